@@ -1,0 +1,116 @@
+import { cdk8s, javascript, JsonFile, typescript } from 'projen';
+import { configureLint } from './projenrc/lint';
+import { configureTasks } from './projenrc/tasks';
+
+/** Source that is not part of the jsii API. esbuild bundles it (scripts/bundle.ts). */
+const BUNDLED_FOLDERS = ['cli', 'runner', 'runtime'];
+
+const project = new cdk8s.ConstructLibraryCdk8s({
+  name: 'cdk8s-fn',
+  description: 'Serverless functions on any Kubernetes cluster, with no platform to install',
+  keywords: ['cdk8s', 'kubernetes', 'serverless', 'functions', 'knative'],
+  author: 'The cdk8s-fn authors',
+  authorOrganization: true,
+  // jsii requires both addresses, and the project has no public home yet.
+  authorAddress: 'https://example.com/cdk8s-fn',
+  repositoryUrl: 'https://example.com/cdk8s-fn.git',
+  license: 'Apache-2.0',
+  copyrightPeriod: '2026',
+
+  projenrcTs: true,
+  runner: typescript.TypeScriptRunner.tsx(),
+  projenVersion: '0.104.9',
+  packageManager: javascript.NodePackageManager.NPM,
+  minNodeVersion: '20.19.0',
+  jsiiVersion: '~6.0.17',
+  typescriptVersion: '~6.0.3',
+  defaultReleaseBranch: 'main',
+  github: false,
+  release: false,
+  depsUpgrade: false,
+  sampleCode: false,
+  jest: false,
+
+  libdir: 'dist',
+  entrypoint: 'dist/index.js',
+  entrypointTypes: 'dist/index.d.ts',
+  artifactsDirectory: 'artifacts',
+  bin: { 'cdk8s-fn': 'dist/cli/main.js' },
+  excludeTypescript: BUNDLED_FOLDERS.map((folder) => `src/${folder}/**`),
+
+  cdk8sVersion: '2.70.106',
+  constructsVersion: '10.8.1',
+  peerDeps: ['cdk8s-plus-27@^2.9.5'],
+  peerDependencyOptions: { pinnedDevDependency: false },
+  // Exact versions: their output is part of the manifests.
+  bundledDeps: ['fflate@0.8.4', 'ignore@7.0.18'],
+  devDeps: [
+    'cdk8s@2.70.106',
+    'cdk8s-plus-27@2.9.5',
+    'constructs@10.8.1',
+    // Bundled into the runner and the command line. client-node 2 does not load on Node 20.
+    '@kubernetes/client-node@1.4.0',
+    'commander@^14',
+    'diff@^8',
+    'https-proxy-agent@^7',
+    'p-limit@^7',
+    'picocolors@^1',
+    'yaml@^2',
+    // Build and test.
+    '@swc/jest',
+    '@types/jest@^30',
+    'cdk8s-cli',
+    'cloudevents@^10',
+    'fast-check@^4',
+    'jest@^30',
+    'pyright',
+    'tsx',
+  ],
+  gitignore: ['__pycache__/', '/examples/*/dist/', '/examples/*/package-lock.json'],
+});
+
+project.package.addField('version', '0.1.0');
+project.package.addField('optionalDependencies', { esbuild: '0.28.2' });
+project.package.addField('files', ['dist', '.jsii', 'API.md', 'docs']);
+project.npmrc.addConfig('omit-lockfile-registry-resolved', 'true');
+
+const subpaths = { handler: 'dist/runtime/node/handler', runner: 'dist/runner/index' };
+project.package.addField('exports', {
+  '.': { types: './dist/index.d.ts', default: './dist/index.js' },
+  ...Object.fromEntries(
+    Object.entries(subpaths).map(([name, file]) => [`./${name}`, { types: `./${file}.d.ts`, default: `./${file}.js` }]),
+  ),
+  './package.json': './package.json',
+  './.jsii': './.jsii',
+});
+// The tsconfig that `cdk8s init` writes does not read `exports`.
+project.package.addField('typesVersions', {
+  '*': Object.fromEntries(Object.entries(subpaths).map(([name, file]) => [name, [`${file}.d.ts`]])),
+});
+
+new JsonFile(project, 'tsconfig.bundled.json', {
+  obj: {
+    compilerOptions: {
+      target: 'es2022',
+      lib: ['es2023'],
+      module: 'preserve',
+      types: ['node'],
+      strict: true,
+      noImplicitOverride: true,
+      noImplicitReturns: true,
+      noUnusedLocals: true,
+      noUnusedParameters: true,
+      skipLibCheck: true,
+      declaration: true,
+      emitDeclarationOnly: true,
+      stripInternal: true,
+      rootDir: 'src',
+      outDir: 'dist',
+    },
+    include: BUNDLED_FOLDERS.map((folder) => `src/${folder}`),
+  },
+});
+
+configureTasks(project);
+configureLint(project);
+project.synth();

@@ -1,0 +1,40 @@
+const shared = {
+  testEnvironment: 'node',
+  transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022', transform: { useDefineForClassFields: false } } }] },
+  // Packages that are ESM only are transformed, as jest cannot require them.
+  transformIgnorePatterns: [
+    '/node_modules/(?!(@kubernetes/client-node|openid-client|oauth4webapi|jose|p-limit|yocto-queue)/)',
+    '<rootDir>/dist/',
+  ],
+  modulePathIgnorePatterns: ['<rootDir>/.cache/'],
+};
+
+/** A tier that needs more than Node is a folder of test/, with an optional setup.ts and teardown.ts. */
+function tier(name) {
+  const hook = (file) => {
+    const path = `${__dirname}/test/${name}/${file}.ts`;
+    return require('node:fs').existsSync(path) ? path : undefined;
+  };
+  return {
+    ...shared,
+    displayName: name,
+    testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+    globalSetup: hook('setup'),
+    globalTeardown: hook('teardown'),
+  };
+}
+
+const TIERS = ['python', 'api', 'e2e', 'package'];
+
+module.exports = {
+  testTimeout: 60_000,
+  projects: [
+    {
+      ...shared,
+      displayName: 'unit',
+      testMatch: ['<rootDir>/test/**/*.test.ts', '<rootDir>/examples/*/*.test.ts'],
+      testPathIgnorePatterns: ['/node_modules/', ...TIERS.map((name) => `<rootDir>/test/${name}/`)],
+    },
+    ...TIERS.map(tier),
+  ],
+};

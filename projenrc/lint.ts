@@ -1,0 +1,64 @@
+import { cdk8s, JsonFile, JsonPatch } from 'projen';
+
+const LINTED = ['src', 'test', 'examples', 'scripts', 'bench', 'projenrc', '.projenrc.ts'];
+
+/** The folders of src/ that each folder may import, besides itself. */
+const LAYERS: Record<string, string[]> = {
+  contract: [],
+  core: ['contract'],
+  function: ['contract', 'core'],
+  eventing: ['contract', 'core'],
+  trigger: ['contract', 'core', 'function', 'eventing'],
+  runtime: ['contract'],
+  runner: ['contract'],
+  cli: ['contract', 'runner'],
+};
+
+export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
+  const eslint = project.eslint!;
+  new JsonFile(project, 'tsconfig.lint.json', {
+    obj: {
+      extends: './tsconfig.bundled.json',
+      compilerOptions: { types: ['node', 'jest'], rootDir: '.', noEmit: true, emitDeclarationOnly: false, declaration: false },
+      include: LINTED,
+    },
+  });
+  eslint.file.patch(JsonPatch.replace('/parserOptions', { sourceType: 'module', project: './tsconfig.lint.json' }));
+  // projen's default fixes what it finds, so it would rarely fail.
+  project.removeTask('eslint');
+  project.addTask('eslint', {
+    description: 'Lint source, tests, examples and scripts',
+    env: { ESLINT_USE_FLAT_CONFIG: 'false', NODE_NO_WARNINGS: '1' },
+    exec: `eslint --ext .ts --max-warnings 0 --no-error-on-unmatched-pattern ${LINTED.join(' ')}`,
+    receiveArgs: true,
+  });
+  eslint.addIgnorePattern('dist/');
+  eslint.addRules({
+    '@typescript-eslint/no-explicit-any': 'error',
+    '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+    'eqeqeq': ['error', 'smart'],
+    'max-len': ['error', { code: 130, ignoreStrings: true, ignoreTemplateLiterals: true, ignoreRegExpLiterals: true, ignoreUrls: true }],
+    'max-lines': ['error', 400],
+    'import/no-cycle': ['error', { ignoreExternal: true }],
+    'import/no-restricted-paths': ['error', {
+      zones: Object.entries(LAYERS).map(([folder, allowed]) => ({
+        target: `./src/${folder}`,
+        from: './src',
+        except: [folder, ...allowed].map((name) => `./${name}`),
+      })),
+    }],
+  });
+  eslint.addOverride({
+    files: ['src/runner/**', 'src/cli/**', 'scripts/**', 'bench/**', 'examples/**'],
+    rules: { 'import/no-extraneous-dependencies': 'off' },
+  });
+  eslint.addOverride({
+    files: ['src/runtime/**', 'src/contract/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\.)', message: 'Pods have no packages.' }] }] },
+  });
+  eslint.addOverride({
+    files: ['test/**', '**/*.test.ts'],
+    rules: { '@typescript-eslint/explicit-function-return-type': 'off', '@typescript-eslint/no-explicit-any': 'off' },
+  });
+}

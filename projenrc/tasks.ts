@@ -1,0 +1,38 @@
+import { cdk8s } from 'projen';
+
+const JEST = 'node --experimental-vm-modules --no-warnings=ExperimentalWarning node_modules/jest/bin/jest.js --ci';
+
+export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
+  const bundle = project.addTask('bundle', {
+    description: 'Bundle the runtimes, the runner and the command line into dist/',
+    exec: 'tsx scripts/bundle.ts',
+  });
+  project.compileTask.prependExec('tsx scripts/clean.ts');
+  project.compileTask.exec('tsc -p tsconfig.bundled.json');
+  project.compileTask.spawn(bundle);
+  project.compileTask.exec('tsx scripts/link-examples.ts');
+  project.package.setScript('prepare', 'projen compile');
+  project.package.setScript('start', 'tsx scripts/start.ts');
+
+  // projen's default updates snapshots, so they could never fail.
+  project.testTask.reset();
+  project.testTask.spawn(project.compileTask);
+  project.testTask.exec(`${JEST} --selectProjects unit`, { receiveArgs: true });
+
+  const tiers = {
+    python: 'Test the Python runtime and packaging (needs python3 with pip)',
+    api: 'Test against a real kube-apiserver (needs CRD_DIR)',
+    e2e: 'Test with real pods (needs E2E_KUBECONFIG)',
+    package: 'Test the packed tarball and a git install (needs the npm registry)',
+  };
+  for (const [tier, description] of Object.entries(tiers)) {
+    project.addTask(`test:${tier}`, { description, exec: `${JEST} --runInBand --selectProjects ${tier}`, receiveArgs: true });
+  }
+
+  const typecheck = project.addTask('typecheck', { description: 'Check the types of the TypeScript and Python source' });
+  typecheck.exec('tsc -p tsconfig.json --noEmit');
+  typecheck.exec('tsc -p tsconfig.bundled.json --noEmit --emitDeclarationOnly false');
+  typecheck.exec('pyright');
+
+  project.addTask('bench', { description: 'Run the benchmarks beside their peers', exec: 'tsx bench/main.ts', receiveArgs: true });
+}

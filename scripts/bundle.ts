@@ -1,0 +1,5 @@
+import { bundlePodPrograms } from './bundle-pod-programs';
+import { bundleTools } from './bundle-tools';
+
+bundlePodPrograms();
+bundleTools();

@@ -1,0 +1,20 @@
+export const Label = {
+  /** On a function's objects and pods: its name. This is the whole selector of a function. */
+  FUNCTION: 'cdk8s-fn/function',
+  /** On a job function's objects and pods: its name. */
+  JOB: 'cdk8s-fn/job',
+  /** On a trigger's objects and pods: its name. */
+  TRIGGER: 'cdk8s-fn/trigger',
+  /**
+   * On a ConfigMap whose name ends in a hash of its content: the name without that hash.
+   * Two ConfigMaps of one namespace with the same value are versions of the same thing.
+   */
+  CONTENT: 'cdk8s-fn/content',
+  /** Beside `CONTENT`: `code` for a user's code, `runtime` for this library's. */
+  CONTENT_ROLE: 'cdk8s-fn/content-role',
+} as const;
+
+export const Annotation = {
+  /** On a function's workload and a trigger's objects: its place in the flow of events, as versioned JSON. */
+  TOPOLOGY: 'cdk8s-fn/topology',
+} as const;

@@ -1,0 +1,90 @@
+/** What the constructs tell a runtime about its function, as JSON in the variable `RuntimeEnv.CONFIG`. */
+export interface RuntimeConfig {
+  /** The function's name. */
+  readonly name: string;
+  /** The file to load, relative to the code folder. */
+  readonly entry: string;
+  /** The export of that file to call. */
+  readonly handler: string;
+  /** How long one call may take. A job has none: its Job's deadline ends it. */
+  readonly timeoutMs?: number;
+  /** Larger request bodies get 413. Not set for a job. */
+  readonly maxBodyBytes?: number;
+  /** Calls beyond this many at once get 429. Not set for a job. */
+  readonly maxConcurrency?: number;
+  /** How long to keep accepting calls after SIGTERM. Not set for a job. */
+  readonly drainDelayMs?: number;
+  /** When set, the value returned for an event is sent back as an event of this type. */
+  readonly replyType?: string;
+  /** The address of each alias that `context.publish` takes. May hold `NAMESPACE_PLACEHOLDER`. */
+  readonly publish?: Readonly<Record<string, string>>;
+  /** The HTTP triggers. A public request that matches none gets 404. */
+  readonly routes?: readonly RouteConfig[];
+  /**
+   * Set where the pod can have one port only (Knative Serving): there is no public port,
+   * and a request is public when it has this header, whose value is the host that was asked for.
+   */
+  readonly publicHostHeader?: string;
+}
+
+/** One HTTP trigger, as the runtime enforces it. Routes are listed most specific first, and the first match wins. */
+export interface RouteConfig {
+  /** The trigger's name. */
+  readonly trigger: string;
+  /** A lower-case host, perhaps with a leading `*.` that stands for one or more labels. Any host when not set. */
+  readonly host?: string;
+  /** Starts with `/`. Each segment is a literal (percent-encoded or not) or a whole `{parameter}`. */
+  readonly path: string;
+  /** Whether longer paths are refused. Otherwise `path` is a prefix, by whole segments. */
+  readonly exact?: boolean;
+  /** Upper case. Any method when not set. */
+  readonly methods?: readonly string[];
+  readonly cors?: CorsConfig;
+  /** Whether a request on this route may be a CloudEvent. */
+  readonly events?: boolean;
+}
+
+export interface CorsConfig {
+  /** Exact origins, or `*` alone. */
+  readonly origins: readonly string[];
+  /** Request headers to allow. Whichever are asked for, when not set. */
+  readonly headers?: readonly string[];
+  readonly exposeHeaders?: readonly string[];
+  readonly credentials?: boolean;
+  readonly maxAgeSeconds?: number;
+}
+
+/** A CloudEvent in the structured JSON format, less the `id` and `time` that each run of a schedule adds. */
+export interface ScheduledEvent {
+  readonly specversion: '1.0';
+  readonly type: string;
+  readonly source: string;
+  readonly datacontenttype?: string;
+  readonly data?: unknown;
+}
+
+export const RuntimeEnv = {
+  /** A `RuntimeConfig`. */
+  CONFIG: 'CDK8S_FN_CONFIG',
+  /** The port for calls from inside the cluster, events, health checks and metrics. Default `INTERNAL_PORT`; 0 picks a free one. */
+  PORT: 'PORT',
+  /** The port for HTTP triggers. Default `PUBLIC_PORT`; 0 picks a free one. */
+  PUBLIC_PORT: 'CDK8S_FN_PUBLIC_PORT',
+  /** The address to listen on. Default: every IPv4 and IPv6 address. */
+  HOST: 'CDK8S_FN_HOST',
+  /** Where the code is. Default `CODE_DIR`. */
+  CODE_DIR: 'CDK8S_FN_CODE_DIR',
+  /** The pod's namespace, which replaces `NAMESPACE_PLACEHOLDER` in an address. */
+  NAMESPACE: 'CDK8S_FN_NAMESPACE',
+  /** Under a schedule: a `ScheduledEvent`. */
+  EVENT: 'CDK8S_FN_EVENT',
+  /** Under a schedule: the event's id, which is the Job's name and so the same on each retry. */
+  EVENT_ID: 'CDK8S_FN_EVENT_ID',
+  /** For the schedule caller: where to send the event. May hold `NAMESPACE_PLACEHOLDER`. */
+  TARGET_URL: 'CDK8S_FN_TARGET_URL',
+  /** For the schedule caller: how long to wait for the answer. */
+  TARGET_TIMEOUT_MS: 'CDK8S_FN_TARGET_TIMEOUT_MS',
+} as const;
+
+/** Stands for the pod's own namespace in the addresses of a chart that names none. */
+export const NAMESPACE_PLACEHOLDER = '{namespace}';
