@@ -1,0 +1,5 @@
+import { shared } from './setup';
+
+export default async function teardown(): Promise<void> {
+  await shared.controlPlane?.stop();
+}
