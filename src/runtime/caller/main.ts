@@ -1,0 +1,34 @@
+// Sends one run of a schedule to its target. The Job around it does the retries.
+import { RuntimeEnv, type ScheduledEvent } from '../../contract/runtime-config';
+import { integerEnv, jsonEnv, requiredEnv, resolveAddress } from '../node/environment';
+import { exit, fail } from '../node/exit';
+import { log } from '../node/log';
+import { eventHeaders } from '../node/outgoing-event';
+import { isJsonType, JSON_TYPE, mediaType, type Payload } from '../node/payload';
+import { post } from '../node/post';
+
+async function main(): Promise<void> {
+  const { data, datacontenttype, ...attributes } = jsonEnv<ScheduledEvent>(RuntimeEnv.EVENT);
+  const eventId = requiredEnv(RuntimeEnv.EVENT_ID);
+  const url = resolveAddress(requiredEnv(RuntimeEnv.TARGET_URL));
+  const timeoutMs = integerEnv(RuntimeEnv.TARGET_TIMEOUT_MS);
+  // Credentials and the query may be secret.
+  const about = { eventId, target: url.origin + url.pathname };
+  try {
+    const status = await post(url, eventHeaders({ ...attributes, id: eventId }), payloadOf(data, datacontenttype), timeoutMs);
+    log.info('The scheduled call succeeded', { ...about, status });
+    exit(0);
+  } catch (error) {
+    log.error('The scheduled call failed', { ...about, reason: (error as Error).message });
+    exit(1);
+  }
+}
+
+function payloadOf(data: unknown, contentType = JSON_TYPE): Payload | undefined {
+  if (data === undefined) return undefined;
+  return { contentType, body: typeof data === 'string' && !isJsonType(mediaType(contentType)) ? data : JSON.stringify(data) };
+}
+
+// PID 1 ignores a signal that it does not handle.
+process.on('SIGTERM', () => fail('Received SIGTERM before the target answered'));
+main().catch((error) => fail('The caller could not start', error));

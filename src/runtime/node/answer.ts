@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import { Chunks } from './chunks';
+import type { JobEvent } from './handler';
+import { eventHeaders, functionSource } from './outgoing-event';
+import { BINARY_TYPE, encodePayload, JSON_TYPE, TEXT_TYPE } from './payload';
+import type { HeaderList, Refusal } from './refusal';
+import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+
+/** A response that is ready to send. */
+export interface Answer {
+  readonly status: number;
+  readonly headers: HeaderList;
+  readonly body?: string | Uint8Array | Chunks;
+}
+
+const NO_CONTENT: Answer = { status: 204, headers: [] };
+const ACCEPTED: Answer = { status: 202, headers: [] };
+
+/** These describe one connection, so the runtime sets them. */
+const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 'transfer-encoding'];
+
+/** Turns what a handler returned into the response to its call. */
+export async function answerFor(result: unknown, event: JobEvent, config: RuntimeConfig): Promise<Answer> {
+  if (isResponse(result)) return fromResponse(result);
+  const chunks = Chunks.of(result);
+  if (event.type !== undefined && config.replyType === undefined) {
+    await chunks?.discard();
+    // Behind a broker, any body that is not an event counts as a failure.
+    return ACCEPTED;
+  }
+  const answer = chunks ? await fromChunks(chunks) : fromValue(result);
+  if (event.type === undefined) return answer;
+  if (answer === NO_CONTENT) return ACCEPTED;
+  const reply = eventHeaders({ id: replyId(event, config.name), source: functionSource(config.name), type: config.replyType });
+  return { ...answer, headers: [...answer.headers, ...reply] };
+}
+
+export function refusalAnswer({ status, headers, message }: Refusal, callId?: string): Answer {
+  return { status, headers: [...headers, ['content-type', JSON_TYPE]], body: JSON.stringify({ error: message, callId }) };
+}
+
+export function textAnswer(status: number, body: string, contentType = TEXT_TYPE): Answer {
+  return { status, headers: [['content-type', contentType]], body };
+}
+
+/** Merely naming the global `Response` would load all of `fetch`, which costs megabytes. */
+export function isResponse(value: unknown): value is Response {
+  return (value as { [Symbol.toStringTag]?: string } | undefined)?.[Symbol.toStringTag] === 'Response';
+}
+
+function fromValue(value: unknown): Answer {
+  const payload = encodePayload(value);
+  return payload ? { status: 200, headers: [['content-type', payload.contentType]], body: payload.body } : NO_CONTENT;
+}
+
+/** Waits for the first piece, so that a generator that throws at once still gives 500. */
+async function fromChunks(body: Chunks): Promise<Answer> {
+  const first = await body.peek();
+  if (first === undefined) return NO_CONTENT;
+  return { status: 200, headers: [['content-type', typeof first === 'string' ? TEXT_TYPE : BINARY_TYPE]], body };
+}
+
+function fromResponse(response: Response): Answer {
+  // `fetch` decompresses a body but keeps the header that says it is compressed.
+  const dropped = response.url ? [...FRAMING_HEADERS, 'content-encoding'] : FRAMING_HEADERS;
+  const headers = [...response.headers].filter(([name]) => !dropped.includes(name));
+  return { status: response.status, headers, body: Chunks.of(response.body) };
+}
+
+/** The same for each delivery of one event to one function. */
+function replyId({ source, id }: JobEvent, functionName: string): string {
+  const identity = [process.env[RuntimeEnv.NAMESPACE] ?? '', functionName, source, id];
+  return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 32);
+}

@@ -1,0 +1,156 @@
+import { randomUUID } from 'node:crypto';
+import { type Answer, answerFor, refusalAnswer } from './answer';
+import { withLogger } from './console';
+import { createContext } from './context';
+import type { Exchange } from './exchange';
+import type { Context, Handler, HandlerEvent, Logger } from './handler';
+import { readEvent } from './incoming-event';
+import { createLogger } from './log';
+import type { Metrics } from './metrics';
+import { decodePayload, parseFields } from './payload';
+import { Refusal } from './refusal';
+import type { RouteMatch } from './router';
+import type { Slots } from './slots';
+import { readTrace } from './trace';
+import type { RuntimeConfig } from '../../contract/runtime-config';
+
+/** What the calls of one function share. */
+export interface Service {
+  readonly config: RuntimeConfig;
+  readonly handler: Handler;
+  readonly slots: Slots;
+  readonly metrics: Metrics;
+}
+
+/** nginx's code for a caller that hung up. It is only ever counted, not sent. */
+const HUNG_UP = 499;
+const REQUEST_ID = /^[\w.:-]{1,128}$/;
+
+/** One call of the handler over HTTP, from taking a slot to giving it back. */
+export class Call {
+  private readonly id: string;
+  private readonly startedAt = performance.now();
+  private context?: Context;
+  private controller?: AbortController;
+  private timer?: NodeJS.Timeout;
+  private status = HUNG_UP;
+  private isAborted = false;
+  private isOverdue = false;
+  private isWorking = true;
+  private isResponding = true;
+
+  /** `match` is the route of a public request. */
+  constructor(private readonly service: Service, private readonly exchange: Exchange, private readonly match?: RouteMatch) {
+    const given = exchange.headers['x-request-id'];
+    this.id = given !== undefined && REQUEST_ID.test(given) ? given : randomUUID();
+  }
+
+  public get signal(): AbortSignal {
+    return (this.controller ??= new AbortController()).signal;
+  }
+
+  private get log(): Logger {
+    return this.context?.log ?? createLogger({ callId: this.id });
+  }
+
+  /** Never rejects. */
+  public async run(): Promise<void> {
+    const { config, slots } = this.service;
+    if (!slots.take()) {
+      const message = `The function is at its limit of ${slots.limit} calls at once. Try again shortly.`;
+      this.refuse(new Refusal(429, message, [['retry-after', '1']]));
+      this.record();
+      return;
+    }
+    if (config.timeoutMs !== undefined) this.timer = setTimeout(() => this.timeOut(), config.timeoutMs);
+    this.exchange.onClose((wasSent) => this.endResponse(wasSent));
+    try {
+      const event = this.toEvent(await this.exchange.readBody(config.maxBodyBytes ?? Infinity));
+      if (this.isAborted) return;
+      const context = createContext(config, { callId: this.id, event, trace: readTrace(this.exchange.headers), abort: this });
+      this.context = context;
+      await withLogger(context.log, () => this.invoke(event, context));
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.isWorking = false;
+      this.releaseIfDone();
+    }
+  }
+
+  private toEvent(rawBody: Buffer): HandlerEvent {
+    const { method, path, rawQuery, headers } = this.exchange;
+    const http = { method, path, params: this.match?.params ?? {}, query: parseFields(rawQuery), rawQuery, headers, rawBody };
+    const event = !this.match || this.match.route.events ? readEvent(headers, rawBody) : undefined;
+    return event ? { ...event, http } : { data: decodePayload(rawBody, headers['content-type']), extensions: {}, http };
+  }
+
+  private async invoke(event: HandlerEvent, context: Context): Promise<void> {
+    const { handler, config } = this.service;
+    return this.send(await answerFor(await handler(event, context), event, config));
+  }
+
+  private send(answer: Answer): Promise<void> | undefined {
+    if (!this.exchange.isAnswered) this.status = answer.status;
+    return this.exchange.send(answer);
+  }
+
+  private refuse(refusal: Refusal): void {
+    if (this.exchange.isAnswered) {
+      this.status = refusal.status;
+      this.exchange.breakOff();
+    } else {
+      void this.send(refusalAnswer(refusal, this.id));
+    }
+  }
+
+  private fail(error: unknown): void {
+    if (this.isAborted) {
+      const isConsequence = !this.context || error === this.signal.reason || (error as Error | undefined)?.name === 'AbortError';
+      if (!isConsequence) this.log.error('The handler failed after its call had ended', { error });
+    } else if (error instanceof Refusal) {
+      this.log.warn('Refused a request', { status: error.status, reason: error.message });
+      this.refuse(error);
+    } else {
+      this.log.error('The handler failed', { error });
+      this.refuse(new Refusal(500, 'The function failed. Its log has the cause, under this call id.'));
+    }
+  }
+
+  private timeOut(): void {
+    const limit = `${this.service.config.timeoutMs} ms`;
+    const refusal = this.context
+      ? new Refusal(504, `The function did not finish within its timeout of ${limit}.`)
+      : new Refusal(408, `The body did not arrive within the function's timeout of ${limit}.`);
+    this.log.error('The call timed out', { status: refusal.status, reason: refusal.message });
+    if (this.isResponding) this.refuse(refusal);
+    this.exchange.stopReading();
+    this.abort(new DOMException(refusal.message, 'TimeoutError'));
+    this.isOverdue = true;
+    this.service.slots.markOverdue();
+    this.endResponse(true);
+  }
+
+  private endResponse(wasSent: boolean): void {
+    if (!this.isResponding) return;
+    this.isResponding = false;
+    if (!wasSent) this.abort(new DOMException('The connection closed before the response was complete.', 'AbortError'));
+    this.record();
+    this.releaseIfDone();
+  }
+
+  private abort(reason: Error): void {
+    this.isAborted = true;
+    (this.controller ??= new AbortController()).abort(reason);
+  }
+
+  private record(): void {
+    this.service.metrics.record(this.match?.route.trigger ?? '', this.status, (performance.now() - this.startedAt) / 1000);
+  }
+
+  private releaseIfDone(): void {
+    if (this.isWorking || this.isResponding) return;
+    clearTimeout(this.timer);
+    this.service.slots.release(this.isOverdue);
+  }
+}

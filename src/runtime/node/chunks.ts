@@ -1,0 +1,57 @@
+/** The pieces of a streamed body, whichever kind of stream or generator makes them. */
+export class Chunks {
+  /** Nothing if `value` is not a stream. Strings, bytes and arrays are iterable, but they are whole values. */
+  public static of(value: unknown): Chunks | undefined {
+    if (typeof value !== 'object' || value === null) return undefined;
+    const source = value as Partial<ReadableStream<unknown> & Generator<unknown> & { destroy(): void }>;
+    if (typeof source.getReader === 'function') {
+      const reader = source.getReader();
+      return new Chunks(() => reader.read(), () => reader.cancel());
+    }
+    const iterator = source[Symbol.asyncIterator]?.() ?? (typeof source.next === 'function' ? source[Symbol.iterator]?.() : undefined);
+    return iterator && new Chunks(() => iterator.next(), () => {
+      // A Node stream's iterator would wait for the next piece before it ended.
+      source.destroy?.();
+      return iterator.return?.(undefined);
+    });
+  }
+
+  private peeked?: Chunk;
+
+  private constructor(private readonly read: () => Step | Promise<Step>, private readonly stop: () => unknown) {}
+
+  /** Nothing at the end. */
+  public async next(): Promise<Chunk | undefined> {
+    const { peeked } = this;
+    this.peeked = undefined;
+    if (peeked !== undefined) return peeked;
+    const { done, value } = await this.read();
+    if (done) return undefined;
+    if (typeof value === 'string' || value instanceof Uint8Array) return value;
+    await this.cancel();
+    throw new TypeError(`A stream must yield strings or bytes, not a value of type ${typeof value}. Use JSON.stringify.`);
+  }
+
+  public async peek(): Promise<Chunk | undefined> {
+    return this.peeked = await this.next();
+  }
+
+  /** Lets the source clean up. Its errors have already come out of `next`, or have nobody left to hear them. */
+  public async cancel(): Promise<void> {
+    try {
+      await this.stop();
+    } catch {}
+  }
+
+  /** A generator does its work only while it is read, even if nobody wants the pieces. */
+  public async discard(): Promise<void> {
+    while (!(await this.read()).done);
+  }
+}
+
+type Chunk = string | Uint8Array;
+
+interface Step {
+  readonly done?: boolean;
+  readonly value?: unknown;
+}

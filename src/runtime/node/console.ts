@@ -1,0 +1,23 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { format } from 'node:util';
+import type { Logger } from './handler';
+import { log } from './log';
+
+const LEVELS = { debug: 'debug', log: 'info', info: 'info', warn: 'warn', error: 'error' } as const;
+
+const callLogger = new AsyncLocalStorage<Logger>();
+
+/** Runs `work` so that whatever it writes to the console, now or later, goes to `logger`. */
+export function withLogger<T>(logger: Logger, work: () => T): T {
+  return callLogger.run(logger, work);
+}
+
+export function currentLogger(): Logger {
+  return callLogger.getStore() ?? log;
+}
+
+export function captureConsole(): void {
+  for (const [method, level] of Object.entries(LEVELS)) {
+    console[method as keyof typeof LEVELS] = (...values: unknown[]) => currentLogger()[level](format(...values));
+  }
+}

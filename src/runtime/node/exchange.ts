@@ -1,0 +1,123 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Answer } from './answer';
+import { Chunks } from './chunks';
+import type { HttpRequest } from './handler';
+import { type HeaderList, Refusal } from './refusal';
+
+const NO_BODY = Buffer.alloc(0);
+
+/** One request and its response, on the wire. */
+export class Exchange {
+  public readonly method: string;
+  public readonly path: string;
+  public readonly rawQuery: string;
+  public readonly headers: HttpRequest['headers'];
+  /** Added to whatever is sent, errors included, so that a browser may read those too. */
+  public corsHeaders: HeaderList = [];
+  private isClosed = false;
+  private rejectBody?: (error: Error) => void;
+
+  constructor(
+    private readonly request: IncomingMessage,
+    private readonly response: ServerResponse,
+    private readonly server: { readonly isDraining: boolean },
+  ) {
+    const { method = 'GET', url = '/', headers } = request;
+    const queryStart = url.indexOf('?');
+    this.method = method;
+    this.path = queryStart < 0 ? url : url.slice(0, queryStart);
+    this.rawQuery = queryStart < 0 ? '' : url.slice(queryStart + 1);
+    // The one header that Node gives as an array.
+    const cookies = headers['set-cookie'];
+    this.headers = (cookies ? { ...headers, 'set-cookie': cookies.join(', ') } : headers) as HttpRequest['headers'];
+  }
+
+  /** Whether it is too late to send another answer. */
+  public get isAnswered(): boolean {
+    return this.isClosed || this.response.headersSent;
+  }
+
+  /** Calls back when the response has left the process, or the connection has closed without it. */
+  public onClose(listener: (wasSent: boolean) => void): void {
+    this.response.on('close', () => {
+      this.isClosed = true;
+      listener(this.response.writableFinished);
+    });
+  }
+
+  public readBody(maxBytes: number): Buffer | Promise<Buffer> {
+    const { 'content-length': length = '0', 'transfer-encoding': framing, 'content-encoding': coding, expect } = this.headers;
+    if (length === '0' && framing === undefined) return NO_BODY;
+    if (Number(length) > maxBytes) throw tooLarge(maxBytes);
+    if (framing !== undefined && framing.toLowerCase() !== 'chunked') {
+      throw new Refusal(400, 'The only Transfer-Encoding supported is chunked.');
+    }
+    if (coding !== undefined && coding.toLowerCase() !== 'identity') {
+      throw new Refusal(415, `Content-Encoding "${coding}" is not supported. Send the body uncompressed.`);
+    }
+    if (expect !== undefined && this.request.httpVersion === '1.1') this.response.writeContinue();
+
+    return new Promise((resolve, reject) => {
+      const pieces: Buffer[] = [];
+      let size = 0;
+      this.rejectBody = reject;
+      this.request.on('data', (piece: Buffer) => {
+        size += piece.length;
+        // The rest is still read, and dropped, or the client might never see the 413.
+        if (size <= maxBytes) pieces.push(piece);
+        else if (size - piece.length <= maxBytes) reject(tooLarge(maxBytes));
+      });
+      this.request.on('end', () => resolve(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)));
+      this.request.on('error', reject);
+    });
+  }
+
+  /** Ends a `readBody` that is still waiting. Node would not, once a response has been sent. */
+  public stopReading(): void {
+    this.rejectBody?.(new Error('The body is no longer wanted.'));
+  }
+
+  /** Returns a promise only for a streamed body. Does nothing once there has been an answer. */
+  public send({ status, headers, body }: Answer): Promise<void> | undefined {
+    if (this.isAnswered) return body instanceof Chunks ? body.cancel() : undefined;
+    const lines: string[] = [];
+    for (const [name, value] of headers) {
+      if (this.corsHeaders.length === 0 || !name.startsWith('access-control-')) lines.push(name, value);
+    }
+    for (const [name, value] of this.corsHeaders) lines.push(name, value);
+    // A 408 leaves half a request on the connection.
+    if (this.server.isDraining || status === 408) lines.push('connection', 'close');
+
+    if (body instanceof Chunks) return this.stream(status, lines, body);
+    if (status !== 204 && status !== 304) lines.push('content-length', String(Buffer.byteLength(body ?? '')));
+    this.response.writeHead(status, lines).end(body);
+    return undefined;
+  }
+
+  /** The only way to tell a client that a response already begun is incomplete. */
+  public breakOff(): void {
+    // Node holds writes back until the next tick, and would drop them.
+    setImmediate(() => this.response.destroy());
+  }
+
+  private async stream(status: number, lines: string[], chunks: Chunks): Promise<void> {
+    const { response } = this;
+    let resume: (() => void) | undefined;
+    response.on('drain', () => resume?.());
+    response.on('close', () => {
+      resume?.();
+      void chunks.cancel();
+    });
+    response.writeHead(status, lines).flushHeaders();
+    while (this.method !== 'HEAD' && !this.isClosed) {
+      const chunk = await chunks.next();
+      if (chunk === undefined || this.isClosed) break;
+      if (!response.write(chunk)) await new Promise<void>((resolve) => resume = resolve);
+    }
+    response.end();
+  }
+}
+
+function tooLarge(maxBytes: number): Refusal {
+  return new Refusal(413, `The body is larger than ${maxBytes} bytes. Send less, or raise the function's body size limit.`);
+}

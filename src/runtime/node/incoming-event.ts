@@ -1,0 +1,69 @@
+import { isUtf8 } from 'node:buffer';
+import type { HttpRequest, JobEvent } from './handler';
+import { decodePayload, isJsonType, mediaType, parseJson } from './payload';
+import { Refusal } from './refusal';
+
+const STRUCTURED_TYPE = 'application/cloudevents+json';
+const REQUIRED = ['specversion', 'id', 'source', 'type'];
+const REQUIRED_HEADERS = REQUIRED.map((name) => `ce-${name}`);
+
+/** The CloudEvent that a request carries in either mode, or nothing for a plain request. */
+export function readEvent(headers: HttpRequest['headers'], body: Buffer): JobEvent | undefined {
+  const type = mediaType(headers['content-type'] ?? '');
+  if (type === STRUCTURED_TYPE) return readStructuredEvent(parseJson(body));
+  if (type.startsWith('application/cloudevents')) {
+    throw new Refusal(415, `${type} is not supported. Send one event a request, in binary mode or as ${STRUCTURED_TYPE}.`);
+  }
+  if (!REQUIRED_HEADERS.some((name) => headers[name] !== undefined)) return undefined;
+
+  const attributes: Record<string, string | undefined> = Object.create(null);
+  for (const [name, value = ''] of Object.entries(headers)) {
+    if (name.startsWith('ce-')) attributes[name.slice(3)] = decodeHeader(value);
+  }
+  attributes.datacontenttype = headers['content-type'];
+  return toEvent(attributes, decodePayload(body, attributes.datacontenttype));
+}
+
+export function readStructuredEvent(envelope: unknown): JobEvent {
+  if (typeof envelope !== 'object' || envelope === null || Array.isArray(envelope)) {
+    throw new Refusal(400, 'A structured CloudEvent must be a JSON object.');
+  }
+  const { data, data_base64: base64, ...members } = envelope as Record<string, unknown>;
+  const attributes: Record<string, string | undefined> = Object.create(null);
+  for (const [name, value] of Object.entries(members)) {
+    if (value === null) continue;
+    if (typeof value === 'object') throw new Refusal(400, `The CloudEvent attribute "${name}" must be a string, a number or a boolean.`);
+    attributes[name] = String(value);
+  }
+  return toEvent(attributes, structuredData(data, base64, attributes.datacontenttype));
+}
+
+/** Gives the data that the same event would have in binary mode. */
+function structuredData(data: unknown, base64: unknown, contentType: string | undefined): unknown {
+  if (base64 != null) {
+    if (data != null) throw new Refusal(400, 'A CloudEvent cannot have both "data" and "data_base64". Send one of them.');
+    if (typeof base64 !== 'string' || base64.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(base64)) {
+      throw new Refusal(400, 'The CloudEvent\'s "data_base64" is not base64. Use the standard alphabet, with padding.');
+    }
+    return decodePayload(Buffer.from(base64, 'base64'), contentType);
+  }
+  if (typeof data !== 'string' || !contentType || isJsonType(mediaType(contentType))) return data;
+  return decodePayload(Buffer.from(data), mediaType(contentType));
+}
+
+function toEvent(attributes: Record<string, string | undefined>, data: unknown): JobEvent {
+  const missing = REQUIRED.filter((name) => !attributes[name]);
+  if (missing.length > 0) throw new Refusal(400, `The CloudEvent has no ${missing.join(', ')}. Every event needs ${REQUIRED.join(', ')}.`);
+  const { specversion, id, type, source, subject, time, datacontenttype, dataschema, ...extensions } = attributes;
+  if (specversion !== '1.0') throw new Refusal(400, `The CloudEvent has specversion "${specversion}". Send version 1.0.`);
+  return { data, id, type, source, subject, time, dataContentType: datacontenttype, dataSchema: dataschema, extensions };
+}
+
+/** Not every sender percent-encodes as the HTTP binding asks, so what does not decode is kept as it came. */
+function decodeHeader(value: string): string {
+  if (!/["%\x80-\xff]/.test(value)) return value;
+  const unquoted = /^".*"$/.test(value) ? value.slice(1, -1).replace(/\\(.)/g, '$1') : value;
+  const octets = unquoted.replace(/%([0-9a-f]{2})/gi, (_escape, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  const bytes = Buffer.from(octets, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : unquoted;
+}

@@ -1,0 +1,40 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isResponse } from './answer';
+import { Chunks } from './chunks';
+import { withLogger } from './console';
+import { createContext } from './context';
+import { jsonEnv, requiredEnv } from './environment';
+import type { JobEvent, JobHandler } from './handler';
+import { readStructuredEvent } from './incoming-event';
+import { parseJson } from './payload';
+import { type RuntimeConfig, RuntimeEnv, type ScheduledEvent } from '../../contract/runtime-config';
+
+/** A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`. */
+const JOB_SINK_FOLDER = 'K_EVENT_PATH';
+
+/** Resolves with whether the job succeeded. */
+export async function runJob(config: RuntimeConfig, handler: JobHandler, signal: AbortSignal): Promise<boolean> {
+  const event = readJobEvent();
+  const context = createContext(config, { callId: randomUUID(), event, abort: { signal } });
+  try {
+    await withLogger(context.log, async () => {
+      const result = await handler(event, context);
+      if (isResponse(result) && !result.ok) throw new Error(`The handler returned a response with status ${result.status}.`);
+      await Chunks.of(isResponse(result) ? result.body : result)?.discard();
+    });
+    context.log.info('The job succeeded');
+    return true;
+  } catch (error) {
+    context.log.error('The handler failed', { error });
+    return false;
+  }
+}
+
+function readJobEvent(): JobEvent {
+  const folder = process.env[JOB_SINK_FOLDER];
+  if (folder) return readStructuredEvent(parseJson(readFileSync(join(folder, 'event'))));
+  const scheduled = jsonEnv<ScheduledEvent>(RuntimeEnv.EVENT);
+  return readStructuredEvent({ ...scheduled, id: requiredEnv(RuntimeEnv.EVENT_ID), time: new Date().toISOString() });
+}

@@ -1,0 +1,53 @@
+import { captureConsole, currentLogger } from './console';
+import { jsonEnv } from './environment';
+import { exit, fail } from './exit';
+import { runJob } from './job';
+import { loadHandler } from './load';
+import { FunctionServer } from './server';
+import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+
+// PID 1 ignores a signal that it does not handle, so there is a handler from the start.
+let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);
+
+async function serve(config: RuntimeConfig): Promise<void> {
+  const server = new FunctionServer(config, await loadHandler(config));
+  onStrayError((error) => currentLogger().error('Nothing caught an error', { error }));
+  await server.start();
+  onStop = (signal) => {
+    // SIGINT comes from a terminal, which has no proxy to wait for.
+    if (!server.isDraining) void server.drain(signal === 'SIGINT' ? 0 : config.drainDelayMs ?? 0).then(() => exit(0));
+  };
+}
+
+async function job(config: RuntimeConfig): Promise<void> {
+  const handler = await loadHandler(config);
+  const controller = new AbortController();
+  onStop = (signal) => controller.abort(new DOMException(`The job received ${signal}.`, 'AbortError'));
+  const succeeded = await runJob(config, handler, controller.signal);
+  // Node reports a stray rejection only after the promises that are already settled have run.
+  setImmediate(() => exit(succeeded ? 0 : 1));
+}
+
+function onStrayError(listener: (error: unknown) => void): void {
+  process.off('uncaughtException', failOnStrayError).off('unhandledRejection', failOnStrayError);
+  process.on('uncaughtException', listener).on('unhandledRejection', listener);
+}
+
+/** Until there are other calls to protect, a stray error means that the code has failed. */
+function failOnStrayError(error: unknown): void {
+  fail('Nothing caught an error', error);
+}
+
+async function main(): Promise<void> {
+  captureConsole();
+  onStrayError(failOnStrayError);
+  // Logging a failure to log would never end.
+  process.stdout.on('error', () => {});
+  process.on('SIGTERM', () => onStop('SIGTERM')).on('SIGINT', () => onStop('SIGINT'));
+  // Node would exit with 0, and a job would pass for complete.
+  process.once('beforeExit', () => fail('The code is waiting for a promise that nothing can settle'));
+  const config = jsonEnv<RuntimeConfig>(RuntimeEnv.CONFIG);
+  await (process.argv[2] === 'job' ? job(config) : serve(config));
+}
+
+main().catch((error) => fail('The function could not start', error));

@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { resolveAddress } from './environment';
+import type { PublishedEvent } from './handler';
+import { eventHeaders, functionSource } from './outgoing-event';
+import { encodePayload } from './payload';
+import { post } from './post';
+import type { Trace } from './trace';
+import type { RuntimeConfig } from '../../contract/runtime-config';
+
+const TIMEOUT_MS = 10_000;
+const RESERVED = ['specversion', 'id', 'source', 'type', 'subject', 'time', 'data', 'datacontenttype', 'dataschema'];
+
+export async function publish(config: RuntimeConfig, trace: Trace | undefined, alias: string, event: PublishedEvent): Promise<void> {
+  const url = addressOf(alias, config.publish ?? {});
+  const headers = eventHeaders(attributesOf(event, config.name));
+  const payload = encodePayload(event.data);
+  try {
+    await post(url, [...headers, ...trace?.headers ?? []], payload, TIMEOUT_MS);
+  } catch (cause) {
+    throw new Error(`"${alias}" did not accept the ${event.type} event: ${(cause as Error).message}`);
+  }
+}
+
+function addressOf(alias: string, addresses: Readonly<Record<string, string>>): URL {
+  if (Object.hasOwn(addresses, alias)) return resolveAddress(addresses[alias]);
+  const known = Object.keys(addresses).join(', ') || 'none';
+  throw new Error(`This function cannot publish to "${alias}". Its aliases: ${known}. Add one with grantPublish on a channel or broker.`);
+}
+
+function attributesOf(event: PublishedEvent, functionName: string): NonNullable<PublishedEvent['extensions']> {
+  const { type, data, id = randomUUID(), source = functionSource(functionName), subject, extensions, ...unknown } = { ...event };
+  const [stray] = Object.keys(unknown);
+  if (stray !== undefined) throw new TypeError(`An event has no "${stray}". Put the payload in "data" and other attributes in "extensions".`);
+  for (const [name, value] of Object.entries({ type, id, source, ...subject != null && { subject } })) {
+    if (typeof value !== 'string' || value === '') throw new TypeError(`The event's "${name}" must be a string that is not empty.`);
+  }
+  for (const [name, value] of Object.entries(extensions ?? {})) {
+    if (!/^[a-z0-9]+$/.test(name) || RESERVED.includes(name)) {
+      throw new TypeError(`"${name}" cannot name an extension. Use lower-case letters and digits, and no standard attribute's name.`);
+    }
+    if (value != null && !['string', 'number', 'boolean'].includes(typeof value)) {
+      throw new TypeError(`The extension "${name}" must be a string, a number or a boolean.`);
+    }
+  }
+  return { ...extensions, id, source, type, subject };
+}

@@ -1,0 +1,81 @@
+import { Refusal } from './refusal';
+import type { RouteConfig } from '../../contract/runtime-config';
+
+export interface RouteMatch {
+  readonly route: RouteConfig;
+  readonly params: Readonly<Record<string, string>>;
+}
+
+type Segment = { readonly literal: string } | { readonly parameter: string };
+
+export class Router {
+  private readonly patterns: readonly { readonly route: RouteConfig; readonly segments: readonly Segment[] }[];
+
+  constructor(routes: readonly RouteConfig[]) {
+    this.patterns = routes.map((route) => ({ route, segments: parsePattern(route) }));
+  }
+
+  /** The routes that cover a host and path, whatever their methods, most specific first. */
+  public match(hostHeader: string, path: string): RouteMatch[] {
+    const host = hostHeader.toLowerCase().replace(/\.?(:\d*)?$/, '');
+    const parts = splitPath(path);
+    const matches: RouteMatch[] = [];
+    for (const { route, segments } of this.patterns) {
+      const lengthFits = route.exact ? parts.length === segments.length : parts.length >= segments.length;
+      const params = lengthFits && coversHost(route.host, host) && bind(segments, parts);
+      if (params) matches.push({ route, params });
+    }
+    return matches;
+  }
+}
+
+export function takesMethod({ methods }: RouteConfig, method: string): boolean {
+  return !methods || methods.includes(method) || (method === 'HEAD' && methods.includes('GET'));
+}
+
+/** Why a request that none of `matches` takes is turned down. */
+export function noRoute(matches: readonly RouteMatch[], method: string): Refusal {
+  if (matches.length === 0) return new Refusal(404, 'No route has this host and path.');
+  const methods = new Set(matches.flatMap(({ route }) => route.methods ?? []));
+  if (methods.has('GET')) methods.add('HEAD');
+  const allow = [...methods].sort().join(', ');
+  return new Refusal(405, `This path does not take ${method}. Use ${allow}.`, [['allow', allow]]);
+}
+
+function parsePattern({ path, exact }: RouteConfig): Segment[] {
+  const parts = (exact ? path : path.replace(/\/$/, '')).split('/').slice(1);
+  return parts.map((part) => /^\{.+\}$/.test(part) ? { parameter: part.slice(1, -1) } : { literal: decodeSegment(part) ?? part });
+}
+
+/** A proxy may read `..`, `//` or an encoded slash otherwise than the runtime, and apply another route's protection. */
+function splitPath(path: string): string[] {
+  return path.split('/').slice(1).map((part, index, parts) => {
+    const segment = decodeSegment(part);
+    if (segment === undefined || /^\.\.?$|[/\\\0]/.test(segment) || (segment === '' && index < parts.length - 1)) {
+      throw new Refusal(400, 'The path has an empty, "." or ".." segment, an encoded slash or a bad escape. Send it in its plain form.');
+    }
+    return segment;
+  });
+}
+
+function decodeSegment(part: string): string | undefined {
+  try {
+    return part.includes('%') ? decodeURIComponent(part) : part;
+  } catch {
+    return undefined;
+  }
+}
+
+function coversHost(pattern: string | undefined, host: string): boolean {
+  if (pattern === undefined) return true;
+  return pattern.startsWith('*.') ? host.length >= pattern.length && host.endsWith(pattern.slice(1)) : host === pattern;
+}
+
+function bind(segments: readonly Segment[], parts: readonly string[]): Record<string, string> | undefined {
+  const params: Record<string, string> = Object.create(null);
+  for (const [index, segment] of segments.entries()) {
+    if ('literal' in segment ? parts[index] !== segment.literal : parts[index] === '') return undefined;
+    if ('parameter' in segment) params[segment.parameter] = parts[index];
+  }
+  return params;
+}

@@ -1,0 +1,113 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { type AddressInfo, Server as TcpServer } from 'node:net';
+import { type Answer, refusalAnswer, textAnswer } from './answer';
+import { Call, type Service } from './call';
+import { corsHeaders, preflight } from './cors';
+import { integerEnv } from './environment';
+import { Exchange } from './exchange';
+import type { Handler } from './handler';
+import { log } from './log';
+import { Metrics, METRICS_TYPE } from './metrics';
+import { Refusal } from './refusal';
+import { noRoute, Router, takesMethod } from './router';
+import { Slots } from './slots';
+import { INTERNAL_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
+import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+
+/** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
+const IDLE_MS = 120_000;
+const HEAD_MS = 60_000;
+const MAX_HEAD_BYTES = 64 * 1024;
+
+/** Listens on the function's ports and decides what each request is. */
+export class FunctionServer {
+  public isDraining = false;
+  private readonly service: Service;
+  private readonly router: Router;
+  private readonly listeners: Server[] = [];
+  private readonly publicHostHeader?: string;
+
+  constructor(private readonly config: RuntimeConfig, handler: Handler) {
+    this.service = { config, handler, slots: new Slots(config.maxConcurrency ?? Infinity), metrics: new Metrics(config.name) };
+    this.router = new Router(config.routes ?? []);
+    this.publicHostHeader = config.publicHostHeader?.toLowerCase();
+  }
+
+  public async start(): Promise<void> {
+    const header = this.publicHostHeader;
+    // The internal port opens last, as it is the one that says the pod is ready.
+    const publicPort = header === undefined
+      ? await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), ({ headers }) => headers.host ?? '')
+      : undefined;
+    const port = await this.listen(integerEnv(RuntimeEnv.PORT, INTERNAL_PORT), ({ headers }) => header && headers[header]);
+    log.info('Listening', { function: this.config.name, port, publicPort });
+  }
+
+  /** Keeps accepting for `delayMs`, while proxies learn that the pod is going, and then finishes what is running. */
+  public async drain(delayMs: number): Promise<void> {
+    this.isDraining = true;
+    log.info('Draining', { delayMs, inFlight: this.service.slots.taken });
+    await new Promise((resolve) => setTimeout(resolve, delayMs));
+    // An HTTP server's own `close` also cuts responses that are complete but still on their way out.
+    for (const listener of this.listeners) TcpServer.prototype.close.call(listener);
+    await this.service.slots.idle();
+    log.info('Stopped');
+  }
+
+  /** `publicHostOf` gives the host that a public request asked for, and nothing for an internal request. */
+  private async listen(port: number, publicHostOf: (exchange: Exchange) => string | undefined): Promise<number> {
+    const onRequest: RequestListener = (request, response) => {
+      const exchange = new Exchange(request, response, this);
+      const answer = this.dispatch(exchange, publicHostOf(exchange));
+      void (answer instanceof Call ? answer.run() : exchange.send(answer));
+    };
+    const listener = createServer({
+      keepAliveTimeout: IDLE_MS,
+      headersTimeout: HEAD_MS,
+      requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
+      maxHeaderSize: MAX_HEAD_BYTES,
+      joinDuplicateHeaders: true,
+    }, onRequest);
+    // With this listener, Node leaves it to the call to ask for the body.
+    listener.on('checkContinue', onRequest);
+    this.listeners.push(listener);
+    await once(listener.listen({ port, host: process.env[RuntimeEnv.HOST] || undefined }), 'listening');
+    return (listener.address() as AddressInfo).port;
+  }
+
+  private dispatch(exchange: Exchange, publicHost: string | undefined): Answer | Call {
+    try {
+      if (!exchange.path.startsWith('/')) throw new Refusal(400, 'The request target must be a path that starts with "/".');
+      return publicHost === undefined ? this.dispatchInternal(exchange) : this.dispatchPublic(exchange, publicHost);
+    } catch (error) {
+      if (error instanceof Refusal) return refusalAnswer(error);
+      throw error;
+    }
+  }
+
+  private dispatchInternal(exchange: Exchange): Answer | Call {
+    const { slots, metrics } = this.service;
+    switch (exchange.path) {
+      case RuntimePath.LIVE:
+        return slots.areStuck ? textAnswer(503, 'every call is stuck past its timeout') : textAnswer(200, 'ok');
+      case RuntimePath.READY:
+        return this.isDraining ? textAnswer(503, 'draining') : textAnswer(200, 'ok');
+      case RuntimePath.METRICS:
+        return textAnswer(200, metrics.render(slots.taken), METRICS_TYPE);
+      default:
+        return new Call(this.service, exchange);
+    }
+  }
+
+  private dispatchPublic(exchange: Exchange, host: string): Answer | Call {
+    const { method, path, headers } = exchange;
+    const matches = this.router.match(host, path);
+    const permission = method === 'OPTIONS' && preflight(matches, headers);
+    if (permission) return permission;
+    const match = matches.find(({ route }) => takesMethod(route, method));
+    if (!match) throw noRoute(matches, method);
+    if (match.route.cors) exchange.corsHeaders = corsHeaders(match.route.cors, headers.origin);
+    return new Call(this.service, exchange, match);
+  }
+}
