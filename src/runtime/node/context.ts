@@ -17,7 +17,7 @@ export function createContext(config: RuntimeConfig, options: ContextOptions): C
   const { callId, event, abort, trace = readTrace(event.extensions) } = options;
   return {
     log: createLogger({ callId, eventId: event.id, traceId: trace?.id }),
-    publish: (alias, published) => publish(config, trace, alias, published),
+    publish: (alias, published) => publish(alias, published, config, trace),
     get signal(): AbortSignal {
       return abort.signal;
     },

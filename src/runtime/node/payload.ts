@@ -32,7 +32,9 @@ export function decodePayload(body: Buffer, contentType: string | undefined): un
 export function encodePayload(value: unknown): Payload | undefined {
   if (value === undefined || value === null) return undefined;
   if (typeof value === 'string') return { contentType: TEXT_TYPE, body: value };
-  if (ArrayBuffer.isView(value)) return { contentType: BINARY_TYPE, body: new Uint8Array(value.buffer, value.byteOffset, value.byteLength) };
+  if (ArrayBuffer.isView(value)) {
+    return { contentType: BINARY_TYPE, body: new Uint8Array(value.buffer, value.byteOffset, value.byteLength) };
+  }
   if (value instanceof ArrayBuffer) return { contentType: BINARY_TYPE, body: new Uint8Array(value) };
   const body: string | undefined = JSON.stringify(value);
   if (body === undefined) throw new TypeError(`A ${typeof value} cannot be sent. Use a string, bytes or a value that JSON can hold.`);

@@ -10,7 +10,7 @@ import type { RuntimeConfig } from '../../contract/runtime-config';
 const TIMEOUT_MS = 10_000;
 const RESERVED = ['specversion', 'id', 'source', 'type', 'subject', 'time', 'data', 'datacontenttype', 'dataschema'];
 
-export async function publish(config: RuntimeConfig, trace: Trace | undefined, alias: string, event: PublishedEvent): Promise<void> {
+export async function publish(alias: string, event: PublishedEvent, config: RuntimeConfig, trace?: Trace): Promise<void> {
   const url = addressOf(alias, config.publish ?? {});
   const headers = eventHeaders(attributesOf(event, config.name));
   const payload = encodePayload(event.data);

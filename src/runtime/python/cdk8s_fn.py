@@ -1,0 +1,96 @@
+"""The types of the handler contract: `def handler(event, context)`, or `async def`."""
+
+from collections.abc import Awaitable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+__all__ = ["Context", "Event", "HttpRequest", "Logger", "Response", "Signal"]
+
+TData = TypeVar("TData")
+
+
+@dataclass(slots=True, kw_only=True)
+class HttpRequest:
+    method: str
+    path: str
+    """The whole path as it was sent, without the query."""
+    params: Mapping[str, str]
+    """The decoded value of each `{parameter}` in the trigger's path."""
+    query: Mapping[str, str]
+    """A repeated name has its last value; `raw_query` has them all."""
+    raw_query: str
+    headers: Mapping[str, str]
+    """By lower-case name. Repeated headers are joined."""
+    raw_body: bytes
+
+
+@dataclass(slots=True, kw_only=True)
+class Event(Generic[TData]):
+    """A payload and, if it came as a CloudEvent, that event's attributes."""
+
+    data: TData
+    """Parsed by its content type: JSON, a form's fields, `str` or `bytes`. `None` if there is none."""
+    id: str | None = None
+    type: str | None = None
+    """Set for events only, and never by a request to an HTTP trigger that has not opted in to events."""
+    source: str | None = None
+    subject: str | None = None
+    time: str | None = None
+    data_content_type: str | None = None
+    data_schema: str | None = None
+    extensions: Mapping[str, str] = field(default_factory=dict[str, str])
+    http: HttpRequest | None = None
+    """`None` in a job."""
+
+
+@dataclass(slots=True)
+class Response:
+    """Return one to choose the status and headers. `body` is any other value that a handler may return."""
+
+    body: object = None
+    _: KW_ONLY
+    status: int = 200
+    headers: Mapping[str, str] | Iterable[tuple[str, str]] = ()
+
+
+class Logger(Protocol):
+    """Writes JSON lines that carry the call's id. Each keyword becomes a key of the line."""
+
+    def debug(self, message: str, /, **fields: object) -> None: ...
+    def info(self, message: str, /, **fields: object) -> None: ...
+    def warn(self, message: str, /, **fields: object) -> None: ...
+    def warning(self, message: str, /, **fields: object) -> None: ...
+    def error(self, message: str, /, **fields: object) -> None: ...
+
+
+class Signal(Protocol):
+    @property
+    def aborted(self) -> bool:
+        """Whether the call has timed out, its caller has hung up, or its job has been told to stop."""
+        ...
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Sleeps, but wakes on an abort, and returns `aborted`. It blocks, so it is for `def` handlers."""
+        ...
+
+
+class Context(Protocol):
+    @property
+    def log(self) -> Logger: ...
+
+    @property
+    def signal(self) -> Signal: ...
+
+    def publish(
+        self,
+        alias: str,
+        *,
+        type: str,
+        data: object = None,
+        id: str | None = None,
+        source: str | None = None,
+        subject: str | None = None,
+        extensions: Mapping[str, str | int | bool | None] | None = None,
+    ) -> Awaitable[None]:
+        """Sends an event, and raises unless it is accepted. Await it in `async def`; in `def` it blocks."""
+        ...

@@ -1,0 +1,88 @@
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, cast
+
+from cdk8s_fn import Event, Response
+from fn_chunks import Chunks
+from fn_config import RuntimeConfig, RuntimeEnv
+from fn_http_parser import FIELD_VALUE, TOKEN
+from fn_outgoing_event import event_headers, function_source
+from fn_payload import BINARY_TYPE, JSON_TYPE, TEXT_TYPE, encode_json, encode_payload
+from fn_refusal import HeaderList, Refusal
+
+
+class Answer(NamedTuple):
+    """A response that is ready to send."""
+
+    status: int
+    headers: HeaderList = ()
+    body: bytes | Chunks = b""
+
+
+_NO_CONTENT = Answer(204)
+_ACCEPTED = Answer(202)
+
+# These describe one connection, so the runtime sets them.
+_FRAMING_HEADERS = ("connection", "content-length", "keep-alive", "transfer-encoding")
+
+
+async def answer_for(result: object, event: Event[object], config: RuntimeConfig) -> Answer:
+    """Turns what a handler returned into the response to its call."""
+    if isinstance(result, Response):
+        return await _from_response(result)
+    if event.type is None:
+        return await _from_value(result)
+    if "replyType" not in config:
+        if chunks := Chunks.of(result):
+            await chunks.discard()
+        # Behind a broker, any body that is not an event counts as a failure.
+        return _ACCEPTED
+    answer = await _from_value(result)
+    if answer is _NO_CONTENT:
+        return _ACCEPTED
+    name = config["name"]
+    reply = event_headers({"id": _reply_id(event, name), "source": function_source(name), "type": config["replyType"]})
+    return answer._replace(headers=[*answer.headers, *reply])
+
+
+def refusal_answer(refusal: Refusal, call_id: str | None = None) -> Answer:
+    body = {"error": refusal.message} | ({"callId": call_id} if call_id else {})
+    return Answer(refusal.status, [*refusal.headers, ("content-type", JSON_TYPE)], encode_json(body))
+
+
+def text_answer(status: int, body: str, content_type: str = TEXT_TYPE) -> Answer:
+    return Answer(status, [("content-type", content_type)], body.encode())
+
+
+async def _from_value(value: object) -> Answer:
+    if chunks := Chunks.of(value):
+        # Waits for the first piece, so that a generator that raises at once still gives 500.
+        first = await chunks.peek()
+        content_type = TEXT_TYPE if isinstance(first, str) else BINARY_TYPE
+        return _NO_CONTENT if first is None else Answer(200, [("content-type", content_type)], chunks)
+    payload = encode_payload(value)
+    return Answer(200, [("content-type", payload.content_type)], payload.body) if payload else _NO_CONTENT
+
+
+async def _from_response(response: Response) -> Answer:
+    if response.status not in range(200, 600):
+        raise ValueError(f"A Response's status must be a number from 200 to 599, not {response.status!r}.")
+    given = response.headers
+    pairs = cast(Mapping[str, str], given).items() if isinstance(given, Mapping) else given
+    headers = [(name.lower(), str(value)) for name, value in pairs if name.lower() not in _FRAMING_HEADERS]
+    for name, value in headers:
+        if not re.fullmatch(TOKEN, name) or not re.fullmatch(FIELD_VALUE, value):
+            raise ValueError(f"The header {name!r} has a character that HTTP does not allow. Percent-encode it.")
+    is_typed = any(name == "content-type" for name, _ in headers)
+    if is_typed and (chunks := Chunks.of(response.body)):
+        return Answer(int(response.status), headers, chunks)
+    inferred = await _from_value(response.body)
+    return Answer(int(response.status), headers if is_typed else [*headers, *inferred.headers], inferred.body)
+
+
+def _reply_id(event: Event[object], function_name: str) -> str:
+    """The same for each delivery of one event to one function."""
+    identity = [os.environ.get(RuntimeEnv.NAMESPACE, ""), function_name, event.source, event.id]
+    return hashlib.sha256(encode_json(identity)).hexdigest()[:32]

@@ -1,0 +1,176 @@
+import asyncio
+import re
+import sys
+import time
+from typing import NamedTuple
+from uuid import uuid4
+
+from cdk8s_fn import Event, HttpRequest
+from fn_answer import Answer, answer_for, refusal_answer
+from fn_chunks import Chunks
+from fn_config import RuntimeConfig
+from fn_context import AbortSignal, CallContext
+from fn_exchange import Exchange
+from fn_incoming_event import read_event
+from fn_load import Handler
+from fn_log import JsonLogger, current_logger
+from fn_metrics import Metrics
+from fn_payload import decode_payload, parse_fields
+from fn_refusal import Refusal
+from fn_router import RouteMatch
+from fn_slots import Slots
+
+# nginx's code for a caller that hung up. It is only ever counted, not sent.
+_HUNG_UP = 499
+_REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+
+# The event loop holds its tasks only weakly.
+_tasks: set[asyncio.Task[None]] = set()
+
+
+class Service(NamedTuple):
+    """What the calls of one function share."""
+
+    config: RuntimeConfig
+    handler: Handler
+    slots: Slots
+    metrics: Metrics
+
+
+class Call:
+    """One call of the handler over HTTP, from taking a slot to giving it back."""
+
+    def __init__(self, service: Service, exchange: Exchange, match: RouteMatch | None = None) -> None:
+        """`match` is the route of a public request."""
+        given = exchange.headers.get("x-request-id", "")
+        self._id = given if _REQUEST_ID.fullmatch(given) else str(uuid4())
+        self._service = service
+        self._exchange = exchange
+        self._match = match
+        self._started_at = time.monotonic()
+        self._signal = AbortSignal()
+        self._context: CallContext | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._status = _HUNG_UP
+        self._is_overdue = False
+        self._is_working = True
+        self._is_responding = True
+
+    @property
+    def _log(self) -> JsonLogger:
+        return self._context.log if self._context else JsonLogger(self._id)
+
+    def start(self) -> None:
+        config, _, slots, _ = self._service
+        if not slots.take():
+            message = f"The function is at its limit of {slots.limit} calls at once. Try again shortly."
+            self._refuse(Refusal(429, message, [("retry-after", "1")]))
+            self._record()
+            return
+        loop = asyncio.get_running_loop()
+        if "timeoutMs" in config:
+            self._timer = loop.call_later(config["timeoutMs"] / 1000, self._time_out)
+        self._exchange.on_close = self._end_response
+        self._task = loop.create_task(self._run())
+        _tasks.add(self._task)
+
+    async def _run(self) -> None:
+        config, handler, _, _ = self._service
+        try:
+            event = self._to_event(await self._exchange.read_body(config.get("maxBodyBytes", sys.maxsize)))
+            self._context = CallContext(config, self._id, event, self._signal)
+            current_logger.set(self._context.log)
+            await self._send(await answer_for(await handler(event, self._context), event, config))
+        except BaseException as error:  # Even `sys.exit` in a handler must not end the other calls.
+            self._fail(error)
+        finally:
+            self._log.flush()
+            _tasks.discard(self._task)
+            self._is_working = False
+            self._release_if_done()
+
+    def _to_event(self, body: bytes) -> Event[object]:
+        exchange, match = self._exchange, self._match
+        event = read_event(exchange.headers, body) if not match or match.route.get("events") else None
+        event = event or Event(data=decode_payload(body, exchange.headers.get("content-type")))
+        event.http = HttpRequest(
+            method=exchange.method,
+            path=exchange.path,
+            params=match.params if match else {},
+            query=parse_fields(exchange.raw_query),
+            raw_query=exchange.raw_query,
+            headers=exchange.headers,
+            raw_body=body,
+        )
+        return event
+
+    async def _send(self, answer: Answer) -> None:
+        if not self._exchange.is_answered:
+            self._status = answer.status
+        if not isinstance(answer.body, Chunks):
+            return self._exchange.send(answer)
+        try:
+            await self._exchange.stream(answer, answer.body)
+        finally:
+            await answer.body.close()
+
+    def _refuse(self, refusal: Refusal) -> None:
+        if not self._is_responding:
+            return
+        self._status = refusal.status
+        if self._exchange.is_answered:
+            self._exchange.break_off()
+        else:
+            self._exchange.send(refusal_answer(refusal, self._id))
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._context and isinstance(error, ConnectionError):
+            return
+        if self._signal.aborted:
+            if not isinstance(error, asyncio.CancelledError):
+                self._log.error("The handler failed after its call had ended", error=error)
+        elif isinstance(error, Refusal):
+            self._log.warn("Refused a request", status=error.status, reason=error.message)
+            self._refuse(error)
+        else:
+            self._log.error("The handler failed", error=error)
+            self._refuse(Refusal(500, "The function failed. Its log has the cause, under this call id."))
+
+    def _time_out(self) -> None:
+        limit = f"{self._service.config.get('timeoutMs')} ms"
+        if self._context:
+            refusal = Refusal(504, f"The function did not finish within its timeout of {limit}.")
+        else:
+            refusal = Refusal(408, f"The body did not arrive within the function's timeout of {limit}.")
+        self._log.error("The call timed out", status=refusal.status, reason=refusal.message)
+        self._refuse(refusal)
+        self._signal.abort()
+        self._task.cancel()
+        self._is_overdue = True
+        self._service.slots.mark_overdue()
+        self._end_response(True)
+
+    def _end_response(self, was_sent: bool) -> None:
+        if not self._is_responding:
+            return
+        self._is_responding = False
+        if not was_sent:
+            self._signal.abort()
+            # A handler is left to finish its work, but a stream has no purpose without its reader.
+            if self._exchange.is_streaming:
+                self._task.cancel()
+        self._record()
+        self._release_if_done()
+
+    def _record(self) -> None:
+        trigger = self._match.route["trigger"] if self._match else ""
+        self._service.metrics.record(trigger, self._status, time.monotonic() - self._started_at)
+
+    def _release_if_done(self) -> None:
+        if self._is_working or self._is_responding:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._service.slots.release(self._is_overdue)
+        # Breaks a cycle that would keep the body until the next garbage collection.
+        self._exchange.on_close = None

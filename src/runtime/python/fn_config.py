@@ -1,0 +1,76 @@
+"""What the constructs tell the runtime. The names mirror src/contract."""
+
+import json
+import os
+from typing import NotRequired, TypedDict
+
+
+class CorsConfig(TypedDict):
+    origins: list[str]
+    headers: NotRequired[list[str]]
+    exposeHeaders: NotRequired[list[str]]
+    credentials: NotRequired[bool]
+    maxAgeSeconds: NotRequired[int]
+
+
+class RouteConfig(TypedDict):
+    trigger: str
+    path: str
+    host: NotRequired[str]
+    exact: NotRequired[bool]
+    methods: NotRequired[list[str]]
+    cors: NotRequired[CorsConfig]
+    events: NotRequired[bool]
+
+
+class RuntimeConfig(TypedDict):
+    name: str
+    entry: str
+    handler: str
+    timeoutMs: NotRequired[int]
+    maxBodyBytes: NotRequired[int]
+    maxConcurrency: NotRequired[int]
+    drainDelayMs: NotRequired[int]
+    replyType: NotRequired[str]
+    publish: NotRequired[dict[str, str]]
+    routes: NotRequired[list[RouteConfig]]
+    publicHostHeader: NotRequired[str]
+
+
+class RuntimeEnv:
+    CONFIG = "CDK8S_FN_CONFIG"
+    PORT = "PORT"
+    PUBLIC_PORT = "CDK8S_FN_PUBLIC_PORT"
+    HOST = "CDK8S_FN_HOST"
+    CODE_DIR = "CDK8S_FN_CODE_DIR"
+    NAMESPACE = "CDK8S_FN_NAMESPACE"
+    EVENT = "CDK8S_FN_EVENT"
+    EVENT_ID = "CDK8S_FN_EVENT_ID"
+
+
+INTERNAL_PORT = 8080
+PUBLIC_PORT = 8081
+CODE_DIR = "/var/cdk8s-fn/code"
+CODE_ARCHIVE_FILE = "cdk8s-fn-code.json.gz"
+PYTHON_PACKAGES_DIR = "site-packages"
+NAMESPACE_PLACEHOLDER = "{namespace}"
+
+
+def required_env(name: str) -> str:
+    if value := os.environ.get(name):
+        return value
+    raise ValueError(f"The variable {name} is not set. Start this program from the manifests that cdk8s-fn synthesizes.")
+
+
+def json_env(name: str) -> dict[str, object]:
+    try:
+        return json.loads(required_env(name))
+    except json.JSONDecodeError as cause:
+        raise ValueError(f"The variable {name} is not JSON. Synthesize the manifests again rather than editing it.") from cause
+
+
+def integer_env(name: str, fallback: int) -> int:
+    text = os.environ.get(name) or str(fallback)
+    if not text.isdecimal():
+        raise ValueError(f'The variable {name} must be a whole number, not "{text}".')
+    return int(text)

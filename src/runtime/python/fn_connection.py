@@ -1,0 +1,119 @@
+import asyncio
+import math
+import re
+import socket
+import time
+from collections.abc import Callable, Coroutine
+from typing import cast
+
+_READ_AHEAD_BYTES = 128 * 1024
+_LINGER_SECONDS = 5
+_LONGEST_DELIMITER = 3
+
+
+class Connection(asyncio.Protocol):
+    """A client's socket as a bounded buffer. Unlike asyncio's streams, it tells at once when the client hangs up."""
+
+    def __init__(self, serve: "Callable[[Connection], Coroutine[None, None, None]]", registry: "set[Connection]") -> None:
+        self.is_closed = False
+        self.on_lost: Callable[[], None] | None = None
+        self._serve = serve
+        self._registry = registry
+        self._deadline = math.inf
+        self._buffer = bytearray()
+        self._is_lingering = False
+        self._readable = asyncio.Event()
+        self._flushed = asyncio.Event()
+        self._flushed.set()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._transport.set_write_buffer_limits(0)
+        self._transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._registry.add(self)
+        self._task = asyncio.create_task(self._serve(self))
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_lingering:
+            return
+        self._buffer += data
+        self._readable.set()
+        if len(self._buffer) > _READ_AHEAD_BYTES:
+            self._transport.pause_reading()
+
+    def pause_writing(self) -> None:
+        self._flushed.clear()
+
+    def resume_writing(self) -> None:
+        self._flushed.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.is_closed = True
+        self._registry.discard(self)
+        if self.on_lost:
+            self.on_lost()
+        self._readable.set()
+        self._flushed.set()
+
+    def expire_in(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def abort_if_expired(self) -> None:
+        if time.monotonic() > self._deadline:
+            self.abort()
+
+    async def wait_for_input(self) -> None:
+        if not self._buffer:
+            await self._receive()
+
+    async def read_through(self, delimiter: re.Pattern[bytes], max_bytes: int) -> bytes | None:
+        """None if the delimiter does not come within `max_bytes`."""
+        start = 0
+        while not (found := delimiter.search(self._buffer, start, max_bytes)):
+            if len(self._buffer) >= max_bytes:
+                return None
+            start = max(0, len(self._buffer) - _LONGEST_DELIMITER)
+            await self._receive()
+        return self._take(found.end())
+
+    async def read_exactly(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            await self._receive()
+        return self._take(size)
+
+    def skip_if_received(self, size: int) -> bool:
+        return len(self._buffer) >= size and len(self._take(size)) == size
+
+    def write(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(data)
+
+    async def flush(self) -> None:
+        await self._flushed.wait()
+
+    def close(self) -> None:
+        """Reads on for a while: closing with input unread resets the connection, and the client may lose the response."""
+        self._is_lingering = True
+        self._buffer.clear()
+        self.expire_in(_LINGER_SECONDS)
+        try:
+            self._transport.resume_reading()
+            self._transport.write_eof()
+        except OSError:
+            self.abort()
+
+    def abort(self) -> None:
+        if not self.is_closed:
+            self._transport.abort()
+
+    async def _receive(self) -> None:
+        if self.is_closed:
+            raise ConnectionAbortedError("The client closed the connection.")
+        self._readable.clear()
+        self._transport.resume_reading()
+        await self._readable.wait()
+
+    def _take(self, size: int) -> bytes:
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return taken

@@ -1,0 +1,40 @@
+import io
+import logging
+import sys
+from typing import TextIO
+
+from fn_log import current_logger
+
+_LEVELS = ((logging.ERROR, "error"), (logging.WARNING, "warn"), (logging.INFO, "info"))
+
+
+def capture_console() -> None:
+    """Turns what `print` and `logging` write into JSON lines of the call that is running."""
+    sys.stdout = _PrintedLines(sys.stdout, "info")
+    sys.stderr = _PrintedLines(sys.stderr, "error")
+    logging.basicConfig(level=logging.INFO, handlers=[_LoggedLines()], format="%(message)s")
+    logging.captureWarnings(True)
+
+
+class _PrintedLines(io.TextIOWrapper):
+    """A real text stream, as libraries use its `buffer`, `fileno` and `reconfigure`."""
+
+    def __init__(self, original: TextIO, level: str) -> None:
+        super().__init__(io.FileIO(original.fileno(), "w", closefd=False), encoding="utf-8")
+        self._level = level
+
+    def write(self, text: str, /) -> int:
+        current_logger.get().print(self._level, text)
+        return len(text)
+
+    def flush(self) -> None:
+        current_logger.get().flush()
+
+
+class _LoggedLines(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = next((name for lowest, name in _LEVELS if record.levelno >= lowest), "debug")
+        try:
+            current_logger.get().write(level, self.format(record), {"logger": record.name})
+        except Exception:
+            self.handleError(record)

@@ -1,0 +1,119 @@
+import asyncio
+import time
+from collections.abc import Callable
+from email.utils import formatdate
+from functools import lru_cache
+from http.client import responses
+
+from fn_answer import Answer
+from fn_chunks import Chunks
+from fn_connection import Connection
+from fn_http_parser import Head, read_chunked_body, too_large
+from fn_refusal import HeaderList, Refusal
+
+_BODILESS_STATUSES = (204, 304)
+
+
+class Exchange:
+    """One request and its response, on the wire."""
+
+    def __init__(self, connection: Connection, head: Head, is_draining: Callable[[], bool]) -> None:
+        self.method = head.method
+        self.path, _, self.raw_query = head.target.partition("?")
+        self.headers = head.headers
+        self.cors_headers: HeaderList = ()
+        """Added to whatever is sent, errors included, so that a browser may read those too."""
+        self.on_close: Callable[[bool], None] | None = None
+        """Told whether the response left the process, or the connection closed without it."""
+        self.is_answered = False
+        self.is_streaming = False
+        self._connection = connection
+        self._head = head
+        self._is_draining = is_draining
+        self._unread = head.length
+        self._keeps_alive = head.is_http_11 and "close" not in head.headers.get("connection", "").lower()
+        self._is_complete = False
+        self._ended = asyncio.Event()
+
+    async def finished(self) -> bool:
+        """Waits for the response to go out, and returns whether the connection can take another request."""
+        connection = self._connection
+        connection.on_lost = self._ended.set
+        if not connection.is_closed:
+            await self._ended.wait()
+            await connection.flush()
+        connection.on_lost = None
+        self.is_answered = True
+        if self.on_close:
+            self.on_close(self._is_complete)
+        return self._keeps_alive and not connection.is_closed
+
+    async def read_body(self, max_bytes: int) -> bytes:
+        length = self._head.length
+        if length == 0:
+            return b""
+        if length is not None and length > max_bytes:
+            raise too_large(max_bytes)
+        if (coding := self.headers.get("content-encoding", "identity")).lower() != "identity":
+            raise Refusal(415, f'Content-Encoding "{coding}" is not supported. Send the body uncompressed.')
+        if self._head.is_http_11 and self.headers.get("expect", "").lower() == "100-continue":
+            self._connection.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        body = await (read_chunked_body(self._connection, max_bytes) if length is None else self._connection.read_exactly(length))
+        self._unread = 0
+        return body
+
+    def send(self, answer: Answer) -> None:
+        """For a whole body. Does nothing once there has been an answer."""
+        assert isinstance(answer.body, bytes)
+        if not self.is_answered:
+            head = self._format_head(answer, f"content-length: {len(answer.body)}\r\n")
+            self._end(head + answer.body if self._has_body(answer) else head)
+
+    async def stream(self, answer: Answer, chunks: Chunks) -> None:
+        if self.is_answered:
+            return
+        connection = self._connection
+        # HTTP/1.0 has no chunks: the end of the connection ends the body.
+        is_chunked = self._head.is_http_11
+        self.is_streaming = True
+        connection.write(self._format_head(answer, "transfer-encoding: chunked\r\n" if is_chunked else ""))
+        while self._has_body(answer) and not connection.is_closed and (chunk := await chunks.next()) is not None:
+            if data := chunk.encode(errors="replace") if isinstance(chunk, str) else chunk:
+                connection.write(b"%x\r\n%b\r\n" % (len(data), data) if is_chunked else data)
+            await connection.flush()
+            # A generator that never waits would keep timers and other calls from running.
+            await asyncio.sleep(0)
+        self._end(b"0\r\n\r\n" if is_chunked and self._has_body(answer) else b"")
+
+    def break_off(self) -> None:
+        """The only way to tell a client that a response already begun is incomplete."""
+        self._connection.abort()
+
+    def _has_body(self, answer: Answer) -> bool:
+        return self.method != "HEAD" and answer.status not in _BODILESS_STATUSES
+
+    def _format_head(self, answer: Answer, framing: str) -> bytes:
+        self.is_answered = True
+        # What is left of a body would be taken for the next request.
+        if self._unread is None or not self._connection.skip_if_received(self._unread) or self._is_draining():
+            self._keeps_alive = False
+        headers = answer.headers
+        if self.cors_headers:
+            headers = [*(header for header in headers if not header[0].startswith("access-control-")), *self.cors_headers]
+        lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
+        return (
+            f"HTTP/1.1 {answer.status} {responses.get(answer.status, '')}\r\n{lines}"
+            f"{'' if answer.status in _BODILESS_STATUSES else framing}date: {_http_date(int(time.time()))}\r\n"
+            f"connection: {'keep-alive' if self._keeps_alive else 'close'}\r\n\r\n"
+        ).encode("latin-1")
+
+    def _end(self, last_bytes: bytes) -> None:
+        self._connection.write(last_bytes)
+        self._is_complete = not self._connection.is_closed
+        self.is_streaming = False
+        self._ended.set()
+
+
+@lru_cache(maxsize=1)
+def _http_date(second: int) -> str:
+    return formatdate(second, usegmt=True)

@@ -1,0 +1,102 @@
+"""HTTP/1.1 requests, read strictly (RFC 9112): whatever a proxy might frame otherwise is refused."""
+
+import re
+from typing import NamedTuple
+
+from fn_connection import Connection
+from fn_refusal import Refusal
+
+TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
+FIELD_VALUE = r"[\t\x20-\x7e\x80-\xff]*"
+
+_MAX_HEAD_BYTES = 64 * 1024
+_MAX_CHUNK_LINE_BYTES = 1024
+_MAX_TRAILERS = 32
+
+_HEAD_END = re.compile(rb"\n\r?\n")
+_LINE_END = re.compile(rb"\n")
+_REQUEST_LINE = re.compile(rf"({TOKEN}) ([!-~]+) HTTP/1\.([01])")
+_FIELD = re.compile(rf"({TOKEN}):({FIELD_VALUE})")
+_LENGTH = re.compile(r"[0-9]{1,18}")
+_CHUNK_SIZE = re.compile(rf"([0-9A-Fa-f]{{1,16}})(?:;{FIELD_VALUE})?")
+
+
+class Head(NamedTuple):
+    method: str
+    target: str
+    is_http_11: bool
+    headers: dict[str, str]
+    length: int | None
+    """Of the body. None if it is chunked."""
+
+
+async def read_head(connection: Connection) -> Head:
+    raw = await connection.read_through(_HEAD_END, _MAX_HEAD_BYTES)
+    if raw is None:
+        raise Refusal(431, f"The request's headers are larger than {_MAX_HEAD_BYTES} bytes. Send fewer or shorter ones.")
+    # A bare line feed stays inside its line, where no pattern accepts it.
+    first, *fields = raw.decode("latin-1").removeprefix("\r\n").removesuffix("\r\n\r\n").split("\r\n")
+    request = _REQUEST_LINE.fullmatch(first)
+    if not request:
+        raise Refusal(400, "The request line is malformed. Send HTTP/1.1.")
+    headers: dict[str, str] = {}
+    for line in fields:
+        name, value = _parse_field(line)
+        headers[name] = f"{headers[name]}{'; ' if name == 'cookie' else ', '}{value}" if name in headers else value
+    is_http_11 = request[3] == "1"
+    if is_http_11 and "host" not in headers:
+        raise Refusal(400, "The request has no Host header.")
+    return Head(request[1], request[2], is_http_11, headers, _body_length(headers, is_http_11))
+
+
+async def read_chunked_body(connection: Connection, max_bytes: int) -> bytes:
+    body = bytearray()
+    while True:
+        match = _CHUNK_SIZE.fullmatch(await _read_line(connection))
+        if not match:
+            raise _bad_chunk()
+        if not (size := int(match[1], 16)):
+            break
+        if len(body) + size > max_bytes:
+            raise too_large(max_bytes)
+        body += await connection.read_exactly(size)
+        if await connection.read_exactly(2) != b"\r\n":
+            raise _bad_chunk()
+    for _ in range(_MAX_TRAILERS):
+        if not (trailer := await _read_line(connection)):
+            return bytes(body)
+        _parse_field(trailer)
+    raise _bad_chunk()
+
+
+def too_large(max_bytes: int) -> Refusal:
+    return Refusal(413, f"The body is larger than {max_bytes} bytes. Send less, or raise the function's body size limit.")
+
+
+def _parse_field(line: str) -> tuple[str, str]:
+    field = _FIELD.fullmatch(line)
+    if not field:
+        raise Refusal(400, 'A header is malformed. Send each as "Name: value" on one line that ends in CRLF.')
+    return field[1].lower(), field[2].strip(" \t")
+
+
+def _body_length(headers: dict[str, str], is_http_11: bool) -> int | None:
+    if "transfer-encoding" in headers:
+        if headers["transfer-encoding"].lower() != "chunked" or "content-length" in headers or not is_http_11:
+            raise Refusal(400, "The only Transfer-Encoding supported is chunked, in HTTP/1.1 and with no Content-Length.")
+        return None
+    length = headers.get("content-length", "0")
+    if not _LENGTH.fullmatch(length):
+        raise Refusal(400, "Content-Length must be one whole number.")
+    return int(length)
+
+
+async def _read_line(connection: Connection) -> str:
+    line = await connection.read_through(_LINE_END, _MAX_CHUNK_LINE_BYTES)
+    if line is None or not line.endswith(b"\r\n"):
+        raise _bad_chunk()
+    return line[:-2].decode("latin-1")
+
+
+def _bad_chunk() -> Refusal:
+    return Refusal(400, "The chunked body is malformed.")

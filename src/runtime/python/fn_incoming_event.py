@@ -1,0 +1,86 @@
+import base64
+import json
+import re
+from collections.abc import Mapping
+from typing import cast
+from urllib.parse import unquote_to_bytes
+
+from cdk8s_fn import Event
+from fn_payload import decode_payload, is_json_type, media_type, parse_json
+from fn_refusal import Refusal
+
+_STRUCTURED_TYPE = "application/cloudevents+json"
+_REQUIRED = ("specversion", "id", "source", "type")
+_REQUIRED_HEADERS = frozenset(f"ce-{name}" for name in _REQUIRED)
+
+
+def read_event(headers: Mapping[str, str], body: bytes) -> Event[object] | None:
+    """The CloudEvent that a request carries in either mode, or None for a plain request."""
+    content_type = headers.get("content-type", "")
+    media = media_type(content_type)
+    if media == _STRUCTURED_TYPE:
+        return read_structured_event(parse_json(body))
+    if media.startswith("application/cloudevents"):
+        raise Refusal(415, f"{media} is not supported. Send one event a request, in binary mode or as {_STRUCTURED_TYPE}.")
+    if _REQUIRED_HEADERS.isdisjoint(headers):
+        return None
+    attributes = {name[3:]: _decode_header(value) for name, value in headers.items() if name.startswith("ce-")}
+    attributes["datacontenttype"] = content_type
+    return _to_event(attributes, decode_payload(body, content_type))
+
+
+def read_structured_event(envelope: object) -> Event[object]:
+    if not isinstance(envelope, dict):
+        raise Refusal(400, "A structured CloudEvent must be a JSON object.")
+    members = dict(cast(dict[str, object], envelope))
+    data, encoded = members.pop("data", None), members.pop("data_base64", None)
+    attributes: dict[str, str] = {}
+    for name, value in members.items():
+        if isinstance(value, dict | list):
+            raise Refusal(400, f'The CloudEvent attribute "{name}" must be a string, a number or a boolean.')
+        if value is not None:
+            attributes[name] = value if isinstance(value, str) else json.dumps(value)
+    return _to_event(attributes, _structured_data(data, encoded, attributes.get("datacontenttype")))
+
+
+def _structured_data(data: object, encoded: object, content_type: str | None) -> object:
+    """Gives the data that the same event would have in binary mode."""
+    if encoded is not None:
+        if data is not None:
+            raise Refusal(400, 'A CloudEvent cannot have both "data" and "data_base64". Send one of them.')
+        try:
+            return decode_payload(base64.b64decode(cast(str, encoded), validate=True), content_type)
+        except (TypeError, ValueError):
+            message = 'The CloudEvent\'s "data_base64" is not base64. Use the standard alphabet, with padding.'
+            raise Refusal(400, message) from None
+    if not isinstance(data, str) or not content_type or is_json_type(media_type(content_type)):
+        return data
+    return decode_payload(data.encode(errors="replace"), media_type(content_type))
+
+
+def _to_event(attributes: dict[str, str], data: object) -> Event[object]:
+    if missing := [name for name in _REQUIRED if not attributes.get(name)]:
+        raise Refusal(400, f"The CloudEvent has no {', '.join(missing)}. Every event needs {', '.join(_REQUIRED)}.")
+    if (version := attributes.pop("specversion")) != "1.0":
+        raise Refusal(400, f'The CloudEvent has specversion "{version}". Send version 1.0.')
+    return Event(
+        data=data,
+        id=attributes.pop("id"),
+        type=attributes.pop("type"),
+        source=attributes.pop("source"),
+        subject=attributes.pop("subject", None),
+        time=attributes.pop("time", None),
+        data_content_type=attributes.pop("datacontenttype", None) or None,
+        data_schema=attributes.pop("dataschema", None),
+        extensions=attributes,
+    )
+
+
+def _decode_header(value: str) -> str:
+    """Not every sender percent-encodes as the HTTP binding asks, so what does not decode is kept as it came."""
+    if len(value) > 1 and value[0] == value[-1] == '"':
+        value = re.sub(r"\\(.)", r"\1", value[1:-1])
+    try:
+        return unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeDecodeError:
+        return value

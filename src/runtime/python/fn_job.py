@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+from uuid import uuid4
+
+from cdk8s_fn import Event, Response
+from fn_chunks import Chunks
+from fn_config import RuntimeConfig, RuntimeEnv, json_env, required_env
+from fn_context import AbortSignal, CallContext
+from fn_incoming_event import read_structured_event
+from fn_load import Handler
+from fn_log import current_logger, timestamp
+from fn_payload import parse_json
+
+# A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`.
+_JOB_SINK_FOLDER = "K_EVENT_PATH"
+
+
+async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) -> bool:
+    """Returns whether the job succeeded."""
+    event = _read_job_event()
+    context = CallContext(config, str(uuid4()), event, signal)
+    current_logger.set(context.log)
+    try:
+        await _finish(await handler(event, context))
+    except BaseException as error:
+        if not (isinstance(error, SystemExit) and error.code in (0, None)):
+            context.log.error("The handler failed", error=error)
+            return False
+    finally:
+        context.log.flush()
+    context.log.info("The job succeeded")
+    return True
+
+
+async def _finish(result: object) -> None:
+    if isinstance(result, Response) and not 200 <= result.status <= 299:
+        raise RuntimeError(f"The handler returned a response with status {result.status}.")
+    if chunks := Chunks.of(result.body if isinstance(result, Response) else result):
+        await chunks.discard()
+
+
+def _read_job_event() -> Event[object]:
+    if folder := os.environ.get(_JOB_SINK_FOLDER):
+        return read_structured_event(parse_json(Path(folder, "event").read_bytes()))
+    return read_structured_event(json_env(RuntimeEnv.EVENT) | {"id": required_env(RuntimeEnv.EVENT_ID), "time": timestamp()})

@@ -1,0 +1,49 @@
+import math
+from bisect import bisect_left
+from collections import Counter
+
+METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_BUCKET_SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, math.inf)
+
+
+class Metrics:
+    """Prometheus metrics. No label takes its value from a request, so the number of series is bounded."""
+
+    def __init__(self, function_name: str) -> None:
+        self._own = f"function={_quote(function_name)}"
+        self._calls: Counter[tuple[str, int]] = Counter()
+        self._buckets = [0] * len(_BUCKET_SECONDS)
+        self._total_seconds = 0.0
+
+    def record(self, trigger: str, status: int, seconds: float) -> None:
+        """`trigger` is empty for a call that came through no HTTP trigger."""
+        self._calls[trigger, status] += 1
+        self._buckets[bisect_left(_BUCKET_SECONDS, seconds)] += 1
+        self._total_seconds += seconds
+
+    def render(self, in_flight: int) -> str:
+        own = self._own
+        lines = _heading("calls_total", "counter", "Calls that have ended, by HTTP trigger and status code.")
+        for (trigger, status), count in self._calls.items():
+            lines.append(f'cdk8s_fn_calls_total{{{own},trigger={_quote(trigger)},code="{status}"}} {count}')
+        lines += _heading("call_duration_seconds", "histogram", "Time from the head of a request to the end of its response.")
+        total = 0
+        for bound, count in zip(_BUCKET_SECONDS, self._buckets):
+            total += count
+            lines.append(f'cdk8s_fn_call_duration_seconds_bucket{{{own},le="{"+Inf" if bound == math.inf else bound}"}} {total}')
+        lines += [
+            f"cdk8s_fn_call_duration_seconds_sum{{{own}}} {self._total_seconds}",
+            f"cdk8s_fn_call_duration_seconds_count{{{own}}} {total}",
+            *_heading("calls_in_flight", "gauge", "Calls that are running now."),
+            f"cdk8s_fn_calls_in_flight{{{own}}} {in_flight}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _heading(name: str, kind: str, description: str) -> list[str]:
+    return [f"# HELP cdk8s_fn_{name} {description}", f"# TYPE cdk8s_fn_{name} {kind}"]
+
+
+def _quote(value: str) -> str:
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

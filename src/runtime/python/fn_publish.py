@@ -1,0 +1,89 @@
+import asyncio
+import re
+from collections.abc import Awaitable, Generator, Mapping
+from uuid import uuid4
+
+from fn_config import NAMESPACE_PLACEHOLDER, RuntimeConfig, RuntimeEnv, required_env
+from fn_outgoing_event import event_headers, function_source
+from fn_payload import encode_payload
+from fn_post import post
+from fn_threads import pool
+from fn_trace import Trace
+
+TIMEOUT_SECONDS = 10
+_RESERVED = ("specversion", "id", "source", "type", "subject", "time", "data", "datacontenttype", "dataschema")
+
+
+class Publisher:
+    def __init__(self, config: RuntimeConfig, trace: Trace | None) -> None:
+        self._config = config
+        self._trace = trace
+
+    def publish(
+        self,
+        alias: str,
+        *,
+        type: str,
+        data: object = None,
+        id: str | None = None,
+        source: str | None = None,
+        subject: str | None = None,
+        extensions: Mapping[str, str | int | bool | None] | None = None,
+    ) -> Awaitable[None]:
+        address = _address_of(alias, self._config.get("publish", {}))
+        attributes = {
+            "type": type,
+            "id": str(uuid4()) if id is None else id,
+            "source": function_source(self._config["name"]) if source is None else source,
+            **({} if subject is None else {"subject": subject}),
+        }
+        _check(attributes, extensions or {})
+        headers = [*event_headers({**attributes, **(extensions or {})}), *(self._trace.headers if self._trace else ())]
+        payload = encode_payload(data)
+
+        def send() -> None:
+            try:
+                post(address, headers, payload, TIMEOUT_SECONDS)
+            except Exception as cause:
+                raise RuntimeError(f'"{alias}" did not accept the {type} event: {cause}') from None
+
+        if loop := _running_loop():
+            return loop.run_in_executor(pool, send)
+        send()
+        return _Done()
+
+
+class _Done:
+    """Unlike a coroutine, gives no warning when nothing awaits it."""
+
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def _address_of(alias: str, addresses: Mapping[str, str]) -> str:
+    if alias not in addresses:
+        raise LookupError(
+            f'This function cannot publish to "{alias}". Its aliases: {", ".join(addresses) or "none"}. '
+            "Add one with grantPublish on a channel or broker."
+        )
+    return re.sub(re.escape(NAMESPACE_PLACEHOLDER), lambda _: required_env(RuntimeEnv.NAMESPACE), addresses[alias])
+
+
+def _check(attributes: Mapping[str, object], extensions: Mapping[str, object]) -> None:
+    for name, value in attributes.items():
+        if not isinstance(value, str) or not value:
+            raise TypeError(f'The event\'s "{name}" must be a string that is not empty.')
+    for name, value in extensions.items():
+        if not re.fullmatch(r"[a-z0-9]+", name) or name in _RESERVED:
+            raise ValueError(
+                f'"{name}" cannot name an extension. Use lower-case letters and digits, and no standard attribute\'s name.'
+            )
+        if not isinstance(value, str | int | float | None):
+            raise TypeError(f'The extension "{name}" must be a string, a number or a boolean.')

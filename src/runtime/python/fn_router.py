@@ -1,0 +1,97 @@
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from fn_config import RouteConfig
+from fn_refusal import Refusal
+
+_PORT_SUFFIX = re.compile(r"\.?(:[0-9]*)?$")
+_BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_AMBIGUOUS_SEGMENT = re.compile(r"\A\.\.?\Z|[/\\\0]")
+
+
+class RouteMatch(NamedTuple):
+    route: RouteConfig
+    params: dict[str, str]
+
+
+class _Segment(NamedTuple):
+    text: str
+    is_parameter: bool
+
+
+class Router:
+    def __init__(self, routes: Sequence[RouteConfig]) -> None:
+        self._patterns = [(route, _parse_pattern(route)) for route in routes]
+
+    def match(self, host_header: str, path: str) -> list[RouteMatch]:
+        """The routes that cover a host and path, whatever their methods, most specific first."""
+        host = _PORT_SUFFIX.sub("", host_header.lower(), count=1)
+        parts = _split_path(path)
+        matches: list[RouteMatch] = []
+        for route, segments in self._patterns:
+            length_fits = len(parts) == len(segments) if route.get("exact") else len(parts) >= len(segments)
+            if length_fits and _covers_host(route.get("host"), host) and (params := _bind(segments, parts)) is not None:
+                matches.append(RouteMatch(route, params))
+        return matches
+
+
+def first_taking(matches: Sequence[RouteMatch], method: str) -> RouteMatch | None:
+    for match in matches:
+        methods = match.route.get("methods")
+        if methods is None or method in methods or (method == "HEAD" and "GET" in methods):
+            return match
+    return None
+
+
+def no_route(matches: Sequence[RouteMatch], method: str) -> Refusal:
+    """Why a request that none of `matches` takes is turned down."""
+    if not matches:
+        return Refusal(404, "No route has this host and path.")
+    methods = {name for match in matches for name in match.route.get("methods", [])}
+    allow = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+    return Refusal(405, f"This path does not take {method}. Use {allow}.", [("allow", allow)])
+
+
+def _parse_pattern(route: RouteConfig) -> list[_Segment]:
+    path = route["path"] if route.get("exact") else route["path"].removesuffix("/")
+    return [
+        _Segment(part[1:-1], True) if re.fullmatch(r"\{.+\}", part) else _Segment(_decode_segment(part) or part, False)
+        for part in path.split("/")[1:]
+    ]
+
+
+def _split_path(path: str) -> list[str]:
+    """A proxy may read `..`, `//` or an encoded slash otherwise than the runtime, and apply another route's protection."""
+    segments: list[str] = []
+    for part in path.split("/")[1:]:
+        segment = _decode_segment(part)
+        if segment is None or _AMBIGUOUS_SEGMENT.search(segment) or segments[-1:] == [""]:
+            message = 'The path has an empty, "." or ".." segment, an encoded slash or a bad escape. Send it in its plain form.'
+            raise Refusal(400, message)
+        segments.append(segment)
+    return segments
+
+
+def _decode_segment(part: str) -> str | None:
+    try:
+        return None if _BAD_ESCAPE.search(part) else unquote(part, errors="strict")
+    except UnicodeDecodeError:
+        return None
+
+
+def _covers_host(pattern: str | None, host: str) -> bool:
+    if pattern is None:
+        return True
+    return len(host) >= len(pattern) and host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern
+
+
+def _bind(segments: Sequence[_Segment], parts: Sequence[str]) -> dict[str, str] | None:
+    params: dict[str, str] = {}
+    for segment, part in zip(segments, parts):
+        if segment.is_parameter and part:
+            params[segment.text] = part
+        elif part != segment.text:
+            return None
+    return params

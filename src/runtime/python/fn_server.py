@@ -1,0 +1,132 @@
+import asyncio
+import math
+import os
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from fn_answer import Answer, refusal_answer, text_answer
+from fn_call import Call, Service
+from fn_config import INTERNAL_PORT, PUBLIC_PORT, RuntimeConfig, RuntimeEnv, integer_env
+from fn_connection import Connection
+from fn_cors import cors_headers, preflight
+from fn_exchange import Exchange
+from fn_http_parser import Head, read_head
+from fn_load import Handler
+from fn_log import log
+from fn_metrics import METRICS_TYPE, Metrics
+from fn_refusal import Refusal
+from fn_router import Router, first_taking, no_route
+from fn_slots import Slots
+
+# Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502.
+IDLE_SECONDS = 120
+HEAD_SECONDS = 60
+_BACKLOG = 511
+
+PublicHostOf = Callable[[Exchange], str | None]
+"""Gives the host that a public request asked for, and None for an internal request."""
+
+
+class FunctionServer:
+    """Listens on the function's ports and decides what each request is."""
+
+    def __init__(self, config: RuntimeConfig, handler: Handler) -> None:
+        self._config = config
+        self._service = Service(config, handler, Slots(config.get("maxConcurrency", sys.maxsize)), Metrics(config["name"]))
+        self._router = Router(config.get("routes", []))
+        self._listeners: list[asyncio.Server] = []
+        self._connections: set[Connection] = set()
+        self._is_draining = False
+
+    async def start(self) -> None:
+        header = self._config.get("publicHostHeader", "").lower()
+        ports: dict[str, int] = {}
+        # The internal port opens last, as it is the one that says the pod is ready.
+        if not header:
+            public_port = integer_env(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT)
+            ports["publicPort"] = await self._listen(public_port, lambda exchange: exchange.headers.get("host", ""))
+        port = await self._listen(integer_env(RuntimeEnv.PORT, INTERNAL_PORT), lambda exchange: exchange.headers.get(header))
+        self._sweep()
+        log.info("Listening", function=self._config["name"], port=port, **ports)
+
+    async def drain(self, delay_ms: int) -> None:
+        """Keeps accepting for `delay_ms`, while proxies learn that the pod is going, and then finishes what is running."""
+        self._is_draining = True
+        log.info("Draining", delayMs=delay_ms, inFlight=self._service.slots.taken)
+        await asyncio.sleep(delay_ms / 1000)
+        for listener in self._listeners:
+            listener.close()
+        await self._service.slots.idle()
+        log.info("Stopped")
+
+    async def _listen(self, port: int, public_host_of: PublicHostOf) -> int:
+        host = os.environ.get(RuntimeEnv.HOST, "")
+        is_dual = not host and socket.has_dualstack_ipv6()
+        family = socket.AF_INET6 if is_dual or ":" in host else socket.AF_INET
+        bound = socket.create_server((host, port), family=family, dualstack_ipv6=is_dual)
+        connect = partial(Connection, partial(self._serve, public_host_of), self._connections)
+        self._listeners.append(await asyncio.get_running_loop().create_server(connect, sock=bound, backlog=_BACKLOG))
+        return bound.getsockname()[1]
+
+    def _sweep(self) -> None:
+        """One timer for all connections is far cheaper than two for each request."""
+        for connection in list(self._connections):
+            connection.abort_if_expired()
+        asyncio.get_running_loop().call_later(1, self._sweep)
+
+    async def _serve(self, public_host_of: PublicHostOf, connection: Connection) -> None:
+        try:
+            with suppress(ConnectionError):
+                while await self._serve_request(public_host_of, connection):
+                    pass
+        finally:
+            connection.close()
+
+    async def _serve_request(self, public_host_of: PublicHostOf, connection: Connection) -> bool:
+        connection.expire_in(IDLE_SECONDS)
+        await connection.wait_for_input()
+        connection.expire_in(HEAD_SECONDS)
+        exchange = None
+        try:
+            exchange = Exchange(connection, await read_head(connection), lambda: self._is_draining)
+            outcome = self._dispatch(exchange, public_host_of(exchange))
+        except Refusal as refusal:
+            outcome = refusal_answer(refusal)
+        # After a head that could not be read, nothing says where the next request starts, so the connection closes.
+        exchange = exchange or Exchange(connection, Head("GET", "/", False, {}, None), lambda: True)
+        if isinstance(outcome, Call):
+            connection.expire_in(self._config.get("timeoutMs", math.inf) / 1000 + HEAD_SECONDS)
+            outcome.start()
+        else:
+            exchange.send(outcome)
+        return await exchange.finished()
+
+    def _dispatch(self, exchange: Exchange, public_host: str | None) -> Answer | Call:
+        if not exchange.path.startswith("/"):
+            raise Refusal(400, 'The request target must be a path that starts with "/".')
+        return self._dispatch_internal(exchange) if public_host is None else self._dispatch_public(exchange, public_host)
+
+    def _dispatch_internal(self, exchange: Exchange) -> Answer | Call:
+        _, _, slots, metrics = self._service
+        match exchange.path:
+            case "/_fn/live":
+                return text_answer(503, "every call is stuck past its timeout") if slots.are_stuck else text_answer(200, "ok")
+            case "/_fn/ready":
+                return text_answer(503, "draining") if self._is_draining else text_answer(200, "ok")
+            case "/_fn/metrics":
+                return text_answer(200, metrics.render(slots.taken), METRICS_TYPE)
+            case _:
+                return Call(self._service, exchange)
+
+    def _dispatch_public(self, exchange: Exchange, host: str) -> Answer | Call:
+        matches = self._router.match(host, exchange.path)
+        if exchange.method == "OPTIONS" and (permission := preflight(matches, exchange.headers)):
+            return permission
+        if not (match := first_taking(matches, exchange.method)):
+            raise no_route(matches, exchange.method)
+        if cors := match.route.get("cors"):
+            exchange.cors_headers = cors_headers(cors, exchange.headers.get("origin"))
+        return Call(self._service, exchange, match)
