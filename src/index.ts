@@ -1,1 +1,42 @@
-export {};
+export { BrokerClass, type KafkaBrokerOptions } from './core/broker-class';
+export { ChannelClass, type KafkaChannelOptions, type KafkaTopicOptions } from './core/channel-class';
+export { Cluster, type ClusterOptions, type GatewayReference } from './core/cluster';
+export { Backoff, type DeliveryOptions } from './core/delivery';
+export * from './core/publisher';
+export * from './core/source';
+export * from './core/target';
+export * from './core/warnings';
+
+export * from './eventing/broker';
+export { Channel, type ChannelProps, type ExistingChannelOptions, type IChannel } from './eventing/channel';
+export * from './eventing/event-hub';
+export { Filter } from './eventing/filter';
+export * from './eventing/sequence';
+
+export { type AssetOptions, Code, type ImageOptions } from './function/code';
+export * from './function/common-props';
+export * from './function/function';
+export * from './function/function-base';
+export * from './function/job-function';
+export * from './function/network-peer';
+export { EnvSource, type EnvSourceOptions } from './function/pod/env';
+export { type ClaimMountOptions, type EmptyDirMountOptions, type FilesMountOptions, Mount } from './function/pod/mount';
+export type { Spread, Toleration } from './function/pod/placement';
+export type { ProbeOptions } from './function/pod/probes';
+export type { GpuOptions } from './function/pod/resources';
+export { Runtime, type RuntimeOptions, type ShellRuntimeOptions } from './function/runtime';
+export type { ReplicaScalingOptions, ScalingRate } from './function/scaling/behavior';
+export type { AutoscaledOptions, ScalingMetric } from './function/scaling/hpa';
+export type { KedaOptions, KedaScaler } from './function/scaling/keda';
+export type { KnativeOptions } from './function/scaling/knative';
+export * from './function/scaling/scaling';
+
+export type { BrokerSourceOptions } from './trigger/broker-source';
+export type { HttpSourceOptions } from './trigger/http/http-source';
+export type { KafkaSaslOptions, KafkaSourceOptions, KafkaTlsOptions } from './trigger/kafka-source';
+export type { KubernetesSourceOptions, WatchedResource } from './trigger/kubernetes-source';
+export { Overlap, type ScheduleOptions } from './trigger/schedule-source';
+export * from './trigger/source';
+export * from './trigger/target';
+export type { TimerOptions } from './trigger/timer';
+export * from './trigger/trigger';

@@ -66,7 +66,7 @@ export interface ScheduledEvent {
 export const RuntimeEnv = {
   /** A `RuntimeConfig`. */
   CONFIG: 'CDK8S_FN_CONFIG',
-  /** The port for calls from inside the cluster, events, health checks and metrics. Default `INTERNAL_PORT`; 0 picks a free one. */
+  /** The port for calls from inside the cluster, health checks and metrics. Default `INTERNAL_PORT`; 0 picks a free one. */
   PORT: 'PORT',
   /** The port for HTTP triggers. Default `PUBLIC_PORT`; 0 picks a free one. */
   PUBLIC_PORT: 'CDK8S_FN_PUBLIC_PORT',

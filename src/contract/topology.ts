@@ -1,0 +1,24 @@
+/**
+ * The values of `Annotation.TOPOLOGY`. They hold what a manifest's own fields do not say about the flow of events.
+ * Fields may be added within a version; a change of meaning needs a new one.
+ */
+export const TOPOLOGY_VERSION = 1;
+
+/** An object that takes calls, or else a bare address. A function is its Service, and a job function its JobSink. */
+export type Endpoint =
+  | { readonly kind: string; readonly name: string; readonly namespace?: string }
+  | { readonly url: string };
+
+/** On a function's Deployment or Knative Service, and on a job function's Job template. */
+export interface FunctionTopology {
+  readonly version: typeof TOPOLOGY_VERSION;
+  readonly runtime: 'node' | 'python' | 'shell' | 'image';
+  readonly replyType?: string;
+  readonly publishes?: readonly { readonly alias: string; readonly to: Endpoint; readonly types?: readonly string[] }[];
+}
+
+/** On a schedule's CronJob. */
+export interface ScheduleTopology {
+  readonly version: typeof TOPOLOGY_VERSION;
+  readonly target: Endpoint;
+}

@@ -1,0 +1,85 @@
+import { ISecret } from 'cdk8s-plus-27';
+import { checkTopic, KafkaTopicOptions } from './channel-class';
+import { Checker } from './checker';
+import { StringMap } from './metadata';
+import { localName } from './references';
+
+/**
+ * Options for `BrokerClass.kafka`.
+ */
+export interface KafkaBrokerOptions extends KafkaTopicOptions {
+  /**
+   * The Kafka cluster's addresses, each as `host:port`.
+   */
+  readonly bootstrapServers: string[];
+
+  /**
+   * A Secret with the keys that Knative's Kafka broker reads, such as `protocol`, `user` and `password`.
+   *
+   * @default - no authentication and no TLS
+   */
+  readonly authSecret?: ISecret;
+}
+
+interface BrokerImplementation {
+  readonly className: string;
+  /** The Service, in Knative Eventing's namespace, that takes events for every broker of the class. */
+  readonly ingress: string;
+  readonly durable: boolean;
+  readonly config?: (check: Checker, namespace: string | undefined) => StringMap;
+}
+
+const CHANNEL_BASED = { className: 'MTChannelBasedBroker', ingress: 'broker-ingress', durable: false };
+
+/**
+ * What implements a broker, which also decides its address. Knative cannot change it on an existing broker.
+ */
+export class BrokerClass {
+  /**
+   * Knative's channel-based broker, on whichever channel the cluster gives brokers.
+   */
+  public static readonly CHANNEL_BASED = new BrokerClass(CHANNEL_BASED);
+
+  /**
+   * The channel-based broker on an in-memory channel, which loses events when its dispatcher restarts.
+   */
+  public static readonly IN_MEMORY = new BrokerClass({
+    ...CHANNEL_BASED,
+    config: () => ({ 'channel-template-spec': 'apiVersion: messaging.knative.dev/v1\nkind: InMemoryChannel\n' }),
+  });
+
+  /**
+   * A Kafka topic. Needs Knative's Kafka broker to be installed.
+   */
+  public static kafka(options: KafkaBrokerOptions): BrokerClass {
+    return new BrokerClass({
+      className: 'Kafka',
+      ingress: 'kafka-broker-ingress',
+      durable: true,
+      config: (check, namespace) => {
+        const { partitions, replicationFactor } = checkTopic(check, options);
+        return {
+          'bootstrap.servers': checkBootstrapServers(check, options.bootstrapServers).join(','),
+          'default.topic.partitions': String(partitions),
+          'default.topic.replication.factor': String(replicationFactor),
+          ...options.authSecret && { 'auth.secret.ref.name': localName(check, 'authSecret', options.authSecret, namespace) },
+        };
+      },
+    });
+  }
+
+  /** @internal */
+  public readonly _implementation: BrokerImplementation;
+
+  private constructor(implementation: BrokerImplementation) {
+    this._implementation = implementation;
+  }
+}
+
+export function checkBootstrapServers(check: Checker, servers: string[]): readonly string[] {
+  const listed = check.nonEmpty('bootstrapServers', servers, 'host:port');
+  for (const server of listed) {
+    check.matches('bootstrapServers', server, /^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, 'a list of addresses such as "kafka.example.com:9092"');
+  }
+  return listed;
+}

@@ -1,0 +1,80 @@
+import { Duration } from 'cdk8s';
+import { Checker } from './checker';
+import { isoDuration } from './iso-duration';
+
+/**
+ * The Kafka topic behind a channel or broker.
+ */
+export interface KafkaTopicOptions {
+  /**
+   * How many partitions the topic has.
+   *
+   * @default 1
+   */
+  readonly partitions?: number;
+
+  /**
+   * On how many Kafka brokers each event is kept.
+   *
+   * @default 1
+   */
+  readonly replicationFactor?: number;
+}
+
+/**
+ * Options for `ChannelClass.kafka`.
+ */
+export interface KafkaChannelOptions extends KafkaTopicOptions {
+  /**
+   * How long the topic keeps an event.
+   *
+   * @default Duration.days(7)
+   */
+  readonly retention?: Duration;
+}
+
+/**
+ * What keeps a channel's events. Knative cannot change it on an existing channel.
+ */
+export class ChannelClass {
+  /**
+   * The dispatcher's memory: needs no set-up, and loses events when the dispatcher restarts.
+   */
+  public static readonly IN_MEMORY = new ChannelClass(undefined);
+
+  /**
+   * A Kafka topic. Needs Knative's KafkaChannel to be installed.
+   */
+  public static kafka(options: KafkaChannelOptions = {}): ChannelClass {
+    return new ChannelClass(options);
+  }
+
+  private constructor(private readonly topic: KafkaChannelOptions | undefined) {}
+
+  /** @internal */
+  public get _durable(): boolean {
+    return this.topic !== undefined;
+  }
+
+  /** @internal */
+  public _template(check: Checker): object {
+    const apiVersion = 'messaging.knative.dev/v1';
+    if (this.topic === undefined) {
+      return { apiVersion, kind: 'InMemoryChannel' };
+    }
+    const { partitions, replicationFactor } = checkTopic(check, this.topic);
+    const retention = check.seconds('retention', this.topic.retention, { min: 1, max: 3000 * 86_400 }) ?? 7 * 86_400;
+    return {
+      apiVersion,
+      kind: 'KafkaChannel',
+      spec: { numPartitions: partitions, replicationFactor, retentionDuration: isoDuration(retention * 1000) },
+    };
+  }
+}
+
+export function checkTopic(check: Checker, options: KafkaTopicOptions): Required<KafkaTopicOptions> {
+  return {
+    partitions: check.integer('partitions', options.partitions ?? 1, { min: 1 }),
+    replicationFactor: check.integer('replicationFactor', options.replicationFactor ?? 1, { min: 1, max: 32_767 }),
+  };
+}

@@ -1,0 +1,41 @@
+import { escapeExpansion } from './text';
+import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../contract/runtime-config';
+
+/** The `node` user of the Node images. Any other image runs as well under it. */
+export const DEFAULT_USER = 1000;
+
+export interface EnvVar {
+  readonly name: string;
+  readonly value?: string;
+  readonly valueFrom?: object;
+}
+
+/** Meets the `restricted` Pod Security level. All of it is on the container, where Knative Serving allows it too. */
+export function securityContext(user: number, readOnlyRoot: boolean): object {
+  return {
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ['ALL'] },
+    readOnlyRootFilesystem: readOnlyRoot,
+    runAsNonRoot: true,
+    runAsUser: user,
+    runAsGroup: user,
+    seccompProfile: { type: 'RuntimeDefault' },
+  };
+}
+
+export function literalEnv(name: string, value: string): EnvVar {
+  return { name, value: escapeExpansion(value) };
+}
+
+function fieldEnv(name: string, fieldPath: string): EnvVar {
+  return { name, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } } };
+}
+
+/** The pod's namespace, if one of these addresses needs it. */
+export function namespaceEnv(urls: readonly string[]): EnvVar[] {
+  return urls.some((url) => url.includes(NAMESPACE_PLACEHOLDER)) ? [fieldEnv(RuntimeEnv.NAMESPACE, 'metadata.namespace')] : [];
+}
+
+export function scheduledEventEnv(event: string): EnvVar[] {
+  return [literalEnv(RuntimeEnv.EVENT, event), fieldEnv(RuntimeEnv.EVENT_ID, "metadata.labels['job-name']")];
+}

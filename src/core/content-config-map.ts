@@ -1,0 +1,55 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ApiObject, Chart } from 'cdk8s';
+import { Construct } from 'constructs';
+import { StringMap } from './metadata';
+import { fitName, hashOf, kebabCase } from './names';
+import { Label } from '../contract/labels';
+import { PodProgram } from '../contract/pod-layout';
+
+interface ContentProps {
+  /** The name, less its hash. */
+  readonly baseName: string;
+  readonly role: 'code' | 'runtime';
+  /** Stands for the uncompressed content and its layout. */
+  readonly digest: string;
+  readonly labels?: StringMap;
+  readonly data?: StringMap;
+  readonly binaryData?: StringMap;
+}
+
+export const DIGEST_LENGTH = 10;
+
+/** A change of content gives a new name, which rolls the pods and leaves the old ones their files. */
+export function createContentConfigMap(scope: Construct, id: string, props: ContentProps): ApiObject {
+  return new ApiObject(scope, id, {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: {
+      name: `${props.baseName}-${props.digest}`,
+      labels: { ...props.labels, [Label.CONTENT]: props.baseName, [Label.CONTENT_ROLE]: props.role },
+    },
+    immutable: true,
+    data: props.data,
+    binaryData: props.binaryData,
+  });
+}
+
+/** The name of the ConfigMap with one of our own programs, which each chart has once. */
+export function podProgramConfigMap(scope: Construct, program: keyof typeof PodProgram): string {
+  const chart = Chart.of(scope);
+  const id = `cdk8s-fn-${program}`;
+  const existing = chart.node.tryFindChild(id) as ApiObject | undefined;
+  if (existing !== undefined) return existing.name;
+
+  // Two folders up is the package's root, from src/ as from dist/.
+  const folder = join(__dirname, '..', '..', 'dist', 'pod', PodProgram[program].folder);
+  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile()).map(({ name }) => name).sort();
+  const data = Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, file), 'utf8')]));
+  return createContentConfigMap(chart, id, {
+    baseName: fitName(kebabCase(`${chart.node.path}-${program}-runtime`)),
+    role: 'runtime',
+    digest: hashOf(JSON.stringify(data), DIGEST_LENGTH),
+    data,
+  }).name;
+}

@@ -1,0 +1,63 @@
+import { Checker, show } from './checker';
+import { DNS_SUBDOMAIN } from './names';
+import { checkText } from './text';
+
+export type StringMap = Record<string, string>;
+
+const NAME_PART = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
+const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+
+export function checkKey(check: Checker, prop: string, key: string): void {
+  const slash = String(key).indexOf('/');
+  if (typeof key !== 'string' || !NAME_PART.test(key.slice(slash + 1)) || (slash >= 0 && !DNS_SUBDOMAIN.test(key.slice(0, slash)))) {
+    check.fail(`\`${prop}\` has the key ${show(key)}, but a key is at most 63 letters, digits and inner "-", "_" or ".", ` +
+      'after an optional prefix such as "example.com/".');
+  }
+}
+
+export function checkLabelValue(check: Checker, prop: string, value: string): void {
+  check.matches(prop, value, LABEL_VALUE, 'a string of at most 63 letters, digits and inner "-", "_" or "."');
+}
+
+/** Checks labels that select other objects. */
+export function checkSelector(check: Checker, prop: string, labels: StringMap = {}): void {
+  for (const [key, value] of Object.entries(labels)) {
+    checkKey(check, prop, key);
+    checkLabelValue(check, `${prop}.${key}`, value);
+  }
+}
+
+/** Checks labels to be put on our objects. */
+export function checkLabels(check: Checker, prop: string, labels: StringMap = {}): void {
+  checkSelector(check, prop, labels);
+  checkNotReserved(check, prop, labels);
+}
+
+export function checkAnnotations(check: Checker, prop: string, annotations: StringMap = {}): void {
+  checkNotReserved(check, prop, annotations);
+  for (const [key, value] of Object.entries(annotations)) {
+    checkKey(check, prop, key);
+    checkText(check, `${prop}.${key}`, value);
+  }
+  const bytes = Buffer.byteLength(Object.entries(annotations).flat().join(''));
+  if (bytes > MAX_ANNOTATION_BYTES) {
+    check.fail(`\`${prop}\` holds ${bytes} bytes, and Kubernetes allows ${MAX_ANNOTATION_BYTES}. Move the long values to a ConfigMap.`);
+  }
+}
+
+function checkNotReserved(check: Checker, prop: string, map: StringMap): void {
+  for (const key of Object.keys(map).filter((name) => name.startsWith('cdk8s-fn/'))) {
+    check.fail(`\`${prop}\` has the key ${show(key)}, but the prefix "cdk8s-fn/" is reserved. Use another.`);
+  }
+}
+
+/** Keeps empty lists out of the manifests. */
+export function unlessEmpty<T>(values: readonly T[] | undefined): T[] | undefined {
+  return values?.length ? [...values] : undefined;
+}
+
+/** Orders by code unit, as `localeCompare` would make manifests depend on the machine. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}

@@ -1,0 +1,58 @@
+import { IConstruct } from 'constructs';
+import { ObjectReference } from './target';
+
+/**
+ * Something that can be given an address to publish events to.
+ */
+export interface IPublisher extends IConstruct {
+  /**
+   * Takes an address. `grantPublish` calls this.
+   */
+  bindPublisher(grant: PublishGrant): void;
+}
+
+/**
+ * Options for `grantPublish`.
+ */
+export interface PublishOptions {
+  /**
+   * The name that the handler passes to `context.publish`.
+   *
+   * @default - the id of the channel, broker or sequence
+   */
+  readonly alias?: string;
+
+  /**
+   * The event types that the function sends, so that loops are found at synth. They are not enforced.
+   *
+   * @default - unknown
+   */
+  readonly types?: string[];
+}
+
+/**
+ * An address that a publisher is given.
+ */
+export interface PublishGrant {
+  /**
+   * The name that the publisher knows the address by.
+   */
+  readonly alias: string;
+
+  /**
+   * The address. The text `{namespace}` in it stands for the publisher's namespace.
+   */
+  readonly url: string;
+
+  /**
+   * The object behind the address.
+   */
+  readonly ref: ObjectReference;
+
+  /**
+   * The event types that will be sent.
+   *
+   * @default - unknown
+   */
+  readonly types?: string[];
+}

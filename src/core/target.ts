@@ -1,0 +1,273 @@
+import { Duration } from 'cdk8s';
+import { Construct } from 'constructs';
+
+/**
+ * Something that a trigger can call.
+ */
+export interface ITarget {
+  /**
+   * Prepares for one caller, and says how it can be reached.
+   */
+  bindTarget(context: TargetContext): TargetConfig;
+}
+
+/**
+ * How a target is called.
+ */
+export enum CallType {
+  /** By an ingress controller or gateway, with requests from outside. Uses `TargetConfig.backends`. */
+  HTTP = 'http',
+  /** By Knative Eventing. Uses `TargetConfig.ref`, or else `url`. */
+  EVENT = 'event',
+  /** By a CronJob. Uses `TargetConfig.jobTemplate`, or else `url`. */
+  SCHEDULE = 'schedule',
+}
+
+/**
+ * Who calls a target, and how.
+ */
+export interface TargetContext {
+  /**
+   * The construct that makes the connection.
+   */
+  readonly scope: Construct;
+
+  /**
+   * How the target is called.
+   */
+  readonly callType: CallType;
+
+  /**
+   * The name of the trigger that makes the calls.
+   *
+   * @default - not known
+   */
+  readonly triggerName?: string;
+
+  /**
+   * The pods that make the calls, for the target's NetworkPolicy.
+   *
+   * @default - Knative Eventing's pods, or for HTTP the ingress controller's
+   */
+  readonly sender?: PodSelection;
+
+  /**
+   * For HTTP calls: the route to serve.
+   *
+   * @default - not an HTTP call
+   */
+  readonly route?: HttpRoute;
+
+  /**
+   * For scheduled calls: the event to handle, as a CloudEvent in JSON with no `id` or `time`.
+   *
+   * @default - not a scheduled call
+   */
+  readonly event?: string;
+}
+
+/**
+ * How a target can be reached. A source refuses a target that leaves out what it needs.
+ */
+export interface TargetConfig {
+  /**
+   * What to call the target in an error, such as `function "checkout"`.
+   */
+  readonly description: string;
+
+  /**
+   * An object that Knative can resolve to an address.
+   *
+   * @default - none
+   */
+  readonly ref?: ObjectReference;
+
+  /**
+   * An absolute address. The text `{namespace}` in it stands for the caller's namespace.
+   *
+   * @default - none
+   */
+  readonly url?: string;
+
+  /**
+   * The Services that share an HTTP route's traffic.
+   *
+   * @default - takes no HTTP traffic
+   */
+  readonly backends?: HttpBackend[];
+
+  /**
+   * The `metadata` and `spec` of a Job, for a schedule to run instead of calling `url`.
+   *
+   * @default - is not a job
+   */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- jsii has no other type for a raw manifest
+  readonly jobTemplate?: any;
+
+  /**
+   * The longest that a call may take.
+   *
+   * @default - unknown
+   */
+  readonly timeout?: Duration;
+}
+
+/**
+ * A Kubernetes object.
+ */
+export interface ObjectReference {
+  /**
+   * The object's group and version, such as `serving.knative.dev/v1`.
+   */
+  readonly apiVersion: string;
+
+  /**
+   * The object's kind.
+   */
+  readonly kind: string;
+
+  /**
+   * The object's name.
+   */
+  readonly name: string;
+
+  /**
+   * The object's namespace.
+   *
+   * @default - wherever its chart is applied
+   */
+  readonly namespace?: string;
+}
+
+/**
+ * A set of pods.
+ */
+export interface PodSelection {
+  /**
+   * The pods' namespace.
+   *
+   * @default - the namespace of the function that the selection is given to
+   */
+  readonly namespace?: string;
+
+  /**
+   * Labels that the pods all have.
+   *
+   * @default - every pod of the namespace
+   */
+  readonly labels?: Record<string, string>;
+}
+
+/**
+ * A Service that takes HTTP traffic.
+ */
+export interface HttpBackend {
+  /**
+   * A core Service or a Knative Service.
+   */
+  readonly service: ObjectReference;
+
+  /**
+   * The Service's port.
+   */
+  readonly port: number;
+
+  /**
+   * This backend's share of the traffic, as a part of the sum of all weights.
+   *
+   * @default - the only backend
+   */
+  readonly weight?: number;
+
+  /**
+   * Whether the backend itself enforces the route's methods, parameters and CORS.
+   *
+   * @default false
+   */
+  readonly enforcesRoute?: boolean;
+}
+
+/**
+ * Which other sites' pages may call a route.
+ */
+export interface CorsOptions {
+  /**
+   * Origins such as `https://shop.example.com`, or `*` alone.
+   */
+  readonly origins: string[];
+
+  /**
+   * The request headers that those pages may send.
+   *
+   * @default - any
+   */
+  readonly headers?: string[];
+
+  /**
+   * The response headers that those pages may read.
+   *
+   * @default - only the basic ones
+   */
+  readonly exposeHeaders?: string[];
+
+  /**
+   * Whether requests may carry cookies. Excludes the origin `*`.
+   *
+   * @default false
+   */
+  readonly credentials?: boolean;
+
+  /**
+   * How long a browser may remember the answer.
+   *
+   * @default - the browser decides
+   */
+  readonly maxAge?: Duration;
+}
+
+/**
+ * Which requests an HTTP trigger takes.
+ */
+export interface HttpRoute {
+  /**
+   * The host name, which may start with `*.`.
+   *
+   * @default - none: `anyHost` must be set
+   */
+  readonly host?: string;
+
+  /**
+   * A path prefix, matched by whole segments. A segment such as `{id}` is a parameter.
+   *
+   * @default "/"
+   */
+  readonly path?: string;
+
+  /**
+   * Whether to take only `path` itself, and nothing below it.
+   *
+   * @default false
+   */
+  readonly exact?: boolean;
+
+  /**
+   * The methods to take. GET includes HEAD.
+   *
+   * @default - all
+   */
+  readonly methods?: string[];
+
+  /**
+   * Lets other sites' pages call the route.
+   *
+   * @default - no CORS headers
+   */
+  readonly cors?: CorsOptions;
+
+  /**
+   * Whether a request may be a CloudEvent. Anyone who can reach the route can then pose as any event source.
+   *
+   * @default false
+   */
+  readonly acceptEvents?: boolean;
+}

@@ -1,0 +1,33 @@
+import { Checker } from './checker';
+
+/** cdk8s writes these unescaped, and Kubernetes' YAML reader then refuses them or takes them for line breaks. */
+const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/;
+/** cdk8s writes several lines as a block, and the same reader refuses one that opens with a tab or holds only blanks. */
+const UNSAFE_BLOCK = /^\n*\t.*\n|^[ \t]*\n[ \t\n]*$/s;
+
+export function survivesYaml(text: string): boolean {
+  return !UNSAFE_IN_YAML.test(text) && !UNSAFE_BLOCK.test(text) && !/\0|\p{Surrogate}/u.test(text);
+}
+
+/** Checks a string that goes into a manifest as it is. */
+export function checkText(check: Checker, prop: string, text: string): boolean {
+  if (typeof text !== 'string') {
+    check.fail(`\`${prop}\` is ${String(text)}, but must be a string.`);
+    return false;
+  }
+  if (!survivesYaml(text)) {
+    check.fail(`\`${prop}\` has a control character, or blanks at its start, that would not survive in YAML. ` +
+      'Remove it, or encode the value.');
+  }
+  return true;
+}
+
+/** JSON that reads back the same from a manifest. */
+export function toJsonText(value: unknown): string {
+  return JSON.stringify(value).replace(new RegExp(UNSAFE_IN_YAML, 'g'), (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Keeps Kubernetes from expanding `$(NAME)` and `$$` in a variable's value or a container's command. */
+export function escapeExpansion(text: string): string {
+  return text.replace(/\$(?=[$(])/g, () => '$$');
+}

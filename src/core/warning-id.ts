@@ -1,0 +1,16 @@
+/** Users acknowledge warnings by these ids, so none may ever be renamed or removed. */
+export const WARNING_IDS = [
+  'forgeable-events',
+  'idle-job',
+  'in-memory',
+  'large-code',
+  'long-backoff',
+  'no-subscriber',
+  'own-dead-letter',
+  'possible-loop',
+  'reply-dropped',
+  'single-node-volume',
+  'zero-replicas',
+] as const;
+
+export type WarningId = (typeof WARNING_IDS)[number];

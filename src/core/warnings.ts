@@ -1,0 +1,30 @@
+import { IConstruct } from 'constructs';
+import { Checker, show } from './checker';
+import { Diagnostics } from './diagnostics';
+import { WARNING_IDS } from './warning-id';
+
+/**
+ * The warnings of a scope. Each is printed once to stderr at synth, until it is acknowledged.
+ */
+export class Warnings {
+  /**
+   * The warnings about a construct and everything below it.
+   */
+  public static of(scope: IConstruct): Warnings {
+    return new Warnings(scope);
+  }
+
+  private constructor(private readonly scope: IConstruct) {}
+
+  /**
+   * Stops printing a warning, now and for constructs added later.
+   *
+   * @param id The id that the warning ends with, such as `in-memory`.
+   */
+  public acknowledge(id: string): void {
+    if (!WARNING_IDS.some((known) => known === id)) {
+      new Checker(this.scope).fail(`No warning has the id ${show(id)}. The ids are: ${WARNING_IDS.join(', ')}.`);
+    }
+    Diagnostics.of(this.scope).acknowledge(this.scope, id);
+  }
+}

@@ -1,0 +1,23 @@
+import { Construct } from 'constructs';
+import { Checker } from '../core/checker';
+import { Destination } from '../core/destination';
+import { Flow } from '../core/flow';
+
+/**
+ * Checks that a target replies if, and only if, something waits for that.
+ *
+ * @param next What waits for the reply.
+ */
+export function checkReplies(scope: Construct, target: Destination | undefined, next: Destination | undefined): void {
+  if (target === undefined) return;
+  const check = new Checker(scope);
+  check.atSynth(() => {
+    const replyType = Flow.of(scope).node(target.endpoint)?.replyType;
+    if (next !== undefined && replyType === false) {
+      check.fail(`The ${target.description} never replies, so nothing would reach the ${next.description}. ` +
+        'Only a Function with a `replyType` passes events on.');
+    } else if (next === undefined && replyType) {
+      check.warn('reply-dropped', `The ${target.description} replies with "${replyType}", and that goes nowhere. Set \`replyTo\`.`);
+    }
+  });
+}

@@ -1,0 +1,84 @@
+import { ApiObject, JsonPatch } from 'cdk8s';
+import { EnvValue, IServiceAccount, ISubject, SubjectConfiguration } from 'cdk8s-plus-27';
+import { Construct } from 'constructs';
+import { INetworkPeer, NetworkPeerConfig } from './network-peer';
+import { NetworkRules } from './network-policy';
+import { Pod } from './pod/pod';
+import { endpointOf } from '../core/destination';
+import { IPublisher, PublishGrant } from '../core/publisher';
+import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+
+/**
+ * What `Function` and `JobFunction` have in common. It is not for extending.
+ *
+ * A function can be given to the grants of cdk8s-plus, as in `secret.permissions.grantRead(fn)`.
+ */
+export abstract class FunctionBase extends Construct implements ITarget, IPublisher, INetworkPeer, ISubject {
+  /** @internal */
+  protected abstract readonly _pod: Pod;
+  /** @internal */
+  protected abstract readonly _network: NetworkRules;
+  /** @internal */
+  protected abstract readonly _ref: ObjectReference;
+
+  /**
+   * The name of its objects.
+   */
+  public get name(): string {
+    return this._pod.name;
+  }
+
+  /**
+   * The ServiceAccount that it runs as.
+   */
+  public get serviceAccount(): IServiceAccount {
+    return this._pod.serviceAccount;
+  }
+
+  /**
+   * The ConfigMap with its code, unless it runs an image.
+   */
+  public get codeConfigMap(): ApiObject | undefined {
+    return this._pod.program.configMap;
+  }
+
+  /**
+   * Its NetworkPolicy, once a direction is restricted.
+   */
+  public get networkPolicy(): ApiObject | undefined {
+    return this._network.policy;
+  }
+
+  /**
+   * Sets an environment variable, as the `env` prop does.
+   */
+  public addEnv(name: string, value: string | EnvValue): void {
+    this._pod.addEnv(name, value);
+  }
+
+  /**
+   * Changes the pod spec, for what no prop covers. Paths start at the spec, and the function is `/containers/0`.
+   */
+  public addPodSpecPatch(...patches: JsonPatch[]): void {
+    this._pod.addPatches(patches);
+  }
+
+  /**
+   * Restricts what it may connect to, as the `allowTo` prop does. Each call adds peers.
+   */
+  public allowTo(...peers: INetworkPeer[]): void {
+    this._network.allowTo(peers);
+  }
+
+  public bindPublisher(grant: PublishGrant): void {
+    this._pod.publications.add(endpointOf({ ref: this._ref }), grant);
+  }
+
+  public toSubjectConfiguration(): SubjectConfiguration {
+    return { apiGroup: '', kind: 'ServiceAccount', name: this.serviceAccount.name, namespace: this._pod.namespace };
+  }
+
+  public abstract bindTarget(context: TargetContext): TargetConfig;
+
+  public abstract toNetworkPeer(): NetworkPeerConfig;
+}

@@ -1,0 +1,205 @@
+import { ApiObject, Duration, Size } from 'cdk8s';
+import { Construct } from 'constructs';
+import { CommonFunctionProps } from './common-props';
+import { FunctionBase } from './function-base';
+import { INetworkPeer, NetworkPeerConfig } from './network-peer';
+import { NetworkRules } from './network-policy';
+import { Spread } from './pod/placement';
+import { Pod } from './pod/pod';
+import { ProbeOptions } from './pod/probes';
+import { Scaling } from './scaling/scaling';
+import { Workload } from './scaling/workload';
+import { Server } from './server';
+import { Checker } from '../core/checker';
+import { clusterOf, serviceUrl } from '../core/cluster';
+import { endpointOf } from '../core/destination';
+import { Flow } from '../core/flow';
+import { resolveName } from '../core/names';
+import { toRouteConfig } from '../core/route';
+import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+
+/**
+ * Props for `Function`.
+ */
+export interface FunctionProps extends CommonFunctionProps {
+  /**
+   * How many pods run, and what decides that.
+   *
+   * @default Scaling.autoscaled()
+   */
+  readonly scaling?: Scaling;
+
+  /**
+   * How long a call may take before it gets 504. A stopping pod is given this long to finish, which is all it means for an image.
+   *
+   * @default Duration.seconds(30)
+   */
+  readonly timeout?: Duration;
+
+  /**
+   * The largest request body. A larger one gets 413. Not for an image.
+   *
+   * @default Size.mebibytes(6)
+   */
+  readonly maxBodySize?: Size;
+
+  /**
+   * How many calls a pod handles at once. Any more get 429, or wait under Knative Serving. For an image, only under Serving.
+   *
+   * @default - 1000 for Node, 100 for Python
+   */
+  readonly maxConcurrency?: number;
+
+  /**
+   * Sends what the handler returns for an event onward, as an event of this type. For an image, declares what it replies with.
+   *
+   * @default - events get no reply
+   */
+  readonly replyType?: string;
+
+  /**
+   * How its health is checked.
+   *
+   * @default - the runtime's own checks, or an image's `healthPath`
+   */
+  readonly probes?: ProbeOptions;
+
+  /**
+   * How to spread its pods over zones or nodes.
+   *
+   * @default - as the scheduler sees fit
+   */
+  readonly spread?: Spread[];
+
+  /**
+   * All that may call it, besides its triggers. An empty list allows only those.
+   *
+   * @default - anything in the cluster
+   */
+  readonly allowFrom?: INetworkPeer[];
+}
+
+/**
+ * Code that answers HTTP calls and events, behind a Service on port 80.
+ */
+export class Function extends FunctionBase {
+  /**
+   * Its Deployment, or its Knative Service.
+   */
+  public readonly workload: ApiObject;
+
+  /**
+   * Its Service, unless Knative Serving makes that.
+   */
+  public readonly service?: ApiObject;
+
+  /**
+   * Its HorizontalPodAutoscaler or ScaledObject, if it has one.
+   */
+  public readonly autoscaler?: ApiObject;
+
+  /**
+   * Its PodDisruptionBudget, which it has when at least two pods always run.
+   */
+  public readonly disruptionBudget?: ApiObject;
+
+  /** @internal */
+  protected readonly _pod: Pod;
+  /** @internal */
+  protected readonly _network: NetworkRules;
+  /** @internal */
+  protected readonly _ref: ObjectReference;
+
+  private readonly check = new Checker(this);
+  private readonly description: string;
+  private readonly server: Server;
+  private readonly callTypes = new Set<CallType>();
+
+  constructor(scope: Construct, id: string, props: FunctionProps) {
+    super(scope, id);
+    const name = resolveName(this, props.name);
+    const scalingIsValid = props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');
+    const scaling = scalingIsValid ? props.scaling! : Scaling.autoscaled();
+    this.description = `function "${name}"`;
+    this._pod = new Pod(this, props, { name, isJob: false, tokenFromAccount: scaling._isKnative });
+    this._network = new NetworkRules(this, this._pod);
+    this.server = new Server(this, this._pod, props, scaling._isKnative);
+
+    const objects = scaling._bind({ scope: this, pod: this._pod, server: this.server, annotations: props.annotations });
+    this.workload = this.node.defaultChild = objects.workload;
+    this.service = objects.service;
+    this.autoscaler = objects.autoscaler;
+    this.disruptionBudget = objects.disruptionBudget;
+    this._ref = { apiVersion: (objects.service ?? objects.workload).apiVersion, kind: 'Service', name, namespace: this._pod.namespace };
+
+    if (props.allowFrom !== undefined) this.allowFrom(...props.allowFrom);
+    if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
+    const replyType = props.replyType ?? (this.server.hasRuntime ? false : undefined);
+    Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType });
+    this.check.atSynth(() => this.checkCallers(objects));
+  }
+
+  /**
+   * Its address inside the cluster, for calling it from another function.
+   */
+  public get url(): string {
+    if (this._pod.namespace !== undefined) {
+      return serviceUrl(this, this.name, this._pod.namespace);
+    }
+    if (this.server.proxied) {
+      this.check.fail('`url` is used, but Knative Serving routes by a host name that has the namespace in it. Give the chart a `namespace`.');
+    }
+    return `http://${this.name}`;
+  }
+
+  /**
+   * Restricts what may call it, as the `allowFrom` prop does. Each call adds peers.
+   */
+  public allowFrom(...peers: INetworkPeer[]): void {
+    if (this.server.proxied) {
+      this.check.fail('`allowFrom` cannot work under Scaling.knative(), where every call comes from Serving\'s proxies. Remove one of the two.');
+    }
+    this._network.allowFrom(peers, this.server.port);
+  }
+
+  public bindTarget({ scope, callType, sender, route, triggerName }: TargetContext): TargetConfig {
+    const { port, publicPort, publicServicePort, hasRuntime, timeoutSeconds } = this.server;
+    const { eventingNamespace, ingressNamespace } = clusterOf(this);
+    this.callTypes.add(callType);
+    if (callType === CallType.HTTP) {
+      this.server.addRoute(toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}));
+      this._network.expectCalls(publicPort, sender ?? (ingressNamespace === undefined ? undefined : { namespace: ingressNamespace }));
+    } else {
+      this._network.expectCalls(port, sender ?? { namespace: eventingNamespace });
+    }
+    return {
+      description: this.description,
+      ref: this._ref,
+      url: serviceUrl(this, this.name, this._pod.namespace),
+      backends: [{ service: this._ref, port: publicServicePort, enforcesRoute: hasRuntime }],
+      timeout: Duration.seconds(timeoutSeconds),
+    };
+  }
+
+  public toNetworkPeer(): NetworkPeerConfig {
+    return { pods: { namespace: this._pod.namespace, labels: this._pod.selector }, ports: [this.server.port], proxied: this.server.proxied };
+  }
+
+  private checkCallers({ sleeps }: Workload): void {
+    const isPublic = this.callTypes.has(CallType.HTTP);
+    if (isPublic && !this.server.hasRuntime) {
+      if (this._network.restrictsInbound && clusterOf(this).ingressNamespace === undefined) {
+        this.check.fail('`allowFrom` must let the HTTP trigger in, and an image has only one port, which would then be open to all. ' +
+          'Say where the ingress controller runs, with Cluster.configure(scope, { ingressNamespace }).');
+      }
+      if (this.callTypes.size > 1) {
+        this.check.warn('forgeable-events', 'This image takes events and requests from outside on one port, so a stranger can send it ' +
+          'something that looks like an event. Use one function for each, or have the image check who calls.');
+      }
+    }
+    if (sleeps && (isPublic || this.callTypes.has(CallType.SCHEDULE))) {
+      this.check.warn('zero-replicas', 'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger ' +
+        'then fails. Set `min` to 1, or use Scaling.knative().');
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { ApiObject, Duration, Lazy } from 'cdk8s';
+import { Construct } from 'constructs';
+import { CommonFunctionProps } from './common-props';
+import { FunctionBase } from './function-base';
+import { NetworkPeerConfig } from './network-peer';
+import { NetworkRules } from './network-policy';
+import { Pod, PodExtras } from './pod/pod';
+import { Annotation } from '../contract/labels';
+import { Checker } from '../core/checker';
+import { EnvVar, scheduledEventEnv } from '../core/container';
+import { endpointOf } from '../core/destination';
+import { Flow } from '../core/flow';
+import { resolveName } from '../core/names';
+import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+
+/**
+ * Props for `JobFunction`.
+ */
+export interface JobFunctionProps extends CommonFunctionProps {
+  /**
+   * How many more pods to try after the first one fails.
+   *
+   * @default 3
+   */
+  readonly retries?: number;
+
+  /**
+   * The deadline of a run, all its retries included.
+   *
+   * @default Duration.hours(1)
+   */
+  readonly timeout?: Duration;
+
+  /**
+   * How long a finished Job is kept, with its logs.
+   *
+   * @default Duration.days(1)
+   */
+  readonly keepFinishedFor?: Duration;
+}
+
+/**
+ * A handler, script or image that runs to completion in a Job of its own, once for each event or turn of a schedule.
+ */
+export class JobFunction extends FunctionBase {
+  /** @internal */
+  protected readonly _pod: Pod;
+  /** @internal */
+  protected readonly _network: NetworkRules;
+  /** @internal */
+  protected readonly _ref: ObjectReference;
+
+  private readonly description: string;
+  private readonly jobSpec: object;
+  private readonly annotations: Record<string, string>;
+  private sink?: ApiObject;
+  private bound = false;
+
+  constructor(scope: Construct, id: string, props: JobFunctionProps) {
+    super(scope, id);
+    const check = new Checker(this);
+    const name = resolveName(this, props.name);
+    this._pod = new Pod(this, props, { name, isJob: true });
+    this._network = new NetworkRules(this, this._pod);
+    this._ref = { apiVersion: 'sinks.knative.dev/v1alpha1', kind: 'JobSink', name, namespace: this._pod.namespace };
+    this.description = `job function "${name}"`;
+    this.annotations = { ...props.annotations };
+    this.jobSpec = {
+      backoffLimit: check.integer('retries', props.retries ?? 3),
+      activeDeadlineSeconds: check.seconds('timeout', props.timeout, { min: 1 }) ?? 3600,
+      ttlSecondsAfterFinished: check.seconds('keepFinishedFor', props.keepFinishedFor) ?? 86_400,
+    };
+
+    const { port, healthPath } = this._pod.program.imageOptions ?? {};
+    if (port !== undefined || healthPath !== undefined) {
+      check.fail('`port` and `healthPath` are for an image that serves calls, and a job does not. Remove them, or use a Function.');
+    }
+    if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
+    Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType: false });
+    this._pod.checkPatches(() => jobExtras([]));
+    check.atSynth(() => this.bound || check.warn('idle-job', `No trigger runs the ${this.description}. Add one with it as the target.`));
+  }
+
+  /**
+   * The Knative JobSink, once an event source has this as its target.
+   */
+  public get jobSink(): ApiObject | undefined {
+    return this.sink;
+  }
+
+  public bindTarget({ callType, event }: TargetContext): TargetConfig {
+    this.bound = true;
+    if (callType === CallType.EVENT) {
+      this.sink ??= new ApiObject(this, 'JobSink', {
+        apiVersion: this._ref.apiVersion,
+        kind: this._ref.kind,
+        metadata: { name: this.name, labels: this._pod.labels },
+        spec: { job: this.jobTemplate([]) },
+      });
+    }
+    const jobTemplate = event === undefined ? undefined : this.jobTemplate(scheduledEventEnv(event));
+    return { description: this.description, ref: this._ref, jobTemplate };
+  }
+
+  public toNetworkPeer(): NetworkPeerConfig {
+    return { pods: { namespace: this._pod.namespace, labels: this._pod.selector } };
+  }
+
+  private jobTemplate(env: readonly EnvVar[]): object {
+    return Lazy.any({
+      produce: () => ({
+        metadata: { labels: this._pod.labels, annotations: { ...this.annotations, [Annotation.TOPOLOGY]: this._pod.topology() } },
+        spec: { ...this.jobSpec, template: this._pod.render(jobExtras(env)) },
+      }),
+    });
+  }
+}
+
+/** Each try gets a new pod, so the logs of a failed one are kept. */
+function jobExtras(env: readonly EnvVar[]): PodExtras {
+  return { env, spec: { restartPolicy: 'Never' } };
+}

@@ -1,0 +1,114 @@
+import { isIP } from 'node:net';
+import { ApiObject, Lazy } from 'cdk8s';
+import { Construct } from 'constructs';
+import { INetworkPeer, NetworkPeerConfig } from './network-peer';
+import { Pod } from './pod/pod';
+import { Checker, show } from '../core/checker';
+import { clusterOf } from '../core/cluster';
+import { checkSelector, compareText } from '../core/metadata';
+import { checkNamespace } from '../core/names';
+import { PodSelection } from '../core/target';
+
+/** To any address: node-local caches answer outside the DNS pods, and OpenShift's pods listen on 5353. */
+const DNS = { ports: [53, 5353].flatMap((port) => ['UDP', 'TCP'].map((protocol) => ({ port, protocol }))) };
+
+interface Caller {
+  readonly port: number;
+  /** Anyone, when not set. */
+  readonly peer?: NetworkPeerConfig;
+}
+
+/** A function's NetworkPolicy, which exists only once a direction is restricted, and always lets its own wiring through. */
+export class NetworkRules {
+  public policy?: ApiObject;
+
+  private readonly check: Checker;
+  private readonly callers: Caller[] = [];
+  private destinations?: NetworkPeerConfig[];
+  private inboundRestricted = false;
+
+  constructor(private readonly scope: Construct, private readonly pod: Pod) {
+    this.check = new Checker(scope);
+  }
+
+  public get restrictsInbound(): boolean {
+    return this.inboundRestricted;
+  }
+
+  /** Notes a trigger's calls, in case the inbound direction is ever restricted. */
+  public expectCalls(port: number, pods: PodSelection | undefined): void {
+    this.callers.push({ port, peer: pods && { pods } });
+  }
+
+  public allowFrom(peers: readonly INetworkPeer[], port: number): void {
+    this.inboundRestricted = true;
+    this.callers.push(...this.resolve('allowFrom', peers).map((peer) => ({ port, peer })));
+  }
+
+  public allowTo(peers: readonly INetworkPeer[]): void {
+    const resolved = this.resolve('allowTo', peers);
+    if (resolved.some(({ proxied }) => proxied)) {
+      this.check.fail('`allowTo` has a function under Knative Serving, which is called through Serving\'s gateway. ' +
+        'Allow that instead, as with NetworkPeer.pods({ namespace: "kourier-system" }).');
+    }
+    (this.destinations ??= []).push(...resolved);
+  }
+
+  private resolve(prop: string, peers: readonly INetworkPeer[]): NetworkPeerConfig[] {
+    this.policy ??= new ApiObject(this.scope, 'NetworkPolicy', {
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'NetworkPolicy',
+      metadata: { name: this.pod.name, labels: this.pod.labels },
+      spec: Lazy.any({ produce: () => this.render() }),
+    });
+    return peers
+      .filter((peer) => this.check.implements(prop, peer, 'toNetworkPeer', 'a list of functions and NetworkPeers'))
+      .map((peer) => checkPeer(this.check, prop, peer.toNetworkPeer()));
+  }
+
+  private render(): object {
+    const eventing = this.pod.publications.any ? [{ pods: { namespace: clusterOf(this.scope).eventingNamespace } }] : [];
+    const outbound = this.destinations && [...this.destinations, ...eventing]
+      .map((peer: NetworkPeerConfig) => ({ to: [this.renderPeer(peer)], ports: peer.ports?.map(tcp) }));
+    const inbound = this.callers.map(({ port, peer }) => ({ from: peer && [this.renderPeer(peer)], ports: [tcp(port)] }));
+    return {
+      podSelector: { matchLabels: this.pod.selector },
+      policyTypes: [...this.inboundRestricted ? ['Ingress'] : [], ...outbound ? ['Egress'] : []],
+      ingress: this.inboundRestricted && inbound.length > 0 ? distinct(inbound) : undefined,
+      egress: outbound && [DNS, ...distinct(outbound)],
+    };
+  }
+
+  private renderPeer({ pods = {}, cidr }: NetworkPeerConfig): object {
+    if (cidr !== undefined) return { ipBlock: { cidr } };
+    const { namespace = this.pod.namespace, labels } = pods;
+    return {
+      namespaceSelector: namespace === this.pod.namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+      podSelector: { matchLabels: labels && { ...labels } },
+    };
+  }
+}
+
+function tcp(port: number): object {
+  return { port, protocol: 'TCP' };
+}
+
+function distinct(rules: readonly object[]): object[] {
+  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule]))].sort(([a], [b]) => compareText(a, b)).map(([, rule]) => rule);
+}
+
+function checkPeer(check: Checker, prop: string, peer: NetworkPeerConfig): NetworkPeerConfig {
+  if (peer.pods === undefined) {
+    const [, address = '', bits] = /^([^/]+)\/(\d{1,3})$/.exec(String(peer.cidr)) ?? [];
+    if (!isIP(address) || Number(bits) > (isIP(address) === 4 ? 32 : 128)) {
+      check.fail(`\`${prop}\` has the range ${show(peer.cidr)}, but needs one such as "203.0.113.0/24". A NetworkPolicy cannot name a host.`);
+    }
+  }
+  checkNamespace(check, `${prop}.namespace`, peer.pods?.namespace);
+  checkSelector(check, `${prop}.labels`, peer.pods?.labels);
+  if (peer.ports !== undefined) {
+    // Kubernetes reads an empty list as every port.
+    check.nonEmpty(`${prop}.ports`, peer.ports, 'port, or be left out').forEach((port) => check.integer(`${prop}.ports`, port, { min: 1, max: 65_535 }));
+  }
+  return peer;
+}

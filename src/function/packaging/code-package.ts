@@ -1,0 +1,13 @@
+/** Files by their relative path, with `/` between folders. */
+export type Files = Map<string, Buffer>;
+
+export interface CodePackage {
+  readonly files: Files;
+  /** The file to load or run. */
+  readonly entry: string;
+  /** A file that is left out if the code does not fit with it. */
+  readonly dispensable?: string;
+}
+
+export const HEAVY_CODE_ADVICE = 'Install heavy packages in a base image (Runtime.node({ image }) with `external`, ' +
+  'or Runtime.python({ image })), or build the whole function as an image (Code.fromImage).';

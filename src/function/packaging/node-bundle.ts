@@ -1,0 +1,98 @@
+import { join, relative } from 'node:path';
+import type { Message } from 'esbuild';
+import { Asset } from './asset';
+import { CodePackage, HEAVY_CODE_ADVICE } from './code-package';
+import { Build, build, describeMessage } from './esbuild';
+import { findNativePackage } from './native-packages';
+import { LOCATION_HELPERS, LOCATION_PLACEHOLDERS, relocate, relocateSourceMap } from './relocate';
+import { InputError, show } from '../../core/checker';
+
+export const NODE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.cjs', '.jsx'];
+
+interface BundleOptions {
+  readonly handler: string;
+  readonly nodeVersion: string;
+  readonly external: readonly string[];
+}
+
+type ModuleFormat = 'cjs' | 'esm';
+
+const STUB = '<handler>';
+const PRELUDE: Record<ModuleFormat, string> = {
+  cjs: 'const __fnRoot = module.path;',
+  esm: 'const __fnRoot = import.meta.dirname, require = (await import("node:module")).createRequire(import.meta.url);',
+};
+
+/** Bundles the entry with its imports, and keeps the folder's other files beside the bundle. */
+export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePackage {
+  if (!NODE_EXTENSIONS.some((extension) => asset.entry.endsWith(extension))) {
+    throw new InputError(`${show(asset.entry)} is not TypeScript or JavaScript. Use a \`runtime\` that fits it.`);
+  }
+  // CommonJS keeps old packages out of strict mode, so a module is only the fallback.
+  let format: ModuleFormat = 'cjs';
+  let result = bundle(asset, options, format);
+  if (Array.isArray(result) && result.some(({ text }) => text.startsWith('Top-level await'))) {
+    format = 'esm';
+    result = bundle(asset, options, format);
+  }
+  if (Array.isArray(result)) {
+    throw new InputError(explain(result, asset, options.handler));
+  }
+
+  const inputs = Object.keys(result.metafile.inputs);
+  const native = findNativePackage(asset.folder, inputs);
+  if (native !== undefined) {
+    throw new InputError(`The package "${native}" needs native code, which cannot be bundled. ${HEAVY_CODE_ADVICE}`);
+  }
+
+  const entry = bundleName(format);
+  const sourceMap = `${entry}.map`;
+  const bundled = new Set(inputs);
+  const files = new Map([...asset.files].filter(([path]) => !/\.[cm]?tsx?$/.test(path) && (!bundled.has(path) || !/\.[cm]?jsx?$/.test(path))));
+  if (files.has(entry)) {
+    throw new InputError(`The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`);
+  }
+  const output = (suffix: string): string => (result as Build).outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
+  files.set(entry, Buffer.from(relocate(output(entry), inputs)));
+  files.set(sourceMap, Buffer.from(relocateSourceMap(output(sourceMap))));
+  return { entry, files, dispensable: sourceMap };
+}
+
+function bundleName(format: ModuleFormat): string {
+  return format === 'cjs' ? 'bundle.cjs' : 'bundle.mjs';
+}
+
+function bundle(asset: Asset, { handler, nodeVersion, external }: BundleOptions, format: ModuleFormat): Build | Message[] {
+  return build({
+    // Going through a stub makes esbuild check that the handler is exported.
+    stdin: { contents: `export { ${handler} } from ${JSON.stringify(`./${asset.entry}`)};`, resolveDir: asset.folder, sourcefile: STUB },
+    absWorkingDir: asset.folder,
+    outfile: bundleName(format),
+    bundle: true,
+    platform: 'node',
+    target: `node${nodeVersion}`,
+    format,
+    external: [...external],
+    define: LOCATION_PLACEHOLDERS,
+    banner: { js: `${PRELUDE[format]}\n${LOCATION_HELPERS}` },
+    sourcemap: 'linked',
+    sourcesContent: false,
+  });
+}
+
+function explain(errors: readonly Message[], asset: Asset, handler: string): string {
+  if (errors.some(({ text }) => text.includes('".node" files'))) {
+    return `${describeMessage(errors[0])}. That is native code, which cannot be bundled. ${HEAVY_CODE_ADVICE}`;
+  }
+  if (errors.every(({ text, location }) => text.startsWith('No matching export') && location?.file.endsWith(STUB))) {
+    return `${show(asset.entry)} does not export "${handler}". Export it, or name the right export in \`handler\`.`;
+  }
+  const lines = errors.slice(0, 10).map((message) => describeMessage({
+    ...message,
+    location: message.location && { ...message.location, file: relative('.', join(asset.folder, message.location.file)) },
+  }));
+  if (errors.some(({ text }) => text.startsWith('Could not resolve'))) {
+    lines.push('Install the package, correct the path, or list a package that the image provides in `external`.');
+  }
+  return `${show(asset.entry)} cannot be bundled:\n${lines.join('\n')}`;
+}

@@ -1,0 +1,27 @@
+import { compileFunction } from 'node:vm';
+import { CodePackage } from './code-package';
+import { build, describeMessage } from './esbuild';
+import { InputError } from '../../core/checker';
+
+/** Inline code is never rewritten. Only its file name says whether it is CommonJS or a module. */
+export function packageInlineNode(text: string, handler: string): CodePackage {
+  const entry = isCommonJs(text) ? 'index.cjs' : 'index.mjs';
+  if (!text.includes(handler) && !/require\(|export\s*\*/.test(text)) {
+    throw new InputError(`The inline code does not export "${handler}". Write \`exports.${handler} = async (event, context) => ...\`.`);
+  }
+  return { entry, files: new Map([[entry, Buffer.from(text)]]) };
+}
+
+function isCommonJs(text: string): boolean {
+  try {
+    compileFunction(text);
+    return true;
+  } catch {
+    // A module, a mistake, or syntax newer than this Node: esbuild can tell which, whatever Node's version.
+  }
+  const result = build({ stdin: { contents: text, sourcefile: 'inline code' } });
+  if (Array.isArray(result)) {
+    throw new InputError(`${describeMessage(result[0])}. Inline code is JavaScript; for TypeScript use Code.fromAsset().`);
+  }
+  return Object.values(result.metafile.inputs)[0].format !== 'esm';
+}

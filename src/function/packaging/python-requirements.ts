@@ -1,0 +1,87 @@
+import { readFileSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
+import { InputError, show } from '../../core/checker';
+
+export interface Requirement {
+  /** Where it stands, as `file:line`. */
+  readonly place: string;
+  /** The package and its version, or a wheel's path. */
+  readonly specifier: string;
+  readonly marker?: string;
+  readonly hashes: string;
+}
+
+export interface RequirementsList {
+  /** pip's own options, such as `--find-links`. */
+  readonly options: string[];
+  readonly requirements: Requirement[];
+}
+
+const PINNED = /^[A-Za-z0-9][\w.-]*\s*(\[[\w\s,.-]*\])?\s*===?\s*[\w.!+-]+$/;
+const SOURCE_OPTION = /^(-i|-f|--(index-url|extra-index-url|find-links|trusted-host))[\s=]|^--(no-index|require-hashes|pre|prefer-binary)$/;
+
+/** Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow. */
+export function readRequirements(file: string, including: readonly string[] = []): RequirementsList {
+  const list: RequirementsList = { options: [], requirements: [] };
+  for (const { text, number } of logicalLines(readText(file))) {
+    const place = `${relative('.', file)}:${number}`;
+    const include = /^(?:-r|--requirement)[\s=]*(.+)$/.exec(text);
+    const links = /^(?:-f|--find-links)[\s=]+(?!\w+:\/\/)(.+)$/.exec(text);
+    if (include !== null) {
+      const path = resolve(dirname(file), include[1]);
+      if ([...including, resolve(file)].includes(path)) {
+        throw new InputError(`${place} includes ${show(include[1])}, which leads back to itself. Remove that line.`);
+      }
+      const inner = readRequirements(path, [...including, resolve(file)]);
+      list.options.push(...inner.options);
+      list.requirements.push(...inner.requirements);
+    } else if (links !== null) {
+      list.options.push(`--find-links ${JSON.stringify(resolve(dirname(file), links[1].replace(/^(["'])(.*)\1$/, '$2')))}`);
+    } else if (SOURCE_OPTION.test(text)) {
+      list.options.push(text);
+    } else {
+      list.requirements.push(parseRequirement(text, place, dirname(file)));
+    }
+  }
+  return list;
+}
+
+function parseRequirement(text: string, place: string, folder: string): Requirement {
+  const [, specifier, marker, hashes = ''] = /^(.*?)\s*(?:;\s*(.*?))?(\s+--hash.*)?$/.exec(text)!;
+  if (PINNED.test(specifier)) {
+    return { place, specifier, marker, hashes };
+  }
+  if (specifier.endsWith('.whl') && !specifier.includes('://')) {
+    return { place, specifier: resolve(folder, specifier), marker, hashes };
+  }
+  const shown = show(specifier.replace(/\/\/[^/]*@/, '//***@'));
+  throw new InputError(`${place} has ${shown}, which is not pinned. Write each package as name==version, as \`pip freeze\` does.`);
+}
+
+function readText(file: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    throw new InputError(`The requirements file ${show(relative('.', file))} cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+  }
+  // PowerShell's `pip freeze >` writes UTF-16.
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  return new TextDecoder(encoding).decode(bytes);
+}
+
+function logicalLines(content: string): Array<{ text: string; number: number }> {
+  const lines: Array<{ text: string; number: number }> = [];
+  let continues = false;
+  content.split(/\r\n|\r|\n/).forEach((line, index) => {
+    const code = line.replace(/(^|\s)#.*/, '').trim();
+    const text = code.replace(/\\$/, '');
+    if (continues) {
+      lines[lines.length - 1].text += ` ${text}`;
+    } else {
+      lines.push({ text, number: index + 1 });
+    }
+    continues = code.endsWith('\\');
+  });
+  return lines.map(({ text, number }) => ({ text: text.trim(), number })).filter(({ text }) => text !== '');
+}

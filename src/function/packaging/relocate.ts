@@ -1,0 +1,48 @@
+import { posix } from 'node:path';
+
+// esbuild's synchronous API takes no plugins, so two things are put right in its output:
+// each source file keeps its own `__dirname`, and no path depends on where packages are installed.
+
+export const LOCATION_PLACEHOLDERS = {
+  '__dirname': '__fn_dirname__',
+  '__filename': '__fn_filename__',
+  'import.meta.dirname': '__fn_dirname__',
+  'import.meta.filename': '__fn_filename__',
+  'import.meta.url': '__fn_url__',
+};
+
+/** Needs `__fnRoot` to be the bundle's folder. */
+export const LOCATION_HELPERS = 'const __fnPath = (path) => require("node:path").resolve(__fnRoot, path);\n' +
+  'const __fnUrl = (path) => require("node:url").pathToFileURL(__fnPath(path)).href;';
+
+/** The same for a package that is hoisted, nested or linked from a store. */
+function portablePath(path: string): string {
+  const start = path.lastIndexOf('node_modules/');
+  return start < 0 ? path : path.slice(start);
+}
+
+/** Keeps every line in its place, so the source map still holds. */
+export function relocate(bundle: string, inputs: readonly string[]): string {
+  const sources = new Set(inputs);
+  let source = '';
+  return bundle.split('\n').map((line) => {
+    // esbuild heads each file's code with its path, and repeats it as the name of the file's wrapper.
+    if (line.startsWith('// ') && sources.has(line.slice(3))) {
+      source = line.slice(3);
+      return `// ${portablePath(source)}`;
+    }
+    const wrapper = /^( {2}(?:async )?)"([^"]+)"(\(.*)$/.exec(line);
+    if (wrapper !== null && sources.has(wrapper[2])) {
+      return `${wrapper[1]}"${portablePath(wrapper[2])}"${wrapper[3]}`;
+    }
+    return line.replace(/\b__fn_(dirname|filename|url)__\b/g, (_, what: string) => {
+      const file = portablePath(source);
+      return `${what === 'url' ? '__fnUrl' : '__fnPath'}(${JSON.stringify(what === 'dirname' ? posix.dirname(file) : file)})`;
+    });
+  }).join('\n');
+}
+
+export function relocateSourceMap(text: string): string {
+  const map = JSON.parse(text) as { sources: string[] };
+  return JSON.stringify({ ...map, sources: map.sources.map(portablePath) });
+}

@@ -1,0 +1,76 @@
+import { EnvValue, IConfigMap, ISecret } from 'cdk8s-plus-27';
+import { Checker, show } from '../../core/checker';
+import { EnvVar, literalEnv } from '../../core/container';
+import { localName } from '../../core/references';
+import { checkText } from '../../core/text';
+
+/**
+ * Options for `EnvSource`.
+ */
+export interface EnvSourceOptions {
+  /**
+   * Text to put before each key.
+   *
+   * @default - none
+   */
+  readonly prefix?: string;
+
+  /**
+   * Whether pods start even when the object does not exist.
+   *
+   * @default false
+   */
+  readonly optional?: boolean;
+}
+
+const VARIABLE_NAME = /^[-._a-zA-Z][-._a-zA-Z0-9]*$/;
+const VARIABLE_RULE = 'letters, digits, "_", "-" and ".", not starting with a digit';
+
+/**
+ * An object whose keys all become environment variables.
+ */
+export class EnvSource {
+  /**
+   * Every key of a Secret.
+   */
+  public static secret(secret: ISecret, options: EnvSourceOptions = {}): EnvSource {
+    return new EnvSource('secretRef', secret, options);
+  }
+
+  /**
+   * Every key of a ConfigMap.
+   */
+  public static configMap(configMap: IConfigMap, options: EnvSourceOptions = {}): EnvSource {
+    return new EnvSource('configMapRef', configMap, options);
+  }
+
+  private constructor(
+    private readonly field: string,
+    private readonly resource: ISecret | IConfigMap,
+    private readonly options: EnvSourceOptions,
+  ) {}
+
+  /** @internal */
+  public _render(check: Checker, namespace: string | undefined): object {
+    const { prefix, optional } = this.options;
+    if (prefix !== undefined) check.matches('envFrom.prefix', prefix, VARIABLE_NAME, VARIABLE_RULE);
+    return { prefix, [this.field]: { name: localName(check, 'envFrom', this.resource, namespace), optional } };
+  }
+}
+
+export function toEnvVar(check: Checker, name: string, value: string | EnvValue): EnvVar {
+  if (!VARIABLE_NAME.test(name)) {
+    check.fail(`\`env\` has the name ${show(name)}, but a name is ${VARIABLE_RULE}.`);
+  } else if (name.startsWith('CDK8S_FN_')) {
+    check.fail(`\`env\` has the name ${show(name)}, but the prefix CDK8S_FN_ is reserved. Use another.`);
+  }
+  if (typeof value !== 'object' || value === null) {
+    return checkText(check, `env.${name}`, value) ? literalEnv(name, value) : { name };
+  }
+  if (!('value' in value || 'valueFrom' in value)) {
+    check.fail(`\`env.${name}\` is an object, but must be a string or an EnvValue, such as EnvValue.fromSecretValue({ secret, key }).`);
+  } else if (value.value !== undefined) {
+    checkText(check, `env.${name}`, value.value);
+  }
+  return { name, value: value.value, valueFrom: value.valueFrom };
+}

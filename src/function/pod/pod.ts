@@ -1,0 +1,169 @@
+import { JsonPatch } from 'cdk8s';
+import { EnvValue, IServiceAccount, ISubject, ServiceAccount } from 'cdk8s-plus-27';
+import { Construct } from 'constructs';
+import { toEnvVar } from './env';
+import { isGranted } from './grants';
+import { bindMounts, Volumes } from './mount';
+import { renderTolerations } from './placement';
+import { bindProgram, Program } from './program';
+import { Publications } from './publications';
+import { renderResources } from './resources';
+import { Label } from '../../contract/labels';
+import { RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { FunctionTopology, TOPOLOGY_VERSION } from '../../contract/topology';
+import { Checker } from '../../core/checker';
+import { DEFAULT_USER, EnvVar, literalEnv, securityContext } from '../../core/container';
+import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } from '../../core/metadata';
+import { localName, namespaceOf } from '../../core/references';
+import { toJsonText } from '../../core/text';
+import { CommonFunctionProps } from '../common-props';
+
+export interface PodSpec {
+  readonly [field: string]: unknown;
+  readonly containers: ReadonlyArray<{ readonly [field: string]: unknown; readonly env?: readonly EnvVar[] }>;
+}
+
+export interface PodTemplate {
+  readonly metadata: { readonly labels: StringMap; readonly annotations?: StringMap };
+  readonly spec: PodSpec;
+}
+
+/** What a Deployment, a Knative Service or a Job adds to the pod that they have in common. */
+export interface PodExtras {
+  readonly config?: Partial<RuntimeConfig>;
+  readonly env?: readonly EnvVar[];
+  readonly container?: object;
+  readonly spec?: object;
+}
+
+export interface PodIdentity {
+  readonly name: string;
+  readonly isJob: boolean;
+  /** Knative Serving does not let a pod ask for its token, so its ServiceAccount must offer one. */
+  readonly tokenFromAccount?: boolean;
+}
+
+const PULL_POLICIES = { ALWAYS: 'Always', IF_NOT_PRESENT: 'IfNotPresent', NEVER: 'Never' };
+
+/** The pod of a function or job function. Props are checked at once; what can still be added is rendered at synth. */
+export class Pod {
+  public readonly name: string;
+  public readonly namespace: string | undefined;
+  public readonly selector: StringMap;
+  public readonly labels: StringMap;
+  public readonly program: Program;
+  public readonly volumes: Volumes;
+  public readonly serviceAccount: IServiceAccount;
+  public readonly publications: Publications;
+
+  private readonly check: Checker;
+  private readonly env = new Map<string, EnvVar>();
+  private readonly patches: JsonPatch[] = [];
+  private readonly container: object;
+  private readonly spec: object;
+
+  constructor(private readonly owner: Construct & ISubject, private readonly props: CommonFunctionProps, private readonly identity: PodIdentity) {
+    const check = this.check = new Checker(owner);
+    const name = this.name = identity.name;
+    const namespace = this.namespace = namespaceOf(owner);
+    checkLabels(check, 'labels', props.labels);
+    checkAnnotations(check, 'annotations', props.annotations);
+    checkAnnotations(check, 'podAnnotations', props.podAnnotations);
+    checkSelector(check, 'nodeSelector', props.nodeSelector);
+
+    this.selector = { [identity.isJob ? Label.JOB : Label.FUNCTION]: name };
+    this.labels = { ...props.labels, ...this.selector };
+    this.publications = new Publications(owner);
+    this.program = bindProgram({ scope: owner, name, labels: this.labels, isJob: identity.isJob }, props);
+    this.volumes = bindMounts(check, props.mounts ?? {}, namespace);
+    this.serviceAccount = props.serviceAccount ??
+      new ServiceAccount(owner, 'ServiceAccount', { metadata: { name, labels: this.labels }, automountToken: identity.tokenFromAccount });
+    Object.entries(props.env ?? {}).forEach(([variable, value]) => this.addEnv(variable, value));
+
+    const user = check.integer('user', props.user ?? DEFAULT_USER, { min: 1 });
+    const envFrom = props.envFrom?.filter((source) => check.implements('envFrom', source, '_render', 'a list of EnvSource'));
+    this.container = {
+      name: 'function',
+      ...this.program.container,
+      imagePullPolicy: check.oneOf('imagePullPolicy', props.imagePullPolicy, PULL_POLICIES, 'ImagePullPolicy'),
+      envFrom: unlessEmpty(envFrom?.map((source) => source._render(check, namespace))),
+      resources: renderResources(check, props.resources, props.gpu),
+      securityContext: securityContext(user, props.readOnlyRootFilesystem ?? true),
+      volumeMounts: [...this.program.volumeMounts, ...this.volumes.volumeMounts],
+    };
+    this.spec = {
+      serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace),
+      enableServiceLinks: false,
+      imagePullSecrets: unlessEmpty(props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) }))),
+      nodeSelector: Object.keys(props.nodeSelector ?? {}).length > 0 ? { ...props.nodeSelector } : undefined,
+      tolerations: renderTolerations(check, props.tolerations),
+      // A new persistent volume belongs to root.
+      securityContext: this.volumes.claims.length > 0 ? { fsGroup: user, fsGroupChangePolicy: 'OnRootMismatch' } : undefined,
+      volumes: [...this.program.volumes, ...this.volumes.volumes],
+    };
+  }
+
+  public get needsToken(): boolean {
+    return this.props.mountServiceAccountToken ?? (isGranted(this.owner) || isGranted(this.serviceAccount));
+  }
+
+  public addEnv(name: string, value: string | EnvValue): void {
+    if (name === RuntimeEnv.PORT && this.program.handler !== undefined && !this.identity.isJob) {
+      this.check.fail('`env` has PORT, which the runtime listens on. Remove it: callers always use port 80.');
+    }
+    this.env.set(name, toEnvVar(this.check, name, value));
+  }
+
+  public addPatches(patches: readonly JsonPatch[]): void {
+    this.patches.push(...patches);
+  }
+
+  /** Tries the patches out, so that a bad one is reported with the other errors. */
+  public checkPatches(extras: () => PodExtras): void {
+    this.check.atSynth(() => this.patches.length > 0 && this.render(extras()));
+  }
+
+  public topology(replyType?: string): string {
+    const topology: FunctionTopology = {
+      version: TOPOLOGY_VERSION,
+      runtime: this.program.kind,
+      replyType,
+      publishes: this.publications.toTopology(),
+    };
+    return toJsonText(topology);
+  }
+
+  public render(extras: PodExtras): PodTemplate {
+    const env = [...this.runtimeEnv(extras.config), ...extras.env ?? [], ...this.env.values()];
+    const spec = {
+      ...this.spec,
+      automountServiceAccountToken: this.needsToken && this.identity.tokenFromAccount ? undefined : this.needsToken,
+      containers: [{ ...this.container, env: unlessEmpty(env), ...extras.container }],
+      ...extras.spec,
+    };
+    return { metadata: { labels: this.labels, annotations: this.props.podAnnotations && { ...this.props.podAnnotations } }, spec: this.patch(spec) };
+  }
+
+  private runtimeEnv(config: Partial<RuntimeConfig> | undefined): EnvVar[] {
+    const { handler, kind } = this.program;
+    const env = this.publications.toEnv(handler !== undefined);
+    if (handler !== undefined) {
+      const whole: RuntimeConfig = { name: this.name, ...handler, ...config, publish: this.publications.toAddresses() };
+      env.push(literalEnv(RuntimeEnv.CONFIG, toJsonText(whole)));
+    }
+    // Libraries keep their caches under HOME, and only /tmp is writable.
+    return kind === 'image' || this.env.has('HOME') ? env : [...env, { name: 'HOME', value: '/tmp' }];
+  }
+
+  private patch(spec: PodSpec): PodSpec {
+    if (this.patches.length === 0) return spec;
+    try {
+      // JsonPatch.apply changes its input, parts of which are kept for the next synth.
+      return JsonPatch.apply(JSON.parse(JSON.stringify(spec)), ...this.patches);
+    } catch (error) {
+      this.check.fail(`A patch given to addPodSpecPatch() does not apply: ${(error as Error).message.split('\n')[0]}. ` +
+        'Paths start at the pod spec, as in "/containers/0/stdin".');
+      return spec;
+    }
+  }
+}

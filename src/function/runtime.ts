@@ -1,0 +1,94 @@
+import { NODE_24_IMAGE } from '../core/images';
+
+/**
+ * Options for `Runtime.node` and `Runtime.python`.
+ */
+export interface RuntimeOptions {
+  /**
+   * An image with `node` or `python3` on its PATH, and any packages too heavy to ship as code.
+   */
+  readonly image: string;
+
+  /**
+   * The language version in the image, which decides what syntax and which wheels are used.
+   *
+   * @default - the oldest supported: "20" for Node, "3.11" for Python
+   */
+  readonly version?: string;
+}
+
+/**
+ * Options for `Runtime.shell`.
+ */
+export interface ShellRuntimeOptions {
+  /**
+   * An image with a shell, and the programs that the script calls.
+   */
+  readonly image: string;
+
+  /**
+   * The shell that runs the script.
+   *
+   * @default "sh"
+   */
+  readonly shell?: string;
+}
+
+export type Language =
+  | { readonly name: 'node' | 'python'; readonly version: string }
+  | { readonly name: 'shell'; readonly shell: string };
+
+/**
+ * The language of source code, and the stock image that it runs on.
+ */
+export class Runtime {
+  /**
+   * Node 24, on the image `node:24-slim`.
+   */
+  public static readonly NODE_24 = Runtime.node({ image: NODE_24_IMAGE, version: '24' });
+
+  /**
+   * Node 22, on the image `node:22-slim`.
+   */
+  public static readonly NODE_22 = Runtime.node({ image: 'node:22-slim', version: '22' });
+
+  /**
+   * Python 3.13, on the image `python:3.13-slim`.
+   */
+  public static readonly PYTHON_3_13 = Runtime.python({ image: 'python:3.13-slim', version: '3.13' });
+
+  /**
+   * Node 20 or later, on an image of your choice.
+   */
+  public static node(options: RuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'node', version: options?.version ?? '20' });
+  }
+
+  /**
+   * Python 3.11 or later, on an image of your choice.
+   */
+  public static python(options: RuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'python', version: options?.version ?? '3.11' });
+  }
+
+  /**
+   * A shell script in any image. For a `JobFunction` only.
+   */
+  public static shell(options: ShellRuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'shell', shell: options?.shell ?? 'sh' });
+  }
+
+  /**
+   * The image that the code runs on.
+   */
+  public readonly image: string;
+
+  private constructor(image: string, private readonly language: Language) {
+    this.image = image;
+  }
+
+  /** @internal */
+  public _language(): Language {
+    return this.language;
+  }
+}

@@ -1,0 +1,163 @@
+import { Duration } from 'cdk8s';
+import { renderBehavior, ReplicaScalingOptions } from './behavior';
+import { createDeployment } from './deployment';
+import { checkRange, createObject, Workload, WorkloadContext } from './workload';
+import { Checker, show } from '../../core/checker';
+import { checkCron, checkTimeZone } from '../../core/cron';
+import { checkObjectName } from '../../core/names';
+import { checkText } from '../../core/text';
+
+/**
+ * One of KEDA's scalers.
+ */
+export interface KedaScaler {
+  /**
+   * The scaler's type, such as `kafka` or `prometheus`.
+   */
+  readonly type: string;
+
+  /**
+   * Its settings, as KEDA documents them.
+   */
+  readonly metadata: Record<string, string>;
+
+  /**
+   * The name of a TriggerAuthentication in the function's namespace.
+   *
+   * @default - none
+   */
+  readonly authentication?: string;
+
+  /**
+   * The name of a ClusterTriggerAuthentication. Excludes `authentication`.
+   *
+   * @default - none
+   */
+  readonly clusterAuthentication?: string;
+
+  /**
+   * `AverageValue`, `Value` or, for `cpu` and `memory`, `Utilization`.
+   *
+   * @default - `Utilization` for `cpu` and `memory`, and otherwise `AverageValue`
+   */
+  readonly metricType?: string;
+}
+
+/**
+ * Options for `Scaling.keda`.
+ */
+export interface KedaOptions extends ReplicaScalingOptions {
+  /**
+   * What to scale on. The one that needs the most pods decides.
+   */
+  readonly scalers: KedaScaler[];
+
+  /**
+   * With `min: 0`: how often KEDA looks for work while no pod runs.
+   *
+   * @default Duration.seconds(30)
+   */
+  readonly pollingInterval?: Duration;
+
+  /**
+   * With `min: 0`: how long after the last work the last pod is removed.
+   *
+   * @default Duration.minutes(5)
+   */
+  readonly cooldown?: Duration;
+
+  /**
+   * How many pods to run once a scaler has failed three times in a row.
+   *
+   * @default - as many as were running
+   */
+  readonly fallbackReplicas?: number;
+
+  /**
+   * Stops scaling, and holds this many pods.
+   *
+   * @default - not paused
+   */
+  readonly pausedAt?: number;
+
+  /**
+   * The name of an existing HPA for KEDA to take over. `cdk8s-fn apply` needs none for this function's own HPA.
+   *
+   * @default - KEDA makes its own
+   */
+  readonly adoptHpa?: string;
+}
+
+export function bindKeda(context: WorkloadContext, options: KedaOptions): Workload {
+  const check = new Checker(context.scope);
+  const range = checkRange(check, options, 1);
+  const scalers = check.nonEmpty('scaling.scalers', options.scalers, 'scaler');
+  if (scalers.length > 0 && scalers.every(needsPods) && (range.min === 0 || options.fallbackReplicas !== undefined)) {
+    check.fail('KEDA cannot measure CPU or memory with no pods, so with only those scalers `scaling.min` must be 1 or more, ' +
+      'and `fallbackReplicas` left out.');
+  }
+  if (range.min > 0 && (options.pollingInterval ?? options.cooldown) !== undefined) {
+    check.fail('`scaling.pollingInterval` and `scaling.cooldown` only act on the way to and from zero pods. Set `min` to 0, or use `scaleDown`.');
+  }
+  if (options.adoptHpa !== undefined) checkObjectName(check, 'scaling.adoptHpa', options.adoptHpa);
+  const behavior = renderBehavior(check, options);
+  const fallback = check.integer('scaling.fallbackReplicas', options.fallbackReplicas);
+  const paused = check.integer('scaling.pausedAt', options.pausedAt);
+
+  const deployment = createDeployment(context, range);
+  const autoscaler = createObject(context, 'keda.sh/v1alpha1', 'ScaledObject', {
+    scaleTargetRef: { name: context.pod.name },
+    minReplicaCount: range.min,
+    maxReplicaCount: range.max,
+    pollingInterval: check.seconds('scaling.pollingInterval', options.pollingInterval, { min: 1 }),
+    cooldownPeriod: check.seconds('scaling.cooldown', options.cooldown),
+    fallback: fallback === undefined ? undefined : { failureThreshold: 3, replicas: fallback },
+    advanced: (behavior ?? options.adoptHpa) && { horizontalPodAutoscalerConfig: { name: options.adoptHpa, behavior } },
+    triggers: scalers.map((scaler) => renderScaler(check, scaler)),
+  }, {
+    ...paused !== undefined && { 'autoscaling.keda.sh/paused-replicas': String(paused) },
+    ...options.adoptHpa !== undefined && { 'scaledobject.keda.sh/transfer-hpa-ownership': 'true' },
+  });
+  return { ...deployment, autoscaler, sleeps: range.min === 0 };
+}
+
+function needsPods({ type }: KedaScaler): boolean {
+  return type === 'cpu' || type === 'memory';
+}
+
+function renderScaler(check: Checker, scaler: KedaScaler): object {
+  const { type, metadata = {}, authentication, clusterAuthentication, metricType } = scaler;
+  check.matches('scaling.scalers.type', type, /^[a-z][-a-z0-9]*$/, 'one of KEDA\'s scalers, such as "kafka"');
+  Object.entries(metadata).forEach(([key, value]) => checkText(check, `scaling.scalers.metadata.${key}`, value));
+  if (metricType !== undefined) {
+    const allowed = ['AverageValue', needsPods(scaler) ? 'Utilization' : 'Value'];
+    check.matches('scaling.scalers.metricType', metricType, new RegExp(`^(${allowed.join('|')})$`), allowed.join(' or '));
+  }
+  if (needsPods(scaler)) {
+    check.matches('scaling.scalers.metadata.value', metadata.value, /^\d/, 'the use to hold, such as "70"');
+  }
+  if (type === 'cron') checkCronScaler(check, metadata);
+  if (authentication !== undefined && clusterAuthentication !== undefined) {
+    check.fail(`The scaler ${show(type)} has both \`authentication\` and \`clusterAuthentication\`. Keep one.`);
+  }
+  const name = authentication ?? clusterAuthentication;
+  if (name !== undefined) checkObjectName(check, 'scaling.scalers.authentication', name);
+  return {
+    type,
+    metadata: { ...metadata },
+    metricType: metricType ?? (needsPods(scaler) ? 'Utilization' : undefined),
+    authenticationRef: name && { name, kind: authentication === undefined ? 'ClusterTriggerAuthentication' : undefined },
+  };
+}
+
+/** KEDA's webhook does not read a scaler's settings, so these mistakes would only show in its log. */
+function checkCronScaler(check: Checker, metadata: Record<string, string>): void {
+  const prop = 'scaling.scalers.metadata';
+  const [start, end] = ['start', 'end'].map((key) => checkCron(check, `${prop}.${key}`, metadata[key], { seconds: false, macros: false }));
+  if (start !== '' && start === end) {
+    check.fail(`The cron scaler starts and ends at ${show(start)}. Make the two differ.`);
+  }
+  checkTimeZone(check, `${prop}.timezone`, metadata.timezone ?? '');
+  const expected = '"1" or more. For no pods, set `min` to 0 and cover the working hours instead, or use `pausedAt`';
+  check.matches(`${prop}.desiredReplicas`, metadata.desiredReplicas, /^[1-9]\d*$/, expected);
+}

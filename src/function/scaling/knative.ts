@@ -1,0 +1,115 @@
+import { ApiObject, Duration, Lazy } from 'cdk8s';
+import { checkServingAccepts } from './serving-rules';
+import { checkClaims, checkRange, createDisruptionBudget, ReplicaRange, Workload, WorkloadContext } from './workload';
+import { Annotation } from '../../contract/labels';
+import { Checker } from '../../core/checker';
+import { StringMap } from '../../core/metadata';
+
+/**
+ * Options for `Scaling.knative`.
+ */
+export interface KnativeOptions {
+  /**
+   * The fewest pods.
+   *
+   * @default 0
+   */
+  readonly min?: number;
+
+  /**
+   * The most pods.
+   *
+   * @default - 10, or `min` if that is more
+   */
+  readonly max?: number;
+
+  /**
+   * The calls at once to aim for in each pod. Excludes `requestsPerSecond`.
+   *
+   * @default - 100, or the function's `maxConcurrency` if that is less
+   */
+  readonly concurrency?: number;
+
+  /**
+   * The calls a second to aim for in each pod. Excludes `concurrency`.
+   *
+   * @default - scales on `concurrency`
+   */
+  readonly requestsPerSecond?: number;
+
+  /**
+   * The percentage of that aim at which pods are added.
+   *
+   * @default 70
+   */
+  readonly utilizationPercent?: number;
+
+  /**
+   * The time that load is averaged over, from 6 seconds to an hour.
+   *
+   * @default Duration.seconds(60)
+   */
+  readonly window?: Duration;
+
+  /**
+   * How long load must stay low before pods are removed, up to an hour.
+   *
+   * @default - no longer than `window`
+   */
+  readonly scaleDownDelay?: Duration;
+}
+
+const MAX_TIMEOUT_SECONDS = 600;
+
+export function bindKnative(context: WorkloadContext, options: KnativeOptions): Workload {
+  const { scope, pod, server } = context;
+  const check = new Checker(scope);
+  const range = checkRange(check, options, 0);
+  const autoscaling = autoscalingAnnotations(check, options, range, server.maxConcurrency);
+  checkClaims(context, range);
+  if (server.timeoutSeconds > MAX_TIMEOUT_SECONDS) {
+    check.fail(`\`timeout\` is ${server.timeoutSeconds} s, and Knative Serving allows ${MAX_TIMEOUT_SECONDS} s. Lower it, or use a JobFunction.`);
+  }
+  check.atSynth(() => checkServingAccepts(context));
+
+  const renderTemplate = (): object => {
+    const { metadata, spec } = server.renderPod();
+    // The revision has no name: under a fixed one, Serving refuses any change.
+    return {
+      metadata: { labels: metadata.labels, annotations: { ...metadata.annotations, ...autoscaling } },
+      spec: { ...spec, timeoutSeconds: server.timeoutSeconds, containerConcurrency: server.maxConcurrency },
+    };
+  };
+  const workload = new ApiObject(scope, 'KnativeService', {
+    apiVersion: 'serving.knative.dev/v1',
+    kind: 'Service',
+    metadata: {
+      name: pod.name,
+      // Serving would otherwise publish it under the cluster's domain, with no trigger asking for that.
+      labels: { ...pod.labels, 'networking.knative.dev/visibility': 'cluster-local' },
+      annotations: { ...context.annotations, [Annotation.TOPOLOGY]: Lazy.any({ produce: () => server.topology() }) },
+    },
+    spec: { template: Lazy.any({ produce: renderTemplate }) },
+  });
+  return { workload, disruptionBudget: createDisruptionBudget(context, range) };
+}
+
+function autoscalingAnnotations(check: Checker, options: KnativeOptions, { min, max }: ReplicaRange, limit: number | undefined): StringMap {
+  const rate = check.integer('scaling.requestsPerSecond', options.requestsPerSecond, { min: 1 });
+  const concurrency = check.integer('scaling.concurrency', options.concurrency, { min: 1, max: limit });
+  if (rate !== undefined && concurrency !== undefined) {
+    check.fail('`scaling` has both `concurrency` and `requestsPerSecond`, and Serving scales on one. Remove the other.');
+  }
+  const goSeconds = (seconds: number | undefined): string | undefined => (seconds === undefined ? undefined : `${seconds}s`);
+  const values = {
+    'min-scale': min,
+    'max-scale': max,
+    'metric': rate === undefined ? 'concurrency' : 'rps',
+    'target': rate ?? concurrency ?? Math.min(100, limit ?? Infinity),
+    'target-utilization-percentage': check.integer('scaling.utilizationPercent', options.utilizationPercent, { min: 1, max: 100 }),
+    'window': goSeconds(check.seconds('scaling.window', options.window, { min: 6, max: 3600 })),
+    'scale-down-delay': goSeconds(check.seconds('scaling.scaleDownDelay', options.scaleDownDelay, { max: 3600 })),
+  };
+  return Object.fromEntries(Object.entries(values).flatMap(([key, value]) =>
+    (value === undefined ? [] : [[`autoscaling.knative.dev/${key}`, String(value)]])));
+}

@@ -1,0 +1,54 @@
+import { createDeployment } from './deployment';
+import { AutoscaledOptions, bindHpa } from './hpa';
+import { bindKeda, KedaOptions } from './keda';
+import { bindKnative, KnativeOptions } from './knative';
+import { Workload, WorkloadContext } from './workload';
+import { Checker } from '../../core/checker';
+
+/**
+ * How many of a function's pods run, and what decides that.
+ */
+export class Scaling {
+  /**
+   * A HorizontalPodAutoscaler. Without a metrics server in the cluster, it holds `min`.
+   */
+  public static autoscaled(options: AutoscaledOptions = {}): Scaling {
+    return new Scaling((context) => bindHpa(context, options));
+  }
+
+  /**
+   * Always this many pods.
+   */
+  public static fixed(replicas: number): Scaling {
+    return new Scaling((context) => {
+      new Checker(context.scope).integer('Scaling.fixed()', replicas ?? NaN);
+      return createDeployment(context, { min: replicas, max: replicas }, replicas);
+    });
+  }
+
+  /**
+   * A KEDA ScaledObject, which can follow a queue, down to zero pods. Needs KEDA.
+   */
+  public static keda(options: KedaOptions): Scaling {
+    return new Scaling((context) => bindKeda(context, options ?? {}));
+  }
+
+  /**
+   * A Knative Service, which follows the calls, down to zero pods, and holds a call while a pod starts. Needs Knative Serving.
+   */
+  public static knative(options: KnativeOptions = {}): Scaling {
+    return new Scaling((context) => bindKnative(context, options), true);
+  }
+
+  /** @internal */
+  public readonly _isKnative: boolean;
+
+  private constructor(private readonly binder: (context: WorkloadContext) => Workload, isKnative: boolean = false) {
+    this._isKnative = isKnative;
+  }
+
+  /** @internal */
+  public _bind(context: WorkloadContext): Workload {
+    return this.binder(context);
+  }
+}

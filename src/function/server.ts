@@ -1,0 +1,116 @@
+import { Duration, Size } from 'cdk8s';
+import { Construct } from 'constructs';
+import { renderSpread, Spread } from './pod/placement';
+import { Pod, PodExtras, PodTemplate } from './pod/pod';
+import { checkProbePath, ProbeOptions, renderProbes } from './pod/probes';
+import { INTERNAL_PORT, PUBLIC_PORT, RuntimePath } from '../contract/pod-layout';
+import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
+import { Checker } from '../core/checker';
+import { checkEventType } from '../core/flow';
+import { unlessEmpty } from '../core/metadata';
+import { compareRoutes } from '../core/route';
+
+interface ServerOptions {
+  readonly timeout?: Duration;
+  readonly maxBodySize?: Size;
+  readonly maxConcurrency?: number;
+  readonly replyType?: string;
+  readonly probes?: ProbeOptions;
+  readonly spread?: Spread[];
+  readonly envFrom?: readonly object[];
+}
+
+/** Proxies go on sending calls to a stopping pod for a few seconds. */
+const DRAIN_SECONDS = 5;
+const EXIT_SECONDS = 5;
+/** Serving adds it to whatever comes through a DomainMapping. */
+const KNATIVE_HOST_HEADER = 'k-original-host';
+
+/** What makes a pod serve calls: its ports, probes, limits and routes. */
+export class Server {
+  public readonly hasRuntime: boolean;
+  /** The container's port for calls from inside the cluster. */
+  public readonly port: number;
+  /** The container's port for HTTP triggers: a second one only with our runtime outside Serving. */
+  public readonly publicPort: number;
+  public readonly timeoutSeconds: number;
+  public readonly maxConcurrency: number | undefined;
+
+  private readonly routes: RouteConfig[] = [];
+  private readonly config: Partial<RuntimeConfig>;
+  private readonly extras: PodExtras;
+
+  /** @param proxied Whether it runs under Knative Serving, behind that one's proxy. */
+  constructor(scope: Construct, private readonly pod: Pod, private readonly options: ServerOptions, public readonly proxied: boolean) {
+    const check = new Checker(scope);
+    const image = pod.program.imageOptions;
+    this.hasRuntime = image === undefined;
+    this.port = check.integer('port', image?.port ?? INTERNAL_PORT, { min: 1, max: 65_535 });
+    this.publicPort = this.hasRuntime && !proxied ? PUBLIC_PORT : this.port;
+    const timeoutMs = check.millis('timeout', options.timeout, { min: 1, max: 86_400_000 }) ?? 30_000;
+    this.timeoutSeconds = Math.ceil(timeoutMs / 1000);
+    const defaultConcurrency = !this.hasRuntime ? undefined : pod.program.kind === 'python' ? 100 : 1000;
+    this.maxConcurrency = check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }) ?? defaultConcurrency;
+
+    if (options.replyType !== undefined) checkEventType(check, 'replyType', options.replyType);
+    if (!this.hasRuntime && (options.maxBodySize !== undefined || (options.maxConcurrency !== undefined && !proxied))) {
+      check.fail('`maxBodySize` and `maxConcurrency` are enforced by the Node and Python runtimes, which an image does not have. ' +
+        'Remove them, and set its limits in its own way.');
+    }
+    this.config = {
+      timeoutMs,
+      maxBodyBytes: check.bytes('maxBodySize', options.maxBodySize) ?? 6 * 1024 * 1024,
+      maxConcurrency: this.maxConcurrency,
+      // Serving's proxy drains a pod before it is told to stop.
+      drainDelayMs: proxied ? 0 : DRAIN_SECONDS * 1000,
+      replyType: options.replyType,
+      publicHostHeader: proxied ? KNATIVE_HOST_HEADER : undefined,
+    };
+    this.extras = this.fixedExtras(check);
+    pod.checkPatches(() => this.extras);
+  }
+
+  public get publicServicePort(): number {
+    return this.publicPort === this.port ? 80 : this.publicPort;
+  }
+
+  public get servicePorts(): object[] {
+    const internal = { name: 'http', port: 80, targetPort: 'http', protocol: 'TCP' };
+    const external = { name: 'http-public', port: this.publicServicePort, targetPort: 'http-public', protocol: 'TCP' };
+    return this.publicPort === this.port ? [internal] : [internal, external];
+  }
+
+  public addRoute(route: RouteConfig): void {
+    this.routes.push(route);
+  }
+
+  public topology(): string {
+    return this.pod.topology(this.options.replyType);
+  }
+
+  public renderPod(): PodTemplate {
+    return this.pod.render({ ...this.extras, config: { ...this.config, routes: unlessEmpty(this.routes)?.sort(compareRoutes) } });
+  }
+
+  private fixedExtras(check: Checker): PodExtras {
+    const { port, proxied, hasRuntime, options } = this;
+    const healthPath = checkProbePath(check, 'healthPath', this.pod.program.imageOptions?.healthPath);
+    const paths = { readinessPath: hasRuntime ? RuntimePath.READY : healthPath, livenessPath: hasRuntime ? RuntimePath.LIVE : healthPath };
+    const probes = renderProbes(check, { port, proxied, callSeconds: this.timeoutSeconds, ...paths }, options.probes);
+    const topologySpreadConstraints = renderSpread(check, this.pod.selector, options.spread);
+    if (proxied) {
+      return { container: { ports: [{ containerPort: port, protocol: 'TCP' }], ...probes }, spec: { topologySpreadConstraints } };
+    }
+
+    const ports = [{ name: 'http', containerPort: port, protocol: 'TCP' }];
+    if (hasRuntime) ports.push({ name: 'http-public', containerPort: this.publicPort, protocol: 'TCP' });
+    // An image may close its port at once on SIGTERM. The built-in sleep action would need Kubernetes 1.30.
+    const lifecycle = hasRuntime ? undefined : { preStop: { exec: { command: ['sleep', String(DRAIN_SECONDS)] } } };
+    return {
+      // A PORT among the keys of a Secret or ConfigMap must not move the runtime.
+      env: hasRuntime && options.envFrom?.length ? [{ name: RuntimeEnv.PORT, value: String(port) }] : [],
+      container: { ports, lifecycle, ...probes },
+      spec: { topologySpreadConstraints, terminationGracePeriodSeconds: DRAIN_SECONDS + this.timeoutSeconds + EXIT_SECONDS },
+    };
+  }
+}

@@ -1,0 +1,35 @@
+import { bindSubscriber } from './subscriber';
+import { createTriggerObject } from './trigger-object';
+import { bindDestination, endpointOf } from '../core/destination';
+import { Flow } from '../core/flow';
+import { ISource, SourceConfig, SourceContext } from '../core/source';
+import { IChannel } from '../eventing/channel';
+import { checkReplies } from '../eventing/replies';
+
+export class ChannelSource implements ISource {
+  constructor(private readonly channel: IChannel) {}
+
+  public bindSource(context: SourceContext): SourceConfig {
+    const config = { description: 'Source.channel', supportsDelivery: true, supportsReplyTo: true };
+    const subscriber = bindSubscriber(context, this.channel, /Channel$/);
+    if (subscriber?.target === undefined) return config;
+
+    const { scope, replyTo, allowLoop } = context;
+    const { name, sender, target, delivery } = subscriber;
+    const reply = replyTo === undefined ? undefined : bindDestination(sender, 'replyTo', replyTo);
+    // Knative refuses a namespace on the channel, even its own.
+    const { namespace, ...channel } = this.channel.ref;
+    createTriggerObject(context, {
+      apiVersion: 'messaging.knative.dev/v1',
+      kind: 'Subscription',
+      name,
+      namespace,
+      spec: { channel, subscriber: target.spec, reply: reply?.spec, delivery: delivery.spec },
+    });
+
+    checkReplies(scope, target, reply);
+    const from = endpointOf(this.channel);
+    Flow.of(scope).addLink({ scope, from, to: target.endpoint, replyTo: reply?.endpoint, deadLetter: delivery.deadLetter?.endpoint, allowLoop });
+    return config;
+  }
+}

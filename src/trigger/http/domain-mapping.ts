@@ -1,0 +1,23 @@
+import { ProxyRule, Routing } from './proxy';
+import { Checker } from '../../core/checker';
+import { localName } from '../../core/references';
+
+/** Knative Serving routes by host name through its own gateway, so its Services are no backends for another proxy. */
+export function domainMappingRule(check: Checker, { route: { host }, backends, namespace, tlsSecret }: Routing, domain: string): ProxyRule {
+  if (host === undefined || host.startsWith('*') || !host.includes('.') || host.endsWith(`.${domain}`)) {
+    check.fail('A function under Scaling.knative() is published by a DomainMapping, which needs one full `host` outside the cluster\'s domain. ' +
+      'Set one such as "shop.example.com".');
+  }
+  return {
+    proxy: 'knative',
+    description: 'Knative Serving, which routes by host alone,',
+    match: { path: '/', exact: false },
+    exclusive: true,
+    object: {
+      apiVersion: 'serving.knative.dev/v1beta1',
+      kind: 'DomainMapping',
+      name: host,
+      spec: { ref: { ...backends[0].service }, tls: tlsSecret && { secretName: localName(check, 'tlsSecret', tlsSecret, namespace) } },
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import { ISecret } from 'cdk8s-plus-27';
+import { Construct } from 'constructs';
+import { domainMappingRule } from './domain-mapping';
+import { httpRouteRule } from './http-route';
+import { ingressRule } from './ingress';
+import { ProxyRule, Routing } from './proxy';
+import { RouteTable } from './route-table';
+import { Checker } from '../../core/checker';
+import { clusterOf, GatewayReference } from '../../core/cluster';
+import { bindTarget } from '../../core/destination';
+import { checkAnnotations } from '../../core/metadata';
+import { checkReachable, namespaceOf } from '../../core/references';
+import { toRouteConfig } from '../../core/route';
+import { ISource, SourceConfig, SourceContext } from '../../core/source';
+import { CallType, HttpRoute } from '../../core/target';
+import { createTriggerObject } from '../trigger-object';
+
+/**
+ * Options for `Source.http`.
+ */
+export interface HttpSourceOptions extends HttpRoute {
+  /**
+   * Takes requests for every host that no other route names. Excludes `host`.
+   *
+   * @default false
+   */
+  readonly anyHost?: boolean;
+
+  /**
+   * A Secret of type `kubernetes.io/tls` for the host, in the target's namespace. Not with a gateway, which has its own.
+   *
+   * @default - whatever the ingress controller does by default
+   */
+  readonly tlsSecret?: ISecret;
+
+  /**
+   * The IngressClass. Excludes `gateway`.
+   *
+   * @default - as given to `Cluster.configure`
+   */
+  readonly ingressClass?: string;
+
+  /**
+   * Makes this an HTTPRoute on a gateway, rather than an Ingress.
+   *
+   * @default - as given to `Cluster.configure`
+   */
+  readonly gateway?: GatewayReference;
+
+  /**
+   * Annotations for the Ingress or HTTPRoute. They must not rewrite the path or host, which the runtime checks too.
+   *
+   * @default - none
+   */
+  readonly annotations?: Record<string, string>;
+}
+
+export class HttpSource implements ISource {
+  constructor(private readonly options: HttpSourceOptions) {}
+
+  public bindSource(context: SourceContext): SourceConfig {
+    const config = { description: 'Source.http' };
+    const { scope, name } = context;
+    const { options } = this;
+    const check = new Checker(scope);
+    if ((options.host === undefined) === !options.anyHost) {
+      check.fail('Source.http() needs either a `host`, or `anyHost: true` to take requests for every host of the cluster.');
+    }
+    checkAnnotations(check, 'annotations', options.annotations);
+    const route = toRouteConfig(check, name, options);
+
+    const target = bindTarget('target', context.target, { scope, callType: CallType.HTTP, triggerName: name, route: options });
+    if (target !== undefined && target.backends === undefined) {
+      check.fail(`Source.http() cannot reach the ${target.description}: it takes a Function, a Service or a split. ` +
+        'Target a function that checks each request and passes it on.');
+    }
+    if (!target?.backends?.length) return config;
+
+    const { backends, description } = target;
+    const { namespace } = backends[0].service;
+    checkReachable(check, namespaceOf(scope), namespace, description);
+    if (backends.some(({ service }) => service.namespace !== namespace)) {
+      check.fail('The targets of a split are in different namespaces, and a route only reaches its own. Move them into one.');
+    }
+    const routing = { route, backends, namespace, tlsSecret: options.tlsSecret };
+    const rule = this.chooseProxy(scope, routing);
+    checkEnforced(check, routing, rule, description);
+
+    const object = { ...rule.object, namespace, annotations: options.annotations };
+    createTriggerObject(context, object);
+    RouteTable.of(scope).add({ ...routing, scope, rule: { ...rule, object } });
+    return config;
+  }
+
+  private chooseProxy(scope: Construct, routing: Routing): ProxyRule {
+    const check = new Checker(scope);
+    const cluster = clusterOf(scope);
+    const choosesOwn = this.options.gateway !== undefined || this.options.ingressClass !== undefined;
+    const { gateway, ingressClass } = choosesOwn ? this.options : cluster;
+    if (routing.backends[0].service.apiVersion.startsWith('serving.knative.dev/')) {
+      if (choosesOwn) check.fail('A function under Scaling.knative() is reached through Serving\'s own gateway. Remove `gateway` and `ingressClass`.');
+      return domainMappingRule(check, routing, cluster.domain);
+    }
+    if (choosesOwn && gateway !== undefined && ingressClass !== undefined) {
+      check.fail('Source.http() has both `gateway` and `ingressClass`. Keep one.');
+    }
+    return gateway === undefined ? ingressRule(check, routing, ingressClass) : httpRouteRule(check, routing, gateway);
+  }
+}
+
+/** An option that neither the proxy nor a backend would enforce is refused, never dropped. */
+function checkEnforced(check: Checker, { route, backends }: Routing, { match, description }: ProxyRule, target: string): void {
+  if (backends.every(({ enforcesRoute }) => enforcesRoute)) return;
+  const dropped = [
+    ...match.path !== route.path || match.exact !== (route.exact ?? false) ? [`the path "${route.path}"`] : [],
+    ...route.methods !== undefined && match.methods === undefined ? ['`methods`'] : [],
+    ...route.cors !== undefined ? ['`cors`'] : [],
+  ];
+  if (dropped.length > 0) {
+    check.fail(`The ${target} has no cdk8s-fn runtime, and ${description} cannot enforce ${dropped.join(' or ')}. ` +
+      'Use a plain path and leave the rest to the image. A `gateway` can enforce `methods`.');
+  }
+}

@@ -1,0 +1,171 @@
+import { SecretValue } from 'cdk8s-plus-27';
+import { createTriggerObject } from './trigger-object';
+import { checkBootstrapServers } from '../core/broker-class';
+import { Checker } from '../core/checker';
+import { bindDelivery } from '../core/delivery';
+import { bindDestination } from '../core/destination';
+import { localName, namespaceOf } from '../core/references';
+import { ISource, SourceConfig, SourceContext } from '../core/source';
+
+/**
+ * How to sign in to Kafka.
+ */
+export interface KafkaSaslOptions {
+  /**
+   * The user's name.
+   */
+  readonly user: SecretValue;
+
+  /**
+   * The user's password.
+   */
+  readonly password: SecretValue;
+
+  /**
+   * A key that holds `PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`. Knative reads it only from a Secret.
+   *
+   * @default - PLAIN
+   */
+  readonly mechanism?: SecretValue;
+}
+
+/**
+ * How to encrypt the connection to Kafka. All values are PEM.
+ */
+export interface KafkaTlsOptions {
+  /**
+   * The authority that signed the servers' certificates.
+   *
+   * @default - the public authorities
+   */
+  readonly caCert?: SecretValue;
+
+  /**
+   * The client's certificate. Needs `key`.
+   *
+   * @default - none
+   */
+  readonly cert?: SecretValue;
+
+  /**
+   * The client's private key. Needs `cert`.
+   *
+   * @default - none
+   */
+  readonly key?: SecretValue;
+}
+
+/**
+ * Options for `Source.kafka`.
+ */
+export interface KafkaSourceOptions {
+  /**
+   * The Kafka cluster's addresses, each as `host:port`.
+   */
+  readonly bootstrapServers: string[];
+
+  /**
+   * The topics to read.
+   */
+  readonly topics: string[];
+
+  /**
+   * The consumer group, which holds the offsets. Knative cannot change it later.
+   *
+   * @default - the chart's namespace and the trigger's name, joined by a dot
+   */
+  readonly consumerGroup?: string;
+
+  /**
+   * Whether a new group starts with the oldest record rather than the next one.
+   *
+   * @default false
+   */
+  readonly fromBeginning?: boolean;
+
+  /**
+   * Whether each partition's records are delivered one at a time, in order.
+   *
+   * @default true
+   */
+  readonly ordered?: boolean;
+
+  /**
+   * How many consumers share the partitions.
+   *
+   * @default 1
+   */
+  readonly consumers?: number;
+
+  /**
+   * How to sign in.
+   *
+   * @default - no authentication
+   */
+  readonly sasl?: KafkaSaslOptions;
+
+  /**
+   * Turns TLS on. `{}` is enough for a publicly signed server.
+   *
+   * @default - no encryption
+   */
+  readonly tls?: KafkaTlsOptions;
+}
+
+export class KafkaSource implements ISource {
+  constructor(private readonly options: KafkaSourceOptions) {}
+
+  public bindSource(context: SourceContext): SourceConfig {
+    const { scope, name } = context;
+    const { options } = this;
+    const check = new Checker(scope);
+    const sender = { scope, namespace: namespaceOf(scope) };
+    const target = bindDestination(sender, 'target', context.target);
+    const topics = check.nonEmpty('topics', options.topics, 'topic');
+    topics.forEach((topic) => check.matches('topics', topic, /^(?!\.\.?$)[-\w.]{1,249}$/, 'a list of names made of letters, digits, ".", "_" and "-"'));
+    // Knative would make up a random group, and so forget the offsets whenever the source is created again.
+    const consumerGroup = options.consumerGroup ?? (sender.namespace === undefined ? name : `${sender.namespace}.${name}`);
+    check.matches('consumerGroup', consumerGroup, /^[\x21-\x7e]+$/, 'a name in ASCII with no spaces');
+
+    createTriggerObject(context, {
+      apiVersion: 'sources.knative.dev/v1',
+      kind: 'KafkaSource',
+      spec: {
+        bootstrapServers: [...checkBootstrapServers(check, options.bootstrapServers)],
+        topics: [...topics],
+        consumerGroup,
+        consumers: check.integer('consumers', options.consumers, { min: 1 }),
+        initialOffset: options.fromBeginning ? 'earliest' : 'latest',
+        ordering: options.ordered === false ? 'unordered' : 'ordered',
+        net: renderNet(check, options, sender.namespace),
+        sink: target?.spec,
+        delivery: bindDelivery(sender, target, context.delivery).spec,
+      },
+    });
+    return { description: 'Source.kafka', supportsDelivery: true };
+  }
+}
+
+function renderNet(check: Checker, { sasl, tls }: KafkaSourceOptions, namespace: string | undefined): object | undefined {
+  const required = (prop: string, value: SecretValue | undefined): object | undefined => {
+    if (typeof value?.key !== 'string') {
+      // The value is not shown, as it may be the password itself.
+      check.fail(`\`${prop}\` must name a key of a Secret, as in { secret, key: "password" }.`);
+      return undefined;
+    }
+    return { secretKeyRef: { name: localName(check, `${prop}.secret`, value.secret, namespace), key: value.key } };
+  };
+  const optional = (prop: string, value: SecretValue | undefined): object | undefined => (value === undefined ? undefined : required(prop, value));
+  if ((tls?.cert === undefined) !== (tls?.key === undefined)) {
+    check.fail('`tls` has only one of `cert` and `key`. Give both, or neither.');
+  }
+  return (sasl ?? tls) && {
+    sasl: sasl && {
+      enable: true,
+      user: required('sasl.user', sasl.user),
+      password: required('sasl.password', sasl.password),
+      type: optional('sasl.mechanism', sasl.mechanism),
+    },
+    tls: tls && { enable: true, caCert: optional('tls.caCert', tls.caCert), cert: optional('tls.cert', tls.cert), key: optional('tls.key', tls.key) },
+  };
+}

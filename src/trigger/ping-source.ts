@@ -1,0 +1,31 @@
+import { Cron } from 'cdk8s';
+import { payloadOf, TimerOptions, timeZoneOf } from './timer';
+import { createTriggerObject } from './trigger-object';
+import { Checker } from '../core/checker';
+import { checkCron } from '../core/cron';
+import { bindDestination } from '../core/destination';
+import { namespaceOf } from '../core/references';
+import { ISource, SourceConfig, SourceContext } from '../core/source';
+
+export class PingSource implements ISource {
+  constructor(private readonly schedule: string | Cron, private readonly options: TimerOptions) {}
+
+  public bindSource(context: SourceContext): SourceConfig {
+    const { scope } = context;
+    const check = new Checker(scope);
+    const data = payloadOf(check, this.options);
+    // Under exactly "application/json", Knative refuses any JSON but an object.
+    const contentType = data?.startsWith('{') ? 'application/json' : 'application/json; charset=utf-8';
+    createTriggerObject(context, {
+      apiVersion: 'sources.knative.dev/v1',
+      kind: 'PingSource',
+      spec: {
+        schedule: checkCron(check, 'schedule', this.schedule, { seconds: true, macros: true }),
+        timezone: timeZoneOf(check, this.options),
+        ...data !== undefined && { contentType, data },
+        sink: bindDestination({ scope, namespace: namespaceOf(scope) }, 'target', context.target)?.spec,
+      },
+    });
+    return { description: 'Source.ping' };
+  }
+}

@@ -1,0 +1,72 @@
+import { Cron } from 'cdk8s';
+import { BrokerSource, BrokerSourceOptions } from './broker-source';
+import { ChannelSource } from './channel-source';
+import { HttpSource, HttpSourceOptions } from './http/http-source';
+import { KafkaSource, KafkaSourceOptions } from './kafka-source';
+import { KubernetesSource, KubernetesSourceOptions } from './kubernetes-source';
+import { PingSource } from './ping-source';
+import { ScheduleOptions, ScheduleSource } from './schedule-source';
+import { TimerOptions } from './timer';
+import { ISource } from '../core/source';
+import { IBroker } from '../eventing/broker';
+import { IChannel } from '../eventing/channel';
+
+/**
+ * The built-in sources of a `Trigger`.
+ */
+export class Source {
+  /**
+   * Requests from outside the cluster, through an Ingress or HTTPRoute. Nothing authenticates them.
+   */
+  public static http(options: HttpSourceOptions): ISource {
+    return new HttpSource(options ?? {});
+  }
+
+  /**
+   * A CronJob. Needs no Knative.
+   *
+   * @param schedule Five cron fields, such as `0 2 * * *`, or a macro such as `@daily`.
+   */
+  public static schedule(schedule: string | Cron, options: ScheduleOptions = {}): ISource {
+    return new ScheduleSource(schedule, options);
+  }
+
+  /**
+   * A Knative PingSource, which starts no pod for each event.
+   *
+   * @param schedule Five cron fields, six with the seconds first, or a macro such as `@daily`.
+   */
+  public static ping(schedule: string | Cron, options: TimerOptions = {}): ISource {
+    return new PingSource(schedule, options);
+  }
+
+  /**
+   * Every event of a channel, through a Subscription.
+   */
+  public static channel(channel: IChannel): ISource {
+    return new ChannelSource(channel);
+  }
+
+  /**
+   * The events of a broker that pass a filter, through a Knative Trigger.
+   */
+  public static broker(broker: IBroker, options: BrokerSourceOptions = {}): ISource {
+    return new BrokerSource(broker, options);
+  }
+
+  /**
+   * The records of Kafka topics, through a KafkaSource.
+   */
+  public static kafka(options: KafkaSourceOptions): ISource {
+    return new KafkaSource(options ?? {});
+  }
+
+  /**
+   * Changes to Kubernetes objects, through an ApiServerSource with just the permissions that it needs.
+   */
+  public static kubernetes(options: KubernetesSourceOptions): ISource {
+    return new KubernetesSource(options ?? {});
+  }
+
+  private constructor() {}
+}

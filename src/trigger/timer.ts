@@ -1,0 +1,47 @@
+import { Checker } from '../core/checker';
+import { checkTimeZone } from '../core/cron';
+import { toJsonText } from '../core/text';
+
+/**
+ * The options that `Source.schedule` and `Source.ping` share.
+ */
+export interface TimerOptions {
+  /**
+   * Any JSON value, which the handler gets as `event.data`. It is stored in the manifest, so it must be no secret.
+   *
+   * @default - no data
+   */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- jsii's type for a JSON value
+  readonly payload?: any;
+
+  /**
+   * The IANA time zone that the schedule is read in.
+   *
+   * @default "Etc/UTC"
+   */
+  readonly timeZone?: string;
+}
+
+/** Linux refuses to start a program with a variable past 128 kB. */
+const MAX_PAYLOAD_BYTES = 100 * 1024;
+
+/** Always named, as the default would be the time zone of whichever controller runs the schedule. */
+export function timeZoneOf(check: Checker, { timeZone = 'Etc/UTC' }: TimerOptions): string {
+  return checkTimeZone(check, 'timeZone', timeZone);
+}
+
+/** The payload as JSON. */
+export function payloadOf(check: Checker, { payload }: TimerOptions): string | undefined {
+  if (payload === undefined) return undefined;
+  let json: string;
+  try {
+    json = toJsonText(payload);
+  } catch {
+    check.fail('`payload` cannot be written as JSON. Use plain objects, lists, strings, numbers and booleans, with no cycle.');
+    return undefined;
+  }
+  if (Buffer.byteLength(json) > MAX_PAYLOAD_BYTES) {
+    check.fail(`\`payload\` is ${Buffer.byteLength(json)} bytes as JSON, and may be ${MAX_PAYLOAD_BYTES}. Ship the data with the function's code.`);
+  }
+  return json;
+}
