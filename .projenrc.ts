@@ -53,8 +53,11 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'commander@^14',
     'diff@^8',
     'https-proxy-agent@^7',
+    'js-yaml@^4.3',
+    '@types/js-yaml@^4',
     'p-limit@^7',
     'picocolors@^1',
+    'socks-proxy-agent@^8',
     'yaml@^2',
     // Build and test.
     '@swc/jest',

@@ -1,1 +1,64 @@
-export function bundleTools(): void {}
+import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { BuildOptions, Plugin, build } from 'esbuild';
+
+const ROOT = resolve(__dirname, '..');
+
+/** The command line loads the runner from beside it, rather than carry a second copy. */
+const sharedRunner: Plugin = {
+  name: 'shared-runner',
+  setup: (bundler) => bundler.onResolve({ filter: /^(\.\.\/)+runner$/ }, () => ({ path: '../runner/index.js', external: true })),
+};
+
+/** client-node's KubeConfig imports megabytes of generated clients, and a fetch library, for methods that we never call. */
+const withoutGeneratedClients: Plugin = {
+  name: 'without-generated-clients',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) => {
+      return /client-node[\\/]dist[\\/]config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
+/** Writes the runner, the command line, and the licences of the packages inside them. A failure fails the process. */
+export function bundleTools(): void {
+  void Promise.all([
+    bundle('runner/index', [withoutGeneratedClients]),
+    bundle('cli/main', [sharedRunner]),
+  ]).then((inputs) => {
+    chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+    writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
+  });
+}
+
+/** Returns the files that went into the bundle. */
+async function bundle(entry: string, plugins: BuildOptions['plugins']): Promise<string[]> {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [`src/${entry}.ts`],
+    outfile: `dist/${entry}.js`,
+    tsconfig: 'tsconfig.bundled.json',
+    bundle: true,
+    platform: 'node',
+    format: 'cjs',
+    target: 'node20',
+    supported: { 'dynamic-import': false },
+    legalComments: 'none',
+    metafile: true,
+    plugins,
+  });
+  return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+}
+
+function notices(inputs: readonly string[]): string {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
+  const sections = [...folders].sort().map((relativeFolder) => {
+    const folder = join(ROOT, relativeFolder);
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    if (files.length === 0) throw new Error(`${name} is bundled, but has no licence file to ship.`);
+    return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8').trim())].join('\n\n');
+  });
+  return `${['dist/runner and dist/cli contain the following packages.', ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
+}

@@ -1,0 +1,20 @@
+import { Command, InvalidArgumentError } from 'commander';
+import type { Permissions } from '../../runner';
+import { ReleaseFlags, WriteFlags, addPermissionFlags, addWriteFlags, releaseCommand } from '../flags';
+import { Invocation } from '../invocation';
+
+export function rollbackCommand(): Command {
+  const command = releaseCommand('rollback', 'Return a release to an earlier revision.');
+  return addPermissionFlags(addWriteFlags(command))
+    .argument('[revision]', 'its number in the history (default: the previous good one)', parseRevision)
+    .action((revision: number | undefined, flags: ReleaseFlags & WriteFlags & Permissions) => Invocation.run(flags, async (invocation) => {
+      const [cluster, release] = await invocation.open('release', flags);
+      const options = { ...flags, ...release, ...invocation.writeOptions(flags, 'Roll back'), revision };
+      return invocation.conclude(await invocation.runner.rollback(cluster, options));
+    }));
+}
+
+function parseRevision(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a number from "cdk8s-fn history".');
+  return Number(text);
+}

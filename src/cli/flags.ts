@@ -1,0 +1,76 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+
+export interface ReleaseFlags {
+  readonly release?: string;
+  readonly namespace?: string;
+  readonly filename?: readonly string[];
+  readonly context?: string;
+  readonly kubeconfig?: string;
+  readonly output: 'text' | 'json';
+}
+
+export interface InputFlags {
+  readonly chart?: readonly string[];
+  readonly createNamespace?: boolean;
+}
+
+export interface WriteFlags {
+  readonly yes?: boolean;
+  readonly wait: boolean;
+  /** In milliseconds. */
+  readonly timeout: number;
+}
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+const PERMISSIONS = {
+  'adopt': 'take over objects that belong to another release or tool',
+  'replace': 'delete and recreate objects whose immutable fields change',
+  'allow-empty': 'accept empty input, or a prune that empties a namespace',
+  'delete-protected': 'also delete Namespaces, PersistentVolumeClaims, PersistentVolumes and CRDs',
+} as const;
+
+/** A command that acts on one release. */
+export function releaseCommand(name: string, description: string): Command {
+  return new Command(name)
+    .description(description)
+    .optionsGroup('Release:')
+    .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
+    .option('--release <name>', 'the name of the release (default: the name in package.json)')
+    .option('-n, --namespace <name>', 'its namespace (default: the only one that the objects name, else the context\'s)')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--kubeconfig <path>', 'the kubeconfig file to use')
+    .optionsGroup('Options:')
+    .addOption(new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'));
+}
+
+export function addInputFlags(command: Command): Command {
+  return command
+    .addOption(new Option('--chart <id>', 'act on this chart of the app alone (repeatable)').argParser(collect).conflicts('filename'))
+    .option('--create-namespace', 'create the release\'s namespace if it is missing');
+}
+
+export function addWriteFlags(command: Command): Command {
+  return command
+    .option('-y, --yes', 'do not ask for confirmation (needed without a terminal)')
+    .option('--no-wait', 'do not wait until objects are ready or gone')
+    .addOption(new Option('--timeout <duration>', 'how long each wait may take, such as 90s').argParser(parseDuration).default(300_000, '5m'));
+}
+
+export function addPermissionFlags(command: Command, names = Object.keys(PERMISSIONS) as (keyof typeof PERMISSIONS)[]): Command {
+  return names.reduce((result, name) => result.addOption(new Option(`--${name}`, PERMISSIONS[name]).helpGroup('Lifting a guard:')), command);
+}
+
+/** Go's durations, as kubectl takes them. */
+export function parseDuration(text: string): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
+  const total = parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit], 0);
+  if (parts.map(([part]) => part).join('') !== text || total <= 0) {
+    throw new InvalidArgumentError('Give a duration above zero with its unit, such as 90s, 5m or 1h30m.');
+  }
+  return total;
+}
+
+function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}

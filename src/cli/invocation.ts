@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import type { ReleaseFlags, WriteFlags } from './flags';
+import { assertContextAllowed, readProject } from './project';
+import { Terminal, hasColor } from './terminal';
+import { UsageError } from './usage-error';
+import type * as Runner from '../runner';
+
+type Needs = 'manifests' | 'release';
+
+/** One run of a command: what it has been told, and how it answers. */
+export class Invocation {
+  /**
+   * Runs a command's action, which returns the exit code. The runner is loaded only now, to keep `--help` quick.
+   * The first SIGINT or SIGTERM asks the action to stop; the second ends the process.
+   */
+  public static async run(flags: ReleaseFlags, action: (invocation: Invocation) => Promise<number>, errorExitCode: number = 1): Promise<void> {
+    const terminal = new Terminal();
+    const controller = new AbortController();
+    const stop = (): void => {
+      if (controller.signal.aborted) process.exit(errorExitCode);
+      terminal.info('Stopping. Interrupt again to quit at once.');
+      controller.abort();
+    };
+    process.on('SIGINT', stop).on('SIGTERM', stop);
+    const runner = await import('../runner');
+    const invocation = new Invocation(runner, terminal, flags, controller.signal);
+    try {
+      process.exitCode = await action(invocation);
+    } catch (error) {
+      const isExpected = error instanceof runner.RunnerError || error instanceof UsageError;
+      terminal.error(isExpected ? error.message : `This is a bug in cdk8s-fn. Please report it.\n${(error as Error).stack ?? error}`);
+      process.exitCode = errorExitCode;
+    } finally {
+      terminal.clearProgress();
+      invocation.cluster?.close();
+      process.off('SIGINT', stop).off('SIGTERM', stop);
+    }
+  }
+
+  private cluster?: Runner.Cluster;
+
+  private constructor(
+    public readonly runner: typeof Runner,
+    public readonly terminal: Terminal,
+    private readonly flags: ReleaseFlags,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Finds the cluster and the release. The cheap checks come first, and the synth last. */
+  public async open(needs: Needs, writing?: WriteFlags): Promise<[Runner.Cluster, Runner.DiffOptions]> {
+    const { flags, runner, terminal, signal } = this;
+    const project = readProject(process.cwd());
+    const release = flags.release ?? (flags.filename ? undefined : project.release);
+    if (release === undefined) {
+      throw new UsageError(flags.filename
+        ? 'With -f, name the release with --release. Objects that leave the files are pruned from that release.'
+        : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.');
+    }
+    const cluster = this.cluster = await runner.connect(flags);
+    if (writing) {
+      assertContextAllowed(project, cluster.context);
+      if (!writing.yes && (!terminal.isInteractive || flags.filename?.includes('-'))) {
+        throw new UsageError('There is no terminal on which to confirm this. Pass --yes to go ahead without asking.');
+      }
+      terminal.info(`Context "${cluster.context}", server ${cluster.server}`);
+    }
+    return [cluster, { release, namespace: flags.namespace, manifests: await this.manifests(needs), signal, onEvent: terminal.show }];
+  }
+
+  /** Shows the plan before anything is written, and asks unless told not to. */
+  public writeOptions({ yes, wait, timeout }: WriteFlags, verb: string): Runner.WriteOptions {
+    const confirm = async (plan: Runner.Plan): Promise<boolean> => {
+      const stream = this.flags.output === 'json' || (!yes && !process.stdout.isTTY) ? process.stderr : process.stdout;
+      if (!yes || this.flags.output === 'text') this.terminal.result(this.runner.formatPlan(plan, { color: hasColor(stream), brief: true }), stream);
+      return yes === true || this.terminal.confirm(`${verb} ${nameOf(plan)}, on context "${plan.context}"?`, this.signal);
+    };
+    return { wait, timeoutMs: timeout, confirm };
+  }
+
+  /** Prints a result in the format that was asked for. */
+  public print(data: unknown, text: () => string): void {
+    if (this.flags.output === 'json') this.terminal.json(data);
+    else this.terminal.result(text());
+  }
+
+  /** Prints how an apply or a rollback ended, and returns the exit code. */
+  public conclude(outcome: Runner.Outcome): number {
+    const { status, plan, revision } = outcome;
+    this.print(outcome, () => {
+      if (status === 'unchanged') return this.runner.formatPlan(plan, { color: hasColor(process.stdout) });
+      return status === 'declined' ? 'Nothing was changed.' : `The ${nameOf(plan)} is now at revision ${revision}.`;
+    });
+    return status === 'declined' ? 1 : 0;
+  }
+
+  /** A command that applies nothing reads the manifests only to learn the namespace. */
+  private async manifests(needs: Needs): Promise<Runner.Manifest[]> {
+    const { flags, runner, terminal, signal } = this;
+    if (needs === 'release' && (flags.namespace !== undefined || (!flags.filename && !existsSync('cdk8s.yaml')))) return [];
+    if (flags.filename) return runner.readManifests(flags.filename, { signal });
+    return runner.synthesize({ signal, onOutput: (output) => terminal.info(output) }).catch((error: unknown) => {
+      if (needs === 'manifests' || signal.aborted || !(error instanceof runner.RunnerError)) throw error;
+      throw new UsageError(`${error.message}\n\nThe app was run only to find the release's namespace. Pass -n to do without it.`);
+    });
+  }
+}
+
+export function nameOf({ release }: Runner.Plan): string {
+  return `release "${release.name}" in namespace "${release.namespace}"`;
+}

@@ -1,0 +1,58 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { UsageError } from './usage-error';
+
+/** What the package.json of a project says about its releases. */
+export interface Project {
+  /** The package's name, made fit to name a release. */
+  readonly release?: string;
+  /** The only contexts that it may be written to, and the file that says so. */
+  readonly pin?: { readonly contexts: readonly string[]; readonly file: string };
+}
+
+const SETTINGS_KEY = 'cdk8s-fn';
+
+/** The name comes from this folder alone, as two apps must not share one by accident. A pin holds for all the folders below it. */
+export function readProject(folder: string): Project {
+  const name = readPackage(folder)?.name;
+  const release = typeof name === 'string' ? name.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '') : undefined;
+  return { release, pin: findPin(folder) };
+}
+
+export function assertContextAllowed({ pin }: Project, context: string): void {
+  if (pin && !pin.contexts.includes(context)) {
+    throw new UsageError(`This project may not be written to the context "${context}". ` +
+      `${pin.file} allows: ${pin.contexts.join(', ') || 'none'}. Choose one with --context.`);
+  }
+}
+
+/** The commit that is checked out, marked if the work tree differs from it. */
+export async function currentCommit(): Promise<string | undefined> {
+  const args = ['describe', '--always', '--abbrev=12', '--dirty', '--exclude=*'];
+  return promisify(execFile)('git', args).then(({ stdout }) => stdout.trim(), () => undefined);
+}
+
+function findPin(folder: string): Project['pin'] {
+  const settings = readPackage(folder)?.[SETTINGS_KEY];
+  if (settings === undefined) return dirname(folder) === folder ? undefined : findPin(dirname(folder));
+  const file = join(folder, 'package.json');
+  const { contexts, ...unknown } = (settings ?? {}) as { contexts?: unknown };
+  // A misspelt key must not switch the guard off.
+  if (!Array.isArray(contexts) || contexts.some((context) => typeof context !== 'string') || Object.keys(unknown).length > 0) {
+    throw new UsageError(`In ${file}, "${SETTINGS_KEY}" must look like { "contexts": ["staging", "production"] }.`);
+  }
+  return { contexts, file };
+}
+
+function readPackage(folder: string): Readonly<Record<string, unknown>> | undefined {
+  const file = join(folder, 'package.json');
+  if (!existsSync(file)) return undefined;
+  try {
+    // The decoder drops a byte order mark, as npm does.
+    return JSON.parse(new TextDecoder().decode(readFileSync(file)));
+  } catch (error) {
+    throw new UsageError(`Cannot read ${file}: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,58 @@
+import { ApiError } from '../cluster/api-error';
+import { mapConcurrently, sleep } from '../concurrency';
+import { RunnerError, errorOf } from '../errors';
+import { inStages } from '../kube/kinds';
+import { LiveObject, describe } from '../kube/object';
+import type { Located } from '../plan/work';
+import { Session, progressOf } from '../session';
+
+const MAX_POLL_MS = 1000;
+
+/**
+ * Deletes objects by UID, in the reverse order of writing. Each stage is gone before the next goes,
+ * so that a custom resource's finalizer still has its controller.
+ */
+export async function deleteAll<T extends Located>(session: Session, objects: readonly T[], onDeleted: (object: T) => void): Promise<void> {
+  const advance = progressOf(session, 'delete', objects.length);
+  for (const stage of inStages(objects, ({ live }) => live).reverse()) {
+    const lingering = await mapConcurrently(stage, async (object) => {
+      const lingers = await deleteOne(session, object);
+      onDeleted(object);
+      advance();
+      return lingers ? [object] : [];
+    });
+    if (session.wait) await untilGone(session, lingering.flat());
+  }
+}
+
+/** Finds out before the first write whether the server would refuse a deletion. */
+export async function rehearseDeletions(session: Session, objects: readonly Located[]): Promise<void> {
+  await mapConcurrently(objects, (object) => deleteOne(session, object, { dryRun: true }));
+}
+
+/** Returns whether the object lingers. */
+export function deleteOne({ api }: Session, { address, live }: Located, { dryRun = false } = {}): Promise<boolean> {
+  return api.delete(address, { uid: live.metadata.uid }, { dryRun }).catch((error: unknown) => {
+    throw error instanceof ApiError ? new RunnerError('cluster', `${describe(live)} cannot be deleted: ${error.message}`) : error;
+  });
+}
+
+export async function untilGone({ api, timeoutMs }: Session, objects: readonly Located[]): Promise<void> {
+  const deadline = performance.now() + timeoutMs;
+  let remaining = objects;
+  for (let delayMs = 50; ; delayMs = Math.min(2 * delayMs, MAX_POLL_MS)) {
+    remaining = (await mapConcurrently(remaining, async ({ address, live: { metadata: { uid } } }) => {
+      const live = await api.get(address);
+      return live?.metadata.uid === uid ? [{ address, live }] : [];
+    })).flat();
+    if (remaining.length === 0) return;
+    if (performance.now() >= deadline) throw errorOf('not-ready', remaining.map(({ live }) => stillThere(live, timeoutMs)));
+    await sleep(delayMs, api.signal);
+  }
+}
+
+function stillThere(live: LiveObject, timeoutMs: number): string {
+  const { finalizers = [] } = live.metadata;
+  const cause = finalizers.length > 0 ? ` It waits for the finalizers ${finalizers.join(', ')}; check their controllers.` : '';
+  return `${describe(live)} was not gone after ${timeoutMs / 1000} s.${cause}`;
+}

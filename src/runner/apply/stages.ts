@@ -1,0 +1,76 @@
+import { deleteAll } from './delete';
+import type { Ledger } from './ledger';
+import { changedMeanwhile, write } from './write';
+import { mapConcurrently, sleep } from '../concurrency';
+import { errorOf } from '../errors';
+import { Kind, inStages, isKind } from '../kube/kinds';
+import { groupKindOf } from '../kube/object';
+import { Rejection, assess } from '../plan/assess';
+import { resourcesDefinedBy } from '../plan/desired';
+import { Prerequisites } from '../plan/prerequisites';
+import { Step, Work, isDeleted, objectOf, writes } from '../plan/work';
+import { Awaited, waitUntilReady } from '../readiness/wait';
+import { Session, progressOf } from '../session';
+
+/** A server goes on using a CRD's old schema, or none, for a moment after it has accepted the new one. */
+const CRD_SETTLING_MS = [100, 400, 1500];
+
+/** Writes a plan's objects: concurrently within a stage, and one stage after another. */
+export async function writeStages(session: Session, work: Work, ledger: Ledger): Promise<void> {
+  const pending = work.steps.filter(writes);
+  const advance = progressOf(session, 'write', pending.length);
+  const writeAll = (steps: readonly Step[]): Promise<unknown> => mapConcurrently(steps, async (step) => {
+    session.api.signal?.throwIfAborted();
+    ledger.attempted.set(step.desired.key, step);
+    ledger.confirm(step, await write(session, step));
+    advance();
+  });
+
+  const [foundation, ...rest] = inStages(pending, objectOf);
+  await writeAll(foundation);
+  await waitUntilReady(session, awaited(foundation.filter((step) => isKind(objectOf(step), Kind.CRD)), ledger));
+  const stages = foundation.length > 0 || work.createsNamespace ? await validateDeferred(session, work, foundation, rest) : rest;
+
+  const predecessors = work.leftovers.filter((leftover) => isDeleted(leftover) && leftover.blocks.length > 0);
+  // Their deletion is part of writing their successors, and is not reported as a phase.
+  await deleteAll({ ...session, wait: true, report: () => {} }, predecessors, ({ key }) => ledger.forget(key));
+  for (const stage of stages) await writeAll(stage);
+}
+
+export function awaited(steps: readonly Step[], ledger: Ledger): Awaited[] {
+  return steps.map((step) => ({ address: step.desired.address, live: ledger.liveOf(step)!, minimum: step.desired.autoscaler?.minimum }));
+}
+
+/** Now that their namespaces and CRDs exist, validates the objects that needed them, all before any is written. */
+async function validateDeferred(session: Session, work: Work, foundation: readonly Step[], stages: readonly Step[][]): Promise<Step[][]> {
+  const newKinds = new Set(foundation.flatMap((step) => resourcesDefinedBy(objectOf(step))).map(groupKindOf));
+  const blockers = work.leftovers.filter(({ blocks }) => blocks.length > 0);
+  const prerequisites = new Prerequisites();
+  const problems: string[] = [];
+
+  const validate = async (step: Step, attempt: number): Promise<Step> => {
+    const { desired } = step;
+    const predecessors = blockers.filter(({ blocks }) => blocks.includes(desired.key));
+    try {
+      const fresh = await assess(session, desired, step.live, { prerequisites, predecessors });
+      if ((fresh.owner && !step.owner) || fresh.action === 'replace') throw changedMeanwhile(step);
+      return fresh;
+    } catch (error) {
+      if (!(error instanceof Rejection)) throw error;
+      if (!newKinds.has(groupKindOf(objectOf(step))) || attempt === CRD_SETTLING_MS.length) {
+        problems.push(error.message);
+        return step;
+      }
+      await sleep(CRD_SETTLING_MS[attempt], session.api.signal);
+      return validate(step, attempt + 1);
+    }
+  };
+
+  const validated: Step[][] = [];
+  for (const stage of stages) {
+    validated.push(await mapConcurrently(stage, async (step) => step.unvalidatedUntil ? validate(step, 0) : step));
+    validated.at(-1)!.forEach((step) => prerequisites.add(step));
+  }
+  if (problems.length > 0) throw errorOf('input', problems);
+  return validated;
+}

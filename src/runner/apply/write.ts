@@ -1,0 +1,66 @@
+import { deleteOne, untilGone } from './delete';
+import { expecting } from '../cluster/api';
+import { ApiError, hasStatus } from '../cluster/api-error';
+import { RunnerError } from '../errors';
+import { digestOf } from '../kube/digest';
+import { LiveObject, contentOf, describe } from '../kube/object';
+import { Rejection, assess } from '../plan/assess';
+import { creationBody, ownershipFor, updateBody } from '../plan/bodies';
+import { Step, objectOf, writes } from '../plan/work';
+import type { Session } from '../session';
+
+const MAX_CONFLICTS = 10;
+
+/**
+ * Carries out one step, but only on the object that the plan was made for. If that has changed,
+ * which a mere update of its status counts as, the step goes ahead as long as it still does the same.
+ */
+export async function write(session: Session, planned: Step): Promise<LiveObject> {
+  const { desired } = planned;
+  const doomed = planned.action === 'replace' ? planned.live : planned.outgoing;
+  if (doomed) {
+    const outgoing = { address: desired.address, live: doomed };
+    if (planned.action !== 'replace' || await deleteOne(session, outgoing)) await untilGone(session, [outgoing]);
+  }
+
+  let step: Step = doomed ? { desired, action: 'create', differences: [] } : planned;
+  for (let conflicts = 0; ; conflicts++) {
+    try {
+      return await send(session, step);
+    } catch (error) {
+      if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error instanceof ApiError ? new Rejection(desired, error) : error;
+    }
+    step = await refresh(session, step);
+    if (!writes(step)) return step.live!;
+  }
+}
+
+async function send({ api, release, timeoutMs }: Session, { desired, live, owner }: Step): Promise<LiveObject> {
+  // A webhook whose backend is part of this apply takes a while to answer.
+  const patient = api.with({ patienceMs: timeoutMs });
+  if (!live) return patient.apply(desired.address, expecting(creationBody(desired, release), undefined));
+  const managedFields = ownershipFor(desired, live, owner !== undefined);
+  const { resourceVersion } = live.metadata;
+  const prepared = managedFields ? await patient.mergePatch(desired.address, { metadata: { resourceVersion, managedFields } }) : live;
+  return patient.apply(desired.address, expecting(updateBody(desired, release), prepared));
+}
+
+async function refresh(session: Session, step: Step): Promise<Step> {
+  const live = await session.api.get(step.desired.address);
+  const isSameObject = live?.metadata.uid === step.live?.metadata.uid;
+  if (isSameObject && digestOf(live && contentOf(live)) === digestOf(step.live && contentOf(step.live))) return { ...step, live };
+
+  const fresh = await assess(session, step.desired, live, {});
+  // Our own write has landed, if only its answer was lost.
+  if (fresh.action === 'unchanged' && !fresh.owner) return fresh;
+  if (isSameObject && fresh.action === step.action && (step.unvalidatedUntil || effectOf(fresh) === effectOf(step))) return { ...fresh, owner: step.owner };
+  throw changedMeanwhile(step);
+}
+
+function effectOf({ differences }: Step): string {
+  return digestOf(differences.map(({ path, before, after }) => [path, before, after]));
+}
+
+export function changedMeanwhile(step: Step): RunnerError {
+  return new RunnerError('refused', `${describe(objectOf(step))} was changed by something else after the plan was made. Run this again to see the new plan.`);
+}

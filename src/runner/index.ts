@@ -1,0 +1,13 @@
+export { type Cluster, type ConnectOptions, connect } from './cluster/connect';
+export { type ErrorCode, RunnerError } from './errors';
+export { readManifests } from './input/files';
+export { parseManifests } from './input/parse';
+export { type SynthesizeOptions, synthesize } from './input/synthesize';
+export { apply } from './operations/apply';
+export { destroy } from './operations/destroy';
+export { diff } from './operations/diff';
+export { history } from './operations/history';
+export { rollback } from './operations/rollback';
+export type * from './options';
+export { type FormatOptions, formatPlan } from './text/format-plan';
+export type * from './types';

@@ -1,0 +1,64 @@
+import { createReadStream, readdirSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { addAbortSignal } from 'node:stream';
+import { Limit, MIB } from './limits';
+import { parseManifests, tooLarge } from './parse';
+import { RunnerError, fileProblem, interrupted } from '../errors';
+import type { Manifest } from '../types';
+
+/** What `cdk8s synth` may write beside the manifests. */
+const CONSTRUCT_METADATA = 'construct-metadata.json';
+
+/** Reads files, folders (every .yaml, .yml and .json file below them) and, for `-`, standard input. */
+export async function readManifests(paths: readonly string[], { signal }: { readonly signal?: AbortSignal } = {}): Promise<Manifest[]> {
+  const files = paths.flatMap((path) => path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i));
+  return (await readFiles([...new Set(files)], (file) => file === '-' ? 'stdin' : file, signal)).flat();
+}
+
+/** @internal */
+export async function readFiles(files: readonly string[], nameOf: (file: string) => string, signal?: AbortSignal): Promise<Manifest[][]> {
+  const manifests: Manifest[][] = [];
+  let remaining: number = Limit.INPUT_BYTES;
+  for (const file of files) {
+    const chunks: Buffer[] = [];
+    try {
+      // As a stream, since the size of a pipe is not known beforehand.
+      const stream = file === '-' ? process.stdin : createReadStream(file, { highWaterMark: MIB });
+      for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) {
+        chunks.push(chunk);
+        remaining -= chunk.length;
+        if (remaining < 0) break;
+      }
+    } catch (error) {
+      throw signal?.aborted ? interrupted() : unreadable(file, error);
+    }
+    if (remaining < 0) throw tooLarge(nameOf(file));
+    manifests.push(parseManifests(Buffer.concat(chunks), nameOf(file)));
+  }
+  return manifests;
+}
+
+/**
+ * The file at a path, or the matching files below it. Folders are read to any depth: a manifest that was passed over would be pruned.
+ * @internal
+ */
+export function filesAt(path: string, pattern: RegExp, visited: Set<string> = new Set()): string[] {
+  try {
+    if (!statSync(path).isDirectory()) return [path];
+    if (visited.has(realpathSync(path))) return [];
+    visited.add(realpathSync(path));
+    return readdirSync(path)
+      .filter((name) => !name.startsWith('.') && name !== 'node_modules' && name !== CONSTRUCT_METADATA)
+      .sort()
+      .map((name) => join(path, name))
+      .filter((child) => pattern.test(child) || statSync(child, { throwIfNoEntry: false })?.isDirectory())
+      .flatMap((child) => filesAt(child, pattern, visited));
+  } catch (error) {
+    throw error instanceof RunnerError ? error : unreadable(path, error);
+  }
+}
+
+function unreadable(path: string, error: unknown): RunnerError {
+  const cause = /^https?:\/\//.test(path) ? 'URLs are not fetched. Download it, or pipe it to `-f -`' : fileProblem(error);
+  return new RunnerError('input', `Cannot read ${path}: ${cause}.`);
+}

@@ -1,0 +1,98 @@
+import { Desired, located } from './work';
+import type { Resource } from '../cluster/resources';
+import { errorOf } from '../errors';
+import { shapeProblem } from '../input/shape';
+import { digestOf } from '../kube/digest';
+import { Kind, isKind, providerOf } from '../kube/kinds';
+import { at, contentOf, describe, groupKindOf, keyOf, listAt, omit } from '../kube/object';
+import { ApplySet, idOf, setOf, withoutMembership } from '../record/membership';
+import type { Session } from '../session';
+import type { KubeObject, Manifest } from '../types';
+
+interface Served {
+  readonly resource: Resource;
+  readonly awaitsCrd: boolean;
+}
+
+/** Settles where each manifest goes. It reports every kind that the cluster lacks and every object that appears twice. */
+export async function resolveDesired(session: Session, manifests: readonly Manifest[]): Promise<Desired[]> {
+  const problems = manifests.flatMap((manifest) => {
+    const problem = shapeProblem(manifest.object) ?? membershipProblem(session, manifest.object);
+    return problem ? located(manifest, problem) : [];
+  });
+  if (problems.length > 0) throw errorOf('input', problems);
+
+  const served = await findKinds(session, manifests);
+  const byKey = new Map<string, Desired>();
+  for (const input of manifests) {
+    const { resource, awaitsCrd } = served.get(typeOf(input.object))!;
+    // cdk8s gives a chart's namespace to its cluster-scoped objects too.
+    const namespace = resource.namespaced ? input.object.metadata.namespace || session.release.namespace : undefined;
+    const object = normalize(input.object, namespace);
+    const key = keyOf(object);
+    const twin = byKey.get(key)?.manifest;
+    if (twin) problems.push(located(input, `${describe(object)} appears twice${twin.source ? `, first at ${twin.source}` : ''}. Remove one.`));
+    session.redactor.learn(object);
+    const address = { resource, namespace, name: object.metadata.name };
+    byKey.set(key, { key, address, manifest: { ...input, object }, digest: digestOf(object), awaitsCrd });
+  }
+  if (problems.length > 0) throw errorOf('input', problems);
+  return [...byKey.values()];
+}
+
+function membershipProblem(session: Session, object: KubeObject): string | undefined {
+  const set = setOf(object);
+  if (set === undefined || set === idOf(session.release)) return undefined;
+  return `${describe(object)} has the label ${ApplySet.PART_OF}, which says that it belongs to another release. Remove the label.`;
+}
+
+function typeOf({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): string {
+  return `${kind} (${apiVersion})`;
+}
+
+async function findKinds({ discovery }: Session, manifests: readonly Manifest[]): Promise<Map<string, Served>> {
+  const defined = new Map(manifests.flatMap(({ object }) => resourcesDefinedBy(object)).map((resource) => [typeOf(resource), resource]));
+  const examples = new Map(manifests.toReversed().map((manifest) => [typeOf(manifest.object), manifest]));
+  const served = new Map<string, Served>();
+  const problems = await Promise.all([...examples].reverse().map(async ([type, manifest]) => {
+    const { apiVersion, kind } = manifest.object;
+    const existing = await discovery.find(apiVersion, kind);
+    const resource = existing ?? defined.get(type);
+    if (resource) {
+      served.set(type, { resource, awaitsCrd: !existing });
+      return [];
+    }
+    const alike = await discovery.findInGroup(apiVersion, kind)
+      ?? (await discovery.resourcesOf(apiVersion)).find((other) => other.kind.toLowerCase() === kind.toLowerCase());
+    const provider = providerOf(manifest.object);
+    const fix = alike ? `It has ${typeOf(alike)}.`
+      : provider ? `Install ${provider}.`
+        : `Check the kind and apiVersion, or install the CRD that defines ${groupKindOf(manifest.object)}.`;
+    return located(manifest, `the cluster has no ${type}, which "${manifest.object.metadata.name}" needs. ${fix}`);
+  }));
+  if (problems.flat().length > 0) throw errorOf('input', problems.flat());
+  return served;
+}
+
+export function resourcesDefinedBy(crd: KubeObject): Resource[] {
+  if (!isKind(crd, Kind.CRD)) return [];
+  return listAt<{ name: string; served?: boolean }>(crd, 'spec', 'versions').filter(({ served }) => served).map(({ name }) => ({
+    apiVersion: `${at(crd, 'spec', 'group')}/${name}`,
+    kind: String(at(crd, 'spec', 'names', 'kind')),
+    plural: String(at(crd, 'spec', 'names', 'plural')),
+    namespaced: at(crd, 'spec', 'scope') === 'Namespaced',
+  }));
+}
+
+function normalize(input: KubeObject, namespace: string | undefined): KubeObject {
+  const content = contentOf(withoutMembership(input));
+  const object = { ...content, metadata: { ...omit(content.metadata, ['namespace']), ...(namespace && { namespace }) } };
+  return isKind(object, Kind.SECRET) ? withoutStringData(object) : object;
+}
+
+/** The server moves `stringData` into `data` without tracking it, so a removed key would stay (kubernetes/kubernetes#108008). */
+function withoutStringData({ stringData, ...secret }: KubeObject): KubeObject {
+  if (stringData == null) return secret as KubeObject;
+  const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text ?? '').toString('base64')]);
+  return { ...secret as KubeObject, data: { ...at<object>(secret, 'data'), ...Object.fromEntries(encoded) } };
+}

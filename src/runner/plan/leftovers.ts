@@ -1,0 +1,43 @@
+import type { Leftover } from './work';
+import type { Address } from '../cluster/resources';
+import { Kind, isKind, isProtected } from '../kube/kinds';
+import { isOurs } from '../kube/managed-fields';
+import { LiveObject, controllerOf, keyOf } from '../kube/object';
+import type { Member } from '../record/format';
+
+const KEEP_ANNOTATIONS = { 'cdk8s-fn/keep': 'true', 'helm.sh/resource-policy': 'keep' };
+
+export interface PrunePolicy {
+  readonly deleteProtected?: boolean;
+  /** A namespace that must stay, because the record is in it. */
+  readonly recordNamespace?: string;
+  /** A further reason to keep a member. */
+  readonly spare?: (member: Member) => string | undefined;
+}
+
+/** Decides the fate of the recorded objects that are no longer wanted. Those that are gone or going need none. */
+export function leftoversOf(unwanted: ReadonlyMap<Member, Address>, observed: ReadonlyMap<string, LiveObject>, policy: PrunePolicy): Leftover[] {
+  return [...unwanted].flatMap(([member, address]) => {
+    const key = keyOf(member);
+    const live = observed.get(key);
+    if (!live || live.metadata.deletionTimestamp) return [];
+    const foreign = reasonToDisown(member, live);
+    const keptBecause = foreign ?? policy.spare?.(member) ?? reasonToKeep(live, policy);
+    return { key, address, live, member, keptBecause, disowned: foreign !== undefined, blocks: [] };
+  });
+}
+
+function reasonToDisown(member: Member, live: LiveObject): string | undefined {
+  const controller = controllerOf(live);
+  if (controller) return `it is now controlled by ${controller.kind} "${controller.name}"`;
+  // With no UID, a run died between recording its intent and recording the result.
+  const isOurObject = member.uid ? member.uid === live.metadata.uid : live.metadata.managedFields?.some(isOurs);
+  return isOurObject ? undefined : 'it is not the object that this release created, but another of the same name';
+}
+
+function reasonToKeep(live: LiveObject, policy: PrunePolicy): string | undefined {
+  const mark = Object.entries(KEEP_ANNOTATIONS).find(([key, value]) => live.metadata.annotations?.[key] === value);
+  if (mark) return `it has the annotation ${mark.join(': ')}`;
+  if (isKind(live, Kind.NAMESPACE) && live.metadata.name === policy.recordNamespace) return 'the release\'s record is in it';
+  return isProtected(live) && !policy.deleteProtected ? 'it may hold data, so only --delete-protected deletes it' : undefined;
+}

@@ -1,0 +1,63 @@
+import type { Desired } from './work';
+import { RunnerError } from '../errors';
+import { chartOfId } from '../input/charts';
+import { digestOf } from '../kube/digest';
+import { keyOf } from '../kube/object';
+import type { Member, Snapshot } from '../record/format';
+import type { ReleaseRecord } from '../record/release-record';
+import type { Session } from '../session';
+import type { Manifest } from '../types';
+
+/** The part of a release that an operation acts on: some charts, or all of it. */
+export class Selection {
+  public readonly manifests: readonly Manifest[];
+
+  private readonly charts?: ReadonlySet<string | undefined>;
+  private readonly others: readonly Manifest[];
+
+  public constructor(all: readonly Manifest[], private readonly chartIds: readonly string[] | undefined) {
+    this.charts = chartIds && new Set(chartIds.flatMap((id) => [id, chartOfId(id)]));
+    this.manifests = all.filter((manifest) => this.holds(manifest));
+    this.others = this.charts ? all.filter((manifest) => !this.holds(manifest)) : [];
+  }
+
+  public assertChartsExist(members: readonly Member[]): void {
+    const known = new Set([...this.manifests, ...this.others, ...members].flatMap(({ chart }) => chart ?? []));
+    const unknown = this.chartIds?.find((id) => !known.has(id) && !known.has(chartOfId(id)));
+    if (unknown !== undefined) {
+      throw new RunnerError('input', `There is no chart named "${unknown}". The charts are: ${[...known].sort().join(', ') || 'none'}.`);
+    }
+  }
+
+  /** Splits the members that are not desired into those to prune and those of other charts. */
+  public partition(session: Session, members: readonly Member[], desired: readonly Desired[]): { unwanted: Member[]; bystanders: Member[] } {
+    const desiredKeys = new Set(desired.map(({ key }) => key));
+    // An object that has moved to another chart is that chart's. Its scope is not known here, so either may match.
+    const elsewhere = new Set(this.others.flatMap(({ object: { apiVersion, kind, metadata: { name, namespace } } }) => {
+      return [undefined, namespace || session.release.namespace].map((scope) => keyOf({ apiVersion, kind, name, namespace: scope }));
+    }));
+    const rest = members.filter((member) => !desiredKeys.has(keyOf(member)));
+    const isUnwanted = (member: Member): boolean => this.holds(member) && !elsewhere.has(keyOf(member));
+    return { unwanted: rest.filter(isUnwanted), bystanders: rest.filter((member) => !isUnwanted(member)) };
+  }
+
+  /** The whole release after this operation, so that a rollback to it prunes no other chart. */
+  public async snapshot(
+    session: Session,
+    record: ReleaseRecord,
+    desired: readonly Desired[],
+    bystanders: readonly Member[],
+  ): Promise<{ snapshot: Snapshot; snapshotDigest: string }> {
+    const staying = new Set(bystanders.map(keyOf));
+    const previous = staying.size > 0 && record.lastGood ? await record.snapshotOf(session, record.lastGood) : [];
+    const carried = previous.filter(({ object }) => staying.has(keyOf(object)));
+    return {
+      snapshot: [...desired.map(({ manifest: { object, chart } }) => ({ object, chart })), ...carried],
+      snapshotDigest: digestOf([...desired.map(({ digest }) => digest), ...carried.map(({ object }) => digestOf(object))].sort()),
+    };
+  }
+
+  private holds({ chart }: { readonly chart?: string }): boolean {
+    return this.charts?.has(chart) ?? true;
+  }
+}

@@ -1,0 +1,161 @@
+import { Kind } from '../kube/kinds';
+import { Condition, LiveObject, at, conditionOf, groupKindOf, listAt } from '../kube/object';
+
+export type Verdict = { readonly state: 'ready' } | { readonly state: 'pending' | 'failed'; readonly reason: string };
+
+/** @param minimum How many replicas the object's autoscaler wants at least. */
+type Rule = (object: LiveObject, minimum: number) => Verdict;
+
+const READY: Verdict = { state: 'ready' };
+const UNSEEN = 'its controller has not seen it yet';
+const pending = (reason: string): Verdict => ({ state: 'pending', reason });
+const failed = (reason: string): Verdict => ({ state: 'failed', reason });
+
+const KNATIVE_KINDS = [
+  Kind.KNATIVE_SERVICE, Kind.JOB_SINK,
+  ...['Configuration', 'Route', 'DomainMapping'].map((kind) => `${kind}.serving.knative.dev`),
+  ...['Broker', 'Trigger'].map((kind) => `${kind}.eventing.knative.dev`),
+  ...['Channel', 'InMemoryChannel', 'KafkaChannel', 'Subscription'].map((kind) => `${kind}.messaging.knative.dev`),
+  ...['Sequence', 'Parallel'].map((kind) => `${kind}.flows.knative.dev`),
+  ...['ApiServerSource', 'ContainerSource', 'KafkaSource', 'PingSource', 'SinkBinding'].map((kind) => `${kind}.sources.knative.dev`),
+];
+
+const RULES = new Map<string, Rule>([
+  [Kind.DEPLOYMENT, observed(deployment)],
+  [Kind.STATEFUL_SET, observed(statefulSet)],
+  [Kind.DAEMON_SET, observed(daemonSet)],
+  [Kind.REPLICA_SET, observed((set) => tally(count(set, 'availableReplicas'), wanted(set), 'replicas are available') ?? READY)],
+  [Kind.JOB, job],
+  [Kind.POD, pod],
+  [Kind.CRD, crd],
+  [Kind.HTTP_ROUTE, httpRoute],
+  [Kind.SCALED_OBJECT, needs('Ready')],
+  ['ScaledJob.keda.sh', needs('Ready')],
+  ['Gateway.gateway.networking.k8s.io', needs('Programmed')],
+  ['APIService.apiregistration.k8s.io', needs('Available')],
+  // A new object of these kinds has no status at all, which the general rule would take for ready (helm/helm#32066).
+  ...KNATIVE_KINDS.map((kind): [string, Rule] => [kind, observed(knative)]),
+  // A claim may stay unbound until a pod uses it, and that pod is waited for.
+  ['PersistentVolumeClaim', (claim) => at(claim, 'status', 'phase') === 'Lost' ? failed('its volume is lost') : READY],
+  // Its conditions are about metrics, which a cluster need not have. Its minimum is part of its target's readiness.
+  [Kind.HPA, () => READY],
+]);
+
+export function verdictOn(object: LiveObject, minimum: number = 0): Verdict {
+  if (object.metadata.deletionTimestamp) return failed('it is being deleted');
+  return (RULES.get(groupKindOf(object)) ?? general)(object, minimum);
+}
+
+export function hasOwnRule(object: LiveObject): boolean {
+  return RULES.has(groupKindOf(object));
+}
+
+/** The conventions that most controllers follow. */
+function general(object: LiveObject): Verdict {
+  if (isBehind(object, at(object, 'status', 'observedGeneration'))) return pending(UNSEEN);
+  const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
+  if (stalled?.status === 'True') return failed(explain(stalled));
+  if (reconciling?.status === 'True') return pending(explain(reconciling));
+  return conditionOf(object, 'Ready') ? needs('Ready')(object, 0) : READY;
+}
+
+/** Some controllers write the generation as a string, and some write a hash in its place (helm/helm#32615). */
+function isBehind(object: LiveObject, observedGeneration: unknown): boolean {
+  return /^\d+$/.test(String(observedGeneration)) && Number(observedGeneration) < (object.metadata.generation ?? 0);
+}
+
+function observed(rule: Rule): Rule {
+  return (object, minimum) => isBehind(object, count(object, 'observedGeneration')) ? pending(UNSEEN) : rule(object, minimum);
+}
+
+function needs(type: string): Rule {
+  return (object) => {
+    const condition = conditionOf(object, type);
+    if (!condition || isBehind(object, condition.observedGeneration)) return pending(UNSEEN);
+    return condition.status === 'True' ? READY : pending(explain(condition));
+  };
+}
+
+function deployment(object: LiveObject, minimum: number): Verdict {
+  if (at(object, 'spec', 'paused')) return READY;
+  const progressing = conditionOf(object, 'Progressing');
+  if (progressing?.reason === 'ProgressDeadlineExceeded') return failed(explain(progressing));
+  const refusal = conditionOf(object, 'ReplicaFailure');
+  if (refusal?.status === 'True') return pending(explain(refusal));
+  const updated = count(object, 'updatedReplicas');
+  return belowMinimum(object, minimum)
+    ?? tally(updated, wanted(object), 'replicas are updated')
+    ?? (count(object, 'replicas') > updated ? pending('old replicas are still running') : undefined)
+    ?? tally(count(object, 'availableReplicas'), wanted(object), 'replicas are available')
+    ?? READY;
+}
+
+function statefulSet(object: LiveObject, minimum: number): Verdict {
+  const isManual = at(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+  const toUpdate = isManual ? 0 : wanted(object) - (at<number>(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
+  return belowMinimum(object, minimum)
+    ?? tally(count(object, 'updatedReplicas'), toUpdate, 'replicas are updated')
+    ?? tally(count(object, 'readyReplicas'), wanted(object), 'replicas are ready')
+    ?? READY;
+}
+
+function daemonSet(object: LiveObject): Verdict {
+  const nodes = count(object, 'desiredNumberScheduled');
+  const isManual = at(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+  return tally(count(object, 'updatedNumberScheduled'), isManual ? 0 : nodes, 'pods are updated')
+    ?? tally(count(object, 'numberAvailable'), nodes, 'pods are available')
+    ?? READY;
+}
+
+function job(object: LiveObject): Verdict {
+  const failure = conditionOf(object, 'Failed');
+  if (failure?.status === 'True') return failed(explain(failure));
+  return conditionOf(object, 'Complete')?.status === 'True' || at(object, 'spec', 'suspend') ? READY : pending('it has not completed');
+}
+
+function pod(object: LiveObject): Verdict {
+  const phase = at<string>(object, 'status', 'phase');
+  if (phase === 'Failed') return failed(at<string>(object, 'status', 'message') ?? 'it has failed');
+  return phase === 'Succeeded' || conditionOf(object, 'Ready')?.status === 'True' ? READY : pending('its containers are not ready');
+}
+
+function crd(object: LiveObject): Verdict {
+  const names = conditionOf(object, 'NamesAccepted');
+  return names?.status === 'False' ? failed(explain(names)) : needs('Established')(object, 0);
+}
+
+function httpRoute(object: LiveObject): Verdict {
+  const parents = listAt(object, 'status', 'parents');
+  if (parents.length < Math.min(listAt(object, 'spec', 'parentRefs').length, 1)) return pending('no gateway has accepted it yet');
+  const conditions = parents.flatMap((parent) => listAt<Condition>(parent, 'conditions')).filter(({ type }) => ['Accepted', 'ResolvedRefs'].includes(type));
+  if (conditions.some((condition) => isBehind(object, condition.observedGeneration))) return pending(UNSEEN);
+  const unmet = conditions.find(({ status }) => status !== 'True');
+  return unmet ? pending(explain(unmet)) : READY;
+}
+
+/** `Ready=False` is usual while the objects that it refers to come up. Only a failed revision is final. */
+function knative(object: LiveObject): Verdict {
+  const configuration = conditionOf(object, 'ConfigurationsReady');
+  return configuration?.status === 'False' && configuration.reason === 'RevisionFailed' ? failed(explain(configuration)) : needs('Ready')(object, 0);
+}
+
+/** An HPA leaves a workload that was scaled to zero alone. */
+function belowMinimum(object: LiveObject, minimum: number): Verdict | undefined {
+  return wanted(object) > 0 && wanted(object) < minimum ? pending(`its autoscaler has yet to scale it to ${minimum}`) : undefined;
+}
+
+function tally(have: number, need: number, what: string): Verdict | undefined {
+  return have < need ? pending(`${have} of ${need} ${what}`) : undefined;
+}
+
+function wanted(object: LiveObject): number {
+  return at<number>(object, 'spec', 'replicas') ?? 1;
+}
+
+function count(object: LiveObject, field: string): number {
+  return at<number>(object, 'status', field) ?? 0;
+}
+
+function explain({ type, status, reason, message }: Condition): string {
+  return [reason, message].filter(Boolean).join(': ') || `${type} is ${status}`;
+}

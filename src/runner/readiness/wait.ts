@@ -1,0 +1,126 @@
+import { Diagnosis, PodWatch, hasPods } from './pod-watch';
+import { hasOwnRule, verdictOn } from './rules';
+import type { Api } from '../cluster/api';
+import { Address, byCollection } from '../cluster/resources';
+import { Mirror } from '../cluster/watch';
+import { sleep } from '../concurrency';
+import { errorOf } from '../errors';
+import { Kind, isKind } from '../kube/kinds';
+import { LiveObject, at, describe } from '../kube/object';
+import { membersOf } from '../record/membership';
+import { Session, stoppable } from '../session';
+
+export interface Awaited {
+  readonly address: Address;
+  /** As it was last seen. */
+  readonly live: LiveObject;
+  /** How many replicas its autoscaler wants at least. */
+  readonly minimum?: number;
+}
+
+interface Laggard {
+  readonly object: LiveObject;
+  readonly reason: string;
+  readonly hasFailed: boolean;
+  readonly diagnosis?: Diagnosis;
+}
+
+const TICK_MS = 100;
+/** Long enough for the kubelet to try again once, after ten seconds. */
+const GRACE_MS = 15_000;
+const MAX_LOGS = 3;
+
+/** Waits until all objects are ready, and throws as soon as one of them clearly never will be. */
+export async function waitUntilReady(session: Session, objects: readonly Awaited[]): Promise<void> {
+  const unready = objects.filter(({ live, minimum }) => verdictOn(live, minimum).state !== 'ready');
+  if (unready.length === 0) return;
+  const [api, stop] = stoppable(session.api);
+  try {
+    await new Wait(session, api, unready).run(objects.length);
+  } finally {
+    stop();
+  }
+}
+
+class Wait {
+  /** What is not ready yet, and the mirror that follows it. An object that has been ready once is done. */
+  private readonly remaining = new Map<Awaited, Mirror>();
+  private readonly podWatches = new Map<string, PodWatch>();
+  private watchFailure?: unknown;
+
+  public constructor(private readonly session: Session, private readonly api: Api, objects: readonly Awaited[]) {
+    for (const { collection, items } of byCollection(objects, ({ address }) => address)) {
+      const mirror = new Mirror(api, collection, membersOf(session.release));
+      mirror.run().catch((error: unknown) => this.watchFailure ??= error);
+      items.forEach((item) => this.remaining.set(item, mirror));
+    }
+  }
+
+  public async run(total: number): Promise<void> {
+    const deadline = performance.now() + this.session.timeoutMs;
+    let reported = '';
+    for (;;) {
+      if (this.watchFailure) throw this.watchFailure;
+      const laggards = [...this.remaining].flatMap(([item, mirror]) => this.examine(item, mirror) ?? []);
+      const shown = laggards.find(({ diagnosis }) => diagnosis) ?? laggards[0];
+      const progress = { done: total - laggards.length, total, detail: shown && summaryOf(shown) };
+      if (reported !== (reported = JSON.stringify(progress))) this.session.report({ type: 'progress', phase: 'wait', ...progress });
+      if (laggards.length === 0) return;
+
+      // A custom resource that is still at work, such as a Certificate, may be about to create the Secret that a pod lacks.
+      const mayBeConfigured = laggards.some(({ object }) => !hasOwnRule(object));
+      const failures = laggards.filter((laggard) => laggard.hasFailed || isDoomed(laggard, mayBeConfigured));
+      if (failures.length > 0) throw await this.failure(failures, 'failed');
+      if (performance.now() >= deadline) throw await this.failure(laggards, `was not ready after ${this.session.timeoutMs / 1000} s`);
+      // Each round looks at every object, so many of them get longer rounds.
+      await sleep(TICK_MS + laggards.length / 2, this.api.signal);
+    }
+  }
+
+  private examine(item: Awaited, mirror: Mirror): Laggard | undefined {
+    const current = mirror.objects?.get(item.address.name);
+    // The first listing may come from a server that lags behind our own write.
+    const isStale = current && (current.metadata.generation ?? 0) < (item.live.metadata.generation ?? 0);
+    const object = !current || isStale ? item.live : current;
+    const isGone = mirror.objects !== undefined && !current;
+    const verdict = verdictOn(object, item.minimum);
+    if (verdict.state === 'ready' || (isGone && at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined)) {
+      this.remaining.delete(item);
+      return undefined;
+    }
+    if (isGone) return { object, reason: 'it was deleted', hasFailed: true };
+    const diagnosis = hasPods(object) ? this.podWatchOf(object).diagnose(object) : undefined;
+    return { object, reason: verdict.reason, hasFailed: verdict.state === 'failed' && mirror.objects !== undefined, diagnosis };
+  }
+
+  private podWatchOf({ metadata: { namespace = '' } }: LiveObject): PodWatch {
+    const warn = (error: Error): void => this.session.report({ type: 'warning', message: `A failing pod may go unnoticed until the timeout: ${error.message}` });
+    return this.podWatches.get(namespace) ?? this.podWatches.set(namespace, new PodWatch(this.api, namespace, warn)).get(namespace)!;
+  }
+
+  private async failure(laggards: readonly Laggard[], outcome: string): Promise<Error> {
+    return errorOf('not-ready', await Promise.all(laggards.map(async (laggard, index) => {
+      const { object, diagnosis } = laggard;
+      const log = diagnosis && index < MAX_LOGS ? await this.podWatchOf(object).logOf(diagnosis) : '';
+      const lines = log ? ['Its log ends:', ...log.split('\n').map((line) => `  ${line}`)] : [];
+      return [`${describe(object)} ${outcome}: ${causeOf(laggard)}`, ...lines].join('\n');
+    })));
+  }
+}
+
+function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boolean {
+  if (!diagnosis) return false;
+  const { symptom: { severity, log }, forMs } = diagnosis;
+  // A Job says itself how often it may crash.
+  if (log && isKind(object, Kind.JOB)) return false;
+  return severity === 'hopeless' || (forMs >= GRACE_MS && (severity === 'stuck' || (severity === 'unconfigured' && !mayBeConfigured)));
+}
+
+function causeOf({ reason, hasFailed, diagnosis }: Laggard): string {
+  if (!diagnosis) return reason;
+  return `${hasFailed ? `${reason}; ` : ''}pod ${diagnosis.pod.metadata.name} ${diagnosis.symptom.description}`;
+}
+
+function summaryOf(laggard: Laggard): string {
+  return `${describe(laggard.object)}: ${causeOf(laggard)}`;
+}
