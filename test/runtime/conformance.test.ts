@@ -1,0 +1,4 @@
+import { conformance } from './conformance';
+import { NODE } from './support/pod';
+
+conformance(NODE);

@@ -1,0 +1,47 @@
+import { plainCalls } from './calls';
+import { events } from './events';
+import { jobs } from './jobs';
+import { shutdown, startUp } from './lifecycle';
+import { limits } from './limits';
+import { logs, metrics } from './observability';
+import { publishing } from './publishing';
+import { publicRoutes } from './routes';
+import { streams } from './streams';
+import { wireProtocol } from './wire';
+import { Pod, type Program, usePod } from '../support/pod';
+import { useSink } from '../support/sink';
+
+/** The behaviour that every runtime must have. `program` runs that language's probe handler. */
+export function conformance(program: Program): void {
+  // The wait takes ten seconds, so it runs beside the other tests.
+  const sink = useSink();
+  const publisher = usePod(program, () => ({ config: { publish: { silent: sink.url('/silent') } } }));
+  let unanswered: Promise<string>;
+  beforeAll(() => {
+    const json = { alias: 'silent', event: { type: 'a' } };
+    unanswered = publisher().internal.call({ action: 'publish', json }).then(({ text }) => text, String);
+  });
+
+  describe('events', () => events(program));
+  describe('public routes', () => publicRoutes(program));
+  describe('HTTP on the wire', () => wireProtocol(program));
+  describe('metrics', () => metrics(program));
+  describe('start-up', () => startUp(program));
+  describe('shutdown', () => shutdown(program));
+  handlerConformance(program);
+
+  test('publish gives up on a channel that does not answer', async () => {
+    expect(await unanswered).toBe('"silent" did not accept the a event: no answer came within 10000 ms');
+  });
+}
+
+/** The part that depends on how a handler is run, for a runtime that has several ways. */
+export function handlerConformance(program: Program): void {
+  afterAll(Pod.stopAll);
+  describe('plain calls', () => plainCalls(program));
+  describe('streams', () => streams(program));
+  describe('limits', () => limits(program));
+  describe('publish', () => publishing(program));
+  describe('logs', () => logs(program));
+  describe('jobs', () => jobs(program));
+}

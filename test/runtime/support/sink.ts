@@ -1,0 +1,39 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { type Message, readMessage } from './client';
+
+export interface Sink {
+  /** The path picks the answer: `/status/N`, `/silent`, `/broken`, `/once-per-connection`, or else 202. */
+  url(path: string): string;
+  readonly received: (Message & { path: string })[];
+}
+
+/** A stand-in for a channel, for the tests of the enclosing `describe`. */
+export function useSink(): Sink {
+  const received: Sink['received'] = [];
+  const used = new WeakSet<object>();
+  const server = createServer((request, response) => void readMessage(request).then((message) => {
+    const path = request.url!;
+    if (path === '/once-per-connection' && used.has(request.socket)) return request.socket.destroy();
+    used.add(request.socket);
+    if (path === '/silent') return undefined;
+    received.push({ ...message, path });
+    if (path === '/broken') return response.write('half', () => response.destroy());
+    const status = /^\/status\/(\d+)$/.exec(path)?.[1];
+    return response.writeHead(Number(status ?? 202), { location: '/elsewhere' }).end(status && 'the reason');
+  }));
+  beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
+  beforeEach(() => void received.splice(0));
+  afterAll(() => server.close().closeAllConnections());
+  return { received, url: (path) => `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}` };
+}
+
+/** An address on loopback that this process has just stopped listening on. */
+export async function closedUrl(): Promise<string> {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return `http://127.0.0.1:${port}/`;
+}
