@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { Chunks } from './chunks';
 import type { JobEvent } from './handler';
+import { derivedId } from './ids';
 import { eventHeaders, functionSource } from './outgoing-event';
 import { BINARY_TYPE, encodePayload, JSON_TYPE, TEXT_TYPE } from './payload';
 import type { HeaderList, Refusal } from './refusal';
@@ -19,20 +19,14 @@ const ACCEPTED: Answer = { status: 202, headers: [] };
 /** These describe one connection, so the runtime sets them. */
 const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 'transfer-encoding'];
 
-/** Turns what a handler returned into the response to its call. */
-export async function answerFor(result: unknown, event: JobEvent, config: RuntimeConfig): Promise<Answer> {
+/** Turns what a handler returned into the response to its call. Only a stream makes it wait. */
+export function answerFor(result: unknown, event: JobEvent, config: RuntimeConfig): Answer | Promise<Answer> {
   if (isResponse(result)) return fromResponse(result);
   const chunks = Chunks.of(result);
-  if (event.type !== undefined && config.replyType === undefined) {
-    await chunks?.discard();
-    // Behind a broker, any body that is not an event counts as a failure.
-    return ACCEPTED;
-  }
-  const answer = chunks ? await fromChunks(chunks) : fromValue(result);
-  if (event.type === undefined) return answer;
-  if (answer === NO_CONTENT) return ACCEPTED;
-  const reply = eventHeaders({ id: replyId(event, config.name), source: functionSource(config.name), type: config.replyType });
-  return { ...answer, headers: [...answer.headers, ...reply] };
+  // Behind a broker, any body that is not an event counts as a failure.
+  if (event.type !== undefined && config.replyType === undefined) return chunks?.discard().then(() => ACCEPTED) ?? ACCEPTED;
+  if (chunks) return fromChunks(chunks).then((answer) => asReply(answer, event, config));
+  return asReply(fromValue(result), event, config);
 }
 
 export function refusalAnswer({ status, headers, message }: Refusal, callId?: string): Answer {
@@ -67,8 +61,11 @@ function fromResponse(response: Response): Answer {
   return { status: response.status, headers, body: Chunks.of(response.body) };
 }
 
-/** The same for each delivery of one event to one function. */
-function replyId({ source, id }: JobEvent, functionName: string): string {
-  const identity = [process.env[RuntimeEnv.NAMESPACE] ?? '', functionName, source, id];
-  return createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 32);
+function asReply(answer: Answer, event: JobEvent, { name, replyType }: RuntimeConfig): Answer {
+  if (event.type === undefined) return answer;
+  if (answer === NO_CONTENT) return ACCEPTED;
+  // The same for each delivery of one event to one function.
+  const id = derivedId([process.env[RuntimeEnv.NAMESPACE] ?? '', name, event.source, event.id]);
+  const reply = eventHeaders({ id, source: functionSource(name), type: replyType });
+  return { ...answer, headers: [...answer.headers, ...reply] };
 }

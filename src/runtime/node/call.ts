@@ -1,9 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import { type Answer, answerFor, refusalAnswer } from './answer';
 import { withLogger } from './console';
-import { createContext } from './context';
+import { CallContext } from './context';
 import type { Exchange } from './exchange';
 import type { Context, Handler, HandlerEvent, Logger } from './handler';
+import { callId } from './ids';
 import { readEvent } from './incoming-event';
 import { createLogger } from './log';
 import type { Metrics } from './metrics';
@@ -24,7 +24,6 @@ export interface Service {
 
 /** nginx's code for a caller that hung up. It is only ever counted, not sent. */
 const HUNG_UP = 499;
-const REQUEST_ID = /^[\w.:-]{1,128}$/;
 
 /** One call of the handler over HTTP, from taking a slot to giving it back. */
 export class Call {
@@ -36,13 +35,12 @@ export class Call {
   private status = HUNG_UP;
   private isAborted = false;
   private isOverdue = false;
-  private isWorking = true;
+  private isWorking = false;
   private isResponding = true;
 
   /** `match` is the route of a public request. */
   constructor(private readonly service: Service, private readonly exchange: Exchange, private readonly match?: RouteMatch) {
-    const given = exchange.headers['x-request-id'];
-    this.id = given !== undefined && REQUEST_ID.test(given) ? given : randomUUID();
+    this.id = callId(exchange.headers['x-request-id']);
   }
 
   public get signal(): AbortSignal {
@@ -53,8 +51,7 @@ export class Call {
     return this.context?.log ?? createLogger({ callId: this.id });
   }
 
-  /** Never rejects. */
-  public async run(): Promise<void> {
+  public start(): void {
     const { config, slots } = this.service;
     if (!slots.take()) {
       const message = `The function is at its limit of ${slots.limit} calls at once. Try again shortly.`;
@@ -64,17 +61,17 @@ export class Call {
     }
     if (config.timeoutMs !== undefined) this.timer = setTimeout(() => this.timeOut(), config.timeoutMs);
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
+    this.exchange.readBody(config.maxBodyBytes ?? Infinity, (body) => this.begin(body), (refusal) => this.fail(refusal));
+  }
+
+  private begin(body: Buffer): void {
     try {
-      const event = this.toEvent(await this.exchange.readBody(config.maxBodyBytes ?? Infinity));
-      if (this.isAborted) return;
-      const context = createContext(config, { callId: this.id, event, trace: readTrace(this.exchange.headers), abort: this });
-      this.context = context;
-      await withLogger(context.log, () => this.invoke(event, context));
+      const event = this.toEvent(body);
+      const trace = readTrace(this.exchange.headers);
+      const context = this.context = new CallContext(this.service.config, { callId: this.id, event, trace, abort: this });
+      void withLogger(context.log, () => this.invoke(event, context));
     } catch (error) {
       this.fail(error);
-    } finally {
-      this.isWorking = false;
-      this.releaseIfDone();
     }
   }
 
@@ -85,9 +82,20 @@ export class Call {
     return event ? { ...event, http } : { data: decodePayload(rawBody, headers['content-type']), extensions: {}, http };
   }
 
+  /** Awaits only what it must: each promise is costly while the console follows calls. */
   private async invoke(event: HandlerEvent, context: Context): Promise<void> {
     const { handler, config } = this.service;
-    return this.send(await answerFor(await handler(event, context), event, config));
+    this.isWorking = true;
+    try {
+      const answer = answerFor(await handler(event, context), event, config);
+      const streaming = this.send(answer instanceof Promise ? await answer : answer);
+      if (streaming) await streaming;
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.isWorking = false;
+      this.releaseIfDone();
+    }
   }
 
   private send(answer: Answer): Promise<void> | undefined {
@@ -106,7 +114,7 @@ export class Call {
 
   private fail(error: unknown): void {
     if (this.isAborted) {
-      const isConsequence = !this.context || error === this.signal.reason || (error as Error | undefined)?.name === 'AbortError';
+      const isConsequence = error === this.signal.reason || (error as Error | undefined)?.name === 'AbortError';
       if (!isConsequence) this.log.error('The handler failed after its call had ended', { error });
     } else if (error instanceof Refusal) {
       this.log.warn('Refused a request', { status: error.status, reason: error.message });
@@ -124,7 +132,6 @@ export class Call {
       : new Refusal(408, `The body did not arrive within the function's timeout of ${limit}.`);
     this.log.error('The call timed out', { status: refusal.status, reason: refusal.message });
     if (this.isResponding) this.refuse(refusal);
-    this.exchange.stopReading();
     this.abort(new DOMException(refusal.message, 'TimeoutError'));
     this.isOverdue = true;
     this.service.slots.markOverdue();

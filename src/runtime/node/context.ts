@@ -1,4 +1,4 @@
-import type { Context, JobEvent } from './handler';
+import type { Context, JobEvent, Logger } from './handler';
 import { createLogger } from './log';
 import { publish } from './publish';
 import { readTrace, type Trace } from './trace';
@@ -13,13 +13,25 @@ export interface ContextOptions {
   readonly abort: { readonly signal: AbortSignal };
 }
 
-export function createContext(config: RuntimeConfig, options: ContextOptions): Context {
-  const { callId, event, abort, trace = readTrace(event.extensions) } = options;
-  return {
-    log: createLogger({ callId, eventId: event.id, traceId: trace?.id }),
-    publish: (alias, published) => publish(alias, published, config, trace),
-    get signal(): AbortSignal {
-      return abort.signal;
+/** Every member is the object's own, so that a context can be destructured or spread. */
+export class CallContext implements Context {
+  /** One getter for all contexts: a getter each would give every context its own hidden class. */
+  private static readonly signalProperty: PropertyDescriptor = {
+    enumerable: true,
+    get(this: CallContext): AbortSignal {
+      return this.#abort.signal;
     },
   };
+
+  public readonly log: Logger;
+  public readonly publish: Context['publish'];
+  declare public readonly signal: AbortSignal;
+  readonly #abort: ContextOptions['abort'];
+
+  constructor(config: RuntimeConfig, { callId, event, abort, trace = readTrace(event.extensions) }: ContextOptions) {
+    this.log = createLogger({ callId, eventId: event.id, traceId: trace?.id });
+    this.publish = (alias, published) => publish(alias, published, config, trace);
+    this.#abort = abort;
+    Object.defineProperty(this, 'signal', CallContext.signalProperty);
+  }
 }

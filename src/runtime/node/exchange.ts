@@ -15,7 +15,6 @@ export class Exchange {
   /** Added to whatever is sent, errors included, so that a browser may read those too. */
   public corsHeaders: HeaderList = [];
   private isClosed = false;
-  private rejectBody?: (error: Error) => void;
 
   constructor(
     private readonly request: IncomingMessage,
@@ -45,36 +44,26 @@ export class Exchange {
     });
   }
 
-  public readBody(maxBytes: number): Buffer | Promise<Buffer> {
-    const { 'content-length': length = '0', 'transfer-encoding': framing, 'content-encoding': coding, expect } = this.headers;
-    if (length === '0' && framing === undefined) return NO_BODY;
-    if (Number(length) > maxBytes) throw tooLarge(maxBytes);
-    if (framing !== undefined && framing.toLowerCase() !== 'chunked') {
-      throw new Refusal(400, 'The only Transfer-Encoding supported is chunked.');
-    }
-    if (coding !== undefined && coding.toLowerCase() !== 'identity') {
-      throw new Refusal(415, `Content-Encoding "${coding}" is not supported. Send the body uncompressed.`);
-    }
+  /** Calls one of the two, or neither if the request is answered or its connection closes first. */
+  public readBody(maxBytes: number, onBody: (body: Buffer) => void, onRefusal: (refusal: Refusal) => void): void {
+    const { 'content-length': length = '0', 'transfer-encoding': framing, expect } = this.headers;
+    if (length === '0' && framing === undefined) return onBody(NO_BODY);
+    const refusal = Number(length) > maxBytes ? tooLarge(maxBytes) : unsupportedCoding(this.headers);
+    if (refusal) return onRefusal(refusal);
     if (expect !== undefined && this.request.httpVersion === '1.1') this.response.writeContinue();
 
-    return new Promise((resolve, reject) => {
-      const pieces: Buffer[] = [];
-      let size = 0;
-      this.rejectBody = reject;
-      this.request.on('data', (piece: Buffer) => {
-        size += piece.length;
-        // The rest is still read, and dropped, or the client might never see the 413.
-        if (size <= maxBytes) pieces.push(piece);
-        else if (size - piece.length <= maxBytes) reject(tooLarge(maxBytes));
-      });
-      this.request.on('end', () => resolve(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces)));
-      this.request.on('error', reject);
+    const pieces: Buffer[] = [];
+    let size = 0;
+    // After a 413 the rest is still read, and dropped, or the client might never see the answer.
+    this.request.on('data', (piece: Buffer) => {
+      if (this.isAnswered) return;
+      size += piece.length;
+      if (size > maxBytes) onRefusal(tooLarge(maxBytes));
+      else pieces.push(piece);
     });
-  }
-
-  /** Ends a `readBody` that is still waiting. Node would not, once a response has been sent. */
-  public stopReading(): void {
-    this.rejectBody?.(new Error('The body is no longer wanted.'));
+    this.request.on('end', () => {
+      if (!this.isAnswered) onBody(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
+    });
   }
 
   /** Returns a promise only for a streamed body. Does nothing once there has been an answer. */
@@ -120,4 +109,11 @@ export class Exchange {
 
 function tooLarge(maxBytes: number): Refusal {
   return new Refusal(413, `The body is larger than ${maxBytes} bytes. Send less, or raise the function's body size limit.`);
+}
+
+function unsupportedCoding(headers: HttpRequest['headers']): Refusal | undefined {
+  const { 'transfer-encoding': framing = 'chunked', 'content-encoding': coding = 'identity' } = headers;
+  if (framing.toLowerCase() !== 'chunked') return new Refusal(400, 'The only Transfer-Encoding supported is chunked.');
+  if (coding.toLowerCase() === 'identity') return undefined;
+  return new Refusal(415, `Content-Encoding "${coding}" is not supported. Send the body uncompressed.`);
 }

@@ -1,12 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isResponse } from './answer';
 import { Chunks } from './chunks';
 import { withLogger } from './console';
-import { createContext } from './context';
+import { CallContext } from './context';
 import { jsonEnv, requiredEnv } from './environment';
 import type { JobEvent, JobHandler } from './handler';
+import { callId } from './ids';
 import { readStructuredEvent } from './incoming-event';
 import { parseJson } from './payload';
 import { type RuntimeConfig, RuntimeEnv, type ScheduledEvent } from '../../contract/runtime-config';
@@ -17,7 +17,7 @@ const JOB_SINK_FOLDER = 'K_EVENT_PATH';
 /** Resolves with whether the job succeeded. */
 export async function runJob(config: RuntimeConfig, handler: JobHandler, signal: AbortSignal): Promise<boolean> {
   const event = readJobEvent();
-  const context = createContext(config, { callId: randomUUID(), event, abort: { signal } });
+  const context = new CallContext(config, { callId: callId(), event, abort: { signal } });
   try {
     await withLogger(context.log, async () => {
       const result = await handler(event, context);

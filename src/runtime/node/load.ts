@@ -12,7 +12,8 @@ export async function loadHandler({ entry, handler }: RuntimeConfig): Promise<Jo
   if (!existsSync(file)) throw new Error(`The code has no file ${entry}. Check the function's entry.`);
   process.chdir(folder);
   // `import` could load CommonJS too, but it misses exports that it cannot see in the text, and starts slower.
-  const exported: Record<string, unknown> = Object(file.endsWith('.cjs') ? createRequire(file)(file) : await import(pathToFileURL(file).href));
+  const loaded: unknown = file.endsWith('.cjs') ? createRequire(file)(file) : await import(pathToFileURL(file).href);
+  const exported: Record<string, unknown> = Object(loaded);
   if (typeof exported[handler] === 'function') return exported[handler] as JobHandler;
   const found = Object.keys(exported).filter((name) => typeof exported[name] === 'function').join(', ') || 'none';
   throw new Error(`${entry} exports no function named "${handler}". The functions it exports: ${found}. Export it, or set the function's handler.`);

@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { resolveAddress } from './environment';
 import type { PublishedEvent } from './handler';
+import { randomId } from './ids';
 import { eventHeaders, functionSource } from './outgoing-event';
 import { encodePayload } from './payload';
 import { post } from './post';
@@ -28,7 +28,7 @@ function addressOf(alias: string, addresses: Readonly<Record<string, string>>): 
 }
 
 function attributesOf(event: PublishedEvent, functionName: string): NonNullable<PublishedEvent['extensions']> {
-  const { type, data, id = randomUUID(), source = functionSource(functionName), subject, extensions, ...unknown } = { ...event };
+  const { type, data, id = randomId(), source = functionSource(functionName), subject, extensions, ...unknown } = { ...event };
   const [stray] = Object.keys(unknown);
   if (stray !== undefined) throw new TypeError(`An event has no "${stray}". Put the payload in "data" and other attributes in "extensions".`);
   for (const [name, value] of Object.entries({ type, id, source, ...subject != null && { subject } })) {

@@ -8,6 +8,8 @@ export interface RouteMatch {
 
 type Segment = { readonly literal: string } | { readonly parameter: string };
 
+const NEEDS_CHECK = /[%\\]|\/[./]/;
+
 export class Router {
   private readonly patterns: readonly { readonly route: RouteConfig; readonly segments: readonly Segment[] }[];
 
@@ -17,12 +19,13 @@ export class Router {
 
   /** The routes that cover a host and path, whatever their methods, most specific first. */
   public match(hostHeader: string, path: string): RouteMatch[] {
-    const host = hostHeader.toLowerCase().replace(/\.?(:\d*)?$/, '');
+    let host: string | undefined;
     const parts = splitPath(path);
     const matches: RouteMatch[] = [];
     for (const { route, segments } of this.patterns) {
       const lengthFits = route.exact ? parts.length === segments.length : parts.length >= segments.length;
-      const params = lengthFits && coversHost(route.host, host) && bind(segments, parts);
+      if (!lengthFits || (route.host !== undefined && !coversHost(route.host, host ??= hostName(hostHeader)))) continue;
+      const params = bind(segments, parts);
       if (params) matches.push({ route, params });
     }
     return matches;
@@ -49,7 +52,9 @@ function parsePattern({ path, exact }: RouteConfig): Segment[] {
 
 /** A proxy may read `..`, `//` or an encoded slash otherwise than the runtime, and apply another route's protection. */
 function splitPath(path: string): string[] {
-  return path.split('/').slice(1).map((part, index, parts) => {
+  const parts = path.slice(1).split('/');
+  if (!NEEDS_CHECK.test(path)) return parts;
+  return parts.map((part, index) => {
     const segment = decodeSegment(part);
     if (segment === undefined || /^\.\.?$|[/\\\0]/.test(segment) || (segment === '' && index < parts.length - 1)) {
       throw new Refusal(400, 'The path has an empty, "." or ".." segment, an encoded slash or a bad escape. Send it in its plain form.');
@@ -66,8 +71,11 @@ function decodeSegment(part: string): string | undefined {
   }
 }
 
-function coversHost(pattern: string | undefined, host: string): boolean {
-  if (pattern === undefined) return true;
+function hostName(header: string): string {
+  return header.toLowerCase().replace(/\.?(:\d*)?$/, '');
+}
+
+function coversHost(pattern: string, host: string): boolean {
   return pattern.startsWith('*.') ? host.length >= pattern.length && host.endsWith(pattern.slice(1)) : host === pattern;
 }
 

@@ -60,15 +60,18 @@ export class FunctionServer {
     const onRequest: RequestListener = (request, response) => {
       const exchange = new Exchange(request, response, this);
       const answer = this.dispatch(exchange, publicHostOf(exchange));
-      void (answer instanceof Call ? answer.run() : exchange.send(answer));
+      if (answer instanceof Call) answer.start();
+      else void exchange.send(answer);
     };
     const listener = createServer({
-      keepAliveTimeout: IDLE_MS,
+      keepAliveTimeout: 0,
       headersTimeout: HEAD_MS,
       requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
       maxHeaderSize: MAX_HEAD_BYTES,
       joinDuplicateHeaders: true,
     }, onRequest);
+    // One timer for the life of a connection, where `keepAliveTimeout` would make one for each request.
+    listener.timeout = IDLE_MS + (this.config.timeoutMs ?? 0);
     // With this listener, Node leaves it to the call to ask for the body.
     listener.on('checkContinue', onRequest);
     this.listeners.push(listener);

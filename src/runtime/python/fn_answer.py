@@ -1,4 +1,3 @@
-import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -8,6 +7,7 @@ from cdk8s_fn import Event, Response
 from fn_chunks import Chunks
 from fn_config import RuntimeConfig, RuntimeEnv
 from fn_http_parser import FIELD_VALUE, TOKEN
+from fn_ids import derived_id
 from fn_outgoing_event import event_headers, function_source
 from fn_payload import BINARY_TYPE, JSON_TYPE, TEXT_TYPE, encode_json, encode_payload
 from fn_refusal import HeaderList, Refusal
@@ -43,7 +43,9 @@ async def answer_for(result: object, event: Event[object], config: RuntimeConfig
     if answer is _NO_CONTENT:
         return _ACCEPTED
     name = config["name"]
-    reply = event_headers({"id": _reply_id(event, name), "source": function_source(name), "type": config["replyType"]})
+    # The same for each delivery of one event to one function.
+    reply_id = derived_id([os.environ.get(RuntimeEnv.NAMESPACE, ""), name, event.source, event.id])
+    reply = event_headers({"id": reply_id, "source": function_source(name), "type": config["replyType"]})
     return answer._replace(headers=[*answer.headers, *reply])
 
 
@@ -80,9 +82,3 @@ async def _from_response(response: Response) -> Answer:
         return Answer(int(response.status), headers, chunks)
     inferred = await _from_value(response.body)
     return Answer(int(response.status), headers if is_typed else [*headers, *inferred.headers], inferred.body)
-
-
-def _reply_id(event: Event[object], function_name: str) -> str:
-    """The same for each delivery of one event to one function."""
-    identity = [os.environ.get(RuntimeEnv.NAMESPACE, ""), function_name, event.source, event.id]
-    return hashlib.sha256(encode_json(identity)).hexdigest()[:32]

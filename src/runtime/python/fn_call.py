@@ -1,9 +1,7 @@
 import asyncio
-import re
 import sys
 import time
 from typing import NamedTuple
-from uuid import uuid4
 
 from cdk8s_fn import Event, HttpRequest
 from fn_answer import Answer, answer_for, refusal_answer
@@ -11,6 +9,7 @@ from fn_chunks import Chunks
 from fn_config import RuntimeConfig
 from fn_context import AbortSignal, CallContext
 from fn_exchange import Exchange
+from fn_ids import call_id
 from fn_incoming_event import read_event
 from fn_load import Handler
 from fn_log import JsonLogger, current_logger
@@ -22,7 +21,6 @@ from fn_slots import Slots
 
 # nginx's code for a caller that hung up. It is only ever counted, not sent.
 _HUNG_UP = 499
-_REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 
 # The event loop holds its tasks only weakly.
 _tasks: set[asyncio.Task[None]] = set()
@@ -42,8 +40,7 @@ class Call:
 
     def __init__(self, service: Service, exchange: Exchange, match: RouteMatch | None = None) -> None:
         """`match` is the route of a public request."""
-        given = exchange.headers.get("x-request-id", "")
-        self._id = given if _REQUEST_ID.fullmatch(given) else str(uuid4())
+        self._id = call_id(exchange.headers.get("x-request-id", ""))
         self._service = service
         self._exchange = exchange
         self._match = match

@@ -21,15 +21,17 @@ class Chunks:
     def __init__(self, source: Iterator[object] | AsyncIterator[object]) -> None:
         self._source = source
         self._peeked: str | bytes | None = None
+        self._is_closed = False
 
     async def next(self) -> str | bytes | None:
         """None at the end."""
         peeked, self._peeked = self._peeked, None
         piece = await self._read() if peeked is None else peeked
-        if piece is _END:
-            return None
         if isinstance(piece, str | bytes):
             return piece
+        await self.close()
+        if piece is _END:
+            return None
         raise TypeError(f"A stream must yield strings or bytes, not a value of type {type(piece).__name__}. Use json.dumps.")
 
     async def peek(self) -> str | bytes | None:
@@ -42,6 +44,9 @@ class Chunks:
             pass
 
     async def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         if close := getattr(self._source, "aclose", None):
             await close()
         elif close := getattr(self._source, "close", None):

@@ -116,4 +116,7 @@ class Connection(asyncio.Protocol):
     def _take(self, size: int) -> bytes:
         taken = bytes(self._buffer[:size])
         del self._buffer[:size]
+        # A hang-up shows only while reading.
+        if len(self._buffer) <= _READ_AHEAD_BYTES:
+            self._transport.resume_reading()
         return taken

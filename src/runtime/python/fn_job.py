@@ -1,11 +1,11 @@
 import os
 from pathlib import Path
-from uuid import uuid4
 
 from cdk8s_fn import Event, Response
 from fn_chunks import Chunks
 from fn_config import RuntimeConfig, RuntimeEnv, json_env, required_env
 from fn_context import AbortSignal, CallContext
+from fn_ids import call_id
 from fn_incoming_event import read_structured_event
 from fn_load import Handler
 from fn_log import current_logger, timestamp
@@ -18,7 +18,7 @@ _JOB_SINK_FOLDER = "K_EVENT_PATH"
 async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) -> bool:
     """Returns whether the job succeeded."""
     event = _read_job_event()
-    context = CallContext(config, str(uuid4()), event, signal)
+    context = CallContext(config, call_id(), event, signal)
     current_logger.set(context.log)
     try:
         await _finish(await handler(event, context))

@@ -35,6 +35,18 @@ export function limits(program: Program): void {
       await internal.metric(counted(429));
     });
 
+    test('a slot is free by the time its stream has ended', async () => {
+      const held = pod().internal.call({ action: 'hold', id: 'other' });
+      await pod().logged({ callId: 'other' });
+      const request = 'POST / HTTP/1.1\r\nHost: a\r\nx-action: pieces\r\nContent-Length: 5\r\n\r\n["a"]';
+      const wire = pod().internal.wire();
+      for (let round = 0; round < 20; round++) {
+        expect(await wire.forget().send(request).until(/\r\n0\r\n\r\n$|}$/)).not.toContain(' 429 ');
+      }
+      pod().open('other');
+      await held;
+    });
+
     test('a caller that hangs up aborts the signal', async () => {
       const wire = pod().internal.wire('GET / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: gone\r\n\r\n');
       await pod().logged({ callId: 'gone' });

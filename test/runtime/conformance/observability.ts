@@ -48,7 +48,7 @@ export function logs(program: Program): void {
   });
 
   test.each(['two words', 'x'.repeat(129)])('an unfit x-request-id is replaced', async (id) => {
-    expect((await pod().internal.call({ action: 'fail', id })).json.callId).toMatch(/^[0-9a-f-]{36}$/);
+    expect((await pod().internal.call({ action: 'fail', id })).json.callId).toMatch(/^[0-9a-f]{12}-\d+$/);
   });
 }
 

@@ -50,6 +50,14 @@ export function wireProtocol(program: Program): void {
     expect(bytes.equals(body)).toBe(true);
   });
 
+  test('notices a hang-up after a large body', async () => {
+    const head = 'POST / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: large\r\nContent-Length: 1000000\r\n\r\n';
+    const wire = pod().internal.wire(head + 'x'.repeat(1_000_000));
+    await pod().logged({ callId: 'large' });
+    wire.socket.destroy();
+    expect(await pod().logged({ message: 'aborted' })).toMatchObject({ callId: 'large' });
+  });
+
   test.each([
     ['two lengths', `${POST}Content-Length: 1\r\nContent-Length: 2\r\n\r\nab`, 400],
     ['a length and chunks', `${POST}Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n`, 400],

@@ -81,6 +81,11 @@ export class Wire {
     return this;
   }
 
+  public forget(): this {
+    this.received = '';
+    return this;
+  }
+
   /** All that has come, once that matches. */
   public async until(pattern: RegExp): Promise<string> {
     while (!pattern.test(this.received)) {
