@@ -4,9 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { type Message, readMessage } from './client';
 
 export interface Sink {
+  readonly received: (Message & { path: string })[];
   /** The path picks the answer: `/status/N`, `/silent`, `/broken`, `/once-per-connection`, or else 202. */
   url(path: string): string;
-  readonly received: (Message & { path: string })[];
 }
 
 /** A stand-in for a channel, for the tests of the enclosing `describe`. */

@@ -1,0 +1,54 @@
+import { type CloudEvent, HTTP } from 'cloudevents';
+import { NODE, Pod } from './support/pod';
+import { closedUrl, useSink } from './support/sink';
+import { PodProgram } from '../../src/contract/pod-layout';
+import { RuntimeEnv, type ScheduledEvent } from '../../src/contract/runtime-config';
+
+const sink = useSink();
+afterEach(Pod.stopAll);
+
+function call(url: string, payload: Partial<ScheduledEvent> = {}, timeoutMs = '20000'): Pod {
+  const env = {
+    [RuntimeEnv.EVENT]: JSON.stringify({ specversion: '1.0', type: 'tick', source: '/nightly', ...payload }),
+    [RuntimeEnv.EVENT_ID]: 'nightly-1',
+    [RuntimeEnv.TARGET_URL]: url,
+    [RuntimeEnv.TARGET_TIMEOUT_MS]: timeoutMs,
+  };
+  return new Pod({ ...PodProgram.caller, command: NODE.command }, { env });
+}
+
+test('sends a binary-mode event that the SDK accepts, and logs no query', async () => {
+  const caller = call(sink.url('/{namespace}?token=private'), { datacontenttype: 'application/json', data: { days: 7 } });
+  expect(await caller.exited).toBe(0);
+  const [{ path, headers, text }] = sink.received;
+  const event = HTTP.toEvent({ headers, body: text }) as CloudEvent;
+  expect([path, event.validate()]).toEqual(['/shop?token=private', true]);
+  expect(event).toMatchObject({ id: 'nightly-1', type: 'tick', source: '/nightly', data: { days: 7 } });
+  expect(caller.lines).toMatchObject([{ level: 'info', status: 202, eventId: 'nightly-1', target: sink.url('/shop') }]);
+});
+
+test.each<Partial<ScheduledEvent>>([
+  {},
+  { data: [0] },
+  { datacontenttype: 'application/json', data: 'quoted' },
+  { datacontenttype: 'text/plain', data: 'é "plain"' },
+])('a function gets the payload of %j', async (payload) => {
+  const code = { [NODE.entry!]: 'exports.handler = ({ data }, { log }) => log.info("got", { data });' };
+  const target = await new Pod(NODE, { code }).ready();
+  expect(await call(`http://127.0.0.1:${target.internal.port}`, payload).exited).toBe(0);
+  expect((await target.logged({ message: 'got' })).data).toEqual(payload.data);
+});
+
+test.each<[string, () => Pod | Promise<Pod>, RegExp]>([
+  ['an error', () => call(sink.url('/status/500')), /the answer was 500 the reason/],
+  ['a redirect', () => call(sink.url('/status/302')), /the answer was 302/],
+  ['half an answer', () => call(sink.url('/broken')), /aborted/],
+  ['silence', () => call(sink.url('/silent'), {}, '100'), /no answer came within 100 ms/],
+  ['a closed port', async () => call(await closedUrl()), /ECONNREFUSED/],
+  ['a bad setting', () => call(sink.url('/'), {}, '5s'), /TARGET_TIMEOUT_MS must be a whole number/],
+])('fails on %s, without a retry', async (_name, start, reason) => {
+  const caller = await start();
+  expect(await caller.exited).toBe(1);
+  expect(caller.lines.map((line) => line.reason ?? line.error.message)).toEqual([expect.stringMatching(reason)]);
+  expect(sink.received.length).toBeLessThanOrEqual(1);
+});
