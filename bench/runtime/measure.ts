@@ -1,0 +1,76 @@
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Contender } from './contenders';
+import { peerPath } from './peers';
+import { EXPECTED_BODY, REQUEST, Server } from './server';
+
+export interface Figures {
+  readonly requestsPerSecond: number;
+  readonly idleMegabytes: number;
+  readonly readyMs: number;
+}
+
+interface LoadResult {
+  readonly requests: { readonly total: number };
+  readonly duration: number;
+  readonly errors: number;
+  readonly non2xx: number;
+  readonly mismatches: number;
+}
+
+const CONNECTIONS = 32;
+const STARTS = 5;
+const WARM_UP_SECONDS = 2;
+const LOADED_SECONDS = 7;
+
+/** Medians. Contenders take short turns, so that a busy spell on the machine does not fall on one alone. */
+export async function measure(contenders: readonly Contender[]): Promise<Map<Contender, Figures>> {
+  const starts = await takeTurns(contenders, STARTS, measureStart);
+  const servers: Server[] = [];
+  try {
+    for (const contender of contenders) servers.push(await Server.start(contender));
+    await takeTurns(servers, WARM_UP_SECONDS, loadForOneSecond);
+    const rates = await takeTurns(servers, LOADED_SECONDS, loadForOneSecond);
+    return new Map(contenders.map((contender, index) => [contender, {
+      requestsPerSecond: median(rates[index]),
+      idleMegabytes: median(starts[index].map((start) => start.idleMegabytes)),
+      readyMs: median(starts[index].map((start) => start.readyMs)),
+    }]));
+  } finally {
+    await Promise.all(servers.map((server) => server.stop()));
+  }
+}
+
+async function takeTurns<T, R>(players: readonly T[], rounds: number, turn: (player: T) => Promise<R>): Promise<R[][]> {
+  const results = players.map((): R[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, player] of players.entries()) results[index].push(await turn(player));
+  }
+  return results;
+}
+
+async function measureStart(contender: Contender): Promise<Omit<Figures, 'requestsPerSecond'>> {
+  const startedAt = performance.now();
+  const server = await Server.start(contender);
+  try {
+    const readyMs = performance.now() - startedAt;
+    await sleep(300);
+    return { readyMs, idleMegabytes: server.residentMegabytes() };
+  } finally {
+    await server.stop();
+  }
+}
+
+/** Throws if any response is wrong. */
+async function loadForOneSecond({ name, url }: Server): Promise<number> {
+  const autocannon: (options: object) => Promise<LoadResult> = createRequire(__filename)(peerPath('autocannon'));
+  const load = { duration: 1, sampleInt: 100, connections: CONNECTIONS };
+  const result = await autocannon({ ...REQUEST, ...load, url, expectBody: EXPECTED_BODY });
+  const wrong = result.errors + result.non2xx + result.mismatches;
+  if (wrong > 0) throw new Error(`${name} failed ${wrong} of ${result.requests.total} requests.`);
+  return result.requests.total / result.duration;
+}
+
+function median(values: readonly number[]): number {
+  return [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
+}

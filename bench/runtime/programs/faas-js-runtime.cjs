@@ -1,0 +1,1 @@
+exports.handle = async (context, body) => ({ greeting: `Hello, ${body.name}` });

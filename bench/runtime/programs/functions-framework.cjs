@@ -1,0 +1,3 @@
+exports.handler = async (request, response) => {
+  response.json({ greeting: `Hello, ${request.body.name}` });
+};
