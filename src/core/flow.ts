@@ -83,8 +83,7 @@ export class Flow {
   }
 
   private checkLoops(): void {
-    const starts = [...this.links].flatMap(([at, links]): Arrival[] =>
-      [{ at }, ...links.flatMap(({ filter }) => filter?.mentionedTypes ?? []).map((type) => ({ at, type }))]);
+    const starts = this.startingPoints();
     const identify = ({ at, type }: Arrival): string => `${at} ${type ?? ''}`;
     const reported = new Set<IConstruct>();
 
@@ -102,6 +101,19 @@ export class Flow {
         }
       }
     }
+  }
+
+  /** A loop has a type that is replied or published, or else only forwards: then one that its filters mention, or any. */
+  private startingPoints(): Arrival[] {
+    const links = [...this.links.values()].flat();
+    return [
+      ...[...this.links.keys(), ...this.publications.keys()].map((at) => ({ at })),
+      ...links.flatMap(({ from, filter }) => filter?.mentionedTypes.map((type) => ({ at: keyOf(from), type })) ?? []),
+      ...links.flatMap(({ to, replyTo }) => {
+        const type = this.node(to)?.replyType;
+        return replyTo && type ? [{ at: keyOf(replyTo), type }] : [];
+      }),
+    ];
   }
 
   private hopsFrom({ at, type }: Arrival): Hop[] {

@@ -4,7 +4,7 @@ import { Asset } from './asset';
 import { CodePackage, HEAVY_CODE_ADVICE } from './code-package';
 import { Build, build, describeMessage } from './esbuild';
 import { findNativePackage } from './native-packages';
-import { LOCATION_HELPERS, LOCATION_PLACEHOLDERS, relocate, relocateSourceMap } from './relocate';
+import { LOCATION_HELPERS, LOCATION_PLACEHOLDERS, relocate } from './relocate';
 import { InputError, show } from '../../core/checker';
 
 export const NODE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.cjs', '.jsx'];
@@ -17,7 +17,7 @@ interface BundleOptions {
 
 type ModuleFormat = 'cjs' | 'esm';
 
-const STUB = '<handler>';
+const STUB = 'cdk8s-fn-entry';
 const PRELUDE: Record<ModuleFormat, string> = {
   cjs: 'const __fnRoot = module.path;',
   esm: 'const __fnRoot = import.meta.dirname, require = (await import("node:module")).createRequire(import.meta.url);',
@@ -53,8 +53,13 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
     throw new InputError(`The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`);
   }
   const output = (suffix: string): string => (result as Build).outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
-  files.set(entry, Buffer.from(relocate(output(entry), inputs)));
-  files.set(sourceMap, Buffer.from(relocateSourceMap(output(sourceMap))));
+  const relocated = relocate(output(entry), output(sourceMap), inputs);
+  files.set(entry, Buffer.from(relocated.code));
+  files.set(sourceMap, Buffer.from(relocated.sourceMap));
+  // A path such as `${__dirname}/../data` only leads anywhere if the folder is still there.
+  for (const folder of [...relocated.folders].filter((path) => !/^(\.$|\.\.|node_modules\/)/.test(path))) {
+    files.set(`${folder}/.keep`, Buffer.alloc(0));
+  }
   return { entry, files, dispensable: sourceMap };
 }
 

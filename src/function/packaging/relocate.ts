@@ -21,28 +21,45 @@ function portablePath(path: string): string {
   return start < 0 ? path : path.slice(start);
 }
 
+export interface Relocated {
+  readonly code: string;
+  readonly sourceMap: string;
+  /** The folders of the source files that ask where they are. */
+  readonly folders: ReadonlySet<string>;
+}
+
 /** Keeps every line in its place, so the source map still holds. */
-export function relocate(bundle: string, inputs: readonly string[]): string {
+export function relocate(bundle: string, sourceMap: string, inputs: readonly string[]): Relocated {
+  const map = JSON.parse(sourceMap) as { sources: string[]; mappings: string };
+  const mappings = map.mappings.split(';');
   const sources = new Set(inputs);
-  let source = '';
-  return bundle.split('\n').map((line) => {
+  const folders = new Set<string>();
+  let file = '';
+
+  const lines = bundle.split('\n').map((line, index) => {
     // esbuild heads each file's code with its path, and repeats it as the name of the file's wrapper.
     if (line.startsWith('// ') && sources.has(line.slice(3))) {
-      source = line.slice(3);
-      return `// ${portablePath(source)}`;
+      file = portablePath(line.slice(3));
+      return `// ${file}`;
     }
     const wrapper = /^( {2}(?:async )?)"([^"]+)"(\(.*)$/.exec(line);
     if (wrapper !== null && sources.has(wrapper[2])) {
+      mappings[index] &&= withoutColumns(mappings[index]);
       return `${wrapper[1]}"${portablePath(wrapper[2])}"${wrapper[3]}`;
     }
     return line.replace(/\b__fn_(dirname|filename|url)__\b/g, (_, what: string) => {
-      const file = portablePath(source);
+      folders.add(posix.dirname(file));
       return `${what === 'url' ? '__fnUrl' : '__fnPath'}(${JSON.stringify(what === 'dirname' ? posix.dirname(file) : file)})`;
     });
-  }).join('\n');
+  });
+  return {
+    code: lines.join('\n'),
+    sourceMap: JSON.stringify({ ...map, sources: map.sources.map(portablePath), mappings: mappings.join(';') }),
+    folders,
+  };
 }
 
-export function relocateSourceMap(text: string): string {
-  const map = JSON.parse(text) as { sources: string[] };
-  return JSON.stringify({ ...map, sources: map.sources.map(portablePath) });
+/** A wrapper's columns depend on the length of its path. Each segment starts with its column, as a base64 VLQ, where "A" is 0. */
+function withoutColumns(segments: string): string {
+  return segments.replace(/(^|,)[g-z0-9+/]*[A-Za-f]/g, '$1A');
 }

@@ -8,10 +8,10 @@ import { checkImage } from '../../core/images';
 import { StringMap } from '../../core/metadata';
 import { checkText, escapeExpansion } from '../../core/text';
 import { ImageOptions, SourceCode } from '../code';
+import { CommonFunctionProps } from '../common-props';
 import { ConfigMapLayout, kB, layOut } from '../packaging/config-map-layout';
 import { packageCode } from '../packaging/package-code';
 import { Language, Runtime } from '../runtime';
-import { CommonFunctionProps } from '../common-props';
 
 /** What a function's container runs, and the volumes that this needs. */
 export interface Program {
