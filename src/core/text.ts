@@ -3,10 +3,12 @@ import { Checker } from './checker';
 /** cdk8s writes these unescaped, and Kubernetes' YAML reader then refuses them or takes them for line breaks. */
 const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/;
 /** cdk8s writes several lines as a block, and the same reader refuses one that opens with a tab or holds only blanks. */
-const UNSAFE_BLOCK = /^\n*\t.*\n|^[ \t]*\n[ \t\n]*$/s;
+const UNSAFE_BLOCK = /^(?=.*\n)[ \n]*(\t|$)/s;
+/** cdk8s leaves these without quotes, and that reader takes them for numbers. */
+const GO_NUMBER = /^[-+]?0([oO][0-7_]+|X[\da-fA-F_]+|B[01_]+)$/;
 
 export function survivesYaml(text: string): boolean {
-  return !UNSAFE_IN_YAML.test(text) && !UNSAFE_BLOCK.test(text) && !/\0|\p{Surrogate}/u.test(text);
+  return ![UNSAFE_IN_YAML, UNSAFE_BLOCK, GO_NUMBER, /\0|\p{Surrogate}/u].some((pattern) => pattern.test(text));
 }
 
 /** Checks a string that goes into a manifest as it is. */
@@ -16,8 +18,8 @@ export function checkText(check: Checker, prop: string, text: string): boolean {
     return false;
   }
   if (!survivesYaml(text)) {
-    check.fail(`\`${prop}\` has a control character, or blanks at its start, that would not survive in YAML. ` +
-      'Remove it, or encode the value.');
+    check.fail(`\`${prop}\` would not survive in YAML: it has a control character, opens with a tab or reads as a number in Go. ` +
+      'Encode it, or keep it in a Secret.');
   }
   return true;
 }

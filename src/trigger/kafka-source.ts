@@ -128,7 +128,8 @@ export class KafkaSource implements ISource {
     check.matches('consumerGroup', consumerGroup, /^[\x21-\x7e]+$/, 'a name in ASCII with no spaces');
 
     createTriggerObject(context, {
-      apiVersion: 'sources.knative.dev/v1',
+      // The stored version: every release serves it, and with no conversion webhook in between.
+      apiVersion: 'sources.knative.dev/v1beta1',
       kind: 'KafkaSource',
       spec: {
         bootstrapServers: [...checkBootstrapServers(check, options.bootstrapServers)],
