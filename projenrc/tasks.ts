@@ -26,7 +26,10 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
     package: 'Test the packed tarball and a git install (needs the npm registry)',
   };
   for (const [tier, description] of Object.entries(tiers)) {
-    project.addTask(`test:${tier}`, { description, exec: `${JEST} --runInBand --selectProjects ${tier}`, receiveArgs: true });
+    const task = project.addTask(`test:${tier}`, { description });
+    // These run the command line, which must not be an old one.
+    if (tier === 'api' || tier === 'e2e') task.spawn(bundle);
+    task.exec(`${JEST} --runInBand --selectProjects ${tier}`, { receiveArgs: true });
   }
 
   const typecheck = project.addTask('typecheck', { description: 'Check the types of the TypeScript and Python source' });

@@ -37,7 +37,7 @@ export function releaseCommand(name: string, description: string): Command {
     .optionsGroup('Release:')
     .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
     .option('--release <name>', 'the name of the release (default: the name in package.json)')
-    .option('-n, --namespace <name>', 'its namespace (default: the only one that the objects name, else the context\'s)')
+    .option('-n, --namespace <name>', "its namespace (default: the only one that the objects name, else the context's)")
     .option('--context <name>', 'the kubeconfig context to use')
     .option('--kubeconfig <path>', 'the kubeconfig file to use')
     .optionsGroup('Options:')
@@ -46,19 +46,28 @@ export function releaseCommand(name: string, description: string): Command {
 
 export function addInputFlags(command: Command): Command {
   return command
-    .addOption(new Option('--chart <id>', 'act on this chart of the app alone (repeatable)').argParser(collect).conflicts('filename'))
-    .option('--create-namespace', 'create the release\'s namespace if it is missing');
+    .addOption(
+      new Option('--chart <id>', 'act on this chart of the app alone (repeatable)').argParser(collect).conflicts('filename'),
+    )
+    .option('--create-namespace', "create the release's namespace if it is missing");
 }
 
 export function addWriteFlags(command: Command): Command {
   return command
     .option('-y, --yes', 'do not ask for confirmation (needed without a terminal)')
     .option('--no-wait', 'do not wait until objects are ready or gone')
-    .addOption(new Option('--timeout <duration>', 'how long each wait may take, such as 90s').argParser(parseDuration).default(300_000, '5m'));
+    .addOption(
+      new Option('--timeout <duration>', 'how long each wait may take, such as 90s')
+        .argParser(parseDuration)
+        .default(300_000, '5m'),
+    );
 }
 
 export function addPermissionFlags(command: Command, names = Object.keys(PERMISSIONS) as (keyof typeof PERMISSIONS)[]): Command {
-  return names.reduce((result, name) => result.addOption(new Option(`--${name}`, PERMISSIONS[name]).helpGroup('Lifting a guard:')), command);
+  return names.reduce(
+    (result, name) => result.addOption(new Option(`--${name}`, PERMISSIONS[name]).helpGroup('Lifting a guard:')),
+    command,
+  );
 }
 
 /** Go's durations, as kubectl takes them. */

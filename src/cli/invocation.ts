@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
 import type { ReleaseFlags, WriteFlags } from './flags';
 import { assertContextAllowed, readProject } from './project';
 import { Terminal, hasColor } from './terminal';
@@ -9,11 +10,23 @@ type Needs = 'manifests' | 'release';
 
 /** One run of a command: what it has been told, and how it answers. */
 export class Invocation {
-  /**
-   * Runs a command's action, which returns the exit code. The runner is loaded only now, to keep `--help` quick.
-   * The first SIGINT or SIGTERM asks the action to stop; the second ends the process.
-   */
-  public static async run(flags: ReleaseFlags, action: (invocation: Invocation) => Promise<number>, errorExitCode: number = 1): Promise<void> {
+  /** Makes a commander action of a function that returns the exit code. */
+  public static action<Flags extends ReleaseFlags>(
+    body: (invocation: Invocation, flags: Flags, operands: unknown[]) => Promise<number>,
+    errorExitCode: number = 1,
+  ): (this: Command) => Promise<void> {
+    return function (this: Command): Promise<void> {
+      const flags = this.opts<Flags>();
+      return Invocation.run(flags, (invocation) => body(invocation, flags, this.processedArgs), errorExitCode);
+    };
+  }
+
+  /** The runner is loaded only now, to keep `--help` quick. A first SIGINT or SIGTERM asks to stop; a second quits. */
+  private static async run(
+    flags: ReleaseFlags,
+    action: (invocation: Invocation) => Promise<number>,
+    errorExitCode: number,
+  ): Promise<void> {
     const terminal = new Terminal();
     const controller = new AbortController();
     const stop = (): void => {
@@ -28,7 +41,9 @@ export class Invocation {
       process.exitCode = await action(invocation);
     } catch (error) {
       const isExpected = error instanceof runner.RunnerError || error instanceof UsageError;
-      terminal.error(isExpected ? error.message : `This is a bug in cdk8s-fn. Please report it.\n${(error as Error).stack ?? error}`);
+      terminal.error(
+        isExpected ? error.message : `This is a bug in cdk8s-fn. Please report it.\n${(error as Error).stack ?? error}`,
+      );
       process.exitCode = errorExitCode;
     } finally {
       terminal.clearProgress();
@@ -52,11 +67,13 @@ export class Invocation {
     const project = readProject(process.cwd());
     const release = flags.release ?? (flags.filename ? undefined : project.release);
     if (release === undefined) {
-      throw new UsageError(flags.filename
-        ? 'With -f, name the release with --release. Objects that leave the files are pruned from that release.'
-        : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.');
+      throw new UsageError(
+        flags.filename
+          ? 'With -f, name the release with --release. Objects that leave the files are pruned from that release.'
+          : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.',
+      );
     }
-    const cluster = this.cluster = await runner.connect(flags);
+    const cluster = (this.cluster = await runner.connect(flags));
     if (writing) {
       assertContextAllowed(project, cluster.context);
       if (!writing.yes && (!terminal.isInteractive || flags.filename?.includes('-'))) {
@@ -64,14 +81,19 @@ export class Invocation {
       }
       terminal.info(`Context "${cluster.context}", server ${cluster.server}`);
     }
-    return [cluster, { release, namespace: flags.namespace, manifests: await this.manifests(needs), signal, onEvent: terminal.show }];
+    return [
+      cluster,
+      { release, namespace: flags.namespace, manifests: await this.manifests(needs), signal, onEvent: terminal.show },
+    ];
   }
 
   /** Shows the plan before anything is written, and asks unless told not to. */
   public writeOptions({ yes, wait, timeout }: WriteFlags, verb: string): Runner.WriteOptions {
     const confirm = async (plan: Runner.Plan): Promise<boolean> => {
       const stream = this.flags.output === 'json' || (!yes && !process.stdout.isTTY) ? process.stderr : process.stdout;
-      if (!yes || this.flags.output === 'text') this.terminal.result(this.runner.formatPlan(plan, { color: hasColor(stream), brief: true }), stream);
+      if (!yes || this.flags.output === 'text') {
+        this.terminal.result(this.runner.formatPlan(plan, { color: hasColor(stream), brief: true }), stream);
+      }
       return yes === true || this.terminal.confirm(`${verb} ${nameOf(plan)}, on context "${plan.context}"?`, this.signal);
     };
     return { wait, timeoutMs: timeout, confirm };

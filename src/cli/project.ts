@@ -14,24 +14,35 @@ export interface Project {
 
 const SETTINGS_KEY = 'cdk8s-fn';
 
-/** The name comes from this folder alone, as two apps must not share one by accident. A pin holds for all the folders below it. */
+/** The name comes from this folder alone, lest two apps share one by accident. A pin holds for all folders below it. */
 export function readProject(folder: string): Project {
   const name = readPackage(folder)?.name;
-  const release = typeof name === 'string' ? name.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '') : undefined;
+  const release =
+    typeof name === 'string'
+      ? name
+        .toLowerCase()
+        .replace(/[^a-z0-9]+/g, '-')
+        .replace(/^-|-$/g, '')
+      : undefined;
   return { release, pin: findPin(folder) };
 }
 
 export function assertContextAllowed({ pin }: Project, context: string): void {
   if (pin && !pin.contexts.includes(context)) {
-    throw new UsageError(`This project may not be written to the context "${context}". ` +
-      `${pin.file} allows: ${pin.contexts.join(', ') || 'none'}. Choose one with --context.`);
+    throw new UsageError(
+      `This project may not be written to the context "${context}". ` +
+        `${pin.file} allows: ${pin.contexts.join(', ') || 'none'}. Choose one with --context.`,
+    );
   }
 }
 
 /** The commit that is checked out, marked if the work tree differs from it. */
 export async function currentCommit(): Promise<string | undefined> {
   const args = ['describe', '--always', '--abbrev=12', '--dirty', '--exclude=*'];
-  return promisify(execFile)('git', args).then(({ stdout }) => stdout.trim(), () => undefined);
+  return promisify(execFile)('git', args).then(
+    ({ stdout }) => stdout.trim(),
+    () => undefined,
+  );
 }
 
 function findPin(folder: string): Project['pin'] {

@@ -5,10 +5,16 @@ import { printable } from '../runner/text/printable';
 
 type Progress = Extract<RunnerEvent, { type: 'progress' }>;
 
-const PHASES: Readonly<Record<Progress['phase'], string>> = { validate: 'Validating', write: 'Writing', wait: 'Waiting', delete: 'Deleting' };
+const PHASES: Readonly<Record<Progress['phase'], string>> = {
+  validate: 'Validating',
+  write: 'Writing',
+  wait: 'Waiting',
+  delete: 'Deleting',
+};
 const REDRAW_MS = 80;
 /** How often a log, which cannot redraw a line, hears of progress. */
 const LOG_EVERY_MS = 5000;
+const LOG_AFTER_MS = 1000;
 const CLEAR_LINE = '\r\x1b[K';
 
 export function hasColor(stream: NodeJS.WriteStream): boolean {
@@ -73,14 +79,20 @@ export class Terminal {
   private progress(event: Progress): void {
     clearTimeout(this.deferred);
     const { phase, done, total, detail } = event;
-    const dueInMs = this.shown?.phase === phase ? this.shown.at + (this.canRedraw ? REDRAW_MS : LOG_EVERY_MS) - performance.now() : 0;
+    // A log hears only the end of a short phase.
+    if (this.shown?.phase !== phase) {
+      this.shown = { phase, at: this.canRedraw ? -Infinity : performance.now() - LOG_EVERY_MS + LOG_AFTER_MS };
+    }
+    const dueInMs = this.shown.at + (this.canRedraw ? REDRAW_MS : LOG_EVERY_MS) - performance.now();
     if (dueInMs > 0 && done < total) {
       this.deferred = setTimeout(() => this.progress(event), dueInMs).unref();
       return;
     }
     this.shown = { phase, at: performance.now() };
     const line = printable(`${PHASES[phase]} ${done}/${total}${detail ? `: ${detail}` : ''}`).replace(/\s+/g, ' ');
-    process.stderr.write(this.canRedraw ? CLEAR_LINE + this.colors.dim(line.slice(0, (process.stderr.columns || 80) - 1)) : `${line}\n`);
+    process.stderr.write(
+      this.canRedraw ? CLEAR_LINE + this.colors.dim(line.slice(0, (process.stderr.columns || 80) - 1)) : `${line}\n`,
+    );
     this.isLineDrawn = this.canRedraw;
   }
 }

@@ -44,10 +44,22 @@ export async function inSession<T>(
   options.signal?.addEventListener('abort', interrupt);
 
   const connection = cluster as Connection;
-  const api = new Api(connection.transport(), { signal: controller.signal, onWarning: (message) => report({ type: 'warning', message }) });
+  const api = new Api(connection.transport(), {
+    signal: controller.signal,
+    onWarning: (message) => report({ type: 'warning', message }),
+  });
   const { wait = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   try {
-    return await operation({ cluster: connection, release, api, discovery: new Discovery(api), redactor, wait, timeoutMs, report });
+    return await operation({
+      cluster: connection,
+      release,
+      api,
+      discovery: new Discovery(api),
+      redactor,
+      wait,
+      timeoutMs,
+      report,
+    });
   } catch (error) {
     throw error instanceof RunnerError ? new RunnerError(error.code, redactor.redact(error.message)) : error;
   } finally {
@@ -74,10 +86,16 @@ export function progressOf(session: Session, phase: 'validate' | 'write' | 'dele
 
 function identify(cluster: Cluster, options: ReleaseOptions): ReleaseRef {
   const named = new Set((options.manifests ?? []).flatMap(({ object }) => object.metadata?.namespace || []));
-  const release = { name: options.release, namespace: options.namespace ?? (named.size === 1 ? [...named][0] : cluster.namespace) };
+  const release = {
+    name: options.release,
+    namespace: options.namespace ?? (named.size === 1 ? [...named][0] : cluster.namespace),
+  };
   for (const [part, value] of Object.entries(release)) {
     if (typeof value !== 'string' || !DNS_LABEL.test(value)) {
-      throw new RunnerError('input', `"${value}" cannot be the ${part} of a release: use up to 63 lower-case letters, digits and hyphens.`);
+      throw new RunnerError(
+        'input',
+        `"${value}" cannot be the ${part} of a release: use up to 63 lower-case letters, digits and hyphens.`,
+      );
     }
   }
   return release;

@@ -12,9 +12,11 @@ export function applyCommand(): Command {
   const command = releaseCommand('apply', 'Make the cluster match the manifests: validate, write, wait and prune.');
   return addPermissionFlags(addWriteFlags(addInputFlags(command)))
     .option('--no-rollback', 'leave a failed apply in place, for debugging')
-    .action((flags: ApplyFlags) => Invocation.run(flags, async (invocation) => {
-      const [[cluster, release], commit] = await Promise.all([invocation.open('manifests', flags), currentCommit()]);
-      const options = { ...flags, ...release, ...invocation.writeOptions(flags, 'Apply this to'), charts: flags.chart, commit };
-      return invocation.conclude(await invocation.runner.apply(cluster, options));
-    }));
+    .action(Invocation.action(apply));
+}
+
+async function apply(invocation: Invocation, flags: ApplyFlags): Promise<number> {
+  const [[cluster, release], commit] = await Promise.all([invocation.open('manifests', flags), currentCommit()]);
+  const options = { ...flags, ...release, ...invocation.writeOptions(flags, 'Apply this to'), charts: flags.chart, commit };
+  return invocation.conclude(await invocation.runner.apply(cluster, options));
 }

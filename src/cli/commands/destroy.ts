@@ -1,15 +1,29 @@
 import type { Command } from 'commander';
-import type { Permissions } from '../../runner';
+import type { Outcome, Permissions } from '../../runner';
 import { ReleaseFlags, WriteFlags, addPermissionFlags, addWriteFlags, releaseCommand } from '../flags';
 import { Invocation, nameOf } from '../invocation';
 
+type DestroyFlags = ReleaseFlags & WriteFlags & Permissions;
+
 export function destroyCommand(): Command {
   const command = releaseCommand('destroy', 'Delete a release: its objects, their Jobs and its history.');
-  return addPermissionFlags(addWriteFlags(command), ['delete-protected'])
-    .action((flags: ReleaseFlags & WriteFlags & Permissions) => Invocation.run(flags, async (invocation) => {
-      const [cluster, release] = await invocation.open('release', flags);
-      const outcome = await invocation.runner.destroy(cluster, { ...flags, ...release, ...invocation.writeOptions(flags, 'Destroy') });
-      invocation.print(outcome, () => outcome.status === 'changed' ? `The ${nameOf(outcome.plan)} is destroyed.` : 'Nothing was changed.');
-      return outcome.status === 'declined' ? 1 : 0;
-    }));
+  return addPermissionFlags(addWriteFlags(command), ['delete-protected']).action(Invocation.action(destroy));
+}
+
+async function destroy(invocation: Invocation, flags: DestroyFlags): Promise<number> {
+  const [cluster, release] = await invocation.open('release', flags);
+  const outcome = await invocation.runner.destroy(cluster, {
+    ...flags,
+    ...release,
+    ...invocation.writeOptions(flags, 'Destroy'),
+  });
+  invocation.print(outcome, () => summaryOf(outcome));
+  return outcome.status === 'declined' ? 1 : 0;
+}
+
+function summaryOf({ status, plan }: Outcome): string {
+  if (status !== 'changed') return 'Nothing was changed.';
+  const advice =
+    plan.kept.length > 0 ? ' What was kept is no longer tracked: delete it with kubectl, or apply to take it back.' : '';
+  return `The ${nameOf(plan)} is destroyed.${advice}`;
 }

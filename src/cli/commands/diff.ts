@@ -8,15 +8,20 @@ import { hasColor } from '../terminal';
 const ERROR_EXIT_CODE = 2;
 
 export function diffCommand(): Command {
-  const command = releaseCommand('diff', 'Show what apply would change. Exits 0 for no change, 1 for changes and 2 for an error.');
+  const command = releaseCommand(
+    'diff',
+    'Show what apply would change. Exits 0 for no change, 1 for changes and 2 for an error.',
+  );
   return addPermissionFlags(addInputFlags(command))
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : ERROR_EXIT_CODE))
-    .action((flags: ReleaseFlags & InputFlags & Permissions) => Invocation.run(flags, async (invocation) => {
-      const { runner, terminal } = invocation;
-      const [cluster, release] = await invocation.open('manifests');
-      const plan = await runner.diff(cluster, { ...flags, ...release, charts: flags.chart });
-      invocation.print(plan, () => runner.formatPlan(plan, { color: hasColor(process.stdout) }));
-      for (const { message } of plan.refusals) terminal.warning(`apply would refuse this. ${message}`);
-      return plan.hasChanges ? 1 : 0;
-    }, ERROR_EXIT_CODE));
+    .action(Invocation.action(diff, ERROR_EXIT_CODE));
+}
+
+async function diff(invocation: Invocation, flags: ReleaseFlags & InputFlags & Permissions): Promise<number> {
+  const { runner, terminal } = invocation;
+  const [cluster, release] = await invocation.open('manifests');
+  const plan = await runner.diff(cluster, { ...flags, ...release, charts: flags.chart });
+  invocation.print(plan, () => runner.formatPlan(plan, { color: hasColor(process.stdout) }));
+  for (const { message } of plan.refusals) terminal.warning(`apply would refuse this. ${message}`);
+  return plan.hasChanges ? 1 : 0;
 }

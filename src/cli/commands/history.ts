@@ -1,16 +1,20 @@
 import type { Command } from 'commander';
 import type { Revision } from '../../runner';
-import { ReleaseFlags, releaseCommand } from '../flags';
+import { releaseCommand } from '../flags';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 
+const HEADINGS = ['REVISION', 'TIME', 'STATUS', 'USER', 'COMMIT', 'OBJECTS', 'NOTE'];
+
 export function historyCommand(): Command {
-  return releaseCommand('history', 'List the revisions of a release.')
-    .action((flags: ReleaseFlags) => Invocation.run(flags, async (invocation) => {
-      const revisions = await invocation.runner.history(...await invocation.open('release'));
-      invocation.print({ revisions }, () => formatTable([['REVISION', 'TIME', 'STATUS', 'USER', 'COMMIT', 'OBJECTS', 'NOTE'], ...revisions.map(rowOf)]));
-      return 0;
-    }));
+  return releaseCommand('history', 'List the revisions of a release.').action(Invocation.action(history));
+}
+
+async function history(invocation: Invocation): Promise<number> {
+  const [cluster, release] = await invocation.open('release');
+  const revisions = await invocation.runner.history(cluster, release);
+  invocation.print({ revisions }, () => formatTable([HEADINGS, ...revisions.map(rowOf)]));
+  return 0;
 }
 
 function rowOf({ number, time, status, user, commit = '-', objects, rollbackTo, error }: Revision): string[] {

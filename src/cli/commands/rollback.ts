@@ -7,11 +7,22 @@ export function rollbackCommand(): Command {
   const command = releaseCommand('rollback', 'Return a release to an earlier revision.');
   return addPermissionFlags(addWriteFlags(command))
     .argument('[revision]', 'its number in the history (default: the previous good one)', parseRevision)
-    .action((revision: number | undefined, flags: ReleaseFlags & WriteFlags & Permissions) => Invocation.run(flags, async (invocation) => {
-      const [cluster, release] = await invocation.open('release', flags);
-      const options = { ...flags, ...release, ...invocation.writeOptions(flags, 'Roll back'), revision };
-      return invocation.conclude(await invocation.runner.rollback(cluster, options));
-    }));
+    .action(Invocation.action(rollback));
+}
+
+async function rollback(
+  invocation: Invocation,
+  flags: ReleaseFlags & WriteFlags & Permissions,
+  [revision]: unknown[],
+): Promise<number> {
+  const [cluster, release] = await invocation.open('release', flags);
+  const options = {
+    ...flags,
+    ...release,
+    ...invocation.writeOptions(flags, 'Roll back'),
+    revision: revision as number | undefined,
+  };
+  return invocation.conclude(await invocation.runner.rollback(cluster, options));
 }
 
 function parseRevision(text: string): number {

@@ -3,6 +3,7 @@ import { Ledger } from './ledger';
 import { Provenance, beginRevision, needsRevision } from './revisions';
 import { awaited, writeStages } from './stages';
 import { RunnerError, messageOf } from '../errors';
+import { describe } from '../kube/object';
 import { keepCodeInUse } from '../plan/code-in-use';
 import { Step, Work, isDeleted, writes } from '../plan/work';
 import { waitUntilReady } from '../readiness/wait';
@@ -23,13 +24,18 @@ export class Convergence {
   private readonly affected: ReadonlySet<Step>;
   private readonly makesRevision: boolean;
 
-  public constructor(public readonly work: Work, { isUndo = false } = {}) {
+  public constructor(
+    public readonly work: Work,
+    { isUndo = false } = {},
+  ) {
     this.ledger = new Ledger(work);
     this.record = work.record;
     this.makesRevision = needsRevision(work);
     const changed = new Set(work.steps.filter(({ action }) => action !== 'unchanged').map(({ desired }) => desired.key));
     const isUnproven = !isUndo && !(work.record.latest && isGood(work.record.latest));
-    this.affected = new Set(work.steps.filter(({ desired }) => isUnproven || changed.has(desired.key) || changed.has(desired.autoscaler?.key ?? '')));
+    this.affected = new Set(
+      work.steps.filter(({ desired }) => isUnproven || changed.has(desired.key) || changed.has(desired.autoscaler?.key ?? '')),
+    );
     if (!this.makesRevision) this.ledger.settle(work.leftovers);
   }
 
@@ -61,7 +67,13 @@ export class Convergence {
   /** Waits for the objects that this attempt did not affect. */
   public async awaitRest(session: Session): Promise<void> {
     if (!session.wait) return;
-    await waitUntilReady(session, awaited(this.work.steps.filter((step) => !this.affected.has(step)), this.ledger)).catch((error: unknown) => {
+    await waitUntilReady(
+      session,
+      awaited(
+        this.work.steps.filter((step) => !this.affected.has(step)),
+        this.ledger,
+      ),
+    ).catch((error: unknown) => {
       throw this.work.plan.hasChanges ? this.despiteSuccess('an object that it did not change is not ready', error) : error;
     });
   }
@@ -72,7 +84,14 @@ export class Convergence {
     let failure: unknown;
     try {
       // A Job may have started on old code since the plan was made.
-      leftovers = await keepCodeInUse(session, leftovers, work.steps.map((step) => ledger.liveOf(step)!));
+      const planned = leftovers;
+      const objects = work.steps.map((step) => ledger.liveOf(step)!);
+      leftovers = await keepCodeInUse(session, planned, objects);
+      for (const { live, keptBecause } of leftovers.filter(
+        (leftover, index) => !isDeleted(leftover) && isDeleted(planned[index]),
+      )) {
+        session.report({ type: 'info', message: `${describe(live)} is kept after all: ${keptBecause}.` });
+      }
       await deleteAll(session, leftovers.filter(isDeleted), ({ key }) => ledger.forget(key));
     } catch (error) {
       failure = error;
@@ -85,15 +104,25 @@ export class Convergence {
   private async recordFailure(session: Session, error: unknown): Promise<unknown> {
     const code = error instanceof RunnerError ? error.code : undefined;
     if (code === 'locked') return error;
-    const summary = session.redactor.redact(messageOf(error)).replace(/^\d+ problems:\n- /, '').split('\n')[0].slice(0, MAX_RECORDED_ERROR);
+    const summary = session.redactor
+      .redact(messageOf(error))
+      .replace(/^\d+ problems:\n- /, '')
+      .split('\n')[0]
+      .slice(0, MAX_RECORDED_ERROR);
     try {
       await this.finish(session, code === 'interrupted' ? { status: 'interrupted' } : { status: 'failed', error: summary });
     } catch (second) {
-      return new RunnerError(code ?? 'cluster', `${messageOf(error)}\nThis could not be recorded or undone: ${messageOf(second)}`);
+      return new RunnerError(
+        code ?? 'cluster',
+        `${messageOf(error)}\nThis could not be recorded or undone: ${messageOf(second)}`,
+      );
     }
     this.hasFailed = code !== 'interrupted';
     if (this.hasFailed) return error;
-    return new RunnerError('interrupted', `Interrupted. Revision ${this.record.latest!.number} may be applied in part: apply again to finish it, or roll back.`);
+    return new RunnerError(
+      'interrupted',
+      `Interrupted. Revision ${this.record.latest!.number} may be applied in part: apply again to finish it, or roll back.`,
+    );
   }
 
   private async finish(session: Session, result: Pick<StoredRevision, 'status' | 'error'>): Promise<void> {

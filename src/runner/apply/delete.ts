@@ -3,7 +3,9 @@ import { mapConcurrently, sleep } from '../concurrency';
 import { RunnerError, errorOf } from '../errors';
 import { inStages } from '../kube/kinds';
 import { LiveObject, describe } from '../kube/object';
+import { keepMarkOf } from '../plan/leftovers';
 import type { Located } from '../plan/work';
+import { setOf } from '../record/membership';
 import { Session, progressOf } from '../session';
 
 const MAX_POLL_MS = 1000;
@@ -12,7 +14,11 @@ const MAX_POLL_MS = 1000;
  * Deletes objects by UID, in the reverse order of writing. Each stage is gone before the next goes,
  * so that a custom resource's finalizer still has its controller.
  */
-export async function deleteAll<T extends Located>(session: Session, objects: readonly T[], onDeleted: (object: T) => void): Promise<void> {
+export async function deleteAll<T extends Located>(
+  session: Session,
+  objects: readonly T[],
+  onDeleted: (object: T) => void,
+): Promise<void> {
   const advance = progressOf(session, 'delete', objects.length);
   for (const stage of inStages(objects, ({ live }) => live).reverse()) {
     const lingering = await mapConcurrently(stage, async (object) => {
@@ -30,23 +36,49 @@ export async function rehearseDeletions(session: Session, objects: readonly Loca
   await mapConcurrently(objects, (object) => deleteOne(session, object, { dryRun: true }));
 }
 
-/** Returns whether the object lingers. */
-export function deleteOne({ api }: Session, { address, live }: Located, { dryRun = false } = {}): Promise<boolean> {
-  return api.delete(address, { uid: live.metadata.uid }, { dryRun }).catch((error: unknown) => {
+/** Deletes an object, unless since the plan it has been recreated, adopted or marked to be kept. Returns whether it lingers. */
+export async function deleteOne({ api, report }: Session, { address, live }: Located, { dryRun = false } = {}): Promise<boolean> {
+  const { uid, resourceVersion } = live.metadata;
+  try {
+    const deletion = await api.delete(address, { uid, resourceVersion }, { dryRun });
+    if (deletion !== 'changed') return deletion === 'lingering';
+    const current = await api.get(address);
+    if (current?.metadata.uid !== uid) return false;
+    if (setOf(current) === setOf(live) && keepMarkOf(current) === keepMarkOf(live)) {
+      return (await api.delete(address, { uid }, { dryRun })) === 'lingering';
+    }
+    report({ type: 'warning', message: `${describe(live)} is not deleted: it was adopted or marked to be kept after the plan.` });
+    return false;
+  } catch (error) {
     throw error instanceof ApiError ? new RunnerError('cluster', `${describe(live)} cannot be deleted: ${error.message}`) : error;
-  });
+  }
 }
 
 export async function untilGone({ api, timeoutMs }: Session, objects: readonly Located[]): Promise<void> {
   const deadline = performance.now() + timeoutMs;
   let remaining = objects;
   for (let delayMs = 50; ; delayMs = Math.min(2 * delayMs, MAX_POLL_MS)) {
-    remaining = (await mapConcurrently(remaining, async ({ address, live: { metadata: { uid } } }) => {
-      const live = await api.get(address);
-      return live?.metadata.uid === uid ? [{ address, live }] : [];
-    })).flat();
+    remaining = (
+      await mapConcurrently(
+        remaining,
+        async ({
+          address,
+          live: {
+            metadata: { uid },
+          },
+        }) => {
+          const live = await api.get(address);
+          return live?.metadata.uid === uid ? [{ address, live }] : [];
+        },
+      )
+    ).flat();
     if (remaining.length === 0) return;
-    if (performance.now() >= deadline) throw errorOf('not-ready', remaining.map(({ live }) => stillThere(live, timeoutMs)));
+    if (performance.now() >= deadline) {
+      throw errorOf(
+        'not-ready',
+        remaining.map(({ live }) => stillThere(live, timeoutMs)),
+      );
+    }
     await sleep(delayMs, api.signal);
   }
 }

@@ -19,7 +19,9 @@ export async function beginRevision(session: Session, work: Work, provenance: Pr
   const { revisions, latest } = work.record;
   return [
     // We hold the lock, so whoever was applying is dead.
-    ...revisions.map((revision): StoredRevision => revision.status === 'applying' ? { ...revision, status: 'interrupted' } : revision),
+    ...revisions.map((revision): StoredRevision =>
+      revision.status === 'applying' ? { ...revision, status: 'interrupted' } : revision,
+    ),
     {
       number: (latest?.number ?? 0) + 1,
       status: 'applying',
@@ -36,7 +38,8 @@ export async function beginRevision(session: Session, work: Work, provenance: Pr
 /** The name that the cluster knows us by, or before Kubernetes 1.28 the one in the kubeconfig. */
 async function whoAmI({ api, cluster }: Session): Promise<string> {
   const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
-  const review = await api.request({ method: 'POST', path: `/apis/${body.apiVersion}/selfsubjectreviews`, body })
+  const review = await api
+    .request({ method: 'POST', path: `/apis/${body.apiVersion}/selfsubjectreviews`, body })
     .catch((error: unknown) => {
       if (!(error instanceof ApiError)) throw error;
     });

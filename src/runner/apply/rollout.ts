@@ -25,15 +25,15 @@ export interface Rollout extends Pick<WriteOptions, 'confirm'> {
 /** Plan, confirm, lock, converge. The lock is not held while a person reads the plan, nor when there is nothing to write. */
 export async function rollOut(session: Session, rollout: Rollout): Promise<Outcome> {
   let attempt = new Convergence(await planWork(session, rollout.request));
-  if (!await approve(session, attempt.work, rollout)) return outcomeOf(attempt, 'declined');
+  if (!(await approve(session, attempt.work, rollout))) return outcomeOf(attempt, 'declined');
 
   if (!attempt.isIdle) {
     await createOwnNamespace(session, attempt.work);
     const isApproved = await withLock(session, async (locked, contended) => {
-      if (contended || !await attempt.record.isCurrent(locked)) {
+      if (contended || !(await attempt.record.isCurrent(locked))) {
         const approved = attempt.work.plan;
         attempt = new Convergence(await planWork({ ...locked, discovery: new Discovery(locked.api) }, rollout.request));
-        if (!await approve(locked, attempt.work, rollout, approved)) return false;
+        if (!(await approve(locked, attempt.work, rollout, approved))) return false;
       }
       await converge(locked, attempt, rollout);
       return true;
@@ -45,17 +45,24 @@ export async function rollOut(session: Session, rollout: Rollout): Promise<Outco
 }
 
 async function approve(session: Session, { plan, leftovers }: Work, { confirm }: Rollout, approved?: Plan): Promise<boolean> {
-  if (plan.refusals.length > 0) throw errorOf('refused', plan.refusals.map(({ message }) => message));
+  if (plan.refusals.length > 0) {
+    throw errorOf(
+      'refused',
+      plan.refusals.map(({ message }) => message),
+    );
+  }
   if (!plan.hasChanges || (approved && digestOf(approved.changes) === digestOf(plan.changes))) return true;
   await rehearseDeletions(session, leftovers.filter(isDeleted));
-  return await confirm?.(plan) ?? true;
+  return (await confirm?.(plan)) ?? true;
 }
 
 /** The lock and the record are in the release's namespace, so it has to come before them. */
 async function createOwnNamespace(session: Session, work: Work): Promise<void> {
   const name = session.release.namespace;
   if (work.createsNamespace) {
-    await session.api.create({ resource: Builtin.NAMESPACE }, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }).catch(tolerate(409));
+    await session.api
+      .create({ resource: Builtin.NAMESPACE }, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
+      .catch(tolerate(409));
   }
   const step = work.steps.find((other) => isKind(objectOf(other), Kind.NAMESPACE) && other.desired.address.name === name);
   if (step?.action === 'create') await write(session, step);

@@ -19,16 +19,23 @@ const CRD_SETTLING_MS = [100, 400, 1500];
 export async function writeStages(session: Session, work: Work, ledger: Ledger): Promise<void> {
   const pending = work.steps.filter(writes);
   const advance = progressOf(session, 'write', pending.length);
-  const writeAll = (steps: readonly Step[]): Promise<unknown> => mapConcurrently(steps, async (step) => {
-    session.api.signal?.throwIfAborted();
-    ledger.attempted.set(step.desired.key, step);
-    ledger.confirm(step, await write(session, step));
-    advance();
-  });
+  const writeAll = (steps: readonly Step[]): Promise<unknown> =>
+    mapConcurrently(steps, async (step) => {
+      session.api.signal?.throwIfAborted();
+      ledger.attempted.set(step.desired.key, step);
+      ledger.confirm(step, await write(session, step));
+      advance();
+    });
 
   const [foundation, ...rest] = inStages(pending, objectOf);
   await writeAll(foundation);
-  await waitUntilReady(session, awaited(foundation.filter((step) => isKind(objectOf(step), Kind.CRD)), ledger));
+  await waitUntilReady(
+    session,
+    awaited(
+      foundation.filter((step) => isKind(objectOf(step), Kind.CRD)),
+      ledger,
+    ),
+  );
   const stages = foundation.length > 0 || work.createsNamespace ? await validateDeferred(session, work, foundation, rest) : rest;
 
   const predecessors = work.leftovers.filter((leftover) => isDeleted(leftover) && leftover.blocks.length > 0);
@@ -38,11 +45,20 @@ export async function writeStages(session: Session, work: Work, ledger: Ledger):
 }
 
 export function awaited(steps: readonly Step[], ledger: Ledger): Awaited[] {
-  return steps.map((step) => ({ address: step.desired.address, live: ledger.liveOf(step)!, minimum: step.desired.autoscaler?.minimum }));
+  return steps.map((step) => ({
+    address: step.desired.address,
+    live: ledger.liveOf(step)!,
+    minimum: step.desired.autoscaler?.minimum,
+  }));
 }
 
 /** Now that their namespaces and CRDs exist, validates the objects that needed them, all before any is written. */
-async function validateDeferred(session: Session, work: Work, foundation: readonly Step[], stages: readonly Step[][]): Promise<Step[][]> {
+async function validateDeferred(
+  session: Session,
+  work: Work,
+  foundation: readonly Step[],
+  stages: readonly Step[][],
+): Promise<Step[][]> {
   const newKinds = new Set(foundation.flatMap((step) => resourcesDefinedBy(objectOf(step))).map(groupKindOf));
   const blockers = work.leftovers.filter(({ blocks }) => blocks.length > 0);
   const prerequisites = new Prerequisites();
@@ -68,7 +84,7 @@ async function validateDeferred(session: Session, work: Work, foundation: readon
 
   const validated: Step[][] = [];
   for (const stage of stages) {
-    validated.push(await mapConcurrently(stage, async (step) => step.unvalidatedUntil ? validate(step, 0) : step));
+    validated.push(await mapConcurrently(stage, async (step) => (step.unvalidatedUntil ? validate(step, 0) : step)));
     validated.at(-1)!.forEach((step) => prerequisites.add(step));
   }
   if (problems.length > 0) throw errorOf('input', problems);

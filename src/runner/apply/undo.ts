@@ -16,20 +16,33 @@ export async function undo(stale: Session, failed: Convergence, request: PlanReq
   const { lastGood } = failed.record;
   // The failed apply may have changed which kinds there are.
   const session = { ...stale, discovery: new Discovery(stale.api) };
-  const message = lastGood ? `The apply failed. Rolling back to revision ${lastGood.number}.` : 'The apply failed. Removing what it created.';
+  const message = lastGood
+    ? `The apply failed. Rolling back to revision ${lastGood.number}.`
+    : 'The apply failed. Removing what it created.';
   session.report({ type: 'info', message });
   return lastGood ? returnTo(session, failed, lastGood, request) : removeCreated(session, failed);
 }
 
-async function returnTo(session: Session, failed: Convergence, revision: StoredRevision, { charts, replace }: PlanRequest): Promise<string> {
+async function returnTo(
+  session: Session,
+  failed: Convergence,
+  revision: StoredRevision,
+  { charts, replace }: PlanRequest,
+): Promise<string> {
   const manifests = await failed.record.snapshotOf(session, revision);
   const wanted = new Set(manifests.map(({ object }) => keyOf(object)));
   await restore(session, failed, (step) => step.owner !== undefined && !wanted.has(step.desired.key));
   const record = await failed.record.save(session, failed.record.revisions, failed.ledger.members);
 
-  const spare = ({ adopted }: Member): string | undefined => adopted ? 'it existed before this release took it over' : undefined;
+  const spare = ({ adopted }: Member): string | undefined =>
+    adopted ? 'it existed before this release took it over' : undefined;
   const work = await planWork(session, { manifests, charts, replace, allowEmpty: true, spare }, record);
-  if (work.plan.refusals.length > 0) throw errorOf('refused', work.plan.refusals.map(({ message }) => message));
+  if (work.plan.refusals.length > 0) {
+    throw errorOf(
+      'refused',
+      work.plan.refusals.map(({ message }) => message),
+    );
+  }
   await new Convergence(work, { isUndo: true }).run(session, { rollbackTo: revision.number, commit: revision.commit });
   return `Rolled back to revision ${revision.number}.`;
 }
@@ -52,7 +65,9 @@ async function removeCreated(session: Session, failed: Convergence): Promise<str
 
 /** Puts updated objects that no good revision describes back as they were, and gives adopted ones back to their owners. */
 async function restore({ api, report }: Session, { ledger }: Convergence, isChosen: (step: Step) => boolean): Promise<void> {
-  const steps = [...ledger.attempted.values()].filter((step) => step.action === 'update' && ledger.liveOf(step) && isChosen(step));
+  const steps = [...ledger.attempted.values()].filter(
+    (step) => step.action === 'update' && ledger.liveOf(step) && isChosen(step),
+  );
   await mapConcurrently(steps, async ({ desired, live, owner }) => {
     try {
       await api.apply(desired.address, contentOf(live!));

@@ -20,7 +20,7 @@ export async function write(session: Session, planned: Step): Promise<LiveObject
   const doomed = planned.action === 'replace' ? planned.live : planned.outgoing;
   if (doomed) {
     const outgoing = { address: desired.address, live: doomed };
-    if (planned.action !== 'replace' || await deleteOne(session, outgoing)) await untilGone(session, [outgoing]);
+    if (planned.action !== 'replace' || (await deleteOne(session, outgoing))) await untilGone(session, [outgoing]);
   }
 
   let step: Step = doomed ? { desired, action: 'create', differences: [] } : planned;
@@ -28,7 +28,9 @@ export async function write(session: Session, planned: Step): Promise<LiveObject
     try {
       return await send(session, step);
     } catch (error) {
-      if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) throw error instanceof ApiError ? new Rejection(desired, error) : error;
+      if (!hasStatus(error, 409) || conflicts === MAX_CONFLICTS) {
+        throw error instanceof ApiError ? new Rejection(desired, error) : error;
+      }
     }
     step = await refresh(session, step);
     if (!writes(step)) return step.live!;
@@ -41,20 +43,24 @@ async function send({ api, release, timeoutMs }: Session, { desired, live, owner
   if (!live) return patient.apply(desired.address, expecting(creationBody(desired, release), undefined));
   const managedFields = ownershipFor(desired, live, owner !== undefined);
   const { resourceVersion } = live.metadata;
-  const prepared = managedFields ? await patient.mergePatch(desired.address, { metadata: { resourceVersion, managedFields } }) : live;
+  const prepared = managedFields
+    ? await patient.mergePatch(desired.address, { metadata: { resourceVersion, managedFields } })
+    : live;
   return patient.apply(desired.address, expecting(updateBody(desired, release), prepared));
 }
 
 async function refresh(session: Session, step: Step): Promise<Step> {
   const live = await session.api.get(step.desired.address);
   const isSameObject = live?.metadata.uid === step.live?.metadata.uid;
-  if (isSameObject && digestOf(live && contentOf(live)) === digestOf(step.live && contentOf(step.live))) return { ...step, live };
+  const [before, now] = [step.live, live].map((object) => digestOf(object && contentOf(object)));
+  if (isSameObject && before === now) return { ...step, live };
 
   const fresh = await assess(session, step.desired, live, {});
   // Our own write has landed, if only its answer was lost.
   if (fresh.action === 'unchanged' && !fresh.owner) return fresh;
-  if (isSameObject && fresh.action === step.action && (step.unvalidatedUntil || effectOf(fresh) === effectOf(step))) return { ...fresh, owner: step.owner };
-  throw changedMeanwhile(step);
+  const hasSameEffect = step.unvalidatedUntil !== undefined || effectOf(fresh) === effectOf(step);
+  if (!isSameObject || fresh.action !== step.action || !hasSameEffect) throw changedMeanwhile(step);
+  return { ...fresh, owner: step.owner };
 }
 
 function effectOf({ differences }: Step): string {
@@ -62,5 +68,8 @@ function effectOf({ differences }: Step): string {
 }
 
 export function changedMeanwhile(step: Step): RunnerError {
-  return new RunnerError('refused', `${describe(objectOf(step))} was changed by something else after the plan was made. Run this again to see the new plan.`);
+  return new RunnerError(
+    'refused',
+    `${describe(objectOf(step))} was changed by something else after the plan was made. Run this again to see the new plan.`,
+  );
 }

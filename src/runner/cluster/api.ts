@@ -16,10 +16,9 @@ export interface Listing {
   readonly resourceVersion: string;
 }
 
-export interface ApiSettings extends Pick<Request, 'signal' | 'patienceMs' | 'idleMs' | 'onWarning'> {
-  /** Called before each write; it throws to prevent it. */
-  readonly beforeWrite?: () => void;
-}
+export type ApiSettings = Pick<Request, 'signal' | 'patienceMs' | 'idleMs' | 'onWarning' | 'beforeWrite'>;
+
+export type Deletion = 'gone' | 'lingering' | 'changed';
 
 interface Preconditions {
   readonly uid: string;
@@ -36,7 +35,10 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 
 /** The Kubernetes verbs, on plain JSON. */
 export class Api {
-  public constructor(private readonly transport: Transport, private readonly settings: ApiSettings = {}) {}
+  public constructor(
+    private readonly transport: Transport,
+    private readonly settings: ApiSettings = {},
+  ) {}
 
   public get signal(): AbortSignal | undefined {
     return this.settings.signal;
@@ -47,7 +49,6 @@ export class Api {
   }
 
   public request<T>(request: Request): Promise<T> {
-    if (request.method !== 'GET') this.settings.beforeWrite?.();
     return this.transport.json<T>({ ...this.settings, ...request });
   }
 
@@ -62,10 +63,12 @@ export class Api {
     let token: string | undefined;
     for (;;) {
       const query = { ...selector, limit: PAGE_SIZE, continue: token };
-      const page = await this.request<Page>({ method: 'GET', path: pathOf(collection), query, accept }).catch((error: unknown) => {
-        if (token && hasStatus(error, 410)) return undefined;
-        throw error;
-      });
+      const page = await this.request<Page>({ method: 'GET', path: pathOf(collection), query, accept }).catch(
+        (error: unknown) => {
+          if (token && hasStatus(error, 410)) return undefined;
+          throw error;
+        },
+      );
       // The snapshot that the pages came from has expired.
       if (!page) return this.list(collection, selector, { metadataOnly });
       // The items of a built-in list do not say what they are.
@@ -86,16 +89,26 @@ export class Api {
   }
 
   public mergePatch(address: Address, body: object): Promise<LiveObject> {
-    return this.request({ method: 'PATCH', path: pathOf(address), query: writeQuery(false), body, contentType: 'application/merge-patch+json' });
+    return this.request({
+      method: 'PATCH',
+      path: pathOf(address),
+      query: writeQuery(false),
+      body,
+      contentType: 'application/merge-patch+json',
+    });
   }
 
-  /** Deletes the object that meets the preconditions. Returns whether it lingers, held by a finalizer or a grace period. */
-  public async delete(address: Address, preconditions: Preconditions, { dryRun = false } = {}): Promise<boolean> {
+  /** `lingering`: a finalizer or a grace period holds it. `changed`: it does not meet the preconditions, and is not deleted. */
+  public async delete(address: Address, preconditions: Preconditions, { dryRun = false } = {}): Promise<Deletion> {
     // When a deletion has a body, the server ignores its query.
     const body = { preconditions, propagationPolicy: 'Background', dryRun: dryRun ? ['All'] : undefined };
-    // A conflict means that the name now belongs to another object, which is not ours to delete.
-    const result = await this.request<Partial<LiveObject>>({ method: 'DELETE', path: pathOf(address), body }).catch(tolerate(404, 409));
-    return result?.metadata?.deletionTimestamp !== undefined;
+    try {
+      const result = await this.request<Partial<LiveObject>>({ method: 'DELETE', path: pathOf(address), body });
+      return result.metadata?.deletionTimestamp ? 'lingering' : 'gone';
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+      return error.httpStatus === 404 ? 'gone' : 'changed';
+    }
   }
 
   public logs(pod: Address, query: Request['query']): Promise<string> {
@@ -103,12 +116,21 @@ export class Api {
   }
 
   public openWatch(collection: Collection, query: Request['query']): Promise<IncomingMessage> {
-    return this.transport.stream({ ...this.settings, method: 'GET', path: pathOf(collection), query: { ...query, watch: 'true' } });
+    return this.transport.stream({
+      ...this.settings,
+      method: 'GET',
+      path: pathOf(collection),
+      query: { ...query, watch: 'true' },
+    });
   }
 }
 
+/** Strict validation parses a body twice, so it is left to the dry run. Any apply refuses fields that its schema lacks. */
 function writeQuery(dryRun: boolean): Request['query'] {
-  return { fieldManager: FIELD_MANAGER, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined };
+  return {
+    fieldManager: FIELD_MANAGER,
+    ...(dryRun ? { fieldValidation: 'Strict', dryRun: 'All' } : { fieldValidation: 'Ignore' }),
+  };
 }
 
 /**

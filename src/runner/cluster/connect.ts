@@ -1,5 +1,5 @@
 import { loadContext } from './kubeconfig';
-import { createAgent, proxyFor } from './proxy';
+import { agentFactory, proxyFor } from './proxy';
 import { Transport } from './transport';
 import { RunnerError } from '../errors';
 
@@ -52,6 +52,12 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
   const url = new URL(address);
   // Like kubectl, send no credentials in the clear.
   const usable = url.protocol === 'https:' ? context : { ...context, user: {} };
-  const transport = new Transport(url, usable, await createAgent(url, proxy || proxyFor(url, process.env)));
-  return new Connection(context.name, url.origin + url.pathname.replace(/\/$/, ''), context.namespace, context.userName, () => transport);
+  const transport = new Transport(url, usable, await agentFactory(url, proxy || proxyFor(url, process.env)));
+  return new Connection(
+    context.name,
+    url.origin + url.pathname.replace(/\/$/, ''),
+    context.namespace,
+    context.userName,
+    () => transport,
+  );
 }

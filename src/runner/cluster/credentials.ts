@@ -1,12 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { ConnectionOptions, createSecureContext } from 'node:tls';
 import { runExecPlugin } from './exec-plugin';
 import type { Context, UserEntry } from './kubeconfig';
 import { RunnerError, messageOf } from '../errors';
 
 export interface Credential {
-  readonly tls: Pick<RequestOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
+  readonly tls: Pick<ConnectionOptions, 'secureContext' | 'servername' | 'rejectUnauthorized'>;
+  /** A connection that was opened with another certificate would go on acting as that one. */
+  readonly certificate: string;
   readonly headers: OutgoingHttpHeaders;
   readonly expiresAt: number;
 }
@@ -23,11 +26,17 @@ export class Credentials {
 
   public get(): Promise<Credential> {
     if (this.current && this.current.expiresAt <= Date.now()) this.reject(this.current);
-    this.pending ??= this.load().then((credential) => this.current = credential, (error: unknown) => {
-      this.pending = undefined;
-      if (error instanceof RunnerError) throw error;
-      throw new RunnerError('kubeconfig', `Cannot load the credentials of the context "${this.context.name}": ${messageOf(error)}`);
-    });
+    this.pending ??= this.load().then(
+      (credential) => (this.current = credential),
+      (error: unknown) => {
+        this.pending = undefined;
+        if (error instanceof RunnerError) throw error;
+        throw new RunnerError(
+          'kubeconfig',
+          `Cannot load the credentials of the context "${this.context.name}": ${messageOf(error)}`,
+        );
+      },
+    );
     return this.pending;
   }
 
@@ -41,13 +50,17 @@ export class Credentials {
     const token = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : user.token;
     const { ca, cert, key, servername, rejectUnauthorized, auth, headers } = await this.staticOptions({ ...user, token });
     const issued = exec && !token ? await runExecPlugin(exec, this.context.cluster, ca as Buffer | undefined) : undefined;
-    const tls = { ca, cert: issued?.clientCertificateData ?? cert, key: issued?.clientKeyData ?? key, servername, rejectUnauthorized };
+    const identity = { cert: issued?.clientCertificateData ?? cert, key: issued?.clientKeyData ?? key };
     return {
-      // Node takes an option that is present but undefined for one that is set.
-      tls: Object.fromEntries(Object.entries(tls).filter(([, value]) => value !== undefined)),
+      tls: {
+        secureContext: createSecureContext({ ca, ...identity }),
+        rejectUnauthorized: rejectUnauthorized ?? true,
+        ...(servername && { servername }),
+      },
+      certificate: String(identity.cert ?? ''),
       headers: {
         ...(auth && { Authorization: `Basic ${Buffer.from(auth).toString('base64')}` }),
-        ...headers as OutgoingHttpHeaders,
+        ...(headers as OutgoingHttpHeaders),
         ...(issued?.token && { Authorization: `Bearer ${issued.token}` }),
         ...impersonationHeaders(user),
       },
@@ -61,12 +74,14 @@ export class Credentials {
     const config = new KubeConfig();
     // It also builds an agent, which goes unused, and which it refuses to build for plain HTTP.
     const cluster = { ...this.context.cluster, 'server': 'https://unused', 'proxy-url': undefined };
-    config.loadFromString(JSON.stringify({
-      'current-context': 'selected',
-      'contexts': [{ name: 'selected', context: { cluster: 'selected', user: 'selected' } }],
-      'clusters': [{ name: 'selected', cluster }],
-      'users': [{ name: 'selected', user }],
-    }));
+    config.loadFromString(
+      JSON.stringify({
+        'current-context': 'selected',
+        'contexts': [{ name: 'selected', context: { cluster: 'selected', user: 'selected' } }],
+        'clusters': [{ name: 'selected', cluster }],
+        'users': [{ name: 'selected', user }],
+      }),
+    );
     const options: RequestOptions = {};
     await config.applyToHTTPSOptions(options);
     return options;
@@ -75,7 +90,10 @@ export class Credentials {
 
 /** client-node sends `as` alone. */
 function impersonationHeaders(user: UserEntry): OutgoingHttpHeaders {
-  const extra = Object.entries(user['as-user-extra'] ?? {}).map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, values]);
+  const extra = Object.entries(user['as-user-extra'] ?? {}).map(([key, values]) => [
+    `Impersonate-Extra-${encodeURIComponent(key)}`,
+    values,
+  ]);
   return {
     ...(user['as-uid'] && { 'Impersonate-Uid': user['as-uid'] }),
     ...(user['as-groups'] && { 'Impersonate-Group': user['as-groups'] }),

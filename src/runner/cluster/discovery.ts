@@ -40,8 +40,13 @@ export class Discovery {
 
   private read<T>(path: string): Promise<T | undefined> {
     // Only a 404 says that a group is absent. After any other failure, its objects may still exist.
-    return this.api.request<T>({ method: 'GET', path }).catch(tolerate(404)).catch((error: unknown) => {
-      throw error instanceof ApiError ? new RunnerError('cluster', `Cannot find out what the cluster serves at ${path}: ${error.message}`) : error;
-    });
+    return this.api
+      .request<T>({ method: 'GET', path })
+      .catch(tolerate(404))
+      .catch((error: unknown) => {
+        throw error instanceof ApiError
+          ? new RunnerError('cluster', `Cannot find out what the cluster serves at ${path}: ${error.message}`)
+          : error;
+      });
   }
 }

@@ -17,7 +17,8 @@ export interface ExecCredential {
  * and hides the plugin's stderr, which is where it tells the user how to log in.
  */
 export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, ca: Buffer | undefined): Promise<ExecCredential> {
-  const fail = (problem: string): RunnerError => new RunnerError('kubeconfig', `The credential plugin "${exec.command}" ${problem}`);
+  const fail = (problem: string): RunnerError =>
+    new RunnerError('kubeconfig', `The credential plugin "${exec.command}" ${problem}`);
   const interactive = exec.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY);
   if (exec.interactiveMode === 'Always' && !interactive) throw fail('needs a terminal, and there is none.');
 
@@ -34,7 +35,9 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, ca: 
   if (code !== 0) throw fail(`failed with exit code ${code}. Log in again, or run it yourself to see why.`);
 
   const credential = parseCredential(output);
-  if (!credential?.token && !credential?.clientCertificateData) throw fail('did not print an ExecCredential with a token or a certificate.');
+  if (!credential?.token && !credential?.clientCertificateData) {
+    throw fail('did not print an ExecCredential with a token or a certificate.');
+  }
   return credential;
 }
 

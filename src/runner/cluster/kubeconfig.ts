@@ -64,10 +64,18 @@ export function loadContext(kubeconfig: string | undefined, contextName: string 
   const files = (kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig]).map(readConfig);
   if (files.length > 0) return selectContext(files, contextName);
 
-  if (listed.length === 0 && contextName === undefined && env.KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT_DIR}/token`)) {
+  if (
+    listed.length === 0 &&
+    contextName === undefined &&
+    env.KUBERNETES_SERVICE_HOST &&
+    existsSync(`${SERVICE_ACCOUNT_DIR}/token`)
+  ) {
     return podContext(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? '443');
   }
-  throw new RunnerError('kubeconfig', `There is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`);
+  throw new RunnerError(
+    'kubeconfig',
+    `There is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`,
+  );
 }
 
 function readConfig(path: string): ConfigFile {
@@ -82,7 +90,8 @@ function readConfig(path: string): ConfigFile {
 function selectContext(files: readonly ConfigFile[], asked: string | undefined): Context {
   const where = files.map((file) => file.path).join(', ');
   const name = asked ?? files.map((file) => at<string>(file.content, 'current-context')).find(Boolean);
-  const context = name === undefined ? undefined : lookUp<Partial<Record<'cluster' | 'user' | 'namespace', string>>>(files, 'context', name);
+  const context =
+    name === undefined ? undefined : lookUp<Partial<Record<'cluster' | 'user' | 'namespace', string>>>(files, 'context', name);
   if (name === undefined || !context) {
     const known = new Set(files.flatMap((file) => listAt<{ name: string }>(file.content, 'contexts').map((entry) => entry.name)));
     const problem = name === undefined ? 'sets no current context' : `has no context named "${name}"`;
@@ -94,8 +103,12 @@ function selectContext(files: readonly ConfigFile[], asked: string | undefined):
   const cluster = lookUp<ClusterEntry>(files, 'cluster', clusterName);
   const user = lookUp<UserEntry>(files, 'user', userName);
   if (typeof cluster?.entry.server !== 'string' || (userName && !user)) {
-    const missing = cluster?.entry.server && userName && !user ? `the user "${userName}"` : `a server for the cluster "${clusterName}"`;
-    throw new RunnerError('kubeconfig', `The context "${name}" needs ${missing}, which the kubeconfig (${where}) does not define.`);
+    const missing =
+      cluster?.entry.server && userName && !user ? `the user "${userName}"` : `a server for the cluster "${clusterName}"`;
+    throw new RunnerError(
+      'kubeconfig',
+      `The context "${name}" needs ${missing}, which the kubeconfig (${where}) does not define.`,
+    );
   }
   return {
     name,
@@ -109,7 +122,7 @@ function selectContext(files: readonly ConfigFile[], asked: string | undefined):
 function lookUp<T>(files: readonly ConfigFile[], section: string, name: string): { entry: T; folder: string } | undefined {
   for (const { path, content } of files) {
     const found = listAt<{ name: unknown }>(content, `${section}s`).find((item) => String(item.name) === String(name));
-    if (found) return { entry: at<T>(found, section) ?? {} as T, folder: dirname(resolve(path)) };
+    if (found) return { entry: at<T>(found, section) ?? ({} as T), folder: dirname(resolve(path)) };
   }
   return undefined;
 }
@@ -117,7 +130,9 @@ function lookUp<T>(files: readonly ConfigFile[], section: string, name: string):
 function resolveUser(entry: UserEntry, folder: string): UserEntry {
   const user = withAbsolutePaths(entry, folder, ['client-certificate', 'client-key', 'tokenFile']);
   // A bare command is looked up on PATH.
-  return user.exec && /[\\/]/.test(user.exec.command) ? { ...user, exec: withAbsolutePaths(user.exec, folder, ['command']) } : user;
+  return user.exec && /[\\/]/.test(user.exec.command)
+    ? { ...user, exec: withAbsolutePaths(user.exec, folder, ['command']) }
+    : user;
 }
 
 function withAbsolutePaths<T>(entry: T, folder: string, keys: readonly (keyof T)[]): T {

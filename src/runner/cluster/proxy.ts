@@ -25,25 +25,33 @@ function excludes(exclusion: string, host: string, port: string): boolean {
 
 function isInSubnet(host: string, network: string, bits: number): boolean {
   const family = isIP(network);
-  if (family === 0 || family !== isIP(host) || !Number.isInteger(bits) || bits < 0 || bits > (family === 4 ? 32 : 128)) return false;
+  if (family === 0 || family !== isIP(host) || !Number.isInteger(bits) || bits < 0 || bits > (family === 4 ? 32 : 128)) {
+    return false;
+  }
   const subnet = new BlockList();
   const type = family === 4 ? 'ipv4' : 'ipv6';
   subnet.addSubnet(network, bits, type);
   return subnet.check(host, type);
 }
 
-/** One keep-alive pool of connections to a server, perhaps through a proxy. */
-export async function createAgent(server: URL, proxy: string | undefined): Promise<Agent> {
+/** Returns a function that makes a keep-alive pool of connections to a server, perhaps through a proxy. */
+export async function agentFactory(server: URL, proxy: string | undefined): Promise<() => Agent> {
   const options = { keepAlive: true };
-  if (!proxy) return server.protocol === 'https:' ? new TlsAgent(options) : new Agent(options);
+  if (!proxy) return () => (server.protocol === 'https:' ? new TlsAgent(options) : new Agent(options));
 
   const address = proxy.includes('://') ? proxy : `http://${proxy}`;
   // The address is left out of the message because it may hold a password.
   if (!URL.canParse(address) || !/^(https?|socks5h?):/i.test(address)) {
-    throw new RunnerError('kubeconfig', 'The proxy in HTTPS_PROXY or the kubeconfig\'s proxy-url is not an http, https or socks5 URL.');
+    throw new RunnerError(
+      'kubeconfig',
+      "The proxy in HTTPS_PROXY or the kubeconfig's proxy-url is not an http, https or socks5 URL.",
+    );
   }
-  // Go resolves names at the proxy under either SOCKS scheme.
-  return /^socks/i.test(address)
-    ? new (await import('socks-proxy-agent')).SocksProxyAgent(address.replace(/^socks5:/i, 'socks5h:'), options)
-    : new (await import('https-proxy-agent')).HttpsProxyAgent(address, options);
+  if (/^socks/i.test(address)) {
+    const { SocksProxyAgent } = await import('socks-proxy-agent');
+    // Go resolves names at the proxy under either scheme.
+    return () => new SocksProxyAgent(address.replace(/^socks5:/i, 'socks5h:'), options);
+  }
+  const { HttpsProxyAgent } = await import('https-proxy-agent');
+  return () => new HttpsProxyAgent(address, options);
 }

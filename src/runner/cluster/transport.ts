@@ -1,5 +1,6 @@
-import { Agent, IncomingMessage, request as plainRequest } from 'node:http';
+import { Agent, IncomingMessage, RequestOptions, request as plainRequest } from 'node:http';
 import { request as tlsRequest } from 'node:https';
+import { urlToHttpOptions } from 'node:url';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { ApiError, Status, hasStatus } from './api-error';
@@ -23,6 +24,8 @@ export interface Request {
   /** How long the connection may be silent. */
   readonly idleMs?: number;
   readonly onWarning?: (warning: string) => void;
+  /** Called before each try of a write; it throws to prevent it. */
+  readonly beforeWrite?: () => void;
 }
 
 const DEFAULT_PATIENCE_MS = 30_000;
@@ -39,9 +42,18 @@ const UNREACHABLE = ['ECONNREFUSED', 'ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH']
  */
 export class Transport {
   private readonly credentials: Credentials;
+  private readonly address: RequestOptions;
+  /** By client certificate. */
+  private readonly agents = new Map<string, Agent>();
   private hasAnswered = false;
 
-  public constructor(private readonly server: URL, private readonly context: Context, private readonly agent: Agent) {
+  public constructor(
+    private readonly server: URL,
+    private readonly context: Context,
+    private readonly createAgent: () => Agent,
+  ) {
+    const { protocol, hostname, port } = urlToHttpOptions(server);
+    this.address = { protocol, hostname, port };
     this.credentials = new Credentials(context);
   }
 
@@ -64,7 +76,7 @@ export class Transport {
   }
 
   public close(): void {
-    this.agent.destroy();
+    this.agents.forEach((agent) => agent.destroy());
   }
 
   private async withRetries<T>(request: Request, read: (response: IncomingMessage) => Promise<T>, compress: boolean): Promise<T> {
@@ -73,6 +85,7 @@ export class Transport {
     for (let attempt = 0; ; attempt++) {
       request.signal?.throwIfAborted();
       const credential = await this.credentials.get();
+      if (request.method !== 'GET') request.beforeWrite?.();
       try {
         const response = await this.send(request, credential, compress);
         this.hasAnswered = true;
@@ -100,21 +113,25 @@ export class Transport {
     const isWrite = request.method !== 'GET' && !request.query?.dryRun;
     const idleMs = request.idleMs ?? DEFAULT_IDLE_MS;
     return new Promise((resolve, reject) => {
-      const outgoing = (this.server.protocol === 'https:' ? tlsRequest : plainRequest)(this.server, {
-        ...credential.tls,
-        agent: this.agent,
-        method: request.method,
-        // Gateways such as Rancher's serve a cluster under a path.
-        path: this.server.pathname.replace(/\/$/, '') + request.path + search,
-        timeout: Math.min(CONNECT_TIMEOUT_MS, idleMs),
-        headers: {
-          ...credential.headers,
-          'User-Agent': 'cdk8s-fn',
-          'Accept': request.accept ?? 'application/json',
-          ...(compress && { 'Accept-Encoding': 'gzip' }),
-          ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),
+      const outgoing = (this.server.protocol === 'https:' ? tlsRequest : plainRequest)(
+        {
+          ...this.address,
+          ...credential.tls,
+          agent: this.agentFor(credential),
+          method: request.method,
+          // Gateways such as Rancher's serve a cluster under a path.
+          path: this.server.pathname.replace(/\/$/, '') + request.path + search,
+          timeout: Math.min(CONNECT_TIMEOUT_MS, idleMs),
+          headers: {
+            ...credential.headers,
+            'User-Agent': 'cdk8s-fn',
+            'Accept': request.accept ?? 'application/json',
+            ...(compress && { 'Accept-Encoding': 'gzip' }),
+            ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),
+          },
         },
-      }, resolve);
+        resolve,
+      );
       if (!isWrite && request.signal) {
         const { signal } = request;
         const abort = (): void => void outgoing.destroy();
@@ -122,9 +139,15 @@ export class Transport {
         outgoing.once('close', () => signal.removeEventListener('abort', abort));
       }
       // Takes over from the shorter limit once the socket has connected.
-      outgoing.setTimeout(idleMs, () => outgoing.destroy(Object.assign(new Error('it did not answer in time'), { code: 'ETIMEDOUT' })));
+      outgoing.setTimeout(idleMs, () =>
+        outgoing.destroy(Object.assign(new Error('it did not answer in time'), { code: 'ETIMEDOUT' })),
+      );
       outgoing.on('error', reject).end(body);
     });
+  }
+
+  private agentFor({ certificate }: Credential): Agent {
+    return this.agents.get(certificate) ?? this.agents.set(certificate, this.createAgent()).get(certificate)!;
   }
 
   private isTransient(error: unknown, attempt: number): boolean {
@@ -135,10 +158,15 @@ export class Transport {
 
   private explain(error: unknown): RunnerError {
     const where = `${this.server.origin} (context "${this.context.name}")`;
-    if (hasStatus(error, 401)) return new RunnerError('kubeconfig', `${where} rejected the credentials. Log in again, or correct the kubeconfig.`);
+    if (hasStatus(error, 401)) {
+      return new RunnerError('kubeconfig', `${where} rejected the credentials. Log in again, or correct the kubeconfig.`);
+    }
     if (error instanceof RunnerError) return error;
     const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
-    return new RunnerError('cluster', `Cannot reach ${where}: ${cause}. Check that the cluster is up and the context is the right one.`);
+    return new RunnerError(
+      'cluster',
+      `Cannot reach ${where}: ${cause}. Check that the cluster is up and the context is the right one.`,
+    );
   }
 }
 
@@ -149,7 +177,12 @@ export function backoffMs(attempt: number): number {
 
 async function readBody(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
-  await new Promise((resolve, reject) => response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('end', resolve).on('error', reject));
+  await new Promise((resolve, reject) =>
+    response
+      .on('data', (chunk: Buffer) => chunks.push(chunk))
+      .on('end', resolve)
+      .on('error', reject),
+  );
   const body = Buffer.concat(chunks);
   return (response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(body) : body).toString();
 }
@@ -157,7 +190,8 @@ async function readBody(response: IncomingMessage): Promise<string> {
 async function failureOf(response: IncomingMessage): Promise<ApiError> {
   const body = await readBody(response);
   const retryAfter = response.headers['retry-after'];
-  const retryAfterMs = retryAfter === undefined ? NaN : /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  const retryAfterMs =
+    retryAfter === undefined ? NaN : /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
   return new ApiError(response.statusCode!, parseStatus(body, response), Number.isNaN(retryAfterMs) ? undefined : retryAfterMs);
 }
 
@@ -172,5 +206,7 @@ function parseStatus(body: string, response: IncomingMessage): Status {
 }
 
 function warningsOf(response: IncomingMessage): string[] {
-  return [...(response.headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text]) => text.replace(/\\(.)/g, '$1'));
+  return [...(response.headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text]) =>
+    text.replace(/\\(.)/g, '$1'),
+  );
 }

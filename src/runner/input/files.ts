@@ -10,13 +10,20 @@ import type { Manifest } from '../types';
 const CONSTRUCT_METADATA = 'construct-metadata.json';
 
 /** Reads files, folders (every .yaml, .yml and .json file below them) and, for `-`, standard input. */
-export async function readManifests(paths: readonly string[], { signal }: { readonly signal?: AbortSignal } = {}): Promise<Manifest[]> {
-  const files = paths.flatMap((path) => path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i));
-  return (await readFiles([...new Set(files)], (file) => file === '-' ? 'stdin' : file, signal)).flat();
+export async function readManifests(
+  paths: readonly string[],
+  { signal }: { readonly signal?: AbortSignal } = {},
+): Promise<Manifest[]> {
+  const files = paths.flatMap((path) => (path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i)));
+  return (await readFiles([...new Set(files)], (file) => (file === '-' ? 'stdin' : file), signal)).flat();
 }
 
 /** @internal */
-export async function readFiles(files: readonly string[], nameOf: (file: string) => string, signal?: AbortSignal): Promise<Manifest[][]> {
+export async function readFiles(
+  files: readonly string[],
+  nameOf: (file: string) => string,
+  signal?: AbortSignal,
+): Promise<Manifest[][]> {
   const manifests: Manifest[][] = [];
   let remaining: number = Limit.INPUT_BYTES;
   for (const file of files) {
@@ -39,7 +46,7 @@ export async function readFiles(files: readonly string[], nameOf: (file: string)
 }
 
 /**
- * The file at a path, or the matching files below it. Folders are read to any depth: a manifest that was passed over would be pruned.
+ * The file at a path, or the matching files below it. Depth is no limit: a manifest that was passed over would be pruned.
  * @internal
  */
 export function filesAt(path: string, pattern: RegExp, visited: Set<string> = new Set()): string[] {

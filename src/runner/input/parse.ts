@@ -23,7 +23,10 @@ export function parseManifests(content: string | Uint8Array, name: string = 'inp
     // Every item costs something, or lists of aliases of empty lists could go on for ever.
     budget -= 16;
     if (budget < 0 || depth > Limit.DEPTH) {
-      throw new RunnerError('input', `${source}: aliases add more than ${Limit.ALIAS_BYTES / MIB} MiB to this file. Write the objects out.`);
+      throw new RunnerError(
+        'input',
+        `${source}: aliases add more than ${Limit.ALIAS_BYTES / MIB} MiB to this file. Write the objects out.`,
+      );
     }
     if (value == null) return;
     const items = itemsOf(value);
@@ -47,7 +50,9 @@ function itemsOf(value: unknown): readonly unknown[] | undefined {
   if (!Array.isArray(value.items)) return undefined;
   // The items of a typed list, such as a PodList, take their type from it.
   const type = { apiVersion: value.apiVersion, kind: value.kind.slice(0, -'List'.length) };
-  return type.kind ? value.items.map((item: unknown) => isMapping(item) && !item.kind ? { ...type, ...item } : item) : value.items;
+  return type.kind
+    ? value.items.map((item: unknown) => (isMapping(item) && !item.kind ? { ...type, ...item } : item))
+    : value.items;
 }
 
 /** @internal */

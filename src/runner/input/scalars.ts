@@ -24,7 +24,11 @@ function isFloat(text: string): boolean {
 }
 
 function scalar(name: string, matches: (text: string) => boolean, construct: (text: string) => unknown): Type {
-  return new Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar', resolve: (text: string | null) => matches(text ?? ''), construct });
+  return new Type(`tag:yaml.org,2002:${name}`, {
+    kind: 'scalar',
+    resolve: (text: string | null) => matches(text ?? ''),
+    construct,
+  });
 }
 
 /**
@@ -33,14 +37,34 @@ function scalar(name: string, matches: (text: string) => boolean, construct: (te
  */
 export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
   implicit: [
-    scalar('null', (text) => NULL.test(text), () => null),
-    scalar('bool', (text) => TRUE.test(text) || FALSE.test(text), (text) => TRUE.test(text)),
+    scalar(
+      'null',
+      (text) => NULL.test(text),
+      () => null,
+    ),
+    scalar(
+      'bool',
+      (text) => TRUE.test(text) || FALSE.test(text),
+      (text) => TRUE.test(text),
+    ),
     scalar('int', (text) => INTEGER.test(digitsOf(text)), toInteger),
     scalar('float', isFloat, (text) => Number(digitsOf(text))),
-    scalar('merge', (text) => text === '<<', (text) => text),
+    scalar(
+      'merge',
+      (text) => text === '<<',
+      (text) => text,
+    ),
   ],
   explicit: [
-    scalar('binary', () => true, (text) => Buffer.from(text ?? '', 'base64').toString()),
-    scalar('timestamp', () => true, (text) => text),
+    scalar(
+      'binary',
+      () => true,
+      (text) => Buffer.from(text ?? '', 'base64').toString(),
+    ),
+    scalar(
+      'timestamp',
+      () => true,
+      (text) => text,
+    ),
   ],
 });

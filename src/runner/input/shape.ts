@@ -11,24 +11,33 @@ export function shapeProblem(value: unknown): string | undefined {
   if (!isMapping(value)) return 'this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata.';
   const { apiVersion, kind, metadata } = value;
   if (typeof kind !== 'string' || !/^[A-Za-z][-\w]*$/.test(kind)) return 'this object needs a kind, such as "Deployment".';
-  if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) return `this ${kind} needs an apiVersion, such as "apps/v1".`;
+  if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) {
+    return `this ${kind} needs an apiVersion, such as "apps/v1".`;
+  }
   if (kind === 'Kustomization' && apiVersion.startsWith('kustomize.config.')) {
     return 'this is input for Kustomize. Pipe the output of `kubectl kustomize` to `-f -` instead.';
   }
   if (!isMapping(metadata) || metadata.name == null || metadata.name === '') {
-    const generated = isMapping(metadata) && metadata.generateName ? ' generateName will not do, as the next apply must find it again.' : '';
+    const generated =
+      isMapping(metadata) && metadata.generateName ? ' generateName will not do, as the next apply must find it again.' : '';
     return `this ${kind} needs a metadata.name.${generated}`;
   }
   const { name, namespace } = metadata;
   if (typeof name !== 'string') return `the name of this ${kind} is not a string. Put it in quotes.`;
-  if (/[/%]|\p{Cs}|^\.\.?$/u.test(name)) return `"${name}" cannot be the name of a ${kind}: no name may be . or .., or hold / or %.`;
-  if (namespace != null && typeof namespace !== 'string') return `the namespace of ${kind} ${name} is not a string. Put it in quotes.`;
+  if (/[/%]|\p{Cs}|^\.\.?$/u.test(name)) {
+    return `"${name}" cannot be the name of a ${kind}: no name may be . or .., or hold / or %.`;
+  }
+  if (namespace != null && typeof namespace !== 'string') {
+    return `the namespace of ${kind} ${name} is not a string. Put it in quotes.`;
+  }
   if (namespace && !DNS_LABEL.test(namespace)) {
     return `"${namespace}" cannot be the namespace of ${kind} ${name}: use up to 63 lower-case letters, digits and hyphens.`;
   }
   const maps = { 'metadata.labels': metadata.labels, 'metadata.annotations': metadata.annotations };
   const secretMaps = isKind({ apiVersion, kind }, Kind.SECRET) ? { data: value.data, stringData: value.stringData } : {};
-  const problem = Object.entries({ ...maps, ...secretMaps }).map(([field, map]) => stringMapProblem(field, map)).find(Boolean);
+  const problem = Object.entries({ ...maps, ...secretMaps })
+    .map(([field, map]) => stringMapProblem(field, map))
+    .find(Boolean);
   return problem && `in ${kind} ${name}, ${problem}`;
 }
 
@@ -37,7 +46,9 @@ function stringMapProblem(field: string, map: unknown): string | undefined {
   if (!isMapping(map)) return `${field} is not a mapping.`;
   for (const [key, value] of Object.entries(map)) {
     if (value != null && typeof value !== 'string') return `the value of "${key}" in ${field} is not a string. Put it in quotes.`;
-    if (field === 'data' && value && !isBase64(value)) return `the value of "${key}" in data is not base64. Encode it, or move it to stringData.`;
+    if (field === 'data' && value && !isBase64(value)) {
+      return `the value of "${key}" in data is not base64. Encode it, or move it to stringData.`;
+    }
   }
   return undefined;
 }
@@ -57,7 +68,9 @@ export function measure(object: KubeObject): { readonly bytes: number; readonly 
   let bytes = 0;
   const visit = (value: unknown, key: string, depth: number): string | undefined => {
     bytes += key.length + (typeof value === 'string' ? value.length : 0) + 2;
-    if (bytes > Limit.OBJECT_BYTES) return `is larger than ${Limit.OBJECT_BYTES / MIB} MiB with its aliases expanded, which no cluster accepts.`;
+    if (bytes > Limit.OBJECT_BYTES) {
+      return `is larger than ${Limit.OBJECT_BYTES / MIB} MiB with its aliases expanded, which no cluster accepts.`;
+    }
     if (depth > Limit.DEPTH) return `is nested more than ${Limit.DEPTH} levels deep, or has an alias inside its own anchor.`;
     if (typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER || (mayRound && Number.isFinite(value)))) {
       return `has a number in "${key}" that cannot be sent exactly. Keep it below 2^53, or put it in quotes if it is text.`;

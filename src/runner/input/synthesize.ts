@@ -32,7 +32,10 @@ export async function synthesize(options: SynthesizeOptions = {}): Promise<Manif
     if (output) options.onOutput?.(output);
     const files = filesAt(outdir, /\.ya?ml$/);
     if (files.length === 0) {
-      throw new RunnerError('input', `The app (${command}) wrote no manifests. It must call app.synth(), and give its App no outdir.`);
+      throw new RunnerError(
+        'input',
+        `The app (${command}) wrote no manifests. It must call app.synth(), and give its App no outdir.`,
+      );
     }
     const nameOf = (file: string): string => relative(outdir, file);
     return (await readFiles(files, nameOf)).flatMap((manifests, index) => {
@@ -51,7 +54,10 @@ function appCommand(directory: string): string {
   try {
     content = readFileSync(path);
   } catch (error) {
-    throw new RunnerError('input', `Cannot read ${path}: ${fileProblem(error)}. Run this in a cdk8s project, or name manifests with -f.`);
+    throw new RunnerError(
+      'input',
+      `Cannot read ${path}: ${fileProblem(error)}. Run this in a cdk8s project, or name manifests with -f.`,
+    );
   }
   const command = at(readSettings(content, path), 'app');
   if (typeof command !== 'string' || !command.trim()) {
@@ -65,7 +71,7 @@ async function runApp(command: string, cwd: string, outdir: string, signal: Abor
   const env = { ...process.env, CDK8S_OUTDIR: outdir, [pathKey]: [...localBins(cwd), process.env[pathKey]].join(delimiter) };
   const child = spawn(command, { cwd, env, signal, shell: true, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (chunk: string) => output += chunk);
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
   const [code, killedBy] = await once(child, 'close').catch((error: unknown) => {
     child.stdout.destroy();
     child.stderr.destroy();

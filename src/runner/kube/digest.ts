@@ -1,14 +1,22 @@
 import { createHash } from 'node:crypto';
-import { isMapping } from './object';
 
-/** 96 bits of the SHA-256 of a JSON value, whatever the order of its keys. */
+/** A digest of a JSON value, whatever the order of its keys. */
 export function digestOf(value: unknown): string {
-  return createHash('sha256').update(canonical(value)).digest('base64url').slice(0, 16);
+  return digestOfText(JSON.stringify(withSortedKeys(value)) ?? '');
 }
 
-function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
-  if (!isMapping(value)) return JSON.stringify(value) ?? 'null';
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined).sort();
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`).join()}}`;
+/** 96 bits of SHA-256. */
+export function digestOfText(text: string): string {
+  return createHash('sha256').update(text).digest('base64url').slice(0, 16);
+}
+
+function withSortedKeys(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  const sorted: Record<string, unknown> = {};
+  // The prefix keeps a key named __proto__ an ordinary one.
+  for (const key of Object.keys(value).sort()) {
+    sorted[key === '__proto__' ? `.${key}` : key] = withSortedKeys(value[key as keyof object]);
+  }
+  return sorted;
 }

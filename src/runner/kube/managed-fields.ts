@@ -1,4 +1,4 @@
-import { digestOf } from './digest';
+import { digestOfText } from './digest';
 import { FieldSet, LiveObject, ManagedFields, at, isMapping, omit } from './object';
 
 export const FIELD_MANAGER = 'cdk8s-fn';
@@ -38,17 +38,20 @@ export function managersOf(object: LiveObject, path: FieldPath, { exactly = fals
  */
 export function fingerprintOf(object: LiveObject, { ignoreReplicas }: { readonly ignoreReplicas: boolean }): string | undefined {
   const fields = object.metadata.managedFields?.find(isOurs)?.fieldsV1;
-  return fields && digestOf(project(ignoreReplicas ? withoutReplicas(fields) : fields, object));
+  // The server writes keys in a fixed order, so they need no sorting.
+  return fields && digestOfText(JSON.stringify(collect(ignoreReplicas ? withoutReplicas(fields) : fields, object, [])));
 }
 
-function project(fields: FieldSet, value: unknown): unknown {
-  const members = Object.keys(fields).sort();
-  if (members.length === 0) return value;
-  return members.map((member) => {
+/** Flattens the fields of a set and their values into a list. Positions are part of it, as the order of `env` matters. */
+function collect(fields: FieldSet, value: unknown, parts: unknown[]): unknown[] {
+  const members = Object.keys(fields);
+  parts.push(members.length === 0 ? [value] : members.length);
+  for (const member of members) {
     const step = locate(member, value);
-    // The step is part of the digest because the order of a list, such as `env`, matters.
-    return step === undefined ? member : [step, project(fields[member], at(value, step))];
-  });
+    parts.push(step ?? member);
+    if (step !== undefined) collect(fields[member], (value as Record<string | number, unknown> | undefined)?.[step], parts);
+  }
+  return parts;
 }
 
 /** Where in a value the member of a field set is. */

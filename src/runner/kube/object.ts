@@ -107,10 +107,10 @@ export function at<T>(value: unknown, ...path: readonly (string | number)[]): T 
   return (current ?? undefined) as T | undefined;
 }
 
-/** The mappings in the list at a path. Anything else is passed over, as input that the server has yet to check may hold anything. */
+/** The mappings in the list at a path. Anything else is passed over, as unchecked input may hold anything. */
 export function listAt<T>(value: unknown, ...path: readonly string[]): T[] {
   const list = at<unknown>(value, ...path);
-  return Array.isArray(list) ? list.filter(isMapping) as T[] : [];
+  return Array.isArray(list) ? (list.filter(isMapping) as T[]) : [];
 }
 
 export function omit<T extends object>(mapping: T, keys: readonly string[]): T {

@@ -22,23 +22,36 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
     };
     let [record, leftovers, plan] = await survey();
     if (!record.exists) {
-      session.report({ type: 'warning', message: `There is no ${describeRelease(session.release)}. ${await suggestion(session)}` });
+      session.report({
+        type: 'warning',
+        message: `There is no ${describeRelease(session.release)}. ${await suggestion(session)}`,
+      });
       return { status: 'unchanged', plan };
     }
-    const isConfirmed = async (): Promise<boolean> => await options.confirm?.(plan) ?? true;
-    if (!await isConfirmed()) return { status: 'declined', plan };
+    const isConfirmed = async (): Promise<boolean> => (await options.confirm?.(plan)) ?? true;
+    if (!(await isConfirmed())) return { status: 'declined', plan };
 
-    const isOwnNamespace = ({ live }: Leftover): boolean => isKind(live, Kind.NAMESPACE) && live.metadata.name === session.release.namespace;
+    const isOwnNamespace = ({ live }: Leftover): boolean =>
+      isKind(live, Kind.NAMESPACE) && live.metadata.name === session.release.namespace;
     const isDone = await withLock(session, async (locked, contended) => {
-      if (contended || !await record.isCurrent(locked)) {
+      if (contended || !(await record.isCurrent(locked))) {
         const approved = digestOf(plan.changes);
         [record, leftovers, plan] = await survey();
-        if (digestOf(plan.changes) !== approved && !await isConfirmed()) return false;
+        if (digestOf(plan.changes) !== approved && !(await isConfirmed())) return false;
       }
-      await deleteAll(locked, leftovers.filter((leftover) => isDeleted(leftover) && !isOwnNamespace(leftover)), () => {});
+      await deleteAll(
+        locked,
+        leftovers.filter((leftover) => isDeleted(leftover) && !isOwnNamespace(leftover)),
+        () => {},
+      );
       // A namespace takes the record and the lock with it, and accepts no writes meanwhile.
-      if (!leftovers.filter(isDeleted).some(isOwnNamespace)) await record.remove(locked);
-      else await record.save(locked, [], leftovers.filter(isOwnNamespace).map(({ member }) => member));
+      if (!leftovers.filter(isDeleted).some(isOwnNamespace)) {await record.remove(locked);} else {
+        await record.save(
+          locked,
+          [],
+          leftovers.filter(isOwnNamespace).map(({ member }) => member),
+        );
+      }
       return true;
     });
     if (isDone) await deleteLast(session, leftovers.filter(isDeleted).filter(isOwnNamespace));

@@ -32,6 +32,11 @@ function previous({ revisions, latest }: ReleaseRecord): StoredRevision {
 
 function numbered({ revisions }: ReleaseRecord, number: number): StoredRevision {
   const target = revisions.find((revision) => revision.number === number);
-  if (!target) throw new RunnerError('record', `There is no revision ${number}. These are kept: ${revisions.map((kept) => kept.number).join(', ')}.`);
+  if (!target) {
+    throw new RunnerError(
+      'record',
+      `There is no revision ${number}. These are kept: ${revisions.map((kept) => kept.number).join(', ')}.`,
+    );
+  }
   return target;
 }

@@ -15,16 +15,26 @@ import type { KubeObject } from '../types';
 
 /** How often to look again at an object that changes between the read and the dry run. */
 const MAX_READS = 4;
-const IMMUTABLE = /immutable|may not (be )?change|cannot (be )?(change|modif|update)|can not be (changed|updated)|updates? .*(are|is) forbidden/i;
+const IMMUTABLE =
+  /immutable|may not (be )?change|cannot (be )?(change|modif|update)|can not be (changed|updated)|updates? .*(are|is) forbidden/i;
 
 /** The server will not take an object. */
 export class Rejection extends RunnerError {
-  public constructor(public readonly desired: Desired, cause: ApiError) {
+  public constructor(
+    public readonly desired: Desired,
+    cause: ApiError,
+  ) {
     const { manifest } = desired;
-    const fix = 'Create it, add it to the manifests, or pass --create-namespace if it is the release\'s.';
-    super('input', cause.missingNamespace && cause.missingNamespace === desired.address.namespace
-      ? `The namespace "${cause.missingNamespace}" does not exist. ${fix}`
-      : located(manifest, `${describe(manifest.object)} was refused: ${cause.message.replace(/^failed to create typed patch object \(.*?\): /, '')}`));
+    const fix = "Create it, add it to the manifests, or pass --create-namespace if it is the release's.";
+    super(
+      'input',
+      cause.missingNamespace && cause.missingNamespace === desired.address.namespace
+        ? `The namespace "${cause.missingNamespace}" does not exist. ${fix}`
+        : located(
+          manifest,
+          `${describe(manifest.object)} was refused: ${cause.message.replace(/^failed to create typed patch object \(.*?\): /, '')}`,
+        ),
+    );
   }
 }
 
@@ -48,7 +58,12 @@ export function isProvenUnchanged(desired: Desired, live: LiveObject, member: Me
  * never the manifest, is what keeps defaults and normalised quantities from showing as changes.
  * @param seen The object, if it is known to exist.
  */
-export async function assess(session: Session, desired: Desired, seen: LiveObject | undefined, circumstances: Circumstances): Promise<Step> {
+export async function assess(
+  session: Session,
+  desired: Desired,
+  seen: LiveObject | undefined,
+  circumstances: Circumstances,
+): Promise<Step> {
   const missing = circumstances.prerequisites?.missingFor(desired);
   if (missing) return { desired, action: 'create', differences: [], unvalidatedUntil: missing };
 
@@ -57,10 +72,16 @@ export async function assess(session: Session, desired: Desired, seen: LiveObjec
     if (live && isOutgoing(live, circumstances)) return { desired, action: 'create', differences: [], outgoing: live };
     const result = await dryRun(session, desired, live).catch(refusalOf);
     // A refused creation may be an object that exists without our label.
-    const isSettled = result instanceof ApiError ? live !== undefined : !live || result.metadata.resourceVersion === live.metadata.resourceVersion;
+    const isSettled =
+      result instanceof ApiError
+        ? live !== undefined
+        : !live || result.metadata.resourceVersion === live.metadata.resourceVersion;
     const current = isSettled || reads === MAX_READS ? live : await session.api.get(desired.address).catch(tolerate(403));
     if (current?.metadata.resourceVersion === live?.metadata.resourceVersion) {
-      const step = result instanceof ApiError ? await assessRefusal(session, desired, live, result, circumstances) : compare(desired, live, result);
+      const step =
+        result instanceof ApiError
+          ? await assessRefusal(session, desired, live, result, circumstances)
+          : compare(desired, live, result);
       return live && !isMember(session, live, circumstances.member) ? { ...step, owner: ownerOf(live) } : step;
     }
     live = current;
@@ -99,12 +120,15 @@ async function assessRefusal(
   if (live && immutability) {
     // The server validates before it notices that the name is taken. Nothing is deleted for a manifest that is invalid anyway.
     const verdict = await api.create(desired.address, body, { dryRun: true }).catch(refusalOf);
-    if (verdict instanceof ApiError && !hasStatus(verdict, 409) && !isOnlyAllocated(verdict)) throw new Rejection(desired, verdict);
+    if (verdict instanceof ApiError && !hasStatus(verdict, 409) && !isOnlyAllocated(verdict)) {
+      throw new Rejection(desired, verdict);
+    }
     return { desired, action: 'replace', live, differences: roughDifferences(live, body), immutability };
   }
-  const unvalidatedUntil = predecessors.length > 0 && (refusal.httpStatus !== 422 || isOnlyAllocated(refusal)) && refusal.httpStatus !== 500
-    ? `${describe(predecessors[0].live)} is deleted`
-    : prerequisites?.cureFor(desired, refusal);
+  const unvalidatedUntil =
+    predecessors.length > 0 && (refusal.httpStatus !== 422 || isOnlyAllocated(refusal)) && refusal.httpStatus !== 500
+      ? `${describe(predecessors[0].live)} is deleted`
+      : prerequisites?.cureFor(desired, refusal);
   if (!unvalidatedUntil) throw new Rejection(desired, refusal);
   return live
     ? { desired, action: 'update', live, differences: roughDifferences(live, body), unvalidatedUntil }
@@ -128,8 +152,9 @@ function isOnlyAllocated({ status }: ApiError): boolean {
 
 /** Without a dry run's answer, what the manifest lacks counts as a change only if we set it. */
 function roughDifferences(live: LiveObject, body: KubeObject): Step['differences'] {
-  return differencesBetween(contentOf(live), body)
-    .filter(({ after, livePath }) => after !== undefined || managersOf(live, livePath, { exactly: true }).some(isOurs));
+  return differencesBetween(contentOf(live), body).filter(
+    ({ after, livePath }) => after !== undefined || managersOf(live, livePath, { exactly: true }).some(isOurs),
+  );
 }
 
 function isOutgoing(live: LiveObject, { predecessors = [] }: Circumstances): boolean {
@@ -139,5 +164,7 @@ function isOutgoing(live: LiveObject, { predecessors = [] }: Circumstances): boo
 
 function isMember({ release }: Session, live: LiveObject, member: Member | undefined): boolean {
   // Controllers copy labels to what they make, and people remove them.
-  return setOf(live) === undefined ? member?.uid === live.metadata.uid : setOf(live) === idOf(release) && (!!member || !controllerOf(live));
+  return setOf(live) === undefined
+    ? member?.uid === live.metadata.uid
+    : setOf(live) === idOf(release) && (!!member || !controllerOf(live));
 }

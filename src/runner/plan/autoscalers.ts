@@ -13,7 +13,12 @@ export function scaleTargetOf(object: KubeObject): string | undefined {
   if (!isKind(object, Kind.HPA, Kind.SCALED_OBJECT)) return undefined;
   const part = (name: string): string | undefined => at<string>(object, 'spec', 'scaleTargetRef', name);
   const { namespace } = object.metadata;
-  return keyOf({ apiVersion: String(part('apiVersion') || 'apps/v1'), kind: part('kind') || 'Deployment', namespace, name: part('name') ?? '' });
+  return keyOf({
+    apiVersion: String(part('apiVersion') || 'apps/v1'),
+    kind: part('kind') || 'Deployment',
+    namespace,
+    name: part('name') ?? '',
+  });
 }
 
 export function replicasOf(object: KubeObject | undefined): number | undefined {
@@ -24,13 +29,22 @@ export function replicasOf(object: KubeObject | undefined): number | undefined {
  * Marks the workloads that an autoscaler scales, whether it is among the manifests or was made by someone else.
  * @param leaving The members that are no longer in the manifests.
  */
-export async function withAutoscalers(session: Session, desired: readonly Desired[], leaving: readonly Member[]): Promise<Desired[]> {
-  const namespaces = new Set(desired.flatMap(({ address, manifest }) => replicasOf(manifest.object) === undefined ? [] : address.namespace ?? []));
-  const listings = await mapConcurrently(namespaces, (namespace) => session.api.list({ resource: Builtin.HPA, namespace }).catch(tolerate(403)));
+export async function withAutoscalers(
+  session: Session,
+  desired: readonly Desired[],
+  leaving: readonly Member[],
+): Promise<Desired[]> {
+  const namespaces = new Set(
+    desired.flatMap(({ address, manifest }) => (replicasOf(manifest.object) === undefined ? [] : (address.namespace ?? []))),
+  );
+  const listings = await mapConcurrently(namespaces, (namespace) =>
+    session.api.list({ resource: Builtin.HPA, namespace }).catch(tolerate(403)),
+  );
 
   const desiredKeys = new Set(desired.map(({ key }) => key));
   const leavingUids = new Set(leaving.map(({ uid }) => uid));
-  const stays = (hpa: LiveObject): boolean => !leavingUids.has(hpa.metadata.uid) && !leavingUids.has(controllerOf(hpa)?.uid ?? '');
+  const stays = (hpa: LiveObject): boolean =>
+    !leavingUids.has(hpa.metadata.uid) && !leavingUids.has(controllerOf(hpa)?.uid ?? '');
   const others = listings.flatMap((listing) => listing?.items ?? []).filter((hpa) => stays(hpa) && !desiredKeys.has(keyOf(hpa)));
 
   const byTarget = new Map<string, Autoscaler>();
@@ -38,7 +52,7 @@ export async function withAutoscalers(session: Session, desired: readonly Desire
     const target = scaleTargetOf(object);
     if (target) byTarget.set(target, { key: keyOf(object), minimum: minimumOf(object) });
   }
-  return desired.map((item) => byTarget.has(item.key) ? { ...item, autoscaler: byTarget.get(item.key) } : item);
+  return desired.map((item) => (byTarget.has(item.key) ? { ...item, autoscaler: byTarget.get(item.key) } : item));
 }
 
 function minimumOf(autoscaler: KubeObject): number {

@@ -1,7 +1,15 @@
 import { replicasOf } from './autoscalers';
 import type { Desired } from './work';
 import { Kind, isKind } from '../kube/kinds';
-import { FIELD_MANAGER, FieldPath, fingerprintOf, formerAppliers, isOurs, unionOf, withoutReplicas } from '../kube/managed-fields';
+import {
+  FIELD_MANAGER,
+  FieldPath,
+  fingerprintOf,
+  formerAppliers,
+  isOurs,
+  unionOf,
+  withoutReplicas,
+} from '../kube/managed-fields';
 import { FieldSet, LiveObject, ManagedFields, at, withSpec } from '../kube/object';
 import { asMember } from '../record/membership';
 import type { KubeObject, ReleaseRef } from '../types';
@@ -10,11 +18,14 @@ import type { KubeObject, ReleaseRef } from '../types';
 // so some changes need the ownership adjusted first; a dry run cannot do that, and is sent a stand-in.
 
 const STRATEGY: FieldPath = ['spec', 'strategy'];
-const ROLLING_UPDATE: FieldSet = { 'f:spec': { 'f:strategy': { 'f:rollingUpdate': { '.': {}, 'f:maxSurge': {}, 'f:maxUnavailable': {} } } } };
+const ROLLING_UPDATE: FieldSet = {
+  'f:spec': { 'f:strategy': { 'f:rollingUpdate': { '.': {}, 'f:maxSurge': {}, 'f:maxUnavailable': {} } } },
+};
 
 /** A new workload starts at its autoscaler's minimum, rather than wait for the autoscaler to notice it. */
 export function creationBody({ manifest: { object }, autoscaler }: Desired, release: ReleaseRef): KubeObject {
-  const startsLow = autoscaler && isKind(object, Kind.DEPLOYMENT, Kind.STATEFUL_SET) && (replicasOf(object) ?? 1) < autoscaler.minimum;
+  const startsLow =
+    autoscaler && isKind(object, Kind.DEPLOYMENT, Kind.STATEFUL_SET) && (replicasOf(object) ?? 1) < autoscaler.minimum;
   return asMember(startsLow && replicasOf(object) !== 0 ? withSpec(object, { replicas: autoscaler.minimum }) : object, release);
 }
 
@@ -49,19 +60,30 @@ export function ownershipFor(desired: Desired, live: LiveObject, adopts: boolean
   if (desired.autoscaler) fields = withoutReplicas(fields);
   if (inherited.length === 0 && JSON.stringify(fields) === JSON.stringify(ours?.fieldsV1 ?? {})) return undefined;
 
-  const entry = { manager: FIELD_MANAGER, operation: 'Apply', apiVersion: live.apiVersion, fieldsType: 'FieldsV1', ...ours } as const;
+  const entry = {
+    manager: FIELD_MANAGER,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+    ...ours,
+  } as const;
   return [{ ...entry, fieldsV1: fields }, ...entries.filter((other) => other !== ours && !inherited.includes(other))];
 }
 
 function turnsToRecreate({ manifest: { object } }: Desired, live: LiveObject): boolean {
-  return isKind(object, Kind.DEPLOYMENT)
-    && at(object, ...STRATEGY, 'type') === 'Recreate'
-    && at(object, ...STRATEGY, 'rollingUpdate') === undefined
-    && at(live, ...STRATEGY, 'rollingUpdate') !== undefined;
+  return (
+    isKind(object, Kind.DEPLOYMENT) &&
+    at(object, ...STRATEGY, 'type') === 'Recreate' &&
+    at(object, ...STRATEGY, 'rollingUpdate') === undefined &&
+    at(live, ...STRATEGY, 'rollingUpdate') !== undefined
+  );
 }
 
 /** What the record keeps to tell later that neither the manifest nor the object has changed. */
 export function proofOf(desired: Desired, live: LiveObject): { readonly applied: string; readonly fingerprint?: string } {
   const ignoreReplicas = desired.autoscaler !== undefined;
-  return { applied: ignoreReplicas ? `${desired.digest}.autoscaled` : desired.digest, fingerprint: fingerprintOf(live, { ignoreReplicas }) };
+  return {
+    applied: ignoreReplicas ? `${desired.digest}.autoscaled` : desired.digest,
+    fingerprint: fingerprintOf(live, { ignoreReplicas }),
+  };
 }

@@ -21,21 +21,31 @@ export function contentNameOf(object: KubeObject): string | undefined {
  * or the ReplicaSet that `kubectl rollout undo` would return to.
  * @param workloads The release's objects, as they are after the apply.
  */
-export async function keepCodeInUse(session: Session, leftovers: readonly Leftover[], workloads: readonly LiveObject[]): Promise<Leftover[]> {
+export async function keepCodeInUse(
+  session: Session,
+  leftovers: readonly Leftover[],
+  workloads: readonly LiveObject[],
+): Promise<Leftover[]> {
   const isCandidate = (leftover: Leftover): boolean => isDeleted(leftover) && contentNameOf(leftover.live) !== undefined;
   const namespaces = new Set(leftovers.filter(isCandidate).map(({ address }) => address.namespace!));
   if (namespaces.size === 0) return [...leftovers];
 
   const deleted = new Set(leftovers.filter(isDeleted).map(({ live }) => live.metadata.uid));
-  const deployments = new Map(workloads.filter((object) => isKind(object, Kind.DEPLOYMENT)).map((object) => [object.metadata.uid, object]));
-  const users = new Map(await mapConcurrently(namespaces, async (namespace) => {
-    return [namespace, await usersByConfigMap(session, namespace, deleted, deployments).catch(tolerate(403))] as const;
-  }));
+  const deployments = new Map(
+    workloads.filter((object) => isKind(object, Kind.DEPLOYMENT)).map((object) => [object.metadata.uid, object]),
+  );
+  const users = new Map(
+    await mapConcurrently(namespaces, async (namespace) => {
+      return [namespace, await usersByConfigMap(session, namespace, deleted, deployments).catch(tolerate(403))] as const;
+    }),
+  );
   return leftovers.map((leftover) => {
     if (!isCandidate(leftover)) return leftover;
     const known = users.get(leftover.address.namespace!);
     const user = known?.get(leftover.address.name);
-    const keptBecause = known ? user && `${describe(user)} may still need it` : 'you may not list the Pods, Jobs and ReplicaSets that could need it';
+    const keptBecause = known
+      ? user && `${describe(user)} may still need it`
+      : 'you may not list the Pods, Jobs and ReplicaSets that could need it';
     return { ...leftover, keptBecause };
   });
 }
@@ -46,14 +56,21 @@ async function usersByConfigMap(
   deleted: ReadonlySet<string>,
   deployments: ReadonlyMap<string, LiveObject>,
 ): Promise<Map<string, LiveObject>> {
-  const [pods, jobs, replicaSets] = await Promise.all([Builtin.POD, Builtin.JOB, Builtin.REPLICA_SET].map(async (resource) => {
-    return (await api.list({ resource, namespace })).items;
-  }));
+  const [pods, jobs, replicaSets] = await Promise.all(
+    [Builtin.POD, Builtin.JOB, Builtin.REPLICA_SET].map(async (resource) => {
+      return (await api.list({ resource, namespace })).items;
+    }),
+  );
   const byUid = new Map([...jobs, ...replicaSets].map((object) => [object.metadata.uid, object]));
   const stays = (object: LiveObject | undefined): boolean => {
     if (!object) return true;
     const ownerUid = controllerOf(object)?.uid ?? '';
-    return !object.metadata.deletionTimestamp && !deleted.has(object.metadata.uid) && !deleted.has(ownerUid) && stays(byUid.get(ownerUid));
+    return (
+      !object.metadata.deletionTimestamp &&
+      !deleted.has(object.metadata.uid) &&
+      !deleted.has(ownerUid) &&
+      stays(byUid.get(ownerUid))
+    );
   };
   const users = [
     ...pods.filter((pod) => !['Succeeded', 'Failed'].includes(at<string>(pod, 'status', 'phase') ?? '')),
@@ -67,15 +84,17 @@ async function usersByConfigMap(
 function neededReplicaSets(replicaSets: readonly LiveObject[], deployments: ReadonlyMap<string, LiveObject>): LiveObject[] {
   const revisionOf = (set: LiveObject): number => Number(set.metadata.annotations?.[REVISION]) || 0;
   const seen = new Map<string, number>();
-  return replicaSets.toSorted((a, b) => revisionOf(b) - revisionOf(a)).filter((set) => {
-    const ownerUid = controllerOf(set)?.uid ?? set.metadata.uid;
-    const deployment = deployments.get(ownerUid);
-    // Our own Deployment's current set may not exist yet, so it is told by its template rather than by being the newest.
-    if (deployment && templateDigest(set) === templateDigest(deployment)) return true;
-    const newer = seen.get(ownerUid) ?? (deployment ? 1 : 0);
-    seen.set(ownerUid, newer + 1);
-    return newer < 2 || Boolean(at(set, 'spec', 'replicas'));
-  });
+  return replicaSets
+    .toSorted((a, b) => revisionOf(b) - revisionOf(a))
+    .filter((set) => {
+      const ownerUid = controllerOf(set)?.uid ?? set.metadata.uid;
+      const deployment = deployments.get(ownerUid);
+      // Our own Deployment's current set may not exist yet, so it is told by its template rather than by being the newest.
+      if (deployment && templateDigest(set) === templateDigest(deployment)) return true;
+      const newer = seen.get(ownerUid) ?? (deployment ? 1 : 0);
+      seen.set(ownerUid, newer + 1);
+      return newer < 2 || Boolean(at(set, 'spec', 'replicas'));
+    });
 }
 
 function templateDigest(workload: LiveObject): string {

@@ -31,7 +31,11 @@ export async function resolveDesired(session: Session, manifests: readonly Manif
     const object = normalize(input.object, namespace);
     const key = keyOf(object);
     const twin = byKey.get(key)?.manifest;
-    if (twin) problems.push(located(input, `${describe(object)} appears twice${twin.source ? `, first at ${twin.source}` : ''}. Remove one.`));
+    if (twin) {
+      problems.push(
+        located(input, `${describe(object)} appears twice${twin.source ? `, first at ${twin.source}` : ''}. Remove one.`),
+      );
+    }
     session.redactor.learn(object);
     const address = { resource, namespace, name: object.metadata.name };
     byKey.set(key, { key, address, manifest: { ...input, object }, digest: digestOf(object), awaitsCrd });
@@ -51,37 +55,46 @@ function typeOf({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): 
 }
 
 async function findKinds({ discovery }: Session, manifests: readonly Manifest[]): Promise<Map<string, Served>> {
-  const defined = new Map(manifests.flatMap(({ object }) => resourcesDefinedBy(object)).map((resource) => [typeOf(resource), resource]));
+  const defined = new Map(
+    manifests.flatMap(({ object }) => resourcesDefinedBy(object)).map((resource) => [typeOf(resource), resource]),
+  );
   const examples = new Map(manifests.toReversed().map((manifest) => [typeOf(manifest.object), manifest]));
   const served = new Map<string, Served>();
-  const problems = await Promise.all([...examples].reverse().map(async ([type, manifest]) => {
-    const { apiVersion, kind } = manifest.object;
-    const existing = await discovery.find(apiVersion, kind);
-    const resource = existing ?? defined.get(type);
-    if (resource) {
-      served.set(type, { resource, awaitsCrd: !existing });
-      return [];
-    }
-    const alike = await discovery.findInGroup(apiVersion, kind)
-      ?? (await discovery.resourcesOf(apiVersion)).find((other) => other.kind.toLowerCase() === kind.toLowerCase());
-    const provider = providerOf(manifest.object);
-    const fix = alike ? `It has ${typeOf(alike)}.`
-      : provider ? `Install ${provider}.`
-        : `Check the kind and apiVersion, or install the CRD that defines ${groupKindOf(manifest.object)}.`;
-    return located(manifest, `the cluster has no ${type}, which "${manifest.object.metadata.name}" needs. ${fix}`);
-  }));
+  const problems = await Promise.all(
+    [...examples].reverse().map(async ([type, manifest]) => {
+      const { apiVersion, kind } = manifest.object;
+      const existing = await discovery.find(apiVersion, kind);
+      const resource = existing ?? defined.get(type);
+      if (resource) {
+        served.set(type, { resource, awaitsCrd: !existing });
+        return [];
+      }
+      const alike =
+        (await discovery.findInGroup(apiVersion, kind)) ??
+        (await discovery.resourcesOf(apiVersion)).find((other) => other.kind.toLowerCase() === kind.toLowerCase());
+      const provider = providerOf(manifest.object);
+      const fix = alike
+        ? `It has ${typeOf(alike)}.`
+        : provider
+          ? `Install ${provider}.`
+          : `Check the kind and apiVersion, or install the CRD that defines ${groupKindOf(manifest.object)}.`;
+      return located(manifest, `the cluster has no ${type}, which "${manifest.object.metadata.name}" needs. ${fix}`);
+    }),
+  );
   if (problems.flat().length > 0) throw errorOf('input', problems.flat());
   return served;
 }
 
 export function resourcesDefinedBy(crd: KubeObject): Resource[] {
   if (!isKind(crd, Kind.CRD)) return [];
-  return listAt<{ name: string; served?: boolean }>(crd, 'spec', 'versions').filter(({ served }) => served).map(({ name }) => ({
-    apiVersion: `${at(crd, 'spec', 'group')}/${name}`,
-    kind: String(at(crd, 'spec', 'names', 'kind')),
-    plural: String(at(crd, 'spec', 'names', 'plural')),
-    namespaced: at(crd, 'spec', 'scope') === 'Namespaced',
-  }));
+  return listAt<{ name: string; served?: boolean }>(crd, 'spec', 'versions')
+    .filter(({ served }) => served)
+    .map(({ name }) => ({
+      apiVersion: `${at(crd, 'spec', 'group')}/${name}`,
+      kind: String(at(crd, 'spec', 'names', 'kind')),
+      plural: String(at(crd, 'spec', 'names', 'plural')),
+      namespaced: at(crd, 'spec', 'scope') === 'Namespaced',
+    }));
 }
 
 function normalize(input: KubeObject, namespace: string | undefined): KubeObject {
@@ -94,5 +107,5 @@ function normalize(input: KubeObject, namespace: string | undefined): KubeObject
 function withoutStringData({ stringData, ...secret }: KubeObject): KubeObject {
   if (stringData == null) return secret as KubeObject;
   const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(text ?? '').toString('base64')]);
-  return { ...secret as KubeObject, data: { ...at<object>(secret, 'data'), ...Object.fromEntries(encoded) } };
+  return { ...(secret as KubeObject), data: { ...at<object>(secret, 'data'), ...Object.fromEntries(encoded) } };
 }

@@ -6,12 +6,14 @@ import { at, isMapping } from '../kube/object';
 export function differencesBetween(before: unknown, after: unknown, path: string = '', livePath: FieldPath = []): Difference[] {
   if (before === after || (before == null && after == null)) return [];
   if (isMapping(before) && isMapping(after)) {
-    return [...new Set([...Object.keys(before), ...Object.keys(after)])]
-      .flatMap((key) => differencesBetween(at(before, key), at(after, key), childPath(path, key), [...livePath, key]));
+    return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
+      differencesBetween(at(before, key), at(after, key), childPath(path, key), [...livePath, key]),
+    );
   }
   if (Array.isArray(before) && Array.isArray(after)) {
-    return pairItems(before, after)
-      .flatMap(({ label, from, to }) => differencesBetween(before[from], after[to], `${path}[${label}]`, [...livePath, from]));
+    return pairItems(before, after).flatMap(({ label, from, to }) =>
+      differencesBetween(before[from], after[to], `${path}[${label}]`, [...livePath, from]),
+    );
   }
   return [{ path, livePath, ...(before != null && { before }), ...(after != null && { after }) }];
 }
@@ -27,11 +29,18 @@ function pairItems(before: readonly unknown[], after: readonly unknown[]): { lab
   if (from && to) {
     const positions = [...from.keys()].filter((name) => to.has(name)).map((name) => to.get(name)!);
     if (positions.every((position, index) => index === 0 || position > positions[index - 1])) {
-      return [...new Set([...from.keys(), ...to.keys()])]
-        .map((name) => ({ label: `name=${name}`, from: from.get(name) ?? -1, to: to.get(name) ?? -1 }));
+      return [...new Set([...from.keys(), ...to.keys()])].map((name) => ({
+        label: `name=${name}`,
+        from: from.get(name) ?? -1,
+        to: to.get(name) ?? -1,
+      }));
     }
   }
-  return Array.from({ length: Math.max(before.length, after.length) }, (_, index) => ({ label: String(index), from: index, to: index }));
+  return Array.from({ length: Math.max(before.length, after.length) }, (_, index) => ({
+    label: String(index),
+    from: index,
+    to: index,
+  }));
 }
 
 function indexesByName(items: readonly unknown[]): Map<string, number> | undefined {

@@ -16,15 +16,24 @@ export function fieldChangesOf(step: Step, member: Member | undefined): FieldCha
   const isDrift = step.action === 'update' && member?.applied === proofOf(step.desired, step.live!).applied;
   return differences.map((difference) => {
     const { path, livePath, before, after } = difference;
-    const show = (value: unknown): unknown => isSecret ? hideSecrets(value, livePath) : value;
-    const editedBy = step.owner ? undefined : editorOf(step, difference) ?? (isDrift ? 'unknown' : undefined);
-    return { path, ...(before !== undefined && { before: show(before) }), ...(after !== undefined && { after: show(after) }), ...(editedBy && { editedBy }) };
+    const show = (value: unknown): unknown => (isSecret ? hideSecrets(value, livePath) : value);
+    const editedBy = step.owner ? undefined : (editorOf(step, difference) ?? (isDrift ? 'unknown' : undefined));
+    return {
+      path,
+      ...(before !== undefined && { before: show(before) }),
+      ...(after !== undefined && { after: show(after) }),
+      ...(editedBy && { editedBy }),
+    };
   });
 }
 
 function initialFields(step: Step): Difference[] {
   const object = objectOf(step);
-  const { apiVersion, kind, metadata: { name, namespace } } = object;
+  const {
+    apiVersion,
+    kind,
+    metadata: { name, namespace },
+  } = object;
   // Code is shown as files.
   const shown = contentNameOf(object) === undefined ? object : omit(object, ['data', 'binaryData']);
   return differencesBetween({ apiVersion, kind, metadata: { name, namespace } }, shown);
@@ -50,8 +59,12 @@ export function abandonedFields({ live, expected, owner }: Step): string[] {
 }
 
 function missingFrom(kept: FieldSet, fields: FieldSet, path: string): string[] {
-  return Object.entries(fields).filter(([member]) => member !== '.').flatMap(([member, children]) => {
-    const child = member.startsWith('f:') ? childPath(path, member.slice(2)) : `${path}[${member.slice(2).replace(/[{}"]/g, '').replaceAll(':', '=')}]`;
-    return kept[member] ? missingFrom(kept[member], children, child) : [child];
-  });
+  return Object.entries(fields)
+    .filter(([member]) => member !== '.')
+    .flatMap(([member, children]) => {
+      const child = member.startsWith('f:')
+        ? childPath(path, member.slice(2))
+        : `${path}[${member.slice(2).replace(/[{}"]/g, '').replaceAll(':', '=')}]`;
+      return kept[member] ? missingFrom(kept[member], children, child) : [child];
+    });
 }

@@ -16,7 +16,11 @@ export interface PrunePolicy {
 }
 
 /** Decides the fate of the recorded objects that are no longer wanted. Those that are gone or going need none. */
-export function leftoversOf(unwanted: ReadonlyMap<Member, Address>, observed: ReadonlyMap<string, LiveObject>, policy: PrunePolicy): Leftover[] {
+export function leftoversOf(
+  unwanted: ReadonlyMap<Member, Address>,
+  observed: ReadonlyMap<string, LiveObject>,
+  policy: PrunePolicy,
+): Leftover[] {
   return [...unwanted].flatMap(([member, address]) => {
     const key = keyOf(member);
     const live = observed.get(key);
@@ -35,9 +39,13 @@ function reasonToDisown(member: Member, live: LiveObject): string | undefined {
   return isOurObject ? undefined : 'it is not the object that this release created, but another of the same name';
 }
 
+/** The annotation by which an object asks not to be deleted. */
+export function keepMarkOf({ metadata: { annotations } }: LiveObject): string | undefined {
+  return Object.entries(KEEP_ANNOTATIONS).find(([key, value]) => annotations?.[key] === value)?.join(': ');
+}
+
 function reasonToKeep(live: LiveObject, policy: PrunePolicy): string | undefined {
-  const mark = Object.entries(KEEP_ANNOTATIONS).find(([key, value]) => live.metadata.annotations?.[key] === value);
-  if (mark) return `it has the annotation ${mark.join(': ')}`;
-  if (isKind(live, Kind.NAMESPACE) && live.metadata.name === policy.recordNamespace) return 'the release\'s record is in it';
+  if (keepMarkOf(live)) return `it has the annotation ${keepMarkOf(live)}`;
+  if (isKind(live, Kind.NAMESPACE) && live.metadata.name === policy.recordNamespace) return "the release's record is in it";
   return isProtected(live) && !policy.deleteProtected ? 'it may hold data, so only --delete-protected deletes it' : undefined;
 }

@@ -1,5 +1,5 @@
 import { LiveObject, controllerOf } from '../kube/object';
-import { OWNER_ANNOTATION, describeRelease, setOf } from '../record/membership';
+import { describeRelease, releaseOf, setOf } from '../record/membership';
 
 /** Whose an object is, in words, going by the marks that tools leave. */
 export function ownerOf(object: LiveObject): string {
@@ -7,8 +7,8 @@ export function ownerOf(object: LiveObject): string {
   const controller = controllerOf(object);
   if (controller) return `${controller.kind} "${controller.name}"`;
   if (setOf(object)) {
-    const [namespace, name] = annotations[OWNER_ANNOTATION]?.split('/') ?? [];
-    return name ? describeRelease({ name, namespace }) : `the ApplySet ${setOf(object)}`;
+    const release = releaseOf(object);
+    return release ? describeRelease(release) : `the ApplySet ${setOf(object)}`;
   }
   const marks = {
     'Helm release': annotations['meta.helm.sh/release-name'],

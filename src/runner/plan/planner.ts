@@ -34,13 +34,16 @@ interface Findings {
 /** Works out what an apply would do, and writes nothing. */
 export async function planWork(session: Session, request: PlanRequest, known?: ReleaseRecord): Promise<Work> {
   const selection = new Selection(request.manifests, request.charts);
-  const [record, resolved] = await Promise.all([known ?? ReleaseRecord.load(session), resolveDesired(session, selection.manifests)]);
+  const [record, resolved] = await Promise.all([
+    known ?? ReleaseRecord.load(session),
+    resolveDesired(session, selection.manifests),
+  ]);
   selection.assertChartsExist(record.members);
   assertInputFits(request, resolved);
 
   const { unwanted, bystanders } = selection.partition(session, record.members, resolved);
   const unwantedAt = await locateMembers(session, unwanted);
-  const addresses = [...resolved.flatMap(({ address, awaitsCrd }) => awaitsCrd ? [] : address), ...unwantedAt.values()];
+  const addresses = [...resolved.flatMap(({ address, awaitsCrd }) => (awaitsCrd ? [] : address)), ...unwantedAt.values()];
   const [desired, observed, createsNamespace] = await Promise.all([
     withAutoscalers(session, resolved, unwanted),
     observe(session, addresses),
@@ -48,22 +51,27 @@ export async function planWork(session: Session, request: PlanRequest, known?: R
   ]);
 
   const successorsOf = successorFinder(desired);
-  const candidates = leftoversOf(unwantedAt, observed, { ...request, recordNamespace: session.release.namespace })
-    .map((leftover) => isDeleted(leftover) ? { ...leftover, blocks: successorsOf(leftover.live) } : leftover);
+  const candidates = leftoversOf(unwantedAt, observed, { ...request, recordNamespace: session.release.namespace }).map(
+    (leftover) => (isDeleted(leftover) ? { ...leftover, blocks: successorsOf(leftover.live) } : leftover),
+  );
   const members = new Map(record.members.map((member) => [keyOf(member), member]));
   const prerequisites = new Prerequisites();
   if (createsNamespace) prerequisites.addNamespace(session.release.namespace);
   const steps = await assessAll(session, desired, { members, observed, leftovers: candidates, prerequisites });
 
   const [leftovers, conflicts, snapshot] = await Promise.all([
-    keepCodeInUse(session, candidates, steps.flatMap((step) => step.expected ?? step.live ?? [])),
+    keepCodeInUse(
+      session,
+      candidates,
+      steps.flatMap((step) => step.expected ?? step.live ?? []),
+    ),
     routeConflicts(session, steps),
     selection.snapshot(session, record, desired, bystanders),
   ]);
   if (conflicts.length > 0) throw errorOf('refused', conflicts);
   const refusals = [
-    ...steps.flatMap((step) => stepRefusals(step, request)),
-    ...request.allowEmpty ? [] : emptyingRefusals(steps, leftovers, bystanders),
+    ...steps.flatMap((step) => stepRefusals(step, session.release, request)),
+    ...(request.allowEmpty ? [] : emptyingRefusals(steps, leftovers, bystanders)),
   ];
   const plan = present(session, { steps, leftovers, members, refusals, createsNamespace });
   return { plan, record, steps, leftovers, bystanders, createsNamespace, ...snapshot };
@@ -71,14 +79,22 @@ export async function planWork(session: Session, request: PlanRequest, known?: R
 
 function assertInputFits({ manifests, namespace, charts, allowEmpty }: PlanRequest, desired: readonly Desired[]): void {
   if (desired.length === 0 && !allowEmpty) {
-    throw new RunnerError('refused', 'The input holds no objects, so all that it stands for would be deleted. Pass --allow-empty, or use destroy.');
+    throw new RunnerError(
+      'refused',
+      'The input holds no objects, so all that it stands for would be deleted. Pass --allow-empty, or use destroy.',
+    );
   }
   // The other charts count too: a release has one namespace, whichever of its charts is applied.
-  const named = charts ? manifests.map(({ object }) => object.metadata.namespace || namespace) : desired.map(({ address }) => address.namespace);
+  const named = charts
+    ? manifests.map(({ object }) => object.metadata.namespace || namespace)
+    : desired.map(({ address }) => address.namespace);
   const namespaces = [...new Set(named.filter(Boolean))];
   if (namespace !== undefined && namespaces.length > 0 && !namespaces.includes(namespace)) {
-    throw new RunnerError('refused', `None of the objects is in namespace "${namespace}": they name ${namespaces.join(', ')}. ` +
-      'The namespace option does not move them. Leave it out, or change the manifests.');
+    throw new RunnerError(
+      'refused',
+      `None of the objects is in namespace "${namespace}": they name ${namespaces.join(', ')}. ` +
+        'The namespace option does not move them. Leave it out, or change the manifests.',
+    );
   }
 }
 
@@ -95,7 +111,9 @@ async function assessAll(session: Session, desired: readonly Desired[], findings
   const steps = new Map<Desired, Step>();
   for (const item of desired) {
     const live = observed.get(item.key);
-    if (live && isProvenUnchanged(item, live, members.get(item.key))) steps.set(item, { desired: item, action: 'unchanged', live, differences: [] });
+    if (live && isProvenUnchanged(item, live, members.get(item.key))) {
+      steps.set(item, { desired: item, action: 'unchanged', live, differences: [] });
+    }
   }
 
   const blockers = leftovers.filter(({ blocks }) => blocks.length > 0);
@@ -106,7 +124,10 @@ async function assessAll(session: Session, desired: readonly Desired[], findings
     await mapConcurrently(stage, async (item) => {
       const predecessors = blockers.filter(({ blocks }) => blocks.includes(item.key));
       try {
-        steps.set(item, await assess(session, item, observed.get(item.key), { member: members.get(item.key), prerequisites, predecessors }));
+        steps.set(
+          item,
+          await assess(session, item, observed.get(item.key), { member: members.get(item.key), prerequisites, predecessors }),
+        );
       } catch (error) {
         if (!(error instanceof Rejection)) throw error;
         problems.set(item, error.message + collisionHint(item, leftovers));
@@ -115,7 +136,12 @@ async function assessAll(session: Session, desired: readonly Desired[], findings
     });
     stage.flatMap((item) => steps.get(item) ?? []).forEach((step) => prerequisites.add(step));
   }
-  if (problems.size > 0) throw errorOf('input', desired.flatMap((item) => problems.get(item) ?? []));
+  if (problems.size > 0) {
+    throw errorOf(
+      'input',
+      desired.flatMap((item) => problems.get(item) ?? []),
+    );
+  }
   return stages.flat().map((item) => steps.get(item)!);
 }
 
@@ -123,6 +149,8 @@ async function assessAll(session: Session, desired: readonly Desired[], findings
 function collisionHint({ manifest }: Desired, leftovers: readonly Leftover[]): string {
   const rival = leftovers.find(({ live }) => sharedRoute(manifest.object, live));
   if (!rival) return '';
-  return `\n${describe(rival.live)} routes ${sharedRoute(manifest.object, rival.live)} too, and is deleted only after its successor is ready. ` +
-    'If that is the cause, keep the old name, or remove it in an apply of its own.';
+  return (
+    `\n${describe(rival.live)} routes ${sharedRoute(manifest.object, rival.live)} too, and is deleted only after its successor is ready. ` +
+    'If that is the cause, keep the old name, or remove it in an apply of its own.'
+  );
 }

@@ -22,7 +22,9 @@ export class Prerequisites {
     const isNamespace = isKind(object, Kind.NAMESPACE);
     if (step.action === 'create') this.newObjects.set(name, describe(object));
     if (step.action === 'create' && isNamespace) this.addNamespace(name);
-    if (isNamespace || isKind(object, 'ResourceQuota', 'LimitRange')) this.changedPolicies.set(namespace ?? name, describe(object));
+    if (isNamespace || isKind(object, 'ResourceQuota', 'LimitRange')) {
+      this.changedPolicies.set(namespace ?? name, describe(object));
+    }
     for (const resource of resourcesDefinedBy(object)) this.changedCrds.add(groupKindOf(resource));
   }
 
@@ -40,7 +42,10 @@ export class Prerequisites {
     if (policy) return `${policy} is applied`;
     // Admission looks up what some objects refer to: a binding's role, a pod's account, a ScaledObject's target.
     if (httpStatus === 422 || !/not found|was found/.test(message)) return undefined;
-    const created = message.split(/[^\w.:-]+/).map((word) => this.newObjects.get(word.replace(/[.:]$/, ''))).findLast(Boolean);
+    const created = message
+      .split(/[^\w.:-]+/)
+      .map((word) => this.newObjects.get(word.replace(/[.:]$/, '')))
+      .findLast(Boolean);
     return created && `${created} exists`;
   }
 }

@@ -17,18 +17,27 @@ export interface PlanParts {
 
 /** The plan as plain data that is safe to show. */
 export function present(session: Session, { steps = [], leftovers, members, refusals = [], createsNamespace }: PlanParts): Plan {
-  const { release, cluster: { context, server } } = session;
+  const {
+    release,
+    cluster: { context, server },
+  } = session;
   const oldCode = codeBeingSucceeded(leftovers);
   const changes = [
-    ...createsNamespace ? [bare('create', { apiVersion: 'v1', kind: 'Namespace', name: release.namespace }, 'It will not be part of the release.')] : [],
+    ...(createsNamespace
+      ? [bare('create', { apiVersion: 'v1', kind: 'Namespace', name: release.namespace }, 'It will not be part of the release.')]
+      : []),
     ...steps.map((step) => changeOf(step, members?.get(step.desired.key), oldCode)),
     ...leftovers.filter(isDeleted).map(({ live, blocks }) => {
-      return bare('delete', refOf(live), ...blocks.length > 0 ? ['It is deleted first, as it is in the way of its successor.'] : []);
+      return bare(
+        'delete',
+        refOf(live),
+        ...(blocks.length > 0 ? ['It is deleted first, as it is in the way of its successor.'] : []),
+      );
     }),
   ];
   const summary = { create: 0, update: 0, replace: 0, delete: 0, unchanged: 0 };
   for (const { action } of changes) summary[action]++;
-  const kept = leftovers.flatMap(({ live, keptBecause }) => keptBecause ? { object: refOf(live), reason: keptBecause } : []);
+  const kept = leftovers.flatMap(({ live, keptBecause }) => (keptBecause ? { object: refOf(live), reason: keptBecause } : []));
   return { release, context, server, hasChanges: summary.unchanged < changes.length, summary, changes, kept, refusals };
 }
 
@@ -40,26 +49,36 @@ function changeOf(step: Step, member: Member | undefined, oldCode: ReadonlyMap<s
   const object = objectOf(step);
   const predecessor = oldCode.get(codeKeyOf(object));
   // Code that returns to a version that was kept is a change of code, although its ConfigMap needs no write.
-  const isNewCode = codeKeyOf(object) !== undefined && (step.action === 'create' || (predecessor !== undefined && member?.retired === true));
+  const isNewCode =
+    codeKeyOf(object) !== undefined && (step.action === 'create' || (predecessor !== undefined && member?.retired === true));
   const abandoned = abandonedFields(step);
   const notes = [
     isNewCode && predecessor && `It succeeds ${predecessor.metadata.name}.`,
     step.owner && `It is taken over from ${step.owner}.`,
-    abandoned.length > 0 && `These fields are not in the manifest, and are removed or reset to their defaults: ${abandoned.join(', ')}.`,
+    abandoned.length > 0 &&
+      `These fields are not in the manifest, and are removed or reset to their defaults: ${abandoned.join(', ')}.`,
     step.immutability && `It is deleted and created again, as ${step.immutability} is immutable.`,
     step.outgoing && 'It is created once the object that has its name is gone.',
     step.unvalidatedUntil && `The server cannot validate it until ${step.unvalidatedUntil}.`,
   ].filter((note): note is string => Boolean(note));
-  return { action: step.action, object: refOf(object), fields: fieldChangesOf(step, member), files: isNewCode ? codeChanges(predecessor, object) : [], notes };
+  return {
+    action: step.action,
+    object: refOf(object),
+    fields: fieldChangesOf(step, member),
+    files: isNewCode ? codeChanges(predecessor, object) : [],
+    notes,
+  };
 }
 
 /** The ConfigMaps of the code that runs now, by what they share with their successors. */
 function codeBeingSucceeded(leftovers: readonly Leftover[]): Map<string | undefined, LiveObject> {
   const createdAt = ({ live }: Leftover): string => live.metadata.creationTimestamp ?? '';
-  return new Map(leftovers
-    .filter(({ live, member }) => !member.retired && codeKeyOf(live) !== undefined)
-    .sort((a, b) => createdAt(a).localeCompare(createdAt(b)))
-    .map(({ live }) => [codeKeyOf(live), live]));
+  return new Map(
+    leftovers
+      .filter(({ live, member }) => !member.retired && codeKeyOf(live) !== undefined)
+      .sort((a, b) => createdAt(a).localeCompare(createdAt(b)))
+      .map(({ live }) => [codeKeyOf(live), live]),
+  );
 }
 
 function codeKeyOf(object: KubeObject): string | undefined {

@@ -3,31 +3,48 @@ import { isProtected } from '../kube/kinds';
 import { describe } from '../kube/object';
 import type { Permissions } from '../options';
 import type { Member } from '../record/format';
-import type { Refusal } from '../types';
+import { releaseOf } from '../record/membership';
+import type { Refusal, ReleaseRef } from '../types';
 
 /** What a step does that the user has not allowed. */
-export function stepRefusals(step: Step, allowed: Permissions): Refusal[] {
+export function stepRefusals(step: Step, release: ReleaseRef, allowed: Permissions): Refusal[] {
   const name = describe(objectOf(step));
   const refusals: Refusal[] = [];
   if (step.owner) {
-    refusals.push({ option: 'adopt', message: `${name} exists and belongs to ${step.owner}. Pass --adopt to take it over.` });
+    // The default namespace of a release changes when its objects spread over a second one.
+    const other = releaseOf(step.live!);
+    const hint =
+      other?.name === release.name && other.namespace !== release.namespace
+        ? `, or -n ${other.namespace} to update that release`
+        : '';
+    refusals.push({
+      option: 'adopt',
+      message: `${name} exists and belongs to ${step.owner}. Pass --adopt to take it over${hint}.`,
+    });
   }
   if (step.action === 'replace') {
     const message = `${name} cannot be updated, as ${step.immutability} is immutable. Pass --replace to delete and recreate it.`;
     refusals.push({ option: 'replace', message });
     if (isProtected(objectOf(step))) {
-      refusals.push({ option: 'deleteProtected', message: `Replacing ${name} deletes its data. Pass --delete-protected too if that is what you want.` });
+      refusals.push({
+        option: 'deleteProtected',
+        message: `Replacing ${name} deletes its data. Pass --delete-protected too if that is what you want.`,
+      });
     }
   }
   return refusals.filter(({ option }) => !allowed[option]);
 }
 
 /** Deleting all that a release has in a namespace is more often a wrong namespace or a missing chart than a wish. */
-export function emptyingRefusals(steps: readonly Step[], leftovers: readonly Leftover[], bystanders: readonly Member[]): Refusal[] {
+export function emptyingRefusals(
+  steps: readonly Step[],
+  leftovers: readonly Leftover[],
+  bystanders: readonly Member[],
+): Refusal[] {
   const occupied = new Set([...steps.map(({ desired }) => desired.address), ...bystanders].map(({ namespace }) => namespace));
   const emptied = leftovers
     .filter((leftover) => isDeleted(leftover) && !leftover.member.retired)
-    .flatMap(({ address: { namespace } }) => namespace && !occupied.has(namespace) ? namespace : []);
+    .flatMap(({ address: { namespace } }) => (namespace && !occupied.has(namespace) ? namespace : []));
   return [...new Set(emptied)].map((namespace) => ({
     option: 'allowEmpty',
     message: `This deletes everything that the release has in namespace "${namespace}". Pass --allow-empty if that is what you want.`,

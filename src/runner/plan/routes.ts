@@ -23,31 +23,39 @@ export async function routeConflicts(session: Session, steps: readonly Step[]): 
   const adding = steps.filter((step) => step.action !== 'unchanged' && !step.desired.awaitsCrd && addedRoutes(step).length > 0);
   const ours = new Set(steps.map(({ desired }) => desired.key));
   const kinds = byCollection(adding, ({ desired }) => ({ ...desired.address, namespace: undefined }));
-  const conflicts = await Promise.all(kinds.map(async ({ items }) => {
-    const byUrl = new Map<string, LiveObject[]>();
-    for (const other of (await othersRoutes(session, items)).filter((object) => !ours.has(keyOf(object)))) {
-      for (const { url } of routesOf(other)) byUrl.set(url, [...byUrl.get(url) ?? [], other]);
-    }
-    return items.flatMap((step) => addedRoutes(step).flatMap((route) => {
-      const rival = byUrl.get(route.url)?.find((other) => routesOf(other).some((theirs) => collide(route, theirs)));
-      if (!rival) return [];
-      const message = `${describe(objectOf(step))} routes ${route.url}, which ${describe(rival)} of ${ownerOf(rival)} already routes.`;
-      return located(step.desired.manifest, `${message} Choose another host or path, or remove it there first.`);
-    }));
-  }));
+  const conflicts = await Promise.all(
+    kinds.map(async ({ items }) => {
+      const byUrl = new Map<string, LiveObject[]>();
+      for (const other of (await othersRoutes(session, items)).filter((object) => !ours.has(keyOf(object)))) {
+        for (const { url } of routesOf(other)) byUrl.set(url, [...(byUrl.get(url) ?? []), other]);
+      }
+      return items.flatMap((step) =>
+        addedRoutes(step).flatMap((route) => {
+          const rival = byUrl.get(route.url)?.find((other) => routesOf(other).some((theirs) => collide(route, theirs)));
+          if (!rival) return [];
+          const message = `${describe(objectOf(step))} routes ${route.url}, which ${describe(rival)} of ${ownerOf(rival)} already routes.`;
+          return located(step.desired.manifest, `${message} Choose another host or path, or remove it there first.`);
+        }),
+      );
+    }),
+  );
   return conflicts.flat();
 }
 
 /** A host and path that both objects route. */
 export function sharedRoute(left: KubeObject, right: KubeObject): string | undefined {
-  return left.kind === right.kind ? routesOf(left).find((route) => routesOf(right).some((other) => collide(route, other)))?.url : undefined;
+  return left.kind === right.kind
+    ? routesOf(left).find((route) => routesOf(right).some((other) => collide(route, other)))?.url
+    : undefined;
 }
 
 async function othersRoutes({ api, release }: Session, steps: readonly Step[]): Promise<LiveObject[]> {
   const selector = { labelSelector: `${ApplySet.PART_OF},${ApplySet.PART_OF}!=${idOf(release)}` };
   const everywhere = await api.list({ resource: steps[0].desired.address.resource }, selector).catch(tolerate(403));
   if (everywhere) return everywhere.items;
-  const nearby = byCollection(steps, ({ desired }) => desired.address).map(({ collection }) => api.list(collection, selector).catch(tolerate(403)));
+  const nearby = byCollection(steps, ({ desired }) => desired.address).map(({ collection }) =>
+    api.list(collection, selector).catch(tolerate(403)),
+  );
   return (await Promise.all(nearby)).flatMap((listing) => listing?.items ?? []);
 }
 
@@ -57,7 +65,11 @@ function addedRoutes(step: Step): Route[] {
 }
 
 function collide(left: Route, right: Route): boolean {
-  return left.url === right.url && left.conditions === right.conditions && (!left.entrance || !right.entrance || left.entrance === right.entrance);
+  return (
+    left.url === right.url &&
+    left.conditions === right.conditions &&
+    (!left.entrance || !right.entrance || left.entrance === right.entrance)
+  );
 }
 
 function routesOf(object: KubeObject): Route[] {
@@ -66,25 +78,30 @@ function routesOf(object: KubeObject): Route[] {
 }
 
 function ingressRoutes(ingress: KubeObject): Route[] {
-  const entrance = at<string>(ingress, 'spec', 'ingressClassName') ?? ingress.metadata.annotations?.['kubernetes.io/ingress.class'];
+  const entrance =
+    at<string>(ingress, 'spec', 'ingressClassName') ?? ingress.metadata.annotations?.['kubernetes.io/ingress.class'];
   // An ingress-nginx canary repeats another Ingress's route on purpose.
   const conditions = ingress.metadata.annotations?.['nginx.ingress.kubernetes.io/canary'] === 'true' ? 'canary' : '';
-  return listAt(ingress, 'spec', 'rules').flatMap((rule) => listAt(rule, 'http', 'paths').map((path) => {
-    return { url: urlOf(at(rule, 'host'), at(path, 'path')), conditions, entrance };
-  }));
+  return listAt(ingress, 'spec', 'rules').flatMap((rule) =>
+    listAt(rule, 'http', 'paths').map((path) => {
+      return { url: urlOf(at(rule, 'host'), at(path, 'path')), conditions, entrance };
+    }),
+  );
 }
 
 function gatewayRoutes(route: KubeObject): Route[] {
-  const orAny = <T>(items: T[]): (T | undefined)[] => items.length > 0 ? items : [undefined];
+  const orAny = <T>(items: T[]): (T | undefined)[] => (items.length > 0 ? items : [undefined]);
   const hosts = orAny([at<string[]>(route, 'spec', 'hostnames') ?? []].flat());
   const matches = orAny(listAt(route, 'spec', 'rules')).flatMap((rule) => orAny(listAt<object>(rule, 'matches')));
   return listAt(route, 'spec', 'parentRefs').flatMap((parent) => {
     const entrance = `${at(parent, 'namespace') ?? route.metadata.namespace}/${at(parent, 'name')}`;
-    return hosts.flatMap((host) => matches.map((match) => {
-      const required = (field: string): object[] => listAt<object>(match, field).map((item) => omit(item, ['type']));
-      const conditions = digestOf([at(match, 'method'), required('headers'), required('queryParams')]);
-      return { url: urlOf(host, at(match, 'path', 'value')), conditions, entrance };
-    }));
+    return hosts.flatMap((host) =>
+      matches.map((match) => {
+        const required = (field: string): object[] => listAt<object>(match, field).map((item) => omit(item, ['type']));
+        const conditions = digestOf([at(match, 'method'), required('headers'), required('queryParams')]);
+        return { url: urlOf(host, at(match, 'path', 'value')), conditions, entrance };
+      }),
+    );
   });
 }
 

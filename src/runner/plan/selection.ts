@@ -15,7 +15,10 @@ export class Selection {
   private readonly charts?: ReadonlySet<string | undefined>;
   private readonly others: readonly Manifest[];
 
-  public constructor(all: readonly Manifest[], private readonly chartIds: readonly string[] | undefined) {
+  public constructor(
+    all: readonly Manifest[],
+    private readonly chartIds: readonly string[] | undefined,
+  ) {
     this.charts = chartIds && new Set(chartIds.flatMap((id) => [id, chartOfId(id)]));
     this.manifests = all.filter((manifest) => this.holds(manifest));
     this.others = this.charts ? all.filter((manifest) => !this.holds(manifest)) : [];
@@ -25,17 +28,36 @@ export class Selection {
     const known = new Set([...this.manifests, ...this.others, ...members].flatMap(({ chart }) => chart ?? []));
     const unknown = this.chartIds?.find((id) => !known.has(id) && !known.has(chartOfId(id)));
     if (unknown !== undefined) {
-      throw new RunnerError('input', `There is no chart named "${unknown}". The charts are: ${[...known].sort().join(', ') || 'none'}.`);
+      throw new RunnerError(
+        'input',
+        `There is no chart named "${unknown}". The charts are: ${[...known].sort().join(', ') || 'none'}.`,
+      );
     }
   }
 
   /** Splits the members that are not desired into those to prune and those of other charts. */
-  public partition(session: Session, members: readonly Member[], desired: readonly Desired[]): { unwanted: Member[]; bystanders: Member[] } {
+  public partition(
+    session: Session,
+    members: readonly Member[],
+    desired: readonly Desired[],
+  ): { unwanted: Member[]; bystanders: Member[] } {
     const desiredKeys = new Set(desired.map(({ key }) => key));
     // An object that has moved to another chart is that chart's. Its scope is not known here, so either may match.
-    const elsewhere = new Set(this.others.flatMap(({ object: { apiVersion, kind, metadata: { name, namespace } } }) => {
-      return [undefined, namespace || session.release.namespace].map((scope) => keyOf({ apiVersion, kind, name, namespace: scope }));
-    }));
+    const elsewhere = new Set(
+      this.others.flatMap(
+        ({
+          object: {
+            apiVersion,
+            kind,
+            metadata: { name, namespace },
+          },
+        }) => {
+          return [undefined, namespace || session.release.namespace].map((scope) =>
+            keyOf({ apiVersion, kind, name, namespace: scope }),
+          );
+        },
+      ),
+    );
     const rest = members.filter((member) => !desiredKeys.has(keyOf(member)));
     const isUnwanted = (member: Member): boolean => this.holds(member) && !elsewhere.has(keyOf(member));
     return { unwanted: rest.filter(isUnwanted), bystanders: rest.filter((member) => !isUnwanted(member)) };

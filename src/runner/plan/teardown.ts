@@ -11,25 +11,35 @@ import type { ReleaseRecord } from '../record/release-record';
 import type { Session } from '../session';
 
 /** The fate of each object when a release is destroyed. */
-export async function planTeardown(session: Session, record: ReleaseRecord, { deleteProtected }: Permissions): Promise<Leftover[]> {
+export async function planTeardown(
+  session: Session,
+  record: ReleaseRecord,
+  { deleteProtected }: Permissions,
+): Promise<Leftover[]> {
   const addresses = await locateMembers(session, record.members);
   const leftovers = leftoversOf(addresses, await observe(session, [...addresses.values()]), { deleteProtected });
-  return [...leftovers, ...await jobsOf(session, leftovers)];
+  return [...leftovers, ...(await jobsOf(session, leftovers))];
 }
 
 /** The Jobs that the release's CronJobs and JobSinks have started, and those that were started by hand from their templates. */
 async function jobsOf({ api }: Session, leftovers: readonly Leftover[]): Promise<Leftover[]> {
-  const starters = leftovers.filter((leftover) => isDeleted(leftover) && isKind(leftover.live, Kind.CRON_JOB, Kind.JOB_SINK)).map(({ live }) => live);
+  const starters = leftovers
+    .filter((leftover) => isDeleted(leftover) && isKind(leftover.live, Kind.CRON_JOB, Kind.JOB_SINK))
+    .map(({ live }) => live);
   const marks = new Set(starters.flatMap((starter) => [starter.metadata.uid, ...labelMarksOf(starter)]));
   const known = new Set(leftovers.map(({ key }) => key));
   const namespaces = new Set(starters.map(({ metadata }) => metadata.namespace));
-  const listings = await mapConcurrently(namespaces, (namespace) => api.list({ resource: Builtin.JOB, namespace }, {}, { metadataOnly: true }));
-  return listings.flatMap(({ items }) => items).flatMap((job) => {
-    const { namespace, name, ownerReferences = [], deletionTimestamp } = job.metadata;
-    const jobMarks = ownerReferences.length > 0 ? ownerReferences.map(({ uid }) => uid) : labelMarksOf(job);
-    if (deletionTimestamp || known.has(keyOf(job)) || !jobMarks.some((mark) => marks.has(mark))) return [];
-    return { key: keyOf(job), address: { resource: Builtin.JOB, namespace, name }, live: job, member: refOf(job), blocks: [] };
-  });
+  const listings = await mapConcurrently(namespaces, (namespace) =>
+    api.list({ resource: Builtin.JOB, namespace }, {}, { metadataOnly: true }),
+  );
+  return listings
+    .flatMap(({ items }) => items)
+    .flatMap((job) => {
+      const { namespace, name, ownerReferences = [], deletionTimestamp } = job.metadata;
+      const jobMarks = ownerReferences.length > 0 ? ownerReferences.map(({ uid }) => uid) : labelMarksOf(job);
+      if (deletionTimestamp || known.has(keyOf(job)) || !jobMarks.some((mark) => marks.has(mark))) return [];
+      return { key: keyOf(job), address: { resource: Builtin.JOB, namespace, name }, live: job, member: refOf(job), blocks: [] };
+    });
 }
 
 function labelMarksOf({ metadata: { namespace, labels = {} } }: LiveObject): string[] {

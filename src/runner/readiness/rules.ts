@@ -12,12 +12,15 @@ const pending = (reason: string): Verdict => ({ state: 'pending', reason });
 const failed = (reason: string): Verdict => ({ state: 'failed', reason });
 
 const KNATIVE_KINDS = [
-  Kind.KNATIVE_SERVICE, Kind.JOB_SINK,
+  Kind.KNATIVE_SERVICE,
+  Kind.JOB_SINK,
   ...['Configuration', 'Route', 'DomainMapping'].map((kind) => `${kind}.serving.knative.dev`),
   ...['Broker', 'Trigger'].map((kind) => `${kind}.eventing.knative.dev`),
   ...['Channel', 'InMemoryChannel', 'KafkaChannel', 'Subscription'].map((kind) => `${kind}.messaging.knative.dev`),
   ...['Sequence', 'Parallel'].map((kind) => `${kind}.flows.knative.dev`),
-  ...['ApiServerSource', 'ContainerSource', 'KafkaSource', 'PingSource', 'SinkBinding'].map((kind) => `${kind}.sources.knative.dev`),
+  ...['ApiServerSource', 'ContainerSource', 'KafkaSource', 'PingSource', 'SinkBinding'].map(
+    (kind) => `${kind}.sources.knative.dev`,
+  ),
 ];
 
 const RULES = new Map<string, Rule>([
@@ -36,7 +39,7 @@ const RULES = new Map<string, Rule>([
   // A new object of these kinds has no status at all, which the general rule would take for ready (helm/helm#32066).
   ...KNATIVE_KINDS.map((kind): [string, Rule] => [kind, observed(knative)]),
   // A claim may stay unbound until a pod uses it, and that pod is waited for.
-  ['PersistentVolumeClaim', (claim) => at(claim, 'status', 'phase') === 'Lost' ? failed('its volume is lost') : READY],
+  ['PersistentVolumeClaim', (claim) => (at(claim, 'status', 'phase') === 'Lost' ? failed('its volume is lost') : READY)],
   // Its conditions are about metrics, which a cluster need not have. Its minimum is part of its target's readiness.
   [Kind.HPA, () => READY],
 ]);
@@ -65,7 +68,7 @@ function isBehind(object: LiveObject, observedGeneration: unknown): boolean {
 }
 
 function observed(rule: Rule): Rule {
-  return (object, minimum) => isBehind(object, count(object, 'observedGeneration')) ? pending(UNSEEN) : rule(object, minimum);
+  return (object, minimum) => (isBehind(object, count(object, 'observedGeneration')) ? pending(UNSEEN) : rule(object, minimum));
 }
 
 function needs(type: string): Rule {
@@ -83,40 +86,52 @@ function deployment(object: LiveObject, minimum: number): Verdict {
   const refusal = conditionOf(object, 'ReplicaFailure');
   if (refusal?.status === 'True') return pending(explain(refusal));
   const updated = count(object, 'updatedReplicas');
-  return belowMinimum(object, minimum)
-    ?? tally(updated, wanted(object), 'replicas are updated')
-    ?? (count(object, 'replicas') > updated ? pending('old replicas are still running') : undefined)
-    ?? tally(count(object, 'availableReplicas'), wanted(object), 'replicas are available')
-    ?? READY;
+  return (
+    belowMinimum(object, minimum) ??
+    tally(updated, wanted(object), 'replicas are updated') ??
+    (count(object, 'replicas') > updated ? pending('old replicas are still running') : undefined) ??
+    tally(count(object, 'availableReplicas'), wanted(object), 'replicas are available') ??
+    READY
+  );
 }
 
 function statefulSet(object: LiveObject, minimum: number): Verdict {
   const isManual = at(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
-  const toUpdate = isManual ? 0 : wanted(object) - (at<number>(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
-  return belowMinimum(object, minimum)
-    ?? tally(count(object, 'updatedReplicas'), toUpdate, 'replicas are updated')
-    ?? tally(count(object, 'readyReplicas'), wanted(object), 'replicas are ready')
-    ?? READY;
+  const toUpdate = isManual
+    ? 0
+    : wanted(object) - (at<number>(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
+  return (
+    belowMinimum(object, minimum) ??
+    tally(count(object, 'updatedReplicas'), toUpdate, 'replicas are updated') ??
+    tally(count(object, 'readyReplicas'), wanted(object), 'replicas are ready') ??
+    READY
+  );
 }
 
 function daemonSet(object: LiveObject): Verdict {
   const nodes = count(object, 'desiredNumberScheduled');
   const isManual = at(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
-  return tally(count(object, 'updatedNumberScheduled'), isManual ? 0 : nodes, 'pods are updated')
-    ?? tally(count(object, 'numberAvailable'), nodes, 'pods are available')
-    ?? READY;
+  return (
+    tally(count(object, 'updatedNumberScheduled'), isManual ? 0 : nodes, 'pods are updated') ??
+    tally(count(object, 'numberAvailable'), nodes, 'pods are available') ??
+    READY
+  );
 }
 
 function job(object: LiveObject): Verdict {
   const failure = conditionOf(object, 'Failed');
   if (failure?.status === 'True') return failed(explain(failure));
-  return conditionOf(object, 'Complete')?.status === 'True' || at(object, 'spec', 'suspend') ? READY : pending('it has not completed');
+  return conditionOf(object, 'Complete')?.status === 'True' || at(object, 'spec', 'suspend')
+    ? READY
+    : pending('it has not completed');
 }
 
 function pod(object: LiveObject): Verdict {
   const phase = at<string>(object, 'status', 'phase');
   if (phase === 'Failed') return failed(at<string>(object, 'status', 'message') ?? 'it has failed');
-  return phase === 'Succeeded' || conditionOf(object, 'Ready')?.status === 'True' ? READY : pending('its containers are not ready');
+  return phase === 'Succeeded' || conditionOf(object, 'Ready')?.status === 'True'
+    ? READY
+    : pending('its containers are not ready');
 }
 
 function crd(object: LiveObject): Verdict {
@@ -127,7 +142,9 @@ function crd(object: LiveObject): Verdict {
 function httpRoute(object: LiveObject): Verdict {
   const parents = listAt(object, 'status', 'parents');
   if (parents.length < Math.min(listAt(object, 'spec', 'parentRefs').length, 1)) return pending('no gateway has accepted it yet');
-  const conditions = parents.flatMap((parent) => listAt<Condition>(parent, 'conditions')).filter(({ type }) => ['Accepted', 'ResolvedRefs'].includes(type));
+  const conditions = parents
+    .flatMap((parent) => listAt<Condition>(parent, 'conditions'))
+    .filter(({ type }) => ['Accepted', 'ResolvedRefs'].includes(type));
   if (conditions.some((condition) => isBehind(object, condition.observedGeneration))) return pending(UNSEEN);
   const unmet = conditions.find(({ status }) => status !== 'True');
   return unmet ? pending(explain(unmet)) : READY;
@@ -136,7 +153,9 @@ function httpRoute(object: LiveObject): Verdict {
 /** `Ready=False` is usual while the objects that it refers to come up. Only a failed revision is final. */
 function knative(object: LiveObject): Verdict {
   const configuration = conditionOf(object, 'ConfigurationsReady');
-  return configuration?.status === 'False' && configuration.reason === 'RevisionFailed' ? failed(explain(configuration)) : needs('Ready')(object, 0);
+  return configuration?.status === 'False' && configuration.reason === 'RevisionFailed'
+    ? failed(explain(configuration))
+    : needs('Ready')(object, 0);
 }
 
 /** An HPA leaves a workload that was scaled to zero alone. */

@@ -9,7 +9,10 @@ interface ContainerStatus {
   readonly name: string;
   readonly ready: boolean;
   readonly restartCount: number;
-  readonly state?: { readonly waiting?: { readonly reason?: string; readonly message?: string }; readonly terminated?: Termination };
+  readonly state?: {
+    readonly waiting?: { readonly reason?: string; readonly message?: string };
+    readonly terminated?: Termination;
+  };
   readonly lastState?: { readonly terminated?: Termination };
 }
 
@@ -41,27 +44,37 @@ const WAITING: Readonly<Record<string, Symptom['severity']>> = {
 
 /** @param mountFailure The kubelet's complaint about a volume, which it makes only in an Event. */
 export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Symptom | undefined {
-  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt<ContainerStatus>(pod, 'status', field));
+  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) =>
+    listAt<ContainerStatus>(pod, 'status', field),
+  );
   const unready = containers.filter(({ ready }) => !ready);
   const symptom = unready.map(containerSymptom).find(Boolean);
   if (symptom) return symptom;
 
   const scheduled = conditionOf(pod, 'PodScheduled');
   // A cluster autoscaler may be adding a node.
-  if (scheduled?.status === 'False') return { severity: 'notable', description: `cannot be scheduled: ${scheduled.message ?? scheduled.reason}` };
-  const isMounting = at(pod, 'status', 'phase') === 'Pending' && containers.every(({ state }) => state?.waiting)
-    && conditionOf(pod, 'PodReadyToStartContainers')?.status !== 'True';
+  if (scheduled?.status === 'False') {
+    return { severity: 'notable', description: `cannot be scheduled: ${scheduled.message ?? scheduled.reason}` };
+  }
+  const isMounting =
+    at(pod, 'status', 'phase') === 'Pending' &&
+    containers.every(({ state }) => state?.waiting) &&
+    conditionOf(pod, 'PodReadyToStartContainers')?.status !== 'True';
   if (isMounting && mountFailure) {
     const isMissing = /(secret|configmap) "[^"]*" not found|references non-existent/i.test(mountFailure);
     return { severity: isMissing ? 'unconfigured' : 'notable', description: `cannot start: ${mountFailure}` };
   }
   const running = unready.find(({ state }) => at(state, 'running'));
-  return running && { severity: 'notable', description: 'is running but not ready', log: { container: running.name, previous: false } };
+  return (
+    running && { severity: 'notable', description: 'is running but not ready', log: { container: running.name, previous: false } }
+  );
 }
 
 function containerSymptom({ name, state, lastState, restartCount }: ContainerStatus): Symptom | undefined {
   const { reason = '', message } = state?.waiting ?? {};
-  if (Object.hasOwn(WAITING, reason)) return { severity: WAITING[reason], description: `cannot start: ${reason}${message ? `: ${message}` : ''}` };
+  if (Object.hasOwn(WAITING, reason)) {
+    return { severity: WAITING[reason], description: `cannot start: ${reason}${message ? `: ${message}` : ''}` };
+  }
   const exit = state?.terminated ?? (state?.waiting && lastState?.terminated);
   if (!exit || (exit.exitCode === 0 && restartCount === 0)) return undefined;
   const isLoop = restartCount >= CRASH_LOOP_RESTARTS;

@@ -48,10 +48,14 @@ class Wait {
   private readonly podWatches = new Map<string, PodWatch>();
   private watchFailure?: unknown;
 
-  public constructor(private readonly session: Session, private readonly api: Api, objects: readonly Awaited[]) {
+  public constructor(
+    private readonly session: Session,
+    private readonly api: Api,
+    objects: readonly Awaited[],
+  ) {
     for (const { collection, items } of byCollection(objects, ({ address }) => address)) {
       const mirror = new Mirror(api, collection, membersOf(session.release));
-      mirror.run().catch((error: unknown) => this.watchFailure ??= error);
+      mirror.run().catch((error: unknown) => (this.watchFailure ??= error));
       items.forEach((item) => this.remaining.set(item, mirror));
     }
   }
@@ -64,14 +68,18 @@ class Wait {
       const laggards = [...this.remaining].flatMap(([item, mirror]) => this.examine(item, mirror) ?? []);
       const shown = laggards.find(({ diagnosis }) => diagnosis) ?? laggards[0];
       const progress = { done: total - laggards.length, total, detail: shown && summaryOf(shown) };
-      if (reported !== (reported = JSON.stringify(progress))) this.session.report({ type: 'progress', phase: 'wait', ...progress });
+      if (reported !== (reported = JSON.stringify(progress))) {
+        this.session.report({ type: 'progress', phase: 'wait', ...progress });
+      }
       if (laggards.length === 0) return;
 
       // A custom resource that is still at work, such as a Certificate, may be about to create the Secret that a pod lacks.
       const mayBeConfigured = laggards.some(({ object }) => !hasOwnRule(object));
       const failures = laggards.filter((laggard) => laggard.hasFailed || isDoomed(laggard, mayBeConfigured));
       if (failures.length > 0) throw await this.failure(failures, 'failed');
-      if (performance.now() >= deadline) throw await this.failure(laggards, `was not ready after ${this.session.timeoutMs / 1000} s`);
+      if (performance.now() >= deadline) {
+        throw await this.failure(laggards, `was not ready after ${this.session.timeoutMs / 1000} s`);
+      }
       // Each round looks at every object, so many of them get longer rounds.
       await sleep(TICK_MS + laggards.length / 2, this.api.signal);
     }
@@ -79,9 +87,7 @@ class Wait {
 
   private examine(item: Awaited, mirror: Mirror): Laggard | undefined {
     const current = mirror.objects?.get(item.address.name);
-    // The first listing may come from a server that lags behind our own write.
-    const isStale = current && (current.metadata.generation ?? 0) < (item.live.metadata.generation ?? 0);
-    const object = !current || isStale ? item.live : current;
+    const object = current ?? item.live;
     const isGone = mirror.objects !== undefined && !current;
     const verdict = verdictOn(object, item.minimum);
     if (verdict.state === 'ready' || (isGone && at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined)) {
@@ -94,26 +100,39 @@ class Wait {
   }
 
   private podWatchOf({ metadata: { namespace = '' } }: LiveObject): PodWatch {
-    const warn = (error: Error): void => this.session.report({ type: 'warning', message: `A failing pod may go unnoticed until the timeout: ${error.message}` });
-    return this.podWatches.get(namespace) ?? this.podWatches.set(namespace, new PodWatch(this.api, namespace, warn)).get(namespace)!;
+    const warn = (error: Error): void =>
+      this.session.report({ type: 'warning', message: `A failing pod may go unnoticed until the timeout: ${error.message}` });
+    return (
+      this.podWatches.get(namespace) ?? this.podWatches.set(namespace, new PodWatch(this.api, namespace, warn)).get(namespace)!
+    );
   }
 
   private async failure(laggards: readonly Laggard[], outcome: string): Promise<Error> {
-    return errorOf('not-ready', await Promise.all(laggards.map(async (laggard, index) => {
-      const { object, diagnosis } = laggard;
-      const log = diagnosis && index < MAX_LOGS ? await this.podWatchOf(object).logOf(diagnosis) : '';
-      const lines = log ? ['Its log ends:', ...log.split('\n').map((line) => `  ${line}`)] : [];
-      return [`${describe(object)} ${outcome}: ${causeOf(laggard)}`, ...lines].join('\n');
-    })));
+    return errorOf(
+      'not-ready',
+      await Promise.all(
+        laggards.map(async (laggard, index) => {
+          const { object, diagnosis } = laggard;
+          const log = diagnosis && index < MAX_LOGS ? await this.podWatchOf(object).logOf(diagnosis) : '';
+          const lines = log ? ['Its log ends:', ...log.split('\n').map((line) => `  ${line}`)] : [];
+          return [`${describe(object)} ${outcome}: ${causeOf(laggard)}`, ...lines].join('\n');
+        }),
+      ),
+    );
   }
 }
 
 function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boolean {
   if (!diagnosis) return false;
-  const { symptom: { severity, log }, forMs } = diagnosis;
+  const {
+    symptom: { severity, log },
+    forMs,
+  } = diagnosis;
   // A Job says itself how often it may crash.
   if (log && isKind(object, Kind.JOB)) return false;
-  return severity === 'hopeless' || (forMs >= GRACE_MS && (severity === 'stuck' || (severity === 'unconfigured' && !mayBeConfigured)));
+  return (
+    severity === 'hopeless' || (forMs >= GRACE_MS && (severity === 'stuck' || (severity === 'unconfigured' && !mayBeConfigured)))
+  );
 }
 
 function causeOf({ reason, hasFailed, diagnosis }: Laggard): string {

@@ -18,21 +18,28 @@ const PART_LABEL = 'cdk8s-fn/record-part';
 export class Blobs {
   private readonly secrets: Collection;
 
-  public constructor(private readonly api: Api, private readonly release: ReleaseRef) {
+  public constructor(
+    private readonly api: Api,
+    private readonly release: ReleaseRef,
+  ) {
     this.secrets = { resource: Builtin.SECRET, namespace: release.namespace };
   }
 
   public async write(value: unknown): Promise<BlobRef> {
     const bytes = await promisify(gzip)(JSON.stringify(value));
     const ref = { id: idOf(bytes), parts: Math.ceil(bytes.length / PART_BYTES) };
-    await mapConcurrently(this.namesOf(ref).entries(), ([index, name]) => this.api.create(this.secrets, {
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name, labels: { [PART_LABEL]: this.release.name } },
-      type: 'cdk8s-fn/record-part',
-      immutable: true,
-      data: { part: bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES).toString('base64') },
-    }).catch(tolerate(409)));
+    await mapConcurrently(this.namesOf(ref).entries(), ([index, name]) =>
+      this.api
+        .create(this.secrets, {
+          apiVersion: 'v1',
+          kind: 'Secret',
+          metadata: { name, labels: { [PART_LABEL]: this.release.name } },
+          type: 'cdk8s-fn/record-part',
+          immutable: true,
+          data: { part: bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES).toString('base64') },
+        })
+        .catch(tolerate(409)),
+    );
     return ref;
   }
 
@@ -40,13 +47,17 @@ export class Blobs {
   public async read<T>(ref: BlobRef): Promise<T | undefined> {
     const secrets = await mapConcurrently(this.namesOf(ref), (name) => this.api.get({ ...this.secrets, name }));
     const bytes = Buffer.concat(secrets.map((secret) => Buffer.from(at<string>(secret, 'data', 'part') ?? '', 'base64')));
-    return idOf(bytes) === ref.id ? JSON.parse((await promisify(gunzip)(bytes)).toString()) as T : undefined;
+    return idOf(bytes) === ref.id ? (JSON.parse((await promisify(gunzip)(bytes)).toString()) as T) : undefined;
   }
 
   /** Deletes every other blob of the release, including those of a run that died before it could refer to them. */
   public async keepOnly(refs: readonly BlobRef[]): Promise<void> {
     const kept = new Set(refs.flatMap((ref) => this.namesOf(ref)));
-    const { items } = await this.api.list(this.secrets, { labelSelector: `${PART_LABEL}=${this.release.name}` }, { metadataOnly: true });
+    const { items } = await this.api.list(
+      this.secrets,
+      { labelSelector: `${PART_LABEL}=${this.release.name}` },
+      { metadataOnly: true },
+    );
     const unused = items.map((item) => item.metadata).filter(({ name }) => !kept.has(name));
     await mapConcurrently(unused, ({ name, uid }) => this.api.delete({ ...this.secrets, name }, { uid }));
   }

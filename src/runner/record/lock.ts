@@ -23,7 +23,9 @@ export async function withLock<T>(session: Session, task: (session: Session, con
   const [api, abort] = stoppable(session.api);
   const lock = new Lock(session, abort);
   const contended = await lock.acquire();
-  const [renewalApi, stopRenewing] = stoppable(session.api.with({ signal: undefined, patienceMs: 0, idleMs: 2 * RENEW_EVERY_MS }));
+  const [renewalApi, stopRenewing] = stoppable(
+    session.api.with({ signal: undefined, patienceMs: 0, idleMs: 2 * RENEW_EVERY_MS }),
+  );
   const renewals = lock.keepRenewed(renewalApi);
   try {
     return await task({ ...session, api: api.with({ beforeWrite: () => lock.assertHeld() }) }, contended);
@@ -41,7 +43,10 @@ class Lock {
   private renewedAt = 0;
   private loss?: RunnerError;
 
-  public constructor(private readonly session: Session, private readonly onLoss: (loss: RunnerError) => void) {
+  public constructor(
+    private readonly session: Session,
+    private readonly onLoss: (loss: RunnerError) => void,
+  ) {
     this.address = { resource: Builtin.LEASE, namespace: session.release.namespace, name: recordName(session.release) };
   }
 
@@ -53,7 +58,12 @@ class Lock {
     for (;;) {
       const lease = await api.get(this.address);
       const holder = holderOf(lease);
-      if (lease && holder && holder !== this.holder) {
+      // Our claim has landed, and only its answer was lost.
+      if (holder === this.holder) {
+        this.lease = lease;
+        return seen !== undefined;
+      }
+      if (lease && holder) {
         if (!seen) this.session.report({ type: 'info', message: `Waiting for the lock, which is held by ${holder}.` });
         const version = lease.metadata.resourceVersion;
         if (seen?.version !== version) seen = { version, since: performance.now(), isAlive: seen !== undefined };
@@ -61,22 +71,26 @@ class Lock {
         if (performance.now() - seen.since < durationMs) {
           // A short timeout does not cut the wait for a dead holder short.
           if (performance.now() - started > (seen.isAlive ? timeoutMs : Math.max(timeoutMs, (LEASE_SECONDS + 1) * 1000))) {
-            throw new RunnerError('locked', `The ${describeRelease(release)} is locked by ${holder}. Try again when that run has ended.`);
+            throw new RunnerError(
+              'locked',
+              `The ${describeRelease(release)} is locked by ${holder}. Try again when that run has ended.`,
+            );
           }
           await sleep(POLL_MS, api.signal);
           continue;
         }
       }
+      this.renewedAt = Date.now();
       if (await this.claim(api, lease).catch((error: unknown) => this.explain(error))) return seen !== undefined;
     }
   }
 
   public async keepRenewed(api: Api): Promise<void> {
-    while (!this.loss) {
-      await sleep(RENEW_EVERY_MS, api.signal).catch(() => {});
+    for (let delayMs = RENEW_EVERY_MS; !this.loss;) {
+      await sleep(delayMs, api.signal).catch(() => {});
       if (api.signal!.aborted) return;
-      // The deadline deals with a renewal that fails.
-      await this.renew(api).catch(() => {});
+      // A renewal that fails is tried again until the deadline.
+      delayMs = await this.renew(api).then(() => RENEW_EVERY_MS, () => POLL_MS);
       this.checkDeadline();
     }
   }
@@ -91,10 +105,14 @@ class Lock {
     try {
       const lease = await api.get(this.address);
       if (lease && holderOf(lease) === this.holder) {
-        await api.delete(this.address, { uid: lease.metadata.uid, resourceVersion: lease.metadata.resourceVersion });
+        const { uid, resourceVersion } = lease.metadata;
+        await api.delete(this.address, { uid, resourceVersion });
       }
     } catch (error) {
-      this.session.report({ type: 'warning', message: `The lock could not be freed, and expires in ${LEASE_SECONDS} s: ${messageOf(error)}` });
+      this.session.report({
+        type: 'warning',
+        message: `The lock could not be freed, and expires in ${LEASE_SECONDS} s: ${messageOf(error)}`,
+      });
     }
   }
 
@@ -131,7 +149,10 @@ class Lock {
 
   private explain(error: unknown): never {
     if (!(error instanceof ApiError) || !error.missingNamespace) throw error;
-    throw new RunnerError('input', `The release's namespace "${error.missingNamespace}" does not exist. Create it, or pass --create-namespace.`);
+    throw new RunnerError(
+      'input',
+      `The release's namespace "${error.missingNamespace}" does not exist. Create it, or pass --create-namespace.`,
+    );
   }
 }
 

@@ -13,7 +13,7 @@ export const ApplySet = {
 } as const;
 
 /** On a member: `NAMESPACE/NAME` of its release, since the id is a hash that tells people nothing. */
-export const OWNER_ANNOTATION = 'cdk8s-fn/owner';
+const OWNER_ANNOTATION = 'cdk8s-fn/owner';
 
 /** The name of the Secret that heads a release's record, and of the Lease that locks it. */
 export function recordName(release: ReleaseRef): string {
@@ -39,6 +39,12 @@ export function membersOf(release: ReleaseRef): Selector {
 /** The id of the set that an object is labelled as part of. */
 export function setOf(object: KubeObject): string | undefined {
   return object.metadata.labels?.[ApplySet.PART_OF];
+}
+
+/** The release that an object says it belongs to. */
+export function releaseOf(object: KubeObject): ReleaseRef | undefined {
+  const [namespace, name] = object.metadata.annotations?.[OWNER_ANNOTATION]?.split('/') ?? [];
+  return name ? { name, namespace } : undefined;
 }
 
 export function asMember(object: KubeObject, release: ReleaseRef): KubeObject {

@@ -29,7 +29,9 @@ export class ReleaseRecord {
       // Another run may have replaced the inventory since the head was read.
       const version = parent.metadata.resourceVersion;
       parent = await session.api.get(headAddress(session.release));
-      if (parent?.metadata.resourceVersion === version) throw damaged(session.release, `${blobs.namesOf(head.inventory!)} is missing or altered`);
+      if (parent?.metadata.resourceVersion === version) {
+        throw damaged(session.release, `${blobs.namesOf(head.inventory!)} is missing or altered`);
+      }
     }
     return new ReleaseRecord([], []);
   }
@@ -62,14 +64,23 @@ export class ReleaseRecord {
     const snapshot = await blobs.read<Snapshot>(revision.manifests);
     if (snapshot) return snapshot;
     const names = blobs.namesOf(revision.manifests).join(', ');
-    throw new RunnerError('record', `The manifests of revision ${revision.number} are lost: the Secret ${names} is missing or altered.`);
+    throw new RunnerError(
+      'record',
+      `The manifests of revision ${revision.number} are lost: the Secret ${names} is missing or altered.`,
+    );
   }
 
   /** Needs the lock. It is not interrupted, as it is how an interrupted run leaves things in order. */
-  public async save(session: Session, allRevisions: readonly StoredRevision[], members: readonly Member[]): Promise<ReleaseRecord> {
+  public async save(
+    session: Session,
+    allRevisions: readonly StoredRevision[],
+    members: readonly Member[],
+  ): Promise<ReleaseRecord> {
     const api = session.api.with({ signal: undefined });
     const lastGood = allRevisions.findLast(isGood);
-    const revisions = allRevisions.filter((revision, index) => index >= allRevisions.length - KEPT_REVISIONS || revision === lastGood);
+    const revisions = allRevisions.filter(
+      (revision, index) => index >= allRevisions.length - KEPT_REVISIONS || revision === lastGood,
+    );
     const blobs = new Blobs(api, session.release);
     const head: Head = { format: FORMAT, revisions, inventory: members.length > 0 ? await blobs.write(members) : undefined };
 
@@ -81,8 +92,13 @@ export class ReleaseRecord {
       const found = await api.get(address);
       if (at(found, 'data', HEAD_KEY) === at(secret, 'data', HEAD_KEY)) return found;
       // A controller that labels or annotates every Secret is no rival.
-      if (found && at(found, 'data', HEAD_KEY) === at(this.parent, 'data', HEAD_KEY)) return api.apply(address, expecting(secret, found));
-      throw new RunnerError('locked', `Something else changed the record of ${describeRelease(session.release)} during this run. Run it again.`);
+      if (found && at(found, 'data', HEAD_KEY) === at(this.parent, 'data', HEAD_KEY)) {
+        return api.apply(address, expecting(secret, found));
+      }
+      throw new RunnerError(
+        'locked',
+        `Something else changed the record of ${describeRelease(session.release)} during this run. Run it again.`,
+      );
     });
     // While a revision is applying, another save is sure to follow.
     if (revisions.at(-1)?.status !== 'applying') await blobs.keepOnly(blobsOf(head));
@@ -105,7 +121,10 @@ export async function loadExisting(session: Session): Promise<ReleaseRecord> {
   const record = await ReleaseRecord.load(session);
   if (record.exists) return record;
   const { cluster, release } = session;
-  throw new RunnerError('record', `There is no ${describeRelease(release)} in context "${cluster.context}". ${await suggestion(session)}`);
+  throw new RunnerError(
+    'record',
+    `There is no ${describeRelease(release)} in context "${cluster.context}". ${await suggestion(session)}`,
+  );
 }
 
 export async function suggestion({ api, release }: Session): Promise<string> {
@@ -134,7 +153,9 @@ function headSecret(release: ReleaseRef, head: Head, members: readonly Member[])
       annotations: {
         [ApplySet.TOOLING]: `${TOOL}/v${FORMAT}`,
         [ApplySet.GROUP_KINDS]: joined(members.map(groupKindOf)),
-        [ApplySet.NAMESPACES]: joined(members.flatMap(({ namespace }) => namespace && namespace !== release.namespace ? namespace : [])),
+        [ApplySet.NAMESPACES]: joined(
+          members.flatMap(({ namespace }) => (namespace && namespace !== release.namespace ? namespace : [])),
+        ),
       },
     },
     type: 'cdk8s-fn/release',
@@ -146,12 +167,18 @@ function parseHead(parent: LiveObject, release: ReleaseRef): Head {
   const tooling = parent.metadata.annotations?.[ApplySet.TOOLING];
   if (!tooling?.startsWith(`${TOOL}/`) || parent.metadata.labels?.[ApplySet.ID] !== idOf(release)) {
     const whose = tooling && !tooling.startsWith(`${TOOL}/`) ? `belongs to ${tooling}` : 'is not the record of this release';
-    throw new RunnerError('record', `The Secret ${release.namespace}/${recordName(release)} ${whose}. Choose another name with --release.`);
+    throw new RunnerError(
+      'record',
+      `The Secret ${release.namespace}/${recordName(release)} ${whose}. Choose another name with --release.`,
+    );
   }
   const head = parseJson(Buffer.from(at<string>(parent, 'data', HEAD_KEY) ?? '', 'base64').toString());
   const format = Math.max(Number(tooling.slice(`${TOOL}/v`.length)) || 0, at<number>(head, 'format') ?? 0);
   if (format > FORMAT) {
-    throw new RunnerError('record', `The record of ${describeRelease(release)} has format ${format}, and this version reads up to ${FORMAT}. Upgrade cdk8s-fn.`);
+    throw new RunnerError(
+      'record',
+      `The record of ${describeRelease(release)} has format ${format}, and this version reads up to ${FORMAT}. Upgrade cdk8s-fn.`,
+    );
   }
   if (!Array.isArray(at(head, 'revisions'))) throw damaged(release, `${recordName(release)} has been altered`);
   return head as Head;
@@ -166,6 +193,9 @@ function parseJson(text: string): unknown {
 }
 
 function damaged(release: ReleaseRef, cause: string): RunnerError {
-  return new RunnerError('record', `The record of ${describeRelease(release)} is damaged: the Secret ${cause}. Restore it, or delete ` +
-    `the Secret ${recordName(release)} and apply again, which keeps the objects but forgets the history and what is left to prune.`);
+  return new RunnerError(
+    'record',
+    `The record of ${describeRelease(release)} is damaged: the Secret ${cause}. Restore it, or delete ` +
+      `the Secret ${recordName(release)} and apply again, which keeps the objects but forgets the history and what is left to prune.`,
+  );
 }
