@@ -88,14 +88,18 @@ export class ControlPlane {
     writeFileSync(join(this.folder, 'accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     writeFileSync(join(this.folder, 'tokens.csv'), `${token},admin,1,system:masters\n`);
     const cluster = { 'server': `https://127.0.0.1:${port}`, 'certificate-authority': join(this.folder, 'apiserver.crt') };
-    writeFileSync(this.kubeconfig, JSON.stringify({
-      'apiVersion': 'v1',
-      'kind': 'Config',
-      'current-context': 'test',
-      'clusters': [{ name: 'test', cluster }],
-      'users': [{ name: 'admin', user: { token } }],
-      'contexts': [{ name: 'test', context: { cluster: 'test', user: 'admin' } }],
-    }), { mode: 0o600 });
+    writeFileSync(
+      this.kubeconfig,
+      JSON.stringify({
+        'apiVersion': 'v1',
+        'kind': 'Config',
+        'current-context': 'test',
+        'clusters': [{ name: 'test', cluster }],
+        'users': [{ name: 'admin', user: { token } }],
+        'contexts': [{ name: 'test', context: { cluster: 'test', user: 'admin' } }],
+      }),
+      { mode: 0o600 },
+    );
   }
 
   private run(name: string, path: string, flags: Record<string, string | number>): void {
@@ -107,11 +111,18 @@ export class ControlPlane {
 
   private async untilReady(): Promise<void> {
     const deadline = Date.now() + START_TIMEOUT_MS;
-    while (!await this.kubectl('get', '--raw', '/api/v1/namespaces/default').then(() => this.kubectl('get', '--raw', '/readyz')).catch(() => '')) {
+    while (
+      !(await this.kubectl('get', '--raw', '/api/v1/namespaces/default')
+        .then(() => this.kubectl('get', '--raw', '/readyz'))
+        .catch(() => ''))
+    ) {
       const dead = [...this.processes].find(([, child]) => !isRunning(child))?.[0];
       if (dead || Date.now() > deadline) {
         const name = dead ?? 'kube-apiserver';
-        const log = readFileSync(join(this.folder, `${name}.log`), 'utf8').split('\n').slice(-15).join('\n');
+        const log = readFileSync(join(this.folder, `${name}.log`), 'utf8')
+          .split('\n')
+          .slice(-15)
+          .join('\n');
         throw new Error(`${name} did not start. Its log ends:\n${log}`);
       }
       await sleep(300);

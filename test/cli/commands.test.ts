@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { parseDuration } from '../../src/cli/flags';
+import { ROOT, folderWith, kubeconfigFor, runCli } from '../runner/support/cli';
+import { configMap } from '../runner/support/objects';
+
+const FILE = ['-f', 'app.json', '--release', 'app'];
+
+/** A web server that is no cluster. */
+const requests: (string | undefined)[] = [];
+const server = createServer((request, response) => {
+  requests.push(request.headers.authorization);
+  response.end('<html>');
+});
+beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
+afterAll(() => server.close());
+
+function project(files: object = {}): string {
+  const cluster = { server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+  return folderWith({
+    '.kube/config': kubeconfigFor(cluster, { token: 'secret' }, 'staging'),
+    'app.json': configMap('one'),
+    ...files,
+  });
+}
+
+test.each<[string[], object, number, string]>([
+  [['diff', '--nope'], {}, 2, "unknown option '--nope'"],
+  [['diff', '-f', 'app.json'], { 'package.json': { name: 'shop' } }, 2, 'With -f, name the release with --release'],
+  [['diff'], {}, 2, 'There is no package.json with a name here'],
+  [['diff'], { 'package.json': '{' }, 2, 'Cannot read'],
+  [['diff', ...FILE, '--chart', 'a'], {}, 2, 'cannot be used with'],
+  [['diff', ...FILE, '--kubeconfig', 'none'], {}, 2, 'Cannot read the kubeconfig none: it does not exist'],
+  [['diff', '-f', 'app.json', '--release', 'My App'], {}, 2, '"My App" cannot be the name of a release'],
+  [['diff', ...FILE], { 'app.json': '{\n"a": [}' }, 2, 'app.json:2: not valid YAML or JSON'],
+  [['apply', ...FILE], {}, 1, 'Pass --yes'],
+  [['destroy', '--release', 'app'], {}, 1, 'Pass --yes'],
+  [['apply', ...FILE, '--timeout', '30'], {}, 1, 'with its unit'],
+  [['rollback', 'last'], {}, 1, 'Give a number'],
+  [['aply'], {}, 1, 'Did you mean apply?'],
+  [
+    ['apply', ...FILE, '--yes'],
+    { 'package.json': { 'cdk8s-fn': { contexts: ['prod'] } } },
+    1,
+    'may not be written to the context "staging"',
+  ],
+  [['destroy', ...FILE, '--yes'], { 'package.json': { 'cdk8s-fn': { contexts: [] } } }, 1, 'may not be written to'],
+  [['rollback', ...FILE, '--yes'], { 'package.json': { 'cdk8s-fn': { context: ['prod'] } } }, 1, '"cdk8s-fn" must look like'],
+])('%j with %j fails before any request', async (args, files, code, message) => {
+  requests.length = 0;
+  const result = await runCli(args, { cwd: project(files) });
+  expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringContaining(message) });
+  expect(result.stderr).not.toMatch(/^\s+at /m);
+  expect(requests).toEqual([]);
+});
+
+test('without a kubeconfig, it says where it looked', async () => {
+  expect((await runCli(['history', '--release', 'app'])).stderr).toMatch(
+    /^Error: There is no kubeconfig at .*\.kube.config\. Name one/,
+  );
+});
+
+test('a pinned context is let through, to a server that gets no token over plain HTTP', async () => {
+  const { stderr } = await runCli(['apply', ...FILE, '--yes'], {
+    cwd: project({ 'package.json': { 'cdk8s-fn': { contexts: ['staging'] } } }),
+  });
+  expect(stderr).toMatch(/^Context "staging", server http:.*Is it a Kubernetes API server\?/s);
+  expect(new Set(requests)).toEqual(new Set([undefined]));
+});
+
+test('a pin holds in the folders below it', async () => {
+  const root = project({ 'package.json': { 'cdk8s-fn': { contexts: ['prod'] } }, 'apps/shop/package.json': { name: 'shop' } });
+  expect((await runCli(['destroy', '--yes'], { cwd: join(root, 'apps/shop'), env: { HOME: root } })).stderr).toContain(
+    'allows: prod',
+  );
+});
+
+test('the manual has every flag, and no other', async () => {
+  const flagsIn = (text: string) => [...new Set(text.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
+  const helps = await Promise.all(
+    [[], ['diff'], ['apply'], ['destroy'], ['history'], ['rollback']].map((command) => runCli([...command, '--help'])),
+  );
+  expect(flagsIn(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8'))).toEqual(flagsIn(helps.map(({ stdout }) => stdout).join()));
+});
+
+test("durations are Go's", () => {
+  expect(['90s', '1h30m', '1.5s', '250ms'].map(parseDuration)).toEqual([90_000, 5_400_000, 1500, 250]);
+  for (const text of ['', '5', '0s', '-1s', '5 m', '1d']) expect(() => parseDuration(text)).toThrow('Give a duration');
+});

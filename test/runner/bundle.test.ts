@@ -1,0 +1,51 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { CLI, ROOT } from './support/cli';
+
+const EXPORTS = [
+  'RunnerError',
+  'apply',
+  'connect',
+  'destroy',
+  'diff',
+  'formatPlan',
+  'history',
+  'parseManifests',
+  'readManifests',
+  'rollback',
+  'synthesize',
+];
+const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8' }).trim();
+
+test.each(['require', 'await import'])('%s gives the public API, and no more', (load) => {
+  const script = `(async () => console.log(Object.keys(${load}('cdk8s-fn/runner')).sort().join()))()`;
+  expect(
+    node('-e', script)
+      .split(',')
+      .filter((name) => !['default', 'module.exports'].includes(name)),
+  ).toEqual(EXPORTS);
+});
+
+test('the public types need no other package', () => {
+  const files = new Set([join(ROOT, 'dist/runner/index.d.ts')]);
+  for (const file of files) {
+    for (const [, path] of readFileSync(file, 'utf8').matchAll(/(?:from |import\()['"]([^'"]+)['"]/g)) {
+      expect(path).toMatch(/^\./);
+      files.add(join(dirname(file), `${path}.d.ts`));
+    }
+  }
+  expect(files.size).toBeGreaterThan(5);
+});
+
+test('--help does not load the runner', () => {
+  const script = `process.on('exit', () => console.log(Object.keys(require.cache).join())); process.argv = ['', '--help']; require(${JSON.stringify(CLI)})`;
+  expect(node('-e', script).split('\n').at(-1)).toBe(CLI);
+});
+
+test('the licences of the bundled packages are shipped', () => {
+  const notices = readFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), 'utf8');
+  for (const name of ['@kubernetes/client-node', 'commander', 'js-yaml']) {
+    expect(notices).toMatch(new RegExp(`^${name} \\d`, 'm'));
+  }
+});
