@@ -1,6 +1,7 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { Answer } from './answer';
 import { Chunks } from './chunks';
+import type { DirectRequest } from './direct-request';
 import type { HttpRequest } from './handler';
 import { type HeaderList, Refusal } from './refusal';
 
@@ -17,7 +18,7 @@ export class Exchange {
   private isClosed = false;
 
   constructor(
-    private readonly request: IncomingMessage,
+    private readonly request: DirectRequest,
     private readonly response: ServerResponse,
     private readonly server: { readonly isDraining: boolean },
   ) {
@@ -55,15 +56,18 @@ export class Exchange {
     const pieces: Buffer[] = [];
     let size = 0;
     // After a 413 the rest is still read, and dropped, or the client might never see the answer.
-    this.request.on('data', (piece: Buffer) => {
+    this.request.onPiece = (piece) => {
+      // Node keeps a connection's last request, which must not keep its body.
+      if (piece === null || this.isAnswered) this.request.onPiece = undefined;
       if (this.isAnswered) return;
-      size += piece.length;
-      if (size > maxBytes) onRefusal(tooLarge(maxBytes));
-      else pieces.push(piece);
-    });
-    this.request.on('end', () => {
-      if (!this.isAnswered) onBody(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
-    });
+      if (piece === null) {
+        onBody(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
+      } else if ((size += piece.length) > maxBytes) {
+        onRefusal(tooLarge(maxBytes));
+      } else {
+        pieces.push(piece);
+      }
+    };
   }
 
   /** Returns a promise only for a streamed body. Does nothing once there has been an answer. */

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import { type AddressInfo, Server as TcpServer } from 'node:net';
 import { type Answer, refusalAnswer, textAnswer } from './answer';
 import { Call, type Service } from './call';
 import { corsHeaders, preflight } from './cors';
+import { DirectRequest } from './direct-request';
 import { integerEnv } from './environment';
 import { Exchange } from './exchange';
 import type { Handler } from './handler';
@@ -25,7 +26,7 @@ export class FunctionServer {
   public isDraining = false;
   private readonly service: Service;
   private readonly router: Router;
-  private readonly listeners: Server[] = [];
+  private readonly listeners: TcpServer[] = [];
   private readonly publicHostHeader?: string;
 
   constructor(private readonly config: RuntimeConfig, handler: Handler) {
@@ -57,13 +58,14 @@ export class FunctionServer {
 
   /** `publicHostOf` gives the host that a public request asked for, and nothing for an internal request. */
   private async listen(port: number, publicHostOf: (exchange: Exchange) => string | undefined): Promise<number> {
-    const onRequest: RequestListener = (request, response) => {
+    const onRequest: RequestListener<typeof DirectRequest> = (request, response) => {
       const exchange = new Exchange(request, response, this);
       const answer = this.dispatch(exchange, publicHostOf(exchange));
       if (answer instanceof Call) answer.start();
       else void exchange.send(answer);
     };
     const listener = createServer({
+      IncomingMessage: DirectRequest,
       keepAliveTimeout: 0,
       headersTimeout: HEAD_MS,
       requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
