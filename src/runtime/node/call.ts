@@ -1,6 +1,7 @@
 import { type Answer, answerFor, refusalAnswer } from './answer';
 import { withLogger } from './console';
 import { CallContext } from './context';
+import type { Deadlines, Timed } from './deadlines';
 import type { Exchange } from './exchange';
 import type { Context, Handler, HandlerEvent, Logger } from './handler';
 import { callId } from './ids';
@@ -19,6 +20,7 @@ export interface Service {
   readonly config: RuntimeConfig;
   readonly handler: Handler;
   readonly slots: Slots;
+  readonly deadlines: Deadlines;
   readonly metrics: Metrics;
 }
 
@@ -26,12 +28,11 @@ export interface Service {
 const HUNG_UP = 499;
 
 /** One call of the handler over HTTP, from taking a slot to giving it back. */
-export class Call {
+export class Call implements Timed {
+  public readonly startedAt = performance.now();
   private readonly id: string;
-  private readonly startedAt = performance.now();
   private context?: Context;
   private controller?: AbortController;
-  private timer?: NodeJS.Timeout;
   private status = HUNG_UP;
   private isAborted = false;
   private isOverdue = false;
@@ -52,16 +53,29 @@ export class Call {
   }
 
   public start(): void {
-    const { config, slots } = this.service;
+    const { config, slots, deadlines } = this.service;
     if (!slots.take()) {
       const message = `The function is at its limit of ${slots.limit} calls at once. Try again shortly.`;
       this.refuse(new Refusal(429, message, [['retry-after', '1']]));
       this.record();
       return;
     }
-    if (config.timeoutMs !== undefined) this.timer = setTimeout(() => this.timeOut(), config.timeoutMs);
+    deadlines.add(this);
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
     this.exchange.readBody(config.maxBodyBytes ?? Infinity, (body) => this.begin(body), (refusal) => this.fail(refusal));
+  }
+
+  public timeOut(): void {
+    const limit = `${this.service.config.timeoutMs} ms`;
+    const refusal = this.context
+      ? new Refusal(504, `The function did not finish within its timeout of ${limit}.`)
+      : new Refusal(408, `The body did not arrive within the function's timeout of ${limit}.`);
+    this.log.error('The call timed out', { status: refusal.status, reason: refusal.message });
+    if (this.isResponding) this.refuse(refusal);
+    this.abort(new DOMException(refusal.message, 'TimeoutError'));
+    this.isOverdue = true;
+    this.service.slots.markOverdue();
+    this.endResponse(true);
   }
 
   private begin(body: Buffer): void {
@@ -125,19 +139,6 @@ export class Call {
     }
   }
 
-  private timeOut(): void {
-    const limit = `${this.service.config.timeoutMs} ms`;
-    const refusal = this.context
-      ? new Refusal(504, `The function did not finish within its timeout of ${limit}.`)
-      : new Refusal(408, `The body did not arrive within the function's timeout of ${limit}.`);
-    this.log.error('The call timed out', { status: refusal.status, reason: refusal.message });
-    if (this.isResponding) this.refuse(refusal);
-    this.abort(new DOMException(refusal.message, 'TimeoutError'));
-    this.isOverdue = true;
-    this.service.slots.markOverdue();
-    this.endResponse(true);
-  }
-
   private endResponse(wasSent: boolean): void {
     if (!this.isResponding) return;
     this.isResponding = false;
@@ -157,7 +158,7 @@ export class Call {
 
   private releaseIfDone(): void {
     if (this.isWorking || this.isResponding) return;
-    clearTimeout(this.timer);
+    this.service.deadlines.delete(this);
     this.service.slots.release(this.isOverdue);
   }
 }

@@ -4,6 +4,7 @@ import { type AddressInfo, Server as TcpServer } from 'node:net';
 import { type Answer, refusalAnswer, textAnswer } from './answer';
 import { Call, type Service } from './call';
 import { corsHeaders, preflight } from './cors';
+import { Deadlines } from './deadlines';
 import { DirectRequest } from './direct-request';
 import { integerEnv } from './environment';
 import { Exchange } from './exchange';
@@ -30,7 +31,14 @@ export class FunctionServer {
   private readonly publicHostHeader?: string;
 
   constructor(private readonly config: RuntimeConfig, handler: Handler) {
-    this.service = { config, handler, slots: new Slots(config.maxConcurrency ?? Infinity), metrics: new Metrics(config.name) };
+    const { name, maxConcurrency = Infinity, timeoutMs } = config;
+    this.service = {
+      config,
+      handler,
+      slots: new Slots(maxConcurrency),
+      deadlines: new Deadlines(timeoutMs),
+      metrics: new Metrics(name),
+    };
     this.router = new Router(config.routes ?? []);
     this.publicHostHeader = config.publicHostHeader?.toLowerCase();
   }

@@ -77,6 +77,16 @@ export function limits(program: Program): void {
       expect(await pod.internal.metric(IDLE)).toContain(counted(504));
     });
 
+    test('each call has its own deadline, and one that has ended has none', async () => {
+      await pod.internal.call({ id: 'quick' });
+      for (const id of ['second', 'third']) {
+        expect((await pod.internal.call({ action: 'abortable', id })).status).toBe(504);
+        await pod.logged({ callId: id, message: 'aborted' });
+        await pod.internal.metric(IDLE);
+      }
+      expect(pod.lines.filter((line) => line.message === 'The call timed out').map((line) => line.callId)).toEqual(['second', 'third']);
+    });
+
     test('a handler that ignores its timeout keeps its slot, and fails liveness if it has them all', async () => {
       expect((await pod.internal.call({ action: 'hold', id: 'stuck' })).status).toBe(504);
       expect((await pod.internal.call()).status).toBe(429);
