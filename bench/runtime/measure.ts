@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Contender } from './contenders';
-import { peerPath } from './peers';
-import { EXPECTED_BODY, REQUEST, Server } from './server';
+import { load } from './load';
+import { Server } from './server';
 
 export interface Figures {
   readonly requestsPerSecond: number;
@@ -10,15 +9,6 @@ export interface Figures {
   readonly readyMs: number;
 }
 
-interface LoadResult {
-  readonly requests: { readonly total: number };
-  readonly duration: number;
-  readonly errors: number;
-  readonly non2xx: number;
-  readonly mismatches: number;
-}
-
-const CONNECTIONS = 32;
 const STARTS = 5;
 const WARM_UP_SECONDS = 2;
 const LOADED_SECONDS = 7;
@@ -61,14 +51,8 @@ async function measureStart(contender: Contender): Promise<Omit<Figures, 'reques
   }
 }
 
-/** Throws if any response is wrong. */
-async function loadForOneSecond({ name, url }: Server): Promise<number> {
-  const autocannon: (options: object) => Promise<LoadResult> = createRequire(__filename)(peerPath('autocannon'));
-  const load = { duration: 1, sampleInt: 100, connections: CONNECTIONS };
-  const result = await autocannon({ ...REQUEST, ...load, url, expectBody: EXPECTED_BODY });
-  const wrong = result.errors + result.non2xx + result.mismatches;
-  if (wrong > 0) throw new Error(`${name} failed ${wrong} of ${result.requests.total} requests.`);
-  return result.requests.total / result.duration;
+function loadForOneSecond({ port }: Server): Promise<number> {
+  return load(port, 1000);
 }
 
 function median(values: readonly number[]): number {

@@ -2,10 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-export const PEERS = {
+const PEERS = {
   'faas-js-runtime': '3.0.2',
   '@google-cloud/functions-framework': '5.0.5',
-  'autocannon': '8.0.0',
 };
 
 const FOLDER = resolve(__dirname, '../../.cache/runtime-peers');

@@ -1,12 +1,9 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { request } from 'node:http';
 import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Contender } from './contenders';
-
-export const REQUEST = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"name":"Ada","items":[1,2,3]}' };
-export const EXPECTED_BODY = '{"greeting":"Hello, Ada"}';
+import { callUntil } from './load';
 
 const START_LIMIT_MS = 20_000;
 
@@ -19,12 +16,12 @@ export class Server {
       env: { PATH: process.env.PATH, ...env, [portVariable]: String(port) },
       stdio: ['ignore', 'ignore', 'inherit'],
     });
-    const server = new Server(name, `http://127.0.0.1:${port}/`, child, once(child, 'exit'));
+    const server = new Server(port, child, once(child, 'exit'));
     const deadline = performance.now() + START_LIMIT_MS;
-    while (!await server.answers()) {
+    while (!await callUntil(port, 0).catch(() => false)) {
       if (child.exitCode !== null || performance.now() > deadline) {
         await server.stop();
-        throw new Error(`${name} did not start.`);
+        throw new Error(`${name} did not start, or gave a wrong response.`);
       }
       await sleep(2);
     }
@@ -32,8 +29,7 @@ export class Server {
   }
 
   private constructor(
-    public readonly name: string,
-    public readonly url: string,
+    public readonly port: number,
     private readonly child: ChildProcess,
     private readonly exited: Promise<unknown>,
   ) {}
@@ -45,14 +41,6 @@ export class Server {
   public async stop(): Promise<void> {
     this.child.kill('SIGKILL');
     await this.exited;
-  }
-
-  private answers(): Promise<boolean> {
-    return new Promise((resolve) => {
-      request(this.url, { ...REQUEST, agent: false }, (response) => resolve(response.resume().statusCode === 200))
-        .on('error', () => resolve(false))
-        .end(REQUEST.body);
-    });
   }
 }
 
