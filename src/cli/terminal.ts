@@ -64,10 +64,11 @@ export class Terminal {
   /** Anything but a yes is a no, and so are Ctrl-C and the end of input. */
   public async confirm(question: string, signal: AbortSignal): Promise<boolean> {
     const prompt = createInterface({ input: process.stdin, output: process.stderr });
-    const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
-    const answer = await Promise.race([prompt.question(`${printable(question)} [y/N] `, { signal }).catch(() => ''), closed]);
+    const closed = new Promise<undefined>((resolve) => prompt.once('close', resolve));
+    const answer = await Promise.race([prompt.question(`${printable(question)} [y/N] `, { signal }).catch(() => undefined), closed]);
     prompt.close();
-    return /^y(es)?$/i.test(answer.trim());
+    if (answer === undefined) process.stderr.write('\n');
+    return /^y(es)?$/i.test(answer?.trim() ?? '');
   }
 
   public clearProgress(): void {

@@ -1,6 +1,6 @@
 export { type Cluster, type ConnectOptions, connect } from './cluster/connect';
 export { type ErrorCode, RunnerError } from './errors';
-export { readManifests } from './input/files';
+export { type ReadOptions, readManifests } from './input/files';
 export { parseManifests } from './input/parse';
 export { type SynthesizeOptions, synthesize } from './input/synthesize';
 export { apply } from './operations/apply';

@@ -50,12 +50,9 @@ describe('input as people save it', () => {
   });
 
   test('any JSON survives, whether written as JSON or as cdk8s writes YAML', () => {
-    const leaf = fc.oneof(
-      fc.string({ unit: 'grapheme' }),
-      fc.string({ unit: fc.constantFrom(...'01.exn:- #\n') }),
-      fc.integer(),
-      fc.boolean(),
-    );
+    const texts = fc.oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'01.exn:- #\n') }));
+    // The writer itself garbles text that is nothing but blank lines.
+    const leaf = fc.oneof(texts.filter((text) => !/^ *\n\s*$/.test(text)), fc.integer(), fc.boolean());
     const spec = fc.dictionary(
       fc.string().filter((key) => key !== '<<'),
       fc.oneof(leaf, fc.array(leaf)),
@@ -139,6 +136,14 @@ describe('paths', () => {
     });
     symlinkSync(folder, join(folder, 'sub/loop'));
     expect((await readManifests([folder, join(folder, 'b.yml')])).map(({ object }) => object)).toEqual(expected('a', 'b', 'c'));
+  });
+
+  test('an empty file is refused even beside a full one, unless it is only part of a folder', async () => {
+    const folder = folderWith({ 'full.yaml': yamlOf('a'), 'empty.yaml': '# nothing' });
+    const paths = ['full.yaml', 'empty.yaml'].map((name) => join(folder, name));
+    await expect(readManifests(paths)).rejects.toThrow('empty.yaml holds no objects');
+    expect(await readManifests(paths, { allowEmpty: true })).toHaveLength(1);
+    expect(await readManifests([folder])).toHaveLength(1);
   });
 
   test('a missing file and a URL are explained', async () => {

@@ -11,8 +11,9 @@ type WatchEvent =
   | { readonly type: 'ERROR'; readonly object: Status };
 
 /** The server is asked to end each watch this soon, so a connection that is silent for longer has stalled. */
-const WATCH_SECONDS = 20;
+const WATCH_SECONDS = 15;
 const STALL_MS = (WATCH_SECONDS + 5) * 1000;
+const POLL_MS = 1000;
 
 /** A live copy of a collection: listed, then watched, resuming after a dropped connection and listing again after a gap. */
 export class Mirror {
@@ -34,7 +35,7 @@ export class Mirror {
     for (let failures = 0; !signal?.aborted;) {
       try {
         if (this.resourceVersion === undefined) await this.relist();
-        await this.follow();
+        await this.follow().catch((error: unknown) => this.pollInstead(error));
         failures = 0;
       } catch (error) {
         if (signal?.aborted) return;
@@ -67,6 +68,13 @@ export class Mirror {
       for (const line of lines) this.accept(JSON.parse(line) as WatchEvent);
       this.onChange();
     }
+  }
+
+  /** A user who may list but not watch gets a new listing each second. */
+  private async pollInstead(error: unknown): Promise<void> {
+    if (!hasStatus(error, 403)) throw error;
+    this.resourceVersion = undefined;
+    await sleep(POLL_MS, this.api.signal);
   }
 
   private accept(event: WatchEvent): void {

@@ -16,7 +16,13 @@ export function withoutStackTraces(output: string): string {
       located = true;
       return true;
     });
-  return lines.join('\n').replace(`Error: ${VALIDATION}`, VALIDATION).replace(/\n{3,}/g, '\n\n').trim();
+  return lines
+    .join('\n')
+    // Node puts brackets around an error that has no stack.
+    .replace(/^\[(Error: .*)\]$/ms, '$1')
+    .replace(`Error: ${VALIDATION}`, VALIDATION)
+    .replace(/\n{3,}/g, '\n\n')
+    .trim();
 }
 
 function isLibrary(place: string): boolean {

@@ -9,13 +9,27 @@ import type { Manifest } from '../types';
 /** What `cdk8s synth` may write beside the manifests. */
 const CONSTRUCT_METADATA = 'construct-metadata.json';
 
+export interface ReadOptions {
+  /**
+   * Accept a path that holds no objects. That is usually a failed export, and all that it should have held would be pruned.
+   * @default false
+   */
+  readonly allowEmpty?: boolean;
+  readonly signal?: AbortSignal;
+}
+
 /** Reads files, folders (every .yaml, .yml and .json file below them) and, for `-`, standard input. */
-export async function readManifests(
-  paths: readonly string[],
-  { signal }: { readonly signal?: AbortSignal } = {},
-): Promise<Manifest[]> {
-  const files = paths.flatMap((path) => (path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i)));
-  return (await readFiles([...new Set(files)], (file) => (file === '-' ? 'stdin' : file), signal)).flat();
+export async function readManifests(paths: readonly string[], { allowEmpty, signal }: ReadOptions = {}): Promise<Manifest[]> {
+  const nameOf = (file: string): string => (file === '-' ? 'stdin' : file);
+  const filesByPath = paths.map((path) => (path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i)));
+  const files = [...new Set(filesByPath.flat())];
+  const manifests = await readFiles(files, nameOf, signal);
+  const filled = new Set(files.filter((_, index) => manifests[index].length > 0));
+  const empty = paths.find((_, index) => !filesByPath[index].some((file) => filled.has(file)));
+  if (empty !== undefined && !allowEmpty) {
+    throw new RunnerError('refused', `${nameOf(empty)} holds no objects. If it is meant to be empty, pass --allow-empty.`);
+  }
+  return manifests.flat();
 }
 
 /** @internal */

@@ -21,6 +21,7 @@ const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/\btag\b/, 'a tag is unknown or does not fit its value. Quote a value that starts with !'],
   [/maxDepth/, `nested more than ${Limit.DEPTH} levels deep`],
   [/maxTotalMergeKeys/, 'merge keys (<<) expand to too much. Write the objects out'],
+  [/document separator is expected/, 'not valid YAML or JSON. Look here and just above for stray text or a non-breaking space'],
   [/duplicated mapping key/, 'a key appears twice. Remove one, or put --- between two objects'],
 ];
 

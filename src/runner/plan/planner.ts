@@ -81,7 +81,7 @@ function assertInputFits({ manifests, namespace, charts, allowEmpty }: PlanReque
   if (desired.length === 0 && !allowEmpty) {
     throw new RunnerError(
       'refused',
-      'The input holds no objects, so all that it stands for would be deleted. Pass --allow-empty, or use destroy.',
+      'The input holds no objects, so everything would be pruned. Pass --allow-empty, or use destroy.',
     );
   }
   // The other charts count too: a release has one namespace, whichever of its charts is applied.

@@ -1,12 +1,12 @@
 import { Diagnosis, PodWatch, hasPods } from './pod-watch';
-import { hasOwnRule, verdictOn } from './rules';
+import { Verdict, hasOwnRule, verdictOn } from './rules';
 import type { Api } from '../cluster/api';
 import { Address, byCollection } from '../cluster/resources';
 import { Mirror } from '../cluster/watch';
 import { sleep } from '../concurrency';
 import { errorOf } from '../errors';
 import { Kind, isKind } from '../kube/kinds';
-import { LiveObject, at, describe } from '../kube/object';
+import { LiveObject, at, describe, listAt } from '../kube/object';
 import { membersOf } from '../record/membership';
 import { Session, stoppable } from '../session';
 
@@ -28,6 +28,8 @@ interface Laggard {
 const TICK_MS = 100;
 /** Long enough for the kubelet to try again once, after ten seconds. */
 const GRACE_MS = 15_000;
+/** A container with no probe is ready the moment it starts, even if it is about to crash. */
+const SETTLE_MS = 3000;
 const MAX_LOGS = 3;
 
 /** Waits until all objects are ready, and throws as soon as one of them clearly never will be. */
@@ -46,6 +48,7 @@ class Wait {
   /** What is not ready yet, and the mirror that follows it. An object that has been ready once is done. */
   private readonly remaining = new Map<Awaited, Mirror>();
   private readonly podWatches = new Map<string, PodWatch>();
+  private readonly readySince = new Map<Awaited, number>();
   private watchFailure?: unknown;
 
   public constructor(
@@ -89,7 +92,7 @@ class Wait {
     const current = mirror.objects?.get(item.address.name);
     const object = current ?? item.live;
     const isGone = mirror.objects !== undefined && !current;
-    const verdict = verdictOn(object, item.minimum);
+    const verdict = this.settledVerdictOn(item, object);
     if (verdict.state === 'ready' || (isGone && at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined)) {
       this.remaining.delete(item);
       return undefined;
@@ -97,6 +100,17 @@ class Wait {
     if (isGone) return { object, reason: 'it was deleted', hasFailed: true };
     const diagnosis = hasPods(object) ? this.podWatchOf(object).diagnose(object) : undefined;
     return { object, reason: verdict.reason, hasFailed: verdict.state === 'failed' && mirror.objects !== undefined, diagnosis };
+  }
+
+  private settledVerdictOn(item: Awaited, object: LiveObject): Verdict {
+    const verdict = verdictOn(object, item.minimum);
+    if (verdict.state !== 'ready' || !hasUnprobedContainer(object)) {
+      this.readySince.delete(item);
+      return verdict;
+    }
+    if (!this.readySince.has(item)) this.readySince.set(item, performance.now());
+    const hasSettled = performance.now() - this.readySince.get(item)! >= Math.min(SETTLE_MS, this.session.timeoutMs / 2);
+    return hasSettled ? verdict : { state: 'pending', reason: 'it has no readiness probe, and has only just started' };
   }
 
   private podWatchOf({ metadata: { namespace = '' } }: LiveObject): PodWatch {
@@ -120,6 +134,12 @@ class Wait {
       ),
     );
   }
+}
+
+function hasUnprobedContainer(object: LiveObject): boolean {
+  const containers = listAt(at(object, 'spec', 'template') ?? object, 'spec', 'containers');
+  const keepsRunning = hasPods(object) && !isKind(object, Kind.JOB, Kind.KNATIVE_SERVICE);
+  return keepsRunning && containers.some((container) => !at(container, 'readinessProbe') && !at(container, 'startupProbe'));
 }
 
 function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boolean {

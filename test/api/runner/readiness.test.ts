@@ -4,6 +4,7 @@ import { box, proxy } from './support/world';
 import { claim, deployment, hpa, job, knativeService, scaledObject } from '../../runner/support/objects';
 import { eventually, failureOf } from '../../runner/support/sandbox';
 
+const web = deployment('web', { container: { readinessProbe: { tcpSocket: { port: 80 } } } });
 const waiting = { wait: true, timeoutMs: 20_000, rollback: false };
 const available = (count: number) => ({
   replicas: count,
@@ -16,14 +17,14 @@ const untilWaitingFor = (detail: string) =>
   eventually(() => box.events.some((event) => event.type === 'progress' && event.detail?.includes(detail)));
 
 test("waits for an HPA's new minimum, although the Deployment itself is unchanged", async () => {
-  await box.apply([deployment('web'), hpa('web', 1)]);
-  await box.setStatus(deployment('web'), available(1));
-  const apply = box.apply([deployment('web'), hpa('web', 3)], waiting);
+  await box.apply([web, hpa('web', 1)]);
+  await box.setStatus(web, available(1));
+  const apply = box.apply([web, hpa('web', 3)], waiting);
   await untilWaitingFor('its autoscaler has yet to scale it to 3');
-  await box.scale(deployment('web'), 3);
-  await box.setStatus(deployment('web'), { ...available(3), availableReplicas: 2 });
+  await box.scale(web, 3);
+  await box.setStatus(web, { ...available(3), availableReplicas: 2 });
   await untilWaitingFor('2 of 3 replicas are available');
-  await box.setStatus(deployment('web'), available(3));
+  await box.setStatus(web, available(3));
   expect((await apply).status).toBe('changed');
 });
 
@@ -40,15 +41,15 @@ test.each([
 });
 
 test('fails as soon as a controller gives up', async () => {
-  const apply = failureOf(box.apply([deployment('web')], waiting));
-  await box.setStatus(deployment('web'), {
+  const apply = failureOf(box.apply([web], waiting));
+  await box.setStatus(web, {
     conditions: [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }],
   });
   expect((await apply).message).toContain('web failed: ProgressDeadlineExceeded');
 });
 
 test('fails when the object is deleted, unless it is a Job that cleans up after itself', async () => {
-  const objects = [job('migrate', { spec: { ttlSecondsAfterFinished: 0 } }), deployment('web')];
+  const objects = [job('migrate', { spec: { ttlSecondsAfterFinished: 0 } }), web];
   const apply = failureOf(box.apply(objects, waiting));
   await untilWaitingFor('migrate');
   await box.delete(objects[0]);
@@ -69,16 +70,17 @@ describe('a watch', () => {
   test.each<[string, number, (exchange: Exchange) => unknown]>([
     ['resumes after a reset', 2, (exchange) => exchange.response.write('{"type":', () => exchange.drop())],
     ['resumes after a bad gateway', 2, (exchange) => exchange.fail(502)],
+    ['gives way to polling when it is forbidden', 3, (exchange) => exchange.fail(403)],
     ['lists again after a 410 status', 3, (exchange) => exchange.fail(410)],
     ['lists again after a 410 event', 3, (exchange) => exchange.response.end(event('ERROR', { code: 410 }))],
     ['resumes after a silent stall', 2, (exchange) => exchange.response.flushHeaders()],
   ])('%s', async (_, expectedLists, fault) => {
     proxy.on(isWatch, async (exchange) => {
-      await box.setStatus(deployment('web'), available(1));
+      await box.setStatus(web, available(1));
       await sleep(20);
       fault(exchange);
     });
-    expect((await box.apply([deployment('web')], { ...waiting, timeoutMs: 40_000, cluster: proxy.cluster })).status).toBe(
+    expect((await box.apply([web], { ...waiting, timeoutMs: 40_000, cluster: proxy.cluster })).status).toBe(
       'changed',
     );
     expect(lists()).toHaveLength(expectedLists);

@@ -1,10 +1,12 @@
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { AddressInfo, connect } from 'node:net';
+import { AddressInfo, Socket, connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
+import type { TLSSocket } from 'node:tls';
 import { adminCluster, adminUser, connectAs, writeKubeconfig } from './support/api-sandbox';
-import { Exchange, writeOf } from './support/fault-proxy';
+import { Exchange, cert, key, writeOf } from './support/fault-proxy';
 import { box, proxy } from './support/world';
 import { folderWith, runCli } from '../../runner/support/cli';
 import { configMap, object, service } from '../../runner/support/objects';
@@ -62,6 +64,21 @@ test('many requests share a few connections, and a long list is read in pages', 
   proxy.exchanges = [];
   expect((await box.diff(many(520), { cluster: proxy.cluster })).summary.unchanged).toBe(520);
   expect(proxy.exchanges.filter(({ url }) => url.includes('configmaps'))).toHaveLength(2);
+});
+
+test('a list starts over when its pages expire', async () => {
+  await box.apply(many(2));
+  const isList = ({ url }: Exchange) => url.includes('configmaps');
+  proxy.on(isList, ({ response }) => response.end(JSON.stringify({ metadata: { continue: 'old' }, items: [] })));
+  proxy.on(isList, (exchange) => exchange.fail(410));
+  expect((await box.diff(many(2), { cluster: proxy.cluster })).hasChanges).toBe(false);
+  expect(proxy.exchanges.filter(isList).map(({ url }) => url.includes('continue=old'))).toEqual([false, true, false]);
+});
+
+test('objects that may not be listed are read one by one', async () => {
+  await box.apply(many(2));
+  proxy.on(({ url }) => url.includes('configmaps?'), (exchange) => exchange.fail(403));
+  expect((await box.diff(many(1), { cluster: proxy.cluster })).summary).toMatchObject({ unchanged: 1, delete: 1 });
 });
 
 test('a broken aggregated API does not get in the way', async () => {
@@ -138,6 +155,16 @@ describe('credentials', () => {
     expect(wrong).toMatchObject({ code: 'kubeconfig', message: expect.stringContaining('rejected the credentials') });
   });
 
+  const issued = { status: { ...adminUser, clientCertificateData: String(cert), clientKeyData: String(key) } };
+  test.each([
+    ['the kubeconfig', { ...adminUser, 'client-certificate-data': cert.toString('base64'), 'client-key-data': key.toString('base64') }],
+    ['a plugin', { exec: { command: process.execPath, args: ['-p', 'process.argv[1]', JSON.stringify(issued)] } }],
+  ])('a client certificate from %s is presented', async (_, user) => {
+    await box.diff(many(1), { cluster: await connectAs(user, { server: proxy.address }) });
+    const presented = (proxy.exchanges[0].incoming.socket as TLSSocket).getPeerCertificate();
+    expect(presented.fingerprint256).toBe(new X509Certificate(cert).fingerprint256);
+  });
+
   test('a token file and impersonated groups are used', async () => {
     const tokenFile = join(folderWith(), 'token');
     writeFileSync(tokenFile, `${adminUser.token}\n`);
@@ -155,30 +182,44 @@ describe('credentials', () => {
   });
 });
 
-test('HTTPS_PROXY is used', async () => {
-  const tunnels: string[] = [];
-  const server = createServer().on('connect', ({ url }, client) => {
-    tunnels.push(url!);
-    const upstream = connect(Number(new URL(adminCluster.server).port), '127.0.0.1', () =>
-      client.write('HTTP/1.1 200 OK\r\n\r\n'),
-    );
-    client
-      .on('error', () => {})
-      .pipe(upstream)
-      .on('error', () => {})
-      .pipe(client);
+describe('a proxy', () => {
+  const behindProxy = { 'server': 'https://cluster.invalid', 'tls-server-name': 'kubernetes' };
+
+  function tunnel(client: Socket, greeting: string | Uint8Array): void {
+    const upstream = connect(Number(new URL(adminCluster.server).port), '127.0.0.1', () => client.write(greeting));
+    for (const socket of [client, upstream]) socket.on('error', () => {});
+    client.pipe(upstream).pipe(client);
+  }
+
+  test('in HTTPS_PROXY is used, with its tunnels kept open', async () => {
+    const targets: string[] = [];
+    const server = createServer().on('connect', ({ url }, client) => {
+      targets.push(url!);
+      tunnel(client as Socket, 'HTTP/1.1 200 OK\r\n\r\n');
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const env = {
+      HTTPS_PROXY: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+      KUBECONFIG: writeKubeconfig(behindProxy, adminUser),
+    };
+    const args = ['apply', '-f', '-', '--release', 'app', '-n', box.namespace, '--yes'];
+    const result = await runCli(args, { env, input: JSON.stringify(many(1)) });
+    server.close();
+    expect(result).toMatchObject({ code: 0 });
+    expect(new Set(targets)).toEqual(new Set(['cluster.invalid:443']));
+    expect(targets.length).toBeLessThan(5);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const env = {
-    HTTPS_PROXY: `127.0.0.1:${(server.address() as AddressInfo).port}`,
-    KUBECONFIG: writeKubeconfig({ 'server': 'https://cluster.invalid', 'tls-server-name': 'kubernetes' }, adminUser),
-  };
-  const result = await runCli(['apply', '-f', '-', '--release', 'app', '-n', box.namespace, '--yes'], {
-    env,
-    input: JSON.stringify(many(1)),
+
+  test('in the kubeconfig may speak SOCKS', async () => {
+    const server = createTcpServer((client) => client.once('data', () => {
+      client.write(Uint8Array.of(5, 0));
+      client.once('data', () => tunnel(client, Uint8Array.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0)));
+    }));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const proxyUrl = `socks5://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    const cluster = await connectAs(adminUser, { ...behindProxy, 'proxy-url': proxyUrl });
+    expect((await box.diff(many(1), { cluster })).summary.create).toBe(1);
+    cluster.close();
+    server.close();
   });
-  server.close();
-  expect(result).toMatchObject({ code: 0 });
-  expect(new Set(tunnels)).toEqual(new Set(['cluster.invalid:443']));
-  expect(tunnels.length).toBeLessThan(5);
 });

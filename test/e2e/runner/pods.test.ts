@@ -59,6 +59,11 @@ scenario('a crash loop fails early with its log, less any secret, and the old po
   ).toEqual(before);
 });
 
+scenario('a container with no probe is not taken for ready in the moment before it crashes', async (box) => {
+  const { message } = await failureOf(box.apply([deployment('web', running('sleep 1; echo boom; exit 1'))]));
+  expect(message).toMatch(/crash loop.*boom/s);
+});
+
 scenario('an image that cannot be pulled fails early, and a first apply leaves nothing', async (box) => {
   const { message } = await failureOf(
     box.apply([configMap('one'), deployment('web', running('true', { image: 'localhost:1/missing:1' }))]),

@@ -7,8 +7,8 @@ import { buffer } from 'node:stream/consumers';
 import { adminCluster, adminUser, writeKubeconfig } from './api-sandbox';
 import { Cluster, connect } from '../../../../src/runner';
 
-const cert = readFileSync(adminCluster['certificate-authority']);
-const key = readFileSync(adminCluster['certificate-authority'].replace(/crt$/, 'key'));
+export const cert = readFileSync(adminCluster['certificate-authority']);
+export const key = readFileSync(adminCluster['certificate-authority'].replace(/crt$/, 'key'));
 
 export class Exchange {
   public readonly method: string;
@@ -80,7 +80,7 @@ export class FaultProxy {
 
   private readonly rules: { matches: (exchange: Exchange) => boolean; handle: Handler; times: number }[] = [];
   private readonly agent = new Agent({ ca: cert, keepAlive: true });
-  private readonly server = createServer({ cert, key }, (incoming, response) => {
+  private readonly server = createServer({ cert, key, requestCert: true, rejectUnauthorized: false }, (incoming, response) => {
     this.serve(incoming, response).catch(() => response.destroy());
   }).on('connection', () => this.connections++);
 
