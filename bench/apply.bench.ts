@@ -2,6 +2,7 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startLatencyProxy } from './apply/latency-proxy';
 import { Measurement, measure, medianSeconds } from './apply/measure';
 import { Workload, writeWorkload } from './apply/workload';
@@ -11,6 +12,8 @@ import { locate } from '../test/api/control-plane/programs';
 const CLI = join(__dirname, '../dist/cli/main.js');
 const FUNCTIONS = 250;
 const ROUND_TRIP_MS = 30;
+/** A server that has just become ready is still busy starting. */
+const SETTLE_MS = 3000;
 const folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-bench-'));
 
 type Tool = (workload: Workload) => string[];
@@ -50,6 +53,7 @@ async function onNewCluster<T>(
     }
     const env = { KUBECONFIG: join(folder, 'kubeconfig'), KUBECACHEDIR: join(folder, 'cache') };
     writeFileSync(env.KUBECONFIG, JSON.stringify(config), { mode: 0o600 });
+    await sleep(SETTLE_MS);
     return await task((tool, workload) => measure(tool(workload), env));
   } finally {
     await plane.stop();

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import pLimit from 'p-limit';
 
 /** Enough to hide a slow network, and well inside one client's share of the API server's priority and fairness. */
-const CONCURRENCY = 48;
+const CONCURRENCY = 32;
 
 /** Like `Promise.all(items.map(task))`, but bounded. After a failure it starts nothing more, and lets what is running finish. */
 export async function mapConcurrently<T, R>(items: Iterable<T>, task: (item: T) => Promise<R>): Promise<R[]> {

@@ -60,7 +60,7 @@ describe('retries', () => {
 
 test('many requests share a few connections, and a long list is read in pages', async () => {
   await box.apply(many(520), { cluster: proxy.cluster });
-  expect(proxy.connections).toBeLessThan(60);
+  expect(proxy.connections).toBeLessThan(40);
   proxy.exchanges = [];
   expect((await box.diff(many(520), { cluster: proxy.cluster })).summary.unchanged).toBe(520);
   expect(proxy.exchanges.filter(({ url }) => url.includes('configmaps'))).toHaveLength(2);
