@@ -119,7 +119,9 @@ export class Invocation {
   private async manifests(needs: Needs): Promise<Runner.Manifest[]> {
     const { flags, runner, terminal, signal } = this;
     if (needs === 'release' && (flags.namespace !== undefined || (!flags.filename && !existsSync('cdk8s.yaml')))) return [];
-    if (flags.filename) return runner.readManifests(flags.filename, { signal, allowEmpty: flags.allowEmpty || needs === 'release' });
+    if (flags.filename) {
+      return runner.readManifests(flags.filename, { signal, allowEmpty: flags.allowEmpty || needs === 'release' });
+    }
     return runner.synthesize({ signal, onOutput: (output) => terminal.info(output) }).catch((error: unknown) => {
       if (needs === 'manifests' || signal.aborted || !(error instanceof runner.RunnerError)) throw error;
       throw new UsageError(`${error.message}\n\nThe app was run only to find the release's namespace. Pass -n to do without it.`);

@@ -65,7 +65,10 @@ export class Terminal {
   public async confirm(question: string, signal: AbortSignal): Promise<boolean> {
     const prompt = createInterface({ input: process.stdin, output: process.stderr });
     const closed = new Promise<undefined>((resolve) => prompt.once('close', resolve));
-    const answer = await Promise.race([prompt.question(`${printable(question)} [y/N] `, { signal }).catch(() => undefined), closed]);
+    const answer = await Promise.race([
+      prompt.question(`${printable(question)} [y/N] `, { signal }).catch(() => undefined),
+      closed,
+    ]);
     prompt.close();
     if (answer === undefined) process.stderr.write('\n');
     return /^y(es)?$/i.test(answer?.trim() ?? '');

@@ -52,7 +52,11 @@ describe('input as people save it', () => {
   test('any JSON survives, whether written as JSON or as cdk8s writes YAML', () => {
     const texts = fc.oneof(fc.string({ unit: 'grapheme' }), fc.string({ unit: fc.constantFrom(...'01.exn:- #\n') }));
     // The writer itself garbles text that is nothing but blank lines.
-    const leaf = fc.oneof(texts.filter((text) => !/^ *\n\s*$/.test(text)), fc.integer(), fc.boolean());
+    const leaf = fc.oneof(
+      texts.filter((text) => !/^ *\n\s*$/.test(text)),
+      fc.integer(),
+      fc.boolean(),
+    );
     const spec = fc.dictionary(
       fc.string().filter((key) => key !== '<<'),
       fc.oneof(leaf, fc.array(leaf)),

@@ -10,7 +10,9 @@ export const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 export function shapeProblem(value: unknown): string | undefined {
   if (!isMapping(value)) return 'this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata.';
   const { apiVersion, kind, metadata } = value;
-  if (typeof kind !== 'string' || !/^[A-Za-z][-\w]*$/.test(kind)) return `this object needs a kind, such as "Deployment"${not(kind)}.`;
+  if (typeof kind !== 'string' || !/^[A-Za-z][-\w]*$/.test(kind)) {
+    return `this object needs a kind, such as "Deployment"${not(kind)}.`;
+  }
   if (typeof apiVersion !== 'string' || !API_VERSION.test(apiVersion)) {
     return `this ${kind} needs an apiVersion, such as "apps/v1"${not(apiVersion)}.`;
   }

@@ -77,7 +77,10 @@ test('a list starts over when its pages expire', async () => {
 
 test('objects that may not be listed are read one by one', async () => {
   await box.apply(many(2));
-  proxy.on(({ url }) => url.includes('configmaps?'), (exchange) => exchange.fail(403));
+  proxy.on(
+    ({ url }) => url.includes('configmaps?'),
+    (exchange) => exchange.fail(403),
+  );
   expect((await box.diff(many(1), { cluster: proxy.cluster })).summary).toMatchObject({ unchanged: 1, delete: 1 });
 });
 
@@ -157,7 +160,10 @@ describe('credentials', () => {
 
   const issued = { status: { ...adminUser, clientCertificateData: String(cert), clientKeyData: String(key) } };
   test.each([
-    ['the kubeconfig', { ...adminUser, 'client-certificate-data': cert.toString('base64'), 'client-key-data': key.toString('base64') }],
+    [
+      'the kubeconfig',
+      { ...adminUser, 'client-certificate-data': cert.toString('base64'), 'client-key-data': key.toString('base64') },
+    ],
     ['a plugin', { exec: { command: process.execPath, args: ['-p', 'process.argv[1]', JSON.stringify(issued)] } }],
   ])('a client certificate from %s is presented', async (_, user) => {
     await box.diff(many(1), { cluster: await connectAs(user, { server: proxy.address }) });
@@ -211,10 +217,12 @@ describe('a proxy', () => {
   });
 
   test('in the kubeconfig may speak SOCKS', async () => {
-    const server = createTcpServer((client) => client.once('data', () => {
-      client.write(Uint8Array.of(5, 0));
-      client.once('data', () => tunnel(client, Uint8Array.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0)));
-    }));
+    const server = createTcpServer((client) =>
+      client.once('data', () => {
+        client.write(Uint8Array.of(5, 0));
+        client.once('data', () => tunnel(client, Uint8Array.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0)));
+      }),
+    );
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const proxyUrl = `socks5://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const cluster = await connectAs(adminUser, { ...behindProxy, 'proxy-url': proxyUrl });
