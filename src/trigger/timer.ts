@@ -17,7 +17,7 @@ export interface TimerOptions {
   /**
    * The IANA time zone that the schedule is read in.
    *
-   * @default "Etc/UTC"
+   * @default "UTC"
    */
   readonly timeZone?: string;
 }
@@ -26,7 +26,7 @@ export interface TimerOptions {
 const MAX_PAYLOAD_BYTES = 100 * 1024;
 
 /** Always named, as the default would be the time zone of whichever controller runs the schedule. */
-export function timeZoneOf(check: Checker, { timeZone = 'Etc/UTC' }: TimerOptions): string {
+export function timeZoneOf(check: Checker, { timeZone = 'UTC' }: TimerOptions): string {
   return checkTimeZone(check, 'timeZone', timeZone);
 }
 

@@ -51,7 +51,7 @@ describe('a schedule', () => {
 
   test('names its zone, skips overlaps, retries, and waits a little longer than its target', () => {
     const { spec } = synth(on(Source.schedule('0 2 * * *'))).one('CronJob');
-    expect(spec).toMatchObject({ timeZone: 'Etc/UTC', concurrencyPolicy: 'Forbid', jobTemplate: { spec: { backoffLimit: 3 } } });
+    expect(spec).toMatchObject({ timeZone: 'UTC', concurrencyPolicy: 'Forbid', jobTemplate: { spec: { backoffLimit: 3 } } });
     expect(envOf(spec.jobTemplate.spec.template.spec.containers[0])).toMatchObject({
       CDK8S_FN_TARGET_URL: 'http://fn.ns.svc.cluster.local',
       CDK8S_FN_TARGET_TIMEOUT_MS: '35000',
@@ -85,7 +85,7 @@ test.each([
   [[1], { contentType: 'application/json; charset=utf-8', data: '[1]' }],
 ])('a ping carries %j as Knative accepts it', (payload, fields) => {
   expect(synth(on(Source.ping('@hourly', { payload }))).one('PingSource').spec).toEqual({
-    schedule: '@hourly', timezone: 'Etc/UTC', sink: { ref: { apiVersion: 'v1', kind: 'Service', name: 'fn', namespace: 'ns' } }, ...fields,
+    schedule: '@hourly', timezone: 'UTC', sink: { ref: { apiVersion: 'v1', kind: 'Service', name: 'fn', namespace: 'ns' } }, ...fields,
   });
 });
 
