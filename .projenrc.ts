@@ -30,6 +30,8 @@ const project = new cdk8s.ConstructLibraryCdk8s({
   depsUpgrade: false,
   sampleCode: false,
   jest: false,
+  prettier: true,
+  prettierOptions: { settings: { printWidth: 120, singleQuote: true } },
 
   libdir: 'dist',
   entrypoint: 'dist/index.js',

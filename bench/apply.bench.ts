@@ -20,20 +20,20 @@ type Tool = (workload: Workload) => string[];
 
 const ours =
   (verb: string, ...flags: string[]): Tool =>
-    ({ file }) => {
-      return [
-        process.execPath,
-        '--require',
-        join(__dirname, 'apply/report-memory.cjs'),
-        CLI,
-        verb,
-        '-f',
-        file,
-        '--release',
-        'bench',
-        ...flags,
-      ];
-    };
+  ({ file }) => {
+    return [
+      process.execPath,
+      '--require',
+      join(__dirname, 'apply/report-memory.cjs'),
+      CLI,
+      verb,
+      '-f',
+      file,
+      '--release',
+      'bench',
+      ...flags,
+    ];
+  };
 const apply = ours('apply', '--yes', '--no-wait');
 const diff = ours('diff');
 const kubectl: Tool = ({ file }) => [locate('kubectl'), 'apply', '--server-side', '-f', file];
@@ -145,7 +145,9 @@ async function scale(): Promise<void> {
 async function main(): Promise<void> {
   const parts = new Map(Object.entries({ startup, remote, local, scale }));
   const asked = process.env.BENCH_PARTS?.split(',') ?? [...parts.keys()];
-  if (!asked.every((name) => parts.has(name))) throw new Error(`BENCH_PARTS takes some of: ${[...parts.keys()].join()}.`);
+  if (!asked.every((name) => parts.has(name))) {
+    throw new Error(`BENCH_PARTS takes some of: ${[...parts.keys()].join()}.`);
+  }
   for (const name of asked) {
     await parts.get(name)!();
     console.log();

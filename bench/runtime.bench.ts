@@ -1,7 +1,13 @@
 // The pod runtimes beside their peers: a small JSON POST over 32 loopback connections.
 import { execFileSync } from 'node:child_process';
 import {
-  BARE_ASYNCIO, BARE_NODE, type Contender, FAAS_JS, FUNCTIONS_FRAMEWORK, NODE_RUNTIMES, PYTHON_RUNTIMES,
+  BARE_ASYNCIO,
+  BARE_NODE,
+  type Contender,
+  FAAS_JS,
+  FUNCTIONS_FRAMEWORK,
+  NODE_RUNTIMES,
+  PYTHON_RUNTIMES,
 } from './runtime/contenders';
 import { type Figures, measure } from './runtime/measure';
 import { installPeers } from './runtime/peers';

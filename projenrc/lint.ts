@@ -8,7 +8,7 @@ const LAYERS: Record<string, string[]> = {
   core: ['contract'],
   function: ['contract', 'core'],
   eventing: ['contract', 'core'],
-  trigger: ['contract', 'core', 'function', 'eventing'],
+  trigger: ['contract', 'core', 'eventing'],
   runtime: ['contract'],
   runner: ['contract'],
   cli: ['contract', 'runner'],
@@ -19,7 +19,13 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   new JsonFile(project, 'tsconfig.lint.json', {
     obj: {
       extends: './tsconfig.bundled.json',
-      compilerOptions: { types: ['node', 'jest'], rootDir: '.', noEmit: true, emitDeclarationOnly: false, declaration: false },
+      compilerOptions: {
+        types: ['node', 'jest'],
+        rootDir: '.',
+        noEmit: true,
+        emitDeclarationOnly: false,
+        declaration: false,
+      },
       include: LINTED,
     },
   });
@@ -29,7 +35,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   project.addTask('eslint', {
     description: 'Lint source, tests, examples and scripts',
     env: { ESLINT_USE_FLAT_CONFIG: 'false', NODE_NO_WARNINGS: '1' },
-    exec: `eslint --ext .ts --max-warnings 0 --no-error-on-unmatched-pattern ${LINTED.join(' ')}`,
+    exec: `eslint --ext .ts --max-warnings 0 ${LINTED.join(' ')}`,
     receiveArgs: true,
   });
   eslint.addIgnorePattern('dist/');
@@ -37,17 +43,19 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     '@typescript-eslint/no-explicit-any': 'error',
     '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
     '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
-    'eqeqeq': ['error', 'smart'],
-    'max-len': ['error', { code: 130, ignoreStrings: true, ignoreTemplateLiterals: true, ignoreRegExpLiterals: true, ignoreUrls: true }],
-    'max-lines': ['error', 400],
+    eqeqeq: ['error', 'smart'],
+    'max-lines': ['error', { max: 400, skipComments: true, skipBlankLines: true }],
     'import/no-cycle': ['error', { ignoreExternal: true }],
-    'import/no-restricted-paths': ['error', {
-      zones: Object.entries(LAYERS).map(([folder, allowed]) => ({
-        target: `./src/${folder}`,
-        from: './src',
-        except: [folder, ...allowed].map((name) => `./${name}`),
-      })),
-    }],
+    'import/no-restricted-paths': [
+      'error',
+      {
+        zones: Object.entries(LAYERS).map(([folder, allowed]) => ({
+          target: `./src/${folder}`,
+          from: './src',
+          except: [folder, ...allowed].map((name) => `./${name}`),
+        })),
+      },
+    ],
   });
   eslint.addOverride({
     files: ['src/runner/**', 'src/cli/**', 'scripts/**', 'bench/**', 'examples/**'],
@@ -55,7 +63,12 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   });
   eslint.addOverride({
     files: ['src/runtime/**', 'src/contract/**'],
-    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '^(?!node:|\\.)', message: 'Pods have no packages.' }] }] },
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^(?!node:|\\.)', message: 'Pods have no packages.' }] },
+      ],
+    },
   });
   eslint.addOverride({
     files: ['test/**', '**/*.test.ts'],

@@ -3,6 +3,8 @@ import { cdk8s } from 'projen';
 const JEST = 'node --experimental-vm-modules --no-warnings=ExperimentalWarning node_modules/jest/bin/jest.js --ci';
 
 export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
+  // jsii still works on Node 20, and its banner would be the first thing that `npm ci` shows.
+  project.tasks.addEnvironment('JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION', '20');
   const bundle = project.addTask('bundle', {
     description: 'Bundle the runtimes, the runner and the command line into dist/',
     exec: 'tsx scripts/bundle.ts',
@@ -27,15 +29,21 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   };
   for (const [tier, description] of Object.entries(tiers)) {
     const task = project.addTask(`test:${tier}`, { description });
-    // These run the command line, which must not be an old one.
-    if (tier === 'api' || tier === 'e2e') task.spawn(bundle);
+    // They run the command line and the runtimes, which must not be old ones.
+    if (tier !== 'package') task.spawn(bundle);
     task.exec(`${JEST} --runInBand --selectProjects ${tier}`, { receiveArgs: true });
   }
 
-  const typecheck = project.addTask('typecheck', { description: 'Check the types of the TypeScript and Python source' });
+  const typecheck = project.addTask('typecheck', {
+    description: 'Check the types of the TypeScript and Python source',
+  });
   typecheck.exec('tsc -p tsconfig.json --noEmit');
   typecheck.exec('tsc -p tsconfig.bundled.json --noEmit --emitDeclarationOnly false');
   typecheck.exec('pyright');
 
-  project.addTask('bench', { description: 'Run the benchmarks beside their peers', exec: 'tsx bench/main.ts', receiveArgs: true });
+  project.addTask('bench', {
+    description: 'Run the benchmarks beside their peers',
+    exec: 'tsx bench/main.ts',
+    receiveArgs: true,
+  });
 }

@@ -7,7 +7,8 @@ const ROOT = resolve(__dirname, '..');
 /** The command line loads the runner from beside it, rather than carry a second copy. */
 const sharedRunner: Plugin = {
   name: 'shared-runner',
-  setup: (bundler) => bundler.onResolve({ filter: /^(\.\.\/)+runner$/ }, () => ({ path: '../runner/index.js', external: true })),
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^(\.\.\/)+runner$/ }, () => ({ path: '../runner/index.js', external: true })),
 };
 
 /** client-node's KubeConfig imports megabytes of generated clients, and a fetch library, for methods that we never call. */
@@ -23,10 +24,12 @@ const withoutGeneratedClients: Plugin = {
 
 /** Writes the runner, the command line, and the licences of the packages inside them. A failure fails the process. */
 export function bundleTools(): void {
-  void Promise.all([bundle('runner/index', [withoutGeneratedClients]), bundle('cli/main', [sharedRunner])]).then((inputs) => {
-    chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
-    writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
-  });
+  void Promise.all([bundle('runner/index', [withoutGeneratedClients]), bundle('cli/main', [sharedRunner])]).then(
+    (inputs) => {
+      chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+      writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
+    },
+  );
 }
 
 /** Returns the files that went into the bundle. */
@@ -55,9 +58,10 @@ function notices(inputs: readonly string[]): string {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
     const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
     if (files.length === 0) throw new Error(`${name} is bundled, but has no licence file to ship.`);
-    return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), 'utf8').trim())].join(
-      '\n\n',
-    );
+    return [
+      `${name} ${version} (${license})`,
+      ...files.map((file) => readFileSync(join(folder, file), 'utf8').trim()),
+    ].join('\n\n');
   });
   return `${['dist/runner and dist/cli contain the following packages.', ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }

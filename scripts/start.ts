@@ -17,7 +17,12 @@ for (const file of readdirSync(join(EXAMPLE, 'dist'))) {
   const objects: Array<{ kind: string; metadata: { name: string } }> = Yaml.load(path);
   console.log(`Wrote ${objects.length} objects to ${path}:\n`);
   for (const kind of new Set(objects.map((object) => object.kind))) {
-    console.log(`  ${kind.padEnd(24)} ${objects.filter((object) => object.kind === kind).map(({ metadata }) => metadata.name).join(', ')}`);
+    console.log(
+      `  ${kind.padEnd(24)} ${objects
+        .filter((object) => object.kind === kind)
+        .map(({ metadata }) => metadata.name)
+        .join(', ')}`,
+    );
   }
 }
 console.log(`

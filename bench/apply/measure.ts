@@ -8,7 +8,10 @@ export interface Measurement {
 }
 
 /** Times a command from start to exit. One that fails has measured nothing. */
-export async function measure([program, ...args]: readonly string[], env: NodeJS.ProcessEnv = {}): Promise<Measurement> {
+export async function measure(
+  [program, ...args]: readonly string[],
+  env: NodeJS.ProcessEnv = {},
+): Promise<Measurement> {
   const started = performance.now();
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
   const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'close')]);

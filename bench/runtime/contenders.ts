@@ -27,7 +27,9 @@ function ours(name: string, language: 'node' | 'python', handler: string, portVa
   const { folder, main } = PodProgram[language];
   const config: RuntimeConfig = {
     ...DEFAULTS,
-    ...language === 'node' ? { entry: 'cdk8s-fn.cjs', maxConcurrency: 1000 } : { entry: 'greet.py', maxConcurrency: 100 },
+    ...(language === 'node'
+      ? { entry: 'cdk8s-fn.cjs', maxConcurrency: 1000 }
+      : { entry: 'greet.py', maxConcurrency: 100 }),
     name: 'greet',
     handler,
     routes: [{ trigger: 'api', path: '/', methods: ['POST'] }],
@@ -39,7 +41,7 @@ function ours(name: string, language: 'node' | 'python', handler: string, portVa
     [RuntimeEnv.PORT]: '0',
     [RuntimeEnv.PUBLIC_PORT]: '0',
   };
-  return { name, command: [...language === 'node' ? NODE : PYTHON, join(POD, folder, main)], env, portVariable };
+  return { name, command: [...(language === 'node' ? NODE : PYTHON), join(POD, folder, main)], env, portVariable };
 }
 
 export const NODE_RUNTIMES = [
@@ -47,7 +49,12 @@ export const NODE_RUNTIMES = [
   ours('cdk8s-fn, public route', 'node', 'handler', RuntimeEnv.PUBLIC_PORT),
 ];
 export const FAAS_JS = {
-  ...peer('faas-js-runtime', process.execPath, peerPath('faas-js-runtime/bin/cli.js'), join(PROGRAMS, 'faas-js-runtime.cjs')),
+  ...peer(
+    'faas-js-runtime',
+    process.execPath,
+    peerPath('faas-js-runtime/bin/cli.js'),
+    join(PROGRAMS, 'faas-js-runtime.cjs'),
+  ),
   portVariable: 'FUNC_PORT',
 };
 export const FUNCTIONS_FRAMEWORK = peer(

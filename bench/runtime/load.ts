@@ -13,7 +13,7 @@ const REQUEST = Buffer.from(
 export async function load(port: number, durationMs: number): Promise<number> {
   const startedAt = performance.now();
   const counts = await Promise.all(Array.from({ length: CONNECTIONS }, () => callUntil(port, startedAt + durationMs)));
-  return counts.reduce((sum, count) => sum + count) / (performance.now() - startedAt) * 1000;
+  return (counts.reduce((sum, count) => sum + count) / (performance.now() - startedAt)) * 1000;
 }
 
 /** Calls at least once, one request at a time on one connection, and resolves with how many times. */
@@ -36,7 +36,12 @@ export function callUntil(port: number, endsAt: number): Promise<number> {
       return true;
     };
     const socket = connect({ host: '127.0.0.1', port, noDelay: true, onread: { buffer, callback: onBytes } });
-    socket.setTimeout(ANSWER_LIMIT_MS, () => socket.destroy()).on('error', reject).write(REQUEST);
-    socket.on('close', () => reject(new Error(`Port ${port} did not give the expected response, but: ${response || 'nothing'}`)));
+    socket
+      .setTimeout(ANSWER_LIMIT_MS, () => socket.destroy())
+      .on('error', reject)
+      .write(REQUEST);
+    socket.on('close', () =>
+      reject(new Error(`Port ${port} did not give the expected response, but: ${response || 'nothing'}`)),
+    );
   });
 }

@@ -21,11 +21,16 @@ export async function measure(contenders: readonly Contender[]): Promise<Map<Con
     for (const contender of contenders) servers.push(await Server.start(contender));
     await takeTurns(servers, WARM_UP_SECONDS, loadForOneSecond);
     const rates = await takeTurns(servers, LOADED_SECONDS, loadForOneSecond);
-    return new Map(contenders.map((contender, index) => [contender, {
-      requestsPerSecond: median(rates[index]),
-      idleMegabytes: median(starts[index].map((start) => start.idleMegabytes)),
-      readyMs: median(starts[index].map((start) => start.readyMs)),
-    }]));
+    return new Map(
+      contenders.map((contender, index) => [
+        contender,
+        {
+          requestsPerSecond: median(rates[index]),
+          idleMegabytes: median(starts[index].map((start) => start.idleMegabytes)),
+          readyMs: median(starts[index].map((start) => start.readyMs)),
+        },
+      ]),
+    );
   } finally {
     await Promise.all(servers.map((server) => server.stop()));
   }

@@ -18,7 +18,7 @@ export class Server {
     });
     const server = new Server(port, child, once(child, 'exit'));
     const deadline = performance.now() + START_LIMIT_MS;
-    while (!await callUntil(port, 0).catch(() => false)) {
+    while (!(await callUntil(port, 0).catch(() => false))) {
       if (child.exitCode !== null || performance.now() > deadline) {
         await server.stop();
         throw new Error(`${name} did not start, or gave a wrong response.`);

@@ -29,7 +29,9 @@ export class PaymentsChart extends Chart {
       target: charge,
     });
     new Trigger(this, 'audited', {
-      source: Source.broker(payments, { filter: Filter.any(Filter.suffix({ type: '.charged' }), Filter.exact({ region: 'eu' })) }),
+      source: Source.broker(payments, {
+        filter: Filter.any(Filter.suffix({ type: '.charged' }), Filter.exact({ region: 'eu' })),
+      }),
       target: audit,
     });
   }

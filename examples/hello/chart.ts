@@ -12,6 +12,9 @@ export class HelloChart extends Chart {
     });
 
     new Trigger(this, 'web', { source: Source.http({ host: 'hello.localhost' }), target: hello });
-    new Trigger(this, 'every-minute', { source: Source.schedule('* * * * *', { payload: { name: 'clock' } }), target: hello });
+    new Trigger(this, 'every-minute', {
+      source: Source.schedule('* * * * *', { payload: { name: 'clock' } }),
+      target: hello,
+    });
   }
 }

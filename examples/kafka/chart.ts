@@ -17,7 +17,12 @@ export class ClicksChart extends Chart {
       scaling: Scaling.keda({
         min: 0,
         max: 12,
-        scalers: [{ type: 'kafka', metadata: { bootstrapServers: KAFKA, topic: TOPIC, consumerGroup: GROUP, lagThreshold: '50' } }],
+        scalers: [
+          {
+            type: 'kafka',
+            metadata: { bootstrapServers: KAFKA, topic: TOPIC, consumerGroup: GROUP, lagThreshold: '50' },
+          },
+        ],
       }),
     });
 

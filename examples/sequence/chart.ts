@@ -8,7 +8,11 @@ export class SignupChart extends Chart {
     const node = { code: Code.fromAsset(`${__dirname}/functions/signup.ts`), runtime: Runtime.NODE_24 };
 
     const receive = new Function(this, 'receive', { ...node, handler: 'receive' });
-    const normalize = new Function(this, 'normalize', { ...node, handler: 'normalize', replyType: 'signup.normalized' });
+    const normalize = new Function(this, 'normalize', {
+      ...node,
+      handler: 'normalize',
+      replyType: 'signup.normalized',
+    });
     const score = new Function(this, 'score', {
       code: Code.fromAsset(`${__dirname}/functions/score.py`),
       runtime: Runtime.PYTHON_3_13,

@@ -24,8 +24,8 @@ export interface WriteFlags {
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 const PERMISSIONS = {
-  'adopt': 'take over objects that belong to another release or tool',
-  'replace': 'delete and recreate objects whose immutable fields change',
+  adopt: 'take over objects that belong to another release or tool',
+  replace: 'delete and recreate objects whose immutable fields change',
   'allow-empty': 'accept empty input, or a prune that empties a namespace',
   'delete-protected': 'also delete Namespaces, PersistentVolumeClaims, PersistentVolumes and CRDs',
 } as const;
@@ -41,13 +41,17 @@ export function releaseCommand(name: string, description: string): Command {
     .option('--context <name>', 'the kubeconfig context to use')
     .option('--kubeconfig <path>', 'the kubeconfig file to use')
     .optionsGroup('Options:')
-    .addOption(new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'));
+    .addOption(
+      new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
+    );
 }
 
 export function addInputFlags(command: Command): Command {
   return command
     .addOption(
-      new Option('--chart <id>', 'act on this chart of the app alone (repeatable)').argParser(collect).conflicts('filename'),
+      new Option('--chart <id>', 'act on this chart of the app alone (repeatable)')
+        .argParser(collect)
+        .conflicts('filename'),
     )
     .option('--create-namespace', "create the release's namespace if it is missing");
 }
@@ -63,7 +67,10 @@ export function addWriteFlags(command: Command): Command {
     );
 }
 
-export function addPermissionFlags(command: Command, names = Object.keys(PERMISSIONS) as (keyof typeof PERMISSIONS)[]): Command {
+export function addPermissionFlags(
+  command: Command,
+  names = Object.keys(PERMISSIONS) as (keyof typeof PERMISSIONS)[],
+): Command {
   return names.reduce(
     (result, name) => result.addOption(new Option(`--${name}`, PERMISSIONS[name]).helpGroup('Lifting a guard:')),
     command,

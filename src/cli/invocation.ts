@@ -94,7 +94,9 @@ export class Invocation {
       if (!yes || this.flags.output === 'text') {
         this.terminal.result(this.runner.formatPlan(plan, { color: hasColor(stream), brief: true }), stream);
       }
-      return yes === true || this.terminal.confirm(`${verb} ${nameOf(plan)}, on context "${plan.context}"?`, this.signal);
+      return (
+        yes === true || this.terminal.confirm(`${verb} ${nameOf(plan)}, on context "${plan.context}"?`, this.signal)
+      );
     };
     return { wait, timeoutMs: timeout, confirm };
   }
@@ -118,13 +120,17 @@ export class Invocation {
   /** A command that applies nothing reads the manifests only to learn the namespace. */
   private async manifests(needs: Needs): Promise<Runner.Manifest[]> {
     const { flags, runner, terminal, signal } = this;
-    if (needs === 'release' && (flags.namespace !== undefined || (!flags.filename && !existsSync('cdk8s.yaml')))) return [];
+    if (needs === 'release' && (flags.namespace !== undefined || (!flags.filename && !existsSync('cdk8s.yaml')))) {
+      return [];
+    }
     if (flags.filename) {
       return runner.readManifests(flags.filename, { signal, allowEmpty: flags.allowEmpty || needs === 'release' });
     }
     return runner.synthesize({ signal, onOutput: (output) => terminal.info(output) }).catch((error: unknown) => {
       if (needs === 'manifests' || signal.aborted || !(error instanceof runner.RunnerError)) throw error;
-      throw new UsageError(`${error.message}\n\nThe app was run only to find the release's namespace. Pass -n to do without it.`);
+      throw new UsageError(
+        `${error.message}\n\nThe app was run only to find the release's namespace. Pass -n to do without it.`,
+      );
     });
   }
 }

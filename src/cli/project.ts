@@ -20,9 +20,9 @@ export function readProject(folder: string): Project {
   const release =
     typeof name === 'string'
       ? name
-        .toLowerCase()
-        .replace(/[^a-z0-9]+/g, '-')
-        .replace(/^-|-$/g, '')
+          .toLowerCase()
+          .replace(/[^a-z0-9]+/g, '-')
+          .replace(/^-|-$/g, '')
       : undefined;
   return { release, pin: findPin(folder) };
 }
@@ -51,7 +51,11 @@ function findPin(folder: string): Project['pin'] {
   const file = join(folder, 'package.json');
   const { contexts, ...unknown } = (settings ?? {}) as { contexts?: unknown };
   // A misspelt key must not switch the guard off.
-  if (!Array.isArray(contexts) || contexts.some((context) => typeof context !== 'string') || Object.keys(unknown).length > 0) {
+  if (
+    !Array.isArray(contexts) ||
+    contexts.some((context) => typeof context !== 'string') ||
+    Object.keys(unknown).length > 0
+  ) {
     throw new UsageError(`In ${file}, "${SETTINGS_KEY}" must look like { "contexts": ["staging", "production"] }.`);
   }
   return { contexts, file };

@@ -6,8 +6,7 @@ export const TOPOLOGY_VERSION = 1;
 
 /** An object that takes calls, or else a bare address. A function is its Service, and a job function its JobSink. */
 export type Endpoint =
-  | { readonly kind: string; readonly name: string; readonly namespace?: string }
-  | { readonly url: string };
+  { readonly kind: string; readonly name: string; readonly namespace?: string } | { readonly url: string };
 
 /** On a function's Deployment or Knative Service, and on a job function's Job template. */
 export interface FunctionTopology {

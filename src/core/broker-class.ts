@@ -62,7 +62,9 @@ export class BrokerClass {
           'bootstrap.servers': checkBootstrapServers(check, options.bootstrapServers).join(','),
           'default.topic.partitions': String(partitions),
           'default.topic.replication.factor': String(replicationFactor),
-          ...options.authSecret && { 'auth.secret.ref.name': localName(check, 'authSecret', options.authSecret, namespace) },
+          ...(options.authSecret && {
+            'auth.secret.ref.name': localName(check, 'authSecret', options.authSecret, namespace),
+          }),
         };
       },
     });
@@ -79,7 +81,12 @@ export class BrokerClass {
 export function checkBootstrapServers(check: Checker, servers: string[]): readonly string[] {
   const listed = check.nonEmpty('bootstrapServers', servers, 'host:port');
   for (const server of listed) {
-    check.matches('bootstrapServers', server, /^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i, 'a list of addresses such as "kafka.example.com:9092"');
+    check.matches(
+      'bootstrapServers',
+      server,
+      /^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i,
+      'a list of addresses such as "kafka.example.com:9092"',
+    );
   }
   return listed;
 }

@@ -72,13 +72,24 @@ export class Checker {
   /** Gives the list back, or an empty one after reporting it. */
   public nonEmpty<T>(prop: string, values: readonly T[] | undefined, expected: string): readonly T[] {
     if (Array.isArray(values) && values.length > 0) return values;
-    this.fail(`\`${prop}\` is ${values === undefined ? 'missing' : show(values)}, but must list at least one ${expected}.`);
+    this.fail(
+      `\`${prop}\` is ${values === undefined ? 'missing' : show(values)}, but must list at least one ${expected}.`,
+    );
     return [];
   }
 
-  public oneOf<T extends string>(prop: string, value: T | undefined, choices: Record<string, T>, enumName: string): T | undefined {
+  public oneOf<T extends string>(
+    prop: string,
+    value: T | undefined,
+    choices: Record<string, T>,
+    enumName: string,
+  ): T | undefined {
     if (value === undefined || Object.values(choices).includes(value)) return value;
-    this.fail(`\`${prop}\` is ${show(value)}, but must be one of ${Object.keys(choices).map((key) => `${enumName}.${key}`).join(', ')}.`);
+    this.fail(
+      `\`${prop}\` is ${show(value)}, but must be one of ${Object.keys(choices)
+        .map((key) => `${enumName}.${key}`)
+        .join(', ')}.`,
+    );
     return undefined;
   }
 
@@ -91,8 +102,16 @@ export class Checker {
   }
 
   /** A duration in milliseconds, which must be a multiple of `step`. */
-  public millis(prop: string, value: Duration | undefined, { min = 0, max = INT32_MAX }: Range, step = 1): number | undefined {
-    if (value === undefined || !this.implements(prop, value, 'toMilliseconds', 'a Duration, such as Duration.seconds(30)')) {
+  public millis(
+    prop: string,
+    value: Duration | undefined,
+    { min = 0, max = INT32_MAX }: Range,
+    step = 1,
+  ): number | undefined {
+    if (
+      value === undefined ||
+      !this.implements(prop, value, 'toMilliseconds', 'a Duration, such as Duration.seconds(30)')
+    ) {
       return undefined;
     }
     // Rounding removes the binary error in a value such as 1.1 seconds.
@@ -100,7 +119,9 @@ export class Checker {
     if (!(millis >= min && millis <= max)) {
       this.fail(`\`${prop}\` is ${showMillis(millis)}, but must be from ${showMillis(min)} to ${showMillis(max)}.`);
     } else if (millis % step !== 0) {
-      this.fail(`\`${prop}\` is ${showMillis(millis)}, but must be a multiple of ${showMillis(step)}, as the cluster keeps nothing finer.`);
+      this.fail(
+        `\`${prop}\` is ${showMillis(millis)}, but must be a multiple of ${showMillis(step)}, as the cluster keeps nothing finer.`,
+      );
     } else {
       return millis;
     }
@@ -108,7 +129,11 @@ export class Checker {
   }
 
   /** A duration in whole seconds. The range is in seconds too. */
-  public seconds(prop: string, value: Duration | undefined, { min = 0, max = INT32_MAX }: Range = {}): number | undefined {
+  public seconds(
+    prop: string,
+    value: Duration | undefined,
+    { min = 0, max = INT32_MAX }: Range = {},
+  ): number | undefined {
     const millis = this.millis(prop, value, { min: min * 1000, max: max * 1000 }, 1000);
     return millis === undefined ? undefined : millis / 1000;
   }
@@ -125,7 +150,11 @@ export class Checker {
 }
 
 export function showMillis(millis: number): string {
-  const units: Array<[string, number]> = [['days', 86_400_000], ['h', 3_600_000], ['min', 60_000]];
+  const units: Array<[string, number]> = [
+    ['days', 86_400_000],
+    ['h', 3_600_000],
+    ['min', 60_000],
+  ];
   const [unit, size] = units.find(([, length]) => millis >= 2 * length) ?? (millis >= 1000 ? ['s', 1000] : ['ms', 1]);
   return `${Number((millis / size).toFixed(unit === 'days' ? 1 : 3))} ${unit}`;
 }

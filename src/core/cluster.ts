@@ -114,9 +114,13 @@ export class Cluster {
       check.fail('Cluster.configure() was called after constructs were added to this scope. Call it before them.');
     }
     if (options.gateway !== undefined && options.ingressClass !== undefined) {
-      check.fail('Cluster.configure() has both `gateway` and `ingressClass`. Keep one, and set the other on the triggers that need it.');
+      check.fail(
+        'Cluster.configure() has both `gateway` and `ingressClass`. Keep one, and set the other on the triggers that need it.',
+      );
     }
-    if (options.domain !== undefined) check.matches('domain', options.domain, DNS_SUBDOMAIN, 'a DNS name such as "cluster.local"');
+    if (options.domain !== undefined) {
+      check.matches('domain', options.domain, DNS_SUBDOMAIN, 'a DNS name such as "cluster.local"');
+    }
     if (options.ingressClass !== undefined) checkObjectName(check, 'ingressClass', options.ingressClass);
     if (options.scheduleImage !== undefined) checkImage(check, 'scheduleImage', options.scheduleImage);
     checkNamespace(check, 'ingressNamespace', options.ingressNamespace);
@@ -130,7 +134,7 @@ export class Cluster {
 function override<T extends ClusterOptions>(outer: T, inner: ClusterOptions): T {
   const choosesProxy = inner.gateway !== undefined || inner.ingressClass !== undefined;
   const given = Object.fromEntries(Object.entries(inner).filter(([, value]) => value !== undefined));
-  return { ...outer, ...choosesProxy && { gateway: undefined, ingressClass: undefined }, ...given };
+  return { ...outer, ...(choosesProxy && { gateway: undefined, ingressClass: undefined }), ...given };
 }
 
 const DEFAULTS = { domain: 'cluster.local', eventingNamespace: 'knative-eventing', scheduleImage: NODE_24_IMAGE };

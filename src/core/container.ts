@@ -33,7 +33,9 @@ function fieldEnv(name: string, fieldPath: string): EnvVar {
 
 /** The pod's namespace, if one of these addresses needs it. */
 export function namespaceEnv(urls: readonly string[]): EnvVar[] {
-  return urls.some((url) => url.includes(NAMESPACE_PLACEHOLDER)) ? [fieldEnv(RuntimeEnv.NAMESPACE, 'metadata.namespace')] : [];
+  return urls.some((url) => url.includes(NAMESPACE_PLACEHOLDER))
+    ? [fieldEnv(RuntimeEnv.NAMESPACE, 'metadata.namespace')]
+    : [];
 }
 
 export function scheduledEventEnv(event: string): EnvVar[] {

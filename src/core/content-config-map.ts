@@ -44,7 +44,10 @@ export function podProgramConfigMap(scope: Construct, program: keyof typeof PodP
 
   // Two folders up is the package's root, from src/ as from dist/.
   const folder = join(__dirname, '..', '..', 'dist', 'pod', PodProgram[program].folder);
-  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile()).map(({ name }) => name).sort();
+  const files = readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ name }) => name)
+    .sort();
   const data = Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, file), 'utf8')]));
   return createContentConfigMap(chart, id, {
     baseName: fitName(kebabCase(`${chart.node.path}-${program}-runtime`)),

@@ -57,7 +57,9 @@ function parse(expression: string, dialect: CronDialect): void {
   }
   if (parts.length !== 5) {
     const hint = parts.length === 6 ? ' Only Source.ping takes seconds.' : '';
-    throw new InputError(`it has ${parts.length} fields. Write five: minute, hour, day of the month, month, day of the week.${hint}`);
+    throw new InputError(
+      `it has ${parts.length} fields. Write five: minute, hour, day of the month, month, day of the week.${hint}`,
+    );
   }
 
   const [, , days, months] = parts.map((part, index) => valuesOf(part, FIELDS[index]));
@@ -72,7 +74,9 @@ function valuesOf(part: string, field: Field): number[] {
   return part.split(',').flatMap((range) => {
     const match = /^(?:([*?])|(\w+)(?:-(\w+))?)(?:\/(\d{1,9}))?$/.exec(range);
     if (match === null) {
-      throw new InputError(`its ${field.name} ${show(range)} is not a value, a range such as "1-5" or a step such as "*/2".`);
+      throw new InputError(
+        `its ${field.name} ${show(range)} is not a value, a range such as "1-5" or a step such as "*/2".`,
+      );
     }
     const [, star, low, high, step] = match;
     const first = star ? field.min : valueOf(low, field);
@@ -82,11 +86,15 @@ function valuesOf(part: string, field: Field): number[] {
       throw new InputError(`its ${field.name} has a step of 0. Use 1 or more.`);
     }
     if (first > last) {
-      throw new InputError(`its ${field.name} range ${show(range)} runs backwards. Write two ranges with a comma between them.`);
+      throw new InputError(
+        `its ${field.name} range ${show(range)} runs backwards. Write two ranges with a comma between them.`,
+      );
     }
     if (stride > field.max - field.min + 1) {
-      throw new InputError(`its ${field.name} starts again after ${field.max}, so a step of ${stride} is never taken. ` +
-        'Put the step in a larger field.');
+      throw new InputError(
+        `its ${field.name} starts again after ${field.max}, so a step of ${stride} is never taken. ` +
+          'Put the step in a larger field.',
+      );
     }
     return Array.from({ length: Math.floor((last - first) / stride) + 1 }, (_, index) => first + index * stride);
   });

@@ -78,17 +78,24 @@ export function bindDelivery(sender: Sender, target: Destination | undefined, op
   const range = { min: KNATIVE_STEP, max: DAY };
   const delay = check.millis('delivery.backoffDelay', options.backoffDelay, range, KNATIVE_STEP) ?? 200;
   const timeout = check.millis('delivery.timeout', options.timeout, range, KNATIVE_STEP);
-  const deadLetter = options.deadLetter === undefined ? undefined : bindDestination(sender, 'delivery.deadLetter', options.deadLetter);
+  const deadLetter =
+    options.deadLetter === undefined ? undefined : bindDestination(sender, 'delivery.deadLetter', options.deadLetter);
 
   const total = delay * (backoff === Backoff.EXPONENTIAL ? 2 ** retries - 1 : (retries * (retries - 1)) / 2);
   if (total >= DAY) {
     const length = total > 3650 * DAY ? 'more than ten years' : showMillis(total);
-    check.warn('long-backoff', `The pauses between ${retries} retries add up to ${length}, as Knative's backoff has no ceiling. ` +
-      'Lower `delivery.retries` or `delivery.backoffDelay`, and keep what still fails with `delivery.deadLetter`.');
+    check.warn(
+      'long-backoff',
+      `The pauses between ${retries} retries add up to ${length}, as Knative's backoff has no ceiling. ` +
+        'Lower `delivery.retries` or `delivery.backoffDelay`, and keep what still fails with `delivery.deadLetter`.',
+    );
   }
   if (deadLetter && target && keyOf(deadLetter.endpoint) === keyOf(target.endpoint)) {
-    check.warn('own-dead-letter', `The ${target.description} is its own dead letter, so what it cannot handle is still lost. ` +
-      'Set `delivery.deadLetter` to another target.');
+    check.warn(
+      'own-dead-letter',
+      `The ${target.description} is its own dead letter, so what it cannot handle is still lost. ` +
+        'Set `delivery.deadLetter` to another target.',
+    );
   }
 
   return {

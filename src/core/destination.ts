@@ -23,14 +23,20 @@ export interface Sender {
 
 export function bindTarget(prop: string, target: ITarget, context: TargetContext): TargetConfig | undefined {
   const expected = 'a Function, JobFunction, Channel, Broker or Sequence, or come from Target';
-  return new Checker(context.scope).implements(prop, target, 'bindTarget', expected) ? target.bindTarget(context) : undefined;
+  return new Checker(context.scope).implements(prop, target, 'bindTarget', expected)
+    ? target.bindTarget(context)
+    : undefined;
 }
 
 export function endpointOf({ ref, url }: Pick<TargetConfig, 'ref' | 'url'>): Endpoint {
   return ref === undefined ? { url: url ?? '' } : { kind: ref.kind, name: ref.name, namespace: ref.namespace };
 }
 
-export function bindDestination({ scope, namespace, pods }: Sender, prop: string, target: ITarget): Destination | undefined {
+export function bindDestination(
+  { scope, namespace, pods }: Sender,
+  prop: string,
+  target: ITarget,
+): Destination | undefined {
   const check = new Checker(scope);
   const config = bindTarget(prop, target, { scope, callType: CallType.EVENT, sender: pods });
   if (config === undefined) return undefined;
@@ -42,7 +48,9 @@ export function bindDestination({ scope, namespace, pods }: Sender, prop: string
     return { description, endpoint, spec: { ref: { ...ref } } };
   }
   if (url === undefined) {
-    check.fail(`\`${prop}\` is the ${description}, which cannot take events. Use one function, or a channel with a trigger for each.`);
+    check.fail(
+      `\`${prop}\` is the ${description}, which cannot take events. Use one function, or a channel with a trigger for each.`,
+    );
   } else if (url.includes(NAMESPACE_PLACEHOLDER) && namespace === undefined) {
     check.fail(`Knative needs the full address of the ${description}. Give it, or this chart, a \`namespace\`.`);
   } else {

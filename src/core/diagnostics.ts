@@ -83,7 +83,8 @@ export class Diagnostics {
       } else {
         this.add({
           scope: object,
-          message: `The ${object.kind} "${object.name}" has the same name and namespace as the one at ${first.node.path}. ` +
+          message:
+            `The ${object.kind} "${object.name}" has the same name and namespace as the one at ${first.node.path}. ` +
             'Give one of the two constructs another `name`.',
         });
       }
@@ -99,7 +100,10 @@ export class Diagnostics {
 
   /** Throws rather than returning the errors, as cdk8s would bury them in a stack trace that points at no user's code. */
   private fail(errors: string[]): never {
-    const others = this.app.node.findAll().slice(1).flatMap(({ node }) => node.validate().map((text) => `[${node.path}] ${text}`));
+    const others = this.app.node
+      .findAll()
+      .slice(1)
+      .flatMap(({ node }) => node.validate().map((text) => `[${node.path}] ${text}`));
     const lines = [...errors, ...others].map((text) => `  ${text.replaceAll('\n', '\n    ')}`);
     const error = new Error(`Validation failed with the following errors:\n${lines.join('\n')}\n`);
     error.stack = `Error: ${error.message}`;

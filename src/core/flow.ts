@@ -95,9 +95,14 @@ export class Flow {
         const check = new Checker(cycle[0].scope);
         const path = cycle.map(({ text }) => `\n  ${text}`).join('');
         if (certainOnly) {
-          check.fail(`Events go round in a loop:${path}\nFilter the type out, or set \`allowLoop\` on one of these triggers if a handler ends it.`);
+          check.fail(
+            `Events go round in a loop:${path}\nFilter the type out, or set \`allowLoop\` on one of these triggers if a handler ends it.`,
+          );
         } else {
-          check.warn('possible-loop', `Events may go round in a loop:${path}\nDeclare and filter their types so that they cannot.`);
+          check.warn(
+            'possible-loop',
+            `Events may go round in a loop:${path}\nDeclare and filter their types so that they cannot.`,
+          );
         }
       }
     }
@@ -132,12 +137,18 @@ export class Flow {
       add(scope, passes === true, to, type, `${here} delivers`);
       const replyType = this.node(to)?.replyType;
       if (replyTo && replyType) {
-        add(scope, passes === true, replyTo, replyType, `${here} delivers to ${this.describe(keyOf(to))}, which replies`);
+        add(
+          scope,
+          passes === true,
+          replyTo,
+          replyType,
+          `${here} delivers to ${this.describe(keyOf(to))}, which replies`,
+        );
       }
       if (deadLetter) add(scope, false, deadLetter, type, `${here} sends failed`);
     }
     for (const { scope, to, types } of this.publications.get(at) ?? []) {
-      for (const published of isAttached(scope) ? types ?? [undefined] : []) {
+      for (const published of isAttached(scope) ? (types ?? [undefined]) : []) {
         add(scope, published !== undefined, to, published, `${here} publishes`);
       }
     }

@@ -10,9 +10,15 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 
 export function checkKey(check: Checker, prop: string, key: string): void {
   const slash = String(key).indexOf('/');
-  if (typeof key !== 'string' || !NAME_PART.test(key.slice(slash + 1)) || (slash >= 0 && !DNS_SUBDOMAIN.test(key.slice(0, slash)))) {
-    check.fail(`\`${prop}\` has the key ${show(key)}, but a key is at most 63 letters, digits and inner "-", "_" or ".", ` +
-      'after an optional prefix such as "example.com/".');
+  if (
+    typeof key !== 'string' ||
+    !NAME_PART.test(key.slice(slash + 1)) ||
+    (slash >= 0 && !DNS_SUBDOMAIN.test(key.slice(0, slash)))
+  ) {
+    check.fail(
+      `\`${prop}\` has the key ${show(key)}, but a key is at most 63 letters, digits and inner "-", "_" or ".", ` +
+        'after an optional prefix such as "example.com/".',
+    );
   }
 }
 
@@ -42,7 +48,9 @@ export function checkAnnotations(check: Checker, prop: string, annotations: Stri
   }
   const bytes = Buffer.byteLength(Object.entries(annotations).flat().join(''));
   if (bytes > MAX_ANNOTATION_BYTES) {
-    check.fail(`\`${prop}\` holds ${bytes} bytes, and Kubernetes allows ${MAX_ANNOTATION_BYTES}. Move the long values to a ConfigMap.`);
+    check.fail(
+      `\`${prop}\` holds ${bytes} bytes, and Kubernetes allows ${MAX_ANNOTATION_BYTES}. Move the long values to a ConfigMap.`,
+    );
   }
 }
 

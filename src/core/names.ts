@@ -31,7 +31,11 @@ export function fitName(name: string, maxLength: number = MAX_NAME_LENGTH): stri
 }
 
 /** The `name` prop, or else the construct's ids below its chart. */
-export function resolveName(construct: Construct, name: string | undefined, maxLength: number = MAX_NAME_LENGTH): string {
+export function resolveName(
+  construct: Construct,
+  name: string | undefined,
+  maxLength: number = MAX_NAME_LENGTH,
+): string {
   const check = new Checker(construct);
   const chart = Chart.of(construct);
   if (chart.namespace !== undefined) {
@@ -42,8 +46,12 @@ export function resolveName(construct: Construct, name: string | undefined, maxL
   const derived = fitName(kebabCase(ids.join('-')), maxLength);
   if (name === undefined) {
     if (DNS_1035.test(derived)) return derived;
-    check.fail(`The id ${show(ids.join('/'))} gives no Kubernetes name, which must start with a letter from a to z. Set \`name\`.`);
-  } else if (check.matches('name', name, DNS_1035, 'lower-case letters, digits and inner hyphens, starting with a letter')) {
+    check.fail(
+      `The id ${show(ids.join('/'))} gives no Kubernetes name, which must start with a letter from a to z. Set \`name\`.`,
+    );
+  } else if (
+    check.matches('name', name, DNS_1035, 'lower-case letters, digits and inner hyphens, starting with a letter')
+  ) {
     if (name.length <= maxLength) return name;
     check.fail(`\`name\` is ${show(name)}, which has ${name.length} characters. Shorten it to ${maxLength}.`);
   }
@@ -58,5 +66,10 @@ export function checkNamespace(check: Checker, prop: string, namespace: string |
 }
 
 export function checkObjectName(check: Checker, prop: string, name: string): void {
-  check.matches(prop, name, DNS_SUBDOMAIN, 'the name of a Kubernetes object: lower-case letters, digits, hyphens and dots');
+  check.matches(
+    prop,
+    name,
+    DNS_SUBDOMAIN,
+    'the name of a Kubernetes object: lower-case letters, digits, hyphens and dots',
+  );
 }

@@ -12,21 +12,32 @@ interface Named {
 /** The name of a Secret, ConfigMap, claim or the like, which Kubernetes only finds in the namespace of its user. */
 export function localName(check: Checker, prop: string, resource: Named, namespace: string | undefined): string {
   if (typeof resource?.name !== 'string') {
-    check.fail(`\`${prop}\` is ${show(resource)}, but must be a cdk8s-plus object, such as Secret.fromSecretName(scope, id, name).`);
+    check.fail(
+      `\`${prop}\` is ${show(resource)}, but must be a cdk8s-plus object, such as Secret.fromSecretName(scope, id, name).`,
+    );
     return '';
   }
   checkObjectName(check, prop, resource.name);
   const actual = resource.metadata?.namespace;
   if (actual !== undefined && namespace !== undefined && actual !== namespace) {
-    check.fail(`\`${prop}\` is "${resource.name}" in the namespace "${actual}", but must be in "${namespace}". Create it there.`);
+    check.fail(
+      `\`${prop}\` is "${resource.name}" in the namespace "${actual}", but must be in "${namespace}". Create it there.`,
+    );
   }
   return resource.name;
 }
 
 /** A chart with no namespace lands wherever it is applied, so only other such charts know where its objects are. */
-export function checkReachable(check: Checker, from: string | undefined, to: string | undefined, description: string): void {
+export function checkReachable(
+  check: Checker,
+  from: string | undefined,
+  to: string | undefined,
+  description: string,
+): void {
   if (from !== undefined && to === undefined) {
-    check.fail(`The ${description} is in a chart with no namespace, so it cannot be found from "${from}". Give that chart a \`namespace\`.`);
+    check.fail(
+      `The ${description} is in a chart with no namespace, so it cannot be found from "${from}". Give that chart a \`namespace\`.`,
+    );
   }
 }
 

@@ -49,20 +49,28 @@ export function compareRoutes(a: RouteConfig, b: RouteConfig): number {
     Number(methods !== undefined),
   ];
   const other = rank(b);
-  return rank(a).map((value, index) => other[index] - value).find((difference) => difference !== 0) ?? compareText(a.trigger, b.trigger);
+  return (
+    rank(a)
+      .map((value, index) => other[index] - value)
+      .find((difference) => difference !== 0) ?? compareText(a.trigger, b.trigger)
+  );
 }
 
 function checkHost(check: Checker, host: string): string {
   const lower = String(host).toLowerCase();
   if (!DNS_SUBDOMAIN.test(lower.replace(/^\*\./, '')) || /^[\d.]+$/.test(lower)) {
-    check.fail(`\`host\` is ${show(host)}, but must be a DNS name such as "shop.example.com" or "*.example.com", ` +
-      'with no scheme, port or path. To be reached by IP address, set `anyHost`.');
+    check.fail(
+      `\`host\` is ${show(host)}, but must be a DNS name such as "shop.example.com" or "*.example.com", ` +
+        'with no scheme, port or path. To be reached by IP address, set `anyHost`.',
+    );
   }
   return lower;
 }
 
 function checkPath(check: Checker, path: string): string {
-  if (!check.matches('path', path, /^\/(?!.{1024})/, 'a path that starts with "/", of at most 1024 characters')) return '/';
+  if (!check.matches('path', path, /^\/(?!.{1024})/, 'a path that starts with "/", of at most 1024 characters')) {
+    return '/';
+  }
   const segments = segmentsOf(path);
   const fail = (reason: string): void => check.fail(`\`path\` is ${show(path)}, but ${reason}`);
   if (path.includes('//') || /%2f|%5c/i.test(path) || segments.some((segment) => /^(\.|%2e){1,2}$/i.test(segment))) {
@@ -74,7 +82,9 @@ function checkPath(check: Checker, path: string): string {
     } else if (segment.startsWith(':') || (/[{}]/.test(segment) && !PARAMETER.test(segment))) {
       fail('a parameter is a whole segment with a name in braces, as in "/users/{id}".');
     } else if (!PARAMETER.test(segment) && !LITERAL.test(segment)) {
-      fail(`its segment ${show(segment)} has characters that a path cannot. Leave out any query, and percent-encode the rest.`);
+      fail(
+        `its segment ${show(segment)} has characters that a path cannot. Leave out any query, and percent-encode the rest.`,
+      );
     }
   }
   const parameters = segments.filter(isParameter);
@@ -85,7 +95,9 @@ function checkPath(check: Checker, path: string): string {
 }
 
 function checkMethods(check: Checker, methods: string[]): string[] {
-  const upper = check.nonEmpty('methods', methods, 'method, or be left out').map((method) => String(method).toUpperCase());
+  const upper = check
+    .nonEmpty('methods', methods, 'method, or be left out')
+    .map((method) => String(method).toUpperCase());
   for (const method of upper.filter((name) => !METHODS.includes(name))) {
     check.fail(`\`methods\` has ${show(method)}, but may only have ${METHODS.join(', ')}.`);
   }
@@ -95,16 +107,20 @@ function checkMethods(check: Checker, methods: string[]): string[] {
 function checkCors(check: Checker, cors: CorsOptions): CorsConfig {
   const origins = check.nonEmpty('cors.origins', cors.origins, 'origin');
   if (origins.includes('*') && (origins.length > 1 || cors.credentials)) {
-    check.fail('`cors.origins` has "*", which must stand alone and cannot be used with `credentials`. List the origins instead.');
+    check.fail(
+      '`cors.origins` has "*", which must stand alone and cannot be used with `credentials`. List the origins instead.',
+    );
   }
   for (const origin of origins.filter((value) => value !== '*')) {
     const url = URL.canParse(origin) ? new URL(origin) : undefined;
     if (!url?.host || url.host.includes('*') || `${url.protocol}//${url.host}` !== origin) {
-      check.fail(`\`cors.origins\` has ${show(origin)}, which no browser sends. ` +
-        'Write a lower-case scheme and host with no path, wildcard or default port, such as "https://shop.example.com".');
+      check.fail(
+        `\`cors.origins\` has ${show(origin)}, which no browser sends. ` +
+          'Write a lower-case scheme and host with no path, wildcard or default port, such as "https://shop.example.com".',
+      );
     }
   }
-  for (const header of [...cors.headers ?? [], ...cors.exposeHeaders ?? []]) {
+  for (const header of [...(cors.headers ?? []), ...(cors.exposeHeaders ?? [])]) {
     check.matches('cors.headers', header, HEADER_NAME, 'a header name');
   }
   return {

@@ -5,7 +5,7 @@ const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/;
 /** cdk8s writes several lines as a block, and the same reader refuses one that opens with a tab or holds only blanks. */
 const UNSAFE_BLOCK = /^(?=.*\n)[ \n]*(\t|$)/s;
 /** cdk8s leaves these without quotes, and that reader takes them for numbers. */
-const GO_NUMBER = /^[-+]?0([oO][0-7_]+|X[\da-fA-F_]+|B[01_]+)$/;
+const GO_NUMBER = /^[-+]?0(_*[oO][0-7_]+|(X|_+[xX])[\da-fA-F_]+|(B|_+[bB])[01_]+)$/;
 
 export function survivesYaml(text: string): boolean {
   return ![UNSAFE_IN_YAML, UNSAFE_BLOCK, GO_NUMBER, /\0|\p{Surrogate}/u].some((pattern) => pattern.test(text));
@@ -18,15 +18,20 @@ export function checkText(check: Checker, prop: string, text: string): boolean {
     return false;
   }
   if (!survivesYaml(text)) {
-    check.fail(`\`${prop}\` would not survive in YAML: it has a control character, opens with a tab or reads as a number in Go. ` +
-      'Encode it, or keep it in a Secret.');
+    check.fail(
+      `\`${prop}\` would not survive in YAML: it has a control character, opens with a tab or reads as a number in Go. ` +
+        'Encode it, or keep it in a Secret.',
+    );
   }
   return true;
 }
 
 /** JSON that reads back the same from a manifest. */
 export function toJsonText(value: unknown): string {
-  return JSON.stringify(value).replace(new RegExp(UNSAFE_IN_YAML, 'g'), (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return JSON.stringify(value).replace(
+    new RegExp(UNSAFE_IN_YAML, 'g'),
+    (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 /** Keeps Kubernetes from expanding `$(NAME)` and `$$` in a variable's value or a container's command. */

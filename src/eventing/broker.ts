@@ -97,10 +97,20 @@ export class Broker extends EventHub implements IBroker {
 
     const implementation = this.address.brokerClass?._implementation;
     const data = implementation?.config?.(new Checker(this), namespace);
-    const config = data && new ApiObject(this, 'Config', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `${this.name}-broker` }, data });
+    const config =
+      data &&
+      new ApiObject(this, 'Config', {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name: `${this.name}-broker` },
+        data,
+      });
     new ApiObject(this, 'Resource', {
       ...BROKER,
-      metadata: { name: this.name, annotations: implementation && { 'eventing.knative.dev/broker.class': implementation.className } },
+      metadata: {
+        name: this.name,
+        annotations: implementation && { 'eventing.knative.dev/broker.class': implementation.className },
+      },
       spec: { config: config && { apiVersion: config.apiVersion, kind: config.kind, name: config.name, namespace } },
     });
     this._register();
@@ -133,7 +143,10 @@ class ExistingBroker extends EventHub implements IBroker {
   }
 }
 
-function resolveAddress(scope: Construct, { url, brokerClass = clusterOf(scope).brokerClass }: BrokerAddressOptions): BrokerAddressOptions {
+function resolveAddress(
+  scope: Construct,
+  { url, brokerClass = clusterOf(scope).brokerClass }: BrokerAddressOptions,
+): BrokerAddressOptions {
   const check = new Checker(scope);
   if (url !== undefined) checkUrl(check, 'url', url);
   if (brokerClass !== undefined && brokerClass._implementation === undefined) {
@@ -145,8 +158,10 @@ function resolveAddress(scope: Construct, { url, brokerClass = clusterOf(scope).
 
 function brokerUrl(broker: EventHub, { url, brokerClass }: BrokerAddressOptions, check: Checker): string | undefined {
   if (url === undefined && brokerClass === undefined) {
-    check.fail(`The address of the broker "${broker.name}" depends on its class, which is not known. Give the broker a \`brokerClass\` ` +
-      '(Knative\'s default is BrokerClass.CHANNEL_BASED) or a `url`.');
+    check.fail(
+      `The address of the broker "${broker.name}" depends on its class, which is not known. Give the broker a \`brokerClass\` ` +
+        "(Knative's default is BrokerClass.CHANNEL_BASED) or a `url`.",
+    );
     return undefined;
   }
   return url ?? eventingUrl(broker, brokerClass!._implementation.ingress, broker.name, broker.ref.namespace);

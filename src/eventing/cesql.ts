@@ -12,7 +12,8 @@ const KEYWORDS = ['AND', 'OR', 'XOR', 'NOT', 'LIKE', 'EXISTS', 'IN', 'TRUE', 'FA
 const LOGIC = ['AND', 'OR', 'XOR'];
 const COMPARISONS = ['=', '!=', '<>', '<', '<=', '>', '>='];
 const ARITHMETIC = ['+', '-', '*', '/', '%'];
-const FUNCTIONS = 'ABS BOOL CONCAT CONCAT_WS INT IS_BOOL IS_INT LEFT LENGTH LOWER RIGHT STRING SUBSTRING TRIM UPPER'.split(' ');
+const FUNCTIONS =
+  'ABS BOOL CONCAT CONCAT_WS INT IS_BOOL IS_INT LEFT LENGTH LOWER RIGHT STRING SUBSTRING TRIM UPPER'.split(' ');
 const MAX_DEPTH = 100;
 const UNKNOWN: Evaluate = () => undefined;
 
@@ -54,7 +55,9 @@ class Parser {
     const operator = this.peek();
     while (this.take(...LOGIC)) {
       if (this.tokens[this.position - 1].toUpperCase() !== operator) {
-        throw new InputError('it mixes AND, OR and XOR, which Knative groups from the right and not as SQL does. Add brackets.');
+        throw new InputError(
+          'it mixes AND, OR and XOR, which Knative groups from the right and not as SQL does. Add brackets.',
+        );
       }
       operands.push(this.comparison());
     }
@@ -68,7 +71,8 @@ class Parser {
     for (let operator = this.take(...COMPARISONS); operator; operator = this.take(...COMPARISONS)) {
       const [left, right] = [result, this.arithmetic()];
       const same = (type: string): Verdict => equals(left(type), right(type));
-      result = operator === '=' ? same : operator === '!=' || operator === '<>' ? (type): Verdict => not(same(type)) : UNKNOWN;
+      result =
+        operator === '=' ? same : operator === '!=' || operator === '<>' ? (type): Verdict => not(same(type)) : UNKNOWN;
     }
     return result;
   }
@@ -173,6 +177,7 @@ class Parser {
 function matchesPattern(value: ReturnType<Evaluate>, pattern: string): Verdict {
   if (typeof value !== 'string') return undefined;
   const source = pattern.replace(/\\[%_]|./gs, (part) =>
-    (part === '%' ? '.*' : part === '_' ? '.' : part.slice(-1).replace(/[$()*+.?[\\\]^{|}]/, '\\$&')));
+    part === '%' ? '.*' : part === '_' ? '.' : part.slice(-1).replace(/[$()*+.?[\\\]^{|}]/, '\\$&'),
+  );
   return new RegExp(`^${source}$`, 's').test(value);
 }

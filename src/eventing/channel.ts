@@ -85,7 +85,9 @@ export function channelUrl(scope: Construct, name: string, namespace: string | u
 export function resolveChannelClass(scope: Construct, given: ChannelClass | undefined): ChannelClass | undefined {
   const chosen = given ?? clusterOf(scope).channelClass;
   const expected = 'a ChannelClass, such as ChannelClass.IN_MEMORY';
-  return chosen !== undefined && new Checker(scope).implements('channelClass', chosen, '_template', expected) ? chosen : undefined;
+  return chosen !== undefined && new Checker(scope).implements('channelClass', chosen, '_template', expected)
+    ? chosen
+    : undefined;
 }
 
 /**
@@ -105,7 +107,12 @@ export class Channel extends EventHub implements IChannel {
   constructor(scope: Construct, id: string, props: ChannelProps = {}) {
     super(scope, id);
     const check = new Checker(this);
-    this.ref = { apiVersion: API_VERSION, kind: 'Channel', name: resolveName(this, props.name), namespace: namespaceOf(this) };
+    this.ref = {
+      apiVersion: API_VERSION,
+      kind: 'Channel',
+      name: resolveName(this, props.name),
+      namespace: namespaceOf(this),
+    };
     this.delivery = props.delivery;
     const channelClass = resolveChannelClass(this, props.channelClass);
 
@@ -117,8 +124,14 @@ export class Channel extends EventHub implements IChannel {
     });
     this._register();
     this._warnIfInMemory(channelClass?._durable, 'For production, set `channelClass` to ChannelClass.kafka().');
-    check.atSynth(() => Flow.of(this).hasSubscriber(endpointOf(this)) ||
-      check.warn('no-subscriber', `No trigger of this app takes events from the ${this._description}. Add one with Source.channel().`));
+    check.atSynth(
+      () =>
+        Flow.of(this).hasSubscriber(endpointOf(this)) ||
+        check.warn(
+          'no-subscriber',
+          `No trigger of this app takes events from the ${this._description}. Add one with Source.channel().`,
+        ),
+    );
   }
 
   /** @internal */
@@ -130,7 +143,12 @@ export class Channel extends EventHub implements IChannel {
 class ExistingChannel extends EventHub implements IChannel {
   public readonly ref: ObjectReference;
 
-  constructor(scope: Construct, id: string, name: string, private readonly options: ExistingChannelOptions) {
+  constructor(
+    scope: Construct,
+    id: string,
+    name: string,
+    private readonly options: ExistingChannelOptions,
+  ) {
     super(scope, id);
     const check = new Checker(this);
     const { kind = 'Channel', namespace = namespaceOf(this), url } = options;

@@ -34,7 +34,11 @@ export abstract class EventHub extends Construct implements IEventHub {
   }
 
   public grantPublish(publisher: IPublisher, options: PublishOptions = {}): void {
-    if (!new Checker(this).implements('grantPublish()', publisher, 'bindPublisher', 'given a Function or JobFunction')) return;
+    if (
+      !new Checker(this).implements('grantPublish()', publisher, 'bindPublisher', 'given a Function or JobFunction')
+    ) {
+      return;
+    }
     const url = this._url(new Checker(publisher));
     if (url !== undefined) {
       publisher.bindPublisher({ alias: options.alias ?? this.node.id, url, ref: this.ref, types: options.types });
@@ -42,7 +46,7 @@ export abstract class EventHub extends Construct implements IEventHub {
   }
 
   public bindTarget({ scope, event }: TargetContext): TargetConfig {
-    const url = event === undefined ? undefined : this._url(new Checker(scope)) ?? '';
+    const url = event === undefined ? undefined : (this._url(new Checker(scope)) ?? '');
     return { description: this._description, ref: this.ref, url };
   }
 
@@ -59,8 +63,11 @@ export abstract class EventHub extends Construct implements IEventHub {
   /** @internal */
   protected _warnIfInMemory(durable: boolean | undefined, fix: string): void {
     if (durable) return;
-    const keeps = durable === undefined ? 'may, by the cluster\'s default, keep' : 'may keep';
-    new Checker(this).warn('in-memory', `The ${this._description} ${keeps} events only in memory, where a restart loses them. ${fix}`);
+    const keeps = durable === undefined ? "may, by the cluster's default, keep" : 'may keep';
+    new Checker(this).warn(
+      'in-memory',
+      `The ${this._description} ${keeps} events only in memory, where a restart loses them. ${fix}`,
+    );
   }
 
   /**

@@ -29,7 +29,9 @@ export class Filter {
    */
   public static type(...types: string[]): Filter {
     return new Filter((check) => {
-      const each = check.nonEmpty('Filter.type()', types, 'event type').map((type) => compare(check, 'exact', { type }));
+      const each = check
+        .nonEmpty('Filter.type()', types, 'event type')
+        .map((type) => compare(check, 'exact', { type }));
       return each.length === 1 ? each[0] : combine('any', each);
     });
   }
@@ -59,14 +61,24 @@ export class Filter {
    * Events that pass every one of these filters.
    */
   public static all(...filters: Filter[]): Filter {
-    return new Filter((check) => combine('all', check.nonEmpty('Filter.all()', filters, 'filter').map((inner) => bindFilter(check, inner))));
+    return new Filter((check) =>
+      combine(
+        'all',
+        check.nonEmpty('Filter.all()', filters, 'filter').map((inner) => bindFilter(check, inner)),
+      ),
+    );
   }
 
   /**
    * Events that pass at least one of these filters.
    */
   public static any(...filters: Filter[]): Filter {
-    return new Filter((check) => combine('any', check.nonEmpty('Filter.any()', filters, 'filter').map((inner) => bindFilter(check, inner))));
+    return new Filter((check) =>
+      combine(
+        'any',
+        check.nonEmpty('Filter.any()', filters, 'filter').map((inner) => bindFilter(check, inner)),
+      ),
+    );
   }
 
   /**
@@ -105,29 +117,42 @@ export class Filter {
 }
 
 export function bindFilter(check: Checker, filter: Filter): BoundFilter {
-  return check.implements('filter', filter, '_bind', 'a Filter, such as Filter.type("order.created")') ? filter._bind(check) : BROKEN;
+  return check.implements('filter', filter, '_bind', 'a Filter, such as Filter.type("order.created")')
+    ? filter._bind(check)
+    : BROKEN;
 }
 
 /** Knative accepts a filter with no attributes or an empty value, drops it, and then delivers every event. */
 function compare(check: Checker, dialect: keyof typeof COMPARISONS, attributes: Record<string, string>): BoundFilter {
   const entries = typeof attributes === 'object' ? Object.entries(attributes ?? {}) : [];
   if (entries.length === 0) {
-    check.fail(`Filter.${dialect}() has no attributes, so Knative would deliver every event. Give it some, as in { type: "order.created" }.`);
+    check.fail(
+      `Filter.${dialect}() has no attributes, so Knative would deliver every event. Give it some, as in { type: "order.created" }.`,
+    );
   }
   for (const [name, value] of entries) {
     if (!/^[a-z][a-z0-9]*$/.test(name) || name === 'data') {
-      check.fail(`A filter has the attribute ${show(name)}, but attributes are named in lower-case letters and digits, and the data is not one. ` +
-        'Publish the value as an extension, and filter on that.');
+      check.fail(
+        `A filter has the attribute ${show(name)}, but attributes are named in lower-case letters and digits, and the data is not one. ` +
+          'Publish the value as an extension, and filter on that.',
+      );
     } else if (value === '') {
-      check.fail(`A filter has an empty value for "${name}", so Knative would deliver every event. To ask that it is set, use Filter.sql("EXISTS ${name}").`);
+      check.fail(
+        `A filter has an empty value for "${name}", so Knative would deliver every event. To ask that it is set, use Filter.sql("EXISTS ${name}").`,
+      );
     } else if (checkText(check, `filter.${name}`, value) && name === 'type' && value.includes('*')) {
-      check.fail(`A filter has the type ${show(value)}, but "*" is no wildcard. Use Filter.prefix() or Filter.suffix() without it.`);
+      check.fail(
+        `A filter has the type ${show(value)}, but "*" is no wildcard. Use Filter.prefix() or Filter.suffix() without it.`,
+      );
     }
   }
   return {
     spec: { [dialect]: Object.fromEntries(entries) },
-    passes: (type) => allOf(entries.map(([name, value]) => (name === 'type' ? COMPARISONS[dialect](type, value) : undefined))),
-    mentionedTypes: entries.filter(([name, value]) => name === 'type' && typeof value === 'string').map(([, value]) => value),
+    passes: (type) =>
+      allOf(entries.map(([name, value]) => (name === 'type' ? COMPARISONS[dialect](type, value) : undefined))),
+    mentionedTypes: entries
+      .filter(([name, value]) => name === 'type' && typeof value === 'string')
+      .map(([, value]) => value),
   };
 }
 

@@ -14,10 +14,15 @@ export function checkReplies(scope: Construct, target: Destination | undefined, 
   check.atSynth(() => {
     const replyType = Flow.of(scope).node(target.endpoint)?.replyType;
     if (next !== undefined && replyType === false) {
-      check.fail(`The ${target.description} never replies, so nothing would reach the ${next.description}. ` +
-        'Only a Function with a `replyType` passes events on.');
+      check.fail(
+        `The ${target.description} never replies, so nothing would reach the ${next.description}. ` +
+          'Only a Function with a `replyType` passes events on.',
+      );
     } else if (next === undefined && replyType) {
-      check.warn('reply-dropped', `The ${target.description} replies with "${replyType}", and that goes nowhere. Set \`replyTo\`.`);
+      check.warn(
+        'reply-dropped',
+        `The ${target.description} replies with "${replyType}", and that goes nowhere. Set \`replyTo\`.`,
+      );
     }
   });
 }

@@ -70,10 +70,13 @@ export class Sequence extends EventHub {
 
     const sender = { scope: this, namespace };
     const channelClass = resolveChannelClass(this, props.channelClass);
-    const targets = check.nonEmpty('steps', props.steps, 'function').map((step) => bindDestination(sender, 'steps', step));
+    const targets = check
+      .nonEmpty('steps', props.steps, 'function')
+      .map((step) => bindDestination(sender, 'steps', step));
     const reply = props.replyTo === undefined ? undefined : bindDestination(sender, 'replyTo', props.replyTo);
     const flow = Flow.of(this);
-    const before = (index: number): Endpoint => endpointOf({ ref: { ...this.ref, name: index === 0 ? name : `${name}/${index}` } });
+    const before = (index: number): Endpoint =>
+      endpointOf({ ref: { ...this.ref, name: index === 0 ? name : `${name}/${index}` } });
 
     const steps = targets.map((target, index) => {
       const isLast = index === targets.length - 1;
@@ -82,7 +85,13 @@ export class Sequence extends EventHub {
       if (index > 0) flow.addNode(before(index), { description: `step ${index + 1} of the ${this._description}` });
       if (target !== undefined) {
         const replyTo = isLast ? reply?.endpoint : before(index + 1);
-        flow.addLink({ scope: this, from: before(index), to: target.endpoint, replyTo, deadLetter: deadLetter?.endpoint });
+        flow.addLink({
+          scope: this,
+          from: before(index),
+          to: target.endpoint,
+          replyTo,
+          deadLetter: deadLetter?.endpoint,
+        });
       }
       return { ...target?.spec, delivery: spec };
     });

@@ -68,7 +68,8 @@ export type SourceCode =
   | { readonly kind: 'inline'; readonly text: string }
   | { readonly kind: 'asset'; readonly path: string; readonly options: AssetOptions };
 
-export type CodeOrigin = SourceCode | { readonly kind: 'image'; readonly image: string; readonly options: ImageOptions };
+export type CodeOrigin =
+  SourceCode | { readonly kind: 'image'; readonly image: string; readonly options: ImageOptions };
 
 /**
  * What a function runs.

@@ -118,7 +118,8 @@ export class Function extends FunctionBase {
   constructor(scope: Construct, id: string, props: FunctionProps) {
     super(scope, id);
     const name = resolveName(this, props.name);
-    const scalingIsValid = props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');
+    const scalingIsValid =
+      props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');
     const scaling = scalingIsValid ? props.scaling! : Scaling.autoscaled();
     this.description = `function "${name}"`;
     this._pod = new Pod(this, props, { name, isJob: false, tokenFromAccount: scaling._isKnative });
@@ -130,7 +131,12 @@ export class Function extends FunctionBase {
     this.service = objects.service;
     this.autoscaler = objects.autoscaler;
     this.disruptionBudget = objects.disruptionBudget;
-    this._ref = { apiVersion: (objects.service ?? objects.workload).apiVersion, kind: 'Service', name, namespace: this._pod.namespace };
+    this._ref = {
+      apiVersion: (objects.service ?? objects.workload).apiVersion,
+      kind: 'Service',
+      name,
+      namespace: this._pod.namespace,
+    };
 
     if (props.allowFrom !== undefined) this.allowFrom(...props.allowFrom);
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
@@ -147,7 +153,9 @@ export class Function extends FunctionBase {
       return serviceUrl(this, this.name, this._pod.namespace);
     }
     if (this.server.proxied) {
-      this.check.fail('`url` is used, but Knative Serving routes by a host name that has the namespace in it. Give the chart a `namespace`.');
+      this.check.fail(
+        '`url` is used, but Knative Serving routes by a host name that has the namespace in it. Give the chart a `namespace`.',
+      );
     }
     return `http://${this.name}`;
   }
@@ -157,7 +165,9 @@ export class Function extends FunctionBase {
    */
   public allowFrom(...peers: INetworkPeer[]): void {
     if (this.server.proxied) {
-      this.check.fail('`allowFrom` cannot work under Scaling.knative(), where every call comes from Serving\'s proxies. Remove one of the two.');
+      this.check.fail(
+        "`allowFrom` cannot work under Scaling.knative(), where every call comes from Serving's proxies. Remove one of the two.",
+      );
     }
     this._network.allowFrom(peers, this.server.port);
   }
@@ -168,7 +178,10 @@ export class Function extends FunctionBase {
     this.callTypes.add(callType);
     if (callType === CallType.HTTP) {
       this.server.addRoute(toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}));
-      this._network.expectCalls(publicPort, sender ?? (ingressNamespace === undefined ? undefined : { namespace: ingressNamespace }));
+      this._network.expectCalls(
+        publicPort,
+        sender ?? (ingressNamespace === undefined ? undefined : { namespace: ingressNamespace }),
+      );
     } else {
       this._network.expectCalls(port, sender ?? { namespace: eventingNamespace });
     }
@@ -182,24 +195,36 @@ export class Function extends FunctionBase {
   }
 
   public toNetworkPeer(): NetworkPeerConfig {
-    return { pods: { namespace: this._pod.namespace, labels: this._pod.selector }, ports: [this.server.port], proxied: this.server.proxied };
+    return {
+      pods: { namespace: this._pod.namespace, labels: this._pod.selector },
+      ports: [this.server.port],
+      proxied: this.server.proxied,
+    };
   }
 
   private checkCallers({ sleeps }: Workload): void {
     const isPublic = this.callTypes.has(CallType.HTTP);
     if (isPublic && !this.server.hasRuntime) {
       if (this._network.restrictsInbound && clusterOf(this).ingressNamespace === undefined) {
-        this.check.fail('`allowFrom` must let the HTTP trigger in, and an image has only one port, which would then be open to all. ' +
-          'Say where the ingress controller runs, with Cluster.configure(scope, { ingressNamespace }).');
+        this.check.fail(
+          '`allowFrom` must let the HTTP trigger in, and an image has only one port, which would then be open to all. ' +
+            'Say where the ingress controller runs, with Cluster.configure(scope, { ingressNamespace }).',
+        );
       }
       if (this.callTypes.size > 1) {
-        this.check.warn('forgeable-events', 'This image takes events and requests from outside on one port, so a stranger can send it ' +
-          'something that looks like an event. Use one function for each, or have the image check who calls.');
+        this.check.warn(
+          'forgeable-events',
+          'This image takes events and requests from outside on one port, so a stranger can send it ' +
+            'something that looks like an event. Use one function for each, or have the image check who calls.',
+        );
       }
     }
     if (sleeps && (isPublic || this.callTypes.has(CallType.SCHEDULE))) {
-      this.check.warn('zero-replicas', 'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger ' +
-        'then fails. Set `min` to 1, or use Scaling.knative().');
+      this.check.warn(
+        'zero-replicas',
+        'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger ' +
+          'then fails. Set `min` to 1, or use Scaling.knative().',
+      );
     }
   }
 }

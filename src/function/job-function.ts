@@ -73,12 +73,17 @@ export class JobFunction extends FunctionBase {
 
     const { port, healthPath } = this._pod.program.imageOptions ?? {};
     if (port !== undefined || healthPath !== undefined) {
-      check.fail('`port` and `healthPath` are for an image that serves calls, and a job does not. Remove them, or use a Function.');
+      check.fail(
+        '`port` and `healthPath` are for an image that serves calls, and a job does not. Remove them, or use a Function.',
+      );
     }
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
     Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType: false });
     this._pod.checkPatches(() => jobExtras([]));
-    check.atSynth(() => this.bound || check.warn('idle-job', `No trigger runs the ${this.description}. Add one with it as the target.`));
+    check.atSynth(
+      () =>
+        this.bound || check.warn('idle-job', `No trigger runs the ${this.description}. Add one with it as the target.`),
+    );
   }
 
   /**
@@ -109,7 +114,10 @@ export class JobFunction extends FunctionBase {
   private jobTemplate(env: readonly EnvVar[]): object {
     return Lazy.any({
       produce: () => ({
-        metadata: { labels: this._pod.labels, annotations: { ...this.annotations, [Annotation.TOPOLOGY]: this._pod.topology() } },
+        metadata: {
+          labels: this._pod.labels,
+          annotations: { ...this.annotations, [Annotation.TOPOLOGY]: this._pod.topology() },
+        },
         spec: { ...this.jobSpec, template: this._pod.render(jobExtras(env)) },
       }),
     });

@@ -27,7 +27,10 @@ export class NetworkRules {
   private destinations?: NetworkPeerConfig[];
   private inboundRestricted = false;
 
-  constructor(private readonly scope: Construct, private readonly pod: Pod) {
+  constructor(
+    private readonly scope: Construct,
+    private readonly pod: Pod,
+  ) {
     this.check = new Checker(scope);
   }
 
@@ -48,8 +51,10 @@ export class NetworkRules {
   public allowTo(peers: readonly INetworkPeer[]): void {
     const resolved = this.resolve('allowTo', peers);
     if (resolved.some(({ proxied }) => proxied)) {
-      this.check.fail('`allowTo` has a function under Knative Serving, which is called through Serving\'s gateway. ' +
-        'Allow that instead, as with NetworkPeer.pods({ namespace: "kourier-system" }).');
+      this.check.fail(
+        "`allowTo` has a function under Knative Serving, which is called through Serving's gateway. " +
+          'Allow that instead, as with NetworkPeer.pods({ namespace: "kourier-system" }).',
+      );
     }
     (this.destinations ??= []).push(...resolved);
   }
@@ -67,13 +72,22 @@ export class NetworkRules {
   }
 
   private render(): object {
-    const eventing = this.pod.publications.any ? [{ pods: { namespace: clusterOf(this.scope).eventingNamespace } }] : [];
-    const outbound = this.destinations && [...this.destinations, ...eventing]
-      .map((peer: NetworkPeerConfig) => ({ to: [this.renderPeer(peer)], ports: peer.ports?.map(tcp) }));
-    const inbound = this.callers.map(({ port, peer }) => ({ from: peer && [this.renderPeer(peer)], ports: [tcp(port)] }));
+    const eventing = this.pod.publications.any
+      ? [{ pods: { namespace: clusterOf(this.scope).eventingNamespace } }]
+      : [];
+    const outbound =
+      this.destinations &&
+      [...this.destinations, ...eventing].map((peer: NetworkPeerConfig) => ({
+        to: [this.renderPeer(peer)],
+        ports: peer.ports?.map(tcp),
+      }));
+    const inbound = this.callers.map(({ port, peer }) => ({
+      from: peer && [this.renderPeer(peer)],
+      ports: [tcp(port)],
+    }));
     return {
       podSelector: { matchLabels: this.pod.selector },
-      policyTypes: [...this.inboundRestricted ? ['Ingress'] : [], ...outbound ? ['Egress'] : []],
+      policyTypes: [...(this.inboundRestricted ? ['Ingress'] : []), ...(outbound ? ['Egress'] : [])],
       ingress: this.inboundRestricted && inbound.length > 0 ? distinct(inbound) : undefined,
       egress: outbound && [DNS, ...distinct(outbound)],
     };
@@ -83,7 +97,8 @@ export class NetworkRules {
     if (cidr !== undefined) return { ipBlock: { cidr } };
     const { namespace = this.pod.namespace, labels } = pods;
     return {
-      namespaceSelector: namespace === this.pod.namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
+      namespaceSelector:
+        namespace === this.pod.namespace ? undefined : { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
       podSelector: { matchLabels: labels && { ...labels } },
     };
   }
@@ -94,21 +109,27 @@ function tcp(port: number): object {
 }
 
 function distinct(rules: readonly object[]): object[] {
-  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule]))].sort(([a], [b]) => compareText(a, b)).map(([, rule]) => rule);
+  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule]))]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, rule]) => rule);
 }
 
 function checkPeer(check: Checker, prop: string, peer: NetworkPeerConfig): NetworkPeerConfig {
   if (peer.pods === undefined) {
     const [, address = '', bits] = /^([^/]+)\/(\d{1,3})$/.exec(String(peer.cidr)) ?? [];
     if (!isIP(address) || Number(bits) > (isIP(address) === 4 ? 32 : 128)) {
-      check.fail(`\`${prop}\` has the range ${show(peer.cidr)}, but needs one such as "203.0.113.0/24". A NetworkPolicy cannot name a host.`);
+      check.fail(
+        `\`${prop}\` has the range ${show(peer.cidr)}, but needs one such as "203.0.113.0/24". A NetworkPolicy cannot name a host.`,
+      );
     }
   }
   checkNamespace(check, `${prop}.namespace`, peer.pods?.namespace);
   checkSelector(check, `${prop}.labels`, peer.pods?.labels);
   if (peer.ports !== undefined) {
     // Kubernetes reads an empty list as every port.
-    check.nonEmpty(`${prop}.ports`, peer.ports, 'port, or be left out').forEach((port) => check.integer(`${prop}.ports`, port, { min: 1, max: 65_535 }));
+    check
+      .nonEmpty(`${prop}.ports`, peer.ports, 'port, or be left out')
+      .forEach((port) => check.integer(`${prop}.ports`, port, { min: 1, max: 65_535 }));
   }
   return peer;
 }

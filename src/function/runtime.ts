@@ -35,8 +35,7 @@ export interface ShellRuntimeOptions {
 }
 
 export type Language =
-  | { readonly name: 'node' | 'python'; readonly version: string }
-  | { readonly name: 'shell'; readonly shell: string };
+  { readonly name: 'node' | 'python'; readonly version: string } | { readonly name: 'shell'; readonly shell: string };
 
 /**
  * The language of source code, and the stock image that it runs on.
@@ -83,7 +82,10 @@ export class Runtime {
    */
   public readonly image: string;
 
-  private constructor(image: string, private readonly language: Language) {
+  private constructor(
+    image: string,
+    private readonly language: Language,
+  ) {
     this.image = image;
   }
 

@@ -41,7 +41,12 @@ export class Server {
   private readonly extras: PodExtras;
 
   /** @param proxied Whether it runs under Knative Serving, behind that one's proxy. */
-  constructor(scope: Construct, private readonly pod: Pod, private readonly options: ServerOptions, public readonly proxied: boolean) {
+  constructor(
+    scope: Construct,
+    private readonly pod: Pod,
+    private readonly options: ServerOptions,
+    public readonly proxied: boolean,
+  ) {
     const check = new Checker(scope);
     const image = pod.program.imageOptions;
     this.hasRuntime = image === undefined;
@@ -50,12 +55,16 @@ export class Server {
     const timeoutMs = check.millis('timeout', options.timeout, { min: 1, max: 86_400_000 }) ?? 30_000;
     this.timeoutSeconds = Math.ceil(timeoutMs / 1000);
     const defaultConcurrency = !this.hasRuntime ? undefined : pod.program.kind === 'python' ? 100 : 1000;
-    this.maxConcurrency = check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }) ?? defaultConcurrency;
+    this.maxConcurrency =
+      check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }) ??
+      defaultConcurrency;
 
     if (options.replyType !== undefined) checkEventType(check, 'replyType', options.replyType);
     if (!this.hasRuntime && (options.maxBodySize !== undefined || (options.maxConcurrency !== undefined && !proxied))) {
-      check.fail('`maxBodySize` and `maxConcurrency` are enforced by the Node and Python runtimes, which an image does not have. ' +
-        'Remove them, and set its limits in its own way.');
+      check.fail(
+        '`maxBodySize` and `maxConcurrency` are enforced by the Node and Python runtimes, which an image does not have. ' +
+          'Remove them, and set its limits in its own way.',
+      );
     }
     this.config = {
       timeoutMs,
@@ -89,17 +98,26 @@ export class Server {
   }
 
   public renderPod(): PodTemplate {
-    return this.pod.render({ ...this.extras, config: { ...this.config, routes: unlessEmpty(this.routes)?.sort(compareRoutes) } });
+    return this.pod.render({
+      ...this.extras,
+      config: { ...this.config, routes: unlessEmpty(this.routes)?.sort(compareRoutes) },
+    });
   }
 
   private fixedExtras(check: Checker): PodExtras {
     const { port, proxied, hasRuntime, options } = this;
     const healthPath = checkProbePath(check, 'healthPath', this.pod.program.imageOptions?.healthPath);
-    const paths = { readinessPath: hasRuntime ? RuntimePath.READY : healthPath, livenessPath: hasRuntime ? RuntimePath.LIVE : healthPath };
+    const paths = {
+      readinessPath: hasRuntime ? RuntimePath.READY : healthPath,
+      livenessPath: hasRuntime ? RuntimePath.LIVE : healthPath,
+    };
     const probes = renderProbes(check, { port, proxied, callSeconds: this.timeoutSeconds, ...paths }, options.probes);
     const topologySpreadConstraints = renderSpread(check, this.pod.selector, options.spread);
     if (proxied) {
-      return { container: { ports: [{ containerPort: port, protocol: 'TCP' }], ...probes }, spec: { topologySpreadConstraints } };
+      return {
+        container: { ports: [{ containerPort: port, protocol: 'TCP' }], ...probes },
+        spec: { topologySpreadConstraints },
+      };
     }
 
     const ports = [{ name: 'http', containerPort: port, protocol: 'TCP' }];
@@ -110,7 +128,10 @@ export class Server {
       // A PORT among the keys of a Secret or ConfigMap must not move the runtime.
       env: hasRuntime && options.envFrom?.length ? [{ name: RuntimeEnv.PORT, value: String(port) }] : [],
       container: { ports, lifecycle, ...probes },
-      spec: { topologySpreadConstraints, terminationGracePeriodSeconds: DRAIN_SECONDS + this.timeoutSeconds + EXIT_SECONDS },
+      spec: {
+        topologySpreadConstraints,
+        terminationGracePeriodSeconds: DRAIN_SECONDS + this.timeoutSeconds + EXIT_SECONDS,
+      },
     };
   }
 }

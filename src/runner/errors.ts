@@ -10,13 +10,17 @@
  * - `record`: the release's record is missing, damaged or not ours to use.
  * - `interrupted`: the caller's signal was aborted.
  */
-export type ErrorCode = 'input' | 'kubeconfig' | 'cluster' | 'refused' | 'locked' | 'not-ready' | 'record' | 'interrupted';
+export type ErrorCode =
+  'input' | 'kubeconfig' | 'cluster' | 'refused' | 'locked' | 'not-ready' | 'record' | 'interrupted';
 
 /** An expected failure. Its message names the cause and the fix, and is meant to be shown as it is. */
 export class RunnerError extends Error {
   public override readonly name: string = 'RunnerError';
 
-  public constructor(public readonly code: ErrorCode, message: string) {
+  public constructor(
+    public readonly code: ErrorCode,
+    message: string,
+  ) {
     super(message);
   }
 }

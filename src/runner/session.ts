@@ -32,7 +32,9 @@ export async function inSession<T>(
   const redactor = new Redactor();
   const warnings = new Set<string>();
   const report = (event: RunnerEvent): void => {
-    if (event.type === 'progress') return options.onEvent?.({ ...event, detail: event.detail && redactor.redact(event.detail) });
+    if (event.type === 'progress') {
+      return options.onEvent?.({ ...event, detail: event.detail && redactor.redact(event.detail) });
+    }
     if (event.type === 'warning' && warnings.size === warnings.add(event.message).size) return;
     options.onEvent?.({ ...event, message: redactor.redact(event.message) });
   };

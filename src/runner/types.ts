@@ -116,10 +116,10 @@ export interface Outcome {
 export type RunnerEvent =
   | { readonly type: 'info' | 'warning'; readonly message: string }
   | {
-    readonly type: 'progress';
-    readonly phase: 'validate' | 'write' | 'wait' | 'delete';
-    readonly done: number;
-    readonly total: number;
-    /** What is being waited for. */
-    readonly detail?: string;
-  };
+      readonly type: 'progress';
+      readonly phase: 'validate' | 'write' | 'wait' | 'delete';
+      readonly done: number;
+      readonly total: number;
+      /** What is being waited for. */
+      readonly detail?: string;
+    };

@@ -20,7 +20,10 @@ export interface BrokerSourceOptions {
 }
 
 export class BrokerSource implements ISource {
-  constructor(private readonly broker: IBroker, private readonly options: BrokerSourceOptions) {}
+  constructor(
+    private readonly broker: IBroker,
+    private readonly options: BrokerSourceOptions,
+  ) {}
 
   public bindSource(context: SourceContext): SourceConfig {
     const config = { description: 'Source.broker', supportsDelivery: true };
@@ -28,7 +31,9 @@ export class BrokerSource implements ISource {
     const check = new Checker(scope);
     // A filter in the wrong place would otherwise be no filter, and deliver every event.
     if (Object.keys(this.options).some((key) => key !== 'filter')) {
-      check.fail('The only option of Source.broker() is `filter`. Write Source.broker(broker, { filter: Filter.type("order.created") }).');
+      check.fail(
+        'The only option of Source.broker() is `filter`. Write Source.broker(broker, { filter: Filter.type("order.created") }).',
+      );
     }
     const filter = this.options.filter === undefined ? undefined : bindFilter(check, this.options.filter);
     const subscriber = bindSubscriber(context, this.broker, /^Broker$/);
@@ -40,11 +45,24 @@ export class BrokerSource implements ISource {
       kind: 'Trigger',
       name,
       namespace: this.broker.ref.namespace,
-      spec: { broker: this.broker.ref.name, filters: filter && [filter.spec], subscriber: target.spec, delivery: delivery.spec },
+      spec: {
+        broker: this.broker.ref.name,
+        filters: filter && [filter.spec],
+        subscriber: target.spec,
+        delivery: delivery.spec,
+      },
     });
 
     const from = endpointOf(this.broker);
-    Flow.of(scope).addLink({ scope, from, to: target.endpoint, filter, replyTo: from, deadLetter: delivery.deadLetter?.endpoint, allowLoop });
+    Flow.of(scope).addLink({
+      scope,
+      from,
+      to: target.endpoint,
+      filter,
+      replyTo: from,
+      deadLetter: delivery.deadLetter?.endpoint,
+      allowLoop,
+    });
     return config;
   }
 }

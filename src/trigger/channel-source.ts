@@ -29,7 +29,14 @@ export class ChannelSource implements ISource {
 
     checkReplies(scope, target, reply);
     const from = endpointOf(this.channel);
-    Flow.of(scope).addLink({ scope, from, to: target.endpoint, replyTo: reply?.endpoint, deadLetter: delivery.deadLetter?.endpoint, allowLoop });
+    Flow.of(scope).addLink({
+      scope,
+      from,
+      to: target.endpoint,
+      replyTo: reply?.endpoint,
+      deadLetter: delivery.deadLetter?.endpoint,
+      allowLoop,
+    });
     return config;
   }
 }

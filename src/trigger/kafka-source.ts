@@ -122,9 +122,17 @@ export class KafkaSource implements ISource {
     const sender = { scope, namespace: namespaceOf(scope) };
     const target = bindDestination(sender, 'target', context.target);
     const topics = check.nonEmpty('topics', options.topics, 'topic');
-    topics.forEach((topic) => check.matches('topics', topic, /^(?!\.\.?$)[-\w.]{1,249}$/, 'a list of names made of letters, digits, ".", "_" and "-"'));
+    topics.forEach((topic) =>
+      check.matches(
+        'topics',
+        topic,
+        /^(?!\.\.?$)[-\w.]{1,249}$/,
+        'a list of names made of letters, digits, ".", "_" and "-"',
+      ),
+    );
     // Knative would make up a random group, and so forget the offsets whenever the source is created again.
-    const consumerGroup = options.consumerGroup ?? (sender.namespace === undefined ? name : `${sender.namespace}.${name}`);
+    const consumerGroup =
+      options.consumerGroup ?? (sender.namespace === undefined ? name : `${sender.namespace}.${name}`);
     check.matches('consumerGroup', consumerGroup, /^[\x21-\x7e]+$/, 'a name in ASCII with no spaces');
 
     createTriggerObject(context, {
@@ -147,7 +155,11 @@ export class KafkaSource implements ISource {
   }
 }
 
-function renderNet(check: Checker, { sasl, tls }: KafkaSourceOptions, namespace: string | undefined): object | undefined {
+function renderNet(
+  check: Checker,
+  { sasl, tls }: KafkaSourceOptions,
+  namespace: string | undefined,
+): object | undefined {
   const required = (prop: string, value: SecretValue | undefined): object | undefined => {
     if (typeof value?.key !== 'string') {
       // The value is not shown, as it may be the password itself.
@@ -156,17 +168,25 @@ function renderNet(check: Checker, { sasl, tls }: KafkaSourceOptions, namespace:
     }
     return { secretKeyRef: { name: localName(check, `${prop}.secret`, value.secret, namespace), key: value.key } };
   };
-  const optional = (prop: string, value: SecretValue | undefined): object | undefined => (value === undefined ? undefined : required(prop, value));
+  const optional = (prop: string, value: SecretValue | undefined): object | undefined =>
+    value === undefined ? undefined : required(prop, value);
   if ((tls?.cert === undefined) !== (tls?.key === undefined)) {
     check.fail('`tls` has only one of `cert` and `key`. Give both, or neither.');
   }
-  return (sasl ?? tls) && {
-    sasl: sasl && {
-      enable: true,
-      user: required('sasl.user', sasl.user),
-      password: required('sasl.password', sasl.password),
-      type: optional('sasl.mechanism', sasl.mechanism),
-    },
-    tls: tls && { enable: true, caCert: optional('tls.caCert', tls.caCert), cert: optional('tls.cert', tls.cert), key: optional('tls.key', tls.key) },
-  };
+  return (
+    (sasl ?? tls) && {
+      sasl: sasl && {
+        enable: true,
+        user: required('sasl.user', sasl.user),
+        password: required('sasl.password', sasl.password),
+        type: optional('sasl.mechanism', sasl.mechanism),
+      },
+      tls: tls && {
+        enable: true,
+        caCert: optional('tls.caCert', tls.caCert),
+        cert: optional('tls.cert', tls.cert),
+        key: optional('tls.key', tls.key),
+      },
+    }
+  );
 }

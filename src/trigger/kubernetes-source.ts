@@ -70,12 +70,18 @@ export class KubernetesSource implements ISource {
     const check = new Checker(scope);
     const namespace = namespaceOf(scope);
     const resources = check.nonEmpty('resources', this.options.resources, 'kind');
-    const kinds = resources.map(({ apiVersion, kind, clusterScoped }) => resolveKind(check, apiVersion, kind, clusterScoped));
+    const kinds = resources.map(({ apiVersion, kind, clusterScoped }) =>
+      resolveKind(check, apiVersion, kind, clusterScoped),
+    );
     resources.forEach(({ labels }) => checkSelector(check, 'resources.labels', labels));
-    const namespaces = this.options.namespaces && [...new Set(check.nonEmpty('namespaces', this.options.namespaces, 'namespace'))].sort();
+    const namespaces =
+      this.options.namespaces &&
+      [...new Set(check.nonEmpty('namespaces', this.options.namespaces, 'namespace'))].sort();
     namespaces?.forEach((watched) => checkNamespace(check, 'namespaces', watched));
     if (namespace === undefined && (namespaces !== undefined || kinds.some(({ clusterScoped }) => clusterScoped))) {
-      check.fail('To watch beyond its own namespace, a trigger\'s ServiceAccount must be named in full. Give the chart a `namespace`.');
+      check.fail(
+        "To watch beyond its own namespace, a trigger's ServiceAccount must be named in full. Give the chart a `namespace`.",
+      );
     }
 
     const account = createAccount(context, kinds, namespaces);
@@ -87,8 +93,14 @@ export class KubernetesSource implements ISource {
       spec: {
         mode: this.options.wholeObjects ? 'Resource' : 'Reference',
         serviceAccountName: account.name,
-        namespaceSelector: namespaces && { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }] },
-        resources: resources.map(({ apiVersion, kind, labels }) => ({ apiVersion, kind, selector: labels && { matchLabels: { ...labels } } })),
+        namespaceSelector: namespaces && {
+          matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],
+        },
+        resources: resources.map(({ apiVersion, kind, labels }) => ({
+          apiVersion,
+          kind,
+          selector: labels && { matchLabels: { ...labels } },
+        })),
         sink: bindDestination({ scope, namespace, pods }, 'target', context.target)?.spec,
       },
     });
@@ -97,16 +109,23 @@ export class KubernetesSource implements ISource {
 }
 
 /** An account that may get, list and watch these kinds in these namespaces, and nothing else. */
-function createAccount({ scope, name, labels }: SourceContext, kinds: readonly WatchedKind[], namespaces: readonly string[] | undefined): ServiceAccount {
+function createAccount(
+  { scope, name, labels }: SourceContext,
+  kinds: readonly WatchedKind[],
+  namespaces: readonly string[] | undefined,
+): ServiceAccount {
   const home = namespaceOf(scope);
-  const account = new ServiceAccount(scope, 'ServiceAccount', { metadata: { name: `${name}-watcher`, labels }, automountToken: true });
+  const account = new ServiceAccount(scope, 'ServiceAccount', {
+    metadata: { name: `${name}-watcher`, labels },
+    automountToken: true,
+  });
   // Outside its own namespace, the name must differ from that of the same trigger deployed elsewhere.
   const fullName = `${home}.${account.name}`;
   const resourcesOf = (clusterScoped: boolean): ApiResource[] =>
     kinds.filter((kind) => kind.clusterScoped === clusterScoped).map((kind) => ApiResource.custom(kind));
 
   const namespaced = resourcesOf(false);
-  for (const namespace of namespaced.length === 0 ? [] : namespaces ?? [home]) {
+  for (const namespace of namespaced.length === 0 ? [] : (namespaces ?? [home])) {
     const metadata = { name: namespace === home ? account.name : fullName, namespace, labels };
     const role = new Role(scope, `Role-${namespace ?? ''}`, { metadata });
     role.allowRead(...namespaced);

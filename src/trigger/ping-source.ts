@@ -8,7 +8,10 @@ import { namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 
 export class PingSource implements ISource {
-  constructor(private readonly schedule: string | Cron, private readonly options: TimerOptions) {}
+  constructor(
+    private readonly schedule: string | Cron,
+    private readonly options: TimerOptions,
+  ) {}
 
   public bindSource(context: SourceContext): SourceConfig {
     const { scope } = context;
@@ -22,7 +25,7 @@ export class PingSource implements ISource {
       spec: {
         schedule: checkCron(check, 'schedule', this.schedule, { seconds: true, macros: true }),
         timezone: timeZoneOf(check, this.options),
-        ...data !== undefined && { contentType, data },
+        ...(data !== undefined && { contentType, data }),
         sink: bindDestination({ scope, namespace: namespaceOf(scope) }, 'target', context.target)?.spec,
       },
     });

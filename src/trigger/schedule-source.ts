@@ -69,7 +69,10 @@ const ANSWER_MARGIN_MS = 5000;
 const TRY_MARGIN_SECONDS = 420;
 
 export class ScheduleSource implements ISource {
-  constructor(private readonly schedule: string | Cron, private readonly options: ScheduleOptions) {}
+  constructor(
+    private readonly schedule: string | Cron,
+    private readonly options: ScheduleOptions,
+  ) {}
 
   public bindSource(context: SourceContext): SourceConfig {
     const config = { description: 'Source.schedule', supportsDelivery: true };
@@ -86,12 +89,20 @@ export class ScheduleSource implements ISource {
     };
 
     const event = this.event(check, [namespace, name]);
-    const target = bindTarget('target', context.target, { scope, callType: CallType.SCHEDULE, triggerName: name, sender: { namespace, labels }, event });
+    const target = bindTarget('target', context.target, {
+      scope,
+      callType: CallType.SCHEDULE,
+      triggerName: name,
+      sender: { namespace, labels },
+      event,
+    });
     if (target === undefined) return config;
     const runsJob = target.jobTemplate !== undefined;
     if (target.ref !== undefined) checkReachable(check, namespace, target.ref.namespace, target.description);
     if (runsJob && context.delivery !== undefined) {
-      check.fail(`A schedule runs the ${target.description} itself, so it takes no \`delivery\`. Set the job's \`retries\` and \`timeout\`.`);
+      check.fail(
+        `A schedule runs the ${target.description} itself, so it takes no \`delivery\`. Set the job's \`retries\` and \`timeout\`.`,
+      );
     } else if (!runsJob && target.url === undefined) {
       check.fail(`A schedule cannot call the ${target.description}, which has no single address. Use one function.`);
       return config;
@@ -117,20 +128,29 @@ export class ScheduleSource implements ISource {
       specversion: '1.0',
       type: eventType,
       source: ['/cdk8s-fn/schedules', ...path].filter((part) => part !== undefined).join('/'),
-      ...payload !== undefined && { datacontenttype: 'application/json', data: JSON.parse(payload) },
+      ...(payload !== undefined && { datacontenttype: 'application/json', data: JSON.parse(payload) }),
     };
     return toJsonText(event);
   }
 }
 
 /** A Job that sends the event once, and fails unless it is accepted. */
-function callerJob({ scope, labels, delivery = {} }: SourceContext, { url = '', timeout }: TargetConfig, event: string): object {
+function callerJob(
+  { scope, labels, delivery = {} }: SourceContext,
+  { url = '', timeout }: TargetConfig,
+  event: string,
+): object {
   const check = new Checker(scope);
-  for (const option of (['backoff', 'backoffDelay', 'deadLetter'] as const).filter((key) => delivery[key] !== undefined)) {
-    check.fail(`A schedule is retried by its Job, which has no \`delivery.${option}\`. Remove it, or target a channel and set it on that one's trigger.`);
+  for (const option of (['backoff', 'backoffDelay', 'deadLetter'] as const).filter(
+    (key) => delivery[key] !== undefined,
+  )) {
+    check.fail(
+      `A schedule is retried by its Job, which has no \`delivery.${option}\`. Remove it, or target a channel and set it on that one's trigger.`,
+    );
   }
   const retries = check.integer('delivery.retries', delivery.retries ?? 3, { max: 1000 });
-  const timeoutMs = check.millis('delivery.timeout', delivery.timeout, { min: 1, max: 86_400_000 }) ??
+  const timeoutMs =
+    check.millis('delivery.timeout', delivery.timeout, { min: 1, max: 86_400_000 }) ??
     (timeout === undefined ? DEFAULT_TIMEOUT_MS : timeout.toMilliseconds() + ANSWER_MARGIN_MS);
 
   const container = {

@@ -14,11 +14,17 @@ export interface Subscriber {
 }
 
 /** What a Subscription and a Knative Trigger share. Either must be in the namespace of its channel or broker. */
-export function bindSubscriber(context: SourceContext, hub: IEventHub & { delivery?: DeliveryOptions }, kinds: RegExp): Subscriber | undefined {
+export function bindSubscriber(
+  context: SourceContext,
+  hub: IEventHub & { delivery?: DeliveryOptions },
+  kinds: RegExp,
+): Subscriber | undefined {
   const { scope } = context;
   const check = new Checker(scope);
   if (!kinds.test(hub?.ref?.kind ?? '')) {
-    check.fail(`Source.channel() takes a channel and Source.broker() a broker, but this was given ${hub?.ref ? `a ${hub.ref.kind}` : 'neither'}.`);
+    check.fail(
+      `Source.channel() takes a channel and Source.broker() a broker, but this was given ${hub?.ref ? `a ${hub.ref.kind}` : 'neither'}.`,
+    );
     return undefined;
   }
   const { kind, name, namespace } = hub.ref;

@@ -80,9 +80,18 @@ export class Target {
   private constructor() {}
 }
 
-function bindService({ scope }: TargetContext, name: string, { namespace = namespaceOf(scope), port = 80 }: ServiceTargetOptions): TargetConfig {
+function bindService(
+  { scope }: TargetContext,
+  name: string,
+  { namespace = namespaceOf(scope), port = 80 }: ServiceTargetOptions,
+): TargetConfig {
   const check = new Checker(scope);
-  check.matches('Target.fromService()', name, DNS_LABEL, 'given the name of a Service, with any namespace and port as options');
+  check.matches(
+    'Target.fromService()',
+    name,
+    DNS_LABEL,
+    'given the name of a Service, with any namespace and port as options',
+  );
   checkNamespace(check, 'namespace', namespace);
   check.integer('port', port, { min: 1, max: 65_535 });
   const service = { apiVersion: 'v1', kind: 'Service', name, namespace };
@@ -102,7 +111,9 @@ function bindSplit(context: TargetContext, targets: WeightedTarget[]): HttpBacke
     const config = bindTarget('Target.split().target', target, context);
     const [backend] = config?.backends ?? [];
     if (config !== undefined && (backend?.service.apiVersion !== 'v1' || backend.weight !== undefined)) {
-      check.fail(`Target.split() cannot send requests to the ${config.description}. It takes Services, and functions that are not under Scaling.knative().`);
+      check.fail(
+        `Target.split() cannot send requests to the ${config.description}. It takes Services, and functions that are not under Scaling.knative().`,
+      );
       return [];
     }
     return backend === undefined ? [] : [{ ...backend, weight }];

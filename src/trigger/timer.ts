@@ -37,11 +37,15 @@ export function payloadOf(check: Checker, { payload }: TimerOptions): string | u
   try {
     json = toJsonText(payload);
   } catch {
-    check.fail('`payload` cannot be written as JSON. Use plain objects, lists, strings, numbers and booleans, with no cycle.');
+    check.fail(
+      '`payload` cannot be written as JSON. Use plain objects, lists, strings, numbers and booleans, with no cycle.',
+    );
     return undefined;
   }
   if (Buffer.byteLength(json) > MAX_PAYLOAD_BYTES) {
-    check.fail(`\`payload\` is ${Buffer.byteLength(json)} bytes as JSON, and may be ${MAX_PAYLOAD_BYTES}. Ship the data with the function's code.`);
+    check.fail(
+      `\`payload\` is ${Buffer.byteLength(json)} bytes as JSON, and may be ${MAX_PAYLOAD_BYTES}. Ship the data with the function's code.`,
+    );
   }
   return json;
 }

@@ -12,6 +12,12 @@ export interface TriggerObject {
 }
 
 /** Creates the trigger's main object. */
-export function createTriggerObject(context: SourceContext, { name = context.name, namespace, annotations, ...object }: TriggerObject): ApiObject {
-  return new ApiObject(context.scope, 'Resource', { ...object, metadata: { name, namespace, labels: context.labels, annotations } });
+export function createTriggerObject(
+  context: SourceContext,
+  { name = context.name, namespace, annotations, ...object }: TriggerObject,
+): ApiObject {
+  return new ApiObject(context.scope, 'Resource', {
+    ...object,
+    metadata: { name, namespace, labels: context.labels, annotations },
+  });
 }

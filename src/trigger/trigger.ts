@@ -62,19 +62,32 @@ export class Trigger extends Construct {
   constructor(scope: Construct, id: string, props: TriggerProps) {
     super(scope, id);
     const check = new Checker(this);
-    const name = this.name = resolveName(this, props.name);
+    const name = (this.name = resolveName(this, props.name));
     const { source, target, delivery, replyTo, allowLoop } = props;
-    if (!check.implements('source', source, 'bindSource', 'a source, such as Source.http({ host }) or Source.channel(channel)')) return;
+    if (
+      !check.implements(
+        'source',
+        source,
+        'bindSource',
+        'a source, such as Source.http({ host }) or Source.channel(channel)',
+      )
+    ) {
+      return;
+    }
 
     const labels = { [Label.TRIGGER]: name };
     const bound = source.bindSource({ scope: this, name, labels, target, delivery, replyTo, allowLoop });
     if (delivery !== undefined && !bound.supportsDelivery) {
-      check.fail(`${bound.description} cannot retry or keep failed calls, so it takes no \`delivery\`. ` +
-        'Remove it. For events, target a channel, and set it on that channel\'s trigger.');
+      check.fail(
+        `${bound.description} cannot retry or keep failed calls, so it takes no \`delivery\`. ` +
+          "Remove it. For events, target a channel, and set it on that channel's trigger.",
+      );
     }
     if (replyTo !== undefined && !bound.supportsReplyTo) {
-      check.fail(`${bound.description} takes no \`replyTo\`: only Source.channel does. ` +
-        'Under a broker, add a trigger for the reply\'s type; otherwise target a Sequence.');
+      check.fail(
+        `${bound.description} takes no \`replyTo\`: only Source.channel does. ` +
+          "Under a broker, add a trigger for the reply's type; otherwise target a Sequence.",
+      );
     }
   }
 

@@ -10,7 +10,7 @@ export default async function setup(): Promise<void> {
   if (!crds || !existsSync(crds)) {
     throw new Error(
       `CRD_DIR ${crds ? `names ${crds}, which does not exist` : 'is not set'}. ` +
-      'Set it to a folder that holds the CRDs of Knative Serving and Eventing, KEDA and Gateway API.',
+        'Set it to a folder that holds the CRDs of Knative Serving and Eventing, KEDA and Gateway API.',
     );
   }
   const plane = await ControlPlane.start();

@@ -48,7 +48,12 @@ test.each<[string[], object, number, string]>([
     'may not be written to the context "staging"',
   ],
   [['destroy', ...FILE, '--yes'], { 'package.json': { 'cdk8s-fn': { contexts: [] } } }, 1, 'may not be written to'],
-  [['rollback', ...FILE, '--yes'], { 'package.json': { 'cdk8s-fn': { context: ['prod'] } } }, 1, '"cdk8s-fn" must look like'],
+  [
+    ['rollback', ...FILE, '--yes'],
+    { 'package.json': { 'cdk8s-fn': { context: ['prod'] } } },
+    1,
+    '"cdk8s-fn" must look like',
+  ],
 ])('%j with %j fails before any request', async (args, files, code, message) => {
   requests.length = 0;
   const result = await runCli(args, { cwd: project(files) });
@@ -72,7 +77,10 @@ test('a pinned context is let through, to a server that gets no token over plain
 });
 
 test('a pin holds in the folders below it', async () => {
-  const root = project({ 'package.json': { 'cdk8s-fn': { contexts: ['prod'] } }, 'apps/shop/package.json': { name: 'shop' } });
+  const root = project({
+    'package.json': { 'cdk8s-fn': { contexts: ['prod'] } },
+    'apps/shop/package.json': { name: 'shop' },
+  });
   expect((await runCli(['destroy', '--yes'], { cwd: join(root, 'apps/shop'), env: { HOME: root } })).stderr).toContain(
     'allows: prod',
   );
@@ -83,7 +91,9 @@ test('the manual has every flag, and no other', async () => {
   const helps = await Promise.all(
     [[], ['diff'], ['apply'], ['destroy'], ['history'], ['rollback']].map((command) => runCli([...command, '--help'])),
   );
-  expect(flagsIn(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8'))).toEqual(flagsIn(helps.map(({ stdout }) => stdout).join()));
+  expect(flagsIn(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8'))).toEqual(
+    flagsIn(helps.map(({ stdout }) => stdout).join()),
+  );
 });
 
 test("durations are Go's", () => {

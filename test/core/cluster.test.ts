@@ -5,7 +5,11 @@ import { fn, refuses, synth } from '../support/synth';
 test('an inner scope overrides an outer one option by option, and one proxy replaces the other', () => {
   let url = '';
   const { one } = synth((chart, app) => {
-    Cluster.configure(app, { domain: 'corp.internal', gateway: { name: 'edge' }, scheduleImage: 'example.com/node:22' });
+    Cluster.configure(app, {
+      domain: 'corp.internal',
+      gateway: { name: 'edge' },
+      scheduleImage: 'example.com/node:22',
+    });
     const inner = new Chart(app, 'inner', { namespace: 'inner' });
     Cluster.configure(inner, { ingressClass: 'private' });
     const target = fn(inner, 'b');
@@ -21,10 +25,16 @@ test('an inner scope overrides an outer one option by option, and one proxy repl
 });
 
 refuses({
-  'options that come too late to count': [(chart, app) => {
-    new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: fn(chart) });
-    Cluster.configure(app, { ingressClass: 'nginx' });
-  }, /called after constructs were added/],
-  'two proxies': [(chart) => Cluster.configure(chart, { ingressClass: 'a', gateway: { name: 'b' } }), /both `gateway` and `ingressClass`/],
+  'options that come too late to count': [
+    (chart, app) => {
+      new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: fn(chart) });
+      Cluster.configure(app, { ingressClass: 'nginx' });
+    },
+    /called after constructs were added/,
+  ],
+  'two proxies': [
+    (chart) => Cluster.configure(chart, { ingressClass: 'a', gateway: { name: 'b' } }),
+    /both `gateway` and `ingressClass`/,
+  ],
   'a bad domain': [(chart) => Cluster.configure(chart, { domain: '.local' }), /`domain` is ".local"/],
 });

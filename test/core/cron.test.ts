@@ -4,12 +4,20 @@ import { errorsOf, fn, synth } from '../support/synth';
 
 const on = (source: ISource) => (chart: any) => new Trigger(chart, 't', { source, target: fn(chart) });
 
-test.each(['0 2 * * *', '*/15 9-17 ? JAN-mar mon,fri', '5/10 * * * *', '0 0 29 2 *', '0 0 30 2 mon', '0 0 31 2,3 *', '@daily', '0 */24 * * *'])(
-  'takes %s', (schedule) => {
-    expect(synth(on(Source.schedule(schedule))).one('CronJob').spec.schedule).toBe(schedule);
-  });
+test.each([
+  '0 2 * * *',
+  '*/15 9-17 ? JAN-mar mon,fri',
+  '5/10 * * * *',
+  '0 0 29 2 *',
+  '0 0 30 2 mon',
+  '0 0 31 2,3 *',
+  '@daily',
+  '0 */24 * * *',
+])('takes %s', (schedule) => {
+  expect(synth(on(Source.schedule(schedule))).one('CronJob').spec.schedule).toBe(schedule);
+});
 
-test('takes cdk8s\'s Cron, and evens out spaces', () => {
+test("takes cdk8s's Cron, and evens out spaces", () => {
   expect(synth(on(Source.schedule(Cron.daily()))).one('CronJob').spec.schedule).toBe('0 0 * * *');
   expect(synth(on(Source.schedule(' 0  2\t* * * '))).one('CronJob').spec.schedule).toBe('0 2 * * *');
 });
@@ -38,10 +46,22 @@ test('a ping has its seconds first', () => {
   expect(errorsOf(on(Source.ping('0 0 0 30 2 *')))).toEqual([expect.stringContaining('never fire')]);
 });
 
-test.each(['UTC', 'Europe/Paris', 'Asia/Kolkata', 'America/Argentina/Buenos_Aires', 'Etc/GMT+5', 'America/Port-au-Prince'])('takes the zone %s', (timeZone) => {
+test.each([
+  'UTC',
+  'Europe/Paris',
+  'Asia/Kolkata',
+  'America/Argentina/Buenos_Aires',
+  'Etc/GMT+5',
+  'America/Port-au-Prince',
+])('takes the zone %s', (timeZone) => {
   expect(synth(on(Source.schedule('@daily', { timeZone }))).one('CronJob').spec.timeZone).toBe(timeZone);
 });
 
-test.each(['Mars/Olympus', 'europe/paris', 'Europe/PARIS', 'Local', '+02:00', 'PST', ''])('refuses the zone %j', (timeZone) => {
-  expect(errorsOf(on(Source.schedule('@daily', { timeZone })))).toEqual([expect.stringContaining('must be an IANA time zone')]);
-});
+test.each(['Mars/Olympus', 'europe/paris', 'Europe/PARIS', 'Local', '+02:00', 'PST', ''])(
+  'refuses the zone %j',
+  (timeZone) => {
+    expect(errorsOf(on(Source.schedule('@daily', { timeZone })))).toEqual([
+      expect.stringContaining('must be an IANA time zone'),
+    ]);
+  },
+);

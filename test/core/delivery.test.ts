@@ -2,10 +2,12 @@ import { Duration } from 'cdk8s';
 import { Backoff, Channel, ChannelClass, DeliveryOptions, Source, Target, Trigger } from '../../src';
 import { Define, fn, refuses, synth } from '../support/synth';
 
-const delivering = (delivery?: DeliveryOptions, defaults?: DeliveryOptions): Define => (chart) => {
-  const channel = new Channel(chart, 'orders', { channelClass: ChannelClass.kafka(), delivery: defaults });
-  new Trigger(chart, 't', { source: Source.channel(channel), target: fn(chart), delivery });
-};
+const delivering =
+  (delivery?: DeliveryOptions, defaults?: DeliveryOptions): Define =>
+  (chart) => {
+    const channel = new Channel(chart, 'orders', { channelClass: ChannelClass.kafka(), delivery: defaults });
+    new Trigger(chart, 't', { source: Source.channel(channel), target: fn(chart), delivery });
+  };
 const blockOf = (define: Define) => synth(define).one('Subscription').spec.delivery;
 const DEFAULTS = { retry: 10, backoffPolicy: 'exponential', backoffDelay: 'PT0.2S' };
 
@@ -14,12 +16,17 @@ test('retries are on by default, with a policy and a delay', () => {
 });
 
 test('a dead letter alone does not turn retries off', () => {
-  expect(blockOf(delivering({ deadLetter: Target.fromUrl('https://example.com/dead') })))
-    .toEqual({ ...DEFAULTS, deadLetterSink: { uri: 'https://example.com/dead' } });
+  expect(blockOf(delivering({ deadLetter: Target.fromUrl('https://example.com/dead') }))).toEqual({
+    ...DEFAULTS,
+    deadLetterSink: { uri: 'https://example.com/dead' },
+  });
 });
 
-test('a channel\'s delivery is merged into its Subscriptions, and never put on the Channel, which cannot change', () => {
-  const define = delivering({ retries: 0, timeout: undefined }, { retries: 2, backoff: Backoff.LINEAR, timeout: Duration.seconds(9) });
+test("a channel's delivery is merged into its Subscriptions, and never put on the Channel, which cannot change", () => {
+  const define = delivering(
+    { retries: 0, timeout: undefined },
+    { retries: 2, backoff: Backoff.LINEAR, timeout: Duration.seconds(9) },
+  );
   expect(blockOf(define)).toEqual({ retry: 0, backoffPolicy: 'linear', backoffDelay: 'PT0.2S', timeout: 'PT9S' });
   expect(synth(define).one('Channel')).toEqual(synth(delivering()).one('Channel'));
 });
@@ -35,7 +42,8 @@ test.each([
 });
 
 test('warns when the pauses add up to a day', () => {
-  const warningsAt = (retries: number, backoff?: Backoff) => synth(delivering({ retries, backoff, backoffDelay: Duration.seconds(1) })).warnings;
+  const warningsAt = (retries: number, backoff?: Backoff) =>
+    synth(delivering({ retries, backoff, backoffDelay: Duration.seconds(1) })).warnings;
   expect(warningsAt(16)).toEqual([]);
   expect(warningsAt(20)).toEqual([expect.stringMatching(/add up to 12.1 days.*'long-backoff'/)]);
   expect(warningsAt(2000)).toEqual([expect.stringContaining('more than ten years')]);
@@ -44,15 +52,27 @@ test('warns when the pauses add up to a day', () => {
 });
 
 test('warns about a function that is its own dead letter', () => {
-  expect(synth((chart) => {
-    const target = fn(chart);
-    new Trigger(chart, 't', { source: Source.channel(Channel.fromName(chart, 'c', 'c')), target, delivery: { deadLetter: target } });
-  }).warningIds).toEqual(['own-dead-letter']);
+  expect(
+    synth((chart) => {
+      const target = fn(chart);
+      new Trigger(chart, 't', {
+        source: Source.channel(Channel.fromName(chart, 'c', 'c')),
+        target,
+        delivery: { deadLetter: target },
+      });
+    }).warningIds,
+  ).toEqual(['own-dead-letter']);
 });
 
 refuses({
-  'a delay that Knative reads as none': [delivering({ backoffDelay: Duration.millis(50) }), /`delivery.backoffDelay` is 50 ms, but must be from 100 ms/],
-  'a delay that Knative rounds': [delivering({ backoffDelay: Duration.millis(250) }), /250 ms, but must be a multiple of 100 ms/],
+  'a delay that Knative reads as none': [
+    delivering({ backoffDelay: Duration.millis(50) }),
+    /`delivery.backoffDelay` is 50 ms, but must be from 100 ms/,
+  ],
+  'a delay that Knative rounds': [
+    delivering({ backoffDelay: Duration.millis(250) }),
+    /250 ms, but must be a multiple of 100 ms/,
+  ],
   'a timeout of zero': [delivering({ timeout: Duration.seconds(0) }), /`delivery.timeout` is 0 ms/],
   'a duration as text': [delivering({ timeout: '5s' as any }), /`delivery.timeout` is "5s", but must be a Duration/],
   'negative retries': [delivering({ retries: -1 }), /`delivery.retries` is -1/],

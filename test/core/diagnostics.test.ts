@@ -60,5 +60,8 @@ test('what a late check found does not outlast its synth', () => {
 });
 
 refuses({
-  'an unknown warning id': [(chart) => Warnings.of(chart).acknowledge('inmemory'), /No warning has the id "inmemory".*in-memory/],
+  'an unknown warning id': [
+    (chart) => Warnings.of(chart).acknowledge('inmemory'),
+    /No warning has the id "inmemory".*in-memory/,
+  ],
 });

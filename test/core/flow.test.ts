@@ -6,8 +6,14 @@ import { Define, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 const broker = (chart: Chart) => Broker.fromName(chart, 'bus', 'bus', { brokerClass: BrokerClass.IN_MEMORY });
 const channel = (chart: Chart, name: string) => Channel.fromName(chart, name, name);
 
-const replying = (filter: Filter | undefined, allowLoop?: boolean): Define => (chart) =>
-  new Trigger(chart, 't', { source: Source.broker(broker(chart), { filter }), target: fn(chart, 'fn', { replyType: 'order.paid' }), allowLoop });
+const replying =
+  (filter: Filter | undefined, allowLoop?: boolean): Define =>
+  (chart) =>
+    new Trigger(chart, 't', {
+      source: Source.broker(broker(chart), { filter }),
+      target: fn(chart, 'fn', { replyType: 'order.paid' }),
+      allowLoop,
+    });
 
 test.each([
   ['no filter', undefined],
@@ -18,7 +24,9 @@ test.each([
   ['one of several', Filter.any(Filter.exact({ source: 'x' }), Filter.type('order.paid'))],
   ['SQL', Filter.sql("type LIKE 'order.%' OR region = 'eu'")],
 ])('a reply that passes %s is a loop', (_, filter) => {
-  expect(errorsOf(replying(filter))).toEqual([expect.stringMatching(/loop:\n.*function "fn", which replies "order.paid" to broker "bus" \(app\/t\)/)]);
+  expect(errorsOf(replying(filter))).toEqual([
+    expect.stringMatching(/loop:\n.*function "fn", which replies "order.paid" to broker "bus" \(app\/t\)/),
+  ]);
 });
 
 test.each([
@@ -43,62 +51,90 @@ test('shows a cycle through publishing, replies and two hubs', () => {
     const [bus, orders] = [broker(chart), channel(chart, 'orders')];
     const relay = fn(chart, 'relay');
     orders.grantPublish(relay, { types: ['a'] });
-    new Trigger(chart, 'first', { source: Source.channel(orders), target: fn(chart, 'rename', { replyType: 'b' }), replyTo: bus });
+    new Trigger(chart, 'first', {
+      source: Source.channel(orders),
+      target: fn(chart, 'rename', { replyType: 'b' }),
+      replyTo: bus,
+    });
     new Trigger(chart, 'second', { source: Source.broker(bus, { filter: Filter.type('b') }), target: relay });
   });
-  expect(error.split('\n').map((line) => line.trim()).slice(1, -1)).toEqual([
+  expect(
+    error
+      .split('\n')
+      .map((line) => line.trim())
+      .slice(1, -1),
+  ).toEqual([
     'broker "bus" delivers "b" to function "relay" (app/second)',
     'function "relay" publishes "a" to channel "orders" (app/relay)',
     'channel "orders" delivers to function "rename", which replies "b" to broker "bus" (app/first)',
   ]);
 });
 
-test('publishing undeclared types to one\'s own channel, or dead-lettering into it, is a warning', () => {
-  expect(synth((chart) => {
-    const [a, b, target] = [channel(chart, 'a'), channel(chart, 'b'), fn(chart)];
-    a.grantPublish(target);
-    new Trigger(chart, 'ta', { source: Source.channel(a), target });
-    new Trigger(chart, 'tb', { source: Source.channel(b), target: fn(chart, 'other'), delivery: { deadLetter: b } });
-  }).warningIds).toEqual(['possible-loop', 'possible-loop']);
+test("publishing undeclared types to one's own channel, or dead-lettering into it, is a warning", () => {
+  expect(
+    synth((chart) => {
+      const [a, b, target] = [channel(chart, 'a'), channel(chart, 'b'), fn(chart)];
+      a.grantPublish(target);
+      new Trigger(chart, 'ta', { source: Source.channel(a), target });
+      new Trigger(chart, 'tb', { source: Source.channel(b), target: fn(chart, 'other'), delivery: { deadLetter: b } });
+    }).warningIds,
+  ).toEqual(['possible-loop', 'possible-loop']);
 });
 
 test('finds a loop in a random graph of replies exactly when there is one', () => {
   const type = fc.integer({ min: 0, max: 5 });
-  fc.assert(fc.property(fc.array(fc.tuple(type, type), { maxLength: 7 }), (edges) => {
-    const define: Define = (chart) => {
-      const bus = broker(chart);
-      edges.forEach(([from, to], index) => new Trigger(chart, `t${index}`, {
-        source: Source.broker(bus, { filter: Filter.type(`e${from}`) }),
-        target: fn(chart, `f${index}`, { ...IMAGE, replyType: `e${to}` }),
-      }));
-    };
-    // Edges that lead nowhere are peeled off until only cycles can be left.
-    const left = edges.reduce((rest) => rest.filter(([, to]) => rest.some(([from]) => from === to)), edges);
-    if (left.length > 0) {
-      expect(errorsOf(define)[0]).toContain('go round in a loop');
-    } else {
-      expect(synth(define).warnings).toEqual([]);
-    }
-  }), { seed: 2, numRuns: 60 });
+  fc.assert(
+    fc.property(fc.array(fc.tuple(type, type), { maxLength: 7 }), (edges) => {
+      const define: Define = (chart) => {
+        const bus = broker(chart);
+        edges.forEach(
+          ([from, to], index) =>
+            new Trigger(chart, `t${index}`, {
+              source: Source.broker(bus, { filter: Filter.type(`e${from}`) }),
+              target: fn(chart, `f${index}`, { ...IMAGE, replyType: `e${to}` }),
+            }),
+        );
+      };
+      // Edges that lead nowhere are peeled off until only cycles can be left.
+      const left = edges.reduce((rest) => rest.filter(([, to]) => rest.some(([from]) => from === to)), edges);
+      if (left.length > 0) {
+        expect(errorsOf(define)[0]).toContain('go round in a loop');
+      } else {
+        expect(synth(define).warnings).toEqual([]);
+      }
+    }),
+    { seed: 2, numRuns: 60 },
+  );
 });
 
 test('a chain of 3,000 channels needs no deep stack', () => {
   const { all } = synth((chart) => {
     const channels = Array.from({ length: 3001 }, (_, index) => channel(chart, `c${index}`));
-    channels.slice(1).forEach((target, index) => new Trigger(chart, `t${index}`, { source: Source.channel(channels[index]), target }));
+    channels
+      .slice(1)
+      .forEach((target, index) => new Trigger(chart, `t${index}`, { source: Source.channel(channels[index]), target }));
   });
   expect(all('Subscription')).toHaveLength(3000);
 });
 
 refuses({
-  'a broker that forwards to itself': [(chart) => {
-    const bus = broker(chart);
-    new Trigger(chart, 't', { source: Source.broker(bus, { filter: Filter.type('a') }), target: bus });
-  }, /delivers "a" to broker "bus"/],
-  'a sequence that feeds its own channel': [(chart) => {
-    Warnings.of(chart).acknowledge('in-memory');
-    const orders = channel(chart, 'orders');
-    const steps = [fn(chart, 'a', { replyType: 'a' }), fn(chart, 'b', { replyType: 'b' })];
-    new Trigger(chart, 't', { source: Source.channel(orders), target: new Sequence(chart, 'seq', { steps, replyTo: orders }) });
-  }, /step 2 of the sequence "seq"/],
+  'a broker that forwards to itself': [
+    (chart) => {
+      const bus = broker(chart);
+      new Trigger(chart, 't', { source: Source.broker(bus, { filter: Filter.type('a') }), target: bus });
+    },
+    /delivers "a" to broker "bus"/,
+  ],
+  'a sequence that feeds its own channel': [
+    (chart) => {
+      Warnings.of(chart).acknowledge('in-memory');
+      const orders = channel(chart, 'orders');
+      const steps = [fn(chart, 'a', { replyType: 'a' }), fn(chart, 'b', { replyType: 'b' })];
+      new Trigger(chart, 't', {
+        source: Source.channel(orders),
+        target: new Sequence(chart, 'seq', { steps, replyTo: orders }),
+      });
+    },
+    /step 2 of the sequence "seq"/,
+  ],
 });

@@ -21,11 +21,13 @@ export function useNamespace(purpose: string) {
   });
   afterAll(() => kubectl('delete', 'namespace', namespace, '--wait=false'));
 
-  const cli = (args: string[], options?: RunOptions) => attempt(process.execPath, [CLI, ...args, '-n', namespace], { ...options, env });
-  const apply = (define: Define) => run(process.execPath, [CLI, 'apply', '--yes', '--release', purpose, '-f', '-'], {
-    env,
-    input: Yaml.stringify(...synth(define, { namespace }).objects),
-  });
+  const cli = (args: string[], options?: RunOptions) =>
+    attempt(process.execPath, [CLI, ...args, '-n', namespace], { ...options, env });
+  const apply = (define: Define) =>
+    run(process.execPath, [CLI, 'apply', '--yes', '--release', purpose, '-f', '-'], {
+      env,
+      input: Yaml.stringify(...synth(define, { namespace }).objects),
+    });
   return { namespace, kubectl, cli, apply };
 }
 
@@ -38,9 +40,18 @@ export interface Answer {
 /** Calls the ingress controller, which `fetch` cannot do under another host name. */
 export function call(host: string, path = '/', { method = 'GET', headers = {}, body = '' } = {}): Promise<Answer> {
   return new Promise((resolve, reject) => {
-    request(`${process.env.E2E_INGRESS_URL ?? 'http://127.0.0.1'}${path}`, { method, headers: { host, ...headers } }, (response) => {
-      text(response).then((content) => resolve({ status: response.statusCode!, headers: response.headers, body: content }), reject);
-    }).on('error', reject).end(body);
+    request(
+      `${process.env.E2E_INGRESS_URL ?? 'http://127.0.0.1'}${path}`,
+      { method, headers: { host, ...headers } },
+      (response) => {
+        text(response).then(
+          (content) => resolve({ status: response.statusCode!, headers: response.headers, body: content }),
+          reject,
+        );
+      },
+    )
+      .on('error', reject)
+      .end(body);
   });
 }
 

@@ -12,7 +12,10 @@ test('examples/hello is applied, answers, is called by its schedule, is changed 
   cpSync(join(ROOT, 'examples/hello'), cwd, { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(outer, 'node_modules'));
   symlinkSync(join(ROOT, 'examples/node_modules'), join(cwd, 'node_modules'));
-  const answers = (message: string) => eventually(async () => expect((await call('hello.localhost', '/?name=you')).body).toBe(JSON.stringify({ message })));
+  const answers = (message: string) =>
+    eventually(async () =>
+      expect((await call('hello.localhost', '/?name=you')).body).toBe(JSON.stringify({ message })),
+    );
 
   expect(await cli(['apply', '--yes'], { cwd })).toMatchObject({ status: 0 });
   await answers('Hello, you!');
@@ -20,11 +23,17 @@ test('examples/hello is applied, answers, is called by its schedule, is changed 
 
   const handler = join(cwd, 'functions/hello.ts');
   writeFileSync(handler, readFileSync(handler, 'utf8').replace('Hello,', 'Howdy,'));
-  expect(await cli(['diff'], { cwd })).toMatchObject({ status: 1, stdout: expect.stringMatching(/-.*Hello, .*\n.*\+.*Howdy, /) });
+  expect(await cli(['diff'], { cwd })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/-.*Hello, .*\n.*\+.*Howdy, /),
+  });
   expect(await cli(['apply', '--yes'], { cwd })).toMatchObject({ status: 0 });
   await answers('Howdy, you!');
 
-  await eventually(async () => expect(await kubectl('logs', '-l', 'cdk8s-fn/function=hello', '--tail=-1')).toContain('"name":"clock"'), 90);
+  await eventually(
+    async () => expect(await kubectl('logs', '-l', 'cdk8s-fn/function=hello', '--tail=-1')).toContain('"name":"clock"'),
+    90,
+  );
 
   expect(await cli(['destroy', '--yes'], { cwd })).toMatchObject({ status: 0 });
   expect(await kubectl('get', 'deployments,services,hpa,ingresses,cronjobs,jobs,secrets', '-o', 'name')).toBe('');

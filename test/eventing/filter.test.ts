@@ -2,25 +2,36 @@ import { Broker, Filter, Source, Trigger } from '../../src';
 import { parseSql } from '../../src/eventing/cesql';
 import { Define, fn, refuses, synth } from '../support/synth';
 
-const filtered = (filter?: Filter): Define => (chart) =>
-  new Trigger(chart, 't', { source: Source.broker(Broker.fromName(chart, 'b', 'bus'), { filter }), target: fn(chart) });
+const filtered =
+  (filter?: Filter): Define =>
+  (chart) =>
+    new Trigger(chart, 't', {
+      source: Source.broker(Broker.fromName(chart, 'b', 'bus'), { filter }),
+      target: fn(chart),
+    });
 
 test('is a list of entries with one dialect each, and never the old `filter`', () => {
-  const { spec } = synth(filtered(Filter.all(
-    Filter.type('a', 'b'),
-    Filter.not(Filter.prefix({ source: '/test' })),
-    Filter.any(Filter.suffix({ subject: '.png' }), Filter.exact({ region: 'eu', tier: '1' })),
-    Filter.sql('EXISTS urgent'),
-  ))).one('Trigger');
+  const { spec } = synth(
+    filtered(
+      Filter.all(
+        Filter.type('a', 'b'),
+        Filter.not(Filter.prefix({ source: '/test' })),
+        Filter.any(Filter.suffix({ subject: '.png' }), Filter.exact({ region: 'eu', tier: '1' })),
+        Filter.sql('EXISTS urgent'),
+      ),
+    ),
+  ).one('Trigger');
   expect(spec).not.toHaveProperty('filter');
-  expect(spec.filters).toEqual([{
-    all: [
-      { any: [{ exact: { type: 'a' } }, { exact: { type: 'b' } }] },
-      { not: { prefix: { source: '/test' } } },
-      { any: [{ suffix: { subject: '.png' } }, { exact: { region: 'eu', tier: '1' } }] },
-      { cesql: 'EXISTS urgent' },
-    ],
-  }]);
+  expect(spec.filters).toEqual([
+    {
+      all: [
+        { any: [{ exact: { type: 'a' } }, { exact: { type: 'b' } }] },
+        { not: { prefix: { source: '/test' } } },
+        { any: [{ suffix: { subject: '.png' } }, { exact: { region: 'eu', tier: '1' } }] },
+        { cesql: 'EXISTS urgent' },
+      ],
+    },
+  ]);
 });
 
 test('no filter is no `filters`', () => {
@@ -53,9 +64,15 @@ refuses({
   'the data': [filtered(Filter.exact({ 'data.sku': 'a' })), /Publish the value as an extension/],
   'a glob': [filtered(Filter.type('order.*')), /no wildcard/],
   'a plain object': [filtered({ type: 'a' } as any), /must be a Filter/],
-  'a filter in place of the options': [(chart) => {
-    new Trigger(chart, 't', { source: Source.broker(Broker.fromName(chart, 'b', 'bus'), Filter.type('a') as any), target: fn(chart) });
-  }, /only option of Source.broker\(\) is `filter`/],
+  'a filter in place of the options': [
+    (chart) => {
+      new Trigger(chart, 't', {
+        source: Source.broker(Broker.fromName(chart, 'b', 'bus'), Filter.type('a') as any),
+        target: fn(chart),
+      });
+    },
+    /only option of Source.broker\(\) is `filter`/,
+  ],
   'empty SQL': [filtered(Filter.sql(' ')), /it ends where/],
   'SQL with ==': [filtered(Filter.sql("type == 'a'")), /it has "=" where/],
   'SQL on the data': [filtered(Filter.sql('data.amount > 1')), /it has "\." where/],

@@ -7,9 +7,15 @@ import { Define, fn, folderWith, refuses, synth } from '../support/synth';
 
 type Files = Parameters<typeof folderWith>[0];
 const folder = (files: Files, options?: AssetOptions) => ({ code: Code.fromAsset(folderWith(files), options) });
-const file = (name: string, files: Files, options?: AssetOptions) => ({ code: Code.fromAsset(join(folderWith(files), name), options) });
-const using = (props: () => object): Define => (chart) => fn(chart, 'fn', props());
-const noise = (bytes: number) => createCipheriv('aes-128-ctr', Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(bytes));
+const file = (name: string, files: Files, options?: AssetOptions) => ({
+  code: Code.fromAsset(join(folderWith(files), name), options),
+});
+const using =
+  (props: () => object): Define =>
+  (chart) =>
+    fn(chart, 'fn', props());
+const noise = (bytes: number) =>
+  createCipheriv('aes-128-ctr', Buffer.alloc(16), Buffer.alloc(16)).update(Buffer.alloc(bytes));
 
 const HANDLER = 'exports.handler = () => "ok";';
 const PACKAGES = {
@@ -22,50 +28,95 @@ const PACKAGES = {
 describe('runs, as the pod would,', () => {
   test.each([
     ['inline CommonJS', () => ({ code: Code.fromInline(HANDLER) }), 'ok'],
-    ['an inline module', () => ({ code: Code.fromInline('const text = await "ok"; export const run = () => text;'), handler: 'run' }), 'ok'],
-    ['TypeScript with both kinds of package', () => file('f.ts', {
-      ...PACKAGES,
-      'f.ts': 'import old from "old"; import { modern } from "@new/one"; enum E { A = "!" }\nexport const handler = (): string => old() + modern + E.A;',
-    }), 'old/new!'],
-    ['CommonJS with a package', () => file('f.cjs', { ...PACKAGES, 'f.cjs': 'module.exports = { handler: require("old") };' }), 'old/'],
-    ['a default export', () => ({ ...file('f.js', { 'f.js': 'module.exports = () => "ok";' }), handler: 'default' }), 'ok'],
-    ['a module that awaits and makes its own require', () => file('f.mjs', {
-      'f.mjs': 'import { createRequire } from "node:module"; import sep from "./sep.cjs"; const require = createRequire(import.meta.url);\n' +
-        'const eol = await require("os").EOL; export const handler = () => sep + eol;',
-      'sep.cjs': 'module.exports = require("path").sep;',
-    }), '/\n'],
-    ['a folder whose files find their neighbours', () => folder({
-      'package.json': '{"type":"module"}',
-      'index.ts': 'import { page } from "./web/page.js"; import icon from "./web/img/icon.cjs"; export const handler = () => page + icon;',
-      'web/page.js': 'import { readFileSync } from "node:fs"; export const page = readFileSync(new URL("é page.html", import.meta.url), "utf8");',
-      'web/é page.html': '<p>\u2028\r\n',
-      'web/img/icon.cjs': 'module.exports = require("fs").readFileSync(__dirname + "/icon.png", "hex");',
-      'web/img/icon.png': Buffer.from([0x89, 0, 0xff]),
-    }), '<p>\u2028\r\n8900ff'],
-    ['a folder large enough to be compressed', () => folder({
-      'src/app.js': 'exports.handler = () => require("fs").readFileSync(`${__dirname}/../data/blob`).subarray(-4).toString("hex");',
-      'data/blob': noise(150_000),
-    }, { entry: './src/app.js' }), noise(150_000).subarray(-4).toString('hex')],
+    [
+      'an inline module',
+      () => ({ code: Code.fromInline('const text = await "ok"; export const run = () => text;'), handler: 'run' }),
+      'ok',
+    ],
+    [
+      'TypeScript with both kinds of package',
+      () =>
+        file('f.ts', {
+          ...PACKAGES,
+          'f.ts':
+            'import old from "old"; import { modern } from "@new/one"; enum E { A = "!" }\nexport const handler = (): string => old() + modern + E.A;',
+        }),
+      'old/new!',
+    ],
+    [
+      'CommonJS with a package',
+      () => file('f.cjs', { ...PACKAGES, 'f.cjs': 'module.exports = { handler: require("old") };' }),
+      'old/',
+    ],
+    [
+      'a default export',
+      () => ({ ...file('f.js', { 'f.js': 'module.exports = () => "ok";' }), handler: 'default' }),
+      'ok',
+    ],
+    [
+      'a module that awaits and makes its own require',
+      () =>
+        file('f.mjs', {
+          'f.mjs':
+            'import { createRequire } from "node:module"; import sep from "./sep.cjs"; const require = createRequire(import.meta.url);\n' +
+            'const eol = await require("os").EOL; export const handler = () => sep + eol;',
+          'sep.cjs': 'module.exports = require("path").sep;',
+        }),
+      '/\n',
+    ],
+    [
+      'a folder whose files find their neighbours',
+      () =>
+        folder({
+          'package.json': '{"type":"module"}',
+          'index.ts':
+            'import { page } from "./web/page.js"; import icon from "./web/img/icon.cjs"; export const handler = () => page + icon;',
+          'web/page.js':
+            'import { readFileSync } from "node:fs"; export const page = readFileSync(new URL("é page.html", import.meta.url), "utf8");',
+          'web/é page.html': '<p>\u2028\r\n',
+          'web/img/icon.cjs': 'module.exports = require("fs").readFileSync(__dirname + "/icon.png", "hex");',
+          'web/img/icon.png': Buffer.from([0x89, 0, 0xff]),
+        }),
+      '<p>\u2028\r\n8900ff',
+    ],
+    [
+      'a folder large enough to be compressed',
+      () =>
+        folder(
+          {
+            'src/app.js':
+              'exports.handler = () => require("fs").readFileSync(`${__dirname}/../data/blob`).subarray(-4).toString("hex");',
+            'data/blob': noise(150_000),
+          },
+          { entry: './src/app.js' },
+        ),
+      noise(150_000).subarray(-4).toString('hex'),
+    ],
   ])('%s', async (_, props, body) => {
     expect(await callOnce(props())).toMatchObject({ status: 200, body });
   });
 
-  test('and a stack trace names the user\'s function, file and line', async () => {
-    const { status, log } = await callOnce(folder({
-      'index.ts': 'import { chargeCard } from "./lib/pay";\nexport function handler(): void { chargeCard(); }',
-      'lib/pay.ts': 'interface Unused {}\n\nexport function chargeCard(): void {\n  throw new Error("declined");\n}',
-    }));
+  test("and a stack trace names the user's function, file and line", async () => {
+    const { status, log } = await callOnce(
+      folder({
+        'index.ts': 'import { chargeCard } from "./lib/pay";\nexport function handler(): void { chargeCard(); }',
+        'lib/pay.ts': 'interface Unused {}\n\nexport function chargeCard(): void {\n  throw new Error("declined");\n}',
+      }),
+    );
     expect(status).toBe(500);
     expect(log).toMatch(/at chargeCard \([^)]*lib\/pay\.ts:4:9\)/);
   });
 });
 
 test('the manifests do not depend on the folder, or on where packages are installed', () => {
-  const source = 'import old from "old"; import { modern } from "@new/one"; export const handler = () => old() + modern + __dirname;';
+  const source =
+    'import old from "old"; import { modern } from "@new/one"; export const handler = () => old() + modern + __dirname;';
   const hoisted = folderWith({ ...PACKAGES, 'a/b/f.ts': source });
   const linked = folderWith({ 'f.ts': source });
   symlinkSync(join(folderWith(PACKAGES), 'node_modules'), join(linked, 'node_modules'));
-  const [first, second] = [join(hoisted, 'a/b/f.ts'), join(linked, 'f.ts')].map((path) => synth(using(() => ({ code: Code.fromAsset(path) }))).objects);
+  const [first, second] = [join(hoisted, 'a/b/f.ts'), join(linked, 'f.ts')].map(
+    (path) => synth(using(() => ({ code: Code.fromAsset(path) }))).objects,
+  );
   expect(first).toEqual(second);
 });
 
@@ -74,12 +125,34 @@ test('compressed code is always these bytes', () => {
   expect(all('ConfigMap')[0]).toMatchSnapshot();
 });
 
-test('secrets, tools\' folders, sources and tests are not swept in', () => {
-  const hidden = ['.env', '.env.local', 'prod.env', '.git/config', 'sub/.npmrc', 'node_modules/x/index.js', 'venv/pyvenv.cfg', 'venv/lib/x.py',
-    'dist/app.k8s.yaml', 'index.test.js', 'unused.ts', 'terraform.tfstate', 'notes.md'];
-  const files = { 'index.js': HANDLER, 'static/app.js': '', '.well-known/a': '', ...Object.fromEntries(hidden.map((path) => [path, 'x'])) };
-  expect(Object.keys(shippedFiles(folder(files, { exclude: ['*.md', '!.well-known'] }))).sort())
-    .toEqual(['.well-known/a', 'bundle.cjs', 'bundle.cjs.map', 'static/app.js']);
+test("secrets, tools' folders, sources and tests are not swept in", () => {
+  const hidden = [
+    '.env',
+    '.env.local',
+    'prod.env',
+    '.git/config',
+    'sub/.npmrc',
+    'node_modules/x/index.js',
+    'venv/pyvenv.cfg',
+    'venv/lib/x.py',
+    'dist/app.k8s.yaml',
+    'index.test.js',
+    'unused.ts',
+    'terraform.tfstate',
+    'notes.md',
+  ];
+  const files = {
+    'index.js': HANDLER,
+    'static/app.js': '',
+    '.well-known/a': '',
+    ...Object.fromEntries(hidden.map((path) => [path, 'x'])),
+  };
+  expect(Object.keys(shippedFiles(folder(files, { exclude: ['*.md', '!.well-known'] }))).sort()).toEqual([
+    '.well-known/a',
+    'bundle.cjs',
+    'bundle.cjs.map',
+    'static/app.js',
+  ]);
 });
 
 test('a package that the image provides is left out', () => {
@@ -89,11 +162,13 @@ test('a package that the image provides is left out', () => {
 
 test('inline Python loses the indentation of its template literal', () => {
   const code = Code.fromInline('\n    def handler(event, context):\n        return 1\n  ');
-  expect(shippedFiles({ code, runtime: Runtime.PYTHON_3_13 })['handler.py'].toString()).toBe('\ndef handler(event, context):\n    return 1\n  ');
+  expect(shippedFiles({ code, runtime: Runtime.PYTHON_3_13 })['handler.py'].toString()).toBe(
+    '\ndef handler(event, context):\n    return 1\n  ',
+  );
 });
 
 test('past 256 kB it warns about kubectl apply', () => {
-  const idsAt = (bytes: number) => synth(using(() => folder({ 'index.js': HANDLER, 'blob': noise(bytes) }))).warnings;
+  const idsAt = (bytes: number) => synth(using(() => folder({ 'index.js': HANDLER, blob: noise(bytes) }))).warnings;
   expect(idsAt(180_000)).toEqual([]);
   expect(idsAt(200_000)).toEqual([expect.stringMatching(/--server-side.*'large-code'/)]);
 });
@@ -101,30 +176,75 @@ test('past 256 kB it warns about kubectl apply', () => {
 const privateKey = () => generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }) as string;
 
 test('a private key is shipped only when named', () => {
-  expect(shippedFiles(folder({ 'index.js': HANDLER, 'test.pem': privateKey() }, { exclude: ['!test.pem'] }))).toHaveProperty(['test.pem']);
+  expect(
+    shippedFiles(folder({ 'index.js': HANDLER, 'test.pem': privateKey() }, { exclude: ['!test.pem'] })),
+  ).toHaveProperty(['test.pem']);
 });
 
 refuses({
-  'a missing asset': [using(() => ({ code: Code.fromAsset('no/such.ts') })), /"no\/such.ts" does not exist at .*relative to where the app runs/],
+  'a missing asset': [
+    using(() => ({ code: Code.fromAsset('no/such.ts') })),
+    /"no\/such.ts" does not exist at .*relative to where the app runs/,
+  ],
   'empty inline code': [using(() => ({ code: Code.fromInline(' ') })), /needs the handler's source/],
-  'inline TypeScript': [using(() => ({ code: Code.fromInline('\nexports.handler = (e: Event) => 1;') })), /inline code:2:21: .*for TypeScript use Code.fromAsset/],
-  'inline code with no handler': [using(() => ({ code: Code.fromInline('exports.main = () => 1;') })), /does not export "handler"/],
-  'a module with no handler': [using(() => file('f.ts', { 'f.ts': 'export const main = () => 1;' })), /"f.ts" does not export "handler"/],
-  'a syntax error': [using(() => file('f.ts', { 'f.ts': '\nexport const handler = (;' })), /f\.ts:2:25: Unexpected ";"/],
-  'a package that is not installed': [using(() => file('f.js', { 'f.js': 'exports.handler = require("absent");' })), /"absent"\n.*Install the package/],
+  'inline TypeScript': [
+    using(() => ({ code: Code.fromInline('\nexports.handler = (e: Event) => 1;') })),
+    /inline code:2:21: .*for TypeScript use Code.fromAsset/,
+  ],
+  'inline code with no handler': [
+    using(() => ({ code: Code.fromInline('exports.main = () => 1;') })),
+    /does not export "handler"/,
+  ],
+  'a module with no handler': [
+    using(() => file('f.ts', { 'f.ts': 'export const main = () => 1;' })),
+    /"f.ts" does not export "handler"/,
+  ],
+  'a syntax error': [
+    using(() => file('f.ts', { 'f.ts': '\nexport const handler = (;' })),
+    /f\.ts:2:25: Unexpected ";"/,
+  ],
+  'a package that is not installed': [
+    using(() => file('f.js', { 'f.js': 'exports.handler = require("absent");' })),
+    /"absent"\n.*Install the package/,
+  ],
   'a folder with no entry': [using(() => folder({ 'app.js': HANDLER })), /Name the file with the handler in `entry`/],
-  'an entry outside the folder': [using(() => folder({ 'index.js': HANDLER }, { entry: '../x.js' })), /Give a path inside it/],
+  'an entry outside the folder': [
+    using(() => folder({ 'index.js': HANDLER }, { entry: '../x.js' })),
+    /Give a path inside it/,
+  ],
   'Python under Node': [using(() => file('f.py', { 'f.py': '' })), /is not TypeScript or JavaScript/],
-  'Node under Python': [using(() => ({ ...file('f.js', { 'f.js': HANDLER }), runtime: Runtime.PYTHON_3_13 })), /is not Python/],
-  'a private key': [using(() => folder({ 'index.js': HANDLER, 'sa.json': JSON.stringify({ key: privateKey() }) })), /"sa.json" .* holds a private key/],
-  'a link out of the folder': [using(() => {
-    const path = folderWith({ 'index.js': HANDLER });
-    symlinkSync(folderWith({ secret: 'x' }), join(path, 'shared'));
-    return { code: Code.fromAsset(path) };
-  }), /"shared" in .* is a link to/],
-  'more than a ConfigMap holds': [using(() => folder({ 'index.js': HANDLER, 'model.bin': noise(1_100_000) })), /holds 1024 kB.*model.bin \(1075 kB\).*Code.fromImage/],
-  'an addon': [using(() => file('f.js', { 'f.js': 'exports.handler = require("./a.node");', 'a.node': 'x' })), /native code.*Code.fromImage/],
-  'a package that loads an addon at run time': [using(() => file('f.js', {
-    ...PACKAGES, 'node_modules/old/binding.gyp': '', 'f.js': 'exports.handler = require("old");',
-  })), /"old" needs native code.*Runtime.node\(\{ image \}\)/],
+  'Node under Python': [
+    using(() => ({ ...file('f.js', { 'f.js': HANDLER }), runtime: Runtime.PYTHON_3_13 })),
+    /is not Python/,
+  ],
+  'a private key': [
+    using(() => folder({ 'index.js': HANDLER, 'sa.json': JSON.stringify({ key: privateKey() }) })),
+    /"sa.json" .* holds a private key/,
+  ],
+  'a link out of the folder': [
+    using(() => {
+      const path = folderWith({ 'index.js': HANDLER });
+      symlinkSync(folderWith({ secret: 'x' }), join(path, 'shared'));
+      return { code: Code.fromAsset(path) };
+    }),
+    /"shared" in .* is a link to/,
+  ],
+  'more than a ConfigMap holds': [
+    using(() => folder({ 'index.js': HANDLER, 'model.bin': noise(1_100_000) })),
+    /holds 1024 kB.*model.bin \(1075 kB\).*Code.fromImage/,
+  ],
+  'an addon': [
+    using(() => file('f.js', { 'f.js': 'exports.handler = require("./a.node");', 'a.node': 'x' })),
+    /native code.*Code.fromImage/,
+  ],
+  'a package that loads an addon at run time': [
+    using(() =>
+      file('f.js', {
+        ...PACKAGES,
+        'node_modules/old/binding.gyp': '',
+        'f.js': 'exports.handler = require("old");',
+      }),
+    ),
+    /"old" needs native code.*Runtime.node\(\{ image \}\)/,
+  ],
 });

@@ -6,15 +6,29 @@ import { envOf, folderWith, job, refuses, synth } from '../support/synth';
 
 const shell = Runtime.shell({ image: 'busybox:1.37' });
 
-test('under a schedule it is the CronJob\'s own Job, in its own namespace, with retries, a deadline and clean-up', () => {
+test("under a schedule it is the CronJob's own Job, in its own namespace, with retries, a deadline and clean-up", () => {
   const { one, all } = synth((chart, app) => {
-    const target = job(new Chart(app, 'jobs', { namespace: 'jobs' }), 'job', { retries: 1, timeout: Duration.minutes(5), keepFinishedFor: Duration.hours(1) });
+    const target = job(new Chart(app, 'jobs', { namespace: 'jobs' }), 'job', {
+      retries: 1,
+      timeout: Duration.minutes(5),
+      keepFinishedFor: Duration.hours(1),
+    });
     new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: { full: true } }), target });
   });
-  const { metadata, spec: { jobTemplate } } = one('CronJob');
+  const {
+    metadata,
+    spec: { jobTemplate },
+  } = one('CronJob');
   expect(metadata).toMatchObject({ name: 'nightly', namespace: 'jobs' });
-  expect(jobTemplate.spec).toMatchObject({ backoffLimit: 1, activeDeadlineSeconds: 300, ttlSecondsAfterFinished: 3600 });
-  const { restartPolicy, containers: [container] } = jobTemplate.spec.template.spec;
+  expect(jobTemplate.spec).toMatchObject({
+    backoffLimit: 1,
+    activeDeadlineSeconds: 300,
+    ttlSecondsAfterFinished: 3600,
+  });
+  const {
+    restartPolicy,
+    containers: [container],
+  } = jobTemplate.spec.template.spec;
   expect([restartPolicy, container.command.at(-1)]).toEqual(['Never', 'job']);
   expect(JSON.parse(envOf(container).CDK8S_FN_EVENT).data).toEqual({ full: true });
   expect([...all('JobSink'), ...all('Deployment'), ...all('Service')]).toEqual([]);
@@ -27,16 +41,26 @@ test('under event sources it is one JobSink, which sees later grants', () => {
     new Trigger(chart, 'b', { source: Source.ping('@daily'), target });
     Channel.fromName(chart, 'out', 'out').grantPublish(target);
   });
-  expect(one('Subscription').spec.subscriber.ref).toEqual({ apiVersion: 'sinks.knative.dev/v1alpha1', kind: 'JobSink', name: 'job', namespace: 'ns' });
+  expect(one('Subscription').spec.subscriber.ref).toEqual({
+    apiVersion: 'sinks.knative.dev/v1alpha1',
+    kind: 'JobSink',
+    name: 'job',
+    namespace: 'ns',
+  });
   const [container] = one('JobSink').spec.job.spec.template.spec.containers;
-  expect(JSON.parse(envOf(container).CDK8S_FN_CONFIG).publish).toEqual({ out: 'http://out-kn-channel.ns.svc.cluster.local' });
+  expect(JSON.parse(envOf(container).CDK8S_FN_CONFIG).publish).toEqual({
+    out: 'http://out-kn-channel.ns.svc.cluster.local',
+  });
   expect(all('CronJob')).toEqual([]);
 });
 
 test('a script saved on Windows runs, and finds its payload and addresses in variables', () => {
   const script = '\ufeffif true; then\r\n  echo "$CDK8S_FN_PUBLISH_AUDIT_LOG $CDK8S_FN_EVENT"\r\nfi\r\n';
   const { one, all } = synth((chart) => {
-    const target = job(chart, 'job', { code: Code.fromAsset(join(folderWith({ 'run.sh': script }), 'run.sh')), runtime: shell });
+    const target = job(chart, 'job', {
+      code: Code.fromAsset(join(folderWith({ 'run.sh': script }), 'run.sh')),
+      runtime: shell,
+    });
     Channel.fromName(chart, 'auditLog', 'audit').grantPublish(target);
     new Trigger(chart, 't', { source: Source.schedule('@daily', { payload: '$(HOME) `id`' }), target });
   }, {});
@@ -52,11 +76,26 @@ test('warns when nothing runs it', () => {
 });
 
 refuses({
-  'an HTTP trigger': [(chart) => new Trigger(chart, 't', { source: Source.http({ host: 'a.test' }), target: job(chart) }), /cannot reach the job function "job"/],
-  'delivery under a schedule': [(chart) => {
-    new Trigger(chart, 't', { source: Source.schedule('@daily'), target: job(chart), delivery: { retries: 1 } });
-  }, /Set the job's `retries`/],
-  'a port': [(chart) => job(chart, 'job', { code: Code.fromImage('app', { port: 80 }), runtime: undefined }), /a job does not/],
-  'a handler for a script': [(chart) => job(chart, 'job', { code: Code.fromInline('true'), runtime: shell, handler: 'main' }), /a shell script has none/],
-  'scripts too large to mount': [(chart) => job(chart, 'job', { code: Code.fromInline('true\n'.repeat(30_000)), runtime: shell }), /no runtime to unpack/],
+  'an HTTP trigger': [
+    (chart) => new Trigger(chart, 't', { source: Source.http({ host: 'a.test' }), target: job(chart) }),
+    /cannot reach the job function "job"/,
+  ],
+  'delivery under a schedule': [
+    (chart) => {
+      new Trigger(chart, 't', { source: Source.schedule('@daily'), target: job(chart), delivery: { retries: 1 } });
+    },
+    /Set the job's `retries`/,
+  ],
+  'a port': [
+    (chart) => job(chart, 'job', { code: Code.fromImage('app', { port: 80 }), runtime: undefined }),
+    /a job does not/,
+  ],
+  'a handler for a script': [
+    (chart) => job(chart, 'job', { code: Code.fromInline('true'), runtime: shell, handler: 'main' }),
+    /a shell script has none/,
+  ],
+  'scripts too large to mount': [
+    (chart) => job(chart, 'job', { code: Code.fromInline('true\n'.repeat(30_000)), runtime: shell }),
+    /no runtime to unpack/,
+  ],
 });

@@ -3,23 +3,32 @@ import * as kplus from 'cdk8s-plus-27';
 import { Mount, Scaling } from '../../src';
 import { Define, fn, refuses, synth } from '../support/synth';
 
-const mounting = (mounts: (chart: Chart) => Record<string, Mount>, scaling?: Scaling): Define => (chart) => fn(chart, 'fn', { mounts: mounts(chart), scaling });
+const mounting =
+  (mounts: (chart: Chart) => Record<string, Mount>, scaling?: Scaling): Define =>
+  (chart) =>
+    fn(chart, 'fn', { mounts: mounts(chart), scaling });
 const imported = (chart: Chart) => kplus.PersistentVolumeClaim.fromClaimName(chart, 'claim', 'data');
 
 function byPath(define: Define) {
   const { pod, container } = synth(define);
-  return Object.fromEntries(container().volumeMounts.map(({ name, mountPath, ...mount }: any) => {
-    const { name: _, ...volume } = pod().volumes.find((candidate: any) => candidate.name === name);
-    return [mountPath, { ...mount, ...volume }];
-  }));
+  return Object.fromEntries(
+    container().volumeMounts.map(({ name, mountPath, ...mount }: any) => {
+      const { name: _, ...volume } = pod().volumes.find((candidate: any) => candidate.name === name);
+      return [mountPath, { ...mount, ...volume }];
+    }),
+  );
 }
 
 test('mounts Secrets, ConfigMaps and scratch space, /tmp included', () => {
-  expect(byPath(mounting((chart) => ({
-    '/run/db/': Mount.secret(kplus.Secret.fromSecretName(chart, 's', 'db'), { keys: ['password'] }),
-    '/run-db': Mount.configMap(kplus.ConfigMap.fromConfigMapName(chart, 'c', 'settings'), { optional: true }),
-    '/tmp': Mount.emptyDir({ inMemory: true, sizeLimit: Size.mebibytes(64) }),
-  })))).toMatchObject({
+  expect(
+    byPath(
+      mounting((chart) => ({
+        '/run/db/': Mount.secret(kplus.Secret.fromSecretName(chart, 's', 'db'), { keys: ['password'] }),
+        '/run-db': Mount.configMap(kplus.ConfigMap.fromConfigMapName(chart, 'c', 'settings'), { optional: true }),
+        '/tmp': Mount.emptyDir({ inMemory: true, sizeLimit: Size.mebibytes(64) }),
+      })),
+    ),
+  ).toMatchObject({
     '/run/db': { readOnly: true, secret: { secretName: 'db', items: [{ key: 'password', path: 'password' }] } },
     '/run-db': { readOnly: true, configMap: { name: 'settings', optional: true } },
     '/tmp': { emptyDir: { medium: 'Memory', sizeLimit: '64Mi' } },
@@ -27,12 +36,19 @@ test('mounts Secrets, ConfigMaps and scratch space, /tmp included', () => {
 });
 
 test('a claim is writable by the user, and is one volume however often it is mounted', () => {
-  const { pod } = synth(mounting((chart) => {
-    const claim = imported(chart);
-    return { '/in': Mount.claim(claim, { subPath: 'in', readOnly: true }), '/out': Mount.claim(claim, { subPath: 'out' }) };
-  }, Scaling.fixed(1)));
+  const { pod } = synth(
+    mounting((chart) => {
+      const claim = imported(chart);
+      return {
+        '/in': Mount.claim(claim, { subPath: 'in', readOnly: true }),
+        '/out': Mount.claim(claim, { subPath: 'out' }),
+      };
+    }, Scaling.fixed(1)),
+  );
   expect(pod().securityContext.fsGroup).toBe(1000);
-  expect(pod().volumes.flatMap(({ persistentVolumeClaim }: any) => persistentVolumeClaim ?? [])).toEqual([{ claimName: 'data' }]);
+  expect(pod().volumes.flatMap(({ persistentVolumeClaim }: any) => persistentVolumeClaim ?? [])).toEqual([
+    { claimName: 'data' },
+  ]);
 });
 
 test('one pod with a single-node claim is stopped before its successor starts', () => {
@@ -45,19 +61,31 @@ test.each([
   [[kplus.PersistentVolumeAccessMode.READ_WRITE_ONCE], ['single-node-volume']],
   [[kplus.PersistentVolumeAccessMode.READ_WRITE_MANY], []],
 ])('several pods on a %j claim give the warnings %j', (accessModes, ids) => {
-  const define = mounting((chart) => ({ '/data': Mount.claim(new kplus.PersistentVolumeClaim(chart, 'claim', { accessModes })) }));
+  const define = mounting((chart) => ({
+    '/data': Mount.claim(new kplus.PersistentVolumeClaim(chart, 'claim', { accessModes })),
+  }));
   expect(synth(define).warningIds).toEqual(ids);
 });
 
 test('an imported claim is flagged until it is said to be shared', () => {
-  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart)) }))).warningIds).toEqual(['single-node-volume']);
-  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart), { shared: true }) }))).warningIds).toEqual([]);
+  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart)) }))).warningIds).toEqual([
+    'single-node-volume',
+  ]);
+  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart), { shared: true }) }))).warningIds).toEqual(
+    [],
+  );
 });
 
 refuses({
   'a relative path': [mounting(() => ({ data: Mount.emptyDir() })), /must be absolute/],
-  'a path over the code': [mounting(() => ({ '/var/cdk8s-fn/code/x': Mount.emptyDir() })), /leave .* \/var\/cdk8s-fn alone/],
+  'a path over the code': [
+    mounting(() => ({ '/var/cdk8s-fn/code/x': Mount.emptyDir() })),
+    /leave .* \/var\/cdk8s-fn alone/,
+  ],
   'one path twice': [mounting(() => ({ '/a': Mount.emptyDir(), '/a/': Mount.emptyDir() })), /"\/a" twice/],
   'a Secret by name': [mounting(() => ({ '/a': Mount.secret('db' as any) })), /Secret.fromSecretName/],
-  'a subPath that leaves': [mounting((chart) => ({ '/a': Mount.claim(imported(chart), { subPath: 'a/../..' }) })), /relative path with no ".."/],
+  'a subPath that leaves': [
+    mounting((chart) => ({ '/a': Mount.claim(imported(chart), { subPath: 'a/../..' }) })),
+    /relative path with no ".."/,
+  ],
 });

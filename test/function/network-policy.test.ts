@@ -3,7 +3,10 @@ import { Channel, Cluster, NetworkPeer, Scaling, Source, Trigger } from '../../s
 import { fn, IMAGE, job, refuses, synth } from '../support/synth';
 
 const tcp = (port: number) => [{ port, protocol: 'TCP' }];
-const inNamespace = (name: string) => ({ namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } }, podSelector: {} });
+const inNamespace = (name: string) => ({
+  namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+  podSelector: {},
+});
 const pods = (matchLabels: object) => ({ podSelector: { matchLabels } });
 
 test('there is none unless asked for', () => {
@@ -11,8 +14,10 @@ test('there is none unless asked for', () => {
 });
 
 test('an empty allowFrom shuts everything out, and leaves the way out open', () => {
-  expect(synth((chart) => fn(chart, 'fn', { allowFrom: [] })).one('NetworkPolicy').spec)
-    .toEqual({ podSelector: { matchLabels: { 'cdk8s-fn/function': 'fn' } }, policyTypes: ['Ingress'] });
+  expect(synth((chart) => fn(chart, 'fn', { allowFrom: [] })).one('NetworkPolicy').spec).toEqual({
+    podSelector: { matchLabels: { 'cdk8s-fn/function': 'fn' } },
+    policyTypes: ['Ingress'],
+  });
 });
 
 test('allowFrom opens the internal port to peers and triggers, and only the public one to the world', () => {
@@ -23,7 +28,10 @@ test('allowFrom opens the internal port to peers and triggers, and only the publ
     new Trigger(chart, 'tick', { source: Source.schedule('@daily'), target });
     new Trigger(chart, 'ping', { source: Source.ping('@daily'), target });
     new Trigger(chart, 'sub', { source: Source.channel(Channel.fromName(chart, 'c', 'c')), target });
-    new Trigger(chart, 'watch', { source: Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Pod' }] }), target });
+    new Trigger(chart, 'watch', {
+      source: Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Pod' }] }),
+      target,
+    });
   });
   const expected = [
     { ports: tcp(8081) },
@@ -40,40 +48,72 @@ test('allowFrom opens the internal port to peers and triggers, and only the publ
 test('a dead letter is let in too', () => {
   const { one } = synth((chart) => {
     const deadLetter = fn(chart, 'dead', { allowFrom: [] });
-    new Trigger(chart, 't', { source: Source.channel(Channel.fromName(chart, 'c', 'c')), target: fn(chart), delivery: { deadLetter } });
+    new Trigger(chart, 't', {
+      source: Source.channel(Channel.fromName(chart, 'c', 'c')),
+      target: fn(chart),
+      delivery: { deadLetter },
+    });
   });
   expect(one('NetworkPolicy').spec.ingress).toEqual([{ ports: tcp(8080), from: [inNamespace('knative-eventing')] }]);
 });
 
-test('an image is open only to the ingress controller\'s namespace', () => {
+test("an image is open only to the ingress controller's namespace", () => {
   const { one } = synth((chart) => {
     Cluster.configure(chart, { ingressNamespace: 'edge' });
-    new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: fn(chart, 'fn', { ...IMAGE, allowFrom: [] }) });
+    new Trigger(chart, 'web', {
+      source: Source.http({ host: 'a.test' }),
+      target: fn(chart, 'fn', { ...IMAGE, allowFrom: [] }),
+    });
   });
   expect(one('NetworkPolicy').spec.ingress).toEqual([{ ports: tcp(8080), from: [inNamespace('edge')] }]);
 });
 
-test('allowTo keeps DNS and publishing, and reaches a function on its pod\'s port', () => {
+test("allowTo keeps DNS and publishing, and reaches a function on its pod's port", () => {
   const { one } = synth((chart) => {
     const caller = job(chart, 'job', { allowTo: [fn(chart, 'peer'), NetworkPeer.pods({ namespace: 'db' }, [5432])] });
     Channel.fromName(chart, 'c', 'c').grantPublish(caller);
   });
-  const { policyTypes, egress: [dns, ...rest] } = one('NetworkPolicy').spec;
+  const {
+    policyTypes,
+    egress: [dns, ...rest],
+  } = one('NetworkPolicy').spec;
   expect(policyTypes).toEqual(['Egress']);
-  expect(dns).toEqual({ ports: expect.arrayContaining([{ port: 53, protocol: 'UDP' }, { port: 53, protocol: 'TCP' }]) });
-  expect(new Set(rest)).toEqual(new Set([
-    { to: [pods({ 'cdk8s-fn/function': 'peer' })], ports: tcp(8080) },
-    { to: [inNamespace('db')], ports: tcp(5432) },
-    { to: [inNamespace('knative-eventing')] },
-  ]));
+  expect(dns).toEqual({
+    ports: expect.arrayContaining([
+      { port: 53, protocol: 'UDP' },
+      { port: 53, protocol: 'TCP' },
+    ]),
+  });
+  expect(new Set(rest)).toEqual(
+    new Set([
+      { to: [pods({ 'cdk8s-fn/function': 'peer' })], ports: tcp(8080) },
+      { to: [inNamespace('db')], ports: tcp(5432) },
+      { to: [inNamespace('knative-eventing')] },
+    ]),
+  );
 });
 
 refuses({
   'a host name': [(chart) => fn(chart).allowTo(NetworkPeer.cidr('example.com')), /cannot name a host/],
-  'no ports, which would mean all': [(chart) => fn(chart).allowTo(NetworkPeer.cidr('203.0.113.0/24', [])), /at least one port/],
-  'allowFrom under Serving': [(chart) => fn(chart, 'fn', { scaling: Scaling.knative(), allowFrom: [] }), /cannot work under Scaling.knative/],
-  'allowTo a function under Serving': [(chart) => fn(chart).allowTo(fn(chart, 'kn', { scaling: Scaling.knative() })), /Serving's gateway/],
-  'allowFrom that would open an image to all': [(chart) => {
-    new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: fn(chart, 'fn', { ...IMAGE, allowFrom: [] }) });
-  }, /ingressNamespace/],
+  'no ports, which would mean all': [
+    (chart) => fn(chart).allowTo(NetworkPeer.cidr('203.0.113.0/24', [])),
+    /at least one port/,
+  ],
+  'allowFrom under Serving': [
+    (chart) => fn(chart, 'fn', { scaling: Scaling.knative(), allowFrom: [] }),
+    /cannot work under Scaling.knative/,
+  ],
+  'allowTo a function under Serving': [
+    (chart) => fn(chart).allowTo(fn(chart, 'kn', { scaling: Scaling.knative() })),
+    /Serving's gateway/,
+  ],
+  'allowFrom that would open an image to all': [
+    (chart) => {
+      new Trigger(chart, 'web', {
+        source: Source.http({ host: 'a.test' }),
+        target: fn(chart, 'fn', { ...IMAGE, allowFrom: [] }),
+      });
+    },
+    /ingressNamespace/,
+  ],
 });

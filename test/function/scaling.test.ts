@@ -3,24 +3,48 @@ import * as kplus from 'cdk8s-plus-27';
 import { Channel, Cluster, Code, FunctionProps, KedaOptions, Mount, Scaling, Source, Trigger } from '../../src';
 import { Define, envOf, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
-const scaled = (scaling: Scaling, props?: Partial<FunctionProps>): Define => (chart) => fn(chart, 'fn', { scaling, ...props });
+const scaled =
+  (scaling: Scaling, props?: Partial<FunctionProps>): Define =>
+  (chart) =>
+    fn(chart, 'fn', { scaling, ...props });
 
 describe('an HPA', () => {
   test('watches CPU unless given something else', () => {
     const metricsOf = (scaling: Scaling) => synth(scaled(scaling)).one('HorizontalPodAutoscaler').spec.metrics;
-    expect(metricsOf(Scaling.autoscaled())).toEqual([{ type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: 70 } } }]);
-    expect(metricsOf(Scaling.autoscaled({
-      memoryPercent: 80,
-      metrics: [{ name: 'in_flight', perPod: 2.5 }, { name: 'queue', perPod: 30, external: true, labels: { queue: 'a' } }],
-    }))).toEqual([
+    expect(metricsOf(Scaling.autoscaled())).toEqual([
+      { type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: 70 } } },
+    ]);
+    expect(
+      metricsOf(
+        Scaling.autoscaled({
+          memoryPercent: 80,
+          metrics: [
+            { name: 'in_flight', perPod: 2.5 },
+            { name: 'queue', perPod: 30, external: true, labels: { queue: 'a' } },
+          ],
+        }),
+      ),
+    ).toEqual([
       { type: 'Resource', resource: { name: 'memory', target: { type: 'Utilization', averageUtilization: 80 } } },
-      { type: 'Pods', pods: { metric: { name: 'in_flight' }, target: { type: 'AverageValue', averageValue: '2500m' } } },
-      { type: 'External', external: { metric: { name: 'queue', selector: { matchLabels: { queue: 'a' } } }, target: { type: 'AverageValue', averageValue: '30' } } },
+      {
+        type: 'Pods',
+        pods: { metric: { name: 'in_flight' }, target: { type: 'AverageValue', averageValue: '2500m' } },
+      },
+      {
+        type: 'External',
+        external: {
+          metric: { name: 'queue', selector: { matchLabels: { queue: 'a' } } },
+          target: { type: 'AverageValue', averageValue: '30' },
+        },
+      },
     ]);
   });
 
   test('takes behaviour', () => {
-    const scaling = Scaling.autoscaled({ scaleUp: { percent: 200, period: Duration.seconds(15) }, scaleDown: { stabilizationWindow: Duration.minutes(10) } });
+    const scaling = Scaling.autoscaled({
+      scaleUp: { percent: 200, period: Duration.seconds(15) },
+      scaleDown: { stabilizationWindow: Duration.minutes(10) },
+    });
     expect(synth(scaled(scaling)).one('HorizontalPodAutoscaler').spec.behavior).toEqual({
       scaleUp: { policies: [{ type: 'Percent', value: 200, periodSeconds: 15 }] },
       scaleDown: { stabilizationWindowSeconds: 600 },
@@ -29,9 +53,15 @@ describe('an HPA', () => {
 
   refuses({
     'zero pods': [scaled(Scaling.autoscaled({ min: 0 })), /Scaling.knative\(\).*Scaling.keda\(\)/],
-    'a minimum above the maximum': [scaled(Scaling.autoscaled({ min: 5, max: 2 })), /is 5, which is above `scaling.max`, 2/],
+    'a minimum above the maximum': [
+      scaled(Scaling.autoscaled({ min: 5, max: 2 })),
+      /is 5, which is above `scaling.max`, 2/,
+    ],
     'a fraction for a percentage': [scaled(Scaling.autoscaled({ cpuPercent: 0.7 })), /`scaling.cpuPercent` is 0.7/],
-    'a window over an hour': [scaled(Scaling.autoscaled({ scaleDown: { stabilizationWindow: Duration.hours(2) } })), /is 2 h, but must be from/],
+    'a window over an hour': [
+      scaled(Scaling.autoscaled({ scaleDown: { stabilizationWindow: Duration.hours(2) } })),
+      /is 2 h, but must be from/,
+    ],
   });
 });
 
@@ -42,7 +72,11 @@ test('a fixed count has no autoscaler', () => {
 });
 
 test.each([
-  [Scaling.fixed(1), 0], [Scaling.fixed(2), 1], [Scaling.autoscaled({ max: 50 }), 0], [Scaling.autoscaled({ min: 2 }), 1], [Scaling.knative({ min: 2 }), 1],
+  [Scaling.fixed(1), 0],
+  [Scaling.fixed(2), 1],
+  [Scaling.autoscaled({ max: 50 }), 0],
+  [Scaling.autoscaled({ min: 2 }), 1],
+  [Scaling.knative({ min: 2 }), 1],
 ])('there is a disruption budget from two pods up (%#)', (scaling, count) => {
   expect(synth(scaled(scaling)).all('PodDisruptionBudget')).toHaveLength(count);
 });
@@ -50,18 +84,31 @@ test.each([
 describe('KEDA', () => {
   const queue = { type: 'rabbitmq', metadata: { queueName: 'jobs' } };
   const cpu = { type: 'cpu', metadata: { value: '70' } };
-  const cron = (metadata: object) => ({ type: 'cron', metadata: { timezone: 'UTC', start: '0 8 * * *', end: '0 18 * * *', desiredReplicas: '2', ...metadata } });
+  const cron = (metadata: object) => ({
+    type: 'cron',
+    metadata: { timezone: 'UTC', start: '0 8 * * *', end: '0 18 * * *', desiredReplicas: '2', ...metadata },
+  });
   const keda = (options: Partial<KedaOptions>) => scaled(Scaling.keda({ scalers: [queue], ...options }));
 
-  test('is the only autoscaler, under the function\'s name', () => {
-    const { one, all } = synth(keda({ min: 0, cooldown: Duration.minutes(1), fallbackReplicas: 2, scalers: [{ ...queue, authentication: 'mq' }, cpu] }));
+  test("is the only autoscaler, under the function's name", () => {
+    const { one, all } = synth(
+      keda({
+        min: 0,
+        cooldown: Duration.minutes(1),
+        fallbackReplicas: 2,
+        scalers: [{ ...queue, authentication: 'mq' }, cpu],
+      }),
+    );
     expect(one('ScaledObject', 'fn').spec).toEqual({
       scaleTargetRef: { name: 'fn' },
       minReplicaCount: 0,
       maxReplicaCount: 10,
       cooldownPeriod: 60,
       fallback: { failureThreshold: 3, replicas: 2 },
-      triggers: [{ ...queue, authenticationRef: { name: 'mq' } }, { ...cpu, metricType: 'Utilization' }],
+      triggers: [
+        { ...queue, authenticationRef: { name: 'mq' } },
+        { ...cpu, metricType: 'Utilization' },
+      ],
     });
     expect(one('Deployment').spec).not.toHaveProperty('replicas');
     expect(all('HorizontalPodAutoscaler')).toEqual([]);
@@ -69,16 +116,23 @@ describe('KEDA', () => {
 
   test('can be paused, and can take an HPA over', () => {
     expect(synth(keda({ pausedAt: 0, adoptHpa: 'old' })).one('ScaledObject')).toMatchObject({
-      metadata: { annotations: { 'autoscaling.keda.sh/paused-replicas': '0', 'scaledobject.keda.sh/transfer-hpa-ownership': 'true' } },
+      metadata: {
+        annotations: {
+          'autoscaling.keda.sh/paused-replicas': '0',
+          'scaledobject.keda.sh/transfer-hpa-ownership': 'true',
+        },
+      },
       spec: { advanced: { horizontalPodAutoscalerConfig: { name: 'old' } } },
     });
   });
 
   test('warns that a call does not wake a function', () => {
-    expect(synth((chart) => {
-      const target = fn(chart, 'fn', { scaling: Scaling.keda({ min: 0, scalers: [cron({})] }) });
-      new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target });
-    }).warningIds).toEqual(['zero-replicas']);
+    expect(
+      synth((chart) => {
+        const target = fn(chart, 'fn', { scaling: Scaling.keda({ min: 0, scalers: [cron({})] }) });
+        new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target });
+      }).warningIds,
+    ).toEqual(['zero-replicas']);
   });
 
   refuses({
@@ -87,7 +141,10 @@ describe('KEDA', () => {
     'a fallback on CPU alone': [keda({ fallbackReplicas: 1, scalers: [cpu] }), /`fallbackReplicas` left out/],
     'a maximum of zero': [keda({ min: 0, max: 0 }), /`scaling.max` is 0/],
     'a cooldown that never applies': [keda({ cooldown: Duration.minutes(1) }), /only act on the way to and from zero/],
-    'a number among the settings': [keda({ scalers: [{ type: 'kafka', metadata: { lagThreshold: 5 as any } }] }), /lagThreshold` is 5, but must be a string/],
+    'a number among the settings': [
+      keda({ scalers: [{ type: 'kafka', metadata: { lagThreshold: 5 as any } }] }),
+      /lagThreshold` is 5, but must be a string/,
+    ],
     'utilization of a queue': [keda({ scalers: [{ ...queue, metricType: 'Utilization' }] }), /AverageValue or Value/],
     'a cron for zero pods': [keda({ scalers: [cron({ desiredReplicas: '0' })] }), /pausedAt/],
     'a cron macro': [keda({ scalers: [cron({ start: '@daily' })] }), /Use five fields/],
@@ -100,9 +157,14 @@ describe('Knative Serving', () => {
   const knative = (props?: Partial<FunctionProps>) => scaled(Scaling.knative(), props);
 
   test('is one private Service with an unnamed revision, of only what a default Serving accepts', () => {
-    const { objects, one } = synth(scaled(Scaling.knative({ max: 5, requestsPerSecond: 50, window: Duration.minutes(2) })));
+    const { objects, one } = synth(
+      scaled(Scaling.knative({ max: 5, requestsPerSecond: 50, window: Duration.minutes(2) })),
+    );
     expect(objects.map(({ kind }) => kind).sort()).toEqual(['ConfigMap', 'ConfigMap', 'Service', 'ServiceAccount']);
-    const { metadata, spec: { template } } = one('Service');
+    const {
+      metadata,
+      spec: { template },
+    } = one('Service');
     expect(metadata.labels['networking.knative.dev/visibility']).toBe('cluster-local');
     expect(template.metadata).toEqual({
       labels: { 'cdk8s-fn/function': 'fn' },
@@ -114,12 +176,25 @@ describe('Knative Serving', () => {
         'autoscaling.knative.dev/window': '120s',
       },
     });
-    expect(Object.keys(template.spec).sort()).toEqual(
-      ['automountServiceAccountToken', 'containerConcurrency', 'containers', 'enableServiceLinks', 'serviceAccountName', 'timeoutSeconds', 'volumes']);
+    expect(Object.keys(template.spec).sort()).toEqual([
+      'automountServiceAccountToken',
+      'containerConcurrency',
+      'containers',
+      'enableServiceLinks',
+      'serviceAccountName',
+      'timeoutSeconds',
+      'volumes',
+    ]);
     const [container] = template.spec.containers;
     expect(container.ports).toEqual([{ containerPort: 8080, protocol: 'TCP' }]);
     expect(container.readinessProbe).toEqual({ httpGet: { path: '/_fn/ready', port: 8080 } });
     expect(JSON.parse(envOf(container).CDK8S_FN_CONFIG).publicHostHeader).toBe('k-original-host');
+  });
+
+  test('gives a timed readiness probe the period that Serving demands with it', () => {
+    const [container] = synth(knative({ probes: { failureThreshold: 1 } })).one('Service').spec.template.spec
+      .containers;
+    expect(container.readinessProbe).toMatchObject({ periodSeconds: 10, failureThreshold: 1 });
   });
 
   test('never sets automountServiceAccountToken to true, and never has a lifecycle', () => {
@@ -134,41 +209,75 @@ describe('Knative Serving', () => {
     [['tolerations'], () => ({ tolerations: [{ key: 'a' }] })],
     [['topologyspreadconstraints'], () => ({ spread: [{ topologyKey: 'zone' }] })],
     [['fieldref'], () => ({ env: { POD: kplus.EnvValue.fromFieldRef(kplus.EnvFieldPaths.POD_NAME) } })],
-    [['securitycontext', 'persistent-volume-claim', 'persistent-volume-write'], (chart) =>
-      ({ mounts: { '/data': Mount.claim(kplus.PersistentVolumeClaim.fromClaimName(chart, 'c', 'c'), { shared: true }) } })],
+    [
+      ['securitycontext', 'persistent-volume-claim', 'persistent-volume-write'],
+      (chart) => ({
+        mounts: { '/data': Mount.claim(kplus.PersistentVolumeClaim.fromClaimName(chart, 'c', 'c'), { shared: true }) },
+      }),
+    ],
   ])('names the flags %j until they are declared', (suffixes, props) => {
     const flags = suffixes.map((suffix) => `kubernetes.podspec-${suffix}`);
-    const define = (servingFeatures: string[]): Define => (chart, app) => {
-      Cluster.configure(app, { servingFeatures });
-      knative(props(chart))(chart, app);
-    };
-    expect(errorsOf(define([]))).toEqual(flags.map((flag) => expect.stringContaining(`unless the flag "${flag}" is enabled`)));
+    const define =
+      (servingFeatures: string[]): Define =>
+      (chart, app) => {
+        Cluster.configure(app, { servingFeatures });
+        knative(props(chart))(chart, app);
+      };
+    expect(errorsOf(define([]))).toEqual(
+      flags.map((flag) => expect.stringContaining(`unless the flag "${flag}" is enabled`)),
+    );
     expect(synth(define(flags)).all('Service')).toHaveLength(1);
   });
 
   refuses({
-    'a reserved port': [knative({ ...IMAGE, code: Code.fromImage('app', { port: 9090 }) }), /port 9090, which its proxy uses/],
-    'PORT': [knative({ ...IMAGE, env: { PORT: '80' } }), /Code.fromImage\(image, \{ port \}\)/],
-    'K_SERVICE': [knative({ env: { K_SERVICE: 'x' } }), /which it sets itself/],
+    'a reserved port': [
+      knative({ ...IMAGE, code: Code.fromImage('app', { port: 9090 }) }),
+      /port 9090, which its proxy uses/,
+    ],
+    PORT: [knative({ ...IMAGE, env: { PORT: '80' } }), /Code.fromImage\(image, \{ port \}\)/],
+    K_SERVICE: [knative({ env: { K_SERVICE: 'x' } }), /which it sets itself/],
     'a timeout over ten minutes': [knative({ timeout: Duration.minutes(11) }), /allows 600 s/],
     'over 1000 calls at once': [knative({ maxConcurrency: 1001 }), /from 1 to 1000/],
     'an aim above the limit': [scaled(Scaling.knative({ concurrency: 20 }), { maxConcurrency: 10 }), /from 1 to 10/],
     'two metrics': [scaled(Scaling.knative({ concurrency: 2, requestsPerSecond: 2 })), /scales on one/],
     'a short window': [scaled(Scaling.knative({ window: Duration.seconds(5) })), /from 6 s/],
-    'autoscaling annotations on the Service': [knative({ annotations: { 'autoscaling.knative.dev/min-scale': '1' } }), /among `annotations`/],
-    'an annotation that an option overrides': [knative({ podAnnotations: { 'autoscaling.knative.dev/maxScale': '1' } }), /Use its options/],
-    'a patched field that is never allowed': [(chart) => {
-      fn(chart, 'fn', { scaling: Scaling.knative() }).addPodSpecPatch(JsonPatch.add('/terminationGracePeriodSeconds', 1));
-    }, /the field "terminationGracePeriodSeconds"/],
-    'a token that the account does not offer': [(chart, app) => {
-      knative({ serviceAccount: new kplus.ServiceAccount(chart, 'sa'), mountServiceAccountToken: true })(chart, app);
-    }, /automountToken: true/],
+    'autoscaling annotations on the Service': [
+      knative({ annotations: { 'autoscaling.knative.dev/min-scale': '1' } }),
+      /among `annotations`/,
+    ],
+    'an annotation that an option overrides': [
+      knative({ podAnnotations: { 'autoscaling.knative.dev/maxScale': '1' } }),
+      /Use its options/,
+    ],
+    'a patched field that is never allowed': [
+      (chart) => {
+        fn(chart, 'fn', { scaling: Scaling.knative() }).addPodSpecPatch(
+          JsonPatch.add('/terminationGracePeriodSeconds', 1),
+        );
+      },
+      /the field "terminationGracePeriodSeconds"/,
+    ],
+    'a token that the account does not offer': [
+      (chart, app) => {
+        knative({ serviceAccount: new kplus.ServiceAccount(chart, 'sa'), mountServiceAccountToken: true })(chart, app);
+      },
+      /automountToken: true/,
+    ],
   });
 
-  refuses({
-    'its address with no namespace': [(chart) => fn(chart, 'fn', { scaling: Scaling.knative() }).url, /Give the chart a `namespace`/],
-    'publishing with no namespace': [(chart) => {
-      Channel.fromName(chart, 'c', 'c').grantPublish(fn(chart, 'fn', { scaling: Scaling.knative() }));
-    }, /Give the chart a `namespace`/],
-  }, {});
+  refuses(
+    {
+      'its address with no namespace': [
+        (chart) => fn(chart, 'fn', { scaling: Scaling.knative() }).url,
+        /Give the chart a `namespace`/,
+      ],
+      'publishing with no namespace': [
+        (chart) => {
+          Channel.fromName(chart, 'c', 'c').grantPublish(fn(chart, 'fn', { scaling: Scaling.knative() }));
+        },
+        /Give the chart a `namespace`/,
+      ],
+    },
+    {},
+  );
 });

@@ -10,7 +10,9 @@ export default function setup(): void {
     throw new Error(`These tests need python3 to be 3.11 or later. The one on the PATH is ${version.stdout.trim()}.`);
   }
   if (python('-m', 'pip', '--version').status !== 0) {
-    throw new Error('These tests need pip for python3. Install it with `python3 -m ensurepip` or your package manager.');
+    throw new Error(
+      'These tests need pip for python3. Install it with `python3 -m ensurepip` or your package manager.',
+    );
   }
   if (!existsSync(join(__dirname, '../../dist/pod/python'))) {
     throw new Error('These tests run the built runtime, which is missing. Run `npm run compile` first.');

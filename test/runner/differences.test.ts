@@ -15,7 +15,10 @@ test('a reordered list differs, as order matters to env', () => {
 });
 
 test('a key with dots is quoted, and one that Object also has is an ordinary key', () => {
-  expect(pathsBetween({ data: {} }, { data: { 'a.b': '1', 'constructor': '2' } })).toEqual(['data["a.b"]', 'data.constructor']);
+  expect(pathsBetween({ data: {} }, { data: { 'a.b': '1', constructor: '2' } })).toEqual([
+    'data["a.b"]',
+    'data.constructor',
+  ]);
 });
 
 test('two values have no differences exactly when they have one digest', () => {

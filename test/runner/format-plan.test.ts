@@ -5,7 +5,14 @@ import { ROOT } from './support/cli';
 import { Change, Plan, formatPlan } from '../../src/runner';
 
 function change(action: Change['action'], kind: string, name: string, more: Partial<Change> = {}): Change {
-  return { action, object: { apiVersion: 'v1', kind, namespace: 'shop', name }, fields: [], files: [], notes: [], ...more };
+  return {
+    action,
+    object: { apiVersion: 'v1', kind, namespace: 'shop', name },
+    fields: [],
+    files: [],
+    notes: [],
+    ...more,
+  };
 }
 
 function planOf(changes: Change[], kept: Plan['kept'] = []): Plan {
@@ -24,24 +31,36 @@ function planOf(changes: Change[], kept: Plan['kept'] = []): Plan {
 }
 
 test('the plan in the manual is what is printed', () => {
-  const patch = "@@ -1,1 +1,1 @@\n-exports.handler = async () => 'hello';\n+exports.handler = async () => 'hello, world';";
+  const patch =
+    "@@ -1,1 +1,1 @@\n-exports.handler = async () => 'hello';\n+exports.handler = async () => 'hello, world';";
   const plan = planOf(
     [
       change('create', 'ConfigMap', 'api-code-7c1e', {
         notes: ['It succeeds api-code-52ab.'],
         files: [{ path: 'index.js', action: 'update', patch }],
       }),
-      change('update', 'Secret', 'database', { fields: [{ path: 'data.password', before: '(hidden)', after: '(hidden)' }] }),
+      change('update', 'Secret', 'database', {
+        fields: [{ path: 'data.password', before: '(hidden)', after: '(hidden)' }],
+      }),
       change('update', 'Deployment', 'api', {
         fields: [
-          { path: 'spec.template.spec.volumes[name=code].configMap.name', before: 'api-code-52ab', after: 'api-code-7c1e' },
+          {
+            path: 'spec.template.spec.volumes[name=code].configMap.name',
+            before: 'api-code-52ab',
+            after: 'api-code-7c1e',
+          },
           { path: 'spec.minReadySeconds', before: 30, after: 5, editedBy: 'kubectl-edit' },
         ],
       }),
       change('delete', 'CronJob', 'nightly'),
       change('unchanged', 'Service', 'api'),
     ],
-    [{ object: change('delete', 'ConfigMap', 'api-code-52ab').object, reason: 'ReplicaSet shop/api-6d4f may still need it' }],
+    [
+      {
+        object: change('delete', 'ConfigMap', 'api-code-52ab').object,
+        reason: 'ReplicaSet shop/api-6d4f may still need it',
+      },
+    ],
   );
   expect(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8')).toContain(`\`\`\`text\n${formatPlan(plan)}\n\`\`\``);
 });
@@ -61,7 +80,9 @@ test('text of several lines is shown as a line diff, and a new subtree as YAML',
 
 test('a change far along a long value is still shown', () => {
   const [before, after] = ['old', 'new'].map((word) => `${'x'.repeat(2000)}${word}${'y'.repeat(2000)}`);
-  const text = formatPlan(planOf([change('update', 'ConfigMap', 'one', { fields: [{ path: 'data.a', before, after }] })]));
+  const text = formatPlan(
+    planOf([change('update', 'ConfigMap', 'one', { fields: [{ path: 'data.a', before, after }] })]),
+  );
   expect(text).toMatch(/xold.*xnew/s);
   expect(text.length).toBeLessThan(1200);
 });
@@ -83,7 +104,9 @@ test('no text can control the terminal or pose as a line of the plan', () => {
         ],
       };
       const output = formatPlan(
-        planOf([change('update', 'ConfigMap', text, { ...details, files: [{ path: text, action: 'update', patch: text }] })]),
+        planOf([
+          change('update', 'ConfigMap', text, { ...details, files: [{ path: text, action: 'update', patch: text }] }),
+        ]),
       );
       expect(output).not.toMatch(/[\x1b\x9b\r\x07\u202e]|^- delete/m);
     }),

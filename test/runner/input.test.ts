@@ -6,7 +6,8 @@ import { folderWith } from './support/cli';
 import { configMap } from './support/objects';
 import { parseManifests, readManifests } from '../../src/runner';
 
-const yamlOf = (name: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  key: |\n    café\n`;
+const yamlOf = (name: string) =>
+  `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  key: |\n    café\n`;
 const expected = (...names: string[]) => names.map((name) => configMap(name, { key: 'café\n' }));
 const objectsIn = (content: string | Uint8Array) => parseManifests(content).map(({ object }) => object);
 const HEAD = 'apiVersion: v1\nkind: Thing\nmetadata: {name: one}\n';
@@ -30,7 +31,10 @@ describe('input as people save it', () => {
     ['a JSON array, indented with tabs', JSON.stringify([a, b], undefined, '\t')],
     ['JSON objects one after another', `${JSON.stringify(a, undefined, 2)}\n${JSON.stringify(b)}`],
     ['JSON documents', `${JSON.stringify(a)}\n---\n${JSON.stringify(b)}`],
-    ['nested Lists', JSON.stringify({ kind: 'List', items: [a, { kind: 'List', items: [b] }, { kind: 'List', items: null }] })],
+    [
+      'nested Lists',
+      JSON.stringify({ kind: 'List', items: [a, { kind: 'List', items: [b] }, { kind: 'List', items: null }] }),
+    ],
     [
       'a typed list',
       JSON.stringify({
@@ -45,7 +49,9 @@ describe('input as people save it', () => {
   });
 
   test('scalars are read as kubectl reads them', () => {
-    const [{ values }] = objectsIn(`${HEAD}values: [0644, 0x1F, 1_000, 1e3, yes, Off, 2024-01-01, 12:30, "0644", ~, !!str 1]`);
+    const [{ values }] = objectsIn(
+      `${HEAD}values: [0644, 0x1F, 1_000, 1e3, yes, Off, 2024-01-01, 12:30, "0644", ~, !!str 1]`,
+    );
     expect(values).toEqual([420, 31, 1000, 1000, true, false, '2024-01-01', '12:30', '0644', null, '1']);
   });
 
@@ -74,7 +80,11 @@ describe('input as people save it', () => {
 
   test('each object knows its file and line', () => {
     const text = `# comment\n\n${yamlOf('a')}---\n\nkind: List\nitems:\n- ${JSON.stringify(a)}\n\n- apiVersion: v1\n  kind: A\n  metadata: {name: c}\n`;
-    expect(parseManifests(text, 'app.yaml').map(({ source }) => source)).toEqual(['app.yaml:3', 'app.yaml:14', 'app.yaml:16']);
+    expect(parseManifests(text, 'app.yaml').map(({ source }) => source)).toEqual([
+      'app.yaml:3',
+      'app.yaml:14',
+      'app.yaml:16',
+    ]);
   });
 });
 
@@ -139,7 +149,9 @@ describe('paths', () => {
       'construct-metadata.json': '{}',
     });
     symlinkSync(folder, join(folder, 'sub/loop'));
-    expect((await readManifests([folder, join(folder, 'b.yml')])).map(({ object }) => object)).toEqual(expected('a', 'b', 'c'));
+    expect((await readManifests([folder, join(folder, 'b.yml')])).map(({ object }) => object)).toEqual(
+      expected('a', 'b', 'c'),
+    );
   });
 
   test('an empty file is refused even beside a full one, unless it is only part of a folder', async () => {

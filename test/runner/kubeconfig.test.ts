@@ -6,21 +6,28 @@ import { proxyFor } from '../../src/runner/cluster/proxy';
 describe('kubeconfig', () => {
   const folder = folderWith({
     'one/config': kubeconfigFor(
-      { 'server': 'https://one', 'certificate-authority': 'ca.crt' },
+      { server: 'https://one', 'certificate-authority': 'ca.crt' },
       { exec: { command: './login' } },
       'shared',
     ),
     'two/config': kubeconfigFor({ server: 'https://shadowed' }, {}, 'shared'),
     'three/config': kubeconfigFor({ server: 'https://three' }, { exec: { command: 'aws' } }, 'third'),
-    'contexts': { contexts: [{ name: 'mixed', context: { cluster: 'third', user: 'shared', namespace: 'shop' } }] },
-    'empty': '',
-    'broken': 'users:\n- user: {token: *s3cret}',
+    contexts: { contexts: [{ name: 'mixed', context: { cluster: 'third', user: 'shared', namespace: 'shop' } }] },
+    empty: '',
+    broken: 'users:\n- user: {token: *s3cret}',
     '.kube/config': kubeconfigFor({ server: 'https://home' }),
   });
-  const env = (...files: string[]) => ({ HOME: folder, KUBECONFIG: files.map((file) => join(folder, file)).join(delimiter) });
+  const env = (...files: string[]) => ({
+    HOME: folder,
+    KUBECONFIG: files.map((file) => join(folder, file)).join(delimiter),
+  });
 
   test('the first file to set the current context or a name wins, and missing and empty files are passed over', () => {
-    const context = loadContext(undefined, undefined, env('missing', 'empty', 'one/config', 'two/config', 'three/config'));
+    const context = loadContext(
+      undefined,
+      undefined,
+      env('missing', 'empty', 'one/config', 'two/config', 'three/config'),
+    );
     expect(context).toMatchObject({ name: 'shared', namespace: 'default', cluster: { server: 'https://one' } });
   });
 

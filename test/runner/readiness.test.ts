@@ -58,9 +58,17 @@ test.each<[string, LiveObject, string]>([
     live(KNATIVE, seen(condition('ConfigurationsReady', 'False', { reason: 'RevisionFailed' }))),
     'failed',
   ],
-  ['a Trigger whose broker is coming up', live('eventing.knative.dev/v1 Trigger', seen(condition('Ready', 'False'))), 'pending'],
+  [
+    'a Trigger whose broker is coming up',
+    live('eventing.knative.dev/v1 Trigger', seen(condition('Ready', 'False'))),
+    'pending',
+  ],
   ['a route that no gateway has seen', live(ROUTE, undefined, { parentRefs }), 'pending'],
-  ['a route with a missing backend', live(ROUTE, { parents: [condition('ResolvedRefs', 'False')] }, { parentRefs }), 'pending'],
+  [
+    'a route with a missing backend',
+    live(ROUTE, { parents: [condition('ResolvedRefs', 'False')] }, { parentRefs }),
+    'pending',
+  ],
   [
     'an accepted route',
     live(ROUTE, { parents: [condition('Accepted', 'True', { observedGeneration: 2 })] }, { parentRefs }),

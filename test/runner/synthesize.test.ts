@@ -56,6 +56,8 @@ test.each([
 });
 
 test('an error with no stack loses the brackets that Node gives it', async () => {
-  const directory = project('const error = new Error("One.\\n  [back] Two.\\n"); error.stack = String(error); throw error;');
+  const directory = project(
+    'const error = new Error("One.\\n  [back] Two.\\n"); error.stack = String(error); throw error;',
+  );
   expect((await failureOf(synthesize({ directory }))).message).toMatch(/\nError: One\.\n {2}\[back\] Two\.$/);
 });

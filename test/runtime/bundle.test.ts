@@ -20,7 +20,9 @@ test('a CRLF checkout in another folder gives the same bytes', () => {
       }
     }
     bundlePodPrograms(copy);
-    for (const { folder } of Object.values(PodProgram)) expect(asText(built(copy, folder))).toEqual(asText(built(ROOT, folder)));
+    for (const { folder } of Object.values(PodProgram)) {
+      expect(asText(built(copy, folder))).toEqual(asText(built(ROOT, folder)));
+    }
     expect(readFileSync(join(copy, 'dist/runtime/node/handler.js'), 'utf8')).toBe('');
   } finally {
     rmSync(copy, { recursive: true });

@@ -18,7 +18,10 @@ function call(url: string, payload: Partial<ScheduledEvent> = {}, timeoutMs = '2
 }
 
 test('sends a binary-mode event that the SDK accepts, and logs no query', async () => {
-  const caller = call(sink.url('/{namespace}?token=private'), { datacontenttype: 'application/json', data: { days: 7 } });
+  const caller = call(sink.url('/{namespace}?token=private'), {
+    datacontenttype: 'application/json',
+    data: { days: 7 },
+  });
   expect(await caller.exited).toBe(0);
   const [{ path, headers, text }] = sink.received;
   const event = HTTP.toEvent({ headers, body: text }) as CloudEvent;

@@ -30,7 +30,9 @@ test.each([
     typeRoots: [join(ROOT, 'node_modules/@types')],
     paths: { 'cdk8s-fn/handler': [join(ROOT, 'src/runtime/node/handler.ts')] },
   });
-  const problems = ts.getPreEmitDiagnostics(program).map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, '\n'));
+  const problems = ts
+    .getPreEmitDiagnostics(program)
+    .map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, '\n'));
   rmSync(folder, { recursive: true });
   expect(problems).toEqual([expect.stringContaining("Property 'http' does not exist")]);
 });

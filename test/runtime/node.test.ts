@@ -8,7 +8,10 @@ const serve = (source: string, entry?: string) => new Pod(withCode(source, entry
 afterEach(Pod.stopAll);
 
 test('an ES module may await before it is ready', async () => {
-  const pod = await serve('const value = await new Promise((r) => setTimeout(r, 20, 7)); export const handler = () => value;', 'a b#.mjs');
+  const pod = await serve(
+    'const value = await new Promise((r) => setTimeout(r, 20, 7)); export const handler = () => value;',
+    'a b#.mjs',
+  );
   expect((await pod.internal.call()).json).toBe(7);
 });
 
@@ -30,7 +33,9 @@ test('a job ends although its code keeps a timer', async () => {
 });
 
 test('SIGTERM ends a load that hangs', async () => {
-  const pod = new Pod(withCode('console.log("loading"); await new Promise((r) => setTimeout(r, 600000));', 'index.mjs'));
+  const pod = new Pod(
+    withCode('console.log("loading"); await new Promise((r) => setTimeout(r, 600000));', 'index.mjs'),
+  );
   await pod.logged({ message: 'loading' });
   pod.kill('SIGTERM');
   expect([await pod.exited, pod.lines[1].message]).toEqual([1, 'Received SIGTERM while the code was loading']);
@@ -44,7 +49,9 @@ test('a stack names the source that a map points to', async () => {
 });
 
 test('a context can be spread, and has nothing else', async () => {
-  const pod = await serve('exports.handler = (event, context) => [Object.keys({ ...context }), { ...context }.signal.aborted];');
+  const pod = await serve(
+    'exports.handler = (event, context) => [Object.keys({ ...context }), { ...context }.signal.aborted];',
+  );
   expect((await pod.internal.call()).json).toEqual([['log', 'publish', 'signal'], false]);
 });
 

@@ -4,7 +4,9 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const ROOT = join(__dirname, '../..');
-export const EXAMPLES = readdirSync(join(ROOT, 'examples')).filter((name) => !name.includes('.') && name !== 'node_modules');
+export const EXAMPLES = readdirSync(join(ROOT, 'examples')).filter(
+  (name) => !name.includes('.') && name !== 'node_modules',
+);
 
 export interface RunOptions extends Pick<SpawnOptions, 'cwd' | 'env'> {
   readonly input?: string;
@@ -13,8 +15,8 @@ export interface RunOptions extends Pick<SpawnOptions, 'cwd' | 'env'> {
 export async function attempt(program: string, args: string[], { input, env, cwd }: RunOptions = {}) {
   const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
-  child.stdout.setEncoding('utf8').on('data', (text) => output.stdout += text);
-  child.stderr.setEncoding('utf8').on('data', (text) => output.stderr += text);
+  child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
   // A program that fails early closes its input, and its status says more than that.
   child.stdin.on('error', () => undefined).end(input);
   const [status] = await once(child, 'close');
@@ -24,6 +26,8 @@ export async function attempt(program: string, args: string[], { input, env, cwd
 /** Gives the output of a program that must succeed. */
 export async function run(program: string, args: string[], options?: RunOptions): Promise<string> {
   const { status, stdout, stderr } = await attempt(program, args, options);
-  if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stderr.slice(-4000)}${stdout.slice(-500)}`);
+  if (status !== 0) {
+    throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stderr.slice(-4000)}${stdout.slice(-500)}`);
+  }
   return stdout;
 }

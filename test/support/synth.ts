@@ -46,7 +46,9 @@ export function synth(define: Define, { namespace }: { namespace?: string } = { 
 export function envOf(container: any, fields = 'from-field'): Record<string, string> {
   const env: Record<string, string> = {};
   for (const { name, value = '', valueFrom } of container.env ?? []) {
-    env[name] = valueFrom ? fields : value.replace(/\$\$|\$\((\w+)\)/g, (text: string, other?: string) => (other ? env[other] ?? text : '$'));
+    env[name] = valueFrom
+      ? fields
+      : value.replace(/\$\$|\$\((\w+)\)/g, (text: string, other?: string) => (other ? (env[other] ?? text) : '$'));
   }
   return env;
 }

@@ -9,6 +9,9 @@ interface KubernetesEvent {
 
 export const handler: Handler<KubernetesEvent> = ({ type, data }, context) => {
   if (type === 'dev.knative.apiserver.resource.add' && data.type === 'Warning') {
-    context.log.warn(data.message, { reason: data.reason, object: `${data.involvedObject.kind}/${data.involvedObject.name}` });
+    context.log.warn(data.message, {
+      reason: data.reason,
+      object: `${data.involvedObject.kind}/${data.involvedObject.name}`,
+    });
   }
 };

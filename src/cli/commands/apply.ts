@@ -1,6 +1,14 @@
 import type { Command } from 'commander';
 import type { Permissions } from '../../runner';
-import { InputFlags, ReleaseFlags, WriteFlags, addInputFlags, addPermissionFlags, addWriteFlags, releaseCommand } from '../flags';
+import {
+  InputFlags,
+  ReleaseFlags,
+  WriteFlags,
+  addInputFlags,
+  addPermissionFlags,
+  addWriteFlags,
+  releaseCommand,
+} from '../flags';
 import { Invocation } from '../invocation';
 import { currentCommit } from '../project';
 
@@ -17,6 +25,12 @@ export function applyCommand(): Command {
 
 async function apply(invocation: Invocation, flags: ApplyFlags): Promise<number> {
   const [[cluster, release], commit] = await Promise.all([invocation.open('manifests', flags), currentCommit()]);
-  const options = { ...flags, ...release, ...invocation.writeOptions(flags, 'Apply this to'), charts: flags.chart, commit };
+  const options = {
+    ...flags,
+    ...release,
+    ...invocation.writeOptions(flags, 'Apply this to'),
+    charts: flags.chart,
+    commit,
+  };
   return invocation.conclude(await invocation.runner.apply(cluster, options));
 }

@@ -24,6 +24,8 @@ async function destroy(invocation: Invocation, flags: DestroyFlags): Promise<num
 function summaryOf({ status, plan }: Outcome): string {
   if (status !== 'changed') return 'Nothing was changed.';
   const advice =
-    plan.kept.length > 0 ? ' What was kept is no longer tracked: delete it with kubectl, or apply to take it back.' : '';
+    plan.kept.length > 0
+      ? ' What was kept is no longer tracked: delete it with kubectl, or apply to take it back.'
+      : '';
   return `The ${nameOf(plan)} is destroyed.${advice}`;
 }

@@ -16,10 +16,33 @@ export interface Asset {
 
 const EXCLUDED = [
   '.*',
-  '*.env', '*.p12', '*.pfx', '*.jks', '*.tfstate', '*.tfstate.*', '*.tfvars', 'credentials.json', 'kubeconfig', '*.kubeconfig',
-  'node_modules', '__pycache__', '*.pyc', '*.k8s.yaml', '*~', 'Thumbs.db',
-  'package-lock.json', 'yarn.lock', 'pnpm-lock.yaml', 'poetry.lock', 'uv.lock',
-  '*.test.*', '*.spec.[jt]s', '__tests__', '__snapshots__', 'test_*.py', '*_test.py',
+  '*.env',
+  '*.p12',
+  '*.pfx',
+  '*.jks',
+  '*.tfstate',
+  '*.tfstate.*',
+  '*.tfvars',
+  'credentials.json',
+  'kubeconfig',
+  '*.kubeconfig',
+  'node_modules',
+  '__pycache__',
+  '*.pyc',
+  '*.k8s.yaml',
+  '*~',
+  'Thumbs.db',
+  'package-lock.json',
+  'yarn.lock',
+  'pnpm-lock.yaml',
+  'poetry.lock',
+  'uv.lock',
+  '*.test.*',
+  '*.spec.[jt]s',
+  '__tests__',
+  '__snapshots__',
+  'test_*.py',
+  '*_test.py',
 ];
 const ENTRY_NAMES = ['index', 'handler', 'main'];
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----(\\r|\\n|\s)+[A-Za-z0-9+/]{32}/;
@@ -31,19 +54,25 @@ export function readAsset(path: string, options: AssetOptions, extensions: reado
     throw new InputError(`Code.fromAsset() was given ${show(path)}, but needs the path of a file or folder.`);
   }
   if (!existsSync(path)) {
-    throw new InputError(`The asset ${show(path)} does not exist at ${resolve(path)}. Give a path relative to where the app runs.`);
+    throw new InputError(
+      `The asset ${show(path)} does not exist at ${resolve(path)}. Give a path relative to where the app runs.`,
+    );
   }
   try {
     return statSync(path).isDirectory() ? readFolderAsset(path, options, extensions) : readFileAsset(path, options);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).syscall === undefined) throw error;
-    throw new InputError(`The asset ${show(path)} cannot be read: ${(error as Error).message}. Fix or exclude that file.`);
+    throw new InputError(
+      `The asset ${show(path)} cannot be read: ${(error as Error).message}. Fix or exclude that file.`,
+    );
   }
 }
 
 function readFileAsset(path: string, options: AssetOptions): Asset {
   if (options.entry !== undefined || options.exclude !== undefined) {
-    throw new InputError(`\`entry\` and \`exclude\` are for folders, and ${show(path)} is a file. Remove them, or give its folder.`);
+    throw new InputError(
+      `\`entry\` and \`exclude\` are for folders, and ${show(path)} is a file. Remove them, or give its folder.`,
+    );
   }
   const real = realpathSync(path);
   return { folder: dirname(real), entry: basename(real), files: new Map([[basename(real), readFileSync(real)]]) };
@@ -55,18 +84,24 @@ function readFolderAsset(path: string, options: AssetOptions, extensions: readon
   if (options.entry !== undefined) {
     const entry = relative(folder, resolve(folder, options.entry)).replaceAll(sep, '/');
     if (files.has(entry)) return { folder, entry, files };
-    throw new InputError(`\`entry\` is ${show(options.entry)}, which is not among the files of ${show(path)}. Give a path inside it.`);
+    throw new InputError(
+      `\`entry\` is ${show(options.entry)}, which is not among the files of ${show(path)}. Give a path inside it.`,
+    );
   }
   for (const name of ENTRY_NAMES) {
     const entry = extensions.map((extension) => name + extension).find((file) => files.has(file));
     if (entry !== undefined) return { folder, entry, files };
   }
-  throw new InputError(`The folder ${show(path)} has no file named ${ENTRY_NAMES.join(', ')} that ends in ${extensions.join(', ')}. ` +
-    'Name the file with the handler in `entry`.');
+  throw new InputError(
+    `The folder ${show(path)} has no file named ${ENTRY_NAMES.join(', ')} that ends in ${extensions.join(', ')}. ` +
+      'Name the file with the handler in `entry`.',
+  );
 }
 
 function readFolder(root: string, shown: string, exclude: readonly string[]): Files {
-  const rules = ignore().add(EXCLUDED).add([...exclude]);
+  const rules = ignore()
+    .add(EXCLUDED)
+    .add([...exclude]);
   const files: Files = new Map();
   let bytes = 0;
 
@@ -80,21 +115,27 @@ function readFolder(root: string, shown: string, exclude: readonly string[]): Fi
       if (stats?.isDirectory() && existsSync(join(real, 'pyvenv.cfg'))) continue;
 
       if (isOutside(root, real) || ancestors.includes(real)) {
-        throw new InputError(`${show(path)} in ${show(shown)} is a link to ${real}, outside the asset or above itself. ` +
-          'Copy what it points to, or add it to `exclude`.');
+        throw new InputError(
+          `${show(path)} in ${show(shown)} is a link to ${real}, outside the asset or above itself. ` +
+            'Copy what it points to, or add it to `exclude`.',
+        );
       }
       if (stats?.isDirectory()) {
         visit(real, `${path}/`, [...ancestors, real]);
       } else if (stats?.isFile()) {
         bytes += stats.size;
         if (bytes > MAX_FOLDER_BYTES) {
-          throw new InputError(`The folder ${show(shown)} passes 64 MiB at ${show(path)}, far more than a ConfigMap holds. ` +
-            `Leave files out with \`exclude\`. ${HEAVY_CODE_ADVICE}`);
+          throw new InputError(
+            `The folder ${show(shown)} passes 64 MiB at ${show(path)}, far more than a ConfigMap holds. ` +
+              `Leave files out with \`exclude\`. ${HEAVY_CODE_ADVICE}`,
+          );
         }
         const content = readFileSync(real);
         if (PRIVATE_KEY.test(content.toString('latin1')) && !rules.test(path).unignored) {
-          throw new InputError(`${show(path)} in ${show(shown)} holds a private key, and a ConfigMap is no secret. ` +
-            `Add it to \`exclude\` and use Mount.secret(), or ship it all the same with exclude: [${show(`!${path}`)}].`);
+          throw new InputError(
+            `${show(path)} in ${show(shown)} holds a private key, and a ConfigMap is no secret. ` +
+              `Add it to \`exclude\` and use Mount.secret(), or ship it all the same with exclude: [${show(`!${path}`)}].`,
+          );
         }
         files.set(path, content);
       }

@@ -9,5 +9,6 @@ export interface CodePackage {
   readonly dispensable?: string;
 }
 
-export const HEAVY_CODE_ADVICE = 'Install heavy packages in a base image (Runtime.node({ image }) with `external`, ' +
+export const HEAVY_CODE_ADVICE =
+  'Install heavy packages in a base image (Runtime.node({ image }) with `external`, ' +
   'or Runtime.python({ image })), or build the whole function as an image (Code.fromImage).';

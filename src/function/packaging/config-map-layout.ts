@@ -24,7 +24,9 @@ const MAX_CONFIG_MAP_BYTES = 1024 * 1024;
 
 export function layOut({ files, dispensable }: CodePackage): ConfigMapLayout {
   const total = [...files.values()].reduce((sum, content) => sum + content.length, 0);
-  const mountable = [...files.keys()].every((path) => path !== CODE_ARCHIVE_FILE && !path.startsWith('..') && survivesYaml(path));
+  const mountable = [...files.keys()].every(
+    (path) => path !== CODE_ARCHIVE_FILE && !path.startsWith('..') && survivesYaml(path),
+  );
   if (total <= MAX_PLAIN_BYTES && files.size <= MAX_PLAIN_FILES && mountable) {
     return plain(files);
   }
@@ -39,8 +41,10 @@ export function layOut({ files, dispensable }: CodePackage): ConfigMapLayout {
   if (dispensable !== undefined) {
     return layOut({ entry: '', files: new Map([...files].filter(([path]) => path !== dispensable)) });
   }
-  throw new InputError(`The code is ${kB(compressed.length)} compressed, and a ConfigMap holds ${kB(MAX_CONFIG_MAP_BYTES)}. ` +
-    `Largest before compression: ${largestParts(files)}. ${HEAVY_CODE_ADVICE}`);
+  throw new InputError(
+    `The code is ${kB(compressed.length)} compressed, and a ConfigMap holds ${kB(MAX_CONFIG_MAP_BYTES)}. ` +
+      `Largest before compression: ${largestParts(files)}. ${HEAVY_CODE_ADVICE}`,
+  );
 }
 
 function sorted(files: Files): Array<[string, Buffer]> {
@@ -75,8 +79,12 @@ function keyFor(path: string): string {
 }
 
 function toArchiveJson(files: Files): string {
-  const archive: CodeArchive = Object.fromEntries(sorted(files).map(([path, content]) =>
-    [path, isUtf8(content) ? { text: content.toString() } : { base64: content.toString('base64') }]));
+  const archive: CodeArchive = Object.fromEntries(
+    sorted(files).map(([path, content]) => [
+      path,
+      isUtf8(content) ? { text: content.toString() } : { base64: content.toString('base64') },
+    ]),
+  );
   return JSON.stringify(archive);
 }
 
@@ -86,7 +94,11 @@ function largestParts(files: Files): string {
     const part = path.split('/').slice(0, 2).join('/');
     sizes.set(part, (sizes.get(part) ?? 0) + content.length);
   }
-  return [...sizes].sort(([, a], [, b]) => b - a).slice(0, 3).map(([part, size]) => `${part} (${kB(size)})`).join(', ');
+  return [...sizes]
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, 3)
+    .map(([part, size]) => `${part} (${kB(size)})`)
+    .join(', ');
 }
 
 export function kB(bytes: number): string {

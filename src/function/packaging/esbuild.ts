@@ -24,6 +24,8 @@ function load(): typeof import('esbuild') {
     return require('esbuild');
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') throw error;
-    throw new InputError('This code needs esbuild, an optional dependency that is not installed. Run: npm install --include=optional');
+    throw new InputError(
+      'This code needs esbuild, an optional dependency that is not installed. Run: npm install --include=optional',
+    );
   }
 }

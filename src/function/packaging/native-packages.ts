@@ -6,7 +6,14 @@ interface PackageJson {
   readonly optionalDependencies?: Record<string, string>;
 }
 
-const ADDON_LOADERS = ['bindings', 'node-gyp-build', 'node-pre-gyp', '@mapbox/node-pre-gyp', 'prebuild-install', 'node-addon-api'];
+const ADDON_LOADERS = [
+  'bindings',
+  'node-gyp-build',
+  'node-pre-gyp',
+  '@mapbox/node-pre-gyp',
+  'prebuild-install',
+  'node-addon-api',
+];
 
 /** Most packages find their addon at run time, where esbuild does not see it, so their manifests are read. */
 export function findNativePackage(folder: string, inputs: readonly string[]): string | undefined {
@@ -18,6 +25,8 @@ function isNative(root: string): boolean {
   if (existsSync(join(root, 'binding.gyp'))) return true;
   if (!existsSync(join(root, 'package.json'))) return false;
   const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8').trim()) as PackageJson;
-  return ADDON_LOADERS.some((loader) => manifest.dependencies?.[loader] !== undefined) ||
-    Object.keys(manifest.optionalDependencies ?? {}).some((name) => /linux-(x64|arm64)/.test(name));
+  return (
+    ADDON_LOADERS.some((loader) => manifest.dependencies?.[loader] !== undefined) ||
+    Object.keys(manifest.optionalDependencies ?? {}).some((name) => /linux-(x64|arm64)/.test(name))
+  );
 }

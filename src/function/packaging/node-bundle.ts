@@ -48,11 +48,18 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   const entry = bundleName(format);
   const sourceMap = `${entry}.map`;
   const bundled = new Set(inputs);
-  const files = new Map([...asset.files].filter(([path]) => !/\.[cm]?tsx?$/.test(path) && (!bundled.has(path) || !/\.[cm]?jsx?$/.test(path))));
+  const files = new Map(
+    [...asset.files].filter(
+      ([path]) => !/\.[cm]?tsx?$/.test(path) && (!bundled.has(path) || !/\.[cm]?jsx?$/.test(path)),
+    ),
+  );
   if (files.has(entry)) {
-    throw new InputError(`The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`);
+    throw new InputError(
+      `The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`,
+    );
   }
-  const output = (suffix: string): string => (result as Build).outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
+  const output = (suffix: string): string =>
+    (result as Build).outputFiles.find(({ path }) => path.endsWith(suffix))!.text;
   const relocated = relocate(output(entry), output(sourceMap), inputs);
   files.set(entry, Buffer.from(relocated.code));
   files.set(sourceMap, Buffer.from(relocated.sourceMap));
@@ -67,10 +74,18 @@ function bundleName(format: ModuleFormat): string {
   return format === 'cjs' ? 'bundle.cjs' : 'bundle.mjs';
 }
 
-function bundle(asset: Asset, { handler, nodeVersion, external }: BundleOptions, format: ModuleFormat): Build | Message[] {
+function bundle(
+  asset: Asset,
+  { handler, nodeVersion, external }: BundleOptions,
+  format: ModuleFormat,
+): Build | Message[] {
   return build({
     // Going through a stub makes esbuild check that the handler is exported.
-    stdin: { contents: `export { ${handler} } from ${JSON.stringify(`./${asset.entry}`)};`, resolveDir: asset.folder, sourcefile: STUB },
+    stdin: {
+      contents: `export { ${handler} } from ${JSON.stringify(`./${asset.entry}`)};`,
+      resolveDir: asset.folder,
+      sourcefile: STUB,
+    },
     absWorkingDir: asset.folder,
     outfile: bundleName(format),
     bundle: true,
@@ -92,10 +107,15 @@ function explain(errors: readonly Message[], asset: Asset, handler: string): str
   if (errors.every(({ text, location }) => text.startsWith('No matching export') && location?.file.endsWith(STUB))) {
     return `${show(asset.entry)} does not export "${handler}". Export it, or name the right export in \`handler\`.`;
   }
-  const lines = errors.slice(0, 10).map((message) => describeMessage({
-    ...message,
-    location: message.location && { ...message.location, file: relative('.', join(asset.folder, message.location.file)) },
-  }));
+  const lines = errors.slice(0, 10).map((message) =>
+    describeMessage({
+      ...message,
+      location: message.location && {
+        ...message.location,
+        file: relative('.', join(asset.folder, message.location.file)),
+      },
+    }),
+  );
   if (errors.some(({ text }) => text.startsWith('Could not resolve'))) {
     lines.push('Install the package, correct the path, or list a package that the image provides in `external`.');
   }

@@ -7,7 +7,9 @@ import { InputError } from '../../core/checker';
 export function packageInlineNode(text: string, handler: string): CodePackage {
   const entry = isCommonJs(text) ? 'index.cjs' : 'index.mjs';
   if (!text.includes(handler) && !/require\(|export\s*\*/.test(text)) {
-    throw new InputError(`The inline code does not export "${handler}". Write \`exports.${handler} = async (event, context) => ...\`.`);
+    throw new InputError(
+      `The inline code does not export "${handler}". Write \`exports.${handler} = async (event, context) => ...\`.`,
+    );
   }
   return { entry, files: new Map([[entry, Buffer.from(text)]]) };
 }
@@ -21,7 +23,9 @@ function isCommonJs(text: string): boolean {
   }
   const result = build({ stdin: { contents: text, sourcefile: 'inline code' } });
   if (Array.isArray(result)) {
-    throw new InputError(`${describeMessage(result[0])}. Inline code is JavaScript; for TypeScript use Code.fromAsset().`);
+    throw new InputError(
+      `${describeMessage(result[0])}. Inline code is JavaScript; for TypeScript use Code.fromAsset().`,
+    );
   }
   return Object.values(result.metafile.inputs)[0].format !== 'esm';
 }

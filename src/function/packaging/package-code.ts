@@ -13,29 +13,48 @@ const EXTENSIONS = { node: NODE_EXTENSIONS, python: ['.py'], shell: ['.sh'] };
 export function packageCode(code: SourceCode, language: Language, handler: string): CodePackage {
   if (code.kind === 'inline') {
     if (typeof code.text !== 'string' || code.text.trim() === '') {
-      throw new InputError(`Code.fromInline() was given ${show(code.text)}, but needs the handler's source as a string.`);
+      throw new InputError(
+        `Code.fromInline() was given ${show(code.text)}, but needs the handler's source as a string.`,
+      );
     }
     switch (language.name) {
-      case 'node': return packageInlineNode(code.text, handler);
-      case 'python': return packageInlinePython(code.text, handler);
-      case 'shell': return packageScripts({ entry: 'main.sh', files: new Map([['main.sh', Buffer.from(code.text)]]) });
+      case 'node':
+        return packageInlineNode(code.text, handler);
+      case 'python':
+        return packageInlinePython(code.text, handler);
+      case 'shell':
+        return packageScripts({ entry: 'main.sh', files: new Map([['main.sh', Buffer.from(code.text)]]) });
     }
   }
 
   const { external, requirements } = code.options;
-  if ((external !== undefined && language.name !== 'node') || (requirements !== undefined && language.name !== 'python')) {
-    throw new InputError(`\`external\` is for Node and \`requirements\` for Python, and this runtime is ${language.name}. Remove the other.`);
+  if (
+    (external !== undefined && language.name !== 'node') ||
+    (requirements !== undefined && language.name !== 'python')
+  ) {
+    throw new InputError(
+      `\`external\` is for Node and \`requirements\` for Python, and this runtime is ${language.name}. Remove the other.`,
+    );
   }
   const asset = readAsset(code.path, code.options, EXTENSIONS[language.name]);
   switch (language.name) {
-    case 'node': return packageNodeAsset(asset, { handler, nodeVersion: language.version, external: external ?? [] });
-    case 'python': return packagePythonAsset(asset, { handler, pythonVersion: language.version, requirements });
-    case 'shell': return packageScripts(asset);
+    case 'node':
+      return packageNodeAsset(asset, { handler, nodeVersion: language.version, external: external ?? [] });
+    case 'python':
+      return packagePythonAsset(asset, { handler, pythonVersion: language.version, requirements });
+    case 'shell':
+      return packageScripts(asset);
   }
 }
 
 /** A shell takes the byte order mark and carriage returns of a Windows checkout for part of a command. */
 function packageScripts({ entry, files }: CodePackage): CodePackage {
-  const clean = (content: Buffer): Buffer => Buffer.from(content.toString('latin1').replace(/^\xef\xbb\xbf|\r(?=\n)/g, ''), 'latin1');
-  return { entry, files: new Map([...files].map(([path, content]) => [path, path === entry || path.endsWith('.sh') ? clean(content) : content])) };
+  const clean = (content: Buffer): Buffer =>
+    Buffer.from(content.toString('latin1').replace(/^\xef\xbb\xbf|\r(?=\n)/g, ''), 'latin1');
+  return {
+    entry,
+    files: new Map(
+      [...files].map(([path, content]) => [path, path === entry || path.endsWith('.sh') ? clean(content) : content]),
+    ),
+  };
 }

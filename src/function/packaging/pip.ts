@@ -34,20 +34,45 @@ export function evaluateMarkers(markers: readonly string[], pythonVersion: strin
 }
 
 /** Exactly the listed packages, as wheels that run on any platform. No code of theirs runs here. */
-export function downloadWheels(options: readonly string[], requirements: readonly Requirement[], pythonVersion: string): Buffer[] {
+export function downloadWheels(
+  options: readonly string[],
+  requirements: readonly Requirement[],
+  pythonVersion: string,
+): Buffer[] {
   const folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-pip-'));
   try {
     const list = join(folder, 'requirements.txt');
     writeFileSync(list, [...options, ...requirements.map(({ specifier, hashes }) => specifier + hashes)].join('\n'));
     const { status, stderr } = python([
-      '-m', 'pip', 'download', '--quiet', '--no-input', '--disable-pip-version-check', '--no-deps', '--only-binary', ':all:',
-      '--platform', 'any', '--implementation', 'py', '--abi', 'none', '--python-version', pythonVersion,
-      '--dest', folder, '--requirement', list,
+      '-m',
+      'pip',
+      'download',
+      '--quiet',
+      '--no-input',
+      '--disable-pip-version-check',
+      '--no-deps',
+      '--only-binary',
+      ':all:',
+      '--platform',
+      'any',
+      '--implementation',
+      'py',
+      '--abi',
+      'none',
+      '--python-version',
+      pythonVersion,
+      '--dest',
+      folder,
+      '--requirement',
+      list,
     ]);
     if (status !== 0) {
       throw new InputError(explain(stderr, requirements));
     }
-    return readdirSync(folder).filter((name) => name.endsWith('.whl')).sort().map((name) => readFileSync(join(folder, name)));
+    return readdirSync(folder)
+      .filter((name) => name.endsWith('.whl'))
+      .sort()
+      .map((name) => readFileSync(join(folder, name)));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -59,17 +84,22 @@ function explain(stderr: string, requirements: readonly Requirement[]): string {
     return `pip could not download the requirements:\n${stderr.trim().split('\n').slice(-8).join('\n')}`;
   }
   const wanted = missing[1] ?? missing[2];
-  const place = requirements.find(({ specifier }) => specifier.replace(/\s/g, '').endsWith(wanted))?.place ?? 'The requirements';
-  return `${place}: pip found no pure-Python wheel of ${wanted}. Check its name and version. If it needs native code, ` +
-    `it cannot be shipped in a ConfigMap. ${HEAVY_CODE_ADVICE}`;
+  const place =
+    requirements.find(({ specifier }) => specifier.replace(/\s/g, '').endsWith(wanted))?.place ?? 'The requirements';
+  return (
+    `${place}: pip found no pure-Python wheel of ${wanted}. Check its name and version. If it needs native code, ` +
+    `it cannot be shipped in a ConfigMap. ${HEAVY_CODE_ADVICE}`
+  );
 }
 
 function python(args: readonly string[], input?: string): SpawnSyncReturns<string> {
   const program = process.env.CDK8S_FN_PYTHON || (process.platform === 'win32' ? 'python' : 'python3');
   const result = spawnSync(program, args, { input, encoding: 'utf8' });
   if (result.error !== undefined || /No module named '?pip/.test(result.stderr)) {
-    throw new InputError(`Shipping Python requirements needs "${program}" with pip on this machine. ` +
-      'Install it, or name another Python in the variable CDK8S_FN_PYTHON.');
+    throw new InputError(
+      `Shipping Python requirements needs "${program}" with pip on this machine. ` +
+        'Install it, or name another Python in the variable CDK8S_FN_PYTHON.',
+    );
   }
   return result;
 }

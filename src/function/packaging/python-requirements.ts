@@ -18,7 +18,8 @@ export interface RequirementsList {
 }
 
 const PINNED = /^[A-Za-z0-9][\w.-]*\s*(\[[\w\s,.-]*\])?\s*===?\s*[\w.!+-]+$/;
-const SOURCE_OPTION = /^(-i|-f|--(index-url|extra-index-url|find-links|trusted-host))[\s=]|^--(no-index|require-hashes|pre|prefer-binary)$/;
+const SOURCE_OPTION =
+  /^(-i|-f|--(index-url|extra-index-url|find-links|trusted-host))[\s=]|^--(no-index|require-hashes|pre|prefer-binary)$/;
 
 /** Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow. */
 export function readRequirements(file: string, including: readonly string[] = []): RequirementsList {
@@ -36,7 +37,9 @@ export function readRequirements(file: string, including: readonly string[] = []
       list.options.push(...inner.options);
       list.requirements.push(...inner.requirements);
     } else if (links !== null) {
-      list.options.push(`--find-links ${JSON.stringify(resolve(dirname(file), links[1].replace(/^(["'])(.*)\1$/, '$2')))}`);
+      list.options.push(
+        `--find-links ${JSON.stringify(resolve(dirname(file), links[1].replace(/^(["'])(.*)\1$/, '$2')))}`,
+      );
     } else if (SOURCE_OPTION.test(text)) {
       list.options.push(text);
     } else {
@@ -55,7 +58,9 @@ function parseRequirement(text: string, place: string, folder: string): Requirem
     return { place, specifier: resolve(folder, specifier), marker, hashes };
   }
   const shown = show(specifier.replace(/\/\/[^/]*@/, '//***@'));
-  throw new InputError(`${place} has ${shown}, which is not pinned. Write each package as name==version, as \`pip freeze\` does.`);
+  throw new InputError(
+    `${place} has ${shown}, which is not pinned. Write each package as name==version, as \`pip freeze\` does.`,
+  );
 }
 
 function readText(file: string): string {
@@ -63,7 +68,9 @@ function readText(file: string): string {
   try {
     bytes = readFileSync(file);
   } catch (error) {
-    throw new InputError(`The requirements file ${show(relative('.', file))} cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+    throw new InputError(
+      `The requirements file ${show(relative('.', file))} cannot be read (${(error as NodeJS.ErrnoException).code}).`,
+    );
   }
   // PowerShell's `pip freeze >` writes UTF-16.
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';

@@ -29,22 +29,32 @@ function vendor({ options, requirements }: RequirementsList, file: string, pytho
   const wheels = wanted.length === 0 ? [] : downloadWheels(options, wanted, pythonVersion).map(unpack);
 
   const present = new Set(wheels.map(({ name }) => name));
-  const absent = wheels.flatMap((wheel) => wheel.needs.filter(({ name }) => !present.has(name)).map((need) => ({ ...need, by: wheel.name })));
+  const absent = wheels.flatMap((wheel) =>
+    wheel.needs.filter(({ name }) => !present.has(name)).map((need) => ({ ...need, by: wheel.name })),
+  );
   const missing = inThePod(absent, pythonVersion, ({ by }) => `The package ${by}`);
   if (missing.length > 0) {
-    throw new InputError(`${relative('.', file)} leaves out ${missing.map(({ name, by }) => `${name} (for ${by})`).join(', ')}. ` +
-      'List every package with its version, as `pip freeze` or `pip-compile` does.');
+    throw new InputError(
+      `${relative('.', file)} leaves out ${missing.map(({ name, by }) => `${name} (for ${by})`).join(', ')}. ` +
+        'List every package with its version, as `pip freeze` or `pip-compile` does.',
+    );
   }
   return new Map(wheels.flatMap(({ files }) => [...files]));
 }
 
-function inThePod<T extends { readonly marker?: string }>(items: readonly T[], pythonVersion: string, placeOf: (item: T) => string): T[] {
+function inThePod<T extends { readonly marker?: string }>(
+  items: readonly T[],
+  pythonVersion: string,
+  placeOf: (item: T) => string,
+): T[] {
   const markers = items.flatMap(({ marker }) => marker ?? []);
   const verdicts = evaluateMarkers(markers, pythonVersion);
   return items.filter((item) => {
     const verdict = item.marker === undefined || verdicts[markers.indexOf(item.marker)];
     if (verdict === null) {
-      throw new InputError(`${placeOf(item)} has the marker ${show(item.marker)}, which is not valid. Write one such as: python_version < "3.12"`);
+      throw new InputError(
+        `${placeOf(item)} has the marker ${show(item.marker)}, which is not valid. Write one such as: python_version < "3.12"`,
+      );
     }
     return verdict;
   });
@@ -68,14 +78,20 @@ function unpack(archive: Buffer): Wheel {
   const name = normalize(/^Name: *(\S+)/m.exec(metadata)?.[1] ?? '');
   for (const path of files.keys()) {
     if (path.startsWith('/') || path.split('/').includes('..')) {
-      throw new InputError(`The wheel of ${name} has the file ${show(path)}, outside its own folder. Do not use that package.`);
+      throw new InputError(
+        `The wheel of ${name} has the file ${show(path)}, outside its own folder. Do not use that package.`,
+      );
     }
     if (/\.(so|pyd|dylib)$/.test(path)) {
-      throw new InputError(`The package ${name} has native code (${path}), which cannot be shipped in a ConfigMap. ${HEAVY_CODE_ADVICE}`);
+      throw new InputError(
+        `The package ${name} has native code (${path}), which cannot be shipped in a ConfigMap. ${HEAVY_CODE_ADVICE}`,
+      );
     }
   }
-  const needs = [...metadata.matchAll(/^Requires-Dist: *([\w.-]+)[^;\r\n]*(?:;(.*))?/gm)]
-    .map(([, needed, marker]) => ({ name: normalize(needed), marker: marker?.trim() }));
+  const needs = [...metadata.matchAll(/^Requires-Dist: *([\w.-]+)[^;\r\n]*(?:;(.*))?/gm)].map(([, needed, marker]) => ({
+    name: normalize(needed),
+    marker: marker?.trim(),
+  }));
   return { name, needs, files };
 }
 

@@ -25,7 +25,9 @@ export function packagePythonAsset(asset: Asset, { handler, pythonVersion, requi
   }
   checkDefines(show(asset.entry), asset.files.get(asset.entry)!.toString(), handler);
   if (requirements !== undefined && !existsSync(requirements)) {
-    throw new InputError(`\`requirements\` is ${show(requirements)}, which does not exist. Give a path relative to where the app runs.`);
+    throw new InputError(
+      `\`requirements\` is ${show(requirements)}, which does not exist. Give a path relative to where the app runs.`,
+    );
   }
 
   const list = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
@@ -39,12 +41,17 @@ export function packagePythonAsset(asset: Asset, { handler, pythonVersion, requi
 
 function checkDefines(what: string, text: string, handler: string): void {
   if (!text.includes(handler) && !/import\s*\*/.test(text)) {
-    throw new InputError(`${what} does not define "${handler}". Write \`def ${handler}(event, context):\`, or set \`handler\`.`);
+    throw new InputError(
+      `${what} does not define "${handler}". Write \`def ${handler}(event, context):\`, or set \`handler\`.`,
+    );
   }
 }
 
 /** A template literal is indented like the code around it, which Python would refuse. */
 function dedent(text: string): string {
   const indent = /^([ \t]*)[^\s#]/m.exec(text)?.[1] ?? '';
-  return text.split('\n').map((line) => (line.startsWith(indent) ? line.slice(indent.length) : line)).join('\n');
+  return text
+    .split('\n')
+    .map((line) => (line.startsWith(indent) ? line.slice(indent.length) : line))
+    .join('\n');
 }

@@ -4,15 +4,16 @@ import { posix } from 'node:path';
 // each source file keeps its own `__dirname`, and no path depends on where packages are installed.
 
 export const LOCATION_PLACEHOLDERS = {
-  '__dirname': '__fn_dirname__',
-  '__filename': '__fn_filename__',
+  __dirname: '__fn_dirname__',
+  __filename: '__fn_filename__',
   'import.meta.dirname': '__fn_dirname__',
   'import.meta.filename': '__fn_filename__',
   'import.meta.url': '__fn_url__',
 };
 
 /** Needs `__fnRoot` to be the bundle's folder. */
-export const LOCATION_HELPERS = 'const __fnPath = (path) => require("node:path").resolve(__fnRoot, path);\n' +
+export const LOCATION_HELPERS =
+  'const __fnPath = (path) => require("node:path").resolve(__fnRoot, path);\n' +
   'const __fnUrl = (path) => require("node:url").pathToFileURL(__fnPath(path)).href;';
 
 /** The same for a package that is hoisted, nested or linked from a store. */

@@ -68,7 +68,9 @@ export function toEnvVar(check: Checker, name: string, value: string | EnvValue)
     return checkText(check, `env.${name}`, value) ? literalEnv(name, value) : { name };
   }
   if (!('value' in value || 'valueFrom' in value)) {
-    check.fail(`\`env.${name}\` is an object, but must be a string or an EnvValue, such as EnvValue.fromSecretValue({ secret, key }).`);
+    check.fail(
+      `\`env.${name}\` is an object, but must be a string or an EnvValue, such as EnvValue.fromSecretValue({ secret, key }).`,
+    );
   } else if (value.value !== undefined) {
     checkText(check, `env.${name}`, value.value);
   }

@@ -18,5 +18,5 @@ export function isGranted(subject: ISubject): boolean {
 
 function subjectsOf(construct: IConstruct): ISubject[] {
   const { resourceType, subjects } = construct as { resourceType?: string; subjects?: ISubject[] };
-  return resourceType === 'rolebindings' || resourceType === 'clusterrolebindings' ? subjects ?? [] : [];
+  return resourceType === 'rolebindings' || resourceType === 'clusterrolebindings' ? (subjects ?? []) : [];
 }

@@ -90,7 +90,9 @@ export class Mount {
    */
   public static secret(secret: ISecret, options: FilesMountOptions = {}): Mount {
     return new Mount((check, prop, namespace) => ({
-      source: { secret: { secretName: localName(check, prop, secret, namespace), ...selectKeys(check, prop, options) } },
+      source: {
+        secret: { secretName: localName(check, prop, secret, namespace), ...selectKeys(check, prop, options) },
+      },
       readOnly: true,
     }));
   }
@@ -100,7 +102,9 @@ export class Mount {
    */
   public static configMap(configMap: IConfigMap, options: FilesMountOptions = {}): Mount {
     return new Mount((check, prop, namespace) => ({
-      source: { configMap: { name: localName(check, prop, configMap, namespace), ...selectKeys(check, prop, options) } },
+      source: {
+        configMap: { name: localName(check, prop, configMap, namespace), ...selectKeys(check, prop, options) },
+      },
       readOnly: true,
     }));
   }
@@ -127,7 +131,12 @@ export class Mount {
       }
       const modes = (claim as { accessModes?: string[] } | undefined)?.accessModes ?? [];
       const shared = options.shared ?? modes.some((mode) => mode.endsWith('Many'));
-      return { source: { persistentVolumeClaim: { claimName: name, readOnly } }, readOnly, subPath, claim: { name, shared } };
+      return {
+        source: { persistentVolumeClaim: { claimName: name, readOnly } },
+        readOnly,
+        subPath,
+        claim: { name, shared },
+      };
     });
   }
 
@@ -140,10 +149,12 @@ export class Mount {
 }
 
 function selectKeys(check: Checker, prop: string, { keys, optional }: FilesMountOptions): object {
-  const items = keys && check.nonEmpty(`${prop}.keys`, keys, 'key, or be left out').map((key) => {
-    check.matches(`${prop}.keys`, key, /^(?!\.\.|\.$)[-\w.]{1,253}$/, 'a key of letters, digits, "-", "_" and "."');
-    return { key, path: key };
-  });
+  const items =
+    keys &&
+    check.nonEmpty(`${prop}.keys`, keys, 'key, or be left out').map((key) => {
+      check.matches(`${prop}.keys`, key, /^(?!\.\.|\.$)[-\w.]{1,253}$/, 'a key of letters, digits, "-", "_" and "."');
+      return { key, path: key };
+    });
   return { items, optional };
 }
 
@@ -160,9 +171,15 @@ export function bindMounts(check: Checker, mounts: Record<string, Mount>, namesp
   const byPath = new Map<string, BoundMount>();
   for (const [given, mount] of Object.entries(mounts)) {
     const path = posix.normalize(given).replace(/(?<=.)\/$/, '');
-    if (!/^\/[^:]+$/.test(path) || /^\/(dev|dev\/log|proc|sys|var)$/.test(path) || `${path}/`.startsWith(`${OUR_FOLDER}/`)) {
-      check.fail(`\`mounts\` has the path ${show(given)}, but a path must be absolute, have no colon, and leave /, /dev, /proc, /sys ` +
-        `and ${OUR_FOLDER} alone. Use one such as "/data".`);
+    if (
+      !/^\/[^:]+$/.test(path) ||
+      /^\/(dev|dev\/log|proc|sys|var)$/.test(path) ||
+      `${path}/`.startsWith(`${OUR_FOLDER}/`)
+    ) {
+      check.fail(
+        `\`mounts\` has the path ${show(given)}, but a path must be absolute, have no colon, and leave /, /dev, /proc, /sys ` +
+          `and ${OUR_FOLDER} alone. Use one such as "/data".`,
+      );
     } else if (byPath.has(path)) {
       check.fail(`\`mounts\` has the path ${show(path)} twice. Remove one.`);
     } else if (check.implements(`mounts.${given}`, mount, '_bind', 'a Mount, such as Mount.secret(secret)')) {

@@ -56,36 +56,46 @@ export interface Spread {
 const TAINT_EFFECTS = { NO_SCHEDULE: 'NoSchedule', PREFER_NO_SCHEDULE: 'PreferNoSchedule', NO_EXECUTE: 'NoExecute' };
 
 export function renderTolerations(check: Checker, tolerations: readonly Toleration[] = []): object[] | undefined {
-  return unlessEmpty(tolerations.map(({ key, value, effect, evictAfter }) => {
-    if (key !== undefined) checkKey(check, 'tolerations', key);
-    if (value !== undefined) checkLabelValue(check, 'tolerations.value', value);
-    if (key === undefined && value !== undefined) {
-      check.fail('A toleration has a `value` and no `key`. Add the key.');
-    }
-    if (evictAfter !== undefined && effect !== TAINT_EFFECTS.NO_EXECUTE) {
-      check.fail('A toleration has `evictAfter`, which needs the effect TaintEffect.NO_EXECUTE. Set that, or remove it.');
-    }
-    return {
-      key,
-      value,
-      operator: value === undefined ? 'Exists' : 'Equal',
-      effect: check.oneOf('tolerations.effect', effect, TAINT_EFFECTS, 'TaintEffect'),
-      tolerationSeconds: check.seconds('tolerations.evictAfter', evictAfter),
-    };
-  }));
+  return unlessEmpty(
+    tolerations.map(({ key, value, effect, evictAfter }) => {
+      if (key !== undefined) checkKey(check, 'tolerations', key);
+      if (value !== undefined) checkLabelValue(check, 'tolerations.value', value);
+      if (key === undefined && value !== undefined) {
+        check.fail('A toleration has a `value` and no `key`. Add the key.');
+      }
+      if (evictAfter !== undefined && effect !== TAINT_EFFECTS.NO_EXECUTE) {
+        check.fail(
+          'A toleration has `evictAfter`, which needs the effect TaintEffect.NO_EXECUTE. Set that, or remove it.',
+        );
+      }
+      return {
+        key,
+        value,
+        operator: value === undefined ? 'Exists' : 'Equal',
+        effect: check.oneOf('tolerations.effect', effect, TAINT_EFFECTS, 'TaintEffect'),
+        tolerationSeconds: check.seconds('tolerations.evictAfter', evictAfter),
+      };
+    }),
+  );
 }
 
-export function renderSpread(check: Checker, selector: StringMap, spread: readonly Spread[] = []): object[] | undefined {
+export function renderSpread(
+  check: Checker,
+  selector: StringMap,
+  spread: readonly Spread[] = [],
+): object[] | undefined {
   if (new Set(spread.map(({ topologyKey }) => topologyKey)).size < spread.length) {
     check.fail('`spread` has one `topologyKey` twice. Remove one.');
   }
-  return unlessEmpty(spread.map(({ topologyKey, required }) => {
-    checkKey(check, 'spread.topologyKey', topologyKey);
-    return {
-      topologyKey,
-      maxSkew: 1,
-      whenUnsatisfiable: required ? 'DoNotSchedule' : 'ScheduleAnyway',
-      labelSelector: { matchLabels: selector },
-    };
-  }));
+  return unlessEmpty(
+    spread.map(({ topologyKey, required }) => {
+      checkKey(check, 'spread.topologyKey', topologyKey);
+      return {
+        topologyKey,
+        maxSkew: 1,
+        whenUnsatisfiable: required ? 'DoNotSchedule' : 'ScheduleAnyway',
+        labelSelector: { matchLabels: selector },
+      };
+    }),
+  );
 }

@@ -62,10 +62,14 @@ export class Pod {
   private readonly container: object;
   private readonly spec: object;
 
-  constructor(private readonly owner: Construct & ISubject, private readonly props: CommonFunctionProps, private readonly identity: PodIdentity) {
-    const check = this.check = new Checker(owner);
-    const name = this.name = identity.name;
-    const namespace = this.namespace = namespaceOf(owner);
+  constructor(
+    private readonly owner: Construct & ISubject,
+    private readonly props: CommonFunctionProps,
+    private readonly identity: PodIdentity,
+  ) {
+    const check = (this.check = new Checker(owner));
+    const name = (this.name = identity.name);
+    const namespace = (this.namespace = namespaceOf(owner));
     checkLabels(check, 'labels', props.labels);
     checkAnnotations(check, 'annotations', props.annotations);
     checkAnnotations(check, 'podAnnotations', props.podAnnotations);
@@ -76,12 +80,18 @@ export class Pod {
     this.publications = new Publications(owner);
     this.program = bindProgram({ scope: owner, name, labels: this.labels, isJob: identity.isJob }, props);
     this.volumes = bindMounts(check, props.mounts ?? {}, namespace);
-    this.serviceAccount = props.serviceAccount ??
-      new ServiceAccount(owner, 'ServiceAccount', { metadata: { name, labels: this.labels }, automountToken: identity.tokenFromAccount });
+    this.serviceAccount =
+      props.serviceAccount ??
+      new ServiceAccount(owner, 'ServiceAccount', {
+        metadata: { name, labels: this.labels },
+        automountToken: identity.tokenFromAccount,
+      });
     Object.entries(props.env ?? {}).forEach(([variable, value]) => this.addEnv(variable, value));
 
     const user = check.integer('user', props.user ?? DEFAULT_USER, { min: 1 });
-    const envFrom = props.envFrom?.filter((source) => check.implements('envFrom', source, '_render', 'a list of EnvSource'));
+    const envFrom = props.envFrom?.filter((source) =>
+      check.implements('envFrom', source, '_render', 'a list of EnvSource'),
+    );
     this.container = {
       name: 'function',
       ...this.program.container,
@@ -94,11 +104,14 @@ export class Pod {
     this.spec = {
       serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace),
       enableServiceLinks: false,
-      imagePullSecrets: unlessEmpty(props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) }))),
+      imagePullSecrets: unlessEmpty(
+        props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) })),
+      ),
       nodeSelector: Object.keys(props.nodeSelector ?? {}).length > 0 ? { ...props.nodeSelector } : undefined,
       tolerations: renderTolerations(check, props.tolerations),
       // A new persistent volume belongs to root.
-      securityContext: this.volumes.claims.length > 0 ? { fsGroup: user, fsGroupChangePolicy: 'OnRootMismatch' } : undefined,
+      securityContext:
+        this.volumes.claims.length > 0 ? { fsGroup: user, fsGroupChangePolicy: 'OnRootMismatch' } : undefined,
       volumes: [...this.program.volumes, ...this.volumes.volumes],
     };
   }
@@ -134,14 +147,17 @@ export class Pod {
   }
 
   public render(extras: PodExtras): PodTemplate {
-    const env = [...this.runtimeEnv(extras.config), ...extras.env ?? [], ...this.env.values()];
+    const env = [...this.runtimeEnv(extras.config), ...(extras.env ?? []), ...this.env.values()];
     const spec = {
       ...this.spec,
       automountServiceAccountToken: this.needsToken && this.identity.tokenFromAccount ? undefined : this.needsToken,
       containers: [{ ...this.container, env: unlessEmpty(env), ...extras.container }],
       ...extras.spec,
     };
-    return { metadata: { labels: this.labels, annotations: this.props.podAnnotations && { ...this.props.podAnnotations } }, spec: this.patch(spec) };
+    return {
+      metadata: { labels: this.labels, annotations: this.props.podAnnotations && { ...this.props.podAnnotations } },
+      spec: this.patch(spec),
+    };
   }
 
   private runtimeEnv(config: Partial<RuntimeConfig> | undefined): EnvVar[] {
@@ -161,8 +177,10 @@ export class Pod {
       // JsonPatch.apply changes its input, parts of which are kept for the next synth.
       return JsonPatch.apply(JSON.parse(JSON.stringify(spec)), ...this.patches);
     } catch (error) {
-      this.check.fail(`A patch given to addPodSpecPatch() does not apply: ${(error as Error).message.split('\n')[0]}. ` +
-        'Paths start at the pod spec, as in "/containers/0/stdin".');
+      this.check.fail(
+        `A patch given to addPodSpecPatch() does not apply: ${(error as Error).message.split('\n')[0]}. ` +
+          'Paths start at the pod spec, as in "/containers/0/stdin".',
+      );
       return spec;
     }
   }

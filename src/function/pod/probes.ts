@@ -57,29 +57,43 @@ interface ProbedServer {
   readonly proxied: boolean;
 }
 
+// Kubernetes' defaults, which are left out of the manifests.
+const KUBERNETES_PERIOD = 10;
+const KUBERNETES_THRESHOLD = 3;
+
 export function checkProbePath(check: Checker, prop: string, path: string | undefined): string | undefined {
-  if (path !== undefined) check.matches(prop, path, /^\/[\x21-\x7e]*$/, 'a path that starts with "/" and has no spaces');
+  if (path !== undefined) {
+    check.matches(prop, path, /^\/[\x21-\x7e]*$/, 'a path that starts with "/" and has no spaces');
+  }
   return path;
 }
 
 export function renderProbes(check: Checker, server: ProbedServer, options: ProbeOptions = {}): object {
   const action = (path: string | undefined): object =>
-    (path === undefined ? { tcpSocket: { port: server.port } } : { httpGet: { path, port: server.port } });
+    path === undefined ? { tcpSocket: { port: server.port } } : { httpGet: { path, port: server.port } };
   const ready = action(checkProbePath(check, 'probes.readinessPath', options.readinessPath) ?? server.readinessPath);
   const live = action(checkProbePath(check, 'probes.livenessPath', options.livenessPath) ?? server.livenessPath);
-  const periodSeconds = check.seconds('probes.period', options.period, { min: 1 }) ?? 10;
+  const periodSeconds = check.seconds('probes.period', options.period, { min: 1 });
   const timeoutSeconds = check.seconds('probes.timeout', options.timeout, { min: 1 }) ?? 5;
-  const failureThreshold = check.integer('probes.failureThreshold', options.failureThreshold ?? 3, { min: 1 });
+  const failureThreshold = check.integer('probes.failureThreshold', options.failureThreshold, { min: 1 });
   const startupSeconds = check.seconds('probes.startupTimeout', options.startupTimeout, { min: 1 }) ?? 120;
 
   const readinessProbe = { ...ready, periodSeconds, timeoutSeconds, failureThreshold };
   // A handler that computes without yielding cannot answer, and must not be killed before its time is up.
-  const patience = failureThreshold + Math.ceil(server.callSeconds / periodSeconds);
+  const patience =
+    (failureThreshold ?? KUBERNETES_THRESHOLD) + Math.ceil(server.callSeconds / (periodSeconds ?? KUBERNETES_PERIOD));
   const livenessProbe = { ...live, periodSeconds, timeoutSeconds, failureThreshold: patience };
   if (!server.proxied) {
-    return { readinessProbe, livenessProbe, startupProbe: { ...live, periodSeconds: 1, timeoutSeconds, failureThreshold: startupSeconds } };
+    return {
+      readinessProbe,
+      livenessProbe,
+      startupProbe: { ...live, periodSeconds: 1, timeoutSeconds, failureThreshold: startupSeconds },
+    };
   }
   // With no timing of its own, Serving checks readiness many times a second, which shortens a start from zero.
   const timed = [options.period, options.timeout, options.failureThreshold].some((value) => value !== undefined);
-  return { readinessProbe: timed ? readinessProbe : ready, livenessProbe: { ...livenessProbe, initialDelaySeconds: startupSeconds } };
+  return {
+    readinessProbe: timed ? { ...readinessProbe, periodSeconds: periodSeconds ?? KUBERNETES_PERIOD } : ready,
+    livenessProbe: { ...livenessProbe, initialDelaySeconds: startupSeconds },
+  };
 }

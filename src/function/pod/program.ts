@@ -33,14 +33,26 @@ interface Owner {
 }
 
 /** Stands in after an error, so that the other props are still checked. It is never synthesized. */
-const BROKEN: Program = { kind: 'node', container: { image: '' }, volumes: [], volumeMounts: [], handler: { entry: '', handler: '' } };
+const BROKEN: Program = {
+  kind: 'node',
+  container: { image: '' },
+  volumes: [],
+  volumeMounts: [],
+  handler: { entry: '', handler: '' },
+};
 
 /** `kubectl apply` copies each object into an annotation, which holds no more than this. */
 const CLIENT_SIDE_APPLY_BYTES = 256 * 1024;
 const METADATA_ALLOWANCE = 2 * 1024;
 
 const COMMANDS = {
-  node: ['node', '--enable-source-maps', '--preserve-symlinks', '--preserve-symlinks-main', `${RUNTIME_DIR}/${PodProgram.node.main}`],
+  node: [
+    'node',
+    '--enable-source-maps',
+    '--preserve-symlinks',
+    '--preserve-symlinks-main',
+    `${RUNTIME_DIR}/${PodProgram.node.main}`,
+  ],
   python: ['python3', '-u', '-B', `${RUNTIME_DIR}/${PodProgram.python.main}`],
 };
 
@@ -51,18 +63,26 @@ export function bindProgram(owner: Owner, { code, runtime, handler }: CommonFunc
 
   if (origin.kind === 'image') {
     if (runtime !== undefined || handler !== undefined) {
-      check.fail('`runtime` and `handler` are for source code, and Code.fromImage() runs an image as it is. Remove them.');
+      check.fail(
+        '`runtime` and `handler` are for source code, and Code.fromImage() runs an image as it is. Remove them.',
+      );
     }
     return imageProgram(check, origin.image, origin.options);
   }
   if (!check.implements('runtime', runtime, '_language', 'a Runtime, such as Runtime.NODE_24')) return BROKEN;
-  return isUsable(check, runtime!, handler, owner.isJob) ? sourceProgram(owner, origin, runtime!, handler ?? 'handler') : BROKEN;
+  return isUsable(check, runtime!, handler, owner.isJob)
+    ? sourceProgram(owner, origin, runtime!, handler ?? 'handler')
+    : BROKEN;
 }
 
 function imageProgram(check: Checker, image: string, options: ImageOptions): Program {
   checkImage(check, 'Code.fromImage()', image);
   const words = (prop: string, list: string[] | undefined): string[] | undefined =>
-    list && check.nonEmpty(prop, list, 'word, or be left out').filter((word) => checkText(check, prop, word)).map(escapeExpansion);
+    list &&
+    check
+      .nonEmpty(prop, list, 'word, or be left out')
+      .filter((word) => checkText(check, prop, word))
+      .map(escapeExpansion);
   const container = { image, command: words('command', options.command), args: words('args', options.args) };
   return { kind: 'image', container, volumes: [], volumeMounts: [], imageOptions: options };
 }
@@ -75,14 +95,26 @@ function isUsable(check: Checker, runtime: Runtime, handler: string | undefined,
     if (handler !== undefined) check.fail(`\`handler\` is ${show(handler)}, but a shell script has none. Remove it.`);
     return checkText(check, 'runtime.shell', language.shell);
   }
-  const validVersion = language.name === 'node'
-    ? check.matches('runtime.version', language.version, /^[2-9]\d$/, 'a major version of Node from "20" on')
-    : check.matches('runtime.version', language.version, /^3\.(1[1-9]|[2-9]\d)$/, 'a version of Python from "3.11" on');
-  const expected = 'the name of a function that the code exports, such as "handler". A folder\'s file is named in Code.fromAsset(folder, { entry })';
+  const validVersion =
+    language.name === 'node'
+      ? check.matches('runtime.version', language.version, /^[2-9]\d$/, 'a major version of Node from "20" on')
+      : check.matches(
+          'runtime.version',
+          language.version,
+          /^3\.(1[1-9]|[2-9]\d)$/,
+          'a version of Python from "3.11" on',
+        );
+  const expected =
+    'the name of a function that the code exports, such as "handler". A folder\'s file is named in Code.fromAsset(folder, { entry })';
   return check.matches('handler', handler ?? 'handler', /^[A-Za-z_$][\w$]*$/, expected) && validVersion;
 }
 
-function sourceProgram({ scope, name, labels, isJob }: Owner, code: SourceCode, runtime: Runtime, handler: string): Program {
+function sourceProgram(
+  { scope, name, labels, isJob }: Owner,
+  code: SourceCode,
+  runtime: Runtime,
+  handler: string,
+): Program {
   const check = new Checker(scope);
   const language = runtime._language();
   const packaged = check.attempt(() => packageCode(code, language, handler));
@@ -91,13 +123,21 @@ function sourceProgram({ scope, name, labels, isJob }: Owner, code: SourceCode, 
   checkSize(check, layout, language);
 
   const { items, ...content } = layout;
-  const configMap = createContentConfigMap(scope, 'Code', { baseName: `${name}-code`, role: 'code', labels, ...content });
+  const configMap = createContentConfigMap(scope, 'Code', {
+    baseName: `${name}-code`,
+    role: 'code',
+    labels,
+    ...content,
+  });
   const codeMount = { name: 'code', mountPath: CODE_DIR, readOnly: true };
   if (language.name === 'shell') {
     return {
       kind: 'shell',
       configMap,
-      container: { image: runtime.image, command: [language.shell, `${CODE_DIR}/${packaged.entry}`].map(escapeExpansion) },
+      container: {
+        image: runtime.image,
+        command: [language.shell, `${CODE_DIR}/${packaged.entry}`].map(escapeExpansion),
+      },
       volumes: [{ name: 'code', configMap: { name: configMap.name, items, defaultMode: 0o555 } }],
       volumeMounts: [codeMount],
     };
@@ -106,7 +146,7 @@ function sourceProgram({ scope, name, labels, isJob }: Owner, code: SourceCode, 
     kind: language.name,
     configMap,
     handler: { entry: packaged.entry, handler },
-    container: { image: runtime.image, command: [...COMMANDS[language.name], ...isJob ? ['job'] : []] },
+    container: { image: runtime.image, command: [...COMMANDS[language.name], ...(isJob ? ['job'] : [])] },
     volumes: [
       { name: 'code', configMap: { name: configMap.name, items } },
       { name: 'runtime', configMap: { name: podProgramConfigMap(scope, language.name) } },
@@ -117,11 +157,16 @@ function sourceProgram({ scope, name, labels, isJob }: Owner, code: SourceCode, 
 
 function checkSize(check: Checker, { data, binaryData, compressed }: ConfigMapLayout, language: Language): void {
   if (compressed && language.name === 'shell') {
-    check.fail('The scripts are over 100 kB or 50 files, and a shell has no runtime to unpack them. Put them in an image (Code.fromImage).');
+    check.fail(
+      'The scripts are over 100 kB or 50 files, and a shell has no runtime to unpack them. Put them in an image (Code.fromImage).',
+    );
   }
   const bytes = Buffer.byteLength(JSON.stringify([data, binaryData]));
   if (bytes > CLIENT_SIDE_APPLY_BYTES - METADATA_ALLOWANCE) {
-    check.warn('large-code', `The code's ConfigMap is ${kB(bytes)} as a manifest, too much for a plain \`kubectl apply\`. ` +
-      'Apply it with `cdk8s-fn apply` or `kubectl apply --server-side`.');
+    check.warn(
+      'large-code',
+      `The code's ConfigMap is ${kB(bytes)} as a manifest, too much for a plain \`kubectl apply\`. ` +
+        'Apply it with `cdk8s-fn apply` or `kubectl apply --server-side`.',
+    );
   }
 }

@@ -24,7 +24,14 @@ export class Publications {
   public add(from: Endpoint, grant: PublishGrant): void {
     const check = new Checker(this.scope);
     const { alias, ref, url } = grant;
-    if (!check.matches('alias', alias, /^[A-Za-z0-9][ -~]*$/, 'ASCII text that starts with a letter or digit. Give grantPublish() an `alias`')) {
+    if (
+      !check.matches(
+        'alias',
+        alias,
+        /^[A-Za-z0-9][ -~]*$/,
+        'ASCII text that starts with a letter or digit. Give grantPublish() an `alias`',
+      )
+    ) {
       return;
     }
     const types = grant.types && check.nonEmpty('types', grant.types, 'event type, or be left out');
@@ -36,8 +43,10 @@ export class Publications {
     const variable = `CDK8S_FN_PUBLISH_${kebabCase(alias).replaceAll('-', '_').toUpperCase()}`;
     const earlier = this.byVariable.get(variable);
     if (earlier !== undefined && (earlier.url !== url || earlier.alias !== alias)) {
-      check.fail(`The alias ${show(alias)} of ${ref.kind} "${ref.name}" clashes with ${show(earlier.alias)} of ${earlier.ref.kind} ` +
-        `"${earlier.ref.name}". Give one grantPublish() another \`alias\`.`);
+      check.fail(
+        `The alias ${show(alias)} of ${ref.kind} "${ref.name}" clashes with ${show(earlier.alias)} of ${earlier.ref.kind} ` +
+          `"${earlier.ref.name}". Give one grantPublish() another \`alias\`.`,
+      );
       return;
     }
     const allTypes = earlier === undefined ? types : earlier.types && types && [...earlier.types, ...types];
@@ -52,8 +61,12 @@ export class Publications {
 
   /** Images and scripts have no `context.publish`, so they get each address in a variable. */
   public toEnv(hasRuntime: boolean): EnvVar[] {
-    const variables = hasRuntime ? [] : this.sorted().map(([name, { url }]) =>
-      ({ name, value: escapeExpansion(url).replaceAll(NAMESPACE_PLACEHOLDER, () => `$(${RuntimeEnv.NAMESPACE})`) }));
+    const variables = hasRuntime
+      ? []
+      : this.sorted().map(([name, { url }]) => ({
+          name,
+          value: escapeExpansion(url).replaceAll(NAMESPACE_PLACEHOLDER, () => `$(${RuntimeEnv.NAMESPACE})`),
+        }));
     return [...namespaceEnv(this.sorted().map(([, { url }]) => url)), ...variables];
   }
 

@@ -37,9 +37,15 @@ export function toQuantity(bytes: number | undefined): string | undefined {
 /** There are always CPU and memory requests, as an HPA cannot work out a percentage without them. */
 export function renderResources(check: Checker, resources: ContainerResources = {}, gpu?: GpuOptions): object {
   for (const key of Object.keys(resources).filter((name) => !['cpu', 'memory', 'ephemeralStorage'].includes(name))) {
-    check.fail(`\`resources\` has ${show(key)}, but takes the shape of cdk8s-plus: { cpu: { request, limit }, memory: { request, limit } }.`);
+    check.fail(
+      `\`resources\` has ${show(key)}, but takes the shape of cdk8s-plus: { cpu: { request, limit }, memory: { request, limit } }.`,
+    );
   }
-  const read = <T>(name: string, given: { request?: T; limit?: T } = {}, convert: (prop: string, value?: T) => number | undefined): Bounds => {
+  const read = <T>(
+    name: string,
+    given: { request?: T; limit?: T } = {},
+    convert: (prop: string, value?: T) => number | undefined,
+  ): Bounds => {
     if (typeof given !== 'object' || Object.keys(given).some((key) => key !== 'request' && key !== 'limit')) {
       check.fail(`\`resources.${name}\` must have the shape { request, limit }.`);
     }
@@ -57,15 +63,15 @@ export function renderResources(check: Checker, resources: ContainerResources = 
 
   return {
     requests: {
-      'cpu': `${cpu.request ?? Math.min(DEFAULT_CPU_MILLIS, cpu.limit ?? Infinity)}m`,
-      'memory': toQuantity(memoryRequest),
+      cpu: `${cpu.request ?? Math.min(DEFAULT_CPU_MILLIS, cpu.limit ?? Infinity)}m`,
+      memory: toQuantity(memoryRequest),
       'ephemeral-storage': toQuantity(storage.request),
     },
     limits: {
-      'cpu': cpu.limit === undefined ? undefined : `${cpu.limit}m`,
-      'memory': toQuantity(memory.limit ?? Math.max(DEFAULT_MEMORY_LIMIT, memoryRequest)),
+      cpu: cpu.limit === undefined ? undefined : `${cpu.limit}m`,
+      memory: toQuantity(memory.limit ?? Math.max(DEFAULT_MEMORY_LIMIT, memoryRequest)),
       'ephemeral-storage': toQuantity(storage.limit),
-      ...gpu && renderGpu(check, gpu),
+      ...(gpu && renderGpu(check, gpu)),
     },
   };
 }
@@ -75,11 +81,18 @@ function toMillicores(check: Checker, prop: string, cpu: Cpu | undefined): numbe
   const [, amount, unit] = /^([\d.]+)(m?)$/.exec(String(cpu.amount)) ?? [];
   const millis = Math.round(Number(amount) * (unit ? 1 : 1000));
   if (millis >= 1) return millis;
-  check.fail(`\`${prop}\` is ${show(cpu.amount ?? cpu)}, but must be a Cpu of at least 1 millicore, such as Cpu.millis(250).`);
+  check.fail(
+    `\`${prop}\` is ${show(cpu.amount ?? cpu)}, but must be a Cpu of at least 1 millicore, such as Cpu.millis(250).`,
+  );
   return undefined;
 }
 
 function renderGpu(check: Checker, { count, resource = 'nvidia.com/gpu' }: GpuOptions): object {
-  check.matches('gpu.resource', resource, /^[a-z0-9][-a-z0-9.]*\/\w[-\w.]*$/, 'a resource with a domain, such as "amd.com/gpu"');
+  check.matches(
+    'gpu.resource',
+    resource,
+    /^[a-z0-9][-a-z0-9.]*\/\w[-\w.]*$/,
+    'a resource with a domain, such as "amd.com/gpu"',
+  );
   return { [resource]: String(check.integer('gpu.count', count ?? NaN, { min: 1 })) };
 }

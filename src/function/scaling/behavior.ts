@@ -68,10 +68,12 @@ export interface ReplicaScalingOptions {
 }
 
 export function renderBehavior(check: Checker, { scaleUp, scaleDown }: ReplicaScalingOptions): object | undefined {
-  return (scaleUp ?? scaleDown) && {
-    scaleUp: scaleUp && renderRate(check, 'scaling.scaleUp', scaleUp),
-    scaleDown: scaleDown && renderRate(check, 'scaling.scaleDown', scaleDown),
-  };
+  return (
+    (scaleUp ?? scaleDown) && {
+      scaleUp: scaleUp && renderRate(check, 'scaling.scaleUp', scaleUp),
+      scaleDown: scaleDown && renderRate(check, 'scaling.scaleDown', scaleDown),
+    }
+  );
 }
 
 function renderRate(check: Checker, prop: string, rate: ScalingRate): object {

@@ -9,14 +9,22 @@ export function createDeployment(context: WorkloadContext, range: ReplicaRange, 
   // A new pod on another node would wait for the old one's volume, and the old one for the new pod.
   const holdsVolume = range.max <= 1 && pod.volumes.claims.some(({ shared }) => !shared);
 
-  const workload = createObject(context, 'apps/v1', 'Deployment', {
-    replicas,
-    selector: { matchLabels: pod.selector },
-    // Older ReplicaSets would point at code that has been pruned.
-    revisionHistoryLimit: 1,
-    strategy: holdsVolume ? { type: 'Recreate' } : { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: 0 } },
-    template: Lazy.any({ produce: () => server.renderPod() }),
-  }, { ...context.annotations, [Annotation.TOPOLOGY]: Lazy.any({ produce: () => server.topology() }) });
+  const workload = createObject(
+    context,
+    'apps/v1',
+    'Deployment',
+    {
+      replicas,
+      selector: { matchLabels: pod.selector },
+      // Older ReplicaSets would point at code that has been pruned.
+      revisionHistoryLimit: 1,
+      strategy: holdsVolume
+        ? { type: 'Recreate' }
+        : { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: 0 } },
+      template: Lazy.any({ produce: () => server.renderPod() }),
+    },
+    { ...context.annotations, [Annotation.TOPOLOGY]: Lazy.any({ produce: () => server.topology() }) },
+  );
 
   return {
     workload,

@@ -63,11 +63,14 @@ export function bindHpa(context: WorkloadContext, options: AutoscaledOptions): W
   const check = new Checker(context.scope);
   const range = checkRange(check, options, 1);
   if (range.min === 0) {
-    check.fail('`scaling.min` is 0, but an HPA cannot wake a function for a call. Set it to 1, or scale to zero with ' +
-      'Scaling.knative() for calls and events, or Scaling.keda() for a queue.');
+    check.fail(
+      '`scaling.min` is 0, but an HPA cannot wake a function for a call. Set it to 1, or scale to zero with ' +
+        'Scaling.knative() for calls and events, or Scaling.keda() for a queue.',
+    );
   }
   const custom = options.metrics ?? [];
-  const cpuPercent = options.cpuPercent ?? (options.memoryPercent === undefined && custom.length === 0 ? 70 : undefined);
+  const cpuPercent =
+    options.cpuPercent ?? (options.memoryPercent === undefined && custom.length === 0 ? 70 : undefined);
 
   const deployment = createDeployment(context, range);
   const autoscaler = createObject(context, 'autoscaling/v2', 'HorizontalPodAutoscaler', {
@@ -85,7 +88,9 @@ export function bindHpa(context: WorkloadContext, options: AutoscaledOptions): W
 }
 
 function utilization(name: string, averageUtilization: number | undefined): object[] {
-  return averageUtilization === undefined ? [] : [{ type: 'Resource', resource: { name, target: { type: 'Utilization', averageUtilization } } }];
+  return averageUtilization === undefined
+    ? []
+    : [{ type: 'Resource', resource: { name, target: { type: 'Utilization', averageUtilization } } }];
 }
 
 function renderMetric(check: Checker, { name, perPod, external, labels }: ScalingMetric): object {

@@ -93,11 +93,15 @@ export function bindKeda(context: WorkloadContext, options: KedaOptions): Worklo
   const range = checkRange(check, options, 1);
   const scalers = check.nonEmpty('scaling.scalers', options.scalers, 'scaler');
   if (scalers.length > 0 && scalers.every(needsPods) && (range.min === 0 || options.fallbackReplicas !== undefined)) {
-    check.fail('KEDA cannot measure CPU or memory with no pods, so with only those scalers `scaling.min` must be 1 or more, ' +
-      'and `fallbackReplicas` left out.');
+    check.fail(
+      'KEDA cannot measure CPU or memory with no pods, so with only those scalers `scaling.min` must be 1 or more, ' +
+        'and `fallbackReplicas` left out.',
+    );
   }
   if (range.min > 0 && (options.pollingInterval ?? options.cooldown) !== undefined) {
-    check.fail('`scaling.pollingInterval` and `scaling.cooldown` only act on the way to and from zero pods. Set `min` to 0, or use `scaleDown`.');
+    check.fail(
+      '`scaling.pollingInterval` and `scaling.cooldown` only act on the way to and from zero pods. Set `min` to 0, or use `scaleDown`.',
+    );
   }
   if (options.adoptHpa !== undefined) checkObjectName(check, 'scaling.adoptHpa', options.adoptHpa);
   const behavior = renderBehavior(check, options);
@@ -105,19 +109,27 @@ export function bindKeda(context: WorkloadContext, options: KedaOptions): Worklo
   const paused = check.integer('scaling.pausedAt', options.pausedAt);
 
   const deployment = createDeployment(context, range);
-  const autoscaler = createObject(context, 'keda.sh/v1alpha1', 'ScaledObject', {
-    scaleTargetRef: { name: context.pod.name },
-    minReplicaCount: range.min,
-    maxReplicaCount: range.max,
-    pollingInterval: check.seconds('scaling.pollingInterval', options.pollingInterval, { min: 1 }),
-    cooldownPeriod: check.seconds('scaling.cooldown', options.cooldown),
-    fallback: fallback === undefined ? undefined : { failureThreshold: 3, replicas: fallback },
-    advanced: (behavior ?? options.adoptHpa) && { horizontalPodAutoscalerConfig: { name: options.adoptHpa, behavior } },
-    triggers: scalers.map((scaler) => renderScaler(check, scaler)),
-  }, {
-    ...paused !== undefined && { 'autoscaling.keda.sh/paused-replicas': String(paused) },
-    ...options.adoptHpa !== undefined && { 'scaledobject.keda.sh/transfer-hpa-ownership': 'true' },
-  });
+  const autoscaler = createObject(
+    context,
+    'keda.sh/v1alpha1',
+    'ScaledObject',
+    {
+      scaleTargetRef: { name: context.pod.name },
+      minReplicaCount: range.min,
+      maxReplicaCount: range.max,
+      pollingInterval: check.seconds('scaling.pollingInterval', options.pollingInterval, { min: 1 }),
+      cooldownPeriod: check.seconds('scaling.cooldown', options.cooldown),
+      fallback: fallback === undefined ? undefined : { failureThreshold: 3, replicas: fallback },
+      advanced: (behavior ?? options.adoptHpa) && {
+        horizontalPodAutoscalerConfig: { name: options.adoptHpa, behavior },
+      },
+      triggers: scalers.map((scaler) => renderScaler(check, scaler)),
+    },
+    {
+      ...(paused !== undefined && { 'autoscaling.keda.sh/paused-replicas': String(paused) }),
+      ...(options.adoptHpa !== undefined && { 'scaledobject.keda.sh/transfer-hpa-ownership': 'true' }),
+    },
+  );
   return { ...deployment, autoscaler, sleeps: range.min === 0 };
 }
 
@@ -131,7 +143,12 @@ function renderScaler(check: Checker, scaler: KedaScaler): object {
   Object.entries(metadata).forEach(([key, value]) => checkText(check, `scaling.scalers.metadata.${key}`, value));
   if (metricType !== undefined) {
     const allowed = ['AverageValue', needsPods(scaler) ? 'Utilization' : 'Value'];
-    check.matches('scaling.scalers.metricType', metricType, new RegExp(`^(${allowed.join('|')})$`), allowed.join(' or '));
+    check.matches(
+      'scaling.scalers.metricType',
+      metricType,
+      new RegExp(`^(${allowed.join('|')})$`),
+      allowed.join(' or '),
+    );
   }
   if (needsPods(scaler)) {
     check.matches('scaling.scalers.metadata.value', metadata.value, /^\d/, 'the use to hold, such as "70"');
@@ -146,14 +163,19 @@ function renderScaler(check: Checker, scaler: KedaScaler): object {
     type,
     metadata: { ...metadata },
     metricType: metricType ?? (needsPods(scaler) ? 'Utilization' : undefined),
-    authenticationRef: name && { name, kind: authentication === undefined ? 'ClusterTriggerAuthentication' : undefined },
+    authenticationRef: name && {
+      name,
+      kind: authentication === undefined ? 'ClusterTriggerAuthentication' : undefined,
+    },
   };
 }
 
 /** KEDA's webhook does not read a scaler's settings, so these mistakes would only show in its log. */
 function checkCronScaler(check: Checker, metadata: Record<string, string>): void {
   const prop = 'scaling.scalers.metadata';
-  const [start, end] = ['start', 'end'].map((key) => checkCron(check, `${prop}.${key}`, metadata[key], { seconds: false, macros: false }));
+  const [start, end] = ['start', 'end'].map((key) =>
+    checkCron(check, `${prop}.${key}`, metadata[key], { seconds: false, macros: false }),
+  );
   if (start !== '' && start === end) {
     check.fail(`The cron scaler starts and ends at ${show(start)}. Make the two differ.`);
   }

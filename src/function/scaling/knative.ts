@@ -68,7 +68,9 @@ export function bindKnative(context: WorkloadContext, options: KnativeOptions): 
   const autoscaling = autoscalingAnnotations(check, options, range, server.maxConcurrency);
   checkClaims(context, range);
   if (server.timeoutSeconds > MAX_TIMEOUT_SECONDS) {
-    check.fail(`\`timeout\` is ${server.timeoutSeconds} s, and Knative Serving allows ${MAX_TIMEOUT_SECONDS} s. Lower it, or use a JobFunction.`);
+    check.fail(
+      `\`timeout\` is ${server.timeoutSeconds} s, and Knative Serving allows ${MAX_TIMEOUT_SECONDS} s. Lower it, or use a JobFunction.`,
+    );
   }
   check.atSynth(() => checkServingAccepts(context));
 
@@ -94,22 +96,36 @@ export function bindKnative(context: WorkloadContext, options: KnativeOptions): 
   return { workload, disruptionBudget: createDisruptionBudget(context, range) };
 }
 
-function autoscalingAnnotations(check: Checker, options: KnativeOptions, { min, max }: ReplicaRange, limit: number | undefined): StringMap {
+function autoscalingAnnotations(
+  check: Checker,
+  options: KnativeOptions,
+  { min, max }: ReplicaRange,
+  limit: number | undefined,
+): StringMap {
   const rate = check.integer('scaling.requestsPerSecond', options.requestsPerSecond, { min: 1 });
   const concurrency = check.integer('scaling.concurrency', options.concurrency, { min: 1, max: limit });
   if (rate !== undefined && concurrency !== undefined) {
-    check.fail('`scaling` has both `concurrency` and `requestsPerSecond`, and Serving scales on one. Remove the other.');
+    check.fail(
+      '`scaling` has both `concurrency` and `requestsPerSecond`, and Serving scales on one. Remove the other.',
+    );
   }
-  const goSeconds = (seconds: number | undefined): string | undefined => (seconds === undefined ? undefined : `${seconds}s`);
+  const goSeconds = (seconds: number | undefined): string | undefined =>
+    seconds === undefined ? undefined : `${seconds}s`;
   const values = {
     'min-scale': min,
     'max-scale': max,
-    'metric': rate === undefined ? 'concurrency' : 'rps',
-    'target': rate ?? concurrency ?? Math.min(100, limit ?? Infinity),
-    'target-utilization-percentage': check.integer('scaling.utilizationPercent', options.utilizationPercent, { min: 1, max: 100 }),
-    'window': goSeconds(check.seconds('scaling.window', options.window, { min: 6, max: 3600 })),
+    metric: rate === undefined ? 'concurrency' : 'rps',
+    target: rate ?? concurrency ?? Math.min(100, limit ?? Infinity),
+    'target-utilization-percentage': check.integer('scaling.utilizationPercent', options.utilizationPercent, {
+      min: 1,
+      max: 100,
+    }),
+    window: goSeconds(check.seconds('scaling.window', options.window, { min: 6, max: 3600 })),
     'scale-down-delay': goSeconds(check.seconds('scaling.scaleDownDelay', options.scaleDownDelay, { max: 3600 })),
   };
-  return Object.fromEntries(Object.entries(values).flatMap(([key, value]) =>
-    (value === undefined ? [] : [[`autoscaling.knative.dev/${key}`, String(value)]])));
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([key, value]) =>
+      value === undefined ? [] : [[`autoscaling.knative.dev/${key}`, String(value)]],
+    ),
+  );
 }

@@ -43,7 +43,10 @@ export class Scaling {
   /** @internal */
   public readonly _isKnative: boolean;
 
-  private constructor(private readonly binder: (context: WorkloadContext) => Workload, isKnative: boolean = false) {
+  private constructor(
+    private readonly binder: (context: WorkloadContext) => Workload,
+    isKnative: boolean = false,
+  ) {
     this._isKnative = isKnative;
   }
 

@@ -6,10 +6,30 @@ import { PodSpec } from '../pod/pod';
 
 // What Knative Serving's webhook accepts. Its schema lists the fields behind flags too, so it proves nothing here.
 
-const ALLOWED_POD_FIELDS = ['serviceAccountName', 'containers', 'volumes', 'imagePullSecrets', 'enableServiceLinks', 'automountServiceAccountToken'];
+const ALLOWED_POD_FIELDS = [
+  'serviceAccountName',
+  'containers',
+  'volumes',
+  'imagePullSecrets',
+  'enableServiceLinks',
+  'automountServiceAccountToken',
+];
 const FLAGGED_POD_FIELDS = [
-  'affinity', 'topologySpreadConstraints', 'hostAliases', 'nodeSelector', 'runtimeClassName', 'tolerations', 'securityContext',
-  'shareProcessNamespace', 'priorityClassName', 'schedulerName', 'dnsPolicy', 'dnsConfig', 'hostIPC', 'hostPID', 'hostNetwork',
+  'affinity',
+  'topologySpreadConstraints',
+  'hostAliases',
+  'nodeSelector',
+  'runtimeClassName',
+  'tolerations',
+  'securityContext',
+  'shareProcessNamespace',
+  'priorityClassName',
+  'schedulerName',
+  'dnsPolicy',
+  'dnsConfig',
+  'hostIPC',
+  'hostPID',
+  'hostNetwork',
 ];
 const VOLUME_FLAGS: Record<string, string> = {
   persistentVolumeClaim: 'persistent-volume-claim',
@@ -33,12 +53,20 @@ export function checkServingAccepts({ scope, pod, server, annotations = {} }: Wo
   for (const [what, suffix] of flagsNeeded(spec)) {
     const flag = `kubernetes.podspec-${suffix}`;
     if (!enabled.includes(flag)) {
-      refuse(`${what} unless the flag "${flag}" is enabled in its ConfigMap config-features`,
-        `Once it is, say so with Cluster.configure(scope, { servingFeatures: ["${flag}"] }).`);
+      refuse(
+        `${what} unless the flag "${flag}" is enabled in its ConfigMap config-features`,
+        `Once it is, say so with Cluster.configure(scope, { servingFeatures: ["${flag}"] }).`,
+      );
     }
   }
-  if (spec.containers[0].env?.some(({ name }) => name === RuntimeEnv.NAMESPACE) && !enabled.includes('kubernetes.podspec-fieldref')) {
-    refuse('the variable from which a function learns where to publish when its chart has no namespace', 'Give the chart a `namespace`.');
+  if (
+    spec.containers[0].env?.some(({ name }) => name === RuntimeEnv.NAMESPACE) &&
+    !enabled.includes('kubernetes.podspec-fieldref')
+  ) {
+    refuse(
+      'the variable from which a function learns where to publish when its chart has no namespace',
+      'Give the chart a `namespace`.',
+    );
   }
 
   const known = [...ALLOWED_POD_FIELDS, ...FLAGGED_POD_FIELDS, 'initContainers'];
@@ -46,16 +74,25 @@ export function checkServingAccepts({ scope, pod, server, annotations = {} }: Wo
     ...presentFields(spec).filter((field) => !known.includes(field)),
     ...spec.containers.flatMap(presentFields).filter((field) => REFUSED_CONTAINER_FIELDS.includes(field)),
   ];
-  refusedFields.forEach((field) => refuse(`the field ${show(field)}`, 'Remove the patch that sets it, or use another `scaling`.'));
+  refusedFields.forEach((field) =>
+    refuse(`the field ${show(field)}`, 'Remove the patch that sets it, or use another `scaling`.'),
+  );
 
-  for (const { name } of spec.containers[0].env?.filter((variable) => RESERVED_VARIABLES.includes(variable.name)) ?? []) {
-    refuse(`the variable ${name}, which it sets itself`, name === 'PORT' ? 'Use Code.fromImage(image, { port }).' : 'Remove it from `env`.');
+  for (const { name } of spec.containers[0].env?.filter((variable) => RESERVED_VARIABLES.includes(variable.name)) ??
+    []) {
+    refuse(
+      `the variable ${name}, which it sets itself`,
+      name === 'PORT' ? 'Use Code.fromImage(image, { port }).' : 'Remove it from `env`.',
+    );
   }
   if (RESERVED_PORTS.includes(server.port)) {
     refuse(`the port ${server.port}, which its proxy uses`, `Use none of ${RESERVED_PORTS.join(', ')}.`);
   }
   for (const key of Object.keys(annotations).filter((name) => name.startsWith('autoscaling.knative.dev/'))) {
-    refuse(`${show(key)} among \`annotations\``, 'Use the options of Scaling.knative(), or `podAnnotations` for what they lack.');
+    refuse(
+      `${show(key)} among \`annotations\``,
+      'Use the options of Scaling.knative(), or `podAnnotations` for what they lack.',
+    );
   }
   for (const key of Object.keys(metadata.annotations ?? {})) {
     if (TYPED_ANNOTATIONS.test(key)) {
@@ -65,23 +102,35 @@ export function checkServingAccepts({ scope, pod, server, annotations = {} }: Wo
     }
   }
   if (pod.needsToken && (pod.serviceAccount as { automountToken?: boolean }).automountToken === false) {
-    refuse('a pod that asks for its token, and this ServiceAccount does not offer one', 'Create it with `automountToken: true`.');
+    refuse(
+      'a pod that asks for its token, and this ServiceAccount does not offer one',
+      'Create it with `automountToken: true`.',
+    );
   }
 }
 
 function presentFields(object: object): string[] {
-  return Object.entries(object).filter(([, value]) => value !== undefined).map(([field]) => field);
+  return Object.entries(object)
+    .filter(([, value]) => value !== undefined)
+    .map(([field]) => field);
 }
 
 /** Pairs of what is used and the end of its flag's name. */
 function flagsNeeded(spec: PodSpec): Array<[string, string]> {
-  const needed = presentFields(spec).filter((field) => FLAGGED_POD_FIELDS.includes(field))
+  const needed = presentFields(spec)
+    .filter((field) => FLAGGED_POD_FIELDS.includes(field))
     .map((field): [string, string] => [`the pod's \`${field}\``, field.toLowerCase()]);
   if (spec.initContainers !== undefined) needed.push(['init containers', 'init-containers']);
 
   for (const volume of (spec.volumes ?? []) as Array<{ persistentVolumeClaim?: { readOnly?: boolean } }>) {
-    needed.push(...presentFields(volume).filter((type) => type in VOLUME_FLAGS).map((type): [string, string] => [`a ${type} volume`, VOLUME_FLAGS[type]]));
-    if (volume.persistentVolumeClaim && !volume.persistentVolumeClaim.readOnly) needed.push(['a writable claim', 'persistent-volume-write']);
+    needed.push(
+      ...presentFields(volume)
+        .filter((type) => type in VOLUME_FLAGS)
+        .map((type): [string, string] => [`a ${type} volume`, VOLUME_FLAGS[type]]),
+    );
+    if (volume.persistentVolumeClaim && !volume.persistentVolumeClaim.readOnly) {
+      needed.push(['a writable claim', 'persistent-volume-write']);
+    }
   }
   for (const { name, valueFrom = {} } of spec.containers.flatMap(({ env }) => env ?? [])) {
     if (name !== RuntimeEnv.NAMESPACE && ('fieldRef' in valueFrom || 'resourceFieldRef' in valueFrom)) {

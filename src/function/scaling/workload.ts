@@ -39,8 +39,19 @@ export function checkRange(check: Checker, options: Partial<ReplicaRange>, defau
 }
 
 /** Creates an object that has the function's name and labels. */
-export function createObject({ scope, pod }: WorkloadContext, apiVersion: string, kind: string, spec: object, annotations?: StringMap): ApiObject {
-  return new ApiObject(scope, kind, { apiVersion, kind, metadata: { name: pod.name, labels: pod.labels, annotations }, spec });
+export function createObject(
+  { scope, pod }: WorkloadContext,
+  apiVersion: string,
+  kind: string,
+  spec: object,
+  annotations?: StringMap,
+): ApiObject {
+  return new ApiObject(scope, kind, {
+    apiVersion,
+    kind,
+    metadata: { name: pod.name, labels: pod.labels, annotations },
+    spec,
+  });
 }
 
 export function createDisruptionBudget(context: WorkloadContext, { min }: ReplicaRange): ApiObject | undefined {
@@ -55,7 +66,10 @@ export function createDisruptionBudget(context: WorkloadContext, { min }: Replic
 
 export function checkClaims({ scope, pod }: WorkloadContext, { max }: ReplicaRange): void {
   for (const { name } of pod.volumes.claims.filter(({ shared }) => !shared && max > 1)) {
-    new Checker(scope).warn('single-node-volume', `Up to ${max} pods mount the claim "${name}", which may be ReadWriteOnce, so those on other ` +
-      'nodes would never start. Use Scaling.fixed(1), or a ReadWriteMany claim; for an imported one, set `shared`.');
+    new Checker(scope).warn(
+      'single-node-volume',
+      `Up to ${max} pods mount the claim "${name}", which may be ReadWriteOnce, so those on other ` +
+        'nodes would never start. Use Scaling.fixed(1), or a ReadWriteMany claim; for an imported one, set `shared`.',
+    );
   }
 }

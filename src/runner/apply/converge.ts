@@ -31,10 +31,14 @@ export class Convergence {
     this.ledger = new Ledger(work);
     this.record = work.record;
     this.makesRevision = needsRevision(work);
-    const changed = new Set(work.steps.filter(({ action }) => action !== 'unchanged').map(({ desired }) => desired.key));
+    const changed = new Set(
+      work.steps.filter(({ action }) => action !== 'unchanged').map(({ desired }) => desired.key),
+    );
     const isUnproven = !isUndo && !(work.record.latest && isGood(work.record.latest));
     this.affected = new Set(
-      work.steps.filter(({ desired }) => isUnproven || changed.has(desired.key) || changed.has(desired.autoscaler?.key ?? '')),
+      work.steps.filter(
+        ({ desired }) => isUnproven || changed.has(desired.key) || changed.has(desired.autoscaler?.key ?? ''),
+      ),
     );
     if (!this.makesRevision) this.ledger.settle(work.leftovers);
   }
@@ -74,7 +78,9 @@ export class Convergence {
         this.ledger,
       ),
     ).catch((error: unknown) => {
-      throw this.work.plan.hasChanges ? this.despiteSuccess('an object that it did not change is not ready', error) : error;
+      throw this.work.plan.hasChanges
+        ? this.despiteSuccess('an object that it did not change is not ready', error)
+        : error;
     });
   }
 
@@ -110,7 +116,10 @@ export class Convergence {
       .split('\n')[0]
       .slice(0, MAX_RECORDED_ERROR);
     try {
-      await this.finish(session, code === 'interrupted' ? { status: 'interrupted' } : { status: 'failed', error: summary });
+      await this.finish(
+        session,
+        code === 'interrupted' ? { status: 'interrupted' } : { status: 'failed', error: summary },
+      );
     } catch (second) {
       return new RunnerError(
         code ?? 'cluster',
@@ -132,6 +141,9 @@ export class Convergence {
 
   private despiteSuccess(problem: string, error: unknown): unknown {
     if (!(error instanceof RunnerError)) return error;
-    return new RunnerError(error.code, `Revision ${this.record.latest!.number} is applied, but ${problem}.\n${error.message}`);
+    return new RunnerError(
+      error.code,
+      `Revision ${this.record.latest!.number} is applied, but ${problem}.\n${error.message}`,
+    );
   }
 }

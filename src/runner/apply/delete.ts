@@ -37,7 +37,11 @@ export async function rehearseDeletions(session: Session, objects: readonly Loca
 }
 
 /** Deletes an object, unless since the plan it has been recreated, adopted or marked to be kept. Returns whether it lingers. */
-export async function deleteOne({ api, report }: Session, { address, live }: Located, { dryRun = false } = {}): Promise<boolean> {
+export async function deleteOne(
+  { api, report }: Session,
+  { address, live }: Located,
+  { dryRun = false } = {},
+): Promise<boolean> {
   const { uid, resourceVersion } = live.metadata;
   try {
     const deletion = await api.delete(address, { uid, resourceVersion }, { dryRun });
@@ -47,10 +51,15 @@ export async function deleteOne({ api, report }: Session, { address, live }: Loc
     if (setOf(current) === setOf(live) && keepMarkOf(current) === keepMarkOf(live)) {
       return (await api.delete(address, { uid }, { dryRun })) === 'lingering';
     }
-    report({ type: 'warning', message: `${describe(live)} is not deleted: it was adopted or marked to be kept after the plan.` });
+    report({
+      type: 'warning',
+      message: `${describe(live)} is not deleted: it was adopted or marked to be kept after the plan.`,
+    });
     return false;
   } catch (error) {
-    throw error instanceof ApiError ? new RunnerError('cluster', `${describe(live)} cannot be deleted: ${error.message}`) : error;
+    throw error instanceof ApiError
+      ? new RunnerError('cluster', `${describe(live)} cannot be deleted: ${error.message}`)
+      : error;
   }
 }
 
@@ -85,6 +94,7 @@ export async function untilGone({ api, timeoutMs }: Session, objects: readonly L
 
 function stillThere(live: LiveObject, timeoutMs: number): string {
   const { finalizers = [] } = live.metadata;
-  const cause = finalizers.length > 0 ? ` It waits for the finalizers ${finalizers.join(', ')}; check their controllers.` : '';
+  const cause =
+    finalizers.length > 0 ? ` It waits for the finalizers ${finalizers.join(', ')}; check their controllers.` : '';
   return `${describe(live)} was not gone after ${timeoutMs / 1000} s.${cause}`;
 }

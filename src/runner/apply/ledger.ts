@@ -41,7 +41,11 @@ export class Ledger {
   /** Notes that an object is now as it should be. */
   public confirm({ desired }: Step, live: LiveObject): void {
     this.objects.set(desired.key, live);
-    this.entries.set(desired.key, { ...this.entries.get(desired.key)!, uid: live.metadata.uid, ...proofOf(desired, live) });
+    this.entries.set(desired.key, {
+      ...this.entries.get(desired.key)!,
+      uid: live.metadata.uid,
+      ...proofOf(desired, live),
+    });
   }
 
   public forget(key: string): void {

@@ -15,7 +15,10 @@ export function needsRevision({ plan, record: { latest }, snapshotDigest }: Work
 
 /** Stores a plan's manifests, and returns the release's revisions with a new one for them. Needs the lock. */
 export async function beginRevision(session: Session, work: Work, provenance: Provenance): Promise<StoredRevision[]> {
-  const [manifests, user] = await Promise.all([new Blobs(session.api, session.release).write(work.snapshot), whoAmI(session)]);
+  const [manifests, user] = await Promise.all([
+    new Blobs(session.api, session.release).write(work.snapshot),
+    whoAmI(session),
+  ]);
   const { revisions, latest } = work.record;
   return [
     // We hold the lock, so whoever was applying is dead.

@@ -44,7 +44,12 @@ export async function rollOut(session: Session, rollout: Rollout): Promise<Outco
   return outcomeOf(attempt, attempt.work.plan.hasChanges ? 'changed' : 'unchanged');
 }
 
-async function approve(session: Session, { plan, leftovers }: Work, { confirm }: Rollout, approved?: Plan): Promise<boolean> {
+async function approve(
+  session: Session,
+  { plan, leftovers }: Work,
+  { confirm }: Rollout,
+  approved?: Plan,
+): Promise<boolean> {
   if (plan.refusals.length > 0) {
     throw errorOf(
       'refused',
@@ -64,11 +69,17 @@ async function createOwnNamespace(session: Session, work: Work): Promise<void> {
       .create({ resource: Builtin.NAMESPACE }, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } })
       .catch(tolerate(409));
   }
-  const step = work.steps.find((other) => isKind(objectOf(other), Kind.NAMESPACE) && other.desired.address.name === name);
+  const step = work.steps.find(
+    (other) => isKind(objectOf(other), Kind.NAMESPACE) && other.desired.address.name === name,
+  );
   if (step?.action === 'create') await write(session, step);
 }
 
-async function converge(session: Session, attempt: Convergence, { request, provenance, undoOnFailure }: Rollout): Promise<void> {
+async function converge(
+  session: Session,
+  attempt: Convergence,
+  { request, provenance, undoOnFailure }: Rollout,
+): Promise<void> {
   try {
     await attempt.run(session, provenance);
   } catch (error) {

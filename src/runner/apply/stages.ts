@@ -36,7 +36,8 @@ export async function writeStages(session: Session, work: Work, ledger: Ledger):
       ledger,
     ),
   );
-  const stages = foundation.length > 0 || work.createsNamespace ? await validateDeferred(session, work, foundation, rest) : rest;
+  const stages =
+    foundation.length > 0 || work.createsNamespace ? await validateDeferred(session, work, foundation, rest) : rest;
 
   const predecessors = work.leftovers.filter((leftover) => isDeleted(leftover) && leftover.blocks.length > 0);
   // Their deletion is part of writing their successors, and is not reported as a phase.

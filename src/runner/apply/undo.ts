@@ -64,7 +64,11 @@ async function removeCreated(session: Session, failed: Convergence): Promise<str
 }
 
 /** Puts updated objects that no good revision describes back as they were, and gives adopted ones back to their owners. */
-async function restore({ api, report }: Session, { ledger }: Convergence, isChosen: (step: Step) => boolean): Promise<void> {
+async function restore(
+  { api, report }: Session,
+  { ledger }: Convergence,
+  isChosen: (step: Step) => boolean,
+): Promise<void> {
   const steps = [...ledger.attempted.values()].filter(
     (step) => step.action === 'update' && ledger.liveOf(step) && isChosen(step),
   );

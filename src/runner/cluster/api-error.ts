@@ -14,18 +14,27 @@ export interface Status {
 
 /** The API server answered, and not with success. */
 export class ApiError extends RunnerError {
-  public constructor(public readonly httpStatus: number, public readonly status: Status, public readonly retryAfterMs?: number) {
+  public constructor(
+    public readonly httpStatus: number,
+    public readonly status: Status,
+    public readonly retryAfterMs?: number,
+  ) {
     super('cluster', status.message || `The API server answered with status ${httpStatus}.`);
   }
 
   /** Whether the same request may well succeed later. A denial by a webhook is not among these. */
   public get isTransient(): boolean {
     switch (this.httpStatus) {
-      case 429: case 502: case 503: case 504:
+      case 429:
+      case 502:
+      case 503:
+      case 504:
         return true;
       case 500:
         // A manifest that does not fit its schema is a 500 too.
-        return this.retryAfterMs !== undefined || /failed calling webhook|etcdserver:|rpc error|^Timeout/.test(this.message);
+        return (
+          this.retryAfterMs !== undefined || /failed calling webhook|etcdserver:|rpc error|^Timeout/.test(this.message)
+        );
       case 409:
         // Concurrent writes race to update the usage of a quota (kubernetes/kubernetes#67761).
         return this.status.details?.kind === 'resourcequotas' && /has been modified/.test(this.message);

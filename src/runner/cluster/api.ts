@@ -81,7 +81,13 @@ export class Api {
   /** Server-side apply. It is forced because the plan has already shown whose edits it undoes. */
   public apply(address: Address, body: KubeObject, { dryRun = false } = {}): Promise<LiveObject> {
     const query = { ...writeQuery(dryRun), force: 'true' };
-    return this.request({ method: 'PATCH', path: pathOf(address), query, body, contentType: 'application/apply-patch+yaml' });
+    return this.request({
+      method: 'PATCH',
+      path: pathOf(address),
+      query,
+      body,
+      contentType: 'application/apply-patch+yaml',
+    });
   }
 
   public create({ resource, namespace }: Collection, body: KubeObject, { dryRun = false } = {}): Promise<LiveObject> {
@@ -138,6 +144,10 @@ function writeQuery(dryRun: boolean): Request['query'] {
  * The server ignores the version when it creates an object, and no existing object has version 1.
  */
 export function expecting(body: KubeObject, seen: LiveObject | undefined): KubeObject {
-  const metadata = { ...body.metadata, resourceVersion: seen?.metadata.resourceVersion ?? '1', uid: seen?.metadata.uid };
+  const metadata = {
+    ...body.metadata,
+    resourceVersion: seen?.metadata.resourceVersion ?? '1',
+    uid: seen?.metadata.uid,
+  };
   return { ...body, metadata };
 }

@@ -47,7 +47,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
   const { server, 'proxy-url': proxy } = context.cluster;
   const address = server.includes('://') ? server : `https://${server}`;
   if (!URL.canParse(address) || !/^https?:/.test(address)) {
-    throw new RunnerError('kubeconfig', `The server of the context "${context.name}" is not an http or https URL: ${server}`);
+    throw new RunnerError(
+      'kubeconfig',
+      `The server of the context "${context.name}" is not an http or https URL: ${server}`,
+    );
   }
   const url = new URL(address);
   // Like kubectl, send no credentials in the clear.

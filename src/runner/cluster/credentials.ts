@@ -48,8 +48,12 @@ export class Credentials {
   private async load(): Promise<Credential> {
     const { exec, tokenFile, ...user } = this.context.user;
     const token = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : user.token;
-    const { ca, cert, key, servername, rejectUnauthorized, auth, headers } = await this.staticOptions({ ...user, token });
-    const issued = exec && !token ? await runExecPlugin(exec, this.context.cluster, ca as Buffer | undefined) : undefined;
+    const { ca, cert, key, servername, rejectUnauthorized, auth, headers } = await this.staticOptions({
+      ...user,
+      token,
+    });
+    const issued =
+      exec && !token ? await runExecPlugin(exec, this.context.cluster, ca as Buffer | undefined) : undefined;
     const identity = { cert: issued?.clientCertificateData ?? cert, key: issued?.clientKeyData ?? key };
     return {
       tls: {
@@ -73,13 +77,13 @@ export class Credentials {
     const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
     const config = new KubeConfig();
     // It also builds an agent, which goes unused, and which it refuses to build for plain HTTP.
-    const cluster = { ...this.context.cluster, 'server': 'https://unused', 'proxy-url': undefined };
+    const cluster = { ...this.context.cluster, server: 'https://unused', 'proxy-url': undefined };
     config.loadFromString(
       JSON.stringify({
         'current-context': 'selected',
-        'contexts': [{ name: 'selected', context: { cluster: 'selected', user: 'selected' } }],
-        'clusters': [{ name: 'selected', cluster }],
-        'users': [{ name: 'selected', user }],
+        contexts: [{ name: 'selected', context: { cluster: 'selected', user: 'selected' } }],
+        clusters: [{ name: 'selected', cluster }],
+        users: [{ name: 'selected', user }],
       }),
     );
     const options: RequestOptions = {};

@@ -34,7 +34,9 @@ export class Discovery {
   public async findInGroup(apiVersion: string, kind: string): Promise<Resource | undefined> {
     const exact = await this.find(apiVersion, kind);
     if (exact) return exact;
-    const others = await Promise.all((await this.versionsOf(groupOf(apiVersion))).map((version) => this.find(version, kind)));
+    const others = await Promise.all(
+      (await this.versionsOf(groupOf(apiVersion))).map((version) => this.find(version, kind)),
+    );
     return others.find(Boolean);
   }
 

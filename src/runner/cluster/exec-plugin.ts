@@ -16,7 +16,11 @@ export interface ExecCredential {
  * Runs a kubeconfig's credential plugin as kubectl does. client-node sets no KUBERNETES_EXEC_INFO,
  * and hides the plugin's stderr, which is where it tells the user how to log in.
  */
-export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, ca: Buffer | undefined): Promise<ExecCredential> {
+export async function runExecPlugin(
+  exec: ExecEntry,
+  cluster: ClusterEntry,
+  ca: Buffer | undefined,
+): Promise<ExecCredential> {
   const fail = (problem: string): RunnerError =>
     new RunnerError('kubeconfig', `The credential plugin "${exec.command}" ${problem}`);
   const interactive = exec.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY);
@@ -28,9 +32,14 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, ca: 
     ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  const child = spawn(exec.command, exec.args ?? [], { env, stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'] });
+  const child = spawn(exec.command, exec.args ?? [], {
+    env,
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+  });
   const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]).catch((error: unknown) => {
-    throw fail(`could not be run: ${fileProblem(error)}. ${exec.installHint ?? 'Install it, or correct the kubeconfig.'}`);
+    throw fail(
+      `could not be run: ${fileProblem(error)}. ${exec.installHint ?? 'Install it, or correct the kubeconfig.'}`,
+    );
   });
   if (code !== 0) throw fail(`failed with exit code ${code}. Log in again, or run it yourself to see why.`);
 

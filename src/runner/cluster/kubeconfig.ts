@@ -7,13 +7,13 @@ import { readSettings } from '../input/yaml';
 import { at, listAt } from '../kube/object';
 
 export interface ClusterEntry {
-  readonly 'server': string;
+  readonly server: string;
   readonly 'certificate-authority'?: string;
   readonly 'certificate-authority-data'?: string;
   readonly 'insecure-skip-tls-verify'?: boolean;
   readonly 'tls-server-name'?: string;
   readonly 'proxy-url'?: string;
-  readonly 'extensions'?: readonly { readonly name: string; readonly extension: unknown }[];
+  readonly extensions?: readonly { readonly name: string; readonly extension: unknown }[];
 }
 
 export interface ExecEntry {
@@ -29,10 +29,10 @@ export interface ExecEntry {
 export interface UserEntry {
   readonly 'client-certificate'?: string;
   readonly 'client-key'?: string;
-  readonly 'token'?: string;
-  readonly 'tokenFile'?: string;
-  readonly 'exec'?: ExecEntry;
-  readonly 'as'?: string;
+  readonly token?: string;
+  readonly tokenFile?: string;
+  readonly exec?: ExecEntry;
+  readonly as?: string;
   readonly 'as-uid'?: string;
   readonly 'as-groups'?: readonly string[];
   readonly 'as-user-extra'?: Readonly<Record<string, readonly string[]>>;
@@ -58,10 +58,16 @@ const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
  * Picks a context by kubectl's rules: the first file to set a value wins, and missing files of KUBECONFIG are passed over.
  * client-node lets the last `current-context` win and falls back to localhost:8080, either of which can be the wrong cluster.
  */
-export function loadContext(kubeconfig: string | undefined, contextName: string | undefined, env: NodeJS.ProcessEnv): Context {
+export function loadContext(
+  kubeconfig: string | undefined,
+  contextName: string | undefined,
+  env: NodeJS.ProcessEnv,
+): Context {
   const listed = (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const candidates = listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
-  const files = (kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig]).map(readConfig);
+  const files = (kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig]).map(
+    readConfig,
+  );
   if (files.length > 0) return selectContext(files, contextName);
 
   if (
@@ -91,11 +97,16 @@ function selectContext(files: readonly ConfigFile[], asked: string | undefined):
   const where = files.map((file) => file.path).join(', ');
   const name = asked ?? files.map((file) => at<string>(file.content, 'current-context')).find(Boolean);
   const context =
-    name === undefined ? undefined : lookUp<Partial<Record<'cluster' | 'user' | 'namespace', string>>>(files, 'context', name);
+    name === undefined
+      ? undefined
+      : lookUp<Partial<Record<'cluster' | 'user' | 'namespace', string>>>(files, 'context', name);
   if (name === undefined || !context) {
-    const known = new Set(files.flatMap((file) => listAt<{ name: string }>(file.content, 'contexts').map((entry) => entry.name)));
+    const known = new Set(
+      files.flatMap((file) => listAt<{ name: string }>(file.content, 'contexts').map((entry) => entry.name)),
+    );
     const problem = name === undefined ? 'sets no current context' : `has no context named "${name}"`;
-    const fix = known.size > 0 ? `Choose one with --context: ${[...known].join(', ')}.` : 'It defines no contexts at all.';
+    const fix =
+      known.size > 0 ? `Choose one with --context: ${[...known].join(', ')}.` : 'It defines no contexts at all.';
     throw new RunnerError('kubeconfig', `The kubeconfig (${where}) ${problem}. ${fix}`);
   }
 
@@ -104,7 +115,9 @@ function selectContext(files: readonly ConfigFile[], asked: string | undefined):
   const user = lookUp<UserEntry>(files, 'user', userName);
   if (typeof cluster?.entry.server !== 'string' || (userName && !user)) {
     const missing =
-      cluster?.entry.server && userName && !user ? `the user "${userName}"` : `a server for the cluster "${clusterName}"`;
+      cluster?.entry.server && userName && !user
+        ? `the user "${userName}"`
+        : `a server for the cluster "${clusterName}"`;
     throw new RunnerError(
       'kubeconfig',
       `The context "${name}" needs ${missing}, which the kubeconfig (${where}) does not define.`,
@@ -119,7 +132,11 @@ function selectContext(files: readonly ConfigFile[], asked: string | undefined):
   };
 }
 
-function lookUp<T>(files: readonly ConfigFile[], section: string, name: string): { entry: T; folder: string } | undefined {
+function lookUp<T>(
+  files: readonly ConfigFile[],
+  section: string,
+  name: string,
+): { entry: T; folder: string } | undefined {
   for (const { path, content } of files) {
     const found = listAt<{ name: unknown }>(content, `${section}s`).find((item) => String(item.name) === String(name));
     if (found) return { entry: at<T>(found, section) ?? ({} as T), folder: dirname(resolve(path)) };
@@ -145,7 +162,7 @@ function podContext(host: string, port: string): Context {
     name: 'in-cluster',
     namespace: readFileSync(`${SERVICE_ACCOUNT_DIR}/namespace`, 'utf8').trim(),
     cluster: {
-      'server': `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
       'certificate-authority': `${SERVICE_ACCOUNT_DIR}/ca.crt`,
     },
     userName: 'in-cluster',

@@ -25,7 +25,13 @@ function excludes(exclusion: string, host: string, port: string): boolean {
 
 function isInSubnet(host: string, network: string, bits: number): boolean {
   const family = isIP(network);
-  if (family === 0 || family !== isIP(host) || !Number.isInteger(bits) || bits < 0 || bits > (family === 4 ? 32 : 128)) {
+  if (
+    family === 0 ||
+    family !== isIP(host) ||
+    !Number.isInteger(bits) ||
+    bits < 0 ||
+    bits > (family === 4 ? 32 : 128)
+  ) {
     return false;
   }
   const subnet = new BlockList();

@@ -20,7 +20,12 @@ export interface Address extends Collection {
 /** What every supported cluster serves, and so needs no discovery. */
 export const Builtin = {
   EVENT: { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true },
-  HPA: { apiVersion: 'autoscaling/v2', kind: 'HorizontalPodAutoscaler', plural: 'horizontalpodautoscalers', namespaced: true },
+  HPA: {
+    apiVersion: 'autoscaling/v2',
+    kind: 'HorizontalPodAutoscaler',
+    plural: 'horizontalpodautoscalers',
+    namespaced: true,
+  },
   JOB: { apiVersion: 'batch/v1', kind: 'Job', plural: 'jobs', namespaced: true },
   LEASE: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases', namespaced: true },
   NAMESPACE: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false },
@@ -39,7 +44,10 @@ export function pathOf({ resource, namespace, name }: Collection & { readonly na
 }
 
 /** Groups objects by the list request that returns them. */
-export function byCollection<T>(items: Iterable<T>, addressOf: (item: T) => Address): { collection: Collection; items: T[] }[] {
+export function byCollection<T>(
+  items: Iterable<T>,
+  addressOf: (item: T) => Address,
+): { collection: Collection; items: T[] }[] {
   const groups = new Map<string, { collection: Collection; items: T[] }>();
   for (const item of items) {
     const { resource, namespace } = addressOf(item);

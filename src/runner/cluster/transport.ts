@@ -62,7 +62,10 @@ export class Transport {
     try {
       return JSON.parse(body) as T;
     } catch {
-      throw new RunnerError('cluster', `${this.server.origin} did not answer with JSON. Is it a Kubernetes API server?`);
+      throw new RunnerError(
+        'cluster',
+        `${this.server.origin} did not answer with JSON. Is it a Kubernetes API server?`,
+      );
     }
   }
 
@@ -79,7 +82,11 @@ export class Transport {
     this.agents.forEach((agent) => agent.destroy());
   }
 
-  private async withRetries<T>(request: Request, read: (response: IncomingMessage) => Promise<T>, compress: boolean): Promise<T> {
+  private async withRetries<T>(
+    request: Request,
+    read: (response: IncomingMessage) => Promise<T>,
+    compress: boolean,
+  ): Promise<T> {
     const deadline = Date.now() + (request.patienceMs ?? DEFAULT_PATIENCE_MS);
     let mayRefresh = true;
     for (let attempt = 0; ; attempt++) {
@@ -107,7 +114,9 @@ export class Transport {
   }
 
   private send(request: Request, credential: Credential, compress: boolean): Promise<IncomingMessage> {
-    const query = Object.entries(request.query ?? {}).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    const query = Object.entries(request.query ?? {}).filter(
+      (entry): entry is [string, string] => entry[1] !== undefined,
+    );
     const search = query.length > 0 ? `?${new URLSearchParams(query)}` : '';
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
     const isWrite = request.method !== 'GET' && !request.query?.dryRun;
@@ -125,7 +134,7 @@ export class Transport {
           headers: {
             ...credential.headers,
             'User-Agent': 'cdk8s-fn',
-            'Accept': request.accept ?? 'application/json',
+            Accept: request.accept ?? 'application/json',
             ...(compress && { 'Accept-Encoding': 'gzip' }),
             ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),
           },
@@ -153,13 +162,18 @@ export class Transport {
   private isTransient(error: unknown, attempt: number): boolean {
     if (error instanceof ApiError) return error.isTransient;
     const { code = '' } = error as NodeJS.ErrnoException;
-    return this.hasAnswered ? DROPPED.includes(code) || UNREACHABLE.includes(code) : DROPPED.includes(code) && attempt < 3;
+    return this.hasAnswered
+      ? DROPPED.includes(code) || UNREACHABLE.includes(code)
+      : DROPPED.includes(code) && attempt < 3;
   }
 
   private explain(error: unknown): RunnerError {
     const where = `${this.server.origin} (context "${this.context.name}")`;
     if (hasStatus(error, 401)) {
-      return new RunnerError('kubeconfig', `${where} rejected the credentials. Log in again, or correct the kubeconfig.`);
+      return new RunnerError(
+        'kubeconfig',
+        `${where} rejected the credentials. Log in again, or correct the kubeconfig.`,
+      );
     }
     if (error instanceof RunnerError) return error;
     const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
@@ -191,8 +205,16 @@ async function failureOf(response: IncomingMessage): Promise<ApiError> {
   const body = await readBody(response);
   const retryAfter = response.headers['retry-after'];
   const retryAfterMs =
-    retryAfter === undefined ? NaN : /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
-  return new ApiError(response.statusCode!, parseStatus(body, response), Number.isNaN(retryAfterMs) ? undefined : retryAfterMs);
+    retryAfter === undefined
+      ? NaN
+      : /^\d+$/.test(retryAfter)
+        ? Number(retryAfter) * 1000
+        : Date.parse(retryAfter) - Date.now();
+  return new ApiError(
+    response.statusCode!,
+    parseStatus(body, response),
+    Number.isNaN(retryAfterMs) ? undefined : retryAfterMs,
+  );
 }
 
 function parseStatus(body: string, response: IncomingMessage): Status {
@@ -202,7 +224,9 @@ function parseStatus(body: string, response: IncomingMessage): Status {
   } catch {
     // Proxies and load balancers answer in text or HTML.
   }
-  return { message: `The server answered ${response.statusCode} ${response.statusMessage}: ${body.trim().slice(0, 200)}` };
+  return {
+    message: `The server answered ${response.statusCode} ${response.statusMessage}: ${body.trim().slice(0, 200)}`,
+  };
 }
 
 function warningsOf(response: IncomingMessage): string[] {

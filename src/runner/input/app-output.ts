@@ -7,7 +7,9 @@ export function withoutStackTraces(output: string): string {
   let located = isValidation;
   const lines = output
     // Node quotes the line that threw, above a caret.
-    .replace(/^(.+:\d+)\r?\n.*\r?\n\s*\^+\r?\n/gm, (quote, place: string) => isValidation || isLibrary(place) ? '' : quote)
+    .replace(/^(.+:\d+)\r?\n.*\r?\n\s*\^+\r?\n/gm, (quote, place: string) =>
+      isValidation || isLibrary(place) ? '' : quote,
+    )
     .split(/\r?\n/)
     .filter((line) => {
       const frame = FRAME.exec(line);
@@ -16,13 +18,15 @@ export function withoutStackTraces(output: string): string {
       located = true;
       return true;
     });
-  return lines
-    .join('\n')
-    // Node puts brackets around an error that has no stack.
-    .replace(/^\[(Error: .*)\]$/ms, '$1')
-    .replace(`Error: ${VALIDATION}`, VALIDATION)
-    .replace(/\n{3,}/g, '\n\n')
-    .trim();
+  return (
+    lines
+      .join('\n')
+      // Node puts brackets around an error that has no stack.
+      .replace(/^\[(Error: .*)\]$/ms, '$1')
+      .replace(`Error: ${VALIDATION}`, VALIDATION)
+      .replace(/\n{3,}/g, '\n\n')
+      .trim()
+  );
 }
 
 function isLibrary(place: string): boolean {

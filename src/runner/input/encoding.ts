@@ -14,7 +14,10 @@ function decodeBytes(bytes: Uint8Array, name: string): string {
   } catch {
     const lenient = new TextDecoder(encoding).decode(bytes);
     const line = lenient.slice(0, lenient.indexOf('\uFFFD')).split('\n').length;
-    throw new RunnerError('input', `${name}:${line}: this is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`);
+    throw new RunnerError(
+      'input',
+      `${name}:${line}: this is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`,
+    );
   }
 }
 

@@ -19,7 +19,10 @@ export interface ReadOptions {
 }
 
 /** Reads files, folders (every .yaml, .yml and .json file below them) and, for `-`, standard input. */
-export async function readManifests(paths: readonly string[], { allowEmpty, signal }: ReadOptions = {}): Promise<Manifest[]> {
+export async function readManifests(
+  paths: readonly string[],
+  { allowEmpty, signal }: ReadOptions = {},
+): Promise<Manifest[]> {
   const nameOf = (file: string): string => (file === '-' ? 'stdin' : file);
   const filesByPath = paths.map((path) => (path === '-' ? [path] : filesAt(path, /\.(ya?ml|json)$/i)));
   const files = [...new Set(filesByPath.flat())];
@@ -27,7 +30,10 @@ export async function readManifests(paths: readonly string[], { allowEmpty, sign
   const filled = new Set(files.filter((_, index) => manifests[index].length > 0));
   const empty = paths.find((_, index) => !filesByPath[index].some((file) => filled.has(file)));
   if (empty !== undefined && !allowEmpty) {
-    throw new RunnerError('refused', `${nameOf(empty)} holds no objects. If it is meant to be empty, pass --allow-empty.`);
+    throw new RunnerError(
+      'refused',
+      `${nameOf(empty)} holds no objects. If it is meant to be empty, pass --allow-empty.`,
+    );
   }
   return manifests.flat();
 }
@@ -80,6 +86,8 @@ export function filesAt(path: string, pattern: RegExp, visited: Set<string> = ne
 }
 
 function unreadable(path: string, error: unknown): RunnerError {
-  const cause = /^https?:\/\//.test(path) ? 'URLs are not fetched. Download it, or pipe it to `-f -`' : fileProblem(error);
+  const cause = /^https?:\/\//.test(path)
+    ? 'URLs are not fetched. Download it, or pipe it to `-f -`'
+    : fileProblem(error);
   return new RunnerError('input', `Cannot read ${path}: ${cause}.`);
 }

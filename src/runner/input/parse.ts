@@ -57,5 +57,8 @@ function itemsOf(value: unknown): readonly unknown[] | undefined {
 
 /** @internal */
 export function tooLarge(name: string): RunnerError {
-  return new RunnerError('input', `${name} takes the input over ${Limit.INPUT_BYTES / MIB} MiB. Split it into several releases.`);
+  return new RunnerError(
+    'input',
+    `${name} takes the input over ${Limit.INPUT_BYTES / MIB} MiB. Split it into several releases.`,
+  );
 }

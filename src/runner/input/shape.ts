@@ -8,7 +8,9 @@ export const DNS_LABEL = /^[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** Why a value is not an object that can be applied, if it is not. The server checks the rest. */
 export function shapeProblem(value: unknown): string | undefined {
-  if (!isMapping(value)) return 'this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata.';
+  if (!isMapping(value)) {
+    return 'this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata.';
+  }
   const { apiVersion, kind, metadata } = value;
   if (typeof kind !== 'string' || !/^[A-Za-z][-\w]*$/.test(kind)) {
     return `this object needs a kind, such as "Deployment"${not(kind)}.`;
@@ -21,7 +23,9 @@ export function shapeProblem(value: unknown): string | undefined {
   }
   if (!isMapping(metadata) || metadata.name == null || metadata.name === '') {
     const generated =
-      isMapping(metadata) && metadata.generateName ? ' generateName will not do, as the next apply must find it again.' : '';
+      isMapping(metadata) && metadata.generateName
+        ? ' generateName will not do, as the next apply must find it again.'
+        : '';
     return `this ${kind} needs a metadata.name.${generated}`;
   }
   const { name, namespace } = metadata;
@@ -36,7 +40,9 @@ export function shapeProblem(value: unknown): string | undefined {
     return `"${namespace}" cannot be the namespace of ${kind} ${name}: use up to 63 lower-case letters, digits and hyphens.`;
   }
   const maps = { 'metadata.labels': metadata.labels, 'metadata.annotations': metadata.annotations };
-  const secretMaps = isKind({ apiVersion, kind }, Kind.SECRET) ? { data: value.data, stringData: value.stringData } : {};
+  const secretMaps = isKind({ apiVersion, kind }, Kind.SECRET)
+    ? { data: value.data, stringData: value.stringData }
+    : {};
   const problem = Object.entries({ ...maps, ...secretMaps })
     .map(([field, map]) => stringMapProblem(field, map))
     .find(Boolean);
@@ -51,7 +57,9 @@ function stringMapProblem(field: string, map: unknown): string | undefined {
   if (map == null) return undefined;
   if (!isMapping(map)) return `${field} is not a mapping.`;
   for (const [key, value] of Object.entries(map)) {
-    if (value != null && typeof value !== 'string') return `the value of "${key}" in ${field} is not a string. Put it in quotes.`;
+    if (value != null && typeof value !== 'string') {
+      return `the value of "${key}" in ${field} is not a string. Put it in quotes.`;
+    }
     if (field === 'data' && value && !isBase64(value)) {
       return `the value of "${key}" in data is not base64. Encode it, or move it to stringData.`;
     }
@@ -77,8 +85,13 @@ export function measure(object: KubeObject): { readonly bytes: number; readonly 
     if (bytes > Limit.OBJECT_BYTES) {
       return `is larger than ${Limit.OBJECT_BYTES / MIB} MiB with its aliases expanded, which no cluster accepts.`;
     }
-    if (depth > Limit.DEPTH) return `is nested more than ${Limit.DEPTH} levels deep, or has an alias inside its own anchor.`;
-    if (typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER || (mayRound && Number.isFinite(value)))) {
+    if (depth > Limit.DEPTH) {
+      return `is nested more than ${Limit.DEPTH} levels deep, or has an alias inside its own anchor.`;
+    }
+    if (
+      typeof value === 'number' &&
+      !(Math.abs(value) <= Number.MAX_SAFE_INTEGER || (mayRound && Number.isFinite(value)))
+    ) {
       return `has a number in "${key}" that cannot be sent exactly. Keep it below 2^53, or put it in quotes if it is text.`;
     }
     if (typeof value !== 'object' || value === null) return undefined;

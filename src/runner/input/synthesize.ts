@@ -61,17 +61,26 @@ function appCommand(directory: string): string {
   }
   const command = at(readSettings(content, path), 'app');
   if (typeof command !== 'string' || !command.trim()) {
-    throw new RunnerError('input', `${path} does not say how to run the app. Add a line such as "app: npx tsx main.ts".`);
+    throw new RunnerError(
+      'input',
+      `${path} does not say how to run the app. Add a line such as "app: npx tsx main.ts".`,
+    );
   }
   return command;
 }
 
 async function runApp(command: string, cwd: string, outdir: string, signal: AbortSignal | undefined): Promise<string> {
   const pathKey = Object.keys(process.env).find((key) => key.toUpperCase() === 'PATH') ?? 'PATH';
-  const env = { ...process.env, CDK8S_OUTDIR: outdir, [pathKey]: [...localBins(cwd), process.env[pathKey]].join(delimiter) };
+  const env = {
+    ...process.env,
+    CDK8S_OUTDIR: outdir,
+    [pathKey]: [...localBins(cwd), process.env[pathKey]].join(delimiter),
+  };
   const child = spawn(command, { cwd, env, signal, shell: true, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
+  }
   const [code, killedBy] = await once(child, 'close').catch((error: unknown) => {
     child.stdout.destroy();
     child.stderr.destroy();

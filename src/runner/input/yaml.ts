@@ -21,7 +21,10 @@ const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/\btag\b/, 'a tag is unknown or does not fit its value. Quote a value that starts with !'],
   [/maxDepth/, `nested more than ${Limit.DEPTH} levels deep`],
   [/maxTotalMergeKeys/, 'merge keys (<<) expand to too much. Write the objects out'],
-  [/document separator is expected/, 'not valid YAML or JSON. Look here and just above for stray text or a non-breaking space'],
+  [
+    /document separator is expected/,
+    'not valid YAML or JSON. Look here and just above for stray text or a non-breaking space',
+  ],
   [/duplicated mapping key/, 'a key appears twice. Remove one, or put --- between two objects'],
 ];
 
@@ -54,7 +57,8 @@ function parsePart(text: string, firstLine: number, name: string, lines: WeakMap
     return loadAll(text, null, options as LoadOptions).map((value, index) => ({ value, line: starts[index] }));
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const reason = REWORDINGS.find(([pattern]) => pattern.test(error.reason))?.[1] ?? `not valid YAML or JSON: ${error.reason}`;
+    const reason =
+      REWORDINGS.find(([pattern]) => pattern.test(error.reason))?.[1] ?? `not valid YAML or JSON: ${error.reason}`;
     throw new RunnerError('input', `${name}:${firstLine + (error.mark?.line ?? 0)}: ${reason}.`);
   }
 }

@@ -37,15 +37,30 @@ export function isProtected(subject: Typed): boolean {
 /** Each stage is written after those before it, and deleted before them. */
 const STAGES: readonly ((subject: Typed) => boolean)[] = [
   (subject) => isKind(subject, Kind.NAMESPACE, Kind.CRD),
-  (subject) => subject.kind.endsWith('Class') || isKind(
-    subject, 'ServiceAccount', 'ResourceQuota', 'LimitRange', 'PersistentVolume', 'NetworkPolicy.networking.k8s.io',
-    'Role.rbac.authorization.k8s.io', 'ClusterRole.rbac.authorization.k8s.io',
-  ),
-  (subject) => isKind(
-    subject, Kind.CONFIG_MAP, Kind.SECRET, Kind.SERVICE, 'PersistentVolumeClaim',
-    'RoleBinding.rbac.authorization.k8s.io', 'ClusterRoleBinding.rbac.authorization.k8s.io',
-  ),
-  (subject) => groupOf(subject.apiVersion) === 'apps' || isKind(subject, Kind.POD, Kind.JOB, Kind.CRON_JOB, Kind.KNATIVE_SERVICE),
+  (subject) =>
+    subject.kind.endsWith('Class') ||
+    isKind(
+      subject,
+      'ServiceAccount',
+      'ResourceQuota',
+      'LimitRange',
+      'PersistentVolume',
+      'NetworkPolicy.networking.k8s.io',
+      'Role.rbac.authorization.k8s.io',
+      'ClusterRole.rbac.authorization.k8s.io',
+    ),
+  (subject) =>
+    isKind(
+      subject,
+      Kind.CONFIG_MAP,
+      Kind.SECRET,
+      Kind.SERVICE,
+      'PersistentVolumeClaim',
+      'RoleBinding.rbac.authorization.k8s.io',
+      'ClusterRoleBinding.rbac.authorization.k8s.io',
+    ),
+  (subject) =>
+    groupOf(subject.apiVersion) === 'apps' || isKind(subject, Kind.POD, Kind.JOB, Kind.CRON_JOB, Kind.KNATIVE_SERVICE),
   // Autoscalers, routes and custom resources, which refer to the workloads.
   (subject) => !interceptsRequests(subject),
   // Last, so that they never send the API server to a backend that does not exist yet.
@@ -64,12 +79,18 @@ export function inStages<T>(items: readonly T[], typeOf: (item: T) => Typed): T[
 }
 
 const PROVIDERS: readonly (readonly [RegExp, string])[] = [
-  [/^Kafka\w+\.\w+\.knative\.dev$/, 'Knative Eventing\'s Kafka components (https://knative.dev/docs/install/)'],
-  [/^InMemoryChannel\.messaging\.knative\.dev$/, 'Knative Eventing\'s in-memory channel (https://knative.dev/docs/install/)'],
+  [/^Kafka\w+\.\w+\.knative\.dev$/, "Knative Eventing's Kafka components (https://knative.dev/docs/install/)"],
+  [
+    /^InMemoryChannel\.messaging\.knative\.dev$/,
+    "Knative Eventing's in-memory channel (https://knative.dev/docs/install/)",
+  ],
   [/\.serving\.knative\.dev$/, 'Knative Serving (https://knative.dev/docs/install/)'],
   [/\.(eventing|messaging|sources|sinks|flows)\.knative\.dev$/, 'Knative Eventing (https://knative.dev/docs/install/)'],
   [/\.keda\.sh$/, 'KEDA (https://keda.sh)'],
-  [/\.gateway\.networking\.k8s\.io$/, 'the Gateway API CRDs and a controller for them (https://gateway-api.sigs.k8s.io)'],
+  [
+    /\.gateway\.networking\.k8s\.io$/,
+    'the Gateway API CRDs and a controller for them (https://gateway-api.sigs.k8s.io)',
+  ],
   [/\.cert-manager\.io$/, 'cert-manager (https://cert-manager.io)'],
   [/\.monitoring\.coreos\.com$/, 'the Prometheus Operator (https://prometheus-operator.dev)'],
 ];

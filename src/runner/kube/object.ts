@@ -86,7 +86,10 @@ export function contentOf(object: KubeObject): KubeObject {
   const { status, ...content } = object;
   const { annotations = {}, ...metadata } = omit(object.metadata, SERVER_METADATA);
   const remaining = omit(annotations ?? {}, [LAST_APPLIED]);
-  return { ...content, metadata: { ...metadata, ...(Object.keys(remaining).length > 0 && { annotations: remaining }) } };
+  return {
+    ...content,
+    metadata: { ...metadata, ...(Object.keys(remaining).length > 0 && { annotations: remaining }) },
+  };
 }
 
 export function withSpec(object: KubeObject, fields: Record<string, unknown>): KubeObject {

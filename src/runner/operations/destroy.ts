@@ -45,7 +45,9 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
         () => {},
       );
       // A namespace takes the record and the lock with it, and accepts no writes meanwhile.
-      if (!leftovers.filter(isDeleted).some(isOwnNamespace)) {await record.remove(locked);} else {
+      if (!leftovers.filter(isDeleted).some(isOwnNamespace)) {
+        await record.remove(locked);
+      } else {
         await record.save(
           locked,
           [],

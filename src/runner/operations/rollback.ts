@@ -13,7 +13,10 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
   return inSession(cluster, options, async (session) => {
     const record = await loadExisting(session);
     const target = options.revision === undefined ? previous(record) : numbered(record, options.revision);
-    session.report({ type: 'info', message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.` });
+    session.report({
+      type: 'info',
+      message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.`,
+    });
     const manifests = await record.snapshotOf(session, target);
     return rollOut(session, {
       request: { manifests, adopt, replace, allowEmpty, deleteProtected },
@@ -25,8 +28,12 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
 }
 
 function previous({ revisions, latest }: ReleaseRecord): StoredRevision {
-  const target = revisions.findLast((revision) => isGood(revision) && (!isGood(latest!) || revision.digest !== latest!.digest));
-  if (!target) throw new RunnerError('record', 'There is no earlier good revision to return to. `history` lists what there is.');
+  const target = revisions.findLast(
+    (revision) => isGood(revision) && (!isGood(latest!) || revision.digest !== latest!.digest),
+  );
+  if (!target) {
+    throw new RunnerError('record', 'There is no earlier good revision to return to. `history` lists what there is.');
+  }
   return target;
 }
 

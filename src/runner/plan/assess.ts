@@ -31,9 +31,9 @@ export class Rejection extends RunnerError {
       cause.missingNamespace && cause.missingNamespace === desired.address.namespace
         ? `The namespace "${cause.missingNamespace}" does not exist. ${fix}`
         : located(
-          manifest,
-          `${describe(manifest.object)} was refused: ${cause.message.replace(/^failed to create typed patch object \(.*?\): /, '')}`,
-        ),
+            manifest,
+            `${describe(manifest.object)} was refused: ${cause.message.replace(/^failed to create typed patch object \(.*?\): /, '')}`,
+          ),
     );
   }
 }
@@ -76,7 +76,8 @@ export async function assess(
       result instanceof ApiError
         ? live !== undefined
         : !live || result.metadata.resourceVersion === live.metadata.resourceVersion;
-    const current = isSettled || reads === MAX_READS ? live : await session.api.get(desired.address).catch(tolerate(403));
+    const current =
+      isSettled || reads === MAX_READS ? live : await session.api.get(desired.address).catch(tolerate(403));
     if (current?.metadata.resourceVersion === live?.metadata.resourceVersion) {
       const step =
         result instanceof ApiError
@@ -91,7 +92,9 @@ export async function assess(
 
 function dryRun({ api, release }: Session, desired: Desired, live: LiveObject | undefined): Promise<LiveObject> {
   const send = (body: KubeObject): Promise<LiveObject> => api.apply(desired.address, body, { dryRun: true });
-  return live ? previewUpdate(desired, live, release, send) : send(expecting(creationBody(desired, release), undefined));
+  return live
+    ? previewUpdate(desired, live, release, send)
+    : send(expecting(creationBody(desired, release), undefined));
 }
 
 /** For `catch`: keeps the server's verdict on an object, and lets every other failure through. */
@@ -141,7 +144,9 @@ function immutabilityOf({ httpStatus, status, message }: ApiError): string | und
   const causes = status.details?.causes ?? [];
   if (causes.length === 0) return IMMUTABLE.test(message) ? 'a field' : undefined;
   // A cause quotes the value first, and the value may hold any words.
-  const fields = causes.filter((cause) => IMMUTABLE.test(cause.message?.replace(/^Invalid value: .*["}\]]: /s, '') ?? ''));
+  const fields = causes.filter((cause) =>
+    IMMUTABLE.test(cause.message?.replace(/^Invalid value: .*["}\]]: /s, '') ?? ''),
+  );
   return [...new Set(fields.map((cause) => cause.field))].join(', ') || undefined;
 }
 
@@ -159,7 +164,10 @@ function roughDifferences(live: LiveObject, body: KubeObject): Step['differences
 
 function isOutgoing(live: LiveObject, { predecessors = [] }: Circumstances): boolean {
   const controller = controllerOf(live);
-  return live.metadata.deletionTimestamp !== undefined || predecessors.some((old) => old.live.metadata.uid === controller?.uid);
+  return (
+    live.metadata.deletionTimestamp !== undefined ||
+    predecessors.some((old) => old.live.metadata.uid === controller?.uid)
+  );
 }
 
 function isMember({ release }: Session, live: LiveObject, member: Member | undefined): boolean {

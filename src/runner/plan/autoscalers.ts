@@ -35,7 +35,9 @@ export async function withAutoscalers(
   leaving: readonly Member[],
 ): Promise<Desired[]> {
   const namespaces = new Set(
-    desired.flatMap(({ address, manifest }) => (replicasOf(manifest.object) === undefined ? [] : (address.namespace ?? []))),
+    desired.flatMap(({ address, manifest }) =>
+      replicasOf(manifest.object) === undefined ? [] : (address.namespace ?? []),
+    ),
   );
   const listings = await mapConcurrently(namespaces, (namespace) =>
     session.api.list({ resource: Builtin.HPA, namespace }).catch(tolerate(403)),
@@ -45,7 +47,9 @@ export async function withAutoscalers(
   const leavingUids = new Set(leaving.map(({ uid }) => uid));
   const stays = (hpa: LiveObject): boolean =>
     !leavingUids.has(hpa.metadata.uid) && !leavingUids.has(controllerOf(hpa)?.uid ?? '');
-  const others = listings.flatMap((listing) => listing?.items ?? []).filter((hpa) => stays(hpa) && !desiredKeys.has(keyOf(hpa)));
+  const others = listings
+    .flatMap((listing) => listing?.items ?? [])
+    .filter((hpa) => stays(hpa) && !desiredKeys.has(keyOf(hpa)));
 
   const byTarget = new Map<string, Autoscaler>();
   for (const object of [...others, ...desired.map(({ manifest }) => manifest.object)]) {
@@ -57,6 +61,10 @@ export async function withAutoscalers(
 
 function minimumOf(autoscaler: KubeObject): number {
   if (isKind(autoscaler, Kind.HPA)) return Number(at(autoscaler, 'spec', 'minReplicas') ?? 1) || 0;
-  const isPaused = Object.keys(autoscaler.metadata.annotations ?? {}).some((key) => key.startsWith('autoscaling.keda.sh/paused'));
-  return isPaused ? 0 : Number(at(autoscaler, 'spec', 'idleReplicaCount') ?? at(autoscaler, 'spec', 'minReplicaCount')) || 0;
+  const isPaused = Object.keys(autoscaler.metadata.annotations ?? {}).some((key) =>
+    key.startsWith('autoscaling.keda.sh/paused'),
+  );
+  return isPaused
+    ? 0
+    : Number(at(autoscaler, 'spec', 'idleReplicaCount') ?? at(autoscaler, 'spec', 'minReplicaCount')) || 0;
 }

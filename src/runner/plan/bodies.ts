@@ -26,7 +26,10 @@ const ROLLING_UPDATE: FieldSet = {
 export function creationBody({ manifest: { object }, autoscaler }: Desired, release: ReleaseRef): KubeObject {
   const startsLow =
     autoscaler && isKind(object, Kind.DEPLOYMENT, Kind.STATEFUL_SET) && (replicasOf(object) ?? 1) < autoscaler.minimum;
-  return asMember(startsLow && replicasOf(object) !== 0 ? withSpec(object, { replicas: autoscaler.minimum }) : object, release);
+  return asMember(
+    startsLow && replicasOf(object) !== 0 ? withSpec(object, { replicas: autoscaler.minimum }) : object,
+    release,
+  );
 }
 
 export function updateBody({ manifest: { object }, autoscaler }: Desired, release: ReleaseRef): KubeObject {
@@ -52,7 +55,8 @@ export function ownershipFor(desired: Desired, live: LiveObject, adopts: boolean
   const entries = live.metadata.managedFields ?? [];
   const ours = entries.find(isOurs);
   // What another applier owns could never be removed otherwise (kubernetes/kubernetes#99003).
-  const inherited = adopts || !ours ? formerAppliers(live).filter(({ apiVersion }) => apiVersion === live.apiVersion) : [];
+  const inherited =
+    adopts || !ours ? formerAppliers(live).filter(({ apiVersion }) => apiVersion === live.apiVersion) : [];
   let fields = inherited.reduce((union, entry) => unionOf(union, entry.fieldsV1 ?? {}), ours?.fieldsV1 ?? {});
   // The defaults of a rolling update belong to nobody, and are invalid beside Recreate (kubernetes/kubernetes#24198).
   if (turnsToRecreate(desired, live)) fields = unionOf(fields, ROLLING_UPDATE);
@@ -80,7 +84,10 @@ function turnsToRecreate({ manifest: { object } }: Desired, live: LiveObject): b
 }
 
 /** What the record keeps to tell later that neither the manifest nor the object has changed. */
-export function proofOf(desired: Desired, live: LiveObject): { readonly applied: string; readonly fingerprint?: string } {
+export function proofOf(
+  desired: Desired,
+  live: LiveObject,
+): { readonly applied: string; readonly fingerprint?: string } {
   const ignoreReplicas = desired.autoscaler !== undefined;
   return {
     applied: ignoreReplicas ? `${desired.digest}.autoscaled` : desired.digest,

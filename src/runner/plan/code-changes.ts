@@ -16,22 +16,24 @@ export function codeChanges(before: KubeObject | undefined, after: KubeObject): 
     const [from, to] = [oldFiles.get(path), newFiles.get(path)];
     if (JSON.stringify(from) === JSON.stringify(to)) return [];
     const [oldText, newText] = [from, to].map((file) => (file ? at<string>(file, 'text') : ''));
-    const isReadable = isUserCode && !path.endsWith('.map') && typeof oldText === 'string' && typeof newText === 'string';
+    const isReadable =
+      isUserCode && !path.endsWith('.map') && typeof oldText === 'string' && typeof newText === 'string';
     const patch = isReadable ? linePatch(oldText, newText) : undefined;
     return [{ path, action: !from ? 'create' : !to ? 'delete' : 'update', ...(patch && { patch }) }];
   });
 }
 
 function filesOf(configMap: KubeObject | undefined): Map<string, CodeArchive[string]> {
-  const entries = (field: string): [string, string][] => Object.entries(at<Record<string, string>>(configMap, field) ?? {});
+  const entries = (field: string): [string, string][] =>
+    Object.entries(at<Record<string, string>>(configMap, field) ?? {});
   const archive = unpack(at<string>(configMap, 'binaryData', CODE_ARCHIVE_FILE));
   return new Map<string, CodeArchive[string]>(
     archive
       ? Object.entries(archive)
       : [
-        ...entries('data').map(([path, text]) => [path, { text }] as const),
-        ...entries('binaryData').map(([path, base64]) => [path, { base64 }] as const),
-      ],
+          ...entries('data').map(([path, text]) => [path, { text }] as const),
+          ...entries('binaryData').map(([path, base64]) => [path, { base64 }] as const),
+        ],
   );
 }
 

@@ -26,7 +26,8 @@ export async function keepCodeInUse(
   leftovers: readonly Leftover[],
   workloads: readonly LiveObject[],
 ): Promise<Leftover[]> {
-  const isCandidate = (leftover: Leftover): boolean => isDeleted(leftover) && contentNameOf(leftover.live) !== undefined;
+  const isCandidate = (leftover: Leftover): boolean =>
+    isDeleted(leftover) && contentNameOf(leftover.live) !== undefined;
   const namespaces = new Set(leftovers.filter(isCandidate).map(({ address }) => address.namespace!));
   if (namespaces.size === 0) return [...leftovers];
 
@@ -36,7 +37,10 @@ export async function keepCodeInUse(
   );
   const users = new Map(
     await mapConcurrently(namespaces, async (namespace) => {
-      return [namespace, await usersByConfigMap(session, namespace, deleted, deployments).catch(tolerate(403))] as const;
+      return [
+        namespace,
+        await usersByConfigMap(session, namespace, deleted, deployments).catch(tolerate(403)),
+      ] as const;
     }),
   );
   return leftovers.map((leftover) => {
@@ -81,7 +85,10 @@ async function usersByConfigMap(
 }
 
 /** Those with pods, and of each Deployment the current and the previous one. */
-function neededReplicaSets(replicaSets: readonly LiveObject[], deployments: ReadonlyMap<string, LiveObject>): LiveObject[] {
+function neededReplicaSets(
+  replicaSets: readonly LiveObject[],
+  deployments: ReadonlyMap<string, LiveObject>,
+): LiveObject[] {
   const revisionOf = (set: LiveObject): number => Number(set.metadata.annotations?.[REVISION]) || 0;
   const seen = new Map<string, number>();
   return replicaSets

@@ -33,7 +33,10 @@ export async function resolveDesired(session: Session, manifests: readonly Manif
     const twin = byKey.get(key)?.manifest;
     if (twin) {
       problems.push(
-        located(input, `${describe(object)} appears twice${twin.source ? `, first at ${twin.source}` : ''}. Remove one.`),
+        located(
+          input,
+          `${describe(object)} appears twice${twin.source ? `, first at ${twin.source}` : ''}. Remove one.`,
+        ),
       );
     }
     session.redactor.learn(object);
@@ -99,7 +102,10 @@ export function resourcesDefinedBy(crd: KubeObject): Resource[] {
 
 function normalize(input: KubeObject, namespace: string | undefined): KubeObject {
   const content = contentOf(withoutMembership(input));
-  const object = { ...content, metadata: { ...omit(content.metadata, ['namespace']), ...(namespace && { namespace }) } };
+  const object = {
+    ...content,
+    metadata: { ...omit(content.metadata, ['namespace']), ...(namespace && { namespace }) },
+  };
   return isKind(object, Kind.SECRET) ? withoutStringData(object) : object;
 }
 

@@ -3,7 +3,12 @@ import type { FieldPath } from '../kube/managed-fields';
 import { at, isMapping } from '../kube/object';
 
 /** The fields in which two JSON values differ. A subtree that only one of them has is one difference. */
-export function differencesBetween(before: unknown, after: unknown, path: string = '', livePath: FieldPath = []): Difference[] {
+export function differencesBetween(
+  before: unknown,
+  after: unknown,
+  path: string = '',
+  livePath: FieldPath = [],
+): Difference[] {
   if (before === after || (before == null && after == null)) return [];
   if (isMapping(before) && isMapping(after)) {
     return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
@@ -24,7 +29,10 @@ export function childPath(path: string, key: string): string {
 }
 
 /** Pairs items by name, so that an insertion is one difference. By position when they have no names, or were reordered. */
-function pairItems(before: readonly unknown[], after: readonly unknown[]): { label: string; from: number; to: number }[] {
+function pairItems(
+  before: readonly unknown[],
+  after: readonly unknown[],
+): { label: string; from: number; to: number }[] {
   const [from, to] = [indexesByName(before), indexesByName(after)];
   if (from && to) {
     const positions = [...from.keys()].filter((name) => to.has(name)).map((name) => to.get(name)!);

@@ -41,11 +41,17 @@ function reasonToDisown(member: Member, live: LiveObject): string | undefined {
 
 /** The annotation by which an object asks not to be deleted. */
 export function keepMarkOf({ metadata: { annotations } }: LiveObject): string | undefined {
-  return Object.entries(KEEP_ANNOTATIONS).find(([key, value]) => annotations?.[key] === value)?.join(': ');
+  return Object.entries(KEEP_ANNOTATIONS)
+    .find(([key, value]) => annotations?.[key] === value)
+    ?.join(': ');
 }
 
 function reasonToKeep(live: LiveObject, policy: PrunePolicy): string | undefined {
   if (keepMarkOf(live)) return `it has the annotation ${keepMarkOf(live)}`;
-  if (isKind(live, Kind.NAMESPACE) && live.metadata.name === policy.recordNamespace) return "the release's record is in it";
-  return isProtected(live) && !policy.deleteProtected ? 'it may hold data, so only --delete-protected deletes it' : undefined;
+  if (isKind(live, Kind.NAMESPACE) && live.metadata.name === policy.recordNamespace) {
+    return "the release's record is in it";
+  }
+  return isProtected(live) && !policy.deleteProtected
+    ? 'it may hold data, so only --delete-protected deletes it'
+    : undefined;
 }

@@ -10,13 +10,16 @@ import type { Session } from '../session';
 export async function observe(session: Session, addresses: readonly Address[]): Promise<Map<string, LiveObject>> {
   const { api, release } = session;
   const id = idOf(release);
-  const found = await mapConcurrently(byCollection(addresses, (address) => address), async ({ collection, items }) => {
-    const listing = await api.list(collection, membersOf(release)).catch(tolerate(403));
-    if (listing) return listing.items;
-    // A role may grant objects by name, and so no list.
-    const objects = await mapConcurrently(items, (address) => api.get(address));
-    return objects.filter((object): object is LiveObject => object !== undefined && setOf(object) === id);
-  });
+  const found = await mapConcurrently(
+    byCollection(addresses, (address) => address),
+    async ({ collection, items }) => {
+      const listing = await api.list(collection, membersOf(release)).catch(tolerate(403));
+      if (listing) return listing.items;
+      // A role may grant objects by name, and so no list.
+      const objects = await mapConcurrently(items, (address) => api.get(address));
+      return objects.filter((object): object is LiveObject => object !== undefined && setOf(object) === id);
+    },
+  );
   const objects = found.flat();
   objects.forEach((object) => session.redactor.learn(object));
   return new Map(objects.map((object) => [keyOf(object), object]));
@@ -24,9 +27,11 @@ export async function observe(session: Session, addresses: readonly Address[]): 
 
 /** Where recorded objects are now served. Those whose kind has left the cluster have gone with it, and are left out. */
 export async function locateMembers({ discovery }: Session, members: readonly Member[]): Promise<Map<Member, Address>> {
-  const addresses = await Promise.all(members.map(async (member): Promise<[Member, Address][]> => {
-    const resource = await discovery.findInGroup(member.apiVersion, member.kind);
-    return resource ? [[member, { resource, namespace: member.namespace, name: member.name }]] : [];
-  }));
+  const addresses = await Promise.all(
+    members.map(async (member): Promise<[Member, Address][]> => {
+      const resource = await discovery.findInGroup(member.apiVersion, member.kind);
+      return resource ? [[member, { resource, namespace: member.namespace, name: member.name }]] : [];
+    }),
+  );
   return new Map(addresses.flat());
 }

@@ -43,7 +43,10 @@ export async function planWork(session: Session, request: PlanRequest, known?: R
 
   const { unwanted, bystanders } = selection.partition(session, record.members, resolved);
   const unwantedAt = await locateMembers(session, unwanted);
-  const addresses = [...resolved.flatMap(({ address, awaitsCrd }) => (awaitsCrd ? [] : address)), ...unwantedAt.values()];
+  const addresses = [
+    ...resolved.flatMap(({ address, awaitsCrd }) => (awaitsCrd ? [] : address)),
+    ...unwantedAt.values(),
+  ];
   const [desired, observed, createsNamespace] = await Promise.all([
     withAutoscalers(session, resolved, unwanted),
     observe(session, addresses),
@@ -99,7 +102,9 @@ function assertInputFits({ manifests, namespace, charts, allowEmpty }: PlanReque
 }
 
 async function isNamespaceMissing({ api, release }: Session, desired: readonly Desired[]): Promise<boolean> {
-  if (desired.some(({ address }) => isKind(address.resource, Kind.NAMESPACE) && address.name === release.namespace)) return false;
+  if (desired.some(({ address }) => isKind(address.resource, Kind.NAMESPACE) && address.name === release.namespace)) {
+    return false;
+  }
   // A user who may not read the namespace could not create it either.
   const exists = await api.get({ resource: Builtin.NAMESPACE, name: release.namespace }).then(Boolean, tolerate(403));
   return exists === false;
@@ -126,7 +131,11 @@ async function assessAll(session: Session, desired: readonly Desired[], findings
       try {
         steps.set(
           item,
-          await assess(session, item, observed.get(item.key), { member: members.get(item.key), prerequisites, predecessors }),
+          await assess(session, item, observed.get(item.key), {
+            member: members.get(item.key),
+            prerequisites,
+            predecessors,
+          }),
         );
       } catch (error) {
         if (!(error instanceof Rejection)) throw error;

@@ -7,10 +7,13 @@ import type { KubeObject } from '../types';
 /** Returns a function that gives the keys of the objects that a leftover is in the way of. Such a leftover is deleted first. */
 export function successorFinder(desired: readonly Desired[]): (leftover: LiveObject) => string[] {
   const claimants = new Map<string, string[]>();
-  for (const { key, manifest: { object } } of desired) {
+  for (const {
+    key,
+    manifest: { object },
+  } of desired) {
     // A fixed count would be undone by an autoscaler that is still there.
     const claims = [...claimsOf(object), ...(replicasOf(object) === undefined ? [] : [`replicas ${key}`])];
-    for (const claim of claims) claimants.set(claim, [...claimants.get(claim) ?? [], key]);
+    for (const claim of claims) claimants.set(claim, [...(claimants.get(claim) ?? []), key]);
   }
   return (leftover) => claimsOf(leftover).flatMap((claim) => claimants.get(claim) ?? []);
 }
@@ -22,5 +25,8 @@ function claimsOf(object: KubeObject): string[] {
   // A Knative Service makes a Service of its own name.
   if (!isKind(object, Kind.SERVICE, Kind.KNATIVE_SERVICE)) return [];
   const nodePorts = listAt<{ nodePort?: number }>(object, 'spec', 'ports').flatMap(({ nodePort }) => nodePort || []);
-  return [`service ${object.metadata.namespace}/${object.metadata.name}`, ...nodePorts.map((port) => `node port ${port}`)];
+  return [
+    `service ${object.metadata.namespace}/${object.metadata.name}`,
+    ...nodePorts.map((port) => `node port ${port}`),
+  ];
 }

@@ -16,7 +16,10 @@ export interface PlanParts {
 }
 
 /** The plan as plain data that is safe to show. */
-export function present(session: Session, { steps = [], leftovers, members, refusals = [], createsNamespace }: PlanParts): Plan {
+export function present(
+  session: Session,
+  { steps = [], leftovers, members, refusals = [], createsNamespace }: PlanParts,
+): Plan {
   const {
     release,
     cluster: { context, server },
@@ -24,7 +27,13 @@ export function present(session: Session, { steps = [], leftovers, members, refu
   const oldCode = codeBeingSucceeded(leftovers);
   const changes = [
     ...(createsNamespace
-      ? [bare('create', { apiVersion: 'v1', kind: 'Namespace', name: release.namespace }, 'It will not be part of the release.')]
+      ? [
+          bare(
+            'create',
+            { apiVersion: 'v1', kind: 'Namespace', name: release.namespace },
+            'It will not be part of the release.',
+          ),
+        ]
       : []),
     ...steps.map((step) => changeOf(step, members?.get(step.desired.key), oldCode)),
     ...leftovers.filter(isDeleted).map(({ live, blocks }) => {
@@ -37,7 +46,9 @@ export function present(session: Session, { steps = [], leftovers, members, refu
   ];
   const summary = { create: 0, update: 0, replace: 0, delete: 0, unchanged: 0 };
   for (const { action } of changes) summary[action]++;
-  const kept = leftovers.flatMap(({ live, keptBecause }) => (keptBecause ? { object: refOf(live), reason: keptBecause } : []));
+  const kept = leftovers.flatMap(({ live, keptBecause }) =>
+    keptBecause ? { object: refOf(live), reason: keptBecause } : [],
+  );
   return { release, context, server, hasChanges: summary.unchanged < changes.length, summary, changes, kept, refusals };
 }
 
@@ -45,12 +56,17 @@ function bare(action: Change['action'], object: ObjectRef, ...notes: string[]): 
   return { action, object, fields: [], files: [], notes };
 }
 
-function changeOf(step: Step, member: Member | undefined, oldCode: ReadonlyMap<string | undefined, LiveObject>): Change {
+function changeOf(
+  step: Step,
+  member: Member | undefined,
+  oldCode: ReadonlyMap<string | undefined, LiveObject>,
+): Change {
   const object = objectOf(step);
   const predecessor = oldCode.get(codeKeyOf(object));
   // Code that returns to a version that was kept is a change of code, although its ConfigMap needs no write.
   const isNewCode =
-    codeKeyOf(object) !== undefined && (step.action === 'create' || (predecessor !== undefined && member?.retired === true));
+    codeKeyOf(object) !== undefined &&
+    (step.action === 'create' || (predecessor !== undefined && member?.retired === true));
   const abandoned = abandonedFields(step);
   const notes = [
     isNewCode && predecessor && `It succeeds ${predecessor.metadata.name}.`,

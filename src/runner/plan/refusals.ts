@@ -41,7 +41,9 @@ export function emptyingRefusals(
   leftovers: readonly Leftover[],
   bystanders: readonly Member[],
 ): Refusal[] {
-  const occupied = new Set([...steps.map(({ desired }) => desired.address), ...bystanders].map(({ namespace }) => namespace));
+  const occupied = new Set(
+    [...steps.map(({ desired }) => desired.address), ...bystanders].map(({ namespace }) => namespace),
+  );
   const emptied = leftovers
     .filter((leftover) => isDeleted(leftover) && !leftover.member.retired)
     .flatMap(({ address: { namespace } }) => (namespace && !occupied.has(namespace) ? namespace : []));

@@ -20,7 +20,9 @@ interface Route {
 
 /** The routes that these steps add and another release already has. Controllers would pick one of the two without a word. */
 export async function routeConflicts(session: Session, steps: readonly Step[]): Promise<string[]> {
-  const adding = steps.filter((step) => step.action !== 'unchanged' && !step.desired.awaitsCrd && addedRoutes(step).length > 0);
+  const adding = steps.filter(
+    (step) => step.action !== 'unchanged' && !step.desired.awaitsCrd && addedRoutes(step).length > 0,
+  );
   const ours = new Set(steps.map(({ desired }) => desired.key));
   const kinds = byCollection(adding, ({ desired }) => ({ ...desired.address, namespace: undefined }));
   const conflicts = await Promise.all(

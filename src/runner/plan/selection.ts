@@ -75,7 +75,9 @@ export class Selection {
     const carried = previous.filter(({ object }) => staying.has(keyOf(object)));
     return {
       snapshot: [...desired.map(({ manifest: { object, chart } }) => ({ object, chart })), ...carried],
-      snapshotDigest: digestOf([...desired.map(({ digest }) => digest), ...carried.map(({ object }) => digestOf(object))].sort()),
+      snapshotDigest: digestOf(
+        [...desired.map(({ digest }) => digest), ...carried.map(({ object }) => digestOf(object))].sort(),
+      ),
     };
   }
 

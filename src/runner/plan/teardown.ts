@@ -38,10 +38,18 @@ async function jobsOf({ api }: Session, leftovers: readonly Leftover[]): Promise
       const { namespace, name, ownerReferences = [], deletionTimestamp } = job.metadata;
       const jobMarks = ownerReferences.length > 0 ? ownerReferences.map(({ uid }) => uid) : labelMarksOf(job);
       if (deletionTimestamp || known.has(keyOf(job)) || !jobMarks.some((mark) => marks.has(mark))) return [];
-      return { key: keyOf(job), address: { resource: Builtin.JOB, namespace, name }, live: job, member: refOf(job), blocks: [] };
+      return {
+        key: keyOf(job),
+        address: { resource: Builtin.JOB, namespace, name },
+        live: job,
+        member: refOf(job),
+        blocks: [],
+      };
     });
 }
 
 function labelMarksOf({ metadata: { namespace, labels = {} } }: LiveObject): string[] {
-  return [Label.TRIGGER, Label.JOB].filter((label) => labels[label]).map((label) => `${namespace}/${label}=${labels[label]}`);
+  return [Label.TRIGGER, Label.JOB]
+    .filter((label) => labels[label])
+    .map((label) => `${namespace}/${label}=${labels[label]}`);
 }

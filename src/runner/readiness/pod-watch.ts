@@ -77,7 +77,12 @@ export class PodWatch {
     const read = (previous: boolean): Promise<string> =>
       this.api
         .with({ patienceMs: 0, idleMs: 5000 })
-        .logs(address, { container: log.container, previous: String(previous), tailLines: String(LOG_LINES), limitBytes: '8192' })
+        .logs(address, {
+          container: log.container,
+          previous: String(previous),
+          tailLines: String(LOG_LINES),
+          limitBytes: '8192',
+        })
         .then(
           (text) => (text.startsWith('unable to retrieve container logs') ? '' : text.trimEnd()),
           () => '',
@@ -124,7 +129,10 @@ export class PodWatch {
       }
     }
     const mountFailures = new Map(
-      all(this.mountFailures).map((event) => [String(at(event, 'involvedObject', 'uid')), String(at(event, 'message'))]),
+      all(this.mountFailures).map((event) => [
+        String(at(event, 'involvedObject', 'uid')),
+        String(at(event, 'message')),
+      ]),
     );
     return (this.index = { children, mountFailures });
   }

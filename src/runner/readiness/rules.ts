@@ -27,7 +27,10 @@ const RULES = new Map<string, Rule>([
   [Kind.DEPLOYMENT, observed(deployment)],
   [Kind.STATEFUL_SET, observed(statefulSet)],
   [Kind.DAEMON_SET, observed(daemonSet)],
-  [Kind.REPLICA_SET, observed((set) => tally(count(set, 'availableReplicas'), wanted(set), 'replicas are available') ?? READY)],
+  [
+    Kind.REPLICA_SET,
+    observed((set) => tally(count(set, 'availableReplicas'), wanted(set), 'replicas are available') ?? READY),
+  ],
   [Kind.JOB, job],
   [Kind.POD, pod],
   [Kind.CRD, crd],
@@ -39,7 +42,10 @@ const RULES = new Map<string, Rule>([
   // A new object of these kinds has no status at all, which the general rule would take for ready (helm/helm#32066).
   ...KNATIVE_KINDS.map((kind): [string, Rule] => [kind, observed(knative)]),
   // A claim may stay unbound until a pod uses it, and that pod is waited for.
-  ['PersistentVolumeClaim', (claim) => (at(claim, 'status', 'phase') === 'Lost' ? failed('its volume is lost') : READY)],
+  [
+    'PersistentVolumeClaim',
+    (claim) => (at(claim, 'status', 'phase') === 'Lost' ? failed('its volume is lost') : READY),
+  ],
   // Its conditions are about metrics, which a cluster need not have. Its minimum is part of its target's readiness.
   [Kind.HPA, () => READY],
 ]);
@@ -68,7 +74,8 @@ function isBehind(object: LiveObject, observedGeneration: unknown): boolean {
 }
 
 function observed(rule: Rule): Rule {
-  return (object, minimum) => (isBehind(object, count(object, 'observedGeneration')) ? pending(UNSEEN) : rule(object, minimum));
+  return (object, minimum) =>
+    isBehind(object, count(object, 'observedGeneration')) ? pending(UNSEEN) : rule(object, minimum);
 }
 
 function needs(type: string): Rule {
@@ -141,7 +148,9 @@ function crd(object: LiveObject): Verdict {
 
 function httpRoute(object: LiveObject): Verdict {
   const parents = listAt(object, 'status', 'parents');
-  if (parents.length < Math.min(listAt(object, 'spec', 'parentRefs').length, 1)) return pending('no gateway has accepted it yet');
+  if (parents.length < Math.min(listAt(object, 'spec', 'parentRefs').length, 1)) {
+    return pending('no gateway has accepted it yet');
+  }
   const conditions = parents
     .flatMap((parent) => listAt<Condition>(parent, 'conditions'))
     .filter(({ type }) => ['Accepted', 'ResolvedRefs'].includes(type));
@@ -160,7 +169,9 @@ function knative(object: LiveObject): Verdict {
 
 /** An HPA leaves a workload that was scaled to zero alone. */
 function belowMinimum(object: LiveObject, minimum: number): Verdict | undefined {
-  return wanted(object) > 0 && wanted(object) < minimum ? pending(`its autoscaler has yet to scale it to ${minimum}`) : undefined;
+  return wanted(object) > 0 && wanted(object) < minimum
+    ? pending(`its autoscaler has yet to scale it to ${minimum}`)
+    : undefined;
 }
 
 function tally(have: number, need: number, what: string): Verdict | undefined {

@@ -66,7 +66,11 @@ export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Sy
   }
   const running = unready.find(({ state }) => at(state, 'running'));
   return (
-    running && { severity: 'notable', description: 'is running but not ready', log: { container: running.name, previous: false } }
+    running && {
+      severity: 'notable',
+      description: 'is running but not ready',
+      log: { container: running.name, previous: false },
+    }
   );
 }
 
@@ -78,7 +82,9 @@ function containerSymptom({ name, state, lastState, restartCount }: ContainerSta
   const exit = state?.terminated ?? (state?.waiting && lastState?.terminated);
   if (!exit || (exit.exitCode === 0 && restartCount === 0)) return undefined;
   const isLoop = restartCount >= CRASH_LOOP_RESTARTS;
-  const cause = [exit.reason && exit.reason !== 'Error' && exit.reason, at<string>(exit, 'message')].filter(Boolean).join(': ');
+  const cause = [exit.reason && exit.reason !== 'Error' && exit.reason, at<string>(exit, 'message')]
+    .filter(Boolean)
+    .join(': ');
   return {
     severity: isLoop ? 'stuck' : 'notable',
     description: `${isLoop ? 'is in a crash loop (CrashLoopBackOff)' : 'has crashed'}: container "${name}" exited with code ${exit.exitCode}${cause && ` (${cause})`}`,

@@ -99,7 +99,12 @@ class Wait {
     }
     if (isGone) return { object, reason: 'it was deleted', hasFailed: true };
     const diagnosis = hasPods(object) ? this.podWatchOf(object).diagnose(object) : undefined;
-    return { object, reason: verdict.reason, hasFailed: verdict.state === 'failed' && mirror.objects !== undefined, diagnosis };
+    return {
+      object,
+      reason: verdict.reason,
+      hasFailed: verdict.state === 'failed' && mirror.objects !== undefined,
+      diagnosis,
+    };
   }
 
   private settledVerdictOn(item: Awaited, object: LiveObject): Verdict {
@@ -109,15 +114,20 @@ class Wait {
       return verdict;
     }
     if (!this.readySince.has(item)) this.readySince.set(item, performance.now());
-    const hasSettled = performance.now() - this.readySince.get(item)! >= Math.min(SETTLE_MS, this.session.timeoutMs / 2);
+    const hasSettled =
+      performance.now() - this.readySince.get(item)! >= Math.min(SETTLE_MS, this.session.timeoutMs / 2);
     return hasSettled ? verdict : { state: 'pending', reason: 'it has no readiness probe, and has only just started' };
   }
 
   private podWatchOf({ metadata: { namespace = '' } }: LiveObject): PodWatch {
     const warn = (error: Error): void =>
-      this.session.report({ type: 'warning', message: `A failing pod may go unnoticed until the timeout: ${error.message}` });
+      this.session.report({
+        type: 'warning',
+        message: `A failing pod may go unnoticed until the timeout: ${error.message}`,
+      });
     return (
-      this.podWatches.get(namespace) ?? this.podWatches.set(namespace, new PodWatch(this.api, namespace, warn)).get(namespace)!
+      this.podWatches.get(namespace) ??
+      this.podWatches.set(namespace, new PodWatch(this.api, namespace, warn)).get(namespace)!
     );
   }
 
@@ -139,7 +149,9 @@ class Wait {
 function hasUnprobedContainer(object: LiveObject): boolean {
   const containers = listAt(at(object, 'spec', 'template') ?? object, 'spec', 'containers');
   const keepsRunning = hasPods(object) && !isKind(object, Kind.JOB, Kind.KNATIVE_SERVICE);
-  return keepsRunning && containers.some((container) => !at(container, 'readinessProbe') && !at(container, 'startupProbe'));
+  return (
+    keepsRunning && containers.some((container) => !at(container, 'readinessProbe') && !at(container, 'startupProbe'))
+  );
 }
 
 function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boolean {
@@ -151,7 +163,8 @@ function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boo
   // A Job says itself how often it may crash.
   if (log && isKind(object, Kind.JOB)) return false;
   return (
-    severity === 'hopeless' || (forMs >= GRACE_MS && (severity === 'stuck' || (severity === 'unconfigured' && !mayBeConfigured)))
+    severity === 'hopeless' ||
+    (forMs >= GRACE_MS && (severity === 'stuck' || (severity === 'unconfigured' && !mayBeConfigured)))
   );
 }
 

@@ -46,7 +46,9 @@ export class Blobs {
   /** `undefined` if a part is missing or has been altered. */
   public async read<T>(ref: BlobRef): Promise<T | undefined> {
     const secrets = await mapConcurrently(this.namesOf(ref), (name) => this.api.get({ ...this.secrets, name }));
-    const bytes = Buffer.concat(secrets.map((secret) => Buffer.from(at<string>(secret, 'data', 'part') ?? '', 'base64')));
+    const bytes = Buffer.concat(
+      secrets.map((secret) => Buffer.from(at<string>(secret, 'data', 'part') ?? '', 'base64')),
+    );
     return idOf(bytes) === ref.id ? (JSON.parse((await promisify(gunzip)(bytes)).toString()) as T) : undefined;
   }
 

@@ -19,7 +19,10 @@ const POLL_MS = 500;
  * Runs a task while holding the release's Lease. The task's session refuses to write once the Lease is lost.
  * `contended` says that another run held it first, and so may have changed anything.
  */
-export async function withLock<T>(session: Session, task: (session: Session, contended: boolean) => Promise<T>): Promise<T> {
+export async function withLock<T>(
+  session: Session,
+  task: (session: Session, contended: boolean) => Promise<T>,
+): Promise<T> {
   const [api, abort] = stoppable(session.api);
   const lock = new Lock(session, abort);
   const contended = await lock.acquire();
@@ -70,7 +73,10 @@ class Lock {
         const durationMs = (at<number>(lease, 'spec', 'leaseDurationSeconds') ?? LEASE_SECONDS) * 1000;
         if (performance.now() - seen.since < durationMs) {
           // A short timeout does not cut the wait for a dead holder short.
-          if (performance.now() - started > (seen.isAlive ? timeoutMs : Math.max(timeoutMs, (LEASE_SECONDS + 1) * 1000))) {
+          if (
+            performance.now() - started >
+            (seen.isAlive ? timeoutMs : Math.max(timeoutMs, (LEASE_SECONDS + 1) * 1000))
+          ) {
             throw new RunnerError(
               'locked',
               `The ${describeRelease(release)} is locked by ${holder}. Try again when that run has ended.`,
@@ -90,7 +96,10 @@ class Lock {
       await sleep(delayMs, api.signal).catch(() => {});
       if (api.signal!.aborted) return;
       // A renewal that fails is tried again until the deadline.
-      delayMs = await this.renew(api).then(() => RENEW_EVERY_MS, () => POLL_MS);
+      delayMs = await this.renew(api).then(
+        () => RENEW_EVERY_MS,
+        () => POLL_MS,
+      );
       this.checkDeadline();
     }
   }
@@ -143,7 +152,10 @@ class Lock {
   }
 
   private lose(cause: string): void {
-    this.loss ??= new RunnerError('locked', `Stopped, having lost the lock: ${cause}. Run the command again to finish.`);
+    this.loss ??= new RunnerError(
+      'locked',
+      `Stopped, having lost the lock: ${cause}. Run the command again to finish.`,
+    );
     this.onLoss(this.loss);
   }
 

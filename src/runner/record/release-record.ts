@@ -82,7 +82,11 @@ export class ReleaseRecord {
       (revision, index) => index >= allRevisions.length - KEPT_REVISIONS || revision === lastGood,
     );
     const blobs = new Blobs(api, session.release);
-    const head: Head = { format: FORMAT, revisions, inventory: members.length > 0 ? await blobs.write(members) : undefined };
+    const head: Head = {
+      format: FORMAT,
+      revisions,
+      inventory: members.length > 0 ? await blobs.write(members) : undefined,
+    };
 
     const address = headAddress(session.release);
     const secret = headSecret(session.release, head, members);
@@ -166,7 +170,8 @@ function headSecret(release: ReleaseRef, head: Head, members: readonly Member[])
 function parseHead(parent: LiveObject, release: ReleaseRef): Head {
   const tooling = parent.metadata.annotations?.[ApplySet.TOOLING];
   if (!tooling?.startsWith(`${TOOL}/`) || parent.metadata.labels?.[ApplySet.ID] !== idOf(release)) {
-    const whose = tooling && !tooling.startsWith(`${TOOL}/`) ? `belongs to ${tooling}` : 'is not the record of this release';
+    const whose =
+      tooling && !tooling.startsWith(`${TOOL}/`) ? `belongs to ${tooling}` : 'is not the record of this release';
     throw new RunnerError(
       'record',
       `The Secret ${release.namespace}/${recordName(release)} ${whose}. Choose another name with --release.`,

@@ -78,7 +78,10 @@ function fieldLines({ path, before, after, editedBy }: FieldChange): Line[] {
   if (before === undefined) return valueLines('+', 'green', path, after, remark);
   if (after === undefined) return valueLines('-', 'red', path, before, remark);
   const patch =
-    typeof before === 'string' && typeof after === 'string' && `${before}${after}`.includes('\n') && linePatch(before, after);
+    typeof before === 'string' &&
+    typeof after === 'string' &&
+    `${before}${after}`.includes('\n') &&
+    linePatch(before, after);
   if (patch) return [{ text: `~ ${path}:${remark}`, color: 'yellow' }, ...indent(patchLines(patch))];
   const [from, to] = [before, after].map(inline);
   const text = `~ ${path}: ${from} -> ${to}${remark}`;
@@ -96,7 +99,8 @@ function fromFirstDifference(left: string, right: string): string[] {
 }
 
 function valueLines(mark: string, color: Color, path: string, value: unknown, remark: string): Line[] {
-  const isBlock = typeof value === 'string' ? value.includes('\n') : typeof value === 'object' && Object.keys(value!).length > 0;
+  const isBlock =
+    typeof value === 'string' ? value.includes('\n') : typeof value === 'object' && Object.keys(value!).length > 0;
   if (!isBlock) return [{ text: `${mark} ${path}: ${inline(value)}${remark}`, color }];
   const block = typeof value === 'string' ? value : dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true });
   return [
@@ -114,7 +118,10 @@ function inline(value: unknown): string {
 
 function fileLines({ path, action, patch }: FileChange): Line[] {
   const [mark, color] = STYLES[action];
-  return [{ text: `${mark} ${path}${patch ? '' : ' (lines not shown)'}`, color }, ...indent(patch ? patchLines(patch) : [])];
+  return [
+    { text: `${mark} ${path}${patch ? '' : ' (lines not shown)'}`, color },
+    ...indent(patch ? patchLines(patch) : []),
+  ];
 }
 
 function patchLines(patch: string): Line[] {

@@ -15,7 +15,12 @@ async function main(): Promise<void> {
   // Credentials and the query may be secret.
   const about = { eventId, target: url.origin + url.pathname };
   try {
-    const status = await post(url, eventHeaders({ ...attributes, id: eventId }), payloadOf(data, datacontenttype), timeoutMs);
+    const status = await post(
+      url,
+      eventHeaders({ ...attributes, id: eventId }),
+      payloadOf(data, datacontenttype),
+      timeoutMs,
+    );
     log.info('The scheduled call succeeded', { ...about, status });
     exit(0);
   } catch (error) {
@@ -26,7 +31,10 @@ async function main(): Promise<void> {
 
 function payloadOf(data: unknown, contentType = JSON_TYPE): Payload | undefined {
   if (data === undefined) return undefined;
-  return { contentType, body: typeof data === 'string' && !isJsonType(mediaType(contentType)) ? data : JSON.stringify(data) };
+  return {
+    contentType,
+    body: typeof data === 'string' && !isJsonType(mediaType(contentType)) ? data : JSON.stringify(data),
+  };
 }
 
 // PID 1 ignores a signal that it does not handle.

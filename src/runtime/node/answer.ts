@@ -24,13 +24,19 @@ export function answerFor(result: unknown, event: JobEvent, config: RuntimeConfi
   if (isResponse(result)) return fromResponse(result);
   const chunks = Chunks.of(result);
   // Behind a broker, any body that is not an event counts as a failure.
-  if (event.type !== undefined && config.replyType === undefined) return chunks?.discard().then(() => ACCEPTED) ?? ACCEPTED;
+  if (event.type !== undefined && config.replyType === undefined) {
+    return chunks?.discard().then(() => ACCEPTED) ?? ACCEPTED;
+  }
   if (chunks) return fromChunks(chunks).then((answer) => asReply(answer, event, config));
   return asReply(fromValue(result), event, config);
 }
 
 export function refusalAnswer({ status, headers, message }: Refusal, callId?: string): Answer {
-  return { status, headers: [...headers, ['content-type', JSON_TYPE]], body: JSON.stringify({ error: message, callId }) };
+  return {
+    status,
+    headers: [...headers, ['content-type', JSON_TYPE]],
+    body: JSON.stringify({ error: message, callId }),
+  };
 }
 
 export function textAnswer(status: number, body: string, contentType = TEXT_TYPE): Answer {

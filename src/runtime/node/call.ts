@@ -40,7 +40,11 @@ export class Call implements Timed {
   private isResponding = true;
 
   /** `match` is the route of a public request. */
-  constructor(private readonly service: Service, private readonly exchange: Exchange, private readonly match?: RouteMatch) {
+  constructor(
+    private readonly service: Service,
+    private readonly exchange: Exchange,
+    private readonly match?: RouteMatch,
+  ) {
     this.id = callId(exchange.headers['x-request-id']);
   }
 
@@ -62,7 +66,11 @@ export class Call implements Timed {
     }
     deadlines.add(this);
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
-    this.exchange.readBody(config.maxBodyBytes ?? Infinity, (body) => this.begin(body), (refusal) => this.fail(refusal));
+    this.exchange.readBody(
+      config.maxBodyBytes ?? Infinity,
+      (body) => this.begin(body),
+      (refusal) => this.fail(refusal),
+    );
   }
 
   public timeOut(): void {
@@ -82,7 +90,12 @@ export class Call implements Timed {
     try {
       const event = this.toEvent(body);
       const trace = readTrace(this.exchange.headers);
-      const context = this.context = new CallContext(this.service.config, { callId: this.id, event, trace, abort: this });
+      const context = (this.context = new CallContext(this.service.config, {
+        callId: this.id,
+        event,
+        trace,
+        abort: this,
+      }));
       void withLogger(context.log, () => this.invoke(event, context));
     } catch (error) {
       this.fail(error);
@@ -91,7 +104,15 @@ export class Call implements Timed {
 
   private toEvent(rawBody: Buffer): HandlerEvent {
     const { method, path, rawQuery, headers } = this.exchange;
-    const http = { method, path, params: this.match?.params ?? {}, query: parseFields(rawQuery), rawQuery, headers, rawBody };
+    const http = {
+      method,
+      path,
+      params: this.match?.params ?? {},
+      query: parseFields(rawQuery),
+      rawQuery,
+      headers,
+      rawBody,
+    };
     const event = !this.match || this.match.route.events ? readEvent(headers, rawBody) : undefined;
     return event ? { ...event, http } : { data: decodePayload(rawBody, headers['content-type']), extensions: {}, http };
   }
@@ -153,7 +174,11 @@ export class Call implements Timed {
   }
 
   private record(): void {
-    this.service.metrics.record(this.match?.route.trigger ?? '', this.status, (performance.now() - this.startedAt) / 1000);
+    this.service.metrics.record(
+      this.match?.route.trigger ?? '',
+      this.status,
+      (performance.now() - this.startedAt) / 1000,
+    );
   }
 
   private releaseIfDone(): void {

@@ -6,19 +6,32 @@ export class Chunks {
     const source = value as Partial<ReadableStream<unknown> & Generator<unknown> & { destroy(): void }>;
     if (typeof source.getReader === 'function') {
       const reader = source.getReader();
-      return new Chunks(() => reader.read(), () => reader.cancel());
+      return new Chunks(
+        () => reader.read(),
+        () => reader.cancel(),
+      );
     }
-    const iterator = source[Symbol.asyncIterator]?.() ?? (typeof source.next === 'function' ? source[Symbol.iterator]?.() : undefined);
-    return iterator && new Chunks(() => iterator.next(), () => {
-      // A Node stream's iterator would wait for the next piece before it ended.
-      source.destroy?.();
-      return iterator.return?.(undefined);
-    });
+    const iterator =
+      source[Symbol.asyncIterator]?.() ?? (typeof source.next === 'function' ? source[Symbol.iterator]?.() : undefined);
+    return (
+      iterator &&
+      new Chunks(
+        () => iterator.next(),
+        () => {
+          // A Node stream's iterator would wait for the next piece before it ended.
+          source.destroy?.();
+          return iterator.return?.(undefined);
+        },
+      )
+    );
   }
 
   private peeked?: Chunk;
 
-  private constructor(private readonly read: () => Step | Promise<Step>, private readonly stop: () => unknown) {}
+  private constructor(
+    private readonly read: () => Step | Promise<Step>,
+    private readonly stop: () => unknown,
+  ) {}
 
   /** Nothing at the end. */
   public async next(): Promise<Chunk | undefined> {
@@ -29,11 +42,13 @@ export class Chunks {
     if (done) return undefined;
     if (typeof value === 'string' || value instanceof Uint8Array) return value;
     await this.cancel();
-    throw new TypeError(`A stream must yield strings or bytes, not a value of type ${typeof value}. Use JSON.stringify.`);
+    throw new TypeError(
+      `A stream must yield strings or bytes, not a value of type ${typeof value}. Use JSON.stringify.`,
+    );
   }
 
   public async peek(): Promise<Chunk | undefined> {
-    return this.peeked = await this.next();
+    return (this.peeked = await this.next());
   }
 
   /** Lets the source clean up. Its errors have already come out of `next`, or have nobody left to hear them. */

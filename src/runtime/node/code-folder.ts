@@ -19,7 +19,9 @@ function unpack(archive: CodeArchive): string {
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
   for (const [name, content] of Object.entries(archive)) {
     const path = resolve(folder, name);
-    if (!path.startsWith(folder + sep)) throw new Error(`The code archive holds "${name}", which is outside the code folder.`);
+    if (!path.startsWith(folder + sep)) {
+      throw new Error(`The code archive holds "${name}", which is outside the code folder.`);
+    }
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, 'text' in content ? content.text : Buffer.from(content.base64, 'base64'));
   }

@@ -7,7 +7,10 @@ import type { CorsConfig } from '../../contract/runtime-config';
 /** The headers that let a browser read the response to a request on a route. */
 export function corsHeaders(cors: CorsConfig, origin: string | undefined): HeaderList {
   const allowed = allowOrigin(cors, origin);
-  return [['vary', 'Origin'], ...allowed ? [...allowed, ...optional('expose-headers', cors.exposeHeaders?.join(', '))] : []];
+  return [
+    ['vary', 'Origin'],
+    ...(allowed ? [...allowed, ...optional('expose-headers', cors.exposeHeaders?.join(', '))] : []),
+  ];
 }
 
 /** Answers an OPTIONS request if it is a preflight for a route with CORS. Any other is an ordinary request. */
@@ -19,7 +22,11 @@ export function preflight(matches: readonly RouteMatch[], headers: HttpRequest['
   const cors = match?.route.cors;
   if (!cors) return undefined;
   const allowed = allowOrigin(cors, origin);
-  if (!allowed) throw new Refusal(403, `The origin ${origin} is not allowed. Add it to the trigger's CORS origins.`, [['vary', 'Origin']]);
+  if (!allowed) {
+    throw new Refusal(403, `The origin ${origin} is not allowed. Add it to the trigger's CORS origins.`, [
+      ['vary', 'Origin'],
+    ]);
+  }
   return {
     status: 204,
     headers: [

@@ -2,7 +2,11 @@ import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../../contract/runtime-config
 
 export function requiredEnv(name: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`The variable ${name} is not set. Start this program from the manifests that cdk8s-fn synthesizes.`);
+  if (!value) {
+    throw new Error(
+      `The variable ${name} is not set. Start this program from the manifests that cdk8s-fn synthesizes.`,
+    );
+  }
   return value;
 }
 
@@ -11,7 +15,9 @@ export function jsonEnv<T>(name: string): T {
   try {
     return JSON.parse(text) as T;
   } catch (cause) {
-    throw new Error(`The variable ${name} is not JSON. Synthesize the manifests again rather than editing it.`, { cause });
+    throw new Error(`The variable ${name} is not JSON. Synthesize the manifests again rather than editing it.`, {
+      cause,
+    });
   }
 }
 

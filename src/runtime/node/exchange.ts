@@ -105,14 +105,17 @@ export class Exchange {
     while (this.method !== 'HEAD' && !this.isClosed) {
       const chunk = await chunks.next();
       if (chunk === undefined || this.isClosed) break;
-      if (!response.write(chunk)) await new Promise<void>((resolve) => resume = resolve);
+      if (!response.write(chunk)) await new Promise<void>((resolve) => (resume = resolve));
     }
     response.end();
   }
 }
 
 function tooLarge(maxBytes: number): Refusal {
-  return new Refusal(413, `The body is larger than ${maxBytes} bytes. Send less, or raise the function's body size limit.`);
+  return new Refusal(
+    413,
+    `The body is larger than ${maxBytes} bytes. Send less, or raise the function's body size limit.`,
+  );
 }
 
 function unsupportedCoding(headers: HttpRequest['headers']): Refusal | undefined {

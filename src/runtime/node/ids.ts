@@ -1,7 +1,9 @@
 import type * as Crypto from 'node:crypto';
 import { createRequire } from 'node:module';
 
-const PROCESS_ID = Math.floor(Math.random() * 2 ** 48).toString(16).padStart(12, '0');
+const PROCESS_ID = Math.floor(Math.random() * 2 ** 48)
+  .toString(16)
+  .padStart(12, '0');
 const REQUEST_ID = /^[\w.:-]{1,128}$/;
 
 let calls = 0;
@@ -22,5 +24,5 @@ export function derivedId(parts: readonly unknown[]): string {
 
 /** It takes over a megabyte, which a function that sends no events need not pay. */
 function crypto(): typeof Crypto {
-  return loadedCrypto ??= createRequire(__filename)('node:crypto');
+  return (loadedCrypto ??= createRequire(__filename)('node:crypto'));
 }

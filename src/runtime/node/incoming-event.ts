@@ -12,7 +12,10 @@ export function readEvent(headers: HttpRequest['headers'], body: Buffer): JobEve
   const type = mediaType(headers['content-type'] ?? '');
   if (type === STRUCTURED_TYPE) return readStructuredEvent(parseJson(body));
   if (type.startsWith('application/cloudevents')) {
-    throw new Refusal(415, `${type} is not supported. Send one event a request, in binary mode or as ${STRUCTURED_TYPE}.`);
+    throw new Refusal(
+      415,
+      `${type} is not supported. Send one event a request, in binary mode or as ${STRUCTURED_TYPE}.`,
+    );
   }
   if (!REQUIRED_HEADERS.some((name) => headers[name] !== undefined)) return undefined;
 
@@ -32,7 +35,9 @@ export function readStructuredEvent(envelope: unknown): JobEvent {
   const attributes: Record<string, string | undefined> = Object.create(null);
   for (const [name, value] of Object.entries(members)) {
     if (value === null) continue;
-    if (typeof value === 'object') throw new Refusal(400, `The CloudEvent attribute "${name}" must be a string, a number or a boolean.`);
+    if (typeof value === 'object') {
+      throw new Refusal(400, `The CloudEvent attribute "${name}" must be a string, a number or a boolean.`);
+    }
     attributes[name] = String(value);
   }
   return toEvent(attributes, structuredData(data, base64, attributes.datacontenttype));
@@ -41,7 +46,9 @@ export function readStructuredEvent(envelope: unknown): JobEvent {
 /** Gives the data that the same event would have in binary mode. */
 function structuredData(data: unknown, base64: unknown, contentType: string | undefined): unknown {
   if (base64 != null) {
-    if (data != null) throw new Refusal(400, 'A CloudEvent cannot have both "data" and "data_base64". Send one of them.');
+    if (data != null) {
+      throw new Refusal(400, 'A CloudEvent cannot have both "data" and "data_base64". Send one of them.');
+    }
     if (typeof base64 !== 'string' || base64.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(base64)) {
       throw new Refusal(400, 'The CloudEvent\'s "data_base64" is not base64. Use the standard alphabet, with padding.');
     }
@@ -53,10 +60,24 @@ function structuredData(data: unknown, base64: unknown, contentType: string | un
 
 function toEvent(attributes: Record<string, string | undefined>, data: unknown): JobEvent {
   const missing = REQUIRED.filter((name) => !attributes[name]);
-  if (missing.length > 0) throw new Refusal(400, `The CloudEvent has no ${missing.join(', ')}. Every event needs ${REQUIRED.join(', ')}.`);
+  if (missing.length > 0) {
+    throw new Refusal(400, `The CloudEvent has no ${missing.join(', ')}. Every event needs ${REQUIRED.join(', ')}.`);
+  }
   const { specversion, id, type, source, subject, time, datacontenttype, dataschema, ...extensions } = attributes;
-  if (specversion !== '1.0') throw new Refusal(400, `The CloudEvent has specversion "${specversion}". Send version 1.0.`);
-  return { data, id, type, source, subject, time, dataContentType: datacontenttype, dataSchema: dataschema, extensions };
+  if (specversion !== '1.0') {
+    throw new Refusal(400, `The CloudEvent has specversion "${specversion}". Send version 1.0.`);
+  }
+  return {
+    data,
+    id,
+    type,
+    source,
+    subject,
+    time,
+    dataContentType: datacontenttype,
+    dataSchema: dataschema,
+    extensions,
+  };
 }
 
 /** Not every sender percent-encodes as the HTTP binding asks, so what does not decode is kept as it came. */

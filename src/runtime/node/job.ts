@@ -21,7 +21,9 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
   try {
     await withLogger(context.log, async () => {
       const result = await handler(event, context);
-      if (isResponse(result) && !result.ok) throw new Error(`The handler returned a response with status ${result.status}.`);
+      if (isResponse(result) && !result.ok) {
+        throw new Error(`The handler returned a response with status ${result.status}.`);
+      }
       await Chunks.of(isResponse(result) ? result.body : result)?.discard();
     });
     context.log.info('The job succeeded');

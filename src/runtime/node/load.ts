@@ -15,6 +15,11 @@ export async function loadHandler({ entry, handler }: RuntimeConfig): Promise<Jo
   const loaded: unknown = file.endsWith('.cjs') ? createRequire(file)(file) : await import(pathToFileURL(file).href);
   const exported: Record<string, unknown> = Object(loaded);
   if (typeof exported[handler] === 'function') return exported[handler] as JobHandler;
-  const found = Object.keys(exported).filter((name) => typeof exported[name] === 'function').join(', ') || 'none';
-  throw new Error(`${entry} exports no function named "${handler}". The functions it exports: ${found}. Export it, or set the function's handler.`);
+  const found =
+    Object.keys(exported)
+      .filter((name) => typeof exported[name] === 'function')
+      .join(', ') || 'none';
+  throw new Error(
+    `${entry} exports no function named "${handler}". The functions it exports: ${found}. Export it, or set the function's handler.`,
+  );
 }

@@ -25,7 +25,12 @@ export function createLogger(ids: CallIds): Logger {
 export const log = createLogger({});
 
 function writeLine(level: keyof Logger, message: unknown, ids: CallIds, fields: Fields): void {
-  const own = { time: new Date().toISOString(), level, message: typeof message === 'string' ? message : inspect(message), ...ids };
+  const own = {
+    time: new Date().toISOString(),
+    level,
+    message: typeof message === 'string' ? message : inspect(message),
+    ...ids,
+  };
   let line: string;
   try {
     // `own` comes first for the order of the keys, and last so that no field replaces it.
@@ -50,7 +55,12 @@ function toJsonValue(_key: string, value: unknown): unknown {
 /** Leaves out an error's other properties, where HTTP clients keep credentials. */
 function describe(error: Error, causesLeft: number): object {
   const { name, message, stack, cause } = error;
-  return { name, message, stack, cause: isError(cause) && causesLeft > 0 ? describe(cause, causesLeft - 1) : undefined };
+  return {
+    name,
+    message,
+    stack,
+    cause: isError(cause) && causesLeft > 0 ? describe(cause, causesLeft - 1) : undefined,
+  };
 }
 
 function isError(value: unknown): value is Error {

@@ -15,7 +15,7 @@ async function serve(config: RuntimeConfig): Promise<void> {
   await server.start();
   onStop = (signal) => {
     // SIGINT comes from a terminal, which has no proxy to wait for.
-    if (!server.isDraining) void server.drain(signal === 'SIGINT' ? 0 : config.drainDelayMs ?? 0).then(() => exit(0));
+    if (!server.isDraining) void server.drain(signal === 'SIGINT' ? 0 : (config.drainDelayMs ?? 0)).then(() => exit(0));
   };
 }
 

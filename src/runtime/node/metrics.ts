@@ -13,7 +13,7 @@ export class Metrics {
   /** `trigger` is empty for a call that came through no HTTP trigger. */
   public record(trigger: string, status: number, seconds: number): void {
     let calls = this.callsByTrigger.get(trigger);
-    if (!calls) this.callsByTrigger.set(trigger, calls = new Map());
+    if (!calls) this.callsByTrigger.set(trigger, (calls = new Map()));
     calls.set(status, (calls.get(status) ?? 0) + 1);
     this.buckets[BUCKET_SECONDS.findIndex((bound) => seconds <= bound)]++;
     this.totalSeconds += seconds;
@@ -23,9 +23,13 @@ export class Metrics {
     const own = `function=${quote(this.functionName)}`;
     const lines = heading('calls_total', 'counter', 'Calls that have ended, by HTTP trigger and status code.');
     for (const [trigger, calls] of this.callsByTrigger) {
-      for (const [status, count] of calls) lines.push(`cdk8s_fn_calls_total{${own},trigger=${quote(trigger)},code="${status}"} ${count}`);
+      for (const [status, count] of calls) {
+        lines.push(`cdk8s_fn_calls_total{${own},trigger=${quote(trigger)},code="${status}"} ${count}`);
+      }
     }
-    lines.push(...heading('call_duration_seconds', 'histogram', 'Time from the head of a request to the end of its response.'));
+    lines.push(
+      ...heading('call_duration_seconds', 'histogram', 'Time from the head of a request to the end of its response.'),
+    );
     let total = 0;
     for (const [index, bound] of BUCKET_SECONDS.entries()) {
       total += this.buckets[index];

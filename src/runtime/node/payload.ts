@@ -25,7 +25,9 @@ export function decodePayload(body: Buffer, contentType: string | undefined): un
   const type = mediaType(contentType);
   if (isJsonType(type)) return parseJson(body);
   if (type === 'application/x-www-form-urlencoded') return parseFields(decodeUtf8(body));
-  if (type.startsWith('text/') || type === 'application/xml' || type.endsWith('+xml')) return decodeText(body, contentType);
+  if (type.startsWith('text/') || type === 'application/xml' || type.endsWith('+xml')) {
+    return decodeText(body, contentType);
+  }
   return body;
 }
 
@@ -37,7 +39,9 @@ export function encodePayload(value: unknown): Payload | undefined {
   }
   if (value instanceof ArrayBuffer) return { contentType: BINARY_TYPE, body: new Uint8Array(value) };
   const body: string | undefined = JSON.stringify(value);
-  if (body === undefined) throw new TypeError(`A ${typeof value} cannot be sent. Use a string, bytes or a value that JSON can hold.`);
+  if (body === undefined) {
+    throw new TypeError(`A ${typeof value} cannot be sent. Use a string, bytes or a value that JSON can hold.`);
+  }
   return { contentType: JSON_TYPE, body };
 }
 
@@ -46,7 +50,10 @@ export function parseJson(body: Buffer): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new Refusal(400, `The body is not valid JSON (${(error as Error).message}). Correct it, or send another Content-Type.`);
+    throw new Refusal(
+      400,
+      `The body is not valid JSON (${(error as Error).message}). Correct it, or send another Content-Type.`,
+    );
   }
 }
 
@@ -69,7 +76,9 @@ function parseUntyped(body: Buffer): unknown {
 }
 
 function decodeUtf8(body: Buffer): string {
-  if (!isUtf8(body)) throw new Refusal(400, `The body is not valid UTF-8. Encode it as UTF-8, or send it as ${BINARY_TYPE}.`);
+  if (!isUtf8(body)) {
+    throw new Refusal(400, `The body is not valid UTF-8. Encode it as UTF-8, or send it as ${BINARY_TYPE}.`);
+  }
   const text = body.toString();
   return text.startsWith('\uFEFF') ? text.slice(1) : text;
 }

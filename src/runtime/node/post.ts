@@ -5,7 +5,12 @@ import type { HeaderList } from './refusal';
 const EXCERPT_BYTES = 500;
 
 /** Resolves with the status if it is 2xx. Otherwise rejects with what went wrong, as a clause to follow a colon. */
-export async function post(url: URL, headers: HeaderList, payload: Payload | undefined, timeoutMs: number): Promise<number> {
+export async function post(
+  url: URL,
+  headers: HeaderList,
+  payload: Payload | undefined,
+  timeoutMs: number,
+): Promise<number> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), timeoutMs);
   try {
@@ -23,7 +28,12 @@ export async function post(url: URL, headers: HeaderList, payload: Payload | und
   }
 }
 
-async function send(url: URL, headers: HeaderList, payload: Payload | undefined, signal: AbortSignal): Promise<IncomingMessage> {
+async function send(
+  url: URL,
+  headers: HeaderList,
+  payload: Payload | undefined,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
   // TLS costs memory, and addresses in a cluster rarely need it.
   const request = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
   return new Promise((resolve, reject) => {

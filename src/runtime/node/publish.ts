@@ -10,12 +10,17 @@ import type { RuntimeConfig } from '../../contract/runtime-config';
 const TIMEOUT_MS = 10_000;
 const RESERVED = ['specversion', 'id', 'source', 'type', 'subject', 'time', 'data', 'datacontenttype', 'dataschema'];
 
-export async function publish(alias: string, event: PublishedEvent, config: RuntimeConfig, trace?: Trace): Promise<void> {
+export async function publish(
+  alias: string,
+  event: PublishedEvent,
+  config: RuntimeConfig,
+  trace?: Trace,
+): Promise<void> {
   const url = addressOf(alias, config.publish ?? {});
   const headers = eventHeaders(attributesOf(event, config.name));
   const payload = encodePayload(event.data);
   try {
-    await post(url, [...headers, ...trace?.headers ?? []], payload, TIMEOUT_MS);
+    await post(url, [...headers, ...(trace?.headers ?? [])], payload, TIMEOUT_MS);
   } catch (cause) {
     throw new Error(`"${alias}" did not accept the ${event.type} event: ${(cause as Error).message}`);
   }
@@ -24,19 +29,35 @@ export async function publish(alias: string, event: PublishedEvent, config: Runt
 function addressOf(alias: string, addresses: Readonly<Record<string, string>>): URL {
   if (Object.hasOwn(addresses, alias)) return resolveAddress(addresses[alias]);
   const known = Object.keys(addresses).join(', ') || 'none';
-  throw new Error(`This function cannot publish to "${alias}". Its aliases: ${known}. Add one with grantPublish on a channel or broker.`);
+  throw new Error(
+    `This function cannot publish to "${alias}". Its aliases: ${known}. Add one with grantPublish on a channel or broker.`,
+  );
 }
 
 function attributesOf(event: PublishedEvent, functionName: string): NonNullable<PublishedEvent['extensions']> {
-  const { type, data, id = randomId(), source = functionSource(functionName), subject, extensions, ...unknown } = { ...event };
+  const {
+    type,
+    data,
+    id = randomId(),
+    source = functionSource(functionName),
+    subject,
+    extensions,
+    ...unknown
+  } = { ...event };
   const [stray] = Object.keys(unknown);
-  if (stray !== undefined) throw new TypeError(`An event has no "${stray}". Put the payload in "data" and other attributes in "extensions".`);
-  for (const [name, value] of Object.entries({ type, id, source, ...subject != null && { subject } })) {
-    if (typeof value !== 'string' || value === '') throw new TypeError(`The event's "${name}" must be a string that is not empty.`);
+  if (stray !== undefined) {
+    throw new TypeError(`An event has no "${stray}". Put the payload in "data" and other attributes in "extensions".`);
+  }
+  for (const [name, value] of Object.entries({ type, id, source, ...(subject != null && { subject }) })) {
+    if (typeof value !== 'string' || value === '') {
+      throw new TypeError(`The event's "${name}" must be a string that is not empty.`);
+    }
   }
   for (const [name, value] of Object.entries(extensions ?? {})) {
     if (!/^[a-z0-9]+$/.test(name) || RESERVED.includes(name)) {
-      throw new TypeError(`"${name}" cannot name an extension. Use lower-case letters and digits, and no standard attribute's name.`);
+      throw new TypeError(
+        `"${name}" cannot name an extension. Use lower-case letters and digits, and no standard attribute's name.`,
+      );
     }
     if (value != null && !['string', 'number', 'boolean'].includes(typeof value)) {
       throw new TypeError(`The extension "${name}" must be a string, a number or a boolean.`);

@@ -24,7 +24,9 @@ export class Router {
     const matches: RouteMatch[] = [];
     for (const { route, segments } of this.patterns) {
       const lengthFits = route.exact ? parts.length === segments.length : parts.length >= segments.length;
-      if (!lengthFits || (route.host !== undefined && !coversHost(route.host, host ??= hostName(hostHeader)))) continue;
+      if (!lengthFits || (route.host !== undefined && !coversHost(route.host, (host ??= hostName(hostHeader))))) {
+        continue;
+      }
       const params = bind(segments, parts);
       if (params) matches.push({ route, params });
     }
@@ -47,7 +49,9 @@ export function noRoute(matches: readonly RouteMatch[], method: string): Refusal
 
 function parsePattern({ path, exact }: RouteConfig): Segment[] {
   const parts = (exact ? path : path.replace(/\/$/, '')).split('/').slice(1);
-  return parts.map((part) => /^\{.+\}$/.test(part) ? { parameter: part.slice(1, -1) } : { literal: decodeSegment(part) ?? part });
+  return parts.map((part) =>
+    /^\{.+\}$/.test(part) ? { parameter: part.slice(1, -1) } : { literal: decodeSegment(part) ?? part },
+  );
 }
 
 /** A proxy may read `..`, `//` or an encoded slash otherwise than the runtime, and apply another route's protection. */
@@ -57,7 +61,10 @@ function splitPath(path: string): string[] {
   return parts.map((part, index) => {
     const segment = decodeSegment(part);
     if (segment === undefined || /^\.\.?$|[/\\\0]/.test(segment) || (segment === '' && index < parts.length - 1)) {
-      throw new Refusal(400, 'The path has an empty, "." or ".." segment, an encoded slash or a bad escape. Send it in its plain form.');
+      throw new Refusal(
+        400,
+        'The path has an empty, "." or ".." segment, an encoded slash or a bad escape. Send it in its plain form.',
+      );
     }
     return segment;
   });

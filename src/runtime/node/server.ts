@@ -30,7 +30,10 @@ export class FunctionServer {
   private readonly listeners: TcpServer[] = [];
   private readonly publicHostHeader?: string;
 
-  constructor(private readonly config: RuntimeConfig, handler: Handler) {
+  constructor(
+    private readonly config: RuntimeConfig,
+    handler: Handler,
+  ) {
     const { name, maxConcurrency = Infinity, timeoutMs } = config;
     this.service = {
       config,
@@ -46,10 +49,14 @@ export class FunctionServer {
   public async start(): Promise<void> {
     const header = this.publicHostHeader;
     // The internal port opens last, as it is the one that says the pod is ready.
-    const publicPort = header === undefined
-      ? await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), ({ headers }) => headers.host ?? '')
-      : undefined;
-    const port = await this.listen(integerEnv(RuntimeEnv.PORT, INTERNAL_PORT), ({ headers }) => header && headers[header]);
+    const publicPort =
+      header === undefined
+        ? await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), ({ headers }) => headers.host ?? '')
+        : undefined;
+    const port = await this.listen(
+      integerEnv(RuntimeEnv.PORT, INTERNAL_PORT),
+      ({ headers }) => header && headers[header],
+    );
     log.info('Listening', { function: this.config.name, port, publicPort });
   }
 
@@ -72,14 +79,17 @@ export class FunctionServer {
       if (answer instanceof Call) answer.start();
       else void exchange.send(answer);
     };
-    const listener = createServer({
-      IncomingMessage: DirectRequest,
-      keepAliveTimeout: 0,
-      headersTimeout: HEAD_MS,
-      requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
-      maxHeaderSize: MAX_HEAD_BYTES,
-      joinDuplicateHeaders: true,
-    }, onRequest);
+    const listener = createServer(
+      {
+        IncomingMessage: DirectRequest,
+        keepAliveTimeout: 0,
+        headersTimeout: HEAD_MS,
+        requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
+        maxHeaderSize: MAX_HEAD_BYTES,
+        joinDuplicateHeaders: true,
+      },
+      onRequest,
+    );
     // One timer for the life of a connection, where `keepAliveTimeout` would make one for each request.
     listener.timeout = IDLE_MS + (this.config.timeoutMs ?? 0);
     // With this listener, Node leaves it to the call to ask for the body.
@@ -91,7 +101,9 @@ export class FunctionServer {
 
   private dispatch(exchange: Exchange, publicHost: string | undefined): Answer | Call {
     try {
-      if (!exchange.path.startsWith('/')) throw new Refusal(400, 'The request target must be a path that starts with "/".');
+      if (!exchange.path.startsWith('/')) {
+        throw new Refusal(400, 'The request target must be a path that starts with "/".');
+      }
       return publicHost === undefined ? this.dispatchInternal(exchange) : this.dispatchPublic(exchange, publicHost);
     } catch (error) {
       if (error instanceof Refusal) return refusalAnswer(error);

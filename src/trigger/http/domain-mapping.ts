@@ -3,10 +3,16 @@ import { Checker } from '../../core/checker';
 import { localName } from '../../core/references';
 
 /** Knative Serving routes by host name through its own gateway, so its Services are no backends for another proxy. */
-export function domainMappingRule(check: Checker, { route: { host }, backends, namespace, tlsSecret }: Routing, domain: string): ProxyRule {
+export function domainMappingRule(
+  check: Checker,
+  { route: { host }, backends, namespace, tlsSecret }: Routing,
+  domain: string,
+): ProxyRule {
   if (host === undefined || host.startsWith('*') || !host.includes('.') || host.endsWith(`.${domain}`)) {
-    check.fail('A function under Scaling.knative() is published by a DomainMapping, which needs one full `host` outside the cluster\'s domain. ' +
-      'Set one such as "shop.example.com".');
+    check.fail(
+      "A function under Scaling.knative() is published by a DomainMapping, which needs one full `host` outside the cluster's domain. " +
+        'Set one such as "shop.example.com".',
+    );
   }
   return {
     proxy: 'knative',
@@ -17,7 +23,10 @@ export function domainMappingRule(check: Checker, { route: { host }, backends, n
       apiVersion: 'serving.knative.dev/v1beta1',
       kind: 'DomainMapping',
       name: host,
-      spec: { ref: { ...backends[0].service }, tls: tlsSecret && { secretName: localName(check, 'tlsSecret', tlsSecret, namespace) } },
+      spec: {
+        ref: { ...backends[0].service },
+        tls: tlsSecret && { secretName: localName(check, 'tlsSecret', tlsSecret, namespace) },
+      },
     },
   };
 }

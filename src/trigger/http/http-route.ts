@@ -4,12 +4,18 @@ import { Checker } from '../../core/checker';
 import { GatewayReference } from '../../core/cluster';
 import { checkNamespace, checkObjectName } from '../../core/names';
 
-export function httpRouteRule(check: Checker, { route, backends, namespace, tlsSecret }: Routing, gateway: GatewayReference): ProxyRule {
+export function httpRouteRule(
+  check: Checker,
+  { route, backends, namespace, tlsSecret }: Routing,
+  gateway: GatewayReference,
+): ProxyRule {
   checkObjectName(check, 'gateway.name', gateway.name);
   checkNamespace(check, 'gateway.namespace', gateway.namespace);
   if (gateway.listener !== undefined) checkObjectName(check, 'gateway.listener', gateway.listener);
   if (tlsSecret !== undefined) {
-    check.fail('An HTTPRoute has no `tlsSecret`: its Gateway holds the certificates. Remove it, and name an HTTPS listener in `gateway.listener`.');
+    check.fail(
+      'An HTTPRoute has no `tlsSecret`: its Gateway holds the certificates. Remove it, and name an HTTPS listener in `gateway.listener`.',
+    );
   }
   const match = { ...matchPath(route), methods: withHead(route.methods) };
   return {
@@ -23,13 +29,27 @@ export function httpRouteRule(check: Checker, { route, backends, namespace, tlsS
       spec: {
         // The lists are atomic, so defaults that the server fills in would show as drift in other tools.
         parentRefs: [
-          { group: 'gateway.networking.k8s.io', kind: 'Gateway', name: gateway.name, namespace: gateway.namespace, sectionName: gateway.listener },
+          {
+            group: 'gateway.networking.k8s.io',
+            kind: 'Gateway',
+            name: gateway.name,
+            namespace: gateway.namespace,
+            sectionName: gateway.listener,
+          },
         ],
         hostnames: route.host && [route.host],
-        rules: [{
-          matches: renderMatches(route, match),
-          backendRefs: backends.map(({ service, port, weight = 1 }) => ({ group: '', kind: 'Service', name: service.name, port, weight })),
-        }],
+        rules: [
+          {
+            matches: renderMatches(route, match),
+            backendRefs: backends.map(({ service, port, weight = 1 }) => ({
+              group: '',
+              kind: 'Service',
+              name: service.name,
+              port,
+              weight,
+            })),
+          },
+        ],
       },
     },
   };
@@ -39,7 +59,13 @@ function renderMatches({ cors }: RouteConfig, match: ProxyMatch): object[] {
   const path = { type: match.exact ? 'Exact' : 'PathPrefix', value: match.path };
   if (match.methods === undefined) return [{ path }];
   // A preflight goes to whichever route has the method that it asks about.
-  const preflights = cors === undefined ? [] : match.methods.map((value) =>
-    ({ path, method: 'OPTIONS', headers: [{ type: 'Exact', name: 'Access-Control-Request-Method', value }] }));
+  const preflights =
+    cors === undefined
+      ? []
+      : match.methods.map((value) => ({
+          path,
+          method: 'OPTIONS',
+          headers: [{ type: 'Exact', name: 'Access-Control-Request-Method', value }],
+        }));
   return [...match.methods.map((method) => ({ path, method })), ...preflights];
 }

@@ -64,15 +64,24 @@ export class HttpSource implements ISource {
     const { options } = this;
     const check = new Checker(scope);
     if ((options.host === undefined) === !options.anyHost) {
-      check.fail('Source.http() needs either a `host`, or `anyHost: true` to take requests for every host of the cluster.');
+      check.fail(
+        'Source.http() needs either a `host`, or `anyHost: true` to take requests for every host of the cluster.',
+      );
     }
     checkAnnotations(check, 'annotations', options.annotations);
     const route = toRouteConfig(check, name, options);
 
-    const target = bindTarget('target', context.target, { scope, callType: CallType.HTTP, triggerName: name, route: options });
+    const target = bindTarget('target', context.target, {
+      scope,
+      callType: CallType.HTTP,
+      triggerName: name,
+      route: options,
+    });
     if (target !== undefined && target.backends === undefined) {
-      check.fail(`Source.http() cannot reach the ${target.description}: it takes a Function, a Service or a split. ` +
-        'Target a function that checks each request and passes it on.');
+      check.fail(
+        `Source.http() cannot reach the ${target.description}: it takes a Function, a Service or a split. ` +
+          'Target a function that checks each request and passes it on.',
+      );
     }
     if (!target?.backends?.length) return config;
 
@@ -80,7 +89,9 @@ export class HttpSource implements ISource {
     const { namespace } = backends[0].service;
     checkReachable(check, namespaceOf(scope), namespace, description);
     if (backends.some(({ service }) => service.namespace !== namespace)) {
-      check.fail('The targets of a split are in different namespaces, and a route only reaches its own. Move them into one.');
+      check.fail(
+        'The targets of a split are in different namespaces, and a route only reaches its own. Move them into one.',
+      );
     }
     const routing = { route, backends, namespace, tlsSecret: options.tlsSecret };
     const rule = this.chooseProxy(scope, routing);
@@ -98,7 +109,11 @@ export class HttpSource implements ISource {
     const choosesOwn = this.options.gateway !== undefined || this.options.ingressClass !== undefined;
     const { gateway, ingressClass } = choosesOwn ? this.options : cluster;
     if (routing.backends[0].service.apiVersion.startsWith('serving.knative.dev/')) {
-      if (choosesOwn) check.fail('A function under Scaling.knative() is reached through Serving\'s own gateway. Remove `gateway` and `ingressClass`.');
+      if (choosesOwn) {
+        check.fail(
+          "A function under Scaling.knative() is reached through Serving's own gateway. Remove `gateway` and `ingressClass`.",
+        );
+      }
       return domainMappingRule(check, routing, cluster.domain);
     }
     if (choosesOwn && gateway !== undefined && ingressClass !== undefined) {
@@ -109,15 +124,22 @@ export class HttpSource implements ISource {
 }
 
 /** An option that neither the proxy nor a backend would enforce is refused, never dropped. */
-function checkEnforced(check: Checker, { route, backends }: Routing, { match, description }: ProxyRule, target: string): void {
+function checkEnforced(
+  check: Checker,
+  { route, backends }: Routing,
+  { match, description }: ProxyRule,
+  target: string,
+): void {
   if (backends.every(({ enforcesRoute }) => enforcesRoute)) return;
   const dropped = [
-    ...match.path !== route.path || match.exact !== (route.exact ?? false) ? [`the path "${route.path}"`] : [],
-    ...route.methods !== undefined && match.methods === undefined ? ['`methods`'] : [],
-    ...route.cors !== undefined ? ['`cors`'] : [],
+    ...(match.path !== route.path || match.exact !== (route.exact ?? false) ? [`the path "${route.path}"`] : []),
+    ...(route.methods !== undefined && match.methods === undefined ? ['`methods`'] : []),
+    ...(route.cors !== undefined ? ['`cors`'] : []),
   ];
   if (dropped.length > 0) {
-    check.fail(`The ${target} has no cdk8s-fn runtime, and ${description} cannot enforce ${dropped.join(' or ')}. ` +
-      'Use a plain path and leave the rest to the image. A `gateway` can enforce `methods`.');
+    check.fail(
+      `The ${target} has no cdk8s-fn runtime, and ${description} cannot enforce ${dropped.join(' or ')}. ` +
+        'Use a plain path and leave the rest to the image. A `gateway` can enforce `methods`.',
+    );
   }
 }

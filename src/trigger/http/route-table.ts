@@ -42,11 +42,13 @@ function conflictOf(claim: RouteClaim, other: RouteClaim): string | undefined {
   const where = `${route.host ?? 'any host'}${route.path}`;
   const rival = `the trigger ${other.scope.node.path}`;
   const sameProxy = rule.proxy === other.rule.proxy;
-  const sameRequests = shapeOf(claim) === shapeOf(other) && overlap(withHead(route.methods), withHead(other.route.methods));
+  const sameRequests =
+    shapeOf(claim) === shapeOf(other) && overlap(withHead(route.methods), withHead(other.route.methods));
 
   if (!sameProxy) {
     const sharesBackend = backendsOf(claim).some((backend) => backendsOf(other).includes(backend));
-    const optionsOf = ({ route: { methods, cors, events } }: RouteClaim): string => JSON.stringify([methods, cors, events]);
+    const optionsOf = ({ route: { methods, cors, events } }: RouteClaim): string =>
+      JSON.stringify([methods, cors, events]);
     return sameRequests && sharesBackend && optionsOf(claim) !== optionsOf(other)
       ? `A function cannot tell which proxy a request for ${where} came through, and ${rival} has other options for it. Use another host.`
       : undefined;
@@ -56,9 +58,12 @@ function conflictOf(claim: RouteClaim, other: RouteClaim): string | undefined {
   }
   if (!overlap(rule.match.methods, other.rule.match.methods)) return undefined;
   if (backendsOf(claim).join() !== backendsOf(other).join() || weightsOf(claim) !== weightsOf(other)) {
-    const byMethod = rule.object.kind === 'Ingress' && shapeOf(claim) === shapeOf(other) ? ' A `gateway` can route by method.' : '';
-    return `The route ${where} and that of ${rival} have different targets, but ${rule.description} sees both as "${rule.match.path}". ` +
-      `Give them one target, or paths that differ before any parameter.${byMethod}`;
+    const byMethod =
+      rule.object.kind === 'Ingress' && shapeOf(claim) === shapeOf(other) ? ' A `gateway` can route by method.' : '';
+    return (
+      `The route ${where} and that of ${rival} have different targets, but ${rule.description} sees both as "${rule.match.path}". ` +
+      `Give them one target, or paths that differ before any parameter.${byMethod}`
+    );
   }
   if (isTwin(claim, other) && JSON.stringify(rule.object) !== JSON.stringify(other.rule.object)) {
     return `The route ${where} shares its ${rule.object.kind} with ${rival}, but their \`tlsSecret\` or \`annotations\` differ. Make them the same.`;
@@ -68,11 +73,16 @@ function conflictOf(claim: RouteClaim, other: RouteClaim): string | undefined {
 
 /** Whether two routes that do not conflict must share one object. */
 function isTwin(claim: RouteClaim, other: RouteClaim): boolean {
-  return claim.rule.exclusive && claim.rule.proxy === other.rule.proxy && Chart.of(claim.scope) === Chart.of(other.scope);
+  return (
+    claim.rule.exclusive && claim.rule.proxy === other.rule.proxy && Chart.of(claim.scope) === Chart.of(other.scope)
+  );
 }
 
 function shapeOf({ route }: RouteClaim): string {
-  return JSON.stringify([segmentsOf(route.path).map((segment) => (isParameter(segment) ? null : segment)), route.exact]);
+  return JSON.stringify([
+    segmentsOf(route.path).map((segment) => (isParameter(segment) ? null : segment)),
+    route.exact,
+  ]);
 }
 
 function backendsOf({ backends }: RouteClaim): string[] {

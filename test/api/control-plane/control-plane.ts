@@ -87,16 +87,19 @@ export class ControlPlane {
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     writeFileSync(join(this.folder, 'accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
     writeFileSync(join(this.folder, 'tokens.csv'), `${token},admin,1,system:masters\n`);
-    const cluster = { 'server': `https://127.0.0.1:${port}`, 'certificate-authority': join(this.folder, 'apiserver.crt') };
+    const cluster = {
+      server: `https://127.0.0.1:${port}`,
+      'certificate-authority': join(this.folder, 'apiserver.crt'),
+    };
     writeFileSync(
       this.kubeconfig,
       JSON.stringify({
-        'apiVersion': 'v1',
-        'kind': 'Config',
+        apiVersion: 'v1',
+        kind: 'Config',
         'current-context': 'test',
-        'clusters': [{ name: 'test', cluster }],
-        'users': [{ name: 'admin', user: { token } }],
-        'contexts': [{ name: 'test', context: { cluster: 'test', user: 'admin' } }],
+        clusters: [{ name: 'test', cluster }],
+        users: [{ name: 'admin', user: { token } }],
+        contexts: [{ name: 'test', context: { cluster: 'test', user: 'admin' } }],
       }),
       { mode: 0o600 },
     );

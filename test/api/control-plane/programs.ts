@@ -6,10 +6,10 @@ const CACHE = resolve(__dirname, '../../../.cache');
 
 /** The conda-forge package of each program. */
 const PACKAGES = {
-  'etcd': 'etcd',
+  etcd: 'etcd',
   'kube-apiserver': 'kubernetes-server=1.34.3',
-  'kubectl': 'kubernetes-client=1.34.3',
-  'helm': 'kubernetes-helm=4.2',
+  kubectl: 'kubernetes-client=1.34.3',
+  helm: 'kubernetes-helm=4.2',
 } as const;
 
 export type Program = keyof typeof PACKAGES;
@@ -17,8 +17,15 @@ export type Program = keyof typeof PACKAGES;
 /** Finds a program in KUBEBUILDER_ASSETS or on PATH, or else installs it into .cache/. */
 export function locate(program: Program): string {
   const prefix = join(CACHE, program);
-  const folders = [process.env.KUBEBUILDER_ASSETS ?? '', join(prefix, 'bin'), ...(process.env.PATH ?? '').split(delimiter)];
-  const found = folders.filter(Boolean).map((folder) => resolve(folder, program)).find((path) => isUsable(program, path));
+  const folders = [
+    process.env.KUBEBUILDER_ASSETS ?? '',
+    join(prefix, 'bin'),
+    ...(process.env.PATH ?? '').split(delimiter),
+  ];
+  const found = folders
+    .filter(Boolean)
+    .map((folder) => resolve(folder, program))
+    .find((path) => isUsable(program, path));
   return found ?? install(program, prefix);
 }
 
@@ -35,11 +42,23 @@ function install(program: Program, prefix: string): string {
   rmSync(prefix, { recursive: true, force: true });
   const { error, status, stderr } = spawnSync(
     'micromamba',
-    ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', PACKAGES[program]],
+    [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+      PACKAGES[program],
+    ],
     { encoding: 'utf8' },
   );
   if (status !== 0) {
-    const cause = error ? 'micromamba, which would install it, is not on PATH' : `micromamba could not install it:\n${stderr}`;
+    const cause = error
+      ? 'micromamba, which would install it, is not on PATH'
+      : `micromamba could not install it:\n${stderr}`;
     throw new Error(`${program} is missing. Put it on PATH or in the folder named by KUBEBUILDER_ASSETS; ${cause}`);
   }
   return join(prefix, 'bin', program);

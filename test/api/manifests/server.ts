@@ -5,18 +5,30 @@ import { parseAllDocuments } from 'yaml';
 import { run } from '../../support/run';
 
 export function kubectl(args: string[], input?: string): Promise<string> {
-  return run(process.env.API_KUBECTL!, ['--kubeconfig', process.env.API_KUBECONFIG!, '--warnings-as-errors', ...args], { input });
+  return run(process.env.API_KUBECTL!, ['--kubeconfig', process.env.API_KUBECONFIG!, '--warnings-as-errors', ...args], {
+    input,
+  });
 }
 
 export async function createRestrictedNamespace(name: string): Promise<void> {
-  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted', 'pod-security.kubernetes.io/warn': 'restricted' };
-  await kubectl(['create', '-f', '-'], JSON.stringify({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } }));
+  const labels = {
+    'pod-security.kubernetes.io/enforce': 'restricted',
+    'pod-security.kubernetes.io/warn': 'restricted',
+  };
+  await kubectl(
+    ['create', '-f', '-'],
+    JSON.stringify({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } }),
+  );
 }
 
 /** What Knative's controllers would make of the templates in its objects, which its own schemas leave unchecked. */
 function derivedObjects({ apiVersion, kind, metadata: { name, namespace }, spec }: any): object[] {
   const metadata = { name: `${name}-derived`, namespace };
-  if (kind === 'JobSink') return [{ apiVersion: 'batch/v1', kind: 'Job', metadata: { ...spec.job.metadata, ...metadata }, spec: spec.job.spec }];
+  if (kind === 'JobSink') {
+    return [
+      { apiVersion: 'batch/v1', kind: 'Job', metadata: { ...spec.job.metadata, ...metadata }, spec: spec.job.spec },
+    ];
+  }
   if (spec?.channelTemplate) return [{ spec: {}, ...spec.channelTemplate, metadata }];
   if (apiVersion === 'serving.knative.dev/v1') {
     const { timeoutSeconds, containerConcurrency, ...pod } = spec.template.spec;
@@ -28,13 +40,21 @@ function derivedObjects({ apiVersion, kind, metadata: { name, namespace }, spec 
 /** Fails on any error or warning, those of Pod Security and of unknown fields included. */
 export async function dryRun(objects: any[], namespace: string): Promise<void> {
   const all = [...objects, ...objects.flatMap(derivedObjects)];
-  await kubectl(['apply', '--server-side', '--dry-run=server', '--validate=strict', '-n', namespace, '-f', '-'], Yaml.stringify(...all));
+  await kubectl(
+    ['apply', '--server-side', '--dry-run=server', '--validate=strict', '-n', namespace, '-f', '-'],
+    Yaml.stringify(...all),
+  );
   expect(all.flatMap(unknownFields)).toEqual([]);
 }
 
-const crds = readdirSync(process.env.CRD_DIR!, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith('.yaml'))
+const crds = readdirSync(process.env.CRD_DIR!, { recursive: true, encoding: 'utf8' })
+  .filter((path) => path.endsWith('.yaml'))
   .filter((path) => /knative/.test(readFileSync(join(process.env.CRD_DIR!, path), 'utf8')))
-  .flatMap((path) => parseAllDocuments(readFileSync(join(process.env.CRD_DIR!, path), 'utf8')).map((document) => document.toJS({ maxAliasCount: -1 })))
+  .flatMap((path) =>
+    parseAllDocuments(readFileSync(join(process.env.CRD_DIR!, path), 'utf8')).map((document) =>
+      document.toJS({ maxAliasCount: -1 }),
+    ),
+  )
   .filter((object) => object?.kind === 'CustomResourceDefinition');
 
 /** Knative's schemas keep unknown fields that its webhook then refuses, so they are read here as if they were closed. */

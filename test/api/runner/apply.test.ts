@@ -54,7 +54,9 @@ describe('validation', () => {
   });
 
   test("passes the server's warnings on, once each", async () => {
-    await box.edit(namespace(box.namespace), { metadata: { labels: { 'pod-security.kubernetes.io/warn': 'restricted' } } });
+    await box.edit(namespace(box.namespace), {
+      metadata: { labels: { 'pod-security.kubernetes.io/warn': 'restricted' } },
+    });
     await box.apply([deployment('web')]);
     expect(box.events.filter(({ type }) => type === 'warning')).toEqual([
       { type: 'warning', message: expect.stringContaining('PodSecurity "restricted') },
@@ -106,7 +108,9 @@ describe('order', () => {
   test('validates all that is in a new namespace before it writes any of it', async () => {
     const name = uniqueName('new');
     const objects = [configMap('fine'), deployment('bad', { spec: { replicas: -1 } })];
-    const error = await failureOf(box.apply(objects, { namespace: name, createNamespace: true, cluster: proxy.cluster }));
+    const error = await failureOf(
+      box.apply(objects, { namespace: name, createNamespace: true, cluster: proxy.cluster }),
+    );
     expect(error.message).toContain('spec.replicas');
     expect(proxy.objectWrites).toEqual(['POST v1/namespaces']);
   });
@@ -134,7 +138,9 @@ describe('order', () => {
     await box.create(
       withMetadata(service('web'), { ownerReferences: [{ apiVersion, kind, name: 'web', uid, controller: true }] }),
     );
-    const collectGarbage = eventually(async () => !(await box.get(knativeService('web')))).then(() => box.delete(service('web')));
+    const collectGarbage = eventually(async () => !(await box.get(knativeService('web')))).then(() =>
+      box.delete(service('web')),
+    );
     await Promise.all([box.apply([service('web')]), collectGarbage]);
     expect((await box.get(service('web'))).metadata.ownerReferences).toBeUndefined();
   });
@@ -143,7 +149,9 @@ describe('order', () => {
     await box.apply([service('old', { type: 'NodePort' })]);
     const { ports } = (await box.get(service('old'))).spec;
     await box.apply([service('new', { type: 'NodePort', ports })]);
-    expect((await box.list(service('new'))).map(({ metadata, spec }) => [metadata.name, spec.ports])).toEqual([['new', ports]]);
+    expect((await box.list(service('new'))).map(({ metadata, spec }) => [metadata.name, spec.ports])).toEqual([
+      ['new', ports],
+    ]);
   });
 
   test('explains an Ingress that is refused because of the one it replaces', async () => {
@@ -160,7 +168,10 @@ describe('order', () => {
     await box.apply([deployment('web')]);
     const recreate = deployment('web', { spec: { strategy: { type: 'Recreate' } } });
     const { plan } = await box.apply([recreate]);
-    expect(plan.changes[0].fields.map(({ path }) => path)).toEqual(['spec.strategy.type', 'spec.strategy.rollingUpdate']);
+    expect(plan.changes[0].fields.map(({ path }) => path)).toEqual([
+      'spec.strategy.type',
+      'spec.strategy.rollingUpdate',
+    ]);
     expect((await box.get(recreate)).spec.strategy).toEqual({ type: 'Recreate' });
   });
 });
@@ -182,7 +193,10 @@ describe('immutable fields', () => {
   ])('%s is replaced only on request', async (_, before, after) => {
     await box.apply([before]);
     const { uid } = (await box.get(before)).metadata;
-    expect(await failureOf(box.apply([after]))).toMatchObject({ code: 'refused', message: expect.stringContaining('--replace') });
+    expect(await failureOf(box.apply([after]))).toMatchObject({
+      code: 'refused',
+      message: expect.stringContaining('--replace'),
+    });
     expect((await box.get(before)).metadata.uid).toBe(uid);
     await box.apply([after], { replace: true });
     expect((await box.get(after)).metadata.uid).not.toBe(uid);
@@ -191,16 +205,18 @@ describe('immutable fields', () => {
   test('nothing is deleted for a manifest that is invalid too, or whose bad value merely says "immutable"', async () => {
     await box.apply([deployment('web')]);
     for (const options of [{ app: 'other', spec: { replicas: -1 } }, { container: { name: 'field is immutable' } }]) {
-      expect((await failureOf(box.apply([deployment('web', options)], { replace: true, cluster: proxy.cluster }))).code).toBe(
-        'input',
-      );
+      expect(
+        (await failureOf(box.apply([deployment('web', options)], { replace: true, cluster: proxy.cluster }))).code,
+      ).toBe('input');
     }
     expect(proxy.objectWrites).toEqual([]);
   });
 
   test('a claim is not replaced by --replace alone', async () => {
     await box.apply([claim('data')]);
-    const { message } = await failureOf(box.apply([claim('data', { accessModes: ['ReadWriteMany'] })], { replace: true }));
+    const { message } = await failureOf(
+      box.apply([claim('data', { accessModes: ['ReadWriteMany'] })], { replace: true }),
+    );
     expect(message).toContain('--delete-protected');
   });
 });
@@ -232,7 +248,10 @@ describe('a cluster that changes after the plan', () => {
 
   test('neither overwrites nor removes an object that someone has just created', async () => {
     await failureOf(
-      box.apply([configMap('one')], { ...meanwhile(() => box.create(configMap('one', { key: 'theirs' }))), rollback: true }),
+      box.apply([configMap('one')], {
+        ...meanwhile(() => box.create(configMap('one', { key: 'theirs' }))),
+        rollback: true,
+      }),
     );
     expect((await box.get(configMap('one'))).data).toEqual({ key: 'theirs' });
   });
@@ -247,7 +266,9 @@ describe('a cluster that changes after the plan', () => {
 });
 
 test('a declined plan writes nothing', async () => {
-  expect((await box.apply([configMap('one')], { confirm: () => false, cluster: proxy.cluster })).status).toBe('declined');
+  expect((await box.apply([configMap('one')], { confirm: () => false, cluster: proxy.cluster })).status).toBe(
+    'declined',
+  );
   expect(proxy.exchanges.filter(({ isWrite }) => isWrite)).toEqual([]);
 });
 

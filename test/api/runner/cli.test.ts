@@ -26,7 +26,10 @@ test('a cdk8s project goes through its whole life', async () => {
     'main.js': appSource('1'),
   });
   const git = (...args: string[]) =>
-    execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], { cwd, encoding: 'utf8' });
+    execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+      cwd,
+      encoding: 'utf8',
+    });
   git('init', '--quiet');
   git('commit', '--quiet', '--allow-empty', '--no-gpg-sign', '--message', 'Start');
   const cli = (...args: string[]) => runCli(args, { cwd, env: { KUBECONFIG } });
@@ -37,7 +40,9 @@ test('a cdk8s project goes through its whole life', async () => {
     code: 0,
     stdout: expect.stringContaining(`release "acme-shop" in namespace "${box.namespace}" is now at revision 1`),
   });
-  expect(first.stderr).toMatch(new RegExp(`^Context "test", server ${adminCluster.server}\nnoise on stdout\n.*Writing 2/2`, 's'));
+  expect(first.stderr).toMatch(
+    new RegExp(`^Context "test", server ${adminCluster.server}\nnoise on stdout\n.*Writing 2/2`, 's'),
+  );
   expect(await cli('diff')).toMatchObject({ code: 0, stdout: 'No changes: 2 objects are up to date.\n' });
 
   writeFileSync(join(cwd, 'main.js'), appSource('2'));
@@ -71,7 +76,8 @@ test('diff is coloured on request, not under NO_COLOR, and exits 2 for what the 
 });
 
 test('scalars are read exactly as kubectl reads them', async () => {
-  const scalars = `0644 0o17 0x1F 0b101 089 -012 +5 1_000 1e3 1.5 .5 5. 1_0.5 0x 1e y N yes No ON off True tRUE ~ null Null nil
+  const scalars =
+    `0644 0o17 0x1F 0b101 089 -012 +5 1_000 1e3 1.5 .5 5. 1_0.5 0x 1e y N yes No ON off True tRUE ~ null Null nil
     2001-12-14 2001-12-14T21:59:43Z 12:30 1:2:3 1.2.3 _1 = "0644" 'yes' 0.10 -0 1e999 0X1f 0O7 1__0 0_x0 +.5 -.5e+2 .`.split(
       /\s+/,
     );

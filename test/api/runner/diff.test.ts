@@ -2,7 +2,16 @@ import { gzipSync } from 'node:zlib';
 import { kubectl } from './support/api-sandbox';
 import { box, proxy } from './support/world';
 import { formatPlan } from '../../../src/runner';
-import { codeMap, configMap, deployment, hpa, object, secret, service, withMetadata } from '../../runner/support/objects';
+import {
+  codeMap,
+  configMap,
+  deployment,
+  hpa,
+  object,
+  secret,
+  service,
+  withMetadata,
+} from '../../runner/support/objects';
 import { actionsOf, failureOf } from '../../runner/support/sandbox';
 
 const IMAGE = 'spec.template.spec.containers[name=main].image';
@@ -11,7 +20,12 @@ const setImage = (value: string) => [{ op: 'replace', path: '/spec/template/spec
 describe('the plan', () => {
   test('has every action, writes nothing, and is the one that apply carries out', async () => {
     await box.apply([configMap('same'), configMap('edited'), configMap('gone'), deployment('web')]);
-    const next = [configMap('same'), configMap('edited', { key: 'new' }), configMap('new'), deployment('web', { app: 'other' })];
+    const next = [
+      configMap('same'),
+      configMap('edited', { key: 'new' }),
+      configMap('new'),
+      deployment('web', { app: 'other' }),
+    ];
 
     const plan = await box.diff(next, { cluster: proxy.cluster, replace: true });
     expect(actionsOf(plan)).toEqual([
@@ -29,10 +43,13 @@ describe('the plan', () => {
   });
 
   test('ignores defaults and the spelling of quantities', async () => {
-    const withCpu = (cpu: string, more = {}) => deployment('web', { container: { resources: { limits: { cpu } }, ...more } });
+    const withCpu = (cpu: string, more = {}) =>
+      deployment('web', { container: { resources: { limits: { cpu } }, ...more } });
     await box.apply([withCpu('1000m'), service('web')]);
     expect(
-      actionsOf(await box.diff([withCpu('1', { imagePullPolicy: 'IfNotPresent' }), service('web', { type: 'ClusterIP' })])),
+      actionsOf(
+        await box.diff([withCpu('1', { imagePullPolicy: 'IfNotPresent' }), service('web', { type: 'ClusterIP' })]),
+      ),
     ).toEqual([]);
   });
 
@@ -60,7 +77,11 @@ describe('the plan', () => {
       { namespace: box.namespace },
     );
     const { plan } = await box.apply([role]);
-    expect(plan.changes[0].object).toEqual({ apiVersion: role.apiVersion, kind: 'ClusterRole', name: role.metadata.name });
+    expect(plan.changes[0].object).toEqual({
+      apiVersion: role.apiVersion,
+      kind: 'ClusterRole',
+      name: role.metadata.name,
+    });
     expect((await box.diff([withMetadata(role, { namespace: undefined })])).hasChanges).toBe(false);
   });
 
@@ -73,7 +94,9 @@ describe('the plan', () => {
 
   test('takes what kubectl exported for the object itself', async () => {
     await box.apply([configMap('one')]);
-    expect((await box.diff([JSON.parse(await kubectl(box, ['get', 'configmap/one', '-o', 'json']))])).hasChanges).toBe(false);
+    expect((await box.diff([JSON.parse(await kubectl(box, ['get', 'configmap/one', '-o', 'json']))])).hasChanges).toBe(
+      false,
+    );
   });
 
   test('is not misled by an object that changes between the list and the dry run', async () => {
@@ -93,11 +116,19 @@ describe('the plan', () => {
 describe('drift', () => {
   test('names who edited a field, and apply undoes it but leaves their additions', async () => {
     await box.apply([deployment('web')]);
-    await box.edit(deployment('web'), [...setImage('app:hotfix'), { op: 'add', path: '/metadata/labels/team', value: 'a' }]);
+    await box.edit(deployment('web'), [
+      ...setImage('app:hotfix'),
+      { op: 'add', path: '/metadata/labels/team', value: 'a' },
+    ]);
 
     const { plan } = await box.apply([deployment('web')]);
-    expect(plan.changes[0].fields).toEqual([{ path: IMAGE, before: 'app:hotfix', after: 'app:1', editedBy: 'kubectl-edit' }]);
-    expect(await box.get(deployment('web'))).toMatchObject({ metadata: { labels: { team: 'a' } }, spec: deployment('web').spec });
+    expect(plan.changes[0].fields).toEqual([
+      { path: IMAGE, before: 'app:hotfix', after: 'app:1', editedBy: 'kubectl-edit' },
+    ]);
+    expect(await box.get(deployment('web'))).toMatchObject({
+      metadata: { labels: { team: 'a' } },
+      spec: deployment('web').spec,
+    });
   });
 
   test.each([
@@ -155,7 +186,8 @@ describe('Secrets', () => {
   test('are taken out of what a webhook says', async () => {
     proxy.on(
       ({ isDryRun }) => isDryRun,
-      (exchange) => exchange.fail(400, { message: 'denied: swordfish (c3dvcmRmaXNo)' }, { Warning: '299 - "weak: swordfish"' }),
+      (exchange) =>
+        exchange.fail(400, { message: 'denied: swordfish (c3dvcmRmaXNo)' }, { Warning: '299 - "weak: swordfish"' }),
     );
     const error = await failureOf(box.diff([secret('one', { password: 'swordfish' })], { cluster: proxy.cluster }));
     expect(error.message).toContain('denied: (hidden) ((hidden))');
@@ -181,9 +213,9 @@ describe('function code', () => {
 
   test('is unpacked from an archive', async () => {
     await box.apply([codeMap('a', { 'index.js': 'one\n' })]);
-    const archive = gzipSync(JSON.stringify({ 'index.js': { text: 'two\n' }, 'lib/logo.png': { base64: 'AA==' } })).toString(
-      'base64',
-    );
+    const archive = gzipSync(
+      JSON.stringify({ 'index.js': { text: 'two\n' }, 'lib/logo.png': { base64: 'AA==' } }),
+    ).toString('base64');
     const plan = await box.diff([{ ...codeMap('b', {}), binaryData: { 'cdk8s-fn-code.json.gz': archive } }]);
     expect(plan.changes[0].files).toEqual([
       { path: 'index.js', action: 'update', patch: '@@ -1,1 +1,1 @@\n-one\n+two' },

@@ -112,7 +112,11 @@ describe('kill -9 just after any write', () => {
 
         await box.apply(after);
         const left = await Promise.all([configMap(''), service(''), deployment('')].map((kind) => box.names(kind)));
-        expect([lastWrite, left.flat(), (await box.get(after[0])).data]).toEqual([lastWrite, ['updated'], { key: 'last' }]);
+        expect([lastWrite, left.flat(), (await box.get(after[0])).data]).toEqual([
+          lastWrite,
+          ['updated'],
+          { key: 'last' },
+        ]);
         await box.destroy();
         expect(await box.names(secret('', {}))).toEqual([]);
         expect(lastWrite).toBeLessThan(30);

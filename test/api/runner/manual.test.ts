@@ -6,7 +6,7 @@ import { KUBECONFIG } from './support/api-sandbox';
 import { ROOT, folderWith } from '../../runner/support/cli';
 import { configMap } from '../../runner/support/objects';
 
-test('the library\'s sample runs as printed', async () => {
+test("the library's sample runs as printed", async () => {
   const [, sample] = /```js\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/runner.md'), 'utf8'))!;
   const cwd = folderWith({ 'sample.mjs': sample, 'manifests/one.json': configMap('one') });
   mkdirSync(join(cwd, 'node_modules'));

@@ -47,7 +47,9 @@ describe("an object of another's", () => {
   ])('is given back as it was when a %s apply fails', async (_, earlier) => {
     if (earlier.length > 0) await box.apply(earlier);
     const before = await box.create(withMetadata(configMap('one', { theirs: '1' }), helm), 'helm');
-    await failureOf(box.apply([configMap('one', { ours: '1' }), deployment('web')], { adopt: true, wait: true, timeoutMs: 300 }));
+    await failureOf(
+      box.apply([configMap('one', { ours: '1' }), deployment('web')], { adopt: true, wait: true, timeoutMs: 300 }),
+    );
     expect(await box.get(configMap('one'))).toEqual(withMetadata(before, { resourceVersion: expect.any(String) }));
     await box.destroy();
     expect(await box.names(configMap(''))).toEqual(['one']);
@@ -67,14 +69,17 @@ describe("an object of another's", () => {
 describe('a route of another release', () => {
   test('is refused on an Ingress, in any namespace, unless the path or the class differs', async () => {
     const host = `${box.namespace}.example.com`;
-    await box.apply([ingress('theirs', host, '/shop', 'public')], { namespace: `${box.namespace}-2`, createNamespace: true });
+    await box.apply([ingress('theirs', host, '/shop', 'public')], {
+      namespace: `${box.namespace}-2`,
+      createNamespace: true,
+    });
     const { message } = await failureOf(box.apply([ingress('ours', host, '/shop/')]));
     expect(message).toContain(
       `routes ${host}/shop, which Ingress ${box.namespace}-2/theirs of release "app" in namespace "${box.namespace}-2"`,
     );
-    expect(actionsOf(await box.diff([ingress('a', host, '/shop/cart'), ingress('b', host, '/shop', 'internal')]))).toHaveLength(
-      2,
-    );
+    expect(
+      actionsOf(await box.diff([ingress('a', host, '/shop/cart'), ingress('b', host, '/shop', 'internal')])),
+    ).toHaveLength(2);
   });
 
   test('is refused on an HTTPRoute, unless the method differs', async () => {

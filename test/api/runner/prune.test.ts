@@ -36,7 +36,9 @@ describe('prune', () => {
     const { labels } = (await box.get(base)).metadata;
     await box.delete(configMap('old'));
     await box.create(withMetadata(configMap('old'), { labels }));
-    expect((await box.apply([base])).plan.kept).toMatchObject([{ reason: expect.stringContaining('another of the same name') }]);
+    expect((await box.apply([base])).plan.kept).toMatchObject([
+      { reason: expect.stringContaining('another of the same name') },
+    ]);
     expect((await box.diff([base])).kept).toEqual([]);
     expect(await box.names(base)).toEqual(['base', 'old']);
   });
@@ -58,7 +60,11 @@ describe('prune', () => {
   });
 
   test('keeps what a controller has taken, and what is annotated to be kept', async () => {
-    await box.apply([base, configMap('taken'), withMetadata(configMap('marked'), { annotations: { 'cdk8s-fn/keep': 'true' } })]);
+    await box.apply([
+      base,
+      configMap('taken'),
+      withMetadata(configMap('marked'), { annotations: { 'cdk8s-fn/keep': 'true' } }),
+    ]);
     await box.edit(configMap('taken'), { metadata: ownedBy(await box.get(base)) });
     await box.apply([base]);
     expect(await box.names(base)).toEqual(['base', 'marked', 'taken']);
@@ -77,7 +83,10 @@ describe('prune', () => {
 
   test('refuses empty input unless told otherwise', async () => {
     await box.apply([base]);
-    expect(await failureOf(box.apply([]))).toMatchObject({ code: 'refused', message: expect.stringContaining('--allow-empty') });
+    expect(await failureOf(box.apply([]))).toMatchObject({
+      code: 'refused',
+      message: expect.stringContaining('--allow-empty'),
+    });
     await box.apply([], { allowEmpty: true });
     expect(await box.names(base)).toEqual([]);
   });
@@ -149,7 +158,9 @@ describe('old code', () => {
     const live = await box.get(deployment('web'));
     const metadata = { ...ownedBy(live), annotations: { 'deployment.kubernetes.io/revision': String(revision) } };
     const { selector, template } = live.spec;
-    await box.create(object('apps/v1', 'ReplicaSet', `web-${hash}`, { spec: { selector, template, replicas: 0 } }, metadata));
+    await box.create(
+      object('apps/v1', 'ReplicaSet', `web-${hash}`, { spec: { selector, template, replicas: 0 } }, metadata),
+    );
   };
 
   test('stays for the previous ReplicaSet, and no longer', async () => {
@@ -157,7 +168,9 @@ describe('old code', () => {
     expect(await box.names(base)).toEqual(['code-b', 'code-c']);
     expect(await box.diff(version('c'))).toMatchObject({ hasChanges: false, kept: [{ object: { name: 'code-b' } }] });
 
-    for (const hash of ['b', 'd']) expect((await box.diff(version(hash))).changes[0].files[0].patch).toContain(`-c\n+${hash}`);
+    for (const hash of ['b', 'd']) {
+      expect((await box.diff(version(hash))).changes[0].files[0].patch).toContain(`-c\n+${hash}`);
+    }
     await box.apply([base]);
     expect(await box.names(base)).toEqual(['base']);
   });
@@ -188,7 +201,14 @@ describe('destroy', () => {
     await box.create(withMetadata(job('unrelated'), { labels: { 'cdk8s-fn/trigger': 'other' } }));
 
     expect((await box.destroy({ wait: true })).plan.kept).toMatchObject([{ object: { name: 'data' } }]);
-    const kinds = [base, cronJob(''), job(''), claim(''), secret('', {}), object('coordination.k8s.io/v1', 'Lease', '')];
+    const kinds = [
+      base,
+      cronJob(''),
+      job(''),
+      claim(''),
+      secret('', {}),
+      object('coordination.k8s.io/v1', 'Lease', ''),
+    ];
     expect((await Promise.all(kinds.map((kind) => box.names(kind)))).flat()).toEqual(['unrelated', 'data']);
     expect(actionsOf(await box.diff([claim('data')]))).toEqual([]);
   });
@@ -210,6 +230,9 @@ describe('destroy', () => {
   test('of a release that does not exist changes nothing, and names those that do', async () => {
     await box.apply([base]);
     expect((await box.destroy({ release: 'ap' })).status).toBe('unchanged');
-    expect(box.events.at(-1)).toEqual({ type: 'warning', message: expect.stringContaining('That namespace has: app.') });
+    expect(box.events.at(-1)).toEqual({
+      type: 'warning',
+      message: expect.stringContaining('That namespace has: app.'),
+    });
   });
 });

@@ -64,7 +64,8 @@ test('does not wait for a claim that no pod uses', async () => {
 
 describe('a watch', () => {
   const isWatch = ({ url }: Exchange) => url.includes('/deployments?') && url.includes('watch=true');
-  const lists = () => proxy.exchanges.filter((exchange) => exchange.url.includes('/deployments?') && !isWatch(exchange));
+  const lists = () =>
+    proxy.exchanges.filter((exchange) => exchange.url.includes('/deployments?') && !isWatch(exchange));
   const event = (type: string, object: object) => `${JSON.stringify({ type, object })}\n`;
 
   test.each<[string, number, (exchange: Exchange) => unknown]>([
@@ -80,9 +81,7 @@ describe('a watch', () => {
       await sleep(20);
       fault(exchange);
     });
-    expect((await box.apply([web], { ...waiting, timeoutMs: 40_000, cluster: proxy.cluster })).status).toBe(
-      'changed',
-    );
+    expect((await box.apply([web], { ...waiting, timeoutMs: 40_000, cluster: proxy.cluster })).status).toBe('changed');
     expect(lists()).toHaveLength(expectedLists);
   });
 });

@@ -45,7 +45,9 @@ test('of a newer format is refused', async () => {
 test('that is damaged says how to go on, and that works', async () => {
   await box.apply([configMap('one')]);
   for (const part of await box.list(head)) if (part.metadata.name !== head.metadata.name) await box.delete(part);
-  expect((await failureOf(box.diff([configMap('one')]))).message).toContain('delete the Secret cdk8s-fn.app and apply again');
+  expect((await failureOf(box.diff([configMap('one')]))).message).toContain(
+    'delete the Secret cdk8s-fn.app and apply again',
+  );
   await box.delete(head);
   expect(await box.apply([configMap('one')])).toMatchObject({ status: 'unchanged', revision: 1 });
 });

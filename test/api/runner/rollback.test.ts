@@ -29,7 +29,9 @@ describe('a failed apply', () => {
 
   test('returns to it when a write is denied', async () => {
     await box.apply([version('1')]);
-    proxy.on(writeOf('deployments'), (exchange) => exchange.fail(403, { message: 'admission webhook denied the request' }));
+    proxy.on(writeOf('deployments'), (exchange) =>
+      exchange.fail(403, { message: 'admission webhook denied the request' }),
+    );
     await failureOf(box.apply([version('2'), deployment('web')], { cluster: proxy.cluster }));
     expect(await current()).toBe('1');
     expect(proxy.objectWrites.filter((write) => write.includes('deployments'))).toHaveLength(1);
@@ -40,14 +42,20 @@ describe('a failed apply', () => {
     await box.apply([], { manifests: stable });
     await box.edit(version(''), { data: { key: 'by hand' } });
     await failureOf(
-      box.apply([], { manifests: [...stable, ...manifestsOf([deployment('web')], 'new')], charts: ['new'], ...briefly }),
+      box.apply([], {
+        manifests: [...stable, ...manifestsOf([deployment('web')], 'new')],
+        charts: ['new'],
+        ...briefly,
+      }),
     );
     expect([await current(), await box.names(deployment(''))]).toEqual(['by hand', []]);
   });
 
   test('that is the first removes what it created, but for claims', async () => {
     const { message } = await failureOf(box.apply([version('1'), claim('data'), deployment('web')], briefly));
-    expect(message).toContain(`what this apply created was removed, except for PersistentVolumeClaim ${box.namespace}/data`);
+    expect(message).toContain(
+      `what this apply created was removed, except for PersistentVolumeClaim ${box.namespace}/data`,
+    );
     expect([await box.names(version('')), await box.names(deployment(''))]).toEqual([[], []]);
   });
 
@@ -73,7 +81,9 @@ describe('a failed apply', () => {
     await box.apply([version('1')]);
     proxy.on(writeOf('configmaps'), (exchange) => exchange.pass());
     proxy.on(writeOf('configmaps'), (exchange) => exchange.fail(403, { message: 'frozen' }));
-    const { message } = await failureOf(box.apply([version('2'), deployment('web')], { ...briefly, cluster: proxy.cluster }));
+    const { message } = await failureOf(
+      box.apply([version('2'), deployment('web')], { ...briefly, cluster: proxy.cluster }),
+    );
     expect(message).toMatch(/web was not ready.*It could not be undone: .*frozen/s);
     expect(await statuses()).toEqual(['succeeded', 'failed', 'failed to 1']);
   });

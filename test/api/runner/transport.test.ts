@@ -31,7 +31,8 @@ describe('retries', () => {
     ],
     [
       'a race for a quota',
-      (exchange) => exchange.fail(409, { message: 'the object has been modified', details: { kind: 'resourcequotas' } }),
+      (exchange) =>
+        exchange.fail(409, { message: 'the object has been modified', details: { kind: 'resourcequotas' } }),
     ],
   ])('get past %s', async (_, fault) => {
     proxy.on(writeOf('configmaps'), fault, 2);
@@ -174,7 +175,9 @@ describe('credentials', () => {
   test('a token file and impersonated groups are used', async () => {
     const tokenFile = join(folderWith(), 'token');
     writeFileSync(tokenFile, `${adminUser.token}\n`);
-    await box.apply(many(1), { cluster: await connectAs({ tokenFile, 'as': 'deployer', 'as-groups': ['system:masters'] }) });
+    await box.apply(many(1), {
+      cluster: await connectAs({ tokenFile, as: 'deployer', 'as-groups': ['system:masters'] }),
+    });
     expect((await box.history())[0].user).toBe('deployer');
   });
 
@@ -189,7 +192,7 @@ describe('credentials', () => {
 });
 
 describe('a proxy', () => {
-  const behindProxy = { 'server': 'https://cluster.invalid', 'tls-server-name': 'kubernetes' };
+  const behindProxy = { server: 'https://cluster.invalid', 'tls-server-name': 'kubernetes' };
 
   function tunnel(client: Socket, greeting: string | Uint8Array): void {
     const upstream = connect(Number(new URL(adminCluster.server).port), '127.0.0.1', () => client.write(greeting));

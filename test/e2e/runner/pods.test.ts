@@ -82,7 +82,10 @@ scenario('a missing Secret fails early, and adding it mends the same pod', async
 
 scenario('a missing Secret of a volume fails early', async (box) => {
   const volumes = [{ name: 'keys', secret: { secretName: 'absent' } }];
-  const web = deployment('web', running('sleep 3600', { volumeMounts: [{ name: 'keys', mountPath: '/keys' }] }, { volumes }));
+  const web = deployment(
+    'web',
+    running('sleep 3600', { volumeMounts: [{ name: 'keys', mountPath: '/keys' }] }, { volumes }),
+  );
   expect((await failureOf(box.apply([web]))).message).toMatch(/MountVolume.*secret "absent" not found/);
 });
 
@@ -119,7 +122,9 @@ scenario('the previous ReplicaSet keeps its code, so that undoing a rollout work
   const { generation } = (await box.edit(previous, { spec: previous.spec })).metadata;
   await eventually(async () => {
     const { observedGeneration, replicas, updatedReplicas, availableReplicas } = (await box.get(previous)).status;
-    return observedGeneration >= generation && [replicas, updatedReplicas, availableReplicas].every((count) => count === 1);
+    return (
+      observedGeneration >= generation && [replicas, updatedReplicas, availableReplicas].every((count) => count === 1)
+    );
   });
 });
 

@@ -16,45 +16,65 @@ afterEach(Pod.stopAll);
 test('the constants that it copies from the contract are the same', () => {
   const { INTERNAL_PORT, PUBLIC_PORT, CODE_DIR, CODE_ARCHIVE_FILE, PYTHON_PACKAGES_DIR } = layout;
   const script = 'import json, fn_config; print(json.dumps({k: v for k, v in vars(fn_config).items() if k.isupper()}))';
-  const copied = execFileSync('python3', ['-B', '-c', script], { cwd: join(__dirname, '../../../dist/pod/python'), encoding: 'utf8' });
-  expect(JSON.parse(copied))
-    .toEqual({ INTERNAL_PORT, PUBLIC_PORT, CODE_DIR, CODE_ARCHIVE_FILE, PYTHON_PACKAGES_DIR, NAMESPACE_PLACEHOLDER });
+  const copied = execFileSync('python3', ['-B', '-c', script], {
+    cwd: join(__dirname, '../../../dist/pod/python'),
+    encoding: 'utf8',
+  });
+  expect(JSON.parse(copied)).toEqual({
+    INTERNAL_PORT,
+    PUBLIC_PORT,
+    CODE_DIR,
+    CODE_ARCHIVE_FILE,
+    PYTHON_PACKAGES_DIR,
+    NAMESPACE_PLACEHOLDER,
+  });
 });
 
 test('an entry in a subfolder imports its neighbours, the code folder and vendored packages, and runs once', async () => {
-  const pod = await new Pod(withCode({
-    'shop/main.py': `
+  const pod = await new Pod(
+    withCode({
+      'shop/main.py': `
 import beside, top, vendored
 from . import relative
 print("loaded")
 def handler(event, context):
     import shop.main
     return [beside.NAME, top.NAME, vendored.NAME, relative.NAME]`,
-    'shop/beside.py': 'NAME = "beside"',
-    'shop/relative.py': 'NAME = "relative"',
-    'top.py': 'NAME = "top"',
-    'site-packages/vendored/__init__.py': 'NAME = "vendored"',
-  })).ready();
+      'shop/beside.py': 'NAME = "beside"',
+      'shop/relative.py': 'NAME = "relative"',
+      'top.py': 'NAME = "top"',
+      'site-packages/vendored/__init__.py': 'NAME = "vendored"',
+    }),
+  ).ready();
   expect((await pod.internal.call()).json).toEqual(['beside', 'top', 'vendored', 'relative']);
   expect(pod.lines.filter((line) => line.message === 'loaded')).toHaveLength(1);
 });
 
 test("a user's modules cannot shadow the standard library, and the log says so", async () => {
-  const pod = await new Pod(withCode({
-    'queue.py': 'import colorsys\ndef handler(event, context):\n    context.publish("orders", type="a")\n    return colorsys.ONE_THIRD',
-    'colorsys.py': 'raise ImportError',
-    'stringprep.py': 'raise ImportError',
-  }), { config: { publish: { orders: sink.url('/') } } }).ready();
+  const pod = await new Pod(
+    withCode({
+      'queue.py':
+        'import colorsys\ndef handler(event, context):\n    context.publish("orders", type="a")\n    return colorsys.ONE_THIRD',
+      'colorsys.py': 'raise ImportError',
+      'stringprep.py': 'raise ImportError',
+    }),
+    { config: { publish: { orders: sink.url('/') } } },
+  ).ready();
   expect((await pod.internal.call()).json).toBe(1 / 3);
-  expect(pod.lines.filter((line) => line.level === 'warn').map((line) => line.message).sort()).toEqual([
-    expect.stringContaining('not colorsys.py. Rename'),
-    expect.stringContaining('not stringprep.py. Rename'),
-  ]);
+  expect(
+    pod.lines
+      .filter((line) => line.level === 'warn')
+      .map((line) => line.message)
+      .sort(),
+  ).toEqual([expect.stringContaining('not colorsys.py. Rename'), expect.stringContaining('not stringprep.py. Rename')]);
 });
 
 test('a handler with the wrong parameters fails at the start', async () => {
   const pod = new Pod(withCode({ 'main.py': 'def handler(event): pass' }));
-  expect([await pod.exited, pod.lines[0].error.message]).toEqual([1, expect.stringContaining('handler(event, context)')]);
+  expect([await pod.exited, pod.lines[0].error.message]).toEqual([
+    1,
+    expect.stringContaining('handler(event, context)'),
+  ]);
 });
 
 test('an async handler may hide behind a plain decorator, and top-level code may run a loop of its own', async () => {
@@ -76,7 +96,11 @@ class Order:
     id: uuid.UUID
 def handler(event, context):
     return float(event.data) if event.data else Order(datetime.date(2024, 1, 2), decimal.Decimal("1.10"), uuid.UUID(int=0))`);
-  expect((await pod.internal.call()).json).toEqual({ day: '2024-01-02', total: '1.10', id: '00000000-0000-0000-0000-000000000000' });
+  expect((await pod.internal.call()).json).toEqual({
+    day: '2024-01-02',
+    total: '1.10',
+    id: '00000000-0000-0000-0000-000000000000',
+  });
   expect((await pod.internal.call({ json: 'nan' })).status).toBe(500);
 });
 
@@ -90,7 +114,9 @@ def handler(event, context):
     print("no newline", end="")`);
   await pod.internal.call({ id: 'c1' });
   await pod.logged({ message: 'no newline', callId: 'c1' });
-  expect(pod.lines.slice(1, -1)).toMatchObject([{ level: 'warn', message: 'low on tea', logger: 'shop', callId: 'c1' }]);
+  expect(pod.lines.slice(1, -1)).toMatchObject([
+    { level: 'warn', message: 'low on tea', logger: 'shop', callId: 'c1' },
+  ]);
 });
 
 test.each(['def', 'async def'])('sys.exit in %s fails only its call', async (keyword) => {
@@ -98,12 +124,19 @@ test.each(['def', 'async def'])('sys.exit in %s fails only its call', async (key
   expect([(await pod.internal.call()).status, (await pod.internal.call({ json: 1 })).status]).toEqual([500, 200]);
 });
 
-test.each([[0, 0], [3, 1]])('sys.exit(%i) ends a job with %i', async (code, status) => {
-  expect(await scheduledJob(withCode({ 'main.py': 'import sys\ndef handler(e, c): sys.exit(e.data)' }), '', code).exited).toBe(status);
+test.each([
+  [0, 0],
+  [3, 1],
+])('sys.exit(%i) ends a job with %i', async (code, status) => {
+  expect(
+    await scheduledJob(withCode({ 'main.py': 'import sys\ndef handler(e, c): sys.exit(e.data)' }), '', code).exited,
+  ).toBe(status);
 });
 
 test('a timeout cancels an async handler', async () => {
-  const pod = await serve('import asyncio\nasync def handler(e, c): await asyncio.sleep(600)', { config: { timeoutMs: 50 } });
+  const pod = await serve('import asyncio\nasync def handler(e, c): await asyncio.sleep(600)', {
+    config: { timeoutMs: 50 },
+  });
   expect((await pod.internal.call()).status).toBe(504);
   await pod.internal.metric('cdk8s_fn_calls_in_flight{function="probe"} 0');
 });
@@ -116,7 +149,9 @@ test('SIGTERM ends a load that hangs', async () => {
 });
 
 test('a client that sends nothing, or drips its headers, is cut off', async () => {
-  const pod = await serve('import fn_server\nfn_server.IDLE_SECONDS = fn_server.HEAD_SECONDS = 0.1\ndef handler(e, c): pass');
+  const pod = await serve(
+    'import fn_server\nfn_server.IDLE_SECONDS = fn_server.HEAD_SECONDS = 0.1\ndef handler(e, c): pass',
+  );
   const [silent, slow] = [pod.internal.wire(), pod.internal.wire('GET / HTTP/1.1\r\nx-a: ')];
   const drip = setInterval(() => slow.send('a'), 20);
   const received = await Promise.all([silent.closed, slow.closed]).finally(() => clearInterval(drip));

@@ -55,8 +55,8 @@ export function runCli(args: readonly string[], options?: CliOptions): Promise<R
 export function kubeconfigFor(cluster: object, user: object = {}, context = 'test') {
   return {
     'current-context': context,
-    'contexts': [{ name: context, context: { cluster: context, user: context } }],
-    'clusters': [{ name: context, cluster }],
-    'users': [{ name: context, user }],
+    contexts: [{ name: context, context: { cluster: context, user: context } }],
+    clusters: [{ name: context, cluster }],
+    users: [{ name: context, user }],
   };
 }

@@ -1,6 +1,12 @@
 import type { KubeObject, Manifest } from '../../../src/runner';
 
-export function object(apiVersion: string, kind: string, name: string, fields: object = {}, metadata: object = {}): KubeObject {
+export function object(
+  apiVersion: string,
+  kind: string,
+  name: string,
+  fields: object = {},
+  metadata: object = {},
+): KubeObject {
   return { apiVersion, kind, metadata: { name, ...metadata }, ...fields };
 }
 
@@ -19,7 +25,9 @@ export const service = (name: string, spec: object = {}) =>
   object('v1', 'Service', name, { spec: { ports: [{ port: 80 }], ...spec } });
 
 export function codeMap(hash: string, data: object, role = 'code'): KubeObject {
-  return withMetadata(configMap(`code-${hash}`, data), { labels: { 'cdk8s-fn/content': 'code', 'cdk8s-fn/content-role': role } });
+  return withMetadata(configMap(`code-${hash}`, data), {
+    labels: { 'cdk8s-fn/content': 'code', 'cdk8s-fn/content-role': role },
+  });
 }
 
 export function claim(name: string, spec: object = {}): KubeObject {
@@ -35,12 +43,17 @@ export interface PodOptions {
 }
 
 export function podTemplate(name: string, { container, pod, app = name }: PodOptions = {}) {
-  return { metadata: { labels: { app } }, spec: { containers: [{ name: 'main', image: 'app:1', ...container }], ...pod } };
+  return {
+    metadata: { labels: { app } },
+    spec: { containers: [{ name: 'main', image: 'app:1', ...container }], ...pod },
+  };
 }
 
 export function deployment(name: string, options: PodOptions = {}): KubeObject {
   const selector = { matchLabels: { app: options.app ?? name } };
-  return object('apps/v1', 'Deployment', name, { spec: { selector, template: podTemplate(name, options), ...options.spec } });
+  return object('apps/v1', 'Deployment', name, {
+    spec: { selector, template: podTemplate(name, options), ...options.spec },
+  });
 }
 
 export function job(name: string, options: PodOptions = {}): KubeObject {
@@ -49,12 +62,16 @@ export function job(name: string, options: PodOptions = {}): KubeObject {
 }
 
 export function cronJob(name: string, options: PodOptions = {}): KubeObject {
-  return object('batch/v1', 'CronJob', name, { spec: { schedule: '0 0 1 1 *', jobTemplate: { spec: job(name, options).spec } } });
+  return object('batch/v1', 'CronJob', name, {
+    spec: { schedule: '0 0 1 1 *', jobTemplate: { spec: job(name, options).spec } },
+  });
 }
 
 export function hpa(name: string, minReplicas = 1): KubeObject {
   const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name };
-  return object('autoscaling/v2', 'HorizontalPodAutoscaler', name, { spec: { scaleTargetRef, minReplicas, maxReplicas: 9 } });
+  return object('autoscaling/v2', 'HorizontalPodAutoscaler', name, {
+    spec: { scaleTargetRef, minReplicas, maxReplicas: 9 },
+  });
 }
 
 export function scaledObject(name: string): KubeObject {
@@ -70,11 +87,17 @@ export function knativeService(name: string): KubeObject {
 
 export function ingress(name: string, host: string, path: string, ingressClassName?: string): KubeObject {
   const paths = [{ path, pathType: 'Prefix', backend: { service: { name, port: { number: 80 } } } }];
-  return object('networking.k8s.io/v1', 'Ingress', name, { spec: { ingressClassName, rules: [{ host, http: { paths } }] } });
+  return object('networking.k8s.io/v1', 'Ingress', name, {
+    spec: { ingressClassName, rules: [{ host, http: { paths } }] },
+  });
 }
 
 export function httpRoute(name: string, host: string, match: object): KubeObject {
-  const spec = { parentRefs: [{ name: 'gateway', namespace: 'default' }], hostnames: [host], rules: [{ matches: [match] }] };
+  const spec = {
+    parentRefs: [{ name: 'gateway', namespace: 'default' }],
+    hostnames: [host],
+    rules: [{ matches: [match] }],
+  };
   return object('gateway.networking.k8s.io/v1', 'HTTPRoute', name, { spec });
 }
 

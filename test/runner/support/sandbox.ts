@@ -100,7 +100,11 @@ export class Sandbox {
 
   private async addressOf({ apiVersion, kind, metadata }: runner.KubeObject): Promise<Address> {
     const resource = (await new Discovery(this.api).find(apiVersion, kind))!;
-    return { resource, name: metadata.name, namespace: resource.namespaced ? (metadata.namespace ?? this.namespace) : undefined };
+    return {
+      resource,
+      name: metadata.name,
+      namespace: resource.namespaced ? (metadata.namespace ?? this.namespace) : undefined,
+    };
   }
 
   private argumentsOf(objects: readonly runner.KubeObject[], options: Options): [runner.Cluster, runner.ApplyOptions] {

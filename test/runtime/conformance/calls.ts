@@ -3,7 +3,8 @@ import { type Program, usePod } from '../support/pod';
 
 export function plainCalls(program: Program): void {
   const pod = usePod(program);
-  const post = (type: string | undefined, body: string | Uint8Array) => pod().internal.call({ headers: type ? { 'content-type': type } : {}, body });
+  const post = (type: string | undefined, body: string | Uint8Array) =>
+    pod().internal.call({ headers: type ? { 'content-type': type } : {}, body });
 
   test('the handler sees the request', async () => {
     const { json } = await pod().internal.call({
@@ -66,12 +67,21 @@ export function plainCalls(program: Program): void {
   });
 
   test('any JSON and any bytes come back unchanged', async () => {
-    await fc.assert(fc.asyncProperty(fc.jsonValue({ stringUnit: 'binary' }), fc.uint8Array({ minLength: 1 }), async (value, body) => {
-      const { internal } = pod();
-      expect((await internal.call({ action: 'data', json: [value] })).json).toEqual(JSON.parse(JSON.stringify([value])));
-      const { bytes } = await internal.call({ action: 'data', headers: { 'content-type': 'application/octet-stream' }, body });
-      expect([...bytes]).toEqual([...body]);
-    }), { seed: 1, numRuns: 40 });
+    await fc.assert(
+      fc.asyncProperty(fc.jsonValue({ stringUnit: 'binary' }), fc.uint8Array({ minLength: 1 }), async (value, body) => {
+        const { internal } = pod();
+        expect((await internal.call({ action: 'data', json: [value] })).json).toEqual(
+          JSON.parse(JSON.stringify([value])),
+        );
+        const { bytes } = await internal.call({
+          action: 'data',
+          headers: { 'content-type': 'application/octet-stream' },
+          body,
+        });
+        expect([...bytes]).toEqual([...body]);
+      }),
+      { seed: 1, numRuns: 40 },
+    );
   });
 
   test.each([
@@ -88,8 +98,15 @@ export function plainCalls(program: Program): void {
   });
 
   test('sends a Response as it is, but frames it itself', async () => {
-    const headers = [['Content-Type', 'text/html'], ['Set-Cookie', 'a=1'], ['Set-Cookie', 'b=2'], ['Content-Length', '1']];
-    expect(await pod().internal.call({ action: 'response', json: { status: 418, headers, body: '<p>tea' } })).toMatchObject({
+    const headers = [
+      ['Content-Type', 'text/html'],
+      ['Set-Cookie', 'a=1'],
+      ['Set-Cookie', 'b=2'],
+      ['Content-Length', '1'],
+    ];
+    expect(
+      await pod().internal.call({ action: 'response', json: { status: 418, headers, body: '<p>tea' } }),
+    ).toMatchObject({
       status: 418,
       headers: { 'content-type': 'text/html', 'set-cookie': ['a=1', 'b=2'] },
       text: '<p>tea',
@@ -113,7 +130,10 @@ export function plainCalls(program: Program): void {
 
   test('a throw is 500, with the cause in the log only', async () => {
     const { status, json } = await pod().internal.call({ action: 'fail' });
-    expect([status, json]).toEqual([500, { error: 'The function failed. Its log has the cause, under this call id.', callId: expect.any(String) }]);
+    expect([status, json]).toEqual([
+      500,
+      { error: 'The function failed. Its log has the cause, under this call id.', callId: expect.any(String) },
+    ]);
     const line = await pod().logged({ callId: json.callId, level: 'error' });
     expect(line.error).toMatchObject({ message: 'secret detail', stack: expect.stringMatching(/probe\.(cjs|py)/) });
   });

@@ -21,9 +21,17 @@ export function events(program: Program): void {
       ['text/plain', 'hello', 'hello'],
       ['application/octet-stream', Uint8Array.of(0, 255), { hex: '00ff' }],
     ])('with %s', async (datacontenttype, data, expected) => {
-      const attributes = { id: 'e1', source: '/shop', type: 'order.created', subject: 'o-1', time: '2024-01-02T03:04:05.000Z' };
+      const attributes = {
+        id: 'e1',
+        source: '/shop',
+        type: 'order.created',
+        subject: 'o-1',
+        time: '2024-01-02T03:04:05.000Z',
+      };
       const extensions = { knativeerrorcode: 503, urgent: true };
-      const { headers, body } = HTTP[mode](new CloudEvent<unknown>({ ...attributes, ...extensions, dataschema: 'urn:order', datacontenttype, data }));
+      const { headers, body } = HTTP[mode](
+        new CloudEvent<unknown>({ ...attributes, ...extensions, dataschema: 'urn:order', datacontenttype, data }),
+      );
       expect(await seen({ headers, body: body as string })).toEqual({
         ...attributes,
         dataContentType: datacontenttype,
@@ -56,9 +64,14 @@ export function events(program: Program): void {
   });
 
   test('any percent-encoded attribute arrives intact', async () => {
-    await fc.assert(fc.asyncProperty(fc.string({ unit: 'binary', minLength: 1 }), async (subject) => {
-      expect((await seen({ headers: { ...EVENT_HEADERS, 'ce-subject': encodeURIComponent(subject) } })).subject).toBe(subject);
-    }), { seed: 2, numRuns: 30 });
+    await fc.assert(
+      fc.asyncProperty(fc.string({ unit: 'binary', minLength: 1 }), async (subject) => {
+        expect((await seen({ headers: { ...EVENT_HEADERS, 'ce-subject': encodeURIComponent(subject) } })).subject).toBe(
+          subject,
+        );
+      }),
+      { seed: 2, numRuns: 30 },
+    );
   });
 
   test.each<[Request, number, RegExp]>([
@@ -73,21 +86,37 @@ export function events(program: Program): void {
     [{ ...structured({}), json: [] }, 400, /JSON object/],
     [{ headers: { 'content-type': 'application/cloudevents-batch+json' }, json: [] }, 415, /one event a request/],
   ])('refuses %j', async (request, status, error) => {
-    expect(await silent().internal.call(request)).toMatchObject({ status, json: { error: expect.stringMatching(error) } });
+    expect(await silent().internal.call(request)).toMatchObject({
+      status,
+      json: { error: expect.stringMatching(error) },
+    });
   });
 
   test('without a reply type, the value is dropped', async () => {
-    const { status, text, headers } = await silent().internal.call({ action: 'data', headers: EVENT_HEADERS, json: 'ok' });
+    const { status, text, headers } = await silent().internal.call({
+      action: 'data',
+      headers: EVENT_HEADERS,
+      json: 'ok',
+    });
     expect([status, text, headers['ce-type'], headers['content-type']]).toEqual([202, '', undefined, undefined]);
   });
 
   test('a generator runs to its end even though its pieces are dropped', async () => {
-    expect(await silent().internal.call({ action: 'pieces', headers: EVENT_HEADERS, json: ['a', 'fail'] })).toMatchObject({ status: 500 });
-    expect(await silent().internal.call({ action: 'pieces', headers: EVENT_HEADERS, json: ['a'] })).toMatchObject({ status: 202, text: '' });
+    expect(
+      await silent().internal.call({ action: 'pieces', headers: EVENT_HEADERS, json: ['a', 'fail'] }),
+    ).toMatchObject({ status: 500 });
+    expect(await silent().internal.call({ action: 'pieces', headers: EVENT_HEADERS, json: ['a'] })).toMatchObject({
+      status: 202,
+      text: '',
+    });
   });
 
   test('with a reply type, the value is an event that the SDK accepts', async () => {
-    const { status, headers, text } = await replying().internal.call({ action: 'data', headers: EVENT_HEADERS, json: { ok: true } });
+    const { status, headers, text } = await replying().internal.call({
+      action: 'data',
+      headers: EVENT_HEADERS,
+      json: { ok: true },
+    });
     const reply = HTTP.toEvent({ headers, body: text }) as CloudEvent;
     expect([status, reply.validate()]).toEqual([200, true]);
     expect(reply).toMatchObject({ type: 'order.checked', source: '/functions/probe', data: { ok: true } });
@@ -112,8 +141,15 @@ export function events(program: Program): void {
     expect([text, headers['ce-id']]).toEqual(['plain', undefined]);
   });
 
-  test.each([['without', silent], ['with', replying]])('a Response wins %s a reply type', async (_name, pod) => {
-    const { status, text, headers } = await pod().internal.call({ action: 'response', headers: EVENT_HEADERS, json: { status: 422, body: 'no' } });
+  test.each([
+    ['without', silent],
+    ['with', replying],
+  ])('a Response wins %s a reply type', async (_name, pod) => {
+    const { status, text, headers } = await pod().internal.call({
+      action: 'response',
+      headers: EVENT_HEADERS,
+      json: { status: 422, body: 'no' },
+    });
     expect([status, text, headers['ce-id']]).toEqual([422, 'no', undefined]);
   });
 }

@@ -19,7 +19,9 @@ export function conformance(program: Program): void {
   let unanswered: Promise<string>;
   beforeAll(() => {
     const json = { alias: 'silent', event: { type: 'a' } };
-    unanswered = publisher().internal.call({ action: 'publish', json }).then(({ text }) => text, String);
+    unanswered = publisher()
+      .internal.call({ action: 'publish', json })
+      .then(({ text }) => text, String);
   });
 
   describe('events', () => events(program));

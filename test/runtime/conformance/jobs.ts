@@ -9,7 +9,11 @@ import { useSink } from '../support/sink';
 const SCHEDULED = { specversion: '1.0', type: 'tick', source: '/nightly' };
 
 export function scheduledJob(program: Program, action: string, data?: unknown, options: PodOptions = {}): Pod {
-  const env = { ACTION: action, [RuntimeEnv.EVENT]: JSON.stringify({ ...SCHEDULED, data }), [RuntimeEnv.EVENT_ID]: 'nightly-1' };
+  const env = {
+    ACTION: action,
+    [RuntimeEnv.EVENT]: JSON.stringify({ ...SCHEDULED, data }),
+    [RuntimeEnv.EVENT_ID]: 'nightly-1',
+  };
   return new Pod(program, { ...options, args: ['job'], env: { ...env, ...options.env } });
 }
 
@@ -20,7 +24,14 @@ export function jobs(program: Program): void {
     const pod = scheduledJob(program, 'report', data);
     expect(await pod.exited).toBe(0);
     expect(pod.lines).toMatchObject([{ eventId: 'nightly-1' }, { message: 'The job succeeded' }]);
-    expect(pod.lines[0].event).toEqual({ id: 'nightly-1', type: 'tick', source: '/nightly', time: expect.any(String), extensions: {}, data: data ?? null });
+    expect(pod.lines[0].event).toEqual({
+      id: 'nightly-1',
+      type: 'tick',
+      source: '/nightly',
+      time: expect.any(String),
+      extensions: {},
+      data: data ?? null,
+    });
   });
 
   test('an event from a JobSink, whose trace it passes on', async () => {
@@ -32,7 +43,7 @@ export function jobs(program: Program): void {
     const status = await pod.exited;
     rmSync(folder, { recursive: true });
     expect([status, pod.lines[0].eventId]).toEqual([0, 'e9']);
-    expect(sink.received).toMatchObject([{ headers: { 'ce-type': 'done', 'traceparent': TRACEPARENT } }]);
+    expect(sink.received).toMatchObject([{ headers: { 'ce-type': 'done', traceparent: TRACEPARENT } }]);
   });
 
   test.each<[string, string, unknown, PodOptions, RegExp]>([

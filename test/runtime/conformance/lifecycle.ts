@@ -19,7 +19,9 @@ export function startUp(program: Program): void {
   });
 
   test('an archive is unpacked, and removed at the end', async () => {
-    const pod = await new Pod(program, { code: archived({ 'a/b/é.bin': { base64: 'AP8=' }, '..text': { text: 'é\r\n' } }) }).ready();
+    const pod = await new Pod(program, {
+      code: archived({ 'a/b/é.bin': { base64: 'AP8=' }, '..text': { text: 'é\r\n' } }),
+    }).ready();
     expect((await pod.internal.call({ action: 'file', json: 'a/b/é.bin' })).bytes.toString('hex')).toBe('00ff');
     expect((await pod.internal.call({ action: 'file', json: '..text' })).text).toBe('é\r\n');
     expect(readdirSync(pod.tmp)).toHaveLength(1);
@@ -42,22 +44,33 @@ export function startUp(program: Program): void {
     ['a syntax error', { code: { [program.entry!]: 'oops(]' } }, /SyntaxError/],
     ['a throw', { code: { [program.entry!]: 'undefined_name()' } }, /undefined_name.* is not defined/],
     ['a missing file', { code: {} }, /has no file .*probe/],
-    ['a missing handler', { config: { handler: 'main' } }, /no function named "main".*handler.*set the function's handler/],
+    [
+      'a missing handler',
+      { config: { handler: 'main' } },
+      /no function named "main".*handler.*set the function's handler/,
+    ],
     ['no configuration', { env: { [RuntimeEnv.CONFIG]: undefined } }, /CDK8S_FN_CONFIG is not set/],
     ['broken configuration', { env: { [RuntimeEnv.CONFIG]: '{' } }, /CDK8S_FN_CONFIG is not JSON/],
     ['a bad port', { env: { [RuntimeEnv.PORT]: 'tcp://a' } }, /PORT must be a whole number/],
   ])('with %s it says why and never listens', async (_name, options, cause) => {
     const pod = new Pod(program, options);
     expect(await pod.exited).toBe(1);
-    expect(pod.lines).toMatchObject([{ level: 'error', message: 'The function could not start', error: { stack: expect.stringMatching(cause) } }]);
+    expect(pod.lines).toMatchObject([
+      { level: 'error', message: 'The function could not start', error: { stack: expect.stringMatching(cause) } },
+    ]);
     expect(pod.stderr).toBe('');
   });
 }
 
 export function shutdown(program: Program): void {
   test('during the delay it is not ready, but serves and closes each connection', async () => {
-    const pod = await new Pod(program, { config: { drainDelayMs: 30_000, routes: [{ trigger: 'all', path: '/' }] } }).ready();
-    expect(await pod.internal.call({ path: RuntimePath.READY })).toMatchObject({ status: 200, headers: { connection: 'keep-alive' } });
+    const pod = await new Pod(program, {
+      config: { drainDelayMs: 30_000, routes: [{ trigger: 'all', path: '/' }] },
+    }).ready();
+    expect(await pod.internal.call({ path: RuntimePath.READY })).toMatchObject({
+      status: 200,
+      headers: { connection: 'keep-alive' },
+    });
     pod.kill('SIGTERM');
     await pod.logged({ message: 'Draining' });
     expect((await pod.internal.call({ path: RuntimePath.READY })).status).toBe(503);

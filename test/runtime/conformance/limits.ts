@@ -9,15 +9,23 @@ export function limits(program: Program): void {
     const pod = usePod(program, { config: { maxBodyBytes: 1000, maxConcurrency: 2 } });
     afterEach(() => pod().internal.metric(IDLE));
 
-    test.each([{}, { 'transfer-encoding': 'chunked' }])('a body may reach the limit but not pass it, with %j', async (headers) => {
-      const send = (size: number) => pod().internal.call({ action: 'size', headers, body: Buffer.alloc(size) });
-      expect((await send(1000)).json).toBe(1000);
-      expect(await send(1001)).toMatchObject({ status: 413, json: { error: expect.stringContaining('larger than 1000 bytes') } });
-      expect((await send(4_000_000)).status).toBe(413);
-    });
+    test.each([{}, { 'transfer-encoding': 'chunked' }])(
+      'a body may reach the limit but not pass it, with %j',
+      async (headers) => {
+        const send = (size: number) => pod().internal.call({ action: 'size', headers, body: Buffer.alloc(size) });
+        expect((await send(1000)).json).toBe(1000);
+        expect(await send(1001)).toMatchObject({
+          status: 413,
+          json: { error: expect.stringContaining('larger than 1000 bytes') },
+        });
+        expect((await send(4_000_000)).status).toBe(413);
+      },
+    );
 
     test('a body that is too large is never asked for', async () => {
-      const wire = pod().internal.wire('POST / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 1001\r\n\r\n');
+      const wire = pod().internal.wire(
+        'POST / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 1001\r\n\r\n',
+      );
       expect(await wire.closed).toMatch(/^HTTP\/1.1 413 /);
     });
 
@@ -41,14 +49,21 @@ export function limits(program: Program): void {
       const request = 'POST / HTTP/1.1\r\nHost: a\r\nx-action: pieces\r\nContent-Length: 5\r\n\r\n["a"]';
       const wire = pod().internal.wire();
       for (let round = 0; round < 20; round++) {
-        expect(await wire.forget().send(request).until(/\r\n0\r\n\r\n$|}$/)).not.toContain(' 429 ');
+        expect(
+          await wire
+            .forget()
+            .send(request)
+            .until(/\r\n0\r\n\r\n$|}$/),
+        ).not.toContain(' 429 ');
       }
       pod().open('other');
       await held;
     });
 
     test('a caller that hangs up aborts the signal', async () => {
-      const wire = pod().internal.wire('GET / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: gone\r\n\r\n');
+      const wire = pod().internal.wire(
+        'GET / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: gone\r\n\r\n',
+      );
       await pod().logged({ callId: 'gone' });
       wire.socket.destroy();
       await pod().logged({ callId: 'gone', message: 'aborted' });
@@ -56,7 +71,9 @@ export function limits(program: Program): void {
     });
 
     test('half a body never reaches the handler', async () => {
-      const wire = pod().internal.wire('POST / HTTP/1.1\r\nHost: a\r\nx-action: report\r\nx-request-id: half\r\nContent-Length: 9\r\n\r\nhalf');
+      const wire = pod().internal.wire(
+        'POST / HTTP/1.1\r\nHost: a\r\nx-action: report\r\nx-request-id: half\r\nContent-Length: 9\r\n\r\nhalf',
+      );
       await pod().internal.metric('cdk8s_fn_calls_in_flight{function="probe"} 1');
       wire.socket.destroy();
       await pod().internal.metric(IDLE);
@@ -84,7 +101,10 @@ export function limits(program: Program): void {
         await pod.logged({ callId: id, message: 'aborted' });
         await pod.internal.metric(IDLE);
       }
-      expect(pod.lines.filter((line) => line.message === 'The call timed out').map((line) => line.callId)).toEqual(['second', 'third']);
+      expect(pod.lines.filter((line) => line.message === 'The call timed out').map((line) => line.callId)).toEqual([
+        'second',
+        'third',
+      ]);
     });
 
     test('a handler that ignores its timeout keeps its slot, and fails liveness if it has them all', async () => {

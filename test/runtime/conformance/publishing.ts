@@ -41,7 +41,13 @@ export function publishing(program: Program): void {
   });
 
   test('takes attributes, and keeps their text from becoming headers', async () => {
-    await publish('orders', { type: 'a', id: 'o-1', source: '/till', subject: 'é "1%"\r\nx: y', extensions: { tries: 0, rush: false, none: null } });
+    await publish('orders', {
+      type: 'a',
+      id: 'o-1',
+      source: '/till',
+      subject: 'é "1%"\r\nx: y',
+      extensions: { tries: 0, rush: false, none: null },
+    });
     const [{ headers }] = sink.received;
     expect(headers).toMatchObject({
       'ce-id': 'o-1',
@@ -66,7 +72,11 @@ export function publishing(program: Program): void {
 
   test('passes on the trace of a request or an event, if it is well formed', async () => {
     await publish('orders', { type: 'a' }, { traceparent: TRACEPARENT, tracestate: 'a=1' });
-    await publish('orders', { type: 'a' }, { ...EVENT_HEADERS, 'ce-traceparent': TRACEPARENT, 'ce-tracestate': 'a%0Ab' });
+    await publish(
+      'orders',
+      { type: 'a' },
+      { ...EVENT_HEADERS, 'ce-traceparent': TRACEPARENT, 'ce-tracestate': 'a%0Ab' },
+    );
     await publish('orders', { type: 'a' }, { traceparent: 'nonsense', tracestate: 'a=1' });
     expect(sink.received.map(({ headers }) => [headers.traceparent, headers.tracestate])).toEqual([
       [TRACEPARENT, 'a=1'],
@@ -76,7 +86,10 @@ export function publishing(program: Program): void {
   });
 
   test('tries again when a pooled connection turns out to be closed', async () => {
-    expect([await publish('fickle', { type: 'a' }), await publish('fickle', { type: 'b' })]).toEqual(['published', 'published']);
+    expect([await publish('fickle', { type: 'a' }), await publish('fickle', { type: 'b' })]).toEqual([
+      'published',
+      'published',
+    ]);
     expect(sink.received.map(({ headers }) => headers['ce-type'])).toEqual(['a', 'b']);
   });
 
@@ -84,7 +97,10 @@ export function publishing(program: Program): void {
     ['full', /^"full" did not accept the a event: the answer was 503 the reason$/],
     ['moved', /the answer was 307/],
     ['closed', /^"closed" did not accept the a event: .*refused/i],
-    ['constructor', /cannot publish to "constructor". Its aliases: orders, full, moved, fickle, closed. .*grantPublish/],
+    [
+      'constructor',
+      /cannot publish to "constructor". Its aliases: orders, full, moved, fickle, closed. .*grantPublish/,
+    ],
   ])('throws for %s', async (alias, error) => {
     expect(await publish(alias, { type: 'a' })).toMatch(error);
   });

@@ -26,10 +26,11 @@ const routes: RouteConfig[] = [
 export function publicRoutes(program: Program): void {
   const pod = usePod(program, { config: { routes } });
   const call = (path: string, request: Request = {}) => pod().public.call({ path, ...request });
-  const preflight = (path: string, method: string, headers = {}) => call(path, {
-    method: 'OPTIONS',
-    headers: { 'origin': ORIGIN, 'access-control-request-method': method, ...headers },
-  });
+  const preflight = (path: string, method: string, headers = {}) =>
+    call(path, {
+      method: 'OPTIONS',
+      headers: { origin: ORIGIN, 'access-control-request-method': method, ...headers },
+    });
 
   test.each([
     ['/users/me', {}],
@@ -43,22 +44,38 @@ export function publicRoutes(program: Program): void {
     expect((await call(path)).json.http.params).toEqual(params);
   });
 
-  test.each(['/', '/users', '/users/', '/users/7/', '/users/7/x', '/Users/7', '/filesx/ann', '/files/'])('%s is 404', async (path) => {
-    expect(await call(path)).toMatchObject({ status: 404, json: { error: 'No route has this host and path.' } });
-  });
+  test.each(['/', '/users', '/users/', '/users/7/', '/users/7/x', '/Users/7', '/filesx/ann', '/files/'])(
+    '%s is 404',
+    async (path) => {
+      expect(await call(path)).toMatchObject({ status: 404, json: { error: 'No route has this host and path.' } });
+    },
+  );
 
   test.each([
-    '/open/../users/7', '/open/%2e%2E/x', '/open/.', '/open/a%2fb', '/open/a%5Cb', '/open/a\\b', '//open', '/open//x',
-    '/open/%00', '/open/%zz', '/open/%ff', 'http://shop.example.com/open',
+    '/open/../users/7',
+    '/open/%2e%2E/x',
+    '/open/.',
+    '/open/a%2fb',
+    '/open/a%5Cb',
+    '/open/a\\b',
+    '//open',
+    '/open//x',
+    '/open/%00',
+    '/open/%zz',
+    '/open/%ff',
+    'http://shop.example.com/open',
   ])('%s is 400', async (path) => {
     expect((await call(path)).status).toBe(400);
   });
 
   test('a parameter is any text that is one plain segment', async () => {
     const plain = fc.string({ unit: 'binary', minLength: 1 }).filter((text) => !/^\.\.?$|[/\\\0]/.test(text));
-    await fc.assert(fc.asyncProperty(plain, async (id) => {
-      expect((await call(`/users/${encodeURIComponent(id)}`)).json.http.params).toEqual({ id });
-    }), { seed: 3, numRuns: 30 });
+    await fc.assert(
+      fc.asyncProperty(plain, async (id) => {
+        expect((await call(`/users/${encodeURIComponent(id)}`)).json.http.params).toEqual({ id });
+      }),
+      { seed: 3, numRuns: 30 },
+    );
   });
 
   test.each([
@@ -78,18 +95,28 @@ export function publicRoutes(program: Program): void {
   });
 
   test('405 lists the methods of every route on the path', async () => {
-    expect(await call('/users/me', { method: 'POST' })).toMatchObject({ status: 405, headers: { allow: 'DELETE, GET, HEAD' } });
+    expect(await call('/users/me', { method: 'POST' })).toMatchObject({
+      status: 405,
+      headers: { allow: 'DELETE, GET, HEAD' },
+    });
     expect(await call('/hook', { method: 'HEAD' })).toMatchObject({ status: 405, headers: { allow: 'POST' } });
   });
 
   test('HEAD goes with GET', async () => {
-    expect(await call('/users/7', { method: 'HEAD' })).toMatchObject({ status: 200, text: '', headers: { 'content-type': 'application/json' } });
+    expect(await call('/users/7', { method: 'HEAD' })).toMatchObject({
+      status: 200,
+      text: '',
+      headers: { 'content-type': 'application/json' },
+    });
   });
 
   test('a request cannot pose as an event', async () => {
     const envelope = { specversion: '1.0', id: '1', source: '/', type: 'forged', data: 1 };
     const binary = await call('/open', { headers: EVENT_HEADERS, json: 1 });
-    const structured = await call('/open', { headers: { 'content-type': 'application/cloudevents+json' }, json: envelope });
+    const structured = await call('/open', {
+      headers: { 'content-type': 'application/cloudevents+json' },
+      json: envelope,
+    });
     expect(binary.json).toEqual({ data: 1, extensions: {}, http: expect.anything() });
     expect(structured.json).toEqual({ data: envelope, extensions: {}, http: expect.anything() });
   });
@@ -110,7 +137,9 @@ export function publicRoutes(program: Program): void {
 
   describe('CORS', () => {
     test('a preflight is answered without the handler', async () => {
-      expect(await preflight('/api', 'PUT', { 'access-control-request-headers': 'x-other', 'x-action': 'fail' })).toMatchObject({
+      expect(
+        await preflight('/api', 'PUT', { 'access-control-request-headers': 'x-other', 'x-action': 'fail' }),
+      ).toMatchObject({
         status: 204,
         headers: {
           'access-control-allow-origin': ORIGIN,
@@ -118,7 +147,7 @@ export function publicRoutes(program: Program): void {
           'access-control-allow-methods': 'PUT',
           'access-control-allow-headers': 'x-token',
           'access-control-max-age': '0',
-          'vary': expect.stringContaining('Origin'),
+          vary: expect.stringContaining('Origin'),
         },
       });
     });
@@ -129,7 +158,10 @@ export function publicRoutes(program: Program): void {
       expect(headers).not.toHaveProperty('access-control-allow-credentials');
     });
 
-    test.each([['DELETE', ORIGIN, 405], ['PUT', `${ORIGIN}.example.net`, 403]])('a preflight for %s from %s is %i', async (method, origin, status) => {
+    test.each([
+      ['DELETE', ORIGIN, 405],
+      ['PUT', `${ORIGIN}.example.net`, 403],
+    ])('a preflight for %s from %s is %i', async (method, origin, status) => {
       const answer = await preflight('/api', method, { origin });
       expect([answer.status, answer.headers['access-control-allow-origin']]).toEqual([status, undefined]);
     });
@@ -142,12 +174,12 @@ export function publicRoutes(program: Program): void {
       expect((await call('/api', { action, method: 'POST', headers: { origin: ORIGIN } })).headers).toMatchObject({
         'access-control-allow-origin': ORIGIN,
         'access-control-expose-headers': 'x-total',
-        'vary': 'Origin',
+        vary: 'Origin',
       });
     });
 
     test('another origin may not, whatever the handler says', async () => {
-      const json = { status: 200, headers: { 'access-control-allow-origin': '*', 'vary': 'Accept' } };
+      const json = { status: 200, headers: { 'access-control-allow-origin': '*', vary: 'Accept' } };
       const { headers } = await call('/api', { action: 'response', json, headers: { origin: 'https://example.net' } });
       expect([headers['access-control-allow-origin'], headers.vary]).toEqual([undefined, 'Accept, Origin']);
     });
@@ -164,7 +196,9 @@ export function publicRoutes(program: Program): void {
       const headers = { ...EVENT_HEADERS, 'x-public-host': 'shop.example.com' };
       const { json } = await single().internal.call({ path: RuntimePath.METRICS, headers });
       expect([json.http.path, json.type]).toEqual([RuntimePath.METRICS, undefined]);
-      expect((await single().internal.call({ path: RuntimePath.METRICS, headers: { 'x-public-host': '' } })).status).toBe(404);
+      expect(
+        (await single().internal.call({ path: RuntimePath.METRICS, headers: { 'x-public-host': '' } })).status,
+      ).toBe(404);
     });
 
     test('any other request is internal', async () => {

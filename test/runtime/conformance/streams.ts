@@ -12,7 +12,11 @@ export function streams(program: Program): void {
   ])('%s sends each piece as it is made', async (action, status, type) => {
     const response = await pod().internal.begin({ action, id: action });
     await once(response, 'readable');
-    expect([response.statusCode, response.headers['content-type'], String(response.read())]).toEqual([status, type, 'first']);
+    expect([response.statusCode, response.headers['content-type'], String(response.read())]).toEqual([
+      status,
+      type,
+      'first',
+    ]);
     pod().open(action);
     expect((await readMessage(response)).text).toBe('second');
   });
@@ -26,14 +30,19 @@ export function streams(program: Program): void {
     expect([answer.status, answer.headers['content-type'], answer.bytes.toString('hex')]).toEqual([status, type, hex]);
   });
 
-  test.each([['fail', /secret detail/], [{}, /must yield strings or bytes/]])('starting with %j gives 500', async (piece, cause) => {
+  test.each([
+    ['fail', /secret detail/],
+    [{}, /must yield strings or bytes/],
+  ])('starting with %j gives 500', async (piece, cause) => {
     const { status, json } = await pod().internal.call({ action: 'pieces', json: [piece] });
     expect(status).toBe(500);
     expect((await pod().logged({ callId: json.callId })).error.message).toMatch(cause);
   });
 
   test('a later failure breaks the response off, so that it cannot pass for complete', async () => {
-    await expect(pod().internal.call({ action: 'pieces', id: 'later', json: ['a', 'fail'] })).rejects.toThrow('aborted');
+    await expect(pod().internal.call({ action: 'pieces', id: 'later', json: ['a', 'fail'] })).rejects.toThrow(
+      'aborted',
+    );
     expect((await pod().logged({ callId: 'later' })).error.message).toBe('secret detail');
   });
 
@@ -43,7 +52,10 @@ export function streams(program: Program): void {
   });
 
   test('HEAD closes a generator unread', async () => {
-    expect(await pod().internal.call({ action: 'endless', id: 'head', method: 'HEAD' })).toMatchObject({ status: 200, text: '' });
+    expect(await pod().internal.call({ action: 'endless', id: 'head', method: 'HEAD' })).toMatchObject({
+      status: 200,
+      text: '',
+    });
     await pod().logged({ message: 'cleaned up', callId: 'head' });
   });
 }

@@ -9,7 +9,9 @@ export function wireProtocol(program: Program): void {
   const pod = usePod(program);
 
   test('answers pipelined requests in order on one connection', async () => {
-    const wire = pod().internal.wire(`${POST}Content-Length: 3\r\n\r\none${POST}Connection: close\r\nContent-Length: 3\r\n\r\ntwo`);
+    const wire = pod().internal.wire(
+      `${POST}Content-Length: 3\r\n\r\none${POST}Connection: close\r\nContent-Length: 3\r\n\r\ntwo`,
+    );
     expect(await wire.closed).toMatch(/^HTTP\/1.1 200 .*\r\n\r\noneHTTP\/1.1 200 .*\r\n\r\ntwo$/s);
   });
 
@@ -30,7 +32,9 @@ export function wireProtocol(program: Program): void {
 
   test('never takes the body of a refused request for the next request', async () => {
     const inner = 'GET /_fn/missing HTTP/1.1\r\nHost: a\r\n\r\n';
-    const wire = pod().public.wire(`${POST}Content-Length: ${inner.length}\r\n\r\n${inner}${POST}Connection: close\r\n\r\n`);
+    const wire = pod().public.wire(
+      `${POST}Content-Length: ${inner.length}\r\n\r\n${inner}${POST}Connection: close\r\n\r\n`,
+    );
     expect(statuses(await wire.closed)).toEqual([404, 404]);
   });
 
@@ -51,7 +55,8 @@ export function wireProtocol(program: Program): void {
   });
 
   test('notices a hang-up after a large body', async () => {
-    const head = 'POST / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: large\r\nContent-Length: 1000000\r\n\r\n';
+    const head =
+      'POST / HTTP/1.1\r\nHost: a\r\nx-action: abortable\r\nx-request-id: large\r\nContent-Length: 1000000\r\n\r\n';
     const wire = pod().internal.wire(head + 'x'.repeat(1_000_000));
     await pod().logged({ callId: 'large' });
     wire.socket.destroy();

@@ -24,7 +24,12 @@ export interface Message {
   readonly json: any;
 }
 
-export const EVENT_HEADERS = { 'ce-specversion': '1.0', 'ce-id': 'e1', 'ce-source': '/shop', 'ce-type': 'order.created' };
+export const EVENT_HEADERS = {
+  'ce-specversion': '1.0',
+  'ce-id': 'e1',
+  'ce-source': '/shop',
+  'ce-type': 'order.created',
+};
 
 /** Unlike `fetch`, sends any path and Host as they are. */
 export class Client {
@@ -32,7 +37,7 @@ export class Client {
 
   public async call(options: Request = {}): Promise<Message & { status: number }> {
     const response = await this.begin(options);
-    return { status: response.statusCode!, ...await readMessage(response) };
+    return { status: response.statusCode!, ...(await readMessage(response)) };
   }
 
   /** Resolves as soon as the head of the response has come. */
@@ -40,14 +45,16 @@ export class Client {
     const body = json === undefined ? options.body : JSON.stringify(json);
     const headers = {
       connection: 'keep-alive',
-      ...action && { 'x-action': action },
-      ...id && { 'x-request-id': id },
-      ...json !== undefined && { 'content-type': 'application/json' },
+      ...(action && { 'x-action': action }),
+      ...(id && { 'x-request-id': id }),
+      ...(json !== undefined && { 'content-type': 'application/json' }),
       ...options.headers,
     };
     const method = options.method ?? (body === undefined ? 'GET' : 'POST');
     return new Promise((resolve, reject) => {
-      request({ host: '127.0.0.1', port: this.port, agent: false, method, path, headers }, resolve).on('error', reject).end(body);
+      request({ host: '127.0.0.1', port: this.port, agent: false, method, path, headers }, resolve)
+        .on('error', reject)
+        .end(body);
     });
   }
 
@@ -72,7 +79,10 @@ export class Wire {
   private received = '';
 
   constructor(public readonly socket: Socket) {
-    socket.setNoDelay().on('data', (bytes) => this.received += bytes.toString('latin1')).on('error', () => {});
+    socket
+      .setNoDelay()
+      .on('data', (bytes) => (this.received += bytes.toString('latin1')))
+      .on('error', () => {});
     this.closed = new Promise((resolve) => socket.on('close', () => resolve(this.received)));
   }
 
@@ -99,5 +109,10 @@ export class Wire {
 export async function readMessage(message: IncomingMessage): Promise<Message> {
   const bytes = await buffer(message);
   const text = bytes.toString();
-  return { headers: message.headers, bytes, text, json: text && message.headers['content-type'] === 'application/json' ? JSON.parse(text) : undefined };
+  return {
+    headers: message.headers,
+    bytes,
+    text,
+    json: text && message.headers['content-type'] === 'application/json' ? JSON.parse(text) : undefined,
+  };
 }

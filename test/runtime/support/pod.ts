@@ -30,7 +30,9 @@ export interface PodOptions {
 const WAIT_MS = 20_000;
 
 export function readFiles(folder: string): Files {
-  const names = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile()).map((entry) => entry.name);
+  const names = readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => entry.name);
   return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name))]));
 }
 
@@ -62,14 +64,22 @@ export class Pod {
 
   constructor(program: Program, { config, code = program.code ?? {}, env, args = [] }: PodOptions = {}) {
     const runtime = mount(join(this.root, 'runtime'), readFiles(join(__dirname, '../../../dist/pod', program.folder)));
-    mkdirSync(this.tmp = join(this.root, 'tmp'));
-    const limits = args.includes('job') ? {} : { timeoutMs: 30_000, maxBodyBytes: 6 * 1024 * 1024, maxConcurrency: 100, drainDelayMs: 0 };
+    mkdirSync((this.tmp = join(this.root, 'tmp')));
+    const limits = args.includes('job')
+      ? {}
+      : { timeoutMs: 30_000, maxBodyBytes: 6 * 1024 * 1024, maxConcurrency: 100, drainDelayMs: 0 };
     const [command, ...flags] = program.command;
     this.process = spawn(command, [...flags, join(runtime, program.main), ...args], {
       env: {
         PATH: process.env.PATH,
         TMPDIR: this.tmp,
-        [RuntimeEnv.CONFIG]: JSON.stringify({ name: 'probe', entry: program.entry, handler: 'handler', ...limits, ...config }),
+        [RuntimeEnv.CONFIG]: JSON.stringify({
+          name: 'probe',
+          entry: program.entry,
+          handler: 'handler',
+          ...limits,
+          ...config,
+        }),
         [RuntimeEnv.CODE_DIR]: mount(join(this.root, 'code'), code),
         [RuntimeEnv.HOST]: '127.0.0.1',
         [RuntimeEnv.PORT]: '0',
@@ -79,9 +89,11 @@ export class Pod {
       },
     });
     Pod.all.push(this);
-    this.process.stderr!.on('data', (text) => this.stderr += text);
+    this.process.stderr!.on('data', (text) => (this.stderr += text));
     // A line that is not JSON throws here, and fails whichever test is running.
-    createInterface(this.process.stdout!).on('line', (line) => this.events.emit('change', this.lines.push(JSON.parse(line))));
+    createInterface(this.process.stdout!).on('line', (line) =>
+      this.events.emit('change', this.lines.push(JSON.parse(line))),
+    );
     this.exited = once(this.process, 'close').then(([status]) => {
       this.hasExited = true;
       this.events.emit('change');
@@ -100,10 +112,14 @@ export class Pod {
   public async logged(expected: LogLine): Promise<LogLine> {
     const signal = AbortSignal.timeout(WAIT_MS);
     for (;;) {
-      const line = this.lines.find((candidate) => Object.entries(expected).every(([key, value]) => candidate[key] === value));
+      const line = this.lines.find((candidate) =>
+        Object.entries(expected).every(([key, value]) => candidate[key] === value),
+      );
       if (line) return line;
       if (this.hasExited || signal.aborted) {
-        throw new Error(`No line has ${JSON.stringify(expected)} in:\n${JSON.stringify(this.lines.slice(-20), null, 1)}\n${this.stderr}`);
+        throw new Error(
+          `No line has ${JSON.stringify(expected)} in:\n${JSON.stringify(this.lines.slice(-20), null, 1)}\n${this.stderr}`,
+        );
       }
       await once(this.events, 'change', { signal }).catch(() => {});
     }

@@ -13,16 +13,19 @@ export interface Sink {
 export function useSink(): Sink {
   const received: Sink['received'] = [];
   const used = new WeakSet<object>();
-  const server = createServer((request, response) => void readMessage(request).then((message) => {
-    const path = request.url!;
-    if (path === '/once-per-connection' && used.has(request.socket)) return request.socket.destroy();
-    used.add(request.socket);
-    if (path === '/silent') return undefined;
-    received.push({ ...message, path });
-    if (path === '/broken') return response.write('half', () => response.destroy());
-    const status = /^\/status\/(\d+)$/.exec(path)?.[1];
-    return response.writeHead(Number(status ?? 202), { location: '/elsewhere' }).end(status && 'the reason');
-  }));
+  const server = createServer(
+    (request, response) =>
+      void readMessage(request).then((message) => {
+        const path = request.url!;
+        if (path === '/once-per-connection' && used.has(request.socket)) return request.socket.destroy();
+        used.add(request.socket);
+        if (path === '/silent') return undefined;
+        received.push({ ...message, path });
+        if (path === '/broken') return response.write('half', () => response.destroy());
+        const status = /^\/status\/(\d+)$/.exec(path)?.[1];
+        return response.writeHead(Number(status ?? 202), { location: '/elsewhere' }).end(status && 'the reason');
+      }),
+  );
   beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
   beforeEach(() => void received.splice(0));
   afterAll(() => server.close().closeAllConnections());

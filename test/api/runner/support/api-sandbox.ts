@@ -8,7 +8,7 @@ import { Sandbox } from '../../../runner/support/sandbox';
 
 export const KUBECONFIG = process.env.API_KUBECONFIG!;
 const config = JSON.parse(readFileSync(KUBECONFIG, 'utf8'));
-export const adminCluster: { 'server': string; 'certificate-authority': string } = config.clusters[0].cluster;
+export const adminCluster: { server: string; 'certificate-authority': string } = config.clusters[0].cluster;
 export const adminUser: { token: string } = config.users[0].user;
 
 /** No pod runs here, so operations do not wait unless a test says so. */

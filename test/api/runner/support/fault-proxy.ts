@@ -51,7 +51,9 @@ export class Exchange {
   }
 
   public fail(code: number, status: object = {}, headers: Record<string, string> = {}): void {
-    this.response.writeHead(code, headers).end(JSON.stringify({ kind: 'Status', code, message: 'injected', ...status }));
+    this.response
+      .writeHead(code, headers)
+      .end(JSON.stringify({ kind: 'Status', code, message: 'injected', ...status }));
   }
 
   public drop(): void {
@@ -80,9 +82,12 @@ export class FaultProxy {
 
   private readonly rules: { matches: (exchange: Exchange) => boolean; handle: Handler; times: number }[] = [];
   private readonly agent = new Agent({ ca: cert, keepAlive: true });
-  private readonly server = createServer({ cert, key, requestCert: true, rejectUnauthorized: false }, (incoming, response) => {
-    this.serve(incoming, response).catch(() => response.destroy());
-  }).on('connection', () => this.connections++);
+  private readonly server = createServer(
+    { cert, key, requestCert: true, rejectUnauthorized: false },
+    (incoming, response) => {
+      this.serve(incoming, response).catch(() => response.destroy());
+    },
+  ).on('connection', () => this.connections++);
 
   /** The writes to a release's own objects, each as `METHOD plural/name`. */
   public get objectWrites(): string[] {
