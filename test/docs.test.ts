@@ -1,0 +1,92 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as library from '../src';
+import { WARNING_IDS } from '../src/core/warning-id';
+import { codeBlocks, readmeApp } from './support/markdown';
+import { attempt, ROOT } from './support/run';
+import { errorsOf, fn, folderWith } from './support/synth';
+
+// The samples of handlers.md and runner.md are tested with the runtimes and the runner.
+const CONSTRUCT_PAGES = ['functions', 'code', 'scaling', 'triggers', 'http', 'events', 'synth', 'clusters'];
+const samples = CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts'));
+
+const PROGRAM = `
+  import { ApiObject, App, Chart, Duration, JsonPatch, Size } from 'cdk8s';
+  import * as kplus from 'cdk8s-plus-27';
+  import { type ISource, ${Object.keys(library).join(', ')} } from 'cdk8s-fn';
+  ${samples
+    .map(
+      (sample) => `{
+        const app = new App();
+        const chart = new Chart(app, 'shop', { namespace: 'shop' });
+        const [code, runtime] = [Code.fromInline('exports.handler = () => 1;'), Runtime.NODE_24];
+        const [checkout, invoice] = ['checkout', 'invoice'].map((id) => new Function(chart, id, { code, runtime }));
+        const orders = Channel.fromName(chart, 'orders', 'orders') as Channel;
+        ${sample}
+        app.synthYaml();
+        console.log('synthesized');
+      }`,
+    )
+    .join('\n')}`;
+
+function projectWith(files: Record<string, string>): string {
+  const outer = folderWith(Object.fromEntries(Object.entries(files).map(([path, text]) => [`app/${path}`, text])));
+  symlinkSync(join(ROOT, 'node_modules'), join(outer, 'node_modules'), 'junction');
+  symlinkSync(join(ROOT, 'examples/node_modules'), join(outer, 'app/node_modules'), 'junction');
+  return join(outer, 'app');
+}
+
+const cwd = projectWith({
+  ...readmeApp(),
+  'samples.ts': PROGRAM,
+  'functions/prices.ts': 'export const handler = () => 1;',
+  'functions/resize.ts': 'export { default as handler } from "sharp";',
+  'functions/pages/src/render.ts': 'export const render = () => 1;',
+});
+
+test('the samples type-check', async () => {
+  const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--types', 'node'];
+  const files = ['samples.ts', ...Object.keys(readmeApp())];
+  const result = await attempt(process.execPath, [require.resolve('typescript/bin/tsc'), ...flags, ...files], { cwd });
+  expect(result).toMatchObject({ status: 0, stdout: '' });
+});
+
+test('the samples synthesize with no warning', async () => {
+  expect(samples.length).toBeGreaterThan(CONSTRUCT_PAGES.length);
+  expect(await attempt(process.execPath, ['--import', 'tsx', 'samples.ts'], { cwd })).toEqual({
+    status: 0,
+    stdout: 'synthesized\n'.repeat(samples.length),
+    stderr: '',
+  });
+});
+
+test('the errors shown are the real ones', () => {
+  const errors = errorsOf((chart) => {
+    const target = fn(chart, 'checkout', { scaling: library.Scaling.autoscaled({ min: 5, max: 2 }) });
+    new library.Trigger(chart, 'nightly', { source: library.Source.schedule('0 0 30 2 *'), target });
+  });
+  const [shown] = codeBlocks('docs/synth.md', 'text');
+  expect(shown.replaceAll('[shop/', '[app/').trimEnd().split('\n  ').slice(1)).toEqual(errors);
+});
+
+test('every warning is listed', () => {
+  const listed = readFileSync(join(ROOT, 'docs/synth.md'), 'utf8').matchAll(/^\| `([a-z-]+)` \|/gm);
+  expect([...listed].map(([, id]) => id)).toEqual(WARNING_IDS);
+});
+
+test('every link leads to a file, and to a heading in it', () => {
+  const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+  const anchorsOf = (path: string) =>
+    [...readFileSync(path, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, title]) =>
+      title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'),
+    );
+  const broken = pages.flatMap((page) =>
+    [...readFileSync(join(ROOT, page), 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]+))?\)/g)]
+      .filter(([, file, anchor]) => {
+        const path = file === '' ? join(ROOT, page) : join(ROOT, dirname(page), file);
+        return !existsSync(path) || (anchor !== undefined && !anchorsOf(path).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});

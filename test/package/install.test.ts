@@ -1,0 +1,95 @@
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { readmeApp } from '../support/markdown';
+import { attempt, ROOT, run } from '../support/run';
+import { folderWith } from '../support/synth';
+
+jest.setTimeout(300_000);
+
+const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const pinned = (...names: string[]) => names.map((name) => `${name}@${devDependencies[name]}`);
+// Under `npm run`, PATH leads to this checkout's programs, which would hide one that a new project lacks.
+const env = { PATH: process.env.PATH!.split(':').filter((folder) => !folder.includes('node_modules')).join(':') };
+
+async function newProject(library: string, ...tools: string[]): Promise<string> {
+  const cwd = folderWith({
+    ...readmeApp(),
+    'package.json': '{"name":"shop","private":true}',
+    'cdk8s.yaml': 'language: typescript\napp: node --import tsx main.ts\n',
+  });
+  const packages = [library, ...pinned('cdk8s', 'cdk8s-plus-27', 'constructs', 'tsx', ...tools)];
+  await run('npm', ['install', '--prefer-offline', ...packages], { cwd, env });
+  return cwd;
+}
+
+const manifestOf = (cwd: string) => readFileSync(join(cwd, 'dist/shop.k8s.yaml'), 'utf8');
+let cwd: string;
+
+beforeAll(async () => {
+  const destination = folderWith({});
+  await run('npm', ['pack', '--pack-destination', destination], { cwd: ROOT });
+  cwd = await newProject(join(destination, `cdk8s-fn-${version}.tgz`), 'cdk8s-cli', 'typescript', '@types/node');
+  await run('npx', ['cdk8s', 'synth', '--no-check-upgrade'], { cwd, env });
+});
+
+describe('from the tarball', () => {
+  test("the README's app synthesizes under `cdk8s synth`", () => {
+    const kinds = new Set(manifestOf(cwd).match(/(?<=^kind: ).+/gm));
+    expect([...kinds]).toEqual(expect.arrayContaining(['Channel', 'Deployment', 'Ingress', 'Subscription', 'CronJob']));
+  });
+
+  test('another folder, time zone and language give the same bytes', async () => {
+    const copy = join(folderWith({}), 'some where/else');
+    cpSync(cwd, copy, { recursive: true, verbatimSymlinks: true, filter: (path) => path !== join(cwd, 'dist') });
+    await run('npx', ['cdk8s', 'synth', '--no-check-upgrade'], { cwd: copy, env: { ...env, TZ: 'Asia/Tokyo', LC_ALL: 'tr_TR.UTF-8' } });
+    expect(manifestOf(copy)).toBe(manifestOf(cwd));
+  });
+
+  test('the command runs, and says what it lacks', async () => {
+    expect(await run('npx', ['cdk8s-fn', '--version'], { cwd, env })).toBe(`${version}\n`);
+    const result = await attempt('npx', ['cdk8s-fn', 'diff'], { cwd, env: { ...env, KUBECONFIG: join(cwd, 'none') } });
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(/kubeconfig/i) });
+  });
+
+  test('a mistake is shown with no stack trace', async () => {
+    writeFileSync(join(cwd, 'bad.ts'), readmeApp()['main.ts'].replace('min: 2', 'min: 0'));
+    const { status, stderr } = await attempt('node', ['--import', 'tsx', 'bad.ts'], { cwd, env });
+    expect([status, stderr]).toEqual([1, expect.stringContaining('[shop/checkout] `scaling.min` is 0')]);
+    expect(stderr).not.toMatch(/^\s+at |node_modules/m);
+  });
+
+  test('importing the constructs loads neither esbuild nor the runner, which holds client-node', async () => {
+    const loadedBy = (name: string) => run('node', ['-p', `require('${name}'), Object.keys(require.cache).join()`], { cwd });
+    const heavy = /esbuild|@kubernetes|dist\/runner/;
+    expect(await loadedBy('cdk8s-fn')).not.toMatch(heavy);
+    expect(await loadedBy('cdk8s-fn/runner')).toMatch(heavy);
+  });
+
+  test('a module can import by name', async () => {
+    const program = "import { Function } from 'cdk8s-fn'; import { apply } from 'cdk8s-fn/runner'; console.log(typeof Function.isConstruct, typeof apply);";
+    expect(await run('node', ['--input-type=module', '-e', program], { cwd })).toBe('function function\n');
+  });
+
+  test.each([
+    ['node16', ['--module', 'node16']],
+    ['the older one of `cdk8s init`', ['--module', 'commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0']],
+  ])('the types of every entry point are whole under the resolution %s', async (_, flags) => {
+    writeFileSync(join(cwd, 'runner.ts'), "export type { Plan } from 'cdk8s-fn/runner';");
+    const files = ['runner.ts', ...Object.keys(readmeApp())];
+    const result = await attempt('npx', ['tsc', '--noEmit', '--strict', '--types', 'node', ...flags, ...files], { cwd, env });
+    expect(result).toMatchObject({ status: 0, stdout: '' });
+  });
+
+  test('the licences of bundled packages come with it', () => {
+    expect(readFileSync(join(cwd, 'node_modules/cdk8s-fn/dist/THIRD_PARTY_NOTICES'), 'utf8')).toContain('@kubernetes/client-node');
+    expect(existsSync(join(cwd, 'node_modules/cdk8s-fn/node_modules/fflate/LICENSE'))).toBe(true);
+  });
+});
+
+test('from git, the last commit builds itself, and its library and command work', async () => {
+  const fromGit = await newProject(`git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}`);
+  await run('node', ['--import', 'tsx', 'main.ts'], { cwd: fromGit, env });
+  expect(manifestOf(fromGit)).toContain('kind: Deployment');
+  expect(await run('npx', ['cdk8s-fn', '--help'], { cwd: fromGit, env })).toContain('rollback');
+});
