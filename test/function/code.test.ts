@@ -199,6 +199,11 @@ refuses({
     using(() => file('f.ts', { 'f.ts': 'export const main = () => 1;' })),
     /"f.ts" does not export "handler"/,
   ],
+  'CommonJS with no handler': [
+    using(() => file('f.js', { 'f.js': 'exports.main = 1;' })),
+    /"f.js" does not export "handler"/,
+  ],
+  'an empty file': [using(() => file('f.ts', { 'f.ts': '\n' })), /"f.ts" is empty/],
   'a syntax error': [
     using(() => file('f.ts', { 'f.ts': '\nexport const handler = (;' })),
     /f\.ts:2:25: Unexpected ";"/,
@@ -212,7 +217,7 @@ refuses({
     using(() => folder({ 'index.js': HANDLER }, { entry: '../x.js' })),
     /Give a path inside it/,
   ],
-  'Python under Node': [using(() => file('f.py', { 'f.py': '' })), /is not TypeScript or JavaScript/],
+  'Python under Node': [using(() => file('f.py', { 'f.py': 'pass' })), /is not TypeScript or JavaScript/],
   'Node under Python': [
     using(() => ({ ...file('f.js', { 'f.js': HANDLER }), runtime: Runtime.PYTHON_3_13 })),
     /is not Python/,

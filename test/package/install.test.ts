@@ -10,7 +10,12 @@ jest.setTimeout(300_000);
 const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const pinned = (...names: string[]) => names.map((name) => `${name}@${devDependencies[name]}`);
 // Under `npm run`, PATH leads to this checkout's programs, which would hide one that a new project lacks.
-const env = { PATH: process.env.PATH!.split(':').filter((folder) => !folder.includes('node_modules')).join(':') };
+const env = {
+  PATH: process.env
+    .PATH!.split(':')
+    .filter((folder) => !folder.includes('node_modules'))
+    .join(':'),
+};
 
 async function newProject(library: string, ...tools: string[]): Promise<string> {
   const cwd = folderWith({
@@ -42,7 +47,10 @@ describe('from the tarball', () => {
   test('another folder, time zone and language give the same bytes', async () => {
     const copy = join(folderWith({}), 'some where/else');
     cpSync(cwd, copy, { recursive: true, verbatimSymlinks: true, filter: (path) => path !== join(cwd, 'dist') });
-    await run('npx', ['cdk8s', 'synth', '--no-check-upgrade'], { cwd: copy, env: { ...env, TZ: 'Asia/Tokyo', LC_ALL: 'tr_TR.UTF-8' } });
+    await run('npx', ['cdk8s', 'synth', '--no-check-upgrade'], {
+      cwd: copy,
+      env: { ...env, TZ: 'Asia/Tokyo', LC_ALL: 'tr_TR.UTF-8' },
+    });
     expect(manifestOf(copy)).toBe(manifestOf(cwd));
   });
 
@@ -60,29 +68,39 @@ describe('from the tarball', () => {
   });
 
   test('importing the constructs loads neither esbuild nor the runner, which holds client-node', async () => {
-    const loadedBy = (name: string) => run('node', ['-p', `require('${name}'), Object.keys(require.cache).join()`], { cwd });
-    const heavy = /esbuild|@kubernetes|dist\/runner/;
+    const loadedBy = (name: string) =>
+      run('node', ['-p', `require('${name}'), Object.keys(require.cache).join()`], { cwd });
+    const heavy = /node_modules\/esbuild|@kubernetes|dist\/runner/;
     expect(await loadedBy('cdk8s-fn')).not.toMatch(heavy);
     expect(await loadedBy('cdk8s-fn/runner')).toMatch(heavy);
   });
 
   test('a module can import by name', async () => {
-    const program = "import { Function } from 'cdk8s-fn'; import { apply } from 'cdk8s-fn/runner'; console.log(typeof Function.isConstruct, typeof apply);";
+    const program =
+      "import { Function } from 'cdk8s-fn'; import { apply } from 'cdk8s-fn/runner'; console.log(typeof Function.isConstruct, typeof apply);";
     expect(await run('node', ['--input-type=module', '-e', program], { cwd })).toBe('function function\n');
   });
 
   test.each([
     ['node16', ['--module', 'node16']],
-    ['the older one of `cdk8s init`', ['--module', 'commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0']],
+    [
+      'the older one of `cdk8s init`',
+      ['--module', 'commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0'],
+    ],
   ])('the types of every entry point are whole under the resolution %s', async (_, flags) => {
     writeFileSync(join(cwd, 'runner.ts'), "export type { Plan } from 'cdk8s-fn/runner';");
     const files = ['runner.ts', ...Object.keys(readmeApp())];
-    const result = await attempt('npx', ['tsc', '--noEmit', '--strict', '--types', 'node', ...flags, ...files], { cwd, env });
+    const result = await attempt('npx', ['tsc', '--noEmit', '--strict', '--types', 'node', ...flags, ...files], {
+      cwd,
+      env,
+    });
     expect(result).toMatchObject({ status: 0, stdout: '' });
   });
 
   test('the licences of bundled packages come with it', () => {
-    expect(readFileSync(join(cwd, 'node_modules/cdk8s-fn/dist/THIRD_PARTY_NOTICES'), 'utf8')).toContain('@kubernetes/client-node');
+    expect(readFileSync(join(cwd, 'node_modules/cdk8s-fn/dist/THIRD_PARTY_NOTICES'), 'utf8')).toContain(
+      '@kubernetes/client-node',
+    );
     expect(existsSync(join(cwd, 'node_modules/cdk8s-fn/node_modules/fflate/LICENSE'))).toBe(true);
   });
 });

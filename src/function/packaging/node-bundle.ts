@@ -4,6 +4,7 @@ import { Asset } from './asset';
 import { CodePackage, HEAVY_CODE_ADVICE } from './code-package';
 import { Build, build, describeMessage } from './esbuild';
 import { findNativePackage } from './native-packages';
+import { mayExport } from './node-inline';
 import { LOCATION_HELPERS, LOCATION_PLACEHOLDERS, relocate } from './relocate';
 import { InputError, show } from '../../core/checker';
 
@@ -37,6 +38,10 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   }
   if (Array.isArray(result)) {
     throw new InputError(explain(result, asset, options.handler));
+  }
+
+  if (!mayExport(asset.files.get(asset.entry)!.toString(), options.handler)) {
+    throw new InputError(notExported(asset, options.handler));
   }
 
   const inputs = Object.keys(result.metafile.inputs);
@@ -100,12 +105,16 @@ function bundle(
   });
 }
 
+function notExported({ entry }: Asset, handler: string): string {
+  return `${show(entry)} does not export "${handler}". Export it, or name the right export in \`handler\`.`;
+}
+
 function explain(errors: readonly Message[], asset: Asset, handler: string): string {
   if (errors.some(({ text }) => text.includes('".node" files'))) {
     return `${describeMessage(errors[0])}. That is native code, which cannot be bundled. ${HEAVY_CODE_ADVICE}`;
   }
   if (errors.every(({ text, location }) => text.startsWith('No matching export') && location?.file.endsWith(STUB))) {
-    return `${show(asset.entry)} does not export "${handler}". Export it, or name the right export in \`handler\`.`;
+    return notExported(asset, handler);
   }
   const lines = errors.slice(0, 10).map((message) =>
     describeMessage({

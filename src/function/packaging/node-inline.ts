@@ -6,12 +6,17 @@ import { InputError } from '../../core/checker';
 /** Inline code is never rewritten. Only its file name says whether it is CommonJS or a module. */
 export function packageInlineNode(text: string, handler: string): CodePackage {
   const entry = isCommonJs(text) ? 'index.cjs' : 'index.mjs';
-  if (!text.includes(handler) && !/require\(|export\s*\*/.test(text)) {
+  if (!mayExport(text, handler)) {
     throw new InputError(
       `The inline code does not export "${handler}". Write \`exports.${handler} = async (event, context) => ...\`.`,
     );
   }
   return { entry, files: new Map([[entry, Buffer.from(text)]]) };
+}
+
+/** CommonJS exports are only known by running the code, so this finds just the plain cases. */
+export function mayExport(text: string, name: string): boolean {
+  return name === 'default' || text.includes(name) || /require\(|export\s*\*/.test(text);
 }
 
 function isCommonJs(text: string): boolean {

@@ -37,6 +37,9 @@ export function packageCode(code: SourceCode, language: Language, handler: strin
     );
   }
   const asset = readAsset(code.path, code.options, EXTENSIONS[language.name]);
+  if (asset.files.get(asset.entry)!.toString().trim() === '') {
+    throw new InputError(`${show(asset.entry)} is empty. Write the function's code in it.`);
+  }
   switch (language.name) {
     case 'node':
       return packageNodeAsset(asset, { handler, nodeVersion: language.version, external: external ?? [] });
