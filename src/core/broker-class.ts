@@ -2,6 +2,7 @@ import { ISecret } from 'cdk8s-plus-27';
 import { checkTopic, KafkaTopicOptions } from './channel-class';
 import { Checker } from './checker';
 import { StringMap } from './metadata';
+import { checkOptions } from './options';
 import { localName } from './references';
 
 /**
@@ -57,7 +58,7 @@ export class BrokerClass {
       ingress: 'kafka-broker-ingress',
       durable: true,
       config: (check, namespace) => {
-        const { partitions, replicationFactor } = checkTopic(check, options);
+        const { partitions, replicationFactor } = checkTopic(check, checkOptions(check, 'KafkaBrokerOptions', options));
         return {
           'bootstrap.servers': checkBootstrapServers(check, options.bootstrapServers).join(','),
           'default.topic.partitions': String(partitions),

@@ -1,6 +1,7 @@
 import { Duration } from 'cdk8s';
 import { Checker } from './checker';
 import { isoDuration } from './iso-duration';
+import { checkOptions } from './options';
 
 /**
  * The Kafka topic behind a channel or broker.
@@ -62,7 +63,7 @@ export class ChannelClass {
     if (this.topic === undefined) {
       return { apiVersion, kind: 'InMemoryChannel' };
     }
-    const { partitions, replicationFactor } = checkTopic(check, this.topic);
+    const { partitions, replicationFactor } = checkTopic(check, checkOptions(check, 'KafkaChannelOptions', this.topic));
     const retention = check.seconds('retention', this.topic.retention, { min: 1, max: 3000 * 86_400 }) ?? 7 * 86_400;
     return {
       apiVersion,

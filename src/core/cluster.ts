@@ -4,6 +4,7 @@ import { ChannelClass } from './channel-class';
 import { Checker } from './checker';
 import { checkImage, NODE_24_IMAGE } from './images';
 import { checkNamespace, checkObjectName, DNS_SUBDOMAIN } from './names';
+import { checkOptions } from './options';
 import { NAMESPACE_PLACEHOLDER } from '../contract/runtime-config';
 
 /**
@@ -110,6 +111,7 @@ export class Cluster {
    */
   public static configure(scope: IConstruct, options: ClusterOptions): void {
     const check = new Checker(scope);
+    options = checkOptions(check, 'ClusterOptions', options);
     if (consulted.has(scope)) {
       check.fail('Cluster.configure() was called after constructs were added to this scope. Call it before them.');
     }

@@ -119,7 +119,13 @@ export function checkTimeZone(check: Checker, prop: string, timeZone: string): s
     // Reported below.
   }
   const miscased = known !== undefined && known !== timeZone && known.toLowerCase() === String(timeZone).toLowerCase();
-  if (known === undefined || miscased || !/^(UTC|GMT|[A-Z][A-Za-z]+(\/[A-Z][\w+-]*)+)$/.test(timeZone)) {
+  // Intl gives an alias back under another name, which shows nothing about its case.
+  if (
+    known === undefined ||
+    miscased ||
+    /[A-Z]{4}/.test(timeZone) ||
+    !/^(UTC|GMT|[A-Z][A-Za-z]+(\/[A-Z][\w+-]*)+)$/.test(timeZone)
+  ) {
     const example = known !== undefined && /^[A-Z]/.test(known) && known !== timeZone ? known : 'Europe/Paris';
     check.fail(`\`${prop}\` is ${show(timeZone)}, but must be an IANA time zone, such as "${example}".`);
   }

@@ -6,11 +6,18 @@ import { checkObjectName } from './names';
 /** A cdk8s-plus resource of any version. Imported ones have no metadata. */
 interface Named {
   readonly name: string;
+  readonly resourceType?: string;
   readonly metadata?: { readonly namespace?: string };
 }
 
 /** The name of a Secret, ConfigMap, claim or the like, which Kubernetes only finds in the namespace of its user. */
-export function localName(check: Checker, prop: string, resource: Named, namespace: string | undefined): string {
+export function localName(
+  check: Checker,
+  prop: string,
+  resource: Named,
+  namespace: string | undefined,
+  resourceType: string = 'secrets',
+): string {
   if (typeof resource?.name !== 'string') {
     check.fail(
       `\`${prop}\` is ${show(resource)}, but must be a cdk8s-plus object, such as Secret.fromSecretName(scope, id, name).`,
@@ -18,6 +25,11 @@ export function localName(check: Checker, prop: string, resource: Named, namespa
     return '';
   }
   checkObjectName(check, prop, resource.name);
+  if (resource.resourceType !== undefined && resource.resourceType !== resourceType) {
+    check.fail(
+      `\`${prop}\` is "${resource.name}", one of the ${resource.resourceType}, but must be one of the ${resourceType}.`,
+    );
+  }
   const actual = resource.metadata?.namespace;
   if (actual !== undefined && namespace !== undefined && actual !== namespace) {
     check.fail(
@@ -25,6 +37,10 @@ export function localName(check: Checker, prop: string, resource: Named, namespa
     );
   }
   return resource.name;
+}
+
+export function checkDataKey(check: Checker, prop: string, key: string): void {
+  check.matches(prop, key, /^(?!\.\.|\.$)[-\w.]{1,253}$/, 'a key of letters, digits, "-", "_" and "."');
 }
 
 /** A chart with no namespace lands wherever it is applied, so only other such charts know where its objects are. */

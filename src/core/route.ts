@@ -26,6 +26,11 @@ export function literalPrefix(path: string): string[] {
 
 /** Checks a route, and gives it in the one form that proxies and the runtime are both configured from. */
 export function toRouteConfig(check: Checker, trigger: string, route: HttpRoute): RouteConfig {
+  if (route.exact && /.\/$/.test(route.path ?? '')) {
+    check.fail(
+      `\`path\` is ${show(route.path)}, but an \`exact\` route cannot end in a slash. Remove \`exact\` to take the path with or without it.`,
+    );
+  }
   return {
     trigger,
     host: route.host === undefined ? undefined : checkHost(check, route.host),

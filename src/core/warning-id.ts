@@ -10,6 +10,8 @@ export const WARNING_IDS = [
   'possible-loop',
   'reply-dropped',
   'single-node-volume',
+  'unknown-prop',
+  'unshipped-files',
   'zero-replicas',
 ] as const;
 

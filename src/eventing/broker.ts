@@ -6,6 +6,7 @@ import { Checker } from '../core/checker';
 import { clusterOf, eventingUrl } from '../core/cluster';
 import { DeliveryOptions } from '../core/delivery';
 import { checkNamespace, checkObjectName, resolveName } from '../core/names';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ObjectReference } from '../core/target';
 import { checkUrl } from '../core/url';
@@ -90,6 +91,7 @@ export class Broker extends EventHub implements IBroker {
 
   constructor(scope: Construct, id: string, props: BrokerProps = {}) {
     super(scope, id);
+    props = checkOptions(new Checker(this), 'BrokerProps', props);
     const namespace = namespaceOf(this);
     this.ref = { ...BROKER, name: resolveName(this, props.name), namespace };
     this.delivery = props.delivery;
@@ -130,8 +132,10 @@ class ExistingBroker extends EventHub implements IBroker {
 
   constructor(scope: Construct, id: string, name: string, options: ExistingBrokerOptions) {
     super(scope, id);
-    checkObjectName(new Checker(this), 'name', name);
-    checkNamespace(new Checker(this), 'namespace', options.namespace);
+    const check = new Checker(this);
+    options = checkOptions(check, 'ExistingBrokerOptions', options);
+    checkObjectName(check, 'name', name);
+    checkNamespace(check, 'namespace', options.namespace);
     this.ref = { ...BROKER, name, namespace: options.namespace ?? namespaceOf(this) };
     this.address = resolveAddress(this, options);
     this._register();

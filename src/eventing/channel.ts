@@ -8,6 +8,7 @@ import { DeliveryOptions } from '../core/delivery';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
 import { checkNamespace, checkObjectName, MAX_NAME_LENGTH, resolveName } from '../core/names';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ObjectReference } from '../core/target';
 import { checkUrl } from '../core/url';
@@ -107,6 +108,7 @@ export class Channel extends EventHub implements IChannel {
   constructor(scope: Construct, id: string, props: ChannelProps = {}) {
     super(scope, id);
     const check = new Checker(this);
+    props = checkOptions(check, 'ChannelProps', props);
     this.ref = {
       apiVersion: API_VERSION,
       kind: 'Channel',
@@ -151,7 +153,11 @@ class ExistingChannel extends EventHub implements IChannel {
   ) {
     super(scope, id);
     const check = new Checker(this);
-    const { kind = 'Channel', namespace = namespaceOf(this), url } = options;
+    const {
+      kind = 'Channel',
+      namespace = namespaceOf(this),
+      url,
+    } = checkOptions(check, 'ExistingChannelOptions', options);
     checkObjectName(check, 'name', name);
     checkNamespace(check, 'namespace', namespace);
     check.matches('kind', kind, /^([A-Z]\w*)?Channel$/, 'a kind of channel, such as "KafkaChannel"');

@@ -2,6 +2,7 @@ import { Construct } from 'constructs';
 import { Checker } from '../core/checker';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
+import { checkOptions } from '../core/options';
 import { IPublisher, PublishOptions } from '../core/publisher';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 
@@ -39,7 +40,9 @@ export abstract class EventHub extends Construct implements IEventHub {
     ) {
       return;
     }
-    const url = this._url(new Checker(publisher));
+    const check = new Checker(publisher);
+    options = checkOptions(check, 'PublishOptions', options);
+    const url = this._url(check);
     if (url !== undefined) {
       publisher.bindPublisher({ alias: options.alias ?? this.node.id, url, ref: this.ref, types: options.types });
     }

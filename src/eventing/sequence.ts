@@ -10,6 +10,7 @@ import { bindDelivery, DeliveryOptions } from '../core/delivery';
 import { bindDestination, endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
 import { resolveName } from '../core/names';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ITarget, ObjectReference } from '../core/target';
 
@@ -63,6 +64,7 @@ export class Sequence extends EventHub {
   constructor(scope: Construct, id: string, props: SequenceProps) {
     super(scope, id);
     const check = new Checker(this);
+    props = checkOptions(check, 'SequenceProps', props);
     const namespace = namespaceOf(this);
     const name = resolveName(this, props.name, MAX_SEQUENCE_NAME_LENGTH);
     this.ref = { apiVersion: 'flows.knative.dev/v1', kind: 'Sequence', name, namespace };

@@ -10,7 +10,7 @@ export interface AssetOptions {
   readonly entry?: string;
 
   /**
-   * For a folder: more to leave out, as `.gitignore` patterns. A pattern that starts with `!` brings a file back.
+   * More of a folder to leave out, as `.gitignore` patterns. One that starts with `!` ships a file that would be left out or refused.
    *
    * @default - hidden files, `*.env`, key stores, `node_modules`, virtual environments, caches, lock files and tests
    */

@@ -4,6 +4,7 @@ import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
+import { checkOptions } from '../core/options';
 import { Spread } from './pod/placement';
 import { Pod } from './pod/pod';
 import { ProbeOptions } from './pod/probes';
@@ -117,6 +118,7 @@ export class Function extends FunctionBase {
 
   constructor(scope: Construct, id: string, props: FunctionProps) {
     super(scope, id);
+    props = checkOptions(this.check, 'FunctionProps', props);
     const name = resolveName(this, props.name);
     const scalingIsValid =
       props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');

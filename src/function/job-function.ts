@@ -11,6 +11,7 @@ import { EnvVar, scheduledEventEnv } from '../core/container';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
 import { resolveName } from '../core/names';
+import { checkOptions } from '../core/options';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 
 /**
@@ -59,6 +60,7 @@ export class JobFunction extends FunctionBase {
   constructor(scope: Construct, id: string, props: JobFunctionProps) {
     super(scope, id);
     const check = new Checker(this);
+    props = checkOptions(check, 'JobFunctionProps', props);
     const name = resolveName(this, props.name);
     this._pod = new Pod(this, props, { name, isJob: true });
     this._network = new NetworkRules(this, this._pod);

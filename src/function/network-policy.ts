@@ -7,6 +7,7 @@ import { Checker, show } from '../core/checker';
 import { clusterOf } from '../core/cluster';
 import { checkSelector, compareText } from '../core/metadata';
 import { checkNamespace } from '../core/names';
+import { checkOptions } from '../core/options';
 import { PodSelection } from '../core/target';
 
 /** To any address: node-local caches answer outside the DNS pods, and OpenShift's pods listen on 5353. */
@@ -68,7 +69,7 @@ export class NetworkRules {
     });
     return peers
       .filter((peer) => this.check.implements(prop, peer, 'toNetworkPeer', 'a list of functions and NetworkPeers'))
-      .map((peer) => checkPeer(this.check, prop, peer.toNetworkPeer()));
+      .map((peer) => checkPeer(this.check, prop, checkOptions(this.check, 'NetworkPeerConfig', peer.toNetworkPeer())));
   }
 
   private render(): object {

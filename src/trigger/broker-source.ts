@@ -3,6 +3,7 @@ import { createTriggerObject } from './trigger-object';
 import { Checker } from '../core/checker';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
+import { checkOptions } from '../core/options';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { IBroker } from '../eventing/broker';
 import { bindFilter, Filter } from '../eventing/filter';
@@ -29,21 +30,18 @@ export class BrokerSource implements ISource {
     const config = { description: 'Source.broker', supportsDelivery: true };
     const { scope, allowLoop } = context;
     const check = new Checker(scope);
-    // A filter in the wrong place would otherwise be no filter, and deliver every event.
-    if (Object.keys(this.options).some((key) => key !== 'filter')) {
-      check.fail(
-        'The only option of Source.broker() is `filter`. Write Source.broker(broker, { filter: Filter.type("order.created") }).',
-      );
-    }
-    const filter = this.options.filter === undefined ? undefined : bindFilter(check, this.options.filter);
+    const isBare = this.options instanceof Filter;
+    if (isBare) check.fail('Source.broker() takes its filter as an option. Write Source.broker(broker, { filter }).');
+    const options = isBare ? {} : checkOptions(check, 'BrokerSourceOptions', this.options);
+    const filter = options.filter === undefined ? undefined : bindFilter(check, options.filter);
     const subscriber = bindSubscriber(context, this.broker, /^Broker$/);
     if (subscriber?.target === undefined) return config;
 
-    const { name, target, delivery } = subscriber;
+    const { suffix, target, delivery } = subscriber;
     createTriggerObject(context, {
       apiVersion: 'eventing.knative.dev/v1',
       kind: 'Trigger',
-      name,
+      suffix,
       namespace: this.broker.ref.namespace,
       spec: {
         broker: this.broker.ref.name,

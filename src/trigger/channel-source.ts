@@ -1,5 +1,6 @@
 import { bindSubscriber } from './subscriber';
 import { createTriggerObject } from './trigger-object';
+import { Checker } from '../core/checker';
 import { bindDestination, endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
@@ -7,22 +8,30 @@ import { IChannel } from '../eventing/channel';
 import { checkReplies } from '../eventing/replies';
 
 export class ChannelSource implements ISource {
-  constructor(private readonly channel: IChannel) {}
+  constructor(
+    private readonly channel: IChannel,
+    private readonly wasGivenOptions: boolean,
+  ) {}
 
   public bindSource(context: SourceContext): SourceConfig {
     const config = { description: 'Source.channel', supportsDelivery: true, supportsReplyTo: true };
+    if (this.wasGivenOptions) {
+      new Checker(context.scope).fail(
+        'Source.channel() has no options: every event is delivered. To filter, use a Broker.',
+      );
+    }
     const subscriber = bindSubscriber(context, this.channel, /Channel$/);
     if (subscriber?.target === undefined) return config;
 
     const { scope, replyTo, allowLoop } = context;
-    const { name, sender, target, delivery } = subscriber;
+    const { suffix, sender, target, delivery } = subscriber;
     const reply = replyTo === undefined ? undefined : bindDestination(sender, 'replyTo', replyTo);
     // Knative refuses a namespace on the channel, even its own.
     const { namespace, ...channel } = this.channel.ref;
     createTriggerObject(context, {
       apiVersion: 'messaging.knative.dev/v1',
       kind: 'Subscription',
-      name,
+      suffix,
       namespace,
       spec: { channel, subscriber: target.spec, reply: reply?.spec, delivery: delivery.spec },
     });

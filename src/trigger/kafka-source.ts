@@ -4,6 +4,7 @@ import { checkBootstrapServers } from '../core/broker-class';
 import { Checker } from '../core/checker';
 import { bindDelivery } from '../core/delivery';
 import { bindDestination } from '../core/destination';
+import { checkOptions } from '../core/options';
 import { localName, namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 
@@ -117,8 +118,8 @@ export class KafkaSource implements ISource {
 
   public bindSource(context: SourceContext): SourceConfig {
     const { scope, name } = context;
-    const { options } = this;
     const check = new Checker(scope);
+    const options = checkOptions(check, 'KafkaSourceOptions', this.options);
     const sender = { scope, namespace: namespaceOf(scope) };
     const target = bindDestination(sender, 'target', context.target);
     const topics = check.nonEmpty('topics', options.topics, 'topic');

@@ -6,6 +6,7 @@ import { Checker } from '../core/checker';
 import { bindDestination } from '../core/destination';
 import { checkSelector } from '../core/metadata';
 import { checkNamespace } from '../core/names';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 
@@ -68,15 +69,15 @@ export class KubernetesSource implements ISource {
   public bindSource(context: SourceContext): SourceConfig {
     const { scope, name } = context;
     const check = new Checker(scope);
+    const options = checkOptions(check, 'KubernetesSourceOptions', this.options);
     const namespace = namespaceOf(scope);
-    const resources = check.nonEmpty('resources', this.options.resources, 'kind');
+    const resources = check.nonEmpty('resources', options.resources, 'kind');
     const kinds = resources.map(({ apiVersion, kind, clusterScoped }) =>
       resolveKind(check, apiVersion, kind, clusterScoped),
     );
     resources.forEach(({ labels }) => checkSelector(check, 'resources.labels', labels));
     const namespaces =
-      this.options.namespaces &&
-      [...new Set(check.nonEmpty('namespaces', this.options.namespaces, 'namespace'))].sort();
+      options.namespaces && [...new Set(check.nonEmpty('namespaces', options.namespaces, 'namespace'))].sort();
     namespaces?.forEach((watched) => checkNamespace(check, 'namespaces', watched));
     if (namespace === undefined && (namespaces !== undefined || kinds.some(({ clusterScoped }) => clusterScoped))) {
       check.fail(
@@ -91,7 +92,7 @@ export class KubernetesSource implements ISource {
       apiVersion: 'sources.knative.dev/v1',
       kind: 'ApiServerSource',
       spec: {
-        mode: this.options.wholeObjects ? 'Resource' : 'Reference',
+        mode: options.wholeObjects ? 'Resource' : 'Reference',
         serviceAccountName: account.name,
         namespaceSelector: namespaces && {
           matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }],

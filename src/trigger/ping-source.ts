@@ -4,6 +4,7 @@ import { createTriggerObject } from './trigger-object';
 import { Checker } from '../core/checker';
 import { checkCron } from '../core/cron';
 import { bindDestination } from '../core/destination';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 
@@ -16,6 +17,7 @@ export class PingSource implements ISource {
   public bindSource(context: SourceContext): SourceConfig {
     const { scope } = context;
     const check = new Checker(scope);
+    checkOptions(check, 'TimerOptions', this.options);
     const data = payloadOf(check, this.options);
     // Under exactly "application/json", Knative refuses any JSON but an object.
     const contentType = data?.startsWith('{') ? 'application/json' : 'application/json; charset=utf-8';

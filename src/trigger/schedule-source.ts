@@ -12,6 +12,7 @@ import { podProgramConfigMap } from '../core/content-config-map';
 import { checkCron } from '../core/cron';
 import { bindTarget, endpointOf } from '../core/destination';
 import { checkEventType } from '../core/flow';
+import { checkOptions } from '../core/options';
 import { checkReachable, namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { CallType, TargetConfig } from '../core/target';
@@ -77,8 +78,8 @@ export class ScheduleSource implements ISource {
   public bindSource(context: SourceContext): SourceConfig {
     const config = { description: 'Source.schedule', supportsDelivery: true };
     const { scope, name, labels } = context;
-    const { options } = this;
     const check = new Checker(scope);
+    const options = checkOptions(check, 'ScheduleOptions', this.options);
     const namespace = namespaceOf(scope);
     const spec = {
       schedule: checkCron(check, 'schedule', this.schedule, { seconds: false, macros: true }),

@@ -44,7 +44,7 @@ export class Source {
    * Every event of a channel, through a Subscription.
    */
   public static channel(channel: IChannel): ISource {
-    return new ChannelSource(channel);
+    return new ChannelSource(channel, arguments.length > 1);
   }
 
   /**

@@ -1,13 +1,13 @@
 import { Checker } from '../core/checker';
 import { bindDelivery, Delivery, DeliveryOptions, mergeDelivery } from '../core/delivery';
 import { bindDestination, Destination, Sender } from '../core/destination';
-import { fitName, hashOf } from '../core/names';
+import { hashOf } from '../core/names';
 import { checkReachable, namespaceOf } from '../core/references';
 import { SourceContext } from '../core/source';
 import { IEventHub } from '../eventing/event-hub';
 
 export interface Subscriber {
-  readonly name: string;
+  readonly suffix: string;
   readonly sender: Sender;
   readonly target: Destination | undefined;
   readonly delivery: Delivery;
@@ -35,7 +35,7 @@ export function bindSubscriber(
   // Knative cannot move either object to another channel or broker, so another one must mean another name.
   const variant = kind === 'Channel' || kind === 'Broker' ? '' : `-${hashOf(kind, 4)}`;
   return {
-    name: fitName(`${context.name}-${name.replaceAll('.', '-')}${variant}`),
+    suffix: name.replaceAll('.', '-') + variant,
     sender,
     target,
     delivery: bindDelivery(sender, target, mergeDelivery(hub.delivery, context.delivery)),

@@ -2,6 +2,7 @@ import { Checker } from '../core/checker';
 import { serviceUrl } from '../core/cluster';
 import { bindTarget } from '../core/destination';
 import { checkNamespace, DNS_LABEL } from '../core/names';
+import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { CallType, HttpBackend, ITarget, TargetConfig, TargetContext } from '../core/target';
 import { checkUrl } from '../core/url';
@@ -50,7 +51,10 @@ export class Target {
    * An existing Kubernetes Service.
    */
   public static fromService(name: string, options: ServiceTargetOptions = {}): ITarget {
-    return { bindTarget: (context) => bindService(context, name, options) };
+    return {
+      bindTarget: (context) =>
+        bindService(context, name, checkOptions(new Checker(context.scope), 'ServiceTargetOptions', options)),
+    };
   }
 
   /**

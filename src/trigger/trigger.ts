@@ -4,6 +4,7 @@ import { Label } from '../contract/labels';
 import { Checker } from '../core/checker';
 import { DeliveryOptions } from '../core/delivery';
 import { resolveName } from '../core/names';
+import { checkOptions } from '../core/options';
 import { ISource } from '../core/source';
 import { ITarget } from '../core/target';
 
@@ -62,6 +63,7 @@ export class Trigger extends Construct {
   constructor(scope: Construct, id: string, props: TriggerProps) {
     super(scope, id);
     const check = new Checker(this);
+    props = checkOptions(check, 'TriggerProps', props);
     const name = (this.name = resolveName(this, props.name));
     const { source, target, delivery, replyTo, allowLoop } = props;
     if (
@@ -95,6 +97,8 @@ export class Trigger extends Construct {
    * Its Kubernetes objects, for `addJsonPatch`. `ApiObject.of(trigger)` is the main one.
    */
   public get apiObjects(): ApiObject[] {
-    return this.node.findAll().filter((construct): construct is ApiObject => ApiObject.isApiObject(construct));
+    // The main one may be an Ingress that is shared with another trigger.
+    const constructs = new Set([this.node.defaultChild, ...this.node.findAll()]);
+    return [...constructs].filter((construct): construct is ApiObject => ApiObject.isApiObject(construct));
   }
 }

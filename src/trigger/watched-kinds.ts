@@ -9,6 +9,12 @@ export interface WatchedKind {
 
 const CLUSTER_SCOPED = [
   'apiservices.apiregistration.k8s.io',
+  'clustertrustbundles.certificates.k8s.io',
+  'deviceclasses.resource.k8s.io',
+  'resourceslices.resource.k8s.io',
+  'ipaddresses.networking.k8s.io',
+  'servicecidrs.networking.k8s.io',
+  'volumeattributesclasses.storage.k8s.io',
   'certificatesigningrequests.certificates.k8s.io',
   'clusterrolebindings.rbac.authorization.k8s.io',
   'clusterroles.rbac.authorization.k8s.io',
@@ -18,7 +24,7 @@ const CLUSTER_SCOPED = [
   'flowschemas.flowcontrol.apiserver.k8s.io',
   'gatewayclasses.gateway.networking.k8s.io',
   'ingressclasses.networking.k8s.io',
-  'mutatingwebhookconfigurations.admissionregistration.k8s.io',
+
   'namespaces.',
   'nodes.',
   'persistentvolumes.',
@@ -26,7 +32,7 @@ const CLUSTER_SCOPED = [
   'prioritylevelconfigurations.flowcontrol.apiserver.k8s.io',
   'runtimeclasses.node.k8s.io',
   'storageclasses.storage.k8s.io',
-  'validatingwebhookconfigurations.admissionregistration.k8s.io',
+
   'volumeattachments.storage.k8s.io',
 ];
 
@@ -80,6 +86,8 @@ export function resolveKind(
   return {
     apiGroup,
     resourceType,
-    clusterScoped: clusterScoped ?? CLUSTER_SCOPED.includes(`${resourceType}.${apiGroup}`),
+    clusterScoped:
+      clusterScoped ??
+      (apiGroup === 'admissionregistration.k8s.io' || CLUSTER_SCOPED.includes(`${resourceType}.${apiGroup}`)),
   };
 }

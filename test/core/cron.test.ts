@@ -57,7 +57,7 @@ test.each([
   expect(synth(on(Source.schedule('@daily', { timeZone }))).one('CronJob').spec.timeZone).toBe(timeZone);
 });
 
-test.each(['Mars/Olympus', 'europe/paris', 'Europe/PARIS', 'Local', '+02:00', 'PST', ''])(
+test.each(['Mars/Olympus', 'europe/paris', 'Europe/PARIS', 'Asia/KOLKATA', 'Local', '+02:00', 'PST', ''])(
   'refuses the zone %j',
   (timeZone) => {
     expect(errorsOf(on(Source.schedule('@daily', { timeZone })))).toEqual([

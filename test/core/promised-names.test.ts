@@ -16,6 +16,7 @@ test('objects have the names and selectors that were released', () => {
       ping: Source.ping('@daily'),
       sub: Source.channel(new Channel(chart, 'orders')),
       other: Source.channel(Channel.fromName(chart, 'theirs', 'a.b', { kind: 'KafkaChannel' })),
+      visitor: Source.broker(Broker.fromName(chart, 'shared', 'default', { namespace: 'events' })),
       filtered: Source.broker(new Broker(chart, 'bus', { brokerClass: BrokerClass.IN_MEMORY })),
       kafka: Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['t'] }),
       watch: Source.kubernetes({ resources, namespaces: ['ns', 'far'] }),
@@ -66,5 +67,6 @@ test('objects have the names and selectors that were released', () => {
     'Subscription other-a-b-03f1',
     'Subscription sub-orders',
     'Trigger filtered-bus',
+    'Trigger visitor-default-ns',
   ]);
 });

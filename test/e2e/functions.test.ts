@@ -17,7 +17,7 @@ const NODE_CODE = {
       type: event.type,
       params: event.http.params,
       env: [process.env.LITERAL, process.env.PASSWORD],
-      files: [readFileSync('/run/db/password', 'utf8'), readFileSync(__dirname + '/img/a b.bin', 'hex')],
+      files: [readFileSync('/run/db/password', 'utf8'), readFileSync('/etc/password', 'utf8'), readFileSync(__dirname + '/img/a b.bin', 'hex')],
       writable: ['/tmp/x', '/x'].filter(writable),
       token: existsSync('/var/run/secrets/kubernetes.io'),
       peer: await (await fetch(process.env.PEER!)).json(),
@@ -45,7 +45,7 @@ beforeAll(
         ...small,
         code: Code.fromAsset(folderWith(NODE_CODE)),
         env: { LITERAL: '$(HOME) $$', PASSWORD: EnvValue.fromSecretValue({ secret, key: 'password' }), PEER: peer.url },
-        mounts: { '/run/db': Mount.secret(secret) },
+        mounts: { '/run/db': Mount.secret(secret), '/etc/password': Mount.secret(secret, { file: 'password' }) },
       });
       const server = 'require("http").createServer((_, res) => res.end("image")).listen(3000)';
       const image = fn(chart, 'image', {
@@ -126,7 +126,7 @@ test('a Node function has its files, variables and secrets, is locked down, and 
     version: '24',
     params: { id: 'a b' },
     env: ['$(HOME) $$', 'sesame'],
-    files: ['sesame', '00ff'],
+    files: ['sesame', 'sesame', '00ff'],
     writable: ['/tmp/x'],
     token: false,
     peer: { python: 13, size: 200_000 },

@@ -71,7 +71,7 @@ refuses({
         target: fn(chart),
       });
     },
-    /only option of Source.broker\(\) is `filter`/,
+    /takes its filter as an option/,
   ],
   'empty SQL': [filtered(Filter.sql(' ')), /it ends where/],
   'SQL with ==': [filtered(Filter.sql("type == 'a'")), /it has "=" where/],

@@ -139,6 +139,11 @@ test("secrets, tools' folders, sources and tests are not swept in", () => {
     'index.test.js',
     'unused.ts',
     'terraform.tfstate',
+    'secrets.yaml',
+    'prod.env.local',
+    'server.key',
+    'id_rsa',
+    'pip.conf',
     'notes.md',
   ];
   const files = {
@@ -153,6 +158,31 @@ test("secrets, tools' folders, sources and tests are not swept in", () => {
     'bundle.cjs.map',
     'static/app.js',
   ]);
+});
+
+test('running tsc beside the sources changes nothing', () => {
+  const sources = { 'index.ts': 'export { handler } from "./price";', 'price.ts': 'export const handler = 2;' };
+  const compiled = { 'index.js': HANDLER, 'index.d.ts': '', 'price.js': HANDLER, 'price.js.map': '{}' };
+  expect(shippedFiles(folder({ ...sources, ...compiled }))).toEqual(shippedFiles(folder(sources)));
+});
+
+test.each([
+  [
+    /"old" uses its own folder/,
+    () =>
+      file('f.js', {
+        ...PACKAGES,
+        'node_modules/old/index.js': 'module.exports = __dirname;',
+        'f.js': 'exports.handler = require("old");',
+      }),
+  ],
+  [/"f.js" is shipped alone/, () => file('f.js', { 'f.js': 'exports.handler = () => __dirname;' })],
+  [
+    /requirements.txt beside it/,
+    () => ({ ...file('f.py', { 'f.py': 'handler = 1', 'requirements.txt': '' }), runtime: Runtime.PYTHON_3_13 }),
+  ],
+])('warns about files that the code may miss: %s', (message, props) => {
+  expect(synth(using(props)).warnings).toEqual([expect.stringMatching(message)]);
 });
 
 test('a package that the image provides is left out', () => {
@@ -224,7 +254,30 @@ refuses({
   ],
   'a private key': [
     using(() => folder({ 'index.js': HANDLER, 'sa.json': JSON.stringify({ key: privateKey() }) })),
-    /"sa.json" .* holds a private key/,
+    /"sa.json" holds a private key/,
+  ],
+  'a private key that is imported': [
+    using(() =>
+      file('f.js', {
+        'f.js': 'exports.handler = require("./sa.json");',
+        'sa.json': JSON.stringify({ key: privateKey() }),
+      }),
+    ),
+    /"sa.json" holds a private key/,
+  ],
+  'credentials that are left out and imported': [
+    using(() => folder({ 'index.js': 'exports.handler = require("./credentials.json");', 'credentials.json': '{}' })),
+    /named like a file of credentials/,
+  ],
+  'what tsc wrote, in place of its source': [
+    using(() =>
+      folder({
+        'index.ts': 'export { handler } from "./price.js";',
+        'price.ts': 'export const handler = 2;',
+        'price.js': 'exports.handler = 1;',
+      }),
+    ),
+    /"price.js" would be bundled in place of "price.ts"/,
   ],
   'a link out of the folder': [
     using(() => {

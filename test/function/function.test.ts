@@ -255,7 +255,26 @@ test('each object and the pod spec can be patched, with fields newer than cdk8s-
   expect(one('Deployment').spec.minReadySeconds).toBe(3);
 });
 
+refuses(
+  {
+    'a cluster-wide grant with no namespace': [
+      (chart) => new kplus.ClusterRole(chart, 'role').bind(fn(chart)),
+      /must name the namespace/,
+    ],
+  },
+  {},
+);
+
 refuses({
+  "the name of the namespace's own account": [(chart) => fn(chart, 'Default'), /would take over the ServiceAccount/],
+  'a key that no Secret can have': [
+    (chart) =>
+      fn(chart).addEnv(
+        'A',
+        kplus.EnvValue.fromSecretValue({ secret: kplus.Secret.fromSecretName(chart, 's', 's'), key: 'a/b' }),
+      ),
+    /"a\/b", but must be a key/,
+  ],
   'no code': [(chart) => new Function(chart, 'fn', {} as any), /`code` is missing, but must be a Code/],
   'code as a string': [given({ code: 'hello.ts' as any }), /`code` is "hello.ts", but must be a Code/],
   'source with no runtime': [given({ runtime: undefined }), /`runtime` is missing.*Runtime.NODE_24/],

@@ -19,7 +19,7 @@ test("under a schedule it is the CronJob's own Job, in its own namespace, with r
     metadata,
     spec: { jobTemplate },
   } = one('CronJob');
-  expect(metadata).toMatchObject({ name: 'nightly', namespace: 'jobs' });
+  expect(metadata).toMatchObject({ name: 'nightly-ns', namespace: 'jobs' });
   expect(jobTemplate.spec).toMatchObject({
     backoffLimit: 1,
     activeDeadlineSeconds: 300,

@@ -35,6 +35,19 @@ test('mounts Secrets, ConfigMaps and scratch space, /tmp included', () => {
   });
 });
 
+test('mounts one key as a file', () => {
+  const mounts = byPath(
+    mounting((chart) => ({
+      '/etc/ca.pem': Mount.secret(kplus.Secret.fromSecretName(chart, 's', 'tls'), { file: 'ca.crt' }),
+    })),
+  );
+  expect(mounts['/etc/ca.pem']).toEqual({
+    readOnly: true,
+    subPath: 'ca.crt',
+    secret: { secretName: 'tls', items: [{ key: 'ca.crt', path: 'ca.crt' }] },
+  });
+});
+
 test('a claim is writable by the user, and is one volume however often it is mounted', () => {
   const { pod } = synth(
     mounting((chart) => {
@@ -60,6 +73,10 @@ test('one pod with a single-node claim is stopped before its successor starts', 
 test.each([
   [[kplus.PersistentVolumeAccessMode.READ_WRITE_ONCE], ['single-node-volume']],
   [[kplus.PersistentVolumeAccessMode.READ_WRITE_MANY], []],
+  [
+    [kplus.PersistentVolumeAccessMode.READ_WRITE_ONCE, kplus.PersistentVolumeAccessMode.READ_ONLY_MANY],
+    ['single-node-volume'],
+  ],
 ])('several pods on a %j claim give the warnings %j', (accessModes, ids) => {
   const define = mounting((chart) => ({
     '/data': Mount.claim(new kplus.PersistentVolumeClaim(chart, 'claim', { accessModes })),
@@ -83,6 +100,10 @@ refuses({
     /leave .* \/var\/cdk8s-fn alone/,
   ],
   'one path twice': [mounting(() => ({ '/a': Mount.emptyDir(), '/a/': Mount.emptyDir() })), /"\/a" twice/],
+  'a ConfigMap for a Secret': [
+    mounting((chart) => ({ '/a': Mount.secret(new kplus.ConfigMap(chart, 'c') as any) })),
+    /must be one of the secrets/,
+  ],
   'a Secret by name': [mounting(() => ({ '/a': Mount.secret('db' as any) })), /Secret.fromSecretName/],
   'a subPath that leaves': [
     mounting((chart) => ({ '/a': Mount.claim(imported(chart), { subPath: 'a/../..' }) })),

@@ -181,6 +181,7 @@ describe('Knative Serving', () => {
       'containerConcurrency',
       'containers',
       'enableServiceLinks',
+      'responseStartTimeoutSeconds',
       'serviceAccountName',
       'timeoutSeconds',
       'volumes',

@@ -28,7 +28,7 @@ describe('an Ingress', () => {
     const { one, config } = synth((chart, app) =>
       routed({
         host: 'Shop.Test',
-        path: '/users/{id}/',
+        path: '/users/{id}',
         methods: ['post', 'GET'],
         exact: true,
         cors,
@@ -91,6 +91,15 @@ describe('an Ingress', () => {
     );
     expect(one('Ingress').metadata.name).toBe('r0');
     expect(config().routes.map(({ path }: any) => path)).toEqual(['/users/{id}/orders', '/users/{id}', '/users']);
+  });
+
+  test('that is shared can be patched through any of its triggers', () => {
+    const { one } = synth((chart) => {
+      const target = fn(chart);
+      const triggers = ['PUT', 'POST', 'GET'].map((method) => route(chart, method, { methods: [method] }, target));
+      triggers.forEach((trigger) => trigger.apiObjects[0].metadata.addAnnotation(trigger.name, 'seen'));
+    });
+    expect(one('Ingress', 'get').metadata.annotations).toEqual({ get: 'seen', post: 'seen', put: 'seen' });
   });
 
   test('of each function may differ by host, path or class', () => {
@@ -184,6 +193,15 @@ refuses({
   'a host and any host': [routed({ anyHost: true }), /either a `host`/],
   'a URL as the host': [routed({ host: 'https://shop.test' }), /no scheme, port or path/],
   'an address as the host': [routed({ host: '203.0.113.1' }), /set `anyHost`/],
+  'an exact path with a trailing slash': [routed({ path: '/hook/', exact: true }), /cannot end in a slash/],
+  'losing a patch to a shared Ingress': [
+    (chart) => {
+      const target = fn(chart);
+      route(chart, 'write', { methods: ['POST'] }, target).apiObjects[0].metadata.addAnnotation('auth', 'on');
+      route(chart, 'read', { methods: ['GET'] }, target);
+    },
+    /Ingress was patched, and is now shared with the trigger app\/read/,
+  ],
   'a relative path': [routed({ path: 'users' }), /starts with "\/"/],
   "a parameter in Express's form": [routed({ path: '/users/:id' }), /"\/users\/\{id\}"/],
   'a parameter within a segment': [routed({ path: '/file-{id}.png' }), /a whole segment/],

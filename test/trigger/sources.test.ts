@@ -166,6 +166,21 @@ describe('a Subscription or Knative Trigger', () => {
     expect(one('Trigger')).toMatchObject({ metadata: { namespace: 'far' }, spec: { broker: 'bus', subscriber } });
   });
 
+  test('of staging and of production can share a broker', () => {
+    const { all } = synth((_, app) =>
+      ['staging', 'production'].forEach((namespace) =>
+        on((chart) => Source.broker(Broker.fromName(chart, 'b', 'default', { namespace: 'events' })))(
+          new Chart(app, namespace, { namespace }),
+          app,
+        ),
+      ),
+    );
+    expect(all('Trigger').map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)).toEqual([
+      'events/t-default-staging',
+      'events/t-default-production',
+    ]);
+  });
+
   test('has another name for another channel or broker, within the limit', () => {
     const long = 'x'.repeat(62);
     const names = [

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import ignore from 'ignore';
 import { Files, HEAVY_CODE_ADVICE } from './code-package';
+import { FileRules } from './left-out';
 import { InputError, show } from '../../core/checker';
 import { AssetOptions } from '../code';
 
@@ -12,40 +12,11 @@ export interface Asset {
   readonly entry: string;
   /** The entry alone, or what a folder holds. */
   readonly files: Files;
+  readonly rules: FileRules;
+  readonly isFolder: boolean;
 }
 
-const EXCLUDED = [
-  '.*',
-  '*.env',
-  '*.p12',
-  '*.pfx',
-  '*.jks',
-  '*.tfstate',
-  '*.tfstate.*',
-  '*.tfvars',
-  'credentials.json',
-  'kubeconfig',
-  '*.kubeconfig',
-  'node_modules',
-  '__pycache__',
-  '*.pyc',
-  '*.k8s.yaml',
-  '*~',
-  'Thumbs.db',
-  'package-lock.json',
-  'yarn.lock',
-  'pnpm-lock.yaml',
-  'poetry.lock',
-  'uv.lock',
-  '*.test.*',
-  '*.spec.[jt]s',
-  '__tests__',
-  '__snapshots__',
-  'test_*.py',
-  '*_test.py',
-];
 const ENTRY_NAMES = ['index', 'handler', 'main'];
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----(\\r|\\n|\s)+[A-Za-z0-9+/]{32}/;
 /** No folder this large compresses into a ConfigMap, so reading more would only waste memory. */
 const MAX_FOLDER_BYTES = 64 * 1024 * 1024;
 
@@ -68,29 +39,40 @@ export function readAsset(path: string, options: AssetOptions, extensions: reado
   }
 }
 
-function readFileAsset(path: string, options: AssetOptions): Asset {
-  if (options.entry !== undefined || options.exclude !== undefined) {
+export function checkShippable(rules: FileRules, path: string, content: Buffer): void {
+  const objection = rules.objection(path, content);
+  if (objection !== undefined) {
     throw new InputError(
-      `\`entry\` and \`exclude\` are for folders, and ${show(path)} is a file. Remove them, or give its folder.`,
+      `${show(path)} ${objection}, and a ConfigMap is no secret. Read it from Mount.secret() instead and leave it out, ` +
+        `or ship it all the same with exclude: [${show(`!${basename(path)}`)}].`,
     );
   }
+}
+
+function readFileAsset(path: string, options: AssetOptions): Asset {
+  if (options.entry !== undefined) {
+    throw new InputError(`\`entry\` is for folders, and ${show(path)} is a file. Remove it, or give the folder.`);
+  }
   const real = realpathSync(path);
-  return { folder: dirname(real), entry: basename(real), files: new Map([[basename(real), readFileSync(real)]]) };
+  const [entry, content, rules] = [basename(real), readFileSync(real), new FileRules(options.exclude ?? [])];
+  checkShippable(rules, entry, content);
+  return { folder: dirname(real), entry, files: new Map([[entry, content]]), rules, isFolder: false };
 }
 
 function readFolderAsset(path: string, options: AssetOptions, extensions: readonly string[]): Asset {
   const folder = realpathSync(path);
-  const files = readFolder(folder, path, options.exclude ?? []);
+  const rules = new FileRules(options.exclude ?? []);
+  const files = readFolder(folder, path, rules);
   if (options.entry !== undefined) {
     const entry = relative(folder, resolve(folder, options.entry)).replaceAll(sep, '/');
-    if (files.has(entry)) return { folder, entry, files };
+    if (files.has(entry)) return { folder, entry, files, rules, isFolder: true };
     throw new InputError(
       `\`entry\` is ${show(options.entry)}, which is not among the files of ${show(path)}. Give a path inside it.`,
     );
   }
   for (const name of ENTRY_NAMES) {
     const entry = extensions.map((extension) => name + extension).find((file) => files.has(file));
-    if (entry !== undefined) return { folder, entry, files };
+    if (entry !== undefined) return { folder, entry, files, rules, isFolder: true };
   }
   throw new InputError(
     `The folder ${show(path)} has no file named ${ENTRY_NAMES.join(', ')} that ends in ${extensions.join(', ')}. ` +
@@ -98,10 +80,7 @@ function readFolderAsset(path: string, options: AssetOptions, extensions: readon
   );
 }
 
-function readFolder(root: string, shown: string, exclude: readonly string[]): Files {
-  const rules = ignore()
-    .add(EXCLUDED)
-    .add([...exclude]);
+function readFolder(root: string, shown: string, rules: FileRules): Files {
   const files: Files = new Map();
   let bytes = 0;
 
@@ -110,7 +89,7 @@ function readFolder(root: string, shown: string, exclude: readonly string[]): Fi
       // macOS may give names decomposed.
       const path = prefix + name.normalize('NFC');
       const stats: Stats | undefined = statSync(join(folder, name), { throwIfNoEntry: false });
-      if (rules.ignores(stats?.isDirectory() ? `${path}/` : path)) continue;
+      if (rules.leavesOut(stats?.isDirectory() ? `${path}/` : path)) continue;
       const real = realpathSync(join(folder, name));
       if (stats?.isDirectory() && existsSync(join(real, 'pyvenv.cfg'))) continue;
 
@@ -131,12 +110,7 @@ function readFolder(root: string, shown: string, exclude: readonly string[]): Fi
           );
         }
         const content = readFileSync(real);
-        if (PRIVATE_KEY.test(content.toString('latin1')) && !rules.test(path).unignored) {
-          throw new InputError(
-            `${show(path)} in ${show(shown)} holds a private key, and a ConfigMap is no secret. ` +
-              `Add it to \`exclude\` and use Mount.secret(), or ship it all the same with exclude: [${show(`!${path}`)}].`,
-          );
-        }
+        checkShippable(rules, path, content);
         files.set(path, content);
       }
     }

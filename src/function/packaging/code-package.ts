@@ -7,6 +7,8 @@ export interface CodePackage {
   readonly entry: string;
   /** A file that is left out if the code does not fit with it. */
   readonly dispensable?: string;
+  /** What the code may look for in the pod and not find. */
+  readonly doubts?: readonly string[];
 }
 
 export const HEAVY_CODE_ADVICE =

@@ -1,9 +1,9 @@
 import { join, relative } from 'node:path';
 import type { Message } from 'esbuild';
 import { Asset } from './asset';
+import { checkInputs, typeScriptTwin } from './bundle-inputs';
 import { CodePackage, HEAVY_CODE_ADVICE } from './code-package';
 import { Build, build, describeMessage } from './esbuild';
-import { findNativePackage } from './native-packages';
 import { mayExport } from './node-inline';
 import { LOCATION_HELPERS, LOCATION_PLACEHOLDERS, relocate } from './relocate';
 import { InputError, show } from '../../core/checker';
@@ -45,19 +45,19 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   }
 
   const inputs = Object.keys(result.metafile.inputs);
-  const native = findNativePackage(asset.folder, inputs);
-  if (native !== undefined) {
-    throw new InputError(`The package "${native}" needs native code, which cannot be bundled. ${HEAVY_CODE_ADVICE}`);
-  }
+  checkInputs(
+    asset,
+    inputs.filter((input) => input !== STUB),
+  );
 
   const entry = bundleName(format);
   const sourceMap = `${entry}.map`;
   const bundled = new Set(inputs);
-  const files = new Map(
-    [...asset.files].filter(
-      ([path]) => !/\.[cm]?tsx?$/.test(path) && (!bundled.has(path) || !/\.[cm]?jsx?$/.test(path)),
-    ),
-  );
+  const isSource = (path: string): boolean =>
+    /\.[cm]?tsx?$/.test(path) ||
+    (bundled.has(path) && /\.[cm]?jsx?$/.test(path)) ||
+    typeScriptTwin(asset, path) !== undefined;
+  const files = new Map([...asset.files].filter(([path]) => !isSource(path)));
   if (files.has(entry)) {
     throw new InputError(
       `The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`,
@@ -69,10 +69,25 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   files.set(entry, Buffer.from(relocated.code));
   files.set(sourceMap, Buffer.from(relocated.sourceMap));
   // A path such as `${__dirname}/../data` only leads anywhere if the folder is still there.
-  for (const folder of [...relocated.folders].filter((path) => !/^(\.$|\.\.|node_modules\/)/.test(path))) {
+  for (const folder of [...relocated.folders.keys()].filter((path) => !/^(\.$|\.\.|node_modules\/)/.test(path))) {
     files.set(`${folder}/.keep`, Buffer.alloc(0));
   }
-  return { entry, files, dispensable: sourceMap };
+  return { entry, files, dispensable: sourceMap, doubts: doubtsAbout(asset, relocated.folders) };
+}
+
+function doubtsAbout(asset: Asset, folders: ReadonlyMap<string, boolean>): string[] {
+  const asking = [...folders].filter(([, asksForFolder]) => asksForFolder).map(([folder]) => folder);
+  const packages = new Set(asking.flatMap((folder) => /^node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(folder)?.[1] ?? []));
+  const doubts = [...packages].map(
+    (name) =>
+      `The package "${name}" uses its own folder, whose files are not bundled. If it needs them, put it in a base image and list it in \`external\`.`,
+  );
+  if (!asset.isFolder && asking.some((folder) => !folder.startsWith('node_modules/'))) {
+    doubts.push(
+      `The code uses its own folder, but ${show(asset.entry)} is shipped alone. To ship its neighbours, give Code.fromAsset() the folder.`,
+    );
+  }
+  return doubts;
 }
 
 function bundleName(format: ModuleFormat): string {

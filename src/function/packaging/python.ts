@@ -32,11 +32,13 @@ export function packagePythonAsset(asset: Asset, { handler, pythonVersion, requi
 
   const list = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
   // Wheels are shipped unpacked, and the list may name an index with its password.
-  const files = new Map([...asset.files].filter(([path]) => !/\.whl$|(^|\/)requirements[^/]*\.txt$/.test(path)));
+  const files = new Map([...asset.files].filter(([path]) => !/\.whl$|requirements[^/]*\.(txt|in)$/.test(path)));
   for (const [path, content] of list === undefined ? [] : vendorRequirements(list, pythonVersion)) {
     files.set(`${PYTHON_PACKAGES_DIR}/${path}`, content);
   }
-  return { entry: asset.entry, files };
+  const isOverlooked = list === undefined && !asset.isFolder && existsSync(join(asset.folder, REQUIREMENTS));
+  const doubt = `${show(asset.entry)} is shipped without the packages of the ${REQUIREMENTS} beside it. Name that in \`requirements\`, or give the folder.`;
+  return { entry: asset.entry, files, doubts: isOverlooked ? [doubt] : [] };
 }
 
 function checkDefines(what: string, text: string, handler: string): void {

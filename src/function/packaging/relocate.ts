@@ -25,8 +25,8 @@ function portablePath(path: string): string {
 export interface Relocated {
   readonly code: string;
   readonly sourceMap: string;
-  /** The folders of the source files that ask where they are. */
-  readonly folders: ReadonlySet<string>;
+  /** The folders of the source files that ask where they are, and whether any asks for the folder itself. */
+  readonly folders: ReadonlyMap<string, boolean>;
 }
 
 /** Keeps every line in its place, so the source map still holds. */
@@ -34,7 +34,7 @@ export function relocate(bundle: string, sourceMap: string, inputs: readonly str
   const map = JSON.parse(sourceMap) as { sources: string[]; mappings: string };
   const mappings = map.mappings.split(';');
   const sources = new Set(inputs);
-  const folders = new Set<string>();
+  const folders = new Map<string, boolean>();
   let file = '';
 
   const lines = bundle.split('\n').map((line, index) => {
@@ -49,7 +49,7 @@ export function relocate(bundle: string, sourceMap: string, inputs: readonly str
       return `${wrapper[1]}"${portablePath(wrapper[2])}"${wrapper[3]}`;
     }
     return line.replace(/\b__fn_(dirname|filename|url)__\b/g, (_, what: string) => {
-      folders.add(posix.dirname(file));
+      folders.set(posix.dirname(file), folders.get(posix.dirname(file)) || what === 'dirname');
       return `${what === 'url' ? '__fnUrl' : '__fnPath'}(${JSON.stringify(what === 'dirname' ? posix.dirname(file) : file)})`;
     });
   });

@@ -1,7 +1,9 @@
 import { EnvValue, IConfigMap, ISecret } from 'cdk8s-plus-27';
 import { Checker, show } from '../../core/checker';
 import { EnvVar, literalEnv } from '../../core/container';
-import { localName } from '../../core/references';
+import { checkObjectName } from '../../core/names';
+import { checkOptions } from '../../core/options';
+import { checkDataKey, localName } from '../../core/references';
 import { checkText } from '../../core/text';
 
 /**
@@ -52,9 +54,21 @@ export class EnvSource {
 
   /** @internal */
   public _render(check: Checker, namespace: string | undefined): object {
-    const { prefix, optional } = this.options;
+    const { prefix, optional } = checkOptions(check, 'EnvSourceOptions', this.options);
     if (prefix !== undefined) check.matches('envFrom.prefix', prefix, VARIABLE_NAME, VARIABLE_RULE);
-    return { prefix, [this.field]: { name: localName(check, 'envFrom', this.resource, namespace), optional } };
+    return {
+      prefix,
+      [this.field]: {
+        name: localName(
+          check,
+          'envFrom',
+          this.resource,
+          namespace,
+          this.field === 'secretRef' ? 'secrets' : 'configmaps',
+        ),
+        optional,
+      },
+    };
   }
 }
 
@@ -73,6 +87,12 @@ export function toEnvVar(check: Checker, name: string, value: string | EnvValue)
     );
   } else if (value.value !== undefined) {
     checkText(check, `env.${name}`, value.value);
+  }
+  const source: { name: string; key: string } | undefined =
+    value.valueFrom?.secretKeyRef ?? value.valueFrom?.configMapKeyRef;
+  if (source !== undefined) {
+    checkObjectName(check, `env.${name}`, source.name);
+    checkDataKey(check, `env.${name}`, source.key);
   }
   return { name, value: value.value, valueFrom: value.valueFrom };
 }

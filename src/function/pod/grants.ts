@@ -1,22 +1,35 @@
 import type { ISubject } from 'cdk8s-plus-27';
-import { IConstruct } from 'constructs';
+import { Checker } from '../../core/checker';
 import { Diagnostics } from '../../core/diagnostics';
 import { perApp } from '../../core/per-app';
 
-const cache = perApp(() => ({ generation: -1, subjects: new Set<ISubject>() }));
+const cache = perApp(() => ({ generation: -1, clusterWide: new Map<ISubject, boolean>() }));
 
 /** cdk8s-plus tells a subject nothing when it is granted something, so the app's bindings are searched, once a synth. */
-export function isGranted(subject: ISubject): boolean {
+function grantsOf(subject: ISubject): ReadonlyMap<ISubject, boolean> {
   const known = cache(subject);
   const { generation } = Diagnostics.of(subject);
   if (known.generation !== generation) {
     known.generation = generation;
-    known.subjects = new Set(subject.node.root.node.findAll().flatMap(subjectsOf));
+    known.clusterWide.clear();
+    for (const construct of subject.node.root.node.findAll()) {
+      const { resourceType, subjects } = construct as { resourceType?: string; subjects?: ISubject[] };
+      if (resourceType !== 'rolebindings' && resourceType !== 'clusterrolebindings') continue;
+      for (const bound of subjects ?? []) {
+        known.clusterWide.set(bound, known.clusterWide.get(bound) || resourceType === 'clusterrolebindings');
+      }
+    }
   }
-  return known.subjects.has(subject);
+  return known.clusterWide;
 }
 
-function subjectsOf(construct: IConstruct): ISubject[] {
-  const { resourceType, subjects } = construct as { resourceType?: string; subjects?: ISubject[] };
-  return resourceType === 'rolebindings' || resourceType === 'clusterrolebindings' ? (subjects ?? []) : [];
+export function isGranted(subject: ISubject): boolean {
+  return grantsOf(subject).has(subject);
+}
+
+/** For a subject whose chart has no namespace. */
+export function checkNotBoundClusterWide(check: Checker, subject: ISubject): void {
+  if (grantsOf(subject).get(subject)) {
+    check.fail('A ClusterRoleBinding must name the namespace of this function. Give the chart a `namespace`.');
+  }
 }

@@ -6,7 +6,8 @@ import { CODE_DIR } from '../../contract/pod-layout';
 import { Checker, show } from '../../core/checker';
 import { compareText } from '../../core/metadata';
 import { fitName, hashOf, kebabCase } from '../../core/names';
-import { localName } from '../../core/references';
+import { checkOptions } from '../../core/options';
+import { checkDataKey, localName } from '../../core/references';
 
 /**
  * Options for `Mount.secret` and `Mount.configMap`.
@@ -18,6 +19,13 @@ export interface FilesMountOptions {
    * @default - all
    */
   readonly keys?: string[];
+
+  /**
+   * The one key to mount as a file at the path itself. Such a file does not follow changes. Excludes `keys`.
+   *
+   * @default - the path is a folder
+   */
+  readonly file?: string;
 
   /**
    * Whether pods start even when the object or a key does not exist.
@@ -89,24 +97,20 @@ export class Mount {
    * A Secret's keys, as read-only files.
    */
   public static secret(secret: ISecret, options: FilesMountOptions = {}): Mount {
-    return new Mount((check, prop, namespace) => ({
-      source: {
-        secret: { secretName: localName(check, prop, secret, namespace), ...selectKeys(check, prop, options) },
-      },
-      readOnly: true,
-    }));
+    return new Mount((check, prop, namespace) =>
+      bindFiles(check, prop, options, 'secret', { secretName: localName(check, prop, secret, namespace) }),
+    );
   }
 
   /**
    * A ConfigMap's keys, as read-only files.
    */
   public static configMap(configMap: IConfigMap, options: FilesMountOptions = {}): Mount {
-    return new Mount((check, prop, namespace) => ({
-      source: {
-        configMap: { name: localName(check, prop, configMap, namespace), ...selectKeys(check, prop, options) },
-      },
-      readOnly: true,
-    }));
+    return new Mount((check, prop, namespace) =>
+      bindFiles(check, prop, options, 'configMap', {
+        name: localName(check, prop, configMap, namespace, 'configmaps'),
+      }),
+    );
   }
 
   /**
@@ -114,6 +118,7 @@ export class Mount {
    */
   public static emptyDir(options: EmptyDirMountOptions = {}): Mount {
     return new Mount((check, prop) => {
+      checkOptions(check, 'EmptyDirMountOptions', options);
       const sizeLimit = toQuantity(check.bytes(`${prop}.sizeLimit`, options.sizeLimit));
       return { source: { emptyDir: { medium: options.inMemory ? 'Memory' : undefined, sizeLimit } } };
     });
@@ -124,13 +129,14 @@ export class Mount {
    */
   public static claim(claim: IPersistentVolumeClaim, options: ClaimMountOptions = {}): Mount {
     return new Mount((check, prop, namespace) => {
-      const name = localName(check, prop, claim, namespace);
-      const { readOnly, subPath } = options;
+      const name = localName(check, prop, claim, namespace, 'persistentvolumeclaims');
+      const { readOnly, subPath } = checkOptions(check, 'ClaimMountOptions', options);
       if (subPath !== undefined) {
         check.matches(`${prop}.subPath`, subPath, /^(?!\/)(?!(.*\/)?\.\.(\/|$)).+$/, 'a relative path with no ".."');
       }
       const modes = (claim as { accessModes?: string[] } | undefined)?.accessModes ?? [];
-      const shared = options.shared ?? modes.some((mode) => mode.endsWith('Many'));
+      const shared =
+        options.shared ?? modes.some((mode) => mode === 'ReadWriteMany' || (mode === 'ReadOnlyMany' && readOnly));
       return {
         source: { persistentVolumeClaim: { claimName: name, readOnly } },
         readOnly,
@@ -148,14 +154,21 @@ export class Mount {
   }
 }
 
-function selectKeys(check: Checker, prop: string, { keys, optional }: FilesMountOptions): object {
-  const items =
-    keys &&
-    check.nonEmpty(`${prop}.keys`, keys, 'key, or be left out').map((key) => {
-      check.matches(`${prop}.keys`, key, /^(?!\.\.|\.$)[-\w.]{1,253}$/, 'a key of letters, digits, "-", "_" and "."');
-      return { key, path: key };
-    });
-  return { items, optional };
+function bindFiles(
+  check: Checker,
+  prop: string,
+  options: FilesMountOptions,
+  type: string,
+  reference: object,
+): BoundMount {
+  const { keys, file, optional } = checkOptions(check, 'FilesMountOptions', options);
+  if (keys !== undefined && file !== undefined) {
+    check.fail(`\`${prop}\` has both \`keys\`, for a folder, and \`file\`. Keep one.`);
+  }
+  const chosen = file === undefined ? keys && check.nonEmpty(`${prop}.keys`, keys, 'key, or be left out') : [file];
+  chosen?.forEach((key) => checkDataKey(check, prop, key));
+  const items = chosen?.map((key) => ({ key, path: key }));
+  return { source: { [type]: { ...reference, items, optional } }, readOnly: true, subPath: file };
 }
 
 export interface Volumes {

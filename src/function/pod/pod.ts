@@ -2,7 +2,7 @@ import { JsonPatch } from 'cdk8s';
 import { EnvValue, IServiceAccount, ISubject, ServiceAccount } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { toEnvVar } from './env';
-import { isGranted } from './grants';
+import { checkNotBoundClusterWide, isGranted } from './grants';
 import { bindMounts, Volumes } from './mount';
 import { renderTolerations } from './placement';
 import { bindProgram, Program } from './program';
@@ -86,6 +86,12 @@ export class Pod {
         metadata: { name, labels: this.labels },
         automountToken: identity.tokenFromAccount,
       });
+    if (name === 'default' && props.serviceAccount === undefined) {
+      check.fail(
+        'A function named "default" would take over the ServiceAccount that its whole namespace shares. Set another `name`.',
+      );
+    }
+    if (namespace === undefined) check.atSynth(() => checkNotBoundClusterWide(check, owner));
     Object.entries(props.env ?? {}).forEach(([variable, value]) => this.addEnv(variable, value));
 
     const user = check.integer('user', props.user ?? DEFAULT_USER, { min: 1 });
@@ -102,7 +108,7 @@ export class Pod {
       volumeMounts: [...this.program.volumeMounts, ...this.volumes.volumeMounts],
     };
     this.spec = {
-      serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace),
+      serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace, 'serviceaccounts'),
       enableServiceLinks: false,
       imagePullSecrets: unlessEmpty(
         props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) })),

@@ -6,6 +6,7 @@ import { Checker, show } from '../../core/checker';
 import { createContentConfigMap, podProgramConfigMap } from '../../core/content-config-map';
 import { checkImage } from '../../core/images';
 import { StringMap } from '../../core/metadata';
+import { checkOptions } from '../../core/options';
 import { checkText, escapeExpansion } from '../../core/text';
 import { ImageOptions, SourceCode } from '../code';
 import { CommonFunctionProps } from '../common-props';
@@ -67,11 +68,13 @@ export function bindProgram(owner: Owner, { code, runtime, handler }: CommonFunc
         '`runtime` and `handler` are for source code, and Code.fromImage() runs an image as it is. Remove them.',
       );
     }
-    return imageProgram(check, origin.image, origin.options);
+    return imageProgram(check, origin.image, checkOptions(check, 'ImageOptions', origin.options));
   }
   if (!check.implements('runtime', runtime, '_language', 'a Runtime, such as Runtime.NODE_24')) return BROKEN;
+  const source =
+    origin.kind === 'asset' ? { ...origin, options: checkOptions(check, 'AssetOptions', origin.options) } : origin;
   return isUsable(check, runtime!, handler, owner.isJob)
-    ? sourceProgram(owner, origin, runtime!, handler ?? 'handler')
+    ? sourceProgram(owner, source, runtime!, handler ?? 'handler')
     : BROKEN;
 }
 
@@ -121,6 +124,7 @@ function sourceProgram(
   const layout = packaged && check.attempt(() => layOut(packaged));
   if (packaged === undefined || layout === undefined) return BROKEN;
   checkSize(check, layout, language);
+  packaged.doubts?.forEach((doubt) => check.warn('unshipped-files', doubt));
 
   const { items, ...content } = layout;
   const configMap = createContentConfigMap(scope, 'Code', {

@@ -79,7 +79,13 @@ export function bindKnative(context: WorkloadContext, options: KnativeOptions): 
     // The revision has no name: under a fixed one, Serving refuses any change.
     return {
       metadata: { labels: metadata.labels, annotations: { ...metadata.annotations, ...autoscaling } },
-      spec: { ...spec, timeoutSeconds: server.timeoutSeconds, containerConcurrency: server.maxConcurrency },
+      spec: {
+        ...spec,
+        timeoutSeconds: server.timeoutSeconds,
+        // Otherwise Serving ends a call that has sent nothing after five minutes.
+        responseStartTimeoutSeconds: server.timeoutSeconds,
+        containerConcurrency: server.maxConcurrency,
+      },
     };
   };
   const workload = new ApiObject(scope, 'KnativeService', {

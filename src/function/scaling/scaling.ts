@@ -4,6 +4,7 @@ import { bindKeda, KedaOptions } from './keda';
 import { bindKnative, KnativeOptions } from './knative';
 import { Workload, WorkloadContext } from './workload';
 import { Checker } from '../../core/checker';
+import { checkOptions } from '../../core/options';
 
 /**
  * How many of a function's pods run, and what decides that.
@@ -13,7 +14,9 @@ export class Scaling {
    * A HorizontalPodAutoscaler. Without a metrics server in the cluster, it holds `min`.
    */
   public static autoscaled(options: AutoscaledOptions = {}): Scaling {
-    return new Scaling((context) => bindHpa(context, options));
+    return new Scaling((context) =>
+      bindHpa(context, checkOptions(new Checker(context.scope), 'AutoscaledOptions', options)),
+    );
   }
 
   /**
@@ -30,14 +33,19 @@ export class Scaling {
    * A KEDA ScaledObject, which can follow a queue, down to zero pods. Needs KEDA.
    */
   public static keda(options: KedaOptions): Scaling {
-    return new Scaling((context) => bindKeda(context, options ?? {}));
+    return new Scaling((context) =>
+      bindKeda(context, checkOptions(new Checker(context.scope), 'KedaOptions', options)),
+    );
   }
 
   /**
    * A Knative Service, which follows the calls, down to zero pods, and holds a call while a pod starts. Needs Knative Serving.
    */
   public static knative(options: KnativeOptions = {}): Scaling {
-    return new Scaling((context) => bindKnative(context, options), true);
+    return new Scaling(
+      (context) => bindKnative(context, checkOptions(new Checker(context.scope), 'KnativeOptions', options)),
+      true,
+    );
   }
 
   /** @internal */

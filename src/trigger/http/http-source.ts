@@ -9,6 +9,7 @@ import { Checker } from '../../core/checker';
 import { clusterOf, GatewayReference } from '../../core/cluster';
 import { bindTarget } from '../../core/destination';
 import { checkAnnotations } from '../../core/metadata';
+import { checkOptions } from '../../core/options';
 import { checkReachable, namespaceOf } from '../../core/references';
 import { toRouteConfig } from '../../core/route';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
@@ -61,8 +62,8 @@ export class HttpSource implements ISource {
   public bindSource(context: SourceContext): SourceConfig {
     const config = { description: 'Source.http' };
     const { scope, name } = context;
-    const { options } = this;
     const check = new Checker(scope);
+    const options = checkOptions(check, 'HttpSourceOptions', this.options);
     if ((options.host === undefined) === !options.anyHost) {
       check.fail(
         'Source.http() needs either a `host`, or `anyHost: true` to take requests for every host of the cluster.',
@@ -94,7 +95,7 @@ export class HttpSource implements ISource {
       );
     }
     const routing = { route, backends, namespace, tlsSecret: options.tlsSecret };
-    const rule = this.chooseProxy(scope, routing);
+    const rule = this.chooseProxy(scope, routing, options);
     checkEnforced(check, routing, rule, description);
 
     const object = { ...rule.object, namespace, annotations: options.annotations };
@@ -103,11 +104,11 @@ export class HttpSource implements ISource {
     return config;
   }
 
-  private chooseProxy(scope: Construct, routing: Routing): ProxyRule {
+  private chooseProxy(scope: Construct, routing: Routing, options: HttpSourceOptions): ProxyRule {
     const check = new Checker(scope);
     const cluster = clusterOf(scope);
-    const choosesOwn = this.options.gateway !== undefined || this.options.ingressClass !== undefined;
-    const { gateway, ingressClass } = choosesOwn ? this.options : cluster;
+    const choosesOwn = options.gateway !== undefined || options.ingressClass !== undefined;
+    const { gateway, ingressClass } = choosesOwn ? options : cluster;
     if (routing.backends[0].service.apiVersion.startsWith('serving.knative.dev/')) {
       if (choosesOwn) {
         check.fail(

@@ -1,9 +1,11 @@
-import { Chart } from 'cdk8s';
+import { isDeepStrictEqual } from 'node:util';
+import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ProxyRule, Routing, withHead } from './proxy';
 import { Checker } from '../../core/checker';
 import { isAttached } from '../../core/diagnostics';
 import { append } from '../../core/flow';
+import { compareText } from '../../core/metadata';
 import { perApp } from '../../core/per-app';
 import { isParameter, segmentsOf } from '../../core/route';
 
@@ -29,11 +31,36 @@ export class RouteTable {
       new Checker(claim.scope).fail(conflict);
       return;
     }
-    const twin = others.find((other) => isTwin(claim, other) && other.scope.node.defaultChild !== undefined);
-    if (twin !== undefined) {
-      // The one object that both need goes by the first name in the alphabet, whatever the order of the constructs.
-      (twin.route.trigger < claim.route.trigger ? claim : twin).scope.node.tryRemoveChild('Resource');
-    }
+    const twins = others.filter((other) => isTwin(claim, other));
+    if (twins.length > 0) shareObject([claim, ...twins]);
+  }
+}
+
+/** Keeps the object of the first trigger in the alphabet, whatever the order of the constructs, and gives it to the others. */
+function shareObject(claims: readonly RouteClaim[]): void {
+  const [keeper, ...rest] = [...claims].sort((a, b) => compareText(a.route.trigger, b.route.trigger));
+  const shared = keeper.scope.node.defaultChild;
+  for (const { scope, rule } of rest) {
+    const own = scope.node.tryFindChild('Resource') as ApiObject | undefined;
+    scope.node.defaultChild = shared;
+    if (own === undefined) continue;
+    scope.node.tryRemoveChild('Resource');
+    const check = new Checker(scope);
+    check.atSynth(() => {
+      const { metadata, spec } = own.toJson();
+      const plain = (value: object): unknown => JSON.parse(JSON.stringify(value));
+      if (
+        !isDeepStrictEqual(
+          plain([spec, metadata.annotations ?? {}]),
+          plain([rule.object.spec, rule.object.annotations ?? {}]),
+        )
+      ) {
+        check.fail(
+          `This trigger's ${own.kind} was patched, and is now shared with the trigger ${keeper.scope.node.path}. ` +
+            'Patch it after both triggers exist; the patch then holds for both.',
+        );
+      }
+    });
   }
 }
 

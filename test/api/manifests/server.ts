@@ -31,7 +31,7 @@ function derivedObjects({ apiVersion, kind, metadata: { name, namespace }, spec 
   }
   if (spec?.channelTemplate) return [{ spec: {}, ...spec.channelTemplate, metadata }];
   if (apiVersion === 'serving.knative.dev/v1') {
-    const { timeoutSeconds, containerConcurrency, ...pod } = spec.template.spec;
+    const { timeoutSeconds, responseStartTimeoutSeconds, containerConcurrency, ...pod } = spec.template.spec;
     return [{ apiVersion: 'v1', kind: 'Pod', metadata: { ...spec.template.metadata, ...metadata }, spec: pod }];
   }
   return [];

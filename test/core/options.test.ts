@@ -1,0 +1,92 @@
+import {
+  Channel,
+  ChannelClass,
+  Cluster,
+  Code,
+  Function,
+  NetworkPeer,
+  Scaling,
+  Source,
+  Target,
+  Trigger,
+} from '../../src';
+import { Define, errorsOf, fn, refuses, synth } from '../support/synth';
+
+// Each of these is a type error, which an app run by tsx never sees.
+const loose = (value: object): any => value;
+const on =
+  (source: any, more = {}): Define =>
+  (chart) =>
+    new Trigger(chart, 't', { source, target: fn(chart), ...more });
+const KAFKA = { bootstrapServers: ['kafka:9092'], topics: ['t'] };
+
+test('an unknown prop of a construct is a warning, as wrappers pass their own along', () => {
+  expect(synth((chart) => fn(chart, 'fn', loose({ environment: {}, unset: undefined }))).warnings).toEqual([
+    expect.stringMatching(/FunctionProps has no `environment`. Did you mean `env`\?.*'unknown-prop'/),
+  ]);
+  expect(synth(on(Source.ping('@daily'), { filter: {} })).warnings).toEqual([
+    expect.stringContaining('It has allowLoop, delivery,'),
+  ]);
+});
+
+test("Knative's spelling of delivery is refused, with ours", () => {
+  expect(errorsOf(on(Source.kafka(KAFKA), { delivery: { retry: 5, deadLetterSink: {} } }))).toEqual([
+    '[app/t] DeliveryOptions has no `retry`. Did you mean `retries`?',
+    '[app/t] DeliveryOptions has no `deadLetterSink`. Did you mean `deadLetter`?',
+  ]);
+});
+
+refuses({
+  'one method': [on(Source.http(loose({ host: 'a.test', method: 'POST' }))), /Did you mean `methods`/],
+  'a gateway by name': [
+    on(Source.http(loose({ host: 'a.test', gateway: 'edge' }))),
+    /`gateway` is "edge", but must be an object with name/,
+  ],
+  'a flag as text': [on(Source.http(loose({ host: 'a.test', acceptEvents: 'false' }))), /must be true or false/],
+  'a miscased zone option': [
+    on(Source.schedule('@daily', loose({ timezone: 'Europe/Paris' }))),
+    /Did you mean `timeZone`/,
+  ],
+  "a schedule's option on a ping": [
+    on(Source.ping('@daily', loose({ overlap: 'Allow' }))),
+    /TimerOptions has no `overlap`/,
+  ],
+  'a typo deep in a list': [
+    on(Source.kubernetes({ resources: [loose({ apiVersion: 'v1', kind: 'Pod', selector: {} })] })),
+    /WatchedResource has no `selector`/,
+  ],
+  'a filter on a channel': [
+    (chart, app) => on(loose(Source).channel(Channel.fromName(chart, 'c', 'c'), { filter: {} }))(chart, app),
+    /use a Broker/,
+  ],
+  'labels in place of a selection': [
+    (chart) => fn(chart).allowFrom(NetworkPeer.pods(loose({ app: 'x' }))),
+    /PodSelection has no `app`/,
+  ],
+  "the HPA's spelling": [
+    (chart) => fn(chart, 'fn', { scaling: Scaling.autoscaled(loose({ minReplicas: 2 })) }),
+    /Did you mean `min`/,
+  ],
+  'one peer for a list': [
+    (chart) => fn(chart, 'fn', loose({ allowFrom: fn(chart, 'peer') })),
+    /`allowFrom` is of another type, but must be a list/,
+  ],
+  'variables as a list': [(chart) => fn(chart, 'fn', loose({ env: [{ name: 'A' }] })), /an object of names and values/],
+  'no props': [(chart) => new Function(chart, 'fn', undefined as any), /`code` is missing/],
+  'an option of an image': [
+    (chart) => new Function(chart, 'fn', { code: Code.fromImage('app', loose({ ports: [80] })) }),
+    /Did you mean `port`/,
+  ],
+  'an option of a Service': [
+    on(Source.ping('@daily'), { target: Target.fromService('s', loose({ ns: 'a' })) }),
+    /has no `ns`/,
+  ],
+  'an option of a class': [
+    (chart) => new Channel(chart, 'c', { channelClass: ChannelClass.kafka(loose({ numPartitions: 3 })) }),
+    /has no `numPartitions`/,
+  ],
+  'an option of a cluster': [
+    (chart) => Cluster.configure(chart, loose({ ingressClassName: 'a' })),
+    /Did you mean `ingressClass`/,
+  ],
+});
