@@ -2,6 +2,7 @@ import { Rejection, assess, isProvenUnchanged } from './assess';
 import { withAutoscalers } from './autoscalers';
 import { keepCodeInUse } from './code-in-use';
 import { resolveDesired } from './desired';
+import { keepHolders } from './holders';
 import { PrunePolicy, leftoversOf } from './leftovers';
 import { locateMembers, observe } from './observe';
 import { successorFinder } from './predecessors';
@@ -16,7 +17,7 @@ import { Builtin } from '../cluster/resources';
 import { mapConcurrently } from '../concurrency';
 import { RunnerError, errorOf } from '../errors';
 import { Kind, inStages, isKind } from '../kube/kinds';
-import { LiveObject, describe, keyOf } from '../kube/object';
+import { LiveObject, describe, keyOf, refOf } from '../kube/object';
 import type { DiffOptions } from '../options';
 import type { Member } from '../record/format';
 import { ReleaseRecord } from '../record/release-record';
@@ -54,8 +55,10 @@ export async function planWork(session: Session, request: PlanRequest, known?: R
   ]);
 
   const successorsOf = successorFinder(desired);
-  const candidates = leftoversOf(unwantedAt, observed, { ...request, recordNamespace: session.release.namespace }).map(
-    (leftover) => (isDeleted(leftover) ? { ...leftover, blocks: successorsOf(leftover.live) } : leftover),
+  const fates = leftoversOf(unwantedAt, observed, { ...request, recordNamespace: session.release.namespace });
+  const wanted = [...desired.map(({ manifest }) => refOf(manifest.object)), ...bystanders];
+  const candidates = (await keepHolders(session, fates, wanted)).map((leftover) =>
+    isDeleted(leftover) ? { ...leftover, blocks: successorsOf(leftover.live) } : leftover,
   );
   const members = new Map(record.members.map((member) => [keyOf(member), member]));
   const prerequisites = new Prerequisites();

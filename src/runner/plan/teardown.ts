@@ -1,3 +1,4 @@
+import { keepHolders } from './holders';
 import { leftoversOf } from './leftovers';
 import { locateMembers, observe } from './observe';
 import { Leftover, isDeleted } from './work';
@@ -17,7 +18,8 @@ export async function planTeardown(
   { deleteProtected }: Permissions,
 ): Promise<Leftover[]> {
   const addresses = await locateMembers(session, record.members);
-  const leftovers = leftoversOf(addresses, await observe(session, [...addresses.values()]), { deleteProtected });
+  const fates = leftoversOf(addresses, await observe(session, [...addresses.values()]), { deleteProtected });
+  const leftovers = await keepHolders(session, fates, []);
   return [...leftovers, ...(await jobsOf(session, leftovers))];
 }
 

@@ -1,7 +1,7 @@
 import { Blobs } from './blobs';
 import { BlobRef, FORMAT, Head, Member, Snapshot, StoredRevision } from './format';
 import { ApplySet, describeRelease, idOf, recordName } from './membership';
-import { expecting } from '../cluster/api';
+import { Api, expecting } from '../cluster/api';
 import { hasStatus } from '../cluster/api-error';
 import { Address, Builtin } from '../cluster/resources';
 import { RunnerError } from '../errors';
@@ -131,10 +131,15 @@ export async function loadExisting(session: Session): Promise<ReleaseRecord> {
   );
 }
 
-export async function suggestion({ api, release }: Session): Promise<string> {
-  const secrets = { resource: Builtin.SECRET, namespace: release.namespace };
+/** The names of the releases whose records are in a namespace. */
+export async function releasesIn(api: Api, namespace: string): Promise<string[]> {
+  const secrets = { resource: Builtin.SECRET, namespace };
   const { items } = await api.list(secrets, { labelSelector: RELEASE_LABEL }, { metadataOnly: true });
-  const names = items.map((item) => item.metadata.labels![RELEASE_LABEL]);
+  return items.map((item) => item.metadata.labels![RELEASE_LABEL]);
+}
+
+export async function suggestion({ api, release }: Session): Promise<string> {
+  const names = await releasesIn(api, release.namespace);
   return names.length > 0 ? `That namespace has: ${names.join(', ')}.` : 'Check --release and --namespace.';
 }
 

@@ -236,3 +236,35 @@ describe('destroy', () => {
     });
   });
 });
+
+describe('even with deleteProtected', () => {
+  const options = { deleteProtected: true };
+
+  test('a Namespace and a CRD stay while the manifests have objects in them', async () => {
+    const [name, group] = [`${box.namespace}-other`, `${box.namespace}.example.com`];
+    const contents = [base, withMetadata(configMap('far'), { namespace: name }), widget(group, { size: 1 })];
+    await box.apply([namespace(name), widgetCrd(group), ...contents]);
+    const { plan } = await box.apply(contents, options);
+    expect(actionsOf(plan)).toEqual([]);
+    expect(plan.kept.map(({ reason }) => reason)).toEqual([
+      `deleting it would delete Widget ${box.namespace}/widget`,
+      `deleting it would delete ConfigMap ${name}/far`,
+    ]);
+  });
+
+  test('destroy leaves a Namespace that holds an object marked to be kept', async () => {
+    const name = `${box.namespace}-other`;
+    const marked = withMetadata(configMap('far'), { namespace: name, annotations: { 'cdk8s-fn/keep': 'true' } });
+    await box.apply([base, namespace(name), marked]);
+    expect(actionsOf((await box.destroy(options)).plan)).toEqual(['delete ConfigMap base']);
+  });
+
+  test('destroy leaves a Namespace that holds another release', async () => {
+    const name = `${box.namespace}-other`;
+    await box.apply([base, namespace(name)], { namespace: name });
+    await box.apply([configMap('theirs')], { namespace: name, release: 'other' });
+    const { plan } = await box.destroy({ ...options, namespace: name });
+    expect(plan.kept).toMatchObject([{ object: { name }, reason: 'deleting it would delete release "other"' }]);
+    expect(await box.history({ namespace: name, release: 'other' })).toHaveLength(1);
+  });
+});
