@@ -8,7 +8,7 @@ import { leftoversOf } from '../plan/leftovers';
 import { locateMembers, observe } from '../plan/observe';
 import { PlanRequest, planWork } from '../plan/planner';
 import { Step, isDeleted } from '../plan/work';
-import type { Member, StoredRevision } from '../record/format';
+import type { StoredRevision } from '../record/format';
 import type { Session } from '../session';
 
 /** Undoes a failed apply, and says how. Needs the lock. */
@@ -34,9 +34,7 @@ async function returnTo(
   await restore(session, failed, (step) => step.owner !== undefined && !wanted.has(step.desired.key));
   const record = await failed.record.save(session, failed.record.revisions, failed.ledger.members);
 
-  const spare = ({ adopted }: Member): string | undefined =>
-    adopted ? 'it existed before this release took it over' : undefined;
-  const work = await planWork(session, { manifests, charts, replace, allowEmpty: true, spare }, record);
+  const work = await planWork(session, { manifests, charts, replace, allowEmpty: true }, record);
   if (work.plan.refusals.length > 0) {
     throw errorOf(
       'refused',

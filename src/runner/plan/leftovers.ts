@@ -11,8 +11,6 @@ export interface PrunePolicy {
   readonly deleteProtected?: boolean;
   /** A namespace that must stay, because the record is in it. */
   readonly recordNamespace?: string;
-  /** A further reason to keep a member. */
-  readonly spare?: (member: Member) => string | undefined;
 }
 
 /** Decides the fate of the recorded objects that are no longer wanted. Those that are gone or going need none. */
@@ -26,7 +24,7 @@ export function leftoversOf(
     const live = observed.get(key);
     if (!live || live.metadata.deletionTimestamp) return [];
     const foreign = reasonToDisown(member, live);
-    const keptBecause = foreign ?? policy.spare?.(member) ?? reasonToKeep(live, policy);
+    const keptBecause = foreign ?? reasonToKeep(live, policy);
     return { key, address, live, member, keptBecause, disowned: foreign !== undefined, blocks: [] };
   });
 }
@@ -34,6 +32,7 @@ export function leftoversOf(
 function reasonToDisown(member: Member, live: LiveObject): string | undefined {
   const controller = controllerOf(live);
   if (controller) return `it is now controlled by ${controller.kind} "${controller.name}"`;
+  if (member.adopted) return 'it existed before this release, and the apply that took it over did not succeed';
   // With no UID, a run died between recording its intent and recording the result.
   const isOurObject = member.uid ? member.uid === live.metadata.uid : live.metadata.managedFields?.some(isOurs);
   return isOurObject ? undefined : 'it is not the object that this release created, but another of the same name';

@@ -3,7 +3,7 @@ import { withAutoscalers } from './autoscalers';
 import { keepCodeInUse } from './code-in-use';
 import { resolveDesired } from './desired';
 import { keepHolders } from './holders';
-import { PrunePolicy, leftoversOf } from './leftovers';
+import { leftoversOf } from './leftovers';
 import { locateMembers, observe } from './observe';
 import { successorFinder } from './predecessors';
 import { Prerequisites } from './prerequisites';
@@ -23,7 +23,7 @@ import type { Member } from '../record/format';
 import { ReleaseRecord } from '../record/release-record';
 import { Session, progressOf } from '../session';
 
-export interface PlanRequest extends Omit<DiffOptions, 'release'>, Pick<PrunePolicy, 'spare'> {}
+export type PlanRequest = Omit<DiffOptions, 'release'>;
 
 interface Findings {
   readonly members: ReadonlyMap<string, Member>;

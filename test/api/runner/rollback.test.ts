@@ -1,5 +1,6 @@
 import { writeOf } from './support/fault-proxy';
 import { box, proxy } from './support/world';
+import type { Outcome } from '../../../src/runner';
 import { claim, configMap, deployment, manifestsOf, secret } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
 
@@ -134,4 +135,17 @@ test('history keeps ten revisions and the last good one, and no Secret beyond th
   expect((await box.history()).map(({ number }) => number)).toEqual([2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]);
   // One for each revision, the head and the inventory.
   expect(await box.names(secret('', {}))).toHaveLength(13);
+});
+
+test.each<[string, () => Promise<Outcome>]>([
+  ['a rollback', () => box.rollback()],
+  ['the next apply', () => box.apply([version('1')])],
+  ['a destroy', () => box.destroy()],
+])('what a failed apply adopted and left in place survives %s', async (_, operation) => {
+  const theirs = configMap('theirs');
+  await box.create(theirs);
+  await box.apply([version('1')]);
+  await failureOf(box.apply([version('2'), theirs, deployment('web')], { ...briefly, adopt: true, rollback: false }));
+  expect((await operation()).plan.kept).toMatchObject([{ object: { name: 'theirs' } }]);
+  expect([await box.get(theirs), await box.names(deployment(''))]).toMatchObject([theirs, []]);
 });
