@@ -44,9 +44,9 @@ function editorOf({ live }: Step, { livePath }: Difference): string | undefined 
   return managers.some(isOurs) ? undefined : managers[0]?.manager;
 }
 
-/** Tools keep whole copies of a Secret in its annotations, so of those only the names are shown. */
+/** Tools keep whole copies of a Secret in its annotations, and a misspelt `stringData` holds its values too. */
 function hideSecrets(value: unknown, [field, part]: FieldPath): unknown {
-  if (field !== 'data' && !(field === 'metadata' && part === 'annotations')) return value;
+  if (field === 'type' || field === 'immutable' || (field === 'metadata' && part !== 'annotations')) return value;
   return isMapping(value) ? Object.fromEntries(Object.keys(value).map((key) => [key, HIDDEN])) : HIDDEN;
 }
 

@@ -231,3 +231,12 @@ describe('function code', () => {
     ]);
   });
 });
+
+test('hides the values under a misspelt field of a Secret that the server cannot validate yet', async () => {
+  const misspelt = object('v1', 'Secret', 'db', { type: 'Opaque', stringdata: { password: 'hunter22' } });
+  const plan = await box.diff([misspelt], { namespace: `${box.namespace}-new`, createNamespace: true });
+  expect(plan.changes[1].fields).toEqual([
+    { path: 'type', after: 'Opaque' },
+    { path: 'stringdata', after: { password: '(hidden)' } },
+  ]);
+});
