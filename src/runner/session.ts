@@ -29,7 +29,7 @@ export async function inSession<T>(
   operation: (session: Session) => Promise<T>,
 ): Promise<T> {
   const release = identify(cluster, options);
-  const redactor = new Redactor();
+  const redactor = new Redactor(release);
   const warnings = new Set<string>();
   const report = (event: RunnerEvent): void => {
     if (event.type === 'progress') {
