@@ -1,7 +1,9 @@
 import { Kind } from '../kube/kinds';
 import { Condition, LiveObject, at, conditionOf, groupKindOf, listAt } from '../kube/object';
 
-export type Verdict = { readonly state: 'ready' } | { readonly state: 'pending' | 'failed'; readonly reason: string };
+/** `dangling`: it refers to an object that is missing, and which another may be about to create. */
+export type Verdict =
+  { readonly state: 'ready' } | { readonly state: 'pending' | 'dangling' | 'failed'; readonly reason: string };
 
 /** @param minimum How many replicas the object's autoscaler wants at least. */
 type Rule = (object: LiveObject, minimum: number) => Verdict;
@@ -162,8 +164,12 @@ function httpRoute(object: LiveObject): Verdict {
 /** `Ready=False` is usual while the objects that it refers to come up. Only a failed revision is final. */
 function knative(object: LiveObject): Verdict {
   const configuration = conditionOf(object, 'ConfigurationsReady');
-  return configuration?.status === 'False' && configuration.reason === 'RevisionFailed'
-    ? failed(explain(configuration))
+  if (configuration?.status === 'False' && configuration.reason === 'RevisionFailed') {
+    return failed(explain(configuration));
+  }
+  const ready = conditionOf(object, 'Ready');
+  return ready?.status === 'False' && /not found|does not exist/.test(ready.message ?? '')
+    ? { state: 'dangling', reason: explain(ready) }
     : needs('Ready')(object, 0);
 }
 

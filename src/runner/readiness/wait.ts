@@ -22,6 +22,7 @@ interface Laggard {
   readonly object: LiveObject;
   readonly reason: string;
   readonly hasFailed: boolean;
+  readonly isDangling?: boolean;
   readonly diagnosis?: Diagnosis;
 }
 
@@ -30,6 +31,8 @@ const TICK_MS = 100;
 const GRACE_MS = 15_000;
 /** A container with no probe is ready the moment it starts, even if it is about to crash. */
 const SETTLE_MS = 3000;
+/** Long enough for a controller to notice an object that has just come up. */
+const DANGLING_MS = 30_000;
 const MAX_LOGS = 3;
 
 /** Waits until all objects are ready, and throws as soon as one of them clearly never will be. */
@@ -50,6 +53,7 @@ class Wait {
   private readonly podWatches = new Map<string, PodWatch>();
   private readonly readySince = new Map<Awaited, number>();
   private watchFailure?: unknown;
+  private danglingSince?: number;
 
   public constructor(
     private readonly session: Session,
@@ -80,12 +84,20 @@ class Wait {
       const mayBeConfigured = laggards.some(({ object }) => !hasOwnRule(object));
       const failures = laggards.filter((laggard) => laggard.hasFailed || isDoomed(laggard, mayBeConfigured));
       if (failures.length > 0) throw await this.failure(failures, 'failed');
+      if (this.isDeadEnd(laggards)) throw await this.failure(laggards, 'refers to something that is missing');
       if (performance.now() >= deadline) {
         throw await this.failure(laggards, `was not ready after ${this.session.timeoutMs / 1000} s`);
       }
       // Each round looks at every object, so many of them get longer rounds.
       await sleep(TICK_MS + laggards.length / 2, this.api.signal);
     }
+  }
+
+  /** Whether all that is left waits for missing objects, with nothing at work that could create them. */
+  private isDeadEnd(laggards: readonly Laggard[]): boolean {
+    const now = performance.now();
+    this.danglingSince = laggards.every(({ isDangling }) => isDangling) ? (this.danglingSince ?? now) : undefined;
+    return now - (this.danglingSince ?? Infinity) >= Math.min(DANGLING_MS, this.session.timeoutMs / 2);
   }
 
   private examine(item: Awaited, mirror: Mirror): Laggard | undefined {
@@ -103,6 +115,7 @@ class Wait {
       object,
       reason: verdict.reason,
       hasFailed: verdict.state === 'failed' && mirror.objects !== undefined,
+      isDangling: verdict.state === 'dangling',
       diagnosis,
     };
   }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Exchange } from './support/fault-proxy';
 import { box, proxy } from './support/world';
+import type { KubeObject } from '../../../src/runner';
 import { claim, deployment, hpa, job, knativeService, scaledObject } from '../../runner/support/objects';
 import { eventually, failureOf } from '../../runner/support/sandbox';
 
@@ -46,6 +47,25 @@ test('fails as soon as a controller gives up', async () => {
     conditions: [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }],
   });
   expect((await apply).message).toContain('web failed: ProgressDeadlineExceeded');
+});
+
+describe('a Knative object that reports a missing one', () => {
+  const subject = knativeService('split');
+  const message = 'Revision "old" referenced in traffic not found.';
+
+  async function failureWith(objects: KubeObject[]): Promise<string> {
+    await box.apply(objects);
+    await box.setStatus(subject, ready('False', { reason: 'RevisionMissing', message }));
+    return (await failureOf(box.apply(objects, { ...waiting, timeoutMs: 1500 }))).message;
+  }
+
+  test('fails before the timeout', async () => {
+    expect(await failureWith([subject])).toContain(`is missing: RevisionMissing: ${message}`);
+  });
+
+  test('is waited for while another object is coming up', async () => {
+    expect(await failureWith([subject, web])).toContain('split was not ready after 1.5 s');
+  });
 });
 
 test('fails when the object is deleted, unless it is a Job that cleans up after itself', async () => {
