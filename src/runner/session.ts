@@ -39,6 +39,13 @@ export async function inSession<T>(
     options.onEvent?.({ ...event, message: redactor.redact(event.message) });
   };
 
+  if (options.namespace === undefined && namespacesOf(options).length > 1) {
+    report({
+      type: 'info',
+      message: `The objects name several namespaces, so the release's is the context's, "${release.namespace}". Pass -n to choose another.`,
+    });
+  }
+
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   const interrupt = (): void => controller.abort(interrupted());
@@ -86,11 +93,15 @@ export function progressOf(session: Session, phase: 'validate' | 'write' | 'dele
   return () => session.report({ type: 'progress', phase, done: ++done, total });
 }
 
+function namespacesOf({ manifests = [] }: ReleaseOptions): string[] {
+  return [...new Set(manifests.flatMap(({ object }) => object.metadata?.namespace || []))];
+}
+
 function identify(cluster: Cluster, options: ReleaseOptions): ReleaseRef {
-  const named = new Set((options.manifests ?? []).flatMap(({ object }) => object.metadata?.namespace || []));
+  const named = namespacesOf(options);
   const release = {
     name: options.release,
-    namespace: options.namespace ?? (named.size === 1 ? [...named][0] : cluster.namespace),
+    namespace: options.namespace ?? (named.length === 1 ? named[0] : cluster.namespace),
   };
   for (const [part, value] of Object.entries(release)) {
     if (typeof value !== 'string' || !DNS_LABEL.test(value)) {

@@ -25,7 +25,7 @@ export class Rejection extends RunnerError {
     cause: ApiError,
   ) {
     const { manifest } = desired;
-    const fix = "Create it, add it to the manifests, or pass --create-namespace if it is the release's.";
+    const fix = "Create it, add it to the manifests, or pass --create-namespace if it is the release's (see -n).";
     super(
       'input',
       cause.missingNamespace && cause.missingNamespace === desired.address.namespace

@@ -5,7 +5,7 @@ import { KUBECONFIG, adminCluster, kubectl } from './support/api-sandbox';
 import { box } from './support/world';
 import { parseManifests } from '../../../src/runner';
 import { ROOT, folderWith, runCli } from '../../runner/support/cli';
-import { configMap } from '../../runner/support/objects';
+import { configMap, deployment, withMetadata } from '../../runner/support/objects';
 
 function appSource(key: string): string {
   return `
@@ -89,4 +89,13 @@ test('scalars are read exactly as kubectl reads them', async () => {
   const [{ object }] = parseManifests(text);
   const pair = (read: any) => scalars.map((scalar, index) => [scalar, read[index]]);
   expect([pair(object.values), object.keys]).toEqual([pair(values), keys]);
+});
+
+test('objects in several missing namespaces are told of -n', async () => {
+  const objects = ['a', 'b'].map((end) => withMetadata(configMap('one'), { namespace: `${box.namespace}-${end}` }));
+  const { stderr } = await runCli(['diff', '-f', '-', '--release', 'app', '--create-namespace'], {
+    env: { KUBECONFIG },
+    input: JSON.stringify(objects),
+  });
+  expect(stderr).toMatch(/is the context's, "default"\. Pass -n.*-a" does not exist.*\(see -n\)/s);
 });
