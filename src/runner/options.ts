@@ -29,7 +29,7 @@ export interface Permissions {
 
 export interface WriteOptions {
   /**
-   * Called with the plan before the first write, unless it has no changes. It is called again if
+   * Called with the plan before the first write, unless an apply or a rollback has no changes. It is called again if
    * another run changed the release in the meantime, so that the plan differs.
    * @default - go ahead
    */

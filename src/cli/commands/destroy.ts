@@ -27,5 +27,7 @@ function summaryOf({ status, plan }: Outcome): string {
     plan.kept.length > 0
       ? ' What was kept is no longer tracked: delete it with kubectl, or apply to take it back.'
       : '';
-  return `The ${nameOf(plan)} is destroyed.${advice}`;
+  return plan.hasChanges
+    ? `The ${nameOf(plan)} is destroyed.${advice}`
+    : `Only the history of the ${nameOf(plan)} was left to delete, and it is gone.${advice}`;
 }

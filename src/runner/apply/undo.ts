@@ -57,7 +57,10 @@ async function removeCreated(session: Session, failed: Convergence): Promise<str
   } finally {
     await record.save(session, record.revisions, ledger.members);
   }
-  const kept = leftovers.filter((leftover) => !isDeleted(leftover)).map(({ live }) => describe(live));
+  const kept = [
+    ...(failed.work.createsNamespace ? [`Namespace ${session.release.namespace}`] : []),
+    ...leftovers.filter((leftover) => !isDeleted(leftover)).map(({ live }) => describe(live)),
+  ];
   return `There was no earlier revision, so what this apply created was removed${kept.length > 0 ? `, except for ${kept.join(', ')}` : ''}.`;
 }
 

@@ -55,6 +55,7 @@ export function formatPlan(plan: Plan, { color = false, brief = false }: FormatO
 }
 
 function summaryOf({ summary: { unchanged, ...counts }, hasChanges }: Plan): string {
+  if (!hasChanges && unchanged === 0) return 'No objects to change.';
   if (!hasChanges) return `No changes: ${unchanged} ${unchanged === 1 ? 'object is' : 'objects are'} up to date.`;
   const parts = Object.entries(counts)
     .filter(([, count]) => count > 0)

@@ -99,3 +99,12 @@ test('objects in several missing namespaces are told of -n', async () => {
   });
   expect(stderr).toMatch(/is the context's, "default"\. Pass -n.*-a" does not exist.*\(see -n\)/s);
 });
+
+test('a failed first apply names the namespace that it leaves, and destroy then finds only the history', async () => {
+  const name = `${box.namespace}-new`;
+  const options = { namespace: name, createNamespace: true, wait: true, timeoutMs: 100 };
+  await expect(box.apply([deployment('web')], options)).rejects.toThrow(`removed, except for Namespace ${name}.`);
+  expect((await runCli(['destroy', '--release', 'app', '-n', name, '--yes'], { env: { KUBECONFIG } })).stdout).toBe(
+    `No objects to change.\nOnly the history of the release "app" in namespace "${name}" was left to delete, and it is gone.\n`,
+  );
+});
