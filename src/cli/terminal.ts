@@ -25,13 +25,22 @@ export function hasColor(stream: NodeJS.WriteStream): boolean {
 
 /** Results go to stdout. Progress, remarks and questions go to stderr. */
 export class Terminal {
-  public readonly isInteractive = process.stdin.isTTY === true && process.stderr.isTTY === true;
+  public readonly isInteractive: boolean;
 
-  private readonly colors = picocolors.createColors(hasColor(process.stderr));
-  private readonly canRedraw = process.stderr.isTTY === true && process.env.TERM !== 'dumb';
+  private readonly colors: ReturnType<typeof picocolors.createColors>;
+  private readonly canRedraw: boolean;
   private isLineDrawn = false;
   private shown?: { readonly phase: Progress['phase']; readonly at: number };
   private deferred?: NodeJS.Timeout;
+
+  public constructor(
+    private readonly stdin: NodeJS.ReadStream = process.stdin,
+    private readonly stderr: NodeJS.WriteStream = process.stderr,
+  ) {
+    this.isInteractive = stdin.isTTY === true && stderr.isTTY === true;
+    this.colors = picocolors.createColors(hasColor(stderr));
+    this.canRedraw = stderr.isTTY === true && process.env.TERM !== 'dumb';
+  }
 
   /** Prints text that is already safe for a terminal. */
   public result(text: string, stream: NodeJS.WriteStream = process.stdout): void {
@@ -45,15 +54,15 @@ export class Terminal {
   }
 
   public info(message: string): void {
-    this.result(printable(message), process.stderr);
+    this.result(printable(message), this.stderr);
   }
 
   public warning(message: string): void {
-    this.result(`${this.colors.yellow('Warning:')} ${printable(message)}`, process.stderr);
+    this.result(`${this.colors.yellow('Warning:')} ${printable(message)}`, this.stderr);
   }
 
   public error(message: string): void {
-    this.result(`${this.colors.red('Error:')} ${printable(message)}`, process.stderr);
+    this.result(`${this.colors.red('Error:')} ${printable(message)}`, this.stderr);
   }
 
   public readonly show = (event: RunnerEvent): void => {
@@ -63,39 +72,40 @@ export class Terminal {
 
   /** Anything but a yes is a no, and so are Ctrl-C and the end of input. */
   public async confirm(question: string, signal: AbortSignal): Promise<boolean> {
-    const prompt = createInterface({ input: process.stdin, output: process.stderr });
+    const prompt = createInterface({ input: this.stdin, output: this.stderr });
     const closed = new Promise<undefined>((resolve) => prompt.once('close', resolve));
     const answer = await Promise.race([
       prompt.question(`${printable(question)} [y/N] `, { signal }).catch(() => undefined),
       closed,
     ]);
     prompt.close();
-    if (answer === undefined) process.stderr.write('\n');
+    if (answer === undefined) this.stderr.write('\n');
     return /^y(es)?$/i.test(answer?.trim() ?? '');
   }
 
   public clearProgress(): void {
     clearTimeout(this.deferred);
-    if (this.isLineDrawn) process.stderr.write(CLEAR_LINE);
+    if (this.isLineDrawn) this.stderr.write(CLEAR_LINE);
     this.isLineDrawn = false;
   }
 
   private progress(event: Progress): void {
     clearTimeout(this.deferred);
     const { phase, done, total, detail } = event;
-    // A log hears only the end of a short phase.
+    // A log hears only the end of a short phase, and never the bare start of one.
     if (this.shown?.phase !== phase) {
       this.shown = { phase, at: this.canRedraw ? -Infinity : performance.now() - LOG_EVERY_MS + LOG_AFTER_MS };
     }
+    if (!this.canRedraw && done === 0 && !detail) return;
     const dueInMs = this.shown.at + (this.canRedraw ? REDRAW_MS : LOG_EVERY_MS) - performance.now();
     if (dueInMs > 0 && done < total) {
       this.deferred = setTimeout(() => this.progress(event), dueInMs).unref();
       return;
     }
-    this.shown = { phase, at: performance.now() };
+    this.shown = done < total ? { phase, at: performance.now() } : undefined;
     const line = printable(`${PHASES[phase]} ${done}/${total}${detail ? `: ${detail}` : ''}`).replace(/\s+/g, ' ');
-    process.stderr.write(
-      this.canRedraw ? CLEAR_LINE + this.colors.dim(line.slice(0, (process.stderr.columns || 80) - 1)) : `${line}\n`,
+    this.stderr.write(
+      this.canRedraw ? CLEAR_LINE + this.colors.dim(line.slice(0, (this.stderr.columns || 80) - 1)) : `${line}\n`,
     );
     this.isLineDrawn = this.canRedraw;
   }
