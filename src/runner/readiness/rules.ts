@@ -1,4 +1,5 @@
-import { Kind } from '../kube/kinds';
+import { isDeepStrictEqual } from 'node:util';
+import { Kind, isKind } from '../kube/kinds';
 import { Condition, LiveObject, at, conditionOf, groupKindOf, listAt } from '../kube/object';
 
 /** `dangling`: it refers to an object that is missing, and which another may be about to create. */
@@ -55,6 +56,18 @@ const RULES = new Map<string, Rule>([
 export function verdictOn(object: LiveObject, minimum: number = 0): Verdict {
   if (object.metadata.deletionTimestamp) return failed('it is being deleted');
   return (RULES.get(groupKindOf(object)) ?? general)(object, minimum);
+}
+
+/**
+ * A Deployment that returns to an earlier template keeps the failed rollout's `ProgressDeadlineExceeded` for a moment
+ * after it has observed the new generation. This drops the condition for as long as it is the one from before the write.
+ */
+export function withoutStaleProgress(object: LiveObject, written: LiveObject): LiveObject {
+  const isNewSpec = isKind(written, Kind.DEPLOYMENT) && isBehind(written, count(written, 'observedGeneration'));
+  const stale = isNewSpec && conditionOf(written, 'Progressing');
+  if (!stale) return object;
+  const conditions = listAt(object, 'status', 'conditions').filter((condition) => !isDeepStrictEqual(condition, stale));
+  return { ...object, status: { ...at<object>(object, 'status'), conditions } };
 }
 
 export function hasOwnRule(object: LiveObject): boolean {

@@ -1,5 +1,5 @@
 import { Diagnosis, PodWatch, hasPods } from './pod-watch';
-import { Verdict, hasOwnRule, verdictOn } from './rules';
+import { Verdict, hasOwnRule, verdictOn, withoutStaleProgress } from './rules';
 import type { Api } from '../cluster/api';
 import { Address, byCollection } from '../cluster/resources';
 import { Mirror } from '../cluster/watch';
@@ -121,7 +121,7 @@ class Wait {
   }
 
   private settledVerdictOn(item: Awaited, object: LiveObject): Verdict {
-    const verdict = verdictOn(object, item.minimum);
+    const verdict = verdictOn(withoutStaleProgress(object, item.live), item.minimum);
     if (verdict.state !== 'ready' || !hasUnprobedContainer(object)) {
       this.readySince.delete(item);
       return verdict;
@@ -183,7 +183,7 @@ function isDoomed({ object, diagnosis }: Laggard, mayBeConfigured: boolean): boo
 
 function causeOf({ reason, hasFailed, diagnosis }: Laggard): string {
   if (!diagnosis) return reason;
-  return `${hasFailed ? `${reason}; ` : ''}pod ${diagnosis.pod.metadata.name} ${diagnosis.symptom.description}`;
+  return `${hasFailed ? `${reason.replace(/\.$/, '')}; ` : ''}pod ${diagnosis.pod.metadata.name} ${diagnosis.symptom.description}`;
 }
 
 function summaryOf(laggard: Laggard): string {

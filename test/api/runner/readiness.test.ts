@@ -49,6 +49,19 @@ test('fails as soon as a controller gives up', async () => {
   expect((await apply).message).toContain('web failed: ProgressDeadlineExceeded');
 });
 
+test('does not blame a rollback for the deadline that the rollout before it missed', async () => {
+  const conditions = [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }];
+  await box.apply([web]);
+  await box.apply([deployment('web', { container: { image: 'broken:1' } })]);
+  await box.setStatus(web, { conditions });
+  const rollback = box.rollback(waiting);
+  await untilWaitingFor('its controller has not seen it yet');
+  await box.setStatus(web, { ...available(1), replicas: 2 });
+  await Promise.race([untilWaitingFor('old replicas are still running'), rollback]);
+  await box.setStatus(web, available(1));
+  expect((await rollback).status).toBe('changed');
+});
+
 describe('a Knative object that reports a missing one', () => {
   const subject = knativeService('split');
   const message = 'Revision "old" referenced in traffic not found.';
