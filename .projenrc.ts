@@ -33,6 +33,8 @@ const project = new cdk8s.ConstructLibraryCdk8s({
   prettier: true,
   prettierOptions: { settings: { printWidth: 120, singleQuote: true } },
 
+  // Source maps would be a third of the package.
+  tsconfig: { compilerOptions: { inlineSourceMap: false, inlineSources: false } },
   libdir: 'dist',
   entrypoint: 'dist/index.js',
   entrypointTypes: 'dist/index.d.ts',
