@@ -6,11 +6,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startLatencyProxy } from './apply/latency-proxy';
 import { Measurement, measure, medianSeconds } from './apply/measure';
 import { Workload, writeWorkload } from './apply/workload';
+import { median } from './median';
 import { ControlPlane } from '../test/api/control-plane/control-plane';
 import { locate } from '../test/api/control-plane/programs';
 
 const CLI = join(__dirname, '../dist/cli/main.js');
 const FUNCTIONS = 250;
+const LOCAL_ROUNDS = 5;
 const ROUND_TRIP_MS = 30;
 /** A server that has just become ready is still busy starting. */
 const SETTLE_MS = 3000;
@@ -110,12 +112,15 @@ async function remote(): Promise<void> {
 async function local(): Promise<void> {
   const workload = writeWorkload(folder, FUNCTIONS);
   console.log(`${workload.objects} objects, with no added delay`);
-  const first = async (name: string, tool: Tool): Promise<number> => {
-    const { seconds } = await onNewCluster(0, (run) => run(tool, workload));
-    row(name, { first: seconds });
-    return seconds;
-  };
-  const [we, they] = [await first('cdk8s-fn', apply), await first('kubectl', kubectl)];
+  // The two are close, and one run varies by more than they differ, so they take turns.
+  const rounds: Array<{ we: number; they: number }> = [];
+  while (rounds.length < LOCAL_ROUNDS) {
+    const first = async (tool: Tool): Promise<number> => (await onNewCluster(0, (run) => run(tool, workload))).seconds;
+    const round = { we: await first(apply), they: await first(kubectl) };
+    row(`round ${rounds.push(round)}`, { 'cdk8s-fn': round.we, kubectl: round.they });
+  }
+  const [we, they] = (['we', 'they'] as const).map((side) => median(rounds.map((round) => round[side])));
+  row('median', { 'cdk8s-fn': we, kubectl: they });
   verdict('First apply', `${(they / we).toFixed(2)}x as fast as kubectl apply`, '1x', we <= they);
 }
 

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { median } from '../median';
 
 export interface Measurement {
   readonly seconds: number;
@@ -22,5 +23,5 @@ export async function measure(
 export async function medianSeconds(runs: number, run: () => Promise<Measurement>): Promise<number> {
   const times: number[] = [];
   while (times.length < runs) times.push((await run()).seconds);
-  return times.sort((a, b) => a - b)[Math.floor(runs / 2)];
+  return median(times);
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { median } from '../median';
 import type { Contender } from './contenders';
 import { load } from './load';
 import { Server } from './server';
@@ -58,8 +59,4 @@ async function measureStart(contender: Contender): Promise<Omit<Figures, 'reques
 
 function loadForOneSecond({ port }: Server): Promise<number> {
   return load(port, 1000);
-}
-
-function median(values: readonly number[]): number {
-  return [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
 }
