@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as library from '../src';
-import { WARNING_IDS } from '../src/core/warning-id';
 import { codeBlocks, readmeApp } from './support/markdown';
 import { attempt, ROOT } from './support/run';
 import { errorsOf, fn, folderWith } from './support/synth';
+import { WARNING_IDS } from '../src/core/warning-id';
 
 // The samples of handlers.md and runner.md are tested with the runtimes and the runner.
 const CONSTRUCT_PAGES = ['functions', 'code', 'scaling', 'triggers', 'http', 'events', 'synth', 'clusters'];
@@ -78,7 +78,10 @@ test('every link leads to a file, and to a heading in it', () => {
   const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
   const anchorsOf = (path: string) =>
     [...readFileSync(path, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, title]) =>
-      title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'),
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
     );
   const broken = pages.flatMap((page) =>
     [...readFileSync(join(ROOT, page), 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]+))?\)/g)]
