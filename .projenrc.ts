@@ -62,7 +62,6 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'p-limit@^7',
     'picocolors@^1',
     'socks-proxy-agent@^8',
-    'yaml@^2',
     // Build and test.
     '@swc/jest',
     '@types/jest@^30',
@@ -72,6 +71,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'jest@^30',
     'pyright',
     'tsx',
+    'yaml@^2',
   ],
   gitignore: ['__pycache__/', '/examples/*/dist/', '/examples/*/package-lock.json'],
 });

@@ -41,12 +41,13 @@ export class Checker {
     this.diagnostics.atSynth(this.scope, check);
   }
 
-  public attempt<T>(work: () => T): T | undefined {
+  /** Reports an `InputError` of the work, after `lead`, and then gives undefined. */
+  public attempt<T>(work: () => T, lead: string = ''): T | undefined {
     try {
       return work();
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.fail(error.message);
+      this.fail(lead + error.message);
       return undefined;
     }
   }

@@ -135,8 +135,7 @@ export class Cluster {
 
 function override<T extends ClusterOptions>(outer: T, inner: ClusterOptions): T {
   const choosesProxy = inner.gateway !== undefined || inner.ingressClass !== undefined;
-  const given = Object.fromEntries(Object.entries(inner).filter(([, value]) => value !== undefined));
-  return { ...outer, ...(choosesProxy && { gateway: undefined, ingressClass: undefined }), ...given };
+  return { ...outer, ...(choosesProxy && { gateway: undefined, ingressClass: undefined }), ...inner };
 }
 
 const DEFAULTS = { domain: 'cluster.local', eventingNamespace: 'knative-eventing', scheduleImage: NODE_24_IMAGE };

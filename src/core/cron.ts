@@ -32,12 +32,7 @@ export function checkCron(check: Checker, prop: string, schedule: string | Cron,
   const given = typeof schedule === 'object' ? schedule?.expressionString : schedule;
   if (!check.matches(prop, given, /\S/, 'a cron expression such as "0 2 * * *"')) return '';
   const expression = given.trim().split(/\s+/).join(' ');
-  try {
-    parse(expression, dialect);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    check.fail(`\`${prop}\` is ${show(given)}, but ${error.message}`);
-  }
+  check.attempt(() => parse(expression, dialect), `\`${prop}\` is ${show(given)}, but `);
   return expression;
 }
 

@@ -1,6 +1,6 @@
 import { parseSql } from './cesql';
 import { allOf, anyOf, not, Verdict } from './verdict';
-import { Checker, InputError, show } from '../core/checker';
+import { Checker, show } from '../core/checker';
 import { checkText } from '../core/text';
 
 export interface BoundFilter {
@@ -97,14 +97,8 @@ export class Filter {
   public static sql(expression: string): Filter {
     return new Filter((check) => {
       if (!checkText(check, 'Filter.sql()', expression)) return BROKEN;
-      try {
-        const { passes, strings } = parseSql(expression);
-        return { spec: { cesql: expression }, passes, mentionedTypes: strings };
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        check.fail(`Filter.sql() was given ${show(expression)}, but ${error.message}`);
-        return BROKEN;
-      }
+      const parsed = check.attempt(() => parseSql(expression), `Filter.sql() was given ${show(expression)}, but `);
+      return parsed ? { spec: { cesql: expression }, passes: parsed.passes, mentionedTypes: parsed.strings } : BROKEN;
     });
   }
 

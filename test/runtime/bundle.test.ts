@@ -1,11 +1,10 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { ROOT } from '../support/run';
 import { readFiles } from './support/pod';
 import { bundlePodPrograms } from '../../scripts/bundle-pod-programs';
 import { PodProgram } from '../../src/contract/pod-layout';
-
-const ROOT = resolve(__dirname, '../..');
 
 const built = (root: string, folder: string) => readFiles(join(root, 'dist/pod', folder));
 const asText = (files: object) => Object.entries(files).map(([name, content]) => [name, String(content)]);

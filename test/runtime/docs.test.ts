@@ -1,11 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import ts from 'typescript';
+import { ROOT } from '../support/run';
 import { NODE } from './support/pod';
 import { readSamples, testSamples } from './support/samples';
 
-const ROOT = resolve(__dirname, '../..');
 const samples = readSamples('ts');
 
 testSamples(samples, (source) => {
