@@ -3,7 +3,7 @@ import { configureLint } from './projenrc/lint';
 import { configureTasks } from './projenrc/tasks';
 
 /** Source that is not part of the jsii API. esbuild bundles it (scripts/bundle.ts). */
-const BUNDLED_FOLDERS = ['cli', 'runner', 'runtime'];
+const BUNDLED_FOLDERS = ['cli', 'importers', 'local', 'runner', 'runtime', 'scaffold', 'testing', 'topology'];
 
 const project = new cdk8s.ConstructLibraryCdk8s({
   name: 'cdk8s-fn',
@@ -55,6 +55,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     // Bundled into the runner and the command line. client-node 2 does not load on Node 20.
     '@kubernetes/client-node@1.4.0',
     'commander@^14',
+    'croner@^9',
     'diff@^8',
     'https-proxy-agent@^7',
     'js-yaml@^4.3',
@@ -62,6 +63,9 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'p-limit@^7',
     'picocolors@^1',
     'socks-proxy-agent@^8',
+    'ws@^8',
+    '@types/ws@^8',
+    'yaml@^2',
     // Build and test.
     '@swc/jest',
     '@types/jest@^30',
@@ -71,7 +75,6 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'jest@^30',
     'pyright',
     'tsx',
-    'yaml@^2',
   ],
   gitignore: ['__pycache__/', '/examples/*/dist/', '/examples/*/package-lock.json'],
 });
@@ -81,7 +84,7 @@ project.package.addField('optionalDependencies', { esbuild: '0.28.2' });
 project.package.addField('files', ['dist', '.jsii', 'API.md', 'docs']);
 project.npmrc.addConfig('omit-lockfile-registry-resolved', 'true');
 
-const subpaths = { handler: 'dist/runtime/node/handler', runner: 'dist/runner/index' };
+const subpaths = { handler: 'dist/runtime/node/handler', runner: 'dist/runner/index', testing: 'dist/testing/index' };
 project.package.addField('exports', {
   '.': { types: './dist/index.d.ts', default: './dist/index.js' },
   ...Object.fromEntries(

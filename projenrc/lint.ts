@@ -10,8 +10,13 @@ const LAYERS: Record<string, string[]> = {
   eventing: ['contract', 'core'],
   trigger: ['contract', 'core', 'eventing'],
   runtime: ['contract'],
-  runner: ['contract'],
-  cli: ['contract', 'runner'],
+  topology: ['contract'],
+  runner: ['contract', 'topology'],
+  local: ['contract', 'topology', 'runtime'],
+  testing: ['contract', 'topology', 'runtime', 'local'],
+  scaffold: [],
+  importers: ['contract', 'scaffold'],
+  cli: ['contract', 'topology', 'runner', 'local', 'scaffold', 'importers'],
 };
 
 export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
@@ -58,7 +63,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     ],
   });
   eslint.addOverride({
-    files: ['src/runner/**', 'src/cli/**', 'scripts/**', 'bench/**', 'examples/**'],
+    files: ['src/{cli,importers,local,runner,testing}/**', 'scripts/**', 'bench/**', 'examples/**'],
     rules: { 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({

@@ -1,14 +1,18 @@
 import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { BuildOptions, Plugin, build } from 'esbuild';
+import { basename, join, resolve } from 'node:path';
+import { Plugin, build } from 'esbuild';
 
 const ROOT = resolve(__dirname, '..');
 
-/** The command line loads the runner from beside it, rather than carry a second copy. */
-const sharedRunner: Plugin = {
-  name: 'shared-runner',
+/** Each is one file in dist/, which the others load when they need it, rather than carry a copy. */
+const PARTS = ['importers', 'local', 'runner', 'testing'];
+
+const sharedParts: Plugin = {
+  name: 'shared-parts',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^(\.\.\/)+runner$/ }, () => ({ path: '../runner/index.js', external: true })),
+    bundler.onResolve({ filter: new RegExp(`^(\\.\\./)+(${PARTS.join('|')})$`) }, ({ path }) => {
+      return { path: `../${basename(path)}/index.js`, external: true };
+    }),
 };
 
 /** client-node's KubeConfig imports megabytes of generated clients, and a fetch library, for methods that we never call. */
@@ -22,18 +26,16 @@ const withoutGeneratedClients: Plugin = {
   },
 };
 
-/** Writes the runner, the command line, and the licences of the packages inside them. A failure fails the process. */
+/** Writes the command line, its parts, and the licences of the packages inside them. A failure fails the process. */
 export function bundleTools(): void {
-  void Promise.all([bundle('runner/index', [withoutGeneratedClients]), bundle('cli/main', [sharedRunner])]).then(
-    (inputs) => {
-      chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
-      writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
-    },
-  );
+  void Promise.all([...PARTS.map((part) => `${part}/index`), 'cli/main'].map(bundle)).then((inputs) => {
+    chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+    writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
+  });
 }
 
 /** Returns the files that went into the bundle. */
-async function bundle(entry: string, plugins: BuildOptions['plugins']): Promise<string[]> {
+async function bundle(entry: string): Promise<string[]> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [`src/${entry}.ts`],
@@ -46,7 +48,8 @@ async function bundle(entry: string, plugins: BuildOptions['plugins']): Promise<
     supported: { 'dynamic-import': false },
     legalComments: 'none',
     metafile: true,
-    plugins,
+    external: ['cdk8s', 'constructs', 'esbuild'],
+    plugins: [sharedParts, withoutGeneratedClients],
   });
   return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
 }
@@ -63,5 +66,5 @@ function notices(inputs: readonly string[]): string {
       ...files.map((file) => readFileSync(join(folder, file), 'utf8').trim()),
     ].join('\n\n');
   });
-  return `${['dist/runner and dist/cli contain the following packages.', ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
+  return `${['The bundles in dist/ contain the following packages.', ...sections].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }

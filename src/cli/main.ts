@@ -5,15 +5,27 @@ import { destroyCommand } from './commands/destroy';
 import { diffCommand } from './commands/diff';
 import { historyCommand } from './commands/history';
 import { rollbackCommand } from './commands/rollback';
+import { migrationCommands } from './migration-commands';
+import { operationCommands } from './operation-commands';
+import { trafficCommands } from './traffic-commands';
 import { version } from '../../package.json';
 
+const GROUPS: Readonly<Record<string, readonly Command[]>> = {
+  'Develop:': [...migrationCommands()],
+  'Release:': [diffCommand(), applyCommand(), destroyCommand(), historyCommand(), rollbackCommand()],
+  'Operate:': [...operationCommands(), ...trafficCommands()],
+};
+
 const program = new Command('cdk8s-fn')
-  .description('Diff, apply, roll back and destroy a cdk8s app, or any Kubernetes manifests.')
+  .description('Develop, release and operate serverless functions on any Kubernetes cluster.')
   .version(version)
   .showHelpAfterError('Run with --help to see the commands and options.');
 
-for (const command of [diffCommand(), applyCommand(), destroyCommand(), historyCommand(), rollbackCommand()]) {
-  program.addCommand(command.showHelpAfterError(`Run "cdk8s-fn ${command.name()} --help" to see the options.`));
+for (const [heading, commands] of Object.entries(GROUPS)) {
+  for (const command of commands) {
+    const hint = `Run "cdk8s-fn ${command.name()} --help" to see the options.`;
+    program.addCommand(command.helpGroup(heading).showHelpAfterError(hint));
+  }
 }
 
 // A reader such as `head` may close the pipe. That must not stop an apply halfway.

@@ -1,5 +1,6 @@
 export { type Cluster, type ConnectOptions, connect } from './cluster/connect';
 export { type ErrorCode, RunnerError } from './errors';
+export * from './functions';
 export { type ReadOptions, readManifests } from './input/files';
 export { parseManifests } from './input/parse';
 export { type SynthesizeOptions, synthesize } from './input/synthesize';
@@ -10,4 +11,5 @@ export { history } from './operations/history';
 export { rollback } from './operations/rollback';
 export type * from './options';
 export { type FormatOptions, formatPlan } from './text/format-plan';
+export * from './traffic';
 export type * from './types';
