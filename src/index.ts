@@ -17,6 +17,7 @@ export { type AssetOptions, Code, type ImageOptions } from './function/code';
 export * from './function/common-props';
 export * from './function/function';
 export * from './function/function-base';
+export * from './function/handler-style';
 export * from './function/job-function';
 export * from './function/network-peer';
 export { EnvSource, type EnvSourceOptions } from './function/pod/env';

@@ -6,6 +6,8 @@ export interface RuntimeConfig {
   readonly entry: string;
   /** The export of that file to call. */
   readonly handler: string;
+  /** A value of `HandlerStyle`: the adapter that calls the handler. */
+  readonly style?: string;
   /** How long one call may take. A job has none: its Job's deadline ends it. */
   readonly timeoutMs?: number;
   /** Larger request bodies get 413. Not set for a job. */

@@ -5,7 +5,7 @@ export interface AssetOptions {
   /**
    * For a folder: the file with the handler, relative to the folder.
    *
-   * @default - the folder's `index`, `handler` or `main` file
+   * @default - the folder's `index`, `handler` or `main` file, or what is usual for a `handlerStyle`
    */
   readonly entry?: string;
 

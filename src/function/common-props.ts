@@ -24,9 +24,9 @@ export interface CommonFunctionProps {
   readonly runtime?: Runtime;
 
   /**
-   * The export, or Python function, to call.
+   * The export, or Python function, to call. In Node, "default" stands for `module.exports = fn` too.
    *
-   * @default "handler"
+   * @default - "handler", or what is usual for a `handlerStyle`
    */
   readonly handler?: string;
 

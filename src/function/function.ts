@@ -2,6 +2,7 @@ import { ApiObject, Duration, Size } from 'cdk8s';
 import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
+import { HandlerStyle } from './handler-style';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { checkOptions } from '../core/options';
@@ -23,6 +24,13 @@ import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/
  * Props for `Function`.
  */
 export interface FunctionProps extends CommonFunctionProps {
+  /**
+   * Calls the handler as another platform does, so that code written for that one runs unchanged. Not for an image.
+   *
+   * @default - `handler(event, context)`, as this library defines it
+   */
+  readonly handlerStyle?: HandlerStyle;
+
   /**
    * How many pods run, and what decides that.
    *

@@ -5,6 +5,12 @@ import { FileRules } from './left-out';
 import { InputError, show } from '../../core/checker';
 import { AssetOptions } from '../code';
 
+/** What a folder's entry may be called. */
+interface EntryNames {
+  readonly stems: readonly string[];
+  readonly extensions: readonly string[];
+}
+
 export interface Asset {
   /** An absolute path with no links in it. */
   readonly folder: string;
@@ -16,11 +22,10 @@ export interface Asset {
   readonly isFolder: boolean;
 }
 
-const ENTRY_NAMES = ['index', 'handler', 'main'];
 /** No folder this large compresses into a ConfigMap, so reading more would only waste memory. */
 const MAX_FOLDER_BYTES = 64 * 1024 * 1024;
 
-export function readAsset(path: string, options: AssetOptions, extensions: readonly string[]): Asset {
+export function readAsset(path: string, options: AssetOptions, names: EntryNames): Asset {
   if (typeof path !== 'string' || path === '') {
     throw new InputError(`Code.fromAsset() was given ${show(path)}, but needs the path of a file or folder.`);
   }
@@ -30,7 +35,7 @@ export function readAsset(path: string, options: AssetOptions, extensions: reado
     );
   }
   try {
-    return statSync(path).isDirectory() ? readFolderAsset(path, options, extensions) : readFileAsset(path, options);
+    return statSync(path).isDirectory() ? readFolderAsset(path, options, names) : readFileAsset(path, options);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).syscall === undefined) throw error;
     throw new InputError(
@@ -59,7 +64,7 @@ function readFileAsset(path: string, options: AssetOptions): Asset {
   return { folder: dirname(real), entry, files: new Map([[entry, content]]), rules, isFolder: false };
 }
 
-function readFolderAsset(path: string, options: AssetOptions, extensions: readonly string[]): Asset {
+function readFolderAsset(path: string, options: AssetOptions, { stems, extensions }: EntryNames): Asset {
   const folder = realpathSync(path);
   const rules = new FileRules(options.exclude ?? []);
   const files = readFolder(folder, path, rules);
@@ -70,12 +75,12 @@ function readFolderAsset(path: string, options: AssetOptions, extensions: readon
       `\`entry\` is ${show(options.entry)}, which is not among the files of ${show(path)}. Give a path inside it.`,
     );
   }
-  for (const name of ENTRY_NAMES) {
+  for (const name of stems) {
     const entry = extensions.map((extension) => name + extension).find((file) => files.has(file));
     if (entry !== undefined) return { folder, entry, files, rules, isFolder: true };
   }
   throw new InputError(
-    `The folder ${show(path)} has no file named ${ENTRY_NAMES.join(', ')} that ends in ${extensions.join(', ')}. ` +
+    `The folder ${show(path)} has no file named ${stems.join(', ')} that ends in ${extensions.join(', ')}. ` +
       'Name the file with the handler in `entry`.',
   );
 }

@@ -5,6 +5,8 @@ export interface CodePackage {
   readonly files: Files;
   /** The file to load or run. */
   readonly entry: string;
+  /** The export to call, where the convention has several. */
+  readonly handler?: string;
   /** A file that is left out if the code does not fit with it. */
   readonly dispensable?: string;
   /** What the code may look for in the pod and not find. */

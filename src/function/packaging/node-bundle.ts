@@ -12,6 +12,7 @@ export const NODE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.
 
 interface BundleOptions {
   readonly handler: string;
+  readonly keepsAllExports?: boolean;
   readonly nodeVersion: string;
   readonly external: readonly string[];
 }
@@ -96,16 +97,18 @@ function bundleName(format: ModuleFormat): string {
 
 function bundle(
   asset: Asset,
-  { handler, nodeVersion, external }: BundleOptions,
+  { handler, keepsAllExports, nodeVersion, external }: BundleOptions,
   format: ModuleFormat,
 ): Build | Message[] {
+  const entry = `./${asset.entry}`;
+  // Going through a stub makes esbuild check that the handler is exported.
+  const stdin = {
+    contents: `export { ${handler} } from ${JSON.stringify(entry)};`,
+    resolveDir: asset.folder,
+    sourcefile: STUB,
+  };
   return build({
-    // Going through a stub makes esbuild check that the handler is exported.
-    stdin: {
-      contents: `export { ${handler} } from ${JSON.stringify(`./${asset.entry}`)};`,
-      resolveDir: asset.folder,
-      sourcefile: STUB,
-    },
+    ...(keepsAllExports ? { entryPoints: [entry] } : { stdin }),
     absWorkingDir: asset.folder,
     outfile: bundleName(format),
     bundle: true,

@@ -1,14 +1,15 @@
 import { compileFunction } from 'node:vm';
 import { CodePackage } from './code-package';
+import { Convention } from './convention';
 import { build, describeMessage } from './esbuild';
 import { InputError } from '../../core/checker';
 
 /** Inline code is never rewritten. Only its file name says whether it is CommonJS or a module. */
-export function packageInlineNode(text: string, handler: string): CodePackage {
+export function packageInlineNode(text: string, { handlers: [handler], isAdapted }: Convention): CodePackage {
   const entry = isCommonJs(text) ? 'index.cjs' : 'index.mjs';
   if (!mayExport(text, handler)) {
     throw new InputError(
-      `The inline code does not export "${handler}". Write \`exports.${handler} = async (event, context) => ...\`.`,
+      `The inline code does not export "${handler}". ${isAdapted ? 'Name its export in `handler`.' : `Write \`exports.${handler} = async (event, context) => ...\`.`}`,
     );
   }
   return { entry, files: new Map([[entry, Buffer.from(text)]]) };

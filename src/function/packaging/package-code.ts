@@ -1,5 +1,6 @@
 import { readAsset } from './asset';
 import { CodePackage } from './code-package';
+import { Convention } from './convention';
 import { NODE_EXTENSIONS, packageNodeAsset } from './node-bundle';
 import { packageInlineNode } from './node-inline';
 import { packageInlinePython, packagePythonAsset } from './python';
@@ -10,7 +11,7 @@ import { Language } from '../runtime';
 const EXTENSIONS = { node: NODE_EXTENSIONS, python: ['.py'], shell: ['.sh'] };
 
 /** Turns source code into the files that the pod gets. */
-export function packageCode(code: SourceCode, language: Language, handler: string): CodePackage {
+export function packageCode(code: SourceCode, language: Language, convention: Convention): CodePackage {
   if (code.kind === 'inline') {
     if (typeof code.text !== 'string' || code.text.trim() === '') {
       throw new InputError(
@@ -19,9 +20,9 @@ export function packageCode(code: SourceCode, language: Language, handler: strin
     }
     switch (language.name) {
       case 'node':
-        return packageInlineNode(code.text, handler);
+        return packageInlineNode(code.text, convention);
       case 'python':
-        return packageInlinePython(code.text, handler);
+        return packageInlinePython(code.text, convention);
       case 'shell':
         return packageScripts({ entry: 'main.sh', files: new Map([['main.sh', Buffer.from(code.text)]]) });
     }
@@ -36,15 +37,23 @@ export function packageCode(code: SourceCode, language: Language, handler: strin
       `\`external\` is for Node and \`requirements\` for Python, and this runtime is ${language.name}. Remove the other.`,
     );
   }
-  const asset = readAsset(code.path, code.options, EXTENSIONS[language.name]);
+  const asset = readAsset(code.path, code.options, {
+    stems: convention.entries,
+    extensions: EXTENSIONS[language.name],
+  });
   if (asset.files.get(asset.entry)!.toString().trim() === '') {
     throw new InputError(`${show(asset.entry)} is empty. Write the function's code in it.`);
   }
   switch (language.name) {
     case 'node':
-      return packageNodeAsset(asset, { handler, nodeVersion: language.version, external: external ?? [] });
+      return packageNodeAsset(asset, {
+        handler: convention.handlers[0],
+        keepsAllExports: convention.isAdapted,
+        nodeVersion: language.version,
+        external: external ?? [],
+      });
     case 'python':
-      return packagePythonAsset(asset, { handler, pythonVersion: language.version, requirements });
+      return packagePythonAsset(asset, { convention, pythonVersion: language.version, requirements });
     case 'shell':
       return packageScripts(asset);
   }

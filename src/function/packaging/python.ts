@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Asset } from './asset';
 import { CodePackage } from './code-package';
+import { Convention } from './convention';
 import { vendorRequirements } from './python-wheels';
 import { PYTHON_PACKAGES_DIR } from '../../contract/pod-layout';
 import { InputError, show } from '../../core/checker';
@@ -9,21 +10,24 @@ import { InputError, show } from '../../core/checker';
 const REQUIREMENTS = 'requirements.txt';
 
 interface PythonOptions {
-  readonly handler: string;
+  readonly convention: Convention;
   readonly pythonVersion: string;
   readonly requirements?: string;
 }
 
-export function packageInlinePython(text: string, handler: string): CodePackage {
-  checkDefines('The inline code', text, handler);
-  return { entry: 'handler.py', files: new Map([['handler.py', Buffer.from(dedent(text))]]) };
+export function packageInlinePython(text: string, convention: Convention): CodePackage {
+  const handler = findHandler('The inline code', text, convention);
+  return { entry: 'handler.py', handler, files: new Map([['handler.py', Buffer.from(dedent(text))]]) };
 }
 
-export function packagePythonAsset(asset: Asset, { handler, pythonVersion, requirements }: PythonOptions): CodePackage {
+export function packagePythonAsset(
+  asset: Asset,
+  { convention, pythonVersion, requirements }: PythonOptions,
+): CodePackage {
   if (!asset.entry.endsWith('.py')) {
     throw new InputError(`${show(asset.entry)} is not Python. Use a \`runtime\` that fits it.`);
   }
-  checkDefines(show(asset.entry), asset.files.get(asset.entry)!.toString(), handler);
+  const handler = findHandler(show(asset.entry), asset.files.get(asset.entry)!.toString(), convention);
   if (requirements !== undefined && !existsSync(requirements)) {
     throw new InputError(
       `\`requirements\` is ${show(requirements)}, which does not exist. Give a path relative to where the app runs.`,
@@ -38,15 +42,19 @@ export function packagePythonAsset(asset: Asset, { handler, pythonVersion, requi
   }
   const isOverlooked = list === undefined && !asset.isFolder && existsSync(join(asset.folder, REQUIREMENTS));
   const doubt = `${show(asset.entry)} is shipped without the packages of the ${REQUIREMENTS} beside it. Name that in \`requirements\`, or give the folder.`;
-  return { entry: asset.entry, files, doubts: isOverlooked ? [doubt] : [] };
+  return { entry: asset.entry, handler, files, doubts: isOverlooked ? [doubt] : [] };
 }
 
-function checkDefines(what: string, text: string, handler: string): void {
-  if (!text.includes(handler) && !/import\s*\*/.test(text)) {
-    throw new InputError(
-      `${what} does not define "${handler}". Write \`def ${handler}(event, context):\`, or set \`handler\`.`,
-    );
+function findHandler(what: string, text: string, { handlers, isAdapted }: Convention): string {
+  const [usual] = handlers;
+  const isDefined = (name: string): boolean =>
+    new RegExp(`^[ \\t]*((async +)?def +|from .* import .*\\b)${name}\\b`, 'm').test(text);
+  const found = handlers.find(isDefined) ?? handlers.find((name) => text.includes(name));
+  if (found === undefined && !/import\s*\*/.test(text)) {
+    const advice = isAdapted ? 'Name its function in' : `Write \`def ${usual}(event, context):\`, or set`;
+    throw new InputError(`${what} does not define ${handlers.map(show).join(' or ')}. ${advice} \`handler\`.`);
   }
+  return found ?? usual;
 }
 
 /** A template literal is indented like the code around it, which Python would refuse. */

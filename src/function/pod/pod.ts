@@ -5,7 +5,7 @@ import { toEnvVar } from './env';
 import { checkNotBoundClusterWide, isGranted } from './grants';
 import { bindMounts, Volumes } from './mount';
 import { renderTolerations } from './placement';
-import { bindProgram, Program } from './program';
+import { bindProgram, Program, ProgramProps } from './program';
 import { Publications } from './publications';
 import { renderResources } from './resources';
 import { Label } from '../../contract/labels';
@@ -16,7 +16,6 @@ import { DEFAULT_USER, EnvVar, literalEnv, securityContext } from '../../core/co
 import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } from '../../core/metadata';
 import { localName, namespaceOf } from '../../core/references';
 import { toJsonText } from '../../core/text';
-import { CommonFunctionProps } from '../common-props';
 
 export interface PodSpec {
   readonly [field: string]: unknown;
@@ -64,7 +63,7 @@ export class Pod {
 
   constructor(
     private readonly owner: Construct & ISubject,
-    private readonly props: CommonFunctionProps,
+    private readonly props: ProgramProps,
     private readonly identity: PodIdentity,
   ) {
     const check = (this.check = new Checker(owner));

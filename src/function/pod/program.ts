@@ -10,7 +10,9 @@ import { checkOptions } from '../../core/options';
 import { checkText, escapeExpansion } from '../../core/text';
 import { ImageOptions, SourceCode } from '../code';
 import { CommonFunctionProps } from '../common-props';
+import { HandlerStyle } from '../handler-style';
 import { ConfigMapLayout, kB, layOut } from '../packaging/config-map-layout';
+import { conventionOf } from '../packaging/convention';
 import { packageCode } from '../packaging/package-code';
 import { Language, Runtime } from '../runtime';
 
@@ -21,9 +23,13 @@ export interface Program {
   readonly volumes: readonly object[];
   readonly volumeMounts: readonly object[];
   /** Set when one of our runtimes calls a handler. */
-  readonly handler?: { readonly entry: string; readonly handler: string };
+  readonly handler?: { readonly entry: string; readonly handler: string; readonly style?: HandlerStyle };
   readonly imageOptions?: ImageOptions;
   readonly configMap?: ApiObject;
+}
+
+export interface ProgramProps extends CommonFunctionProps {
+  readonly handlerStyle?: HandlerStyle;
 }
 
 interface Owner {
@@ -57,8 +63,10 @@ const COMMANDS = {
   python: ['python3', '-u', '-B', `${RUNTIME_DIR}/${PodProgram.python.main}`],
 };
 
-export function bindProgram(owner: Owner, { code, runtime, handler }: CommonFunctionProps): Program {
+export function bindProgram(owner: Owner, { code, runtime, handler, handlerStyle }: ProgramProps): Program {
   const check = new Checker(owner.scope);
+  const style = check.oneOf('handlerStyle', handlerStyle, HandlerStyle, 'HandlerStyle');
+  if (style !== handlerStyle) return BROKEN;
   if (!check.implements('code', code, '_origin', 'a Code, such as Code.fromAsset("functions/hello.ts")')) return BROKEN;
   const origin = code._origin();
 
@@ -68,13 +76,16 @@ export function bindProgram(owner: Owner, { code, runtime, handler }: CommonFunc
         '`runtime` and `handler` are for source code, and Code.fromImage() runs an image as it is. Remove them.',
       );
     }
+    if (style !== undefined) {
+      check.fail('`handlerStyle` is for source code, and an image calls its handler by itself. Remove it.');
+    }
     return imageProgram(check, origin.image, checkOptions(check, 'ImageOptions', origin.options));
   }
   if (!check.implements('runtime', runtime, '_language', 'a Runtime, such as Runtime.NODE_24')) return BROKEN;
   const source =
     origin.kind === 'asset' ? { ...origin, options: checkOptions(check, 'AssetOptions', origin.options) } : origin;
   return isUsable(check, runtime!, handler, owner.isJob)
-    ? sourceProgram(owner, source, runtime!, handler ?? 'handler')
+    ? sourceProgram(owner, source, runtime!, { handler, handlerStyle })
     : BROKEN;
 }
 
@@ -116,13 +127,14 @@ function sourceProgram(
   { scope, name, labels, isJob }: Owner,
   code: SourceCode,
   runtime: Runtime,
-  handler: string,
+  { handler, handlerStyle: style }: Pick<ProgramProps, 'handler' | 'handlerStyle'>,
 ): Program {
   const check = new Checker(scope);
   const language = runtime._language();
-  const packaged = check.attempt(() => packageCode(code, language, handler));
+  const convention = check.attempt(() => conventionOf(style, language, handler));
+  const packaged = convention && check.attempt(() => packageCode(code, language, convention));
   const layout = packaged && check.attempt(() => layOut(packaged));
-  if (packaged === undefined || layout === undefined) return BROKEN;
+  if (convention === undefined || packaged === undefined || layout === undefined) return BROKEN;
   checkSize(check, layout, language);
   packaged.doubts?.forEach((doubt) => check.warn('unshipped-files', doubt));
 
@@ -149,7 +161,7 @@ function sourceProgram(
   return {
     kind: language.name,
     configMap,
-    handler: { entry: packaged.entry, handler },
+    handler: { entry: packaged.entry, handler: packaged.handler ?? convention.handlers[0], style },
     container: { image: runtime.image, command: [...COMMANDS[language.name], ...(isJob ? ['job'] : [])] },
     volumes: [
       { name: 'code', configMap: { name: configMap.name, items } },
