@@ -1,0 +1,63 @@
+import { inNamespace, keyOf } from './endpoints';
+import type { FunctionNode, JobLimits, PodSpec } from './model';
+import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf } from './objects';
+import { Label } from '../contract/labels';
+import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
+import type { FunctionTopology } from '../contract/topology';
+
+interface WorkloadSpec {
+  readonly template: { readonly spec: PodSpec };
+}
+
+export interface JobTemplate {
+  readonly metadata?: Partial<Metadata>;
+  readonly spec: WorkloadSpec & { readonly backoffLimit?: number; readonly activeDeadlineSeconds?: number };
+}
+
+export function readFunctions(objects: Objects): FunctionNode[] {
+  const servers = [
+    ...objects.of<WorkloadSpec>('Deployment', 'apps'),
+    ...objects.of<WorkloadSpec>('Service', 'serving.knative.dev'),
+  ].map((object) => nodeOf(object, object.metadata, object.spec));
+  const jobs = [
+    ...objects.of<{ job?: JobTemplate }>('JobSink', 'sinks.knative.dev').map((sink) => jobOf(sink, sink.spec.job)),
+    ...objects.of<{ jobTemplate?: JobTemplate }>('CronJob', 'batch').map((cron) => jobOf(cron, cron.spec.jobTemplate)),
+  ];
+  // A job function is in the object of each trigger that runs it.
+  const nodes = [...servers, ...jobs].filter((node) => node !== undefined);
+  return [...new Map(nodes.map((node) => [keyOf(node.endpoint), node])).values()];
+}
+
+/** Kubernetes tries a Job seven times unless told otherwise. */
+export function limitsOf({ spec: { backoffLimit = 6, activeDeadlineSeconds } }: JobTemplate): JobLimits {
+  return { retries: backoffLimit, deadlineMs: activeDeadlineSeconds && activeDeadlineSeconds * 1000 };
+}
+
+function jobOf(owner: KubeObject, template: JobTemplate | undefined): FunctionNode | undefined {
+  return template?.spec && nodeOf(owner, template.metadata, template.spec, limitsOf(template));
+}
+
+function nodeOf(
+  owner: KubeObject,
+  metadata: Partial<Metadata> | undefined,
+  spec: WorkloadSpec,
+  job?: JobLimits,
+): FunctionNode | undefined {
+  const name = metadata?.labels?.[job ? Label.JOB : Label.FUNCTION];
+  const topology = topologyOf<FunctionTopology>(owner, metadata);
+  if (name === undefined || topology === undefined) return undefined;
+  const { namespace } = owner.metadata;
+  const pod = spec.template.spec;
+  return {
+    kind: job ? 'job' : 'function',
+    name,
+    namespace,
+    endpoint: { kind: job ? 'JobSink' : 'Service', name, namespace },
+    runtime: topology.runtime,
+    replyType: topology.replyType,
+    publishes: (topology.publishes ?? []).map((grant) => ({ ...grant, to: inNamespace(grant.to, namespace) })),
+    config: jsonVariable<RuntimeConfig>(owner, pod.containers[0], RuntimeEnv.CONFIG),
+    pod,
+    job,
+  };
+}

@@ -1,0 +1,108 @@
+import { fullName, keyOf } from './endpoints';
+import type { FunctionNode, HttpTrigger } from './model';
+import { type KubeObject, type Objects, triggerName } from './objects';
+import { Label } from '../contract/labels';
+
+interface IngressSpec {
+  readonly tls?: readonly object[];
+  readonly rules?: readonly {
+    readonly host?: string;
+    readonly http?: {
+      readonly paths: readonly {
+        readonly path?: string;
+        readonly pathType?: string;
+        readonly backend: { readonly service?: { readonly name: string } };
+      }[];
+    };
+  }[];
+}
+
+interface HttpRouteSpec {
+  readonly hostnames?: readonly string[];
+  readonly rules?: readonly {
+    readonly matches?: readonly {
+      readonly path?: { readonly type?: string; readonly value?: string };
+      readonly method?: string;
+      readonly headers?: readonly object[];
+    }[];
+    readonly backendRefs?: readonly { readonly name: string; readonly weight?: number }[];
+  }[];
+}
+
+interface DomainMappingSpec {
+  readonly ref: { readonly name: string };
+  readonly tls?: object;
+}
+
+/**
+ * A proxy's object has a trigger's backends, but only the part of its route that the proxy can see, and several
+ * triggers may share one object. A runtime has the whole of each route.
+ */
+export function readHttpTriggers(objects: Objects, functions: readonly FunctionNode[]): HttpTrigger[] {
+  const isOurs = ({ metadata }: KubeObject): boolean => metadata.labels?.[Label.TRIGGER] !== undefined;
+  const proxied = [
+    ...objects.of<IngressSpec>('Ingress', 'networking.k8s.io').filter(isOurs).map(fromIngress),
+    ...objects.of<HttpRouteSpec>('HTTPRoute', 'gateway.networking.k8s.io').filter(isOurs).map(fromHttpRoute),
+    ...objects.of<DomainMappingSpec>('DomainMapping', 'serving.knative.dev').filter(isOurs).map(fromDomainMapping),
+  ];
+  const idOf = (trigger: Pick<HttpTrigger, 'name' | 'namespace' | 'host'>): string =>
+    `${fullName(trigger)} ${trigger.host ?? ''}`;
+  const triggers = new Map(proxied.map((trigger) => [idOf(trigger), trigger]));
+
+  for (const { namespace, endpoint, config } of functions) {
+    for (const { trigger: name, host, path, exact = false, methods } of config?.routes ?? []) {
+      const id = idOf({ name, namespace, host });
+      const { hasTls, backends } = triggers.get(id) ?? {
+        hasTls: proxied.some((twin) => twin.host === host && twin.hasTls && leadsTo(twin, keyOf(endpoint))),
+        backends: [{ target: endpoint, weight: 1 }],
+      };
+      triggers.set(id, { kind: 'http', name, namespace, host, path, exact, methods, hasTls, backends });
+    }
+  }
+  return [...triggers.values()];
+}
+
+function leadsTo({ backends }: HttpTrigger, key: string): boolean {
+  return backends.some(({ target }) => keyOf(target) === key);
+}
+
+function fromIngress(ingress: KubeObject<IngressSpec>): HttpTrigger {
+  const [rule] = ingress.spec.rules ?? [];
+  const [match] = rule?.http?.paths ?? [];
+  const service = match?.backend.service;
+  return {
+    ...common(ingress, service ? [service] : []),
+    host: rule?.host,
+    path: match?.path ?? '/',
+    exact: match?.pathType === 'Exact',
+    hasTls: Boolean(ingress.spec.tls?.length),
+  };
+}
+
+function fromHttpRoute(route: KubeObject<HttpRouteSpec>): HttpTrigger {
+  const [{ matches = [], backendRefs = [] } = {}] = route.spec.rules ?? [];
+  // The matches with headers are for CORS preflights.
+  const methods = matches.flatMap(({ method, headers }) => (method === undefined || headers ? [] : [method]));
+  return {
+    ...common(route, backendRefs),
+    host: route.spec.hostnames?.[0],
+    path: matches[0]?.path?.value ?? '/',
+    exact: matches[0]?.path?.type === 'Exact',
+    methods: methods.length > 0 ? methods : undefined,
+    hasTls: false,
+  };
+}
+
+function fromDomainMapping(mapping: KubeObject<DomainMappingSpec>): HttpTrigger {
+  const { metadata, spec } = mapping;
+  return { ...common(mapping, [spec.ref]), host: metadata.name, path: '/', exact: false, hasTls: Boolean(spec.tls) };
+}
+
+function common(
+  object: KubeObject,
+  services: readonly { readonly name: string; readonly weight?: number }[],
+): Pick<HttpTrigger, 'kind' | 'name' | 'namespace' | 'backends'> {
+  const { namespace } = object.metadata;
+  const backends = services.map(({ name, weight = 1 }) => ({ target: { kind: 'Service', name, namespace }, weight }));
+  return { kind: 'http', ...triggerName(object), backends };
+}

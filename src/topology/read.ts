@@ -1,0 +1,45 @@
+import { hubKindOf, keyOf } from './endpoints';
+import { readEventTriggers, readHubs } from './eventing';
+import { readFunctions } from './functions';
+import { readHttpTriggers } from './http-triggers';
+import type { HubNode, Subscriber, Topology, TriggerNode } from './model';
+import { Objects } from './objects';
+import { readTimers } from './timers';
+import type { Endpoint } from '../contract/topology';
+
+/** Reads manifests, or the same objects from a cluster, back into functions and the routes between them. */
+export function readTopology(manifests: readonly object[]): Topology {
+  const objects = new Objects(manifests);
+  const functions = readFunctions(objects);
+  const triggers = [...readHttpTriggers(objects, functions), ...readTimers(objects), ...readEventTriggers(objects)];
+  const hubs = new Map(readHubs(objects).map((hub) => [keyOf(hub.endpoint), hub]));
+
+  for (const endpoint of endpointsOf({ functions, hubs: [...hubs.values()], triggers })) {
+    const kind = hubKindOf(endpoint);
+    if (kind === undefined || 'url' in endpoint || hubs.has(keyOf(endpoint))) continue;
+    const { name, namespace } = endpoint;
+    hubs.set(keyOf(endpoint), { kind, name, namespace, endpoint, isDeclared: false, steps: [] });
+  }
+  return { functions, hubs: [...hubs.values()], triggers };
+}
+
+/** What a trigger calls first: one target, or those of a split. */
+export function targetsOf(trigger: TriggerNode): Endpoint[] {
+  return trigger.kind === 'http' ? trigger.backends.map(({ target }) => target) : [trigger.target];
+}
+
+/** Everything that a trigger, a sequence or a grant refers to, each once. */
+export function endpointsOf({ functions, hubs, triggers }: Topology): Endpoint[] {
+  const ofSubscriber = ({ target, delivery }: Subscriber): (Endpoint | undefined)[] => [target, delivery.deadLetter];
+  const ofHub = ({ steps, replyTo }: HubNode): (Endpoint | undefined)[] => [...steps.flatMap(ofSubscriber), replyTo];
+  const endpoints = [
+    ...functions.flatMap(({ publishes }) => publishes.map(({ to }) => to)),
+    ...hubs.flatMap(ofHub),
+    ...triggers.flatMap((trigger) => {
+      if (trigger.kind === 'http') return targetsOf(trigger);
+      const from = 'from' in trigger ? trigger.from : undefined;
+      return [from, ...ofSubscriber(trigger), trigger.kind === 'channel' ? trigger.replyTo : undefined];
+    }),
+  ].filter((endpoint) => endpoint !== undefined);
+  return [...new Map(endpoints.map((endpoint) => [keyOf(endpoint), endpoint])).values()];
+}
