@@ -54,9 +54,11 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'constructs@10.8.1',
     // Bundled into the runner and the command line. client-node 2 does not load on Node 20.
     '@kubernetes/client-node@1.4.0',
+    'chokidar@^4',
     'commander@^14',
     'croner@^9',
     'diff@^8',
+    'dotenv@^16',
     'https-proxy-agent@^7',
     'js-yaml@^4.3',
     '@types/js-yaml@^4',

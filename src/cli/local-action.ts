@@ -1,7 +1,7 @@
 import { Terminal } from './terminal';
 
 /** The names of the errors that are the user's to fix. Names, as each bundle has its own copy of a class. */
-const EXPECTED_ERRORS = ['UsageError', 'RunnerError', 'ScaffoldError', 'ImportError', 'LocalError'];
+const EXPECTED_ERRORS = ['UsageError', 'RunnerError', 'ScaffoldError', 'ImportError', 'LocalError', 'TopologyError'];
 
 /** Runs a command that needs no cluster, and sets the exit code. */
 export async function runLocally(body: (terminal: Terminal) => Promise<number>): Promise<void> {

@@ -1,0 +1,2 @@
+export { type ProjectOptions, projectName, settingsFiles, snapshotTest } from './project';
+export { type ProjectFiles, ScaffoldError, writeProject } from './write';
