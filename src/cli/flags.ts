@@ -6,7 +6,7 @@ export interface ReleaseFlags {
   readonly filename?: readonly string[];
   readonly context?: string;
   readonly kubeconfig?: string;
-  readonly output: 'text' | 'json';
+  readonly output: 'text' | 'json' | 'markdown';
 }
 
 export interface InputFlags {
@@ -32,12 +32,33 @@ const PERMISSIONS = {
 
 /** A command that acts on one release. */
 export function releaseCommand(name: string, description: string): Command {
-  return new Command(name)
+  const command = new Command(name)
     .description(description)
     .optionsGroup('Release:')
     .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
     .option('--release <name>', 'the name of the release (default: the name in package.json)')
-    .option('-n, --namespace <name>', "its namespace (default: the only one that the objects name, else the context's)")
+    .option(
+      '-n, --namespace <name>',
+      "its namespace (default: the only one that the objects name, else the context's)",
+    );
+  return addClusterFlags(command);
+}
+
+/** A command that acts on what runs in a namespace. It needs no release, and reads no manifests, so `-f` is free. */
+export function namespaceCommand(name: string, description: string): Command {
+  const command = new Command(name)
+    .description(description)
+    .optionsGroup('Where:')
+    .option(
+      '-n, --namespace <name>',
+      "the namespace (default: that of the cdk8s app in this folder, else the context's)",
+    )
+    .option('--release <name>', 'look only at what belongs to this release');
+  return addClusterFlags(command);
+}
+
+export function addClusterFlags(command: Command): Command {
+  return command
     .option('--context <name>', 'the kubeconfig context to use')
     .option('--kubeconfig <path>', 'the kubeconfig file to use')
     .optionsGroup('Options:')
@@ -87,6 +108,11 @@ export function parseDuration(text: string): number {
   return total;
 }
 
-function collect(value: string, earlier: readonly string[] = []): string[] {
+export function parseCount(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number, from 0 up.');
+  return Number(text);
+}
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
 }

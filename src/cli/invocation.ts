@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { ReleaseFlags, WriteFlags } from './flags';
+import { explain } from './local-action';
 import { assertContextAllowed, readProject } from './project';
 import { Terminal, hasColor } from './terminal';
 import { UsageError } from './usage-error';
@@ -31,19 +32,15 @@ export class Invocation {
     const controller = new AbortController();
     const stop = (): void => {
       if (controller.signal.aborted) process.exit(errorExitCode);
-      terminal.info('Stopping. Interrupt again to quit at once.');
+      if (!invocation.isQuiet) terminal.info('Stopping. Interrupt again to quit at once.');
       controller.abort();
     };
+    const invocation = new Invocation(await import('../runner'), terminal, flags, controller.signal);
     process.on('SIGINT', stop).on('SIGTERM', stop);
-    const runner = await import('../runner');
-    const invocation = new Invocation(runner, terminal, flags, controller.signal);
     try {
       process.exitCode = await action(invocation);
     } catch (error) {
-      const isExpected = error instanceof runner.RunnerError || error instanceof UsageError;
-      terminal.error(
-        isExpected ? error.message : `This is a bug in cdk8s-fn. Please report it.\n${(error as Error).stack ?? error}`,
-      );
+      terminal.error(explain(error));
       process.exitCode = errorExitCode;
     } finally {
       terminal.clearProgress();
@@ -53,17 +50,18 @@ export class Invocation {
   }
 
   private cluster?: Runner.Cluster;
+  private isQuiet = false;
 
   private constructor(
     public readonly runner: typeof Runner,
     public readonly terminal: Terminal,
     private readonly flags: ReleaseFlags & Runner.Permissions,
-    private readonly signal: AbortSignal,
+    public readonly signal: AbortSignal,
   ) {}
 
   /** Finds the cluster and the release. The cheap checks come first, and the synth last. */
   public async open(needs: Needs, writing?: WriteFlags): Promise<[Runner.Cluster, Runner.DiffOptions]> {
-    const { flags, runner, terminal, signal } = this;
+    const { flags, terminal, signal } = this;
     const project = readProject(process.cwd());
     const release = flags.release ?? (flags.filename ? undefined : project.release);
     if (release === undefined) {
@@ -73,7 +71,7 @@ export class Invocation {
           : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.',
       );
     }
-    const cluster = (this.cluster = await runner.connect(flags));
+    const cluster = await this.connect();
     if (writing) {
       assertContextAllowed(project, cluster.context);
       if (!writing.yes && (!terminal.isInteractive || flags.filename?.includes('-'))) {
@@ -85,6 +83,31 @@ export class Invocation {
       cluster,
       { release, namespace: flags.namespace, manifests: await this.manifests(needs), signal, onEvent: terminal.show },
     ];
+  }
+
+  /**
+   * For a `namespaceCommand`. The app is run only if it is here and `-n` is not given.
+   * @param writes Whether the command changes or calls something, and so is bound by the project's pinned contexts.
+   */
+  public async openNamespace({ writes = false } = {}): Promise<[Runner.Cluster, Runner.NamespaceOptions]> {
+    const { flags, terminal, signal } = this;
+    const cluster = await this.connect();
+    if (writes) assertContextAllowed(readProject(process.cwd()), cluster.context);
+    const { release, namespace } = flags;
+    return [
+      cluster,
+      { release, namespace, manifests: await this.manifests('release'), signal, onEvent: terminal.show },
+    ];
+  }
+
+  /** For a command that Ctrl-C is the usual end of, and that then has nothing to finish. */
+  public stopQuietly(): void {
+    this.isQuiet = true;
+  }
+
+  /** The connection is closed when the command ends. */
+  public async connect(): Promise<Runner.Cluster> {
+    return (this.cluster ??= await this.runner.connect(this.flags));
   }
 
   /** Shows the plan before anything is written, and asks unless told not to. */

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
+import { logsCommand } from './commands/logs';
 
 export function operationCommands(): Command[] {
-  return [];
+  return [logsCommand()];
 }

@@ -48,6 +48,12 @@ export class Terminal {
     stream.write(`${text}\n`);
   }
 
+  /** Prints a part of a long result. It waits for a slow reader, and resolves with false once the reader has gone. */
+  public stream(part: string | Uint8Array): Promise<boolean> {
+    this.clearProgress();
+    return new Promise((resolve) => process.stdout.write(part, (error) => resolve(!error)));
+  }
+
   public json(value: unknown): void {
     // What `printable` spells out is valid JSON for the same character.
     this.result(printable(JSON.stringify(value, undefined, 2)));

@@ -11,6 +11,7 @@ const EXPORTS = [
   'diff',
   'formatPlan',
   'history',
+  'logs',
   'parseManifests',
   'readManifests',
   'rollback',

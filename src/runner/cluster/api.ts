@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import type { WebSocket } from 'ws';
 import { hasStatus, tolerate } from './api-error';
 import { Address, Collection, pathOf } from './resources';
 import type { Request, Transport } from './transport';
@@ -119,6 +120,18 @@ export class Api {
 
   public logs(pod: Address, query: Request['query']): Promise<string> {
     return this.transport.text({ ...this.settings, method: 'GET', path: `${pathOf(pod)}/log`, query, accept: '*/*' });
+  }
+
+  public openLogs(pod: Address, query: Request['query']): Promise<IncomingMessage> {
+    return this.transport.stream({ ...this.settings, method: 'GET', path: `${pathOf(pod)}/log`, query, accept: '*/*' });
+  }
+
+  public openPortForward(pod: Address, port: number, protocol: string): Promise<WebSocket> {
+    const query = { ports: String(port) };
+    return this.transport.webSocket(
+      { ...this.settings, method: 'GET', path: `${pathOf(pod)}/portforward`, query },
+      protocol,
+    );
   }
 
   public openWatch(collection: Collection, query: Request['query']): Promise<IncomingMessage> {

@@ -1,3 +1,5 @@
+import type { KubeObject } from '../types';
+
 /** A kind, and the place where the API server serves it. */
 export interface Resource {
   readonly apiVersion: string;
@@ -19,6 +21,14 @@ export interface Address extends Collection {
 
 /** What every supported cluster serves, and so needs no discovery. */
 export const Builtin = {
+  CRON_JOB: { apiVersion: 'batch/v1', kind: 'CronJob', plural: 'cronjobs', namespaced: true },
+  DEPLOYMENT: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments', namespaced: true },
+  ENDPOINT_SLICE: {
+    apiVersion: 'discovery.k8s.io/v1',
+    kind: 'EndpointSlice',
+    plural: 'endpointslices',
+    namespaced: true,
+  },
   EVENT: { apiVersion: 'v1', kind: 'Event', plural: 'events', namespaced: true },
   HPA: {
     apiVersion: 'autoscaling/v2',
@@ -32,6 +42,7 @@ export const Builtin = {
   POD: { apiVersion: 'v1', kind: 'Pod', plural: 'pods', namespaced: true },
   REPLICA_SET: { apiVersion: 'apps/v1', kind: 'ReplicaSet', plural: 'replicasets', namespaced: true },
   SECRET: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets', namespaced: true },
+  SERVICE: { apiVersion: 'v1', kind: 'Service', plural: 'services', namespaced: true },
 } as const satisfies Record<string, Resource>;
 
 export function versionPath(apiVersion: string): string {
@@ -43,14 +54,19 @@ export function pathOf({ resource, namespace, name }: Collection & { readonly na
   return `${versionPath(resource.apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
 }
 
+/** The place of an object that has been read. */
+export function addressOf(resource: Resource, { metadata: { namespace, name } }: KubeObject): Address {
+  return { resource, namespace, name };
+}
+
 /** Groups objects by the list request that returns them. */
 export function byCollection<T>(
   items: Iterable<T>,
-  addressOf: (item: T) => Address,
+  locate: (item: T) => Address,
 ): { collection: Collection; items: T[] }[] {
   const groups = new Map<string, { collection: Collection; items: T[] }>();
   for (const item of items) {
-    const { resource, namespace } = addressOf(item);
+    const { resource, namespace } = locate(item);
     const key = `${resource.apiVersion}/${resource.plural}/${namespace}`;
     if (!groups.has(key)) groups.set(key, { collection: { resource, namespace }, items: [] });
     groups.get(key)!.items.push(item);

@@ -3,6 +3,7 @@ import { request as tlsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import type { WebSocket } from 'ws';
 import { ApiError, Status, hasStatus } from './api-error';
 import { Credential, Credentials } from './credentials';
 import type { Context } from './kubeconfig';
@@ -28,6 +29,7 @@ export interface Request {
   readonly beforeWrite?: () => void;
 }
 
+const USER_AGENT = 'cdk8s-fn';
 const DEFAULT_PATIENCE_MS = 30_000;
 /** Just over the API server's own limit for a request. */
 const DEFAULT_IDLE_MS = 65_000;
@@ -70,23 +72,24 @@ export class Transport {
   }
 
   public text(request: Request): Promise<string> {
-    return this.withRetries(request, readBody, true);
+    return this.withRetries(request, async (credential) => readBody(await this.exchange(request, credential, true)));
   }
 
   /** The response as it arrives. Only opening it is retried. */
   public stream(request: Request): Promise<IncomingMessage> {
-    return this.withRetries(request, async (response) => response, false);
+    return this.withRetries(request, (credential) => this.exchange(request, credential, false));
+  }
+
+  /** An open WebSocket. It is paused, so that no message is lost before the caller listens. */
+  public webSocket(request: Request, protocol: string): Promise<WebSocket> {
+    return this.withRetries(request, (credential) => this.upgrade(request, credential, protocol));
   }
 
   public close(): void {
     this.agents.forEach((agent) => agent.destroy());
   }
 
-  private async withRetries<T>(
-    request: Request,
-    read: (response: IncomingMessage) => Promise<T>,
-    compress: boolean,
-  ): Promise<T> {
+  private async withRetries<T>(request: Request, tryOnce: (credential: Credential) => Promise<T>): Promise<T> {
     const deadline = Date.now() + (request.patienceMs ?? DEFAULT_PATIENCE_MS);
     let mayRefresh = true;
     for (let attempt = 0; ; attempt++) {
@@ -94,11 +97,7 @@ export class Transport {
       const credential = await this.credentials.get();
       if (request.method !== 'GET') request.beforeWrite?.();
       try {
-        const response = await this.send(request, credential, compress);
-        this.hasAnswered = true;
-        if (request.onWarning) warningsOf(response).forEach((warning) => request.onWarning!(warning));
-        if (response.statusCode! >= 300) throw await failureOf(response);
-        return await read(response);
+        return await tryOnce(credential);
       } catch (error) {
         request.signal?.throwIfAborted();
         if (mayRefresh && hasStatus(error, 401)) {
@@ -113,11 +112,48 @@ export class Transport {
     }
   }
 
+  private async exchange(request: Request, credential: Credential, compress: boolean): Promise<IncomingMessage> {
+    const response = await this.send(request, credential, compress);
+    this.hasAnswered = true;
+    if (request.onWarning) warningsOf(response).forEach((warning) => request.onWarning!(warning));
+    if (response.statusCode! >= 300) throw await failureOf(response);
+    return response;
+  }
+
+  private async upgrade(request: Request, credential: Credential, protocol: string): Promise<WebSocket> {
+    const { WebSocket } = await import('ws');
+    const socket = new WebSocket(this.server.origin + this.targetOf(request), protocol, {
+      ...credential.tls,
+      agent: this.agentFor(credential),
+      handshakeTimeout: request.idleMs ?? DEFAULT_IDLE_MS,
+      perMessageDeflate: false,
+      headers: { ...credential.headers, 'User-Agent': USER_AGENT },
+    });
+    const abort = (): void => socket.terminate();
+    request.signal?.addEventListener('abort', abort);
+    try {
+      await new Promise<void>((resolve, reject) => {
+        socket.on('error', reject);
+        socket.once('open', () => resolve(socket.pause()));
+        socket.once('unexpected-response', (_, response) => void failureOf(response).then(reject, reject));
+        if (request.signal?.aborted) abort();
+      });
+      return socket;
+    } catch (error) {
+      abort();
+      throw error;
+    } finally {
+      request.signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  private targetOf({ path, query = {} }: Request): string {
+    const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    // Gateways such as Rancher's serve a cluster under a path.
+    return this.server.pathname.replace(/\/$/, '') + path + (given.length > 0 ? `?${new URLSearchParams(given)}` : '');
+  }
+
   private send(request: Request, credential: Credential, compress: boolean): Promise<IncomingMessage> {
-    const query = Object.entries(request.query ?? {}).filter(
-      (entry): entry is [string, string] => entry[1] !== undefined,
-    );
-    const search = query.length > 0 ? `?${new URLSearchParams(query)}` : '';
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
     const isWrite = request.method !== 'GET' && !request.query?.dryRun;
     const idleMs = request.idleMs ?? DEFAULT_IDLE_MS;
@@ -128,12 +164,11 @@ export class Transport {
           ...credential.tls,
           agent: this.agentFor(credential),
           method: request.method,
-          // Gateways such as Rancher's serve a cluster under a path.
-          path: this.server.pathname.replace(/\/$/, '') + request.path + search,
+          path: this.targetOf(request),
           timeout: Math.min(CONNECT_TIMEOUT_MS, idleMs),
           headers: {
             ...credential.headers,
-            'User-Agent': 'cdk8s-fn',
+            'User-Agent': USER_AGENT,
             Accept: request.accept ?? 'application/json',
             ...(compress && { 'Accept-Encoding': 'gzip' }),
             ...(body && { 'Content-Type': request.contentType ?? 'application/json', 'Content-Length': body.length }),

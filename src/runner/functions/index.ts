@@ -1,1 +1,3 @@
-export {};
+export { logs } from './logs/logs';
+export type * from './options';
+export type * from './types';

@@ -1,0 +1,56 @@
+import { Command, Option } from 'commander';
+import picocolors from 'picocolors';
+import type { LogLine } from '../../runner';
+import { printable } from '../../runner/text/printable';
+import { ReleaseFlags, namespaceCommand, parseCount, parseDuration } from '../flags';
+import { Invocation } from '../invocation';
+import { hasColor } from '../terminal';
+
+interface LogsFlags extends ReleaseFlags {
+  readonly follow?: boolean;
+  /** In milliseconds. */
+  readonly since?: number;
+  readonly tail?: number;
+  readonly previous?: boolean;
+  readonly timestamps?: boolean;
+  readonly prefix?: boolean;
+}
+
+/** As in kubectl. */
+const ALL_LINES = -1;
+
+export function logsCommand(): Command {
+  return namespaceCommand('logs', "Print the merged logs of a function's pods.")
+    .argument('<name>', 'a function, a job function or a schedule')
+    .option('-f, --follow', 'go on printing, across restarts and rollouts')
+    .option('--since <duration>', 'leave out lines older than this, such as 10m', parseDuration)
+    .option('--tail <lines>', 'start this many lines from the end (default: all)', parseTail)
+    .addOption(new Option('-p, --previous', 'print what was written before the last restart').conflicts('follow'))
+    .option('--timestamps', 'start each line with its time')
+    .option('--prefix', 'start each line with its pod (default: on a terminal)')
+    .option('--no-prefix', 'never do')
+    .action(Invocation.action(logs));
+}
+
+async function logs(invocation: Invocation, flags: LogsFlags, [name]: unknown[]): Promise<number> {
+  invocation.stopQuietly();
+  const [cluster, where] = await invocation.openNamespace();
+  const format = flags.output === 'json' ? (line: LogLine) => printable(JSON.stringify(line)) : formatterOf(flags);
+  const { follow, since: sinceMs, previous } = flags;
+  const tail = flags.tail === ALL_LINES ? undefined : flags.tail;
+  const options = { ...where, name: name as string, follow, sinceMs, tail, previous };
+  for await (const line of invocation.runner.logs(cluster, options)) {
+    if (!(await invocation.terminal.stream(`${format(line)}\n`))) break;
+  }
+  return 0;
+}
+
+function formatterOf({ timestamps, prefix = process.stdout.isTTY }: LogsFlags): (line: LogLine) => string {
+  const { dim } = picocolors.createColors(hasColor(process.stdout));
+  return ({ time, pod, text }) =>
+    [...(prefix ? [dim(`[${pod}]`)] : []), ...(timestamps ? [dim(time)] : []), printable(text)].join(' ');
+}
+
+function parseTail(text: string): number {
+  return text === String(ALL_LINES) ? ALL_LINES : parseCount(text);
+}

@@ -1,0 +1,89 @@
+import type { Target } from './find';
+import { isServing, listPods, mainContainerOf, podSetOf } from './pods';
+import { podBehind } from './service-address';
+import type { Api } from '../cluster/api';
+import { PodPort, PodRequest, PodResponse, requestPod } from '../cluster/pod-request';
+import { RunnerError } from '../errors';
+import { Kind, isKind } from '../kube/kinds';
+import { LiveObject, at } from '../kube/object';
+import { symptomOf } from '../readiness/symptoms';
+import { verdictOn } from '../readiness/rules';
+
+export interface Call extends PodRequest {
+  /** Sends it where a function's HTTP triggers do, so that its routes apply. Give their host in `headers`. */
+  readonly isPublic?: boolean;
+}
+
+export interface Answer extends PodResponse {
+  /** The function's pod that answered. Not set if the call went through Knative's own pods. */
+  readonly pod?: string;
+}
+
+/** Serving's proxy in each pod, which counts a call towards scaling and holds it while the function is busy. */
+const QUEUE_PROXY_PORT = 8012;
+const KNATIVE_REVISION = 'serving.knative.dev/revision';
+/** How the runtime tells a public request under Serving, where a pod has one port. */
+const KNATIVE_PUBLIC_HOST = 'k-original-host';
+
+/** Sends a request to a function's newest ready pod, or to the address of a channel, a broker or a sequence. */
+export async function call(api: Api, target: Target, request: Call): Promise<Answer> {
+  if (target.kind !== 'function') return callAddress(api, target, request);
+  const pods = await listPods(api, podSetOf(target));
+  if (isKind(target.object, Kind.KNATIVE_SERVICE)) return callKnative(api, target, pods, request);
+
+  const pod = pods.find(isServing);
+  if (!pod) throw noPod(target, pods);
+  const { ports = [] } = mainContainerOf(pod);
+  const port = ports.find(({ name }) => request.isPublic && name === 'http-public') ?? ports[0];
+  return callPod(
+    api,
+    target,
+    { namespace: target.namespace, pod: pod.metadata.name, port: port.containerPort },
+    request,
+  );
+}
+
+function callKnative(api: Api, target: Target, pods: readonly LiveObject[], given: Call): Promise<Answer> {
+  const { host = target.name, ...headers } = given.headers ?? {};
+  const request = given.isPublic ? { ...given, headers: { ...headers, [KNATIVE_PUBLIC_HOST]: host } } : given;
+  const revision = at<string>(target.object, 'status', 'latestReadyRevisionName');
+  const pod = pods.find((other) => isServing(other) && other.metadata.labels?.[KNATIVE_REVISION] === revision);
+  // With no pod, only Serving's gateway can wake the function.
+  return pod
+    ? callPod(api, target, { namespace: target.namespace, pod: pod.metadata.name, port: QUEUE_PROXY_PORT }, request)
+    : callAddress(api, target, request);
+}
+
+async function callPod(api: Api, { name, namespace }: Target, port: PodPort, request: Call): Promise<Answer> {
+  const headers = { host: `${name}.${namespace}.svc`, ...request.headers };
+  return { ...(await requestPod(api, port, { ...request, headers })), pod: port.pod };
+}
+
+async function callAddress(api: Api, { kind, name, object }: Target, request: Call): Promise<Answer> {
+  const address = at<string>(object, 'status', 'address', 'url');
+  if (!address || !URL.canParse(address)) {
+    const verdict = verdictOn(object);
+    const cause = verdict.state === 'ready' ? '' : `: ${verdict.reason.replace(/\.$/, '')}`;
+    throw new RunnerError('not-ready', `The ${kind} "${name}" has no address yet${cause}.`);
+  }
+  const url = new URL(address);
+  // Knative's shared pods tell by the host, or by the path, what a request is for.
+  const path = url.pathname === '/' ? request.path : url.pathname + request.path.replace(/^\/(?=\?|$)/, '');
+  return requestPod(api, await podBehind(api, url), {
+    ...request,
+    path,
+    headers: { ...request.headers, host: url.host },
+  });
+}
+
+function noPod({ name, object }: Target, pods: readonly LiveObject[]): RunnerError {
+  const troubles = pods.flatMap((pod) => {
+    const symptom = symptomOf(pod, undefined);
+    return symptom ? `Pod ${pod.metadata.name} ${symptom.description.replace(/\.$/, '')}.` : [];
+  });
+  const cause =
+    at(object, 'spec', 'replicas') === 0
+      ? `It is scaled to zero, and a call does not wake it. See "cdk8s-fn scale ${name} 1".`
+      : (troubles[0] ?? `"cdk8s-fn status ${name}" tells why.`);
+  return new RunnerError('not-ready', `The function "${name}" has no ready pod. ${cause}`);
+}

@@ -1,0 +1,143 @@
+import { suggest } from './nearest';
+import { Scope, describeScope } from './scope';
+import { Label } from '../../contract/labels';
+import { hasStatus, tolerate } from '../cluster/api-error';
+import { Address, Builtin, Resource, addressOf } from '../cluster/resources';
+import { RunnerError } from '../errors';
+import { DNS_LABEL } from '../input/shape';
+import { LiveObject, at, controllerOf } from '../kube/object';
+import { idOf, setOf } from '../record/membership';
+
+export type TargetKind = 'function' | 'job' | 'schedule' | 'channel' | 'broker' | 'sequence';
+
+/** Something of an app that a command can name. */
+export interface Target {
+  readonly kind: TargetKind;
+  readonly name: string;
+  readonly namespace: string;
+  /**
+   * A function's Deployment or Knative Service, a job function's JobSink or else the first CronJob that runs it,
+   * a schedule's CronJob, or the channel, broker or sequence itself.
+   */
+  readonly object: LiveObject;
+  readonly address: Address;
+}
+
+export type Place = Pick<Scope, 'api' | 'discovery' | 'namespaces' | 'release'>;
+
+/** One kind of object that a target may be. */
+interface Form {
+  readonly kind: TargetKind;
+  readonly resource: Resource | Pick<Resource, 'apiVersion' | 'kind'>;
+  /** What all such objects are labelled with. */
+  readonly label?: string;
+  /** For an object that need not have the target's name. */
+  readonly nameOf?: (object: LiveObject) => string | undefined;
+}
+
+const FORMS: readonly Form[] = [
+  { kind: 'function', resource: Builtin.DEPLOYMENT, label: Label.FUNCTION },
+  { kind: 'function', resource: { apiVersion: 'serving.knative.dev/v1', kind: 'Service' }, label: Label.FUNCTION },
+  { kind: 'job', resource: { apiVersion: 'sinks.knative.dev/v1alpha1', kind: 'JobSink' }, label: Label.JOB },
+  { kind: 'job', resource: Builtin.CRON_JOB, label: Label.TRIGGER, nameOf: jobOf },
+  {
+    kind: 'schedule',
+    resource: Builtin.CRON_JOB,
+    label: Label.TRIGGER,
+    nameOf: ({ metadata }) => metadata.labels?.[Label.TRIGGER],
+  },
+  ...['Channel', 'InMemoryChannel', 'KafkaChannel'].map((kind): Form => ({
+    kind: 'channel',
+    resource: { apiVersion: 'messaging.knative.dev/v1', kind },
+  })),
+  { kind: 'broker', resource: { apiVersion: 'eventing.knative.dev/v1', kind: 'Broker' } },
+  { kind: 'sequence', resource: { apiVersion: 'flows.knative.dev/v1', kind: 'Sequence' } },
+];
+
+/** The job function that a schedule's CronJob runs, if it runs one. */
+export function jobOf(cronJob: LiveObject): string | undefined {
+  return at<string>(cronJob, 'spec', 'jobTemplate', 'metadata', 'labels', Label.JOB);
+}
+
+/** A function that answers calls: a Deployment or a Knative Service. */
+export function findFunction(place: Place, name: string): Promise<Target> {
+  return findTarget(place, name, ['function']);
+}
+
+/**
+ * Finds the one thing of these kinds with a name, which may be given as `KIND/NAME`.
+ * A kind that the user may not read matters only if nothing else has the name.
+ */
+export async function findTarget(place: Place, given: string, kinds: readonly TargetKind[]): Promise<Target> {
+  const prefix = kinds.find((kind) => given.startsWith(`${kind}/`));
+  const name = prefix ? given.slice(prefix.length + 1) : given;
+  const forms = FORMS.filter(({ kind }) => (prefix ? kind === prefix : kinds.includes(kind)));
+  const { targets, denial } = DNS_LABEL.test(name) ? await search(place, forms, name) : { targets: [] };
+  // A schedule may well be named after what it calls.
+  const found = targets.filter(({ kind }) => kind !== 'schedule' || targets.every((other) => other.kind === kind));
+  if (found.length === 1) return found[0];
+  if (found.length > 1) throw ambiguity(found);
+  throw denial ?? (await absence(place, name, prefix ? [prefix] : kinds));
+}
+
+async function search(
+  place: Place,
+  forms: readonly Form[],
+  name?: string,
+): Promise<{ targets: Target[]; denial?: unknown }> {
+  const lookups = place.namespaces.flatMap((namespace) => forms.map((form) => lookUp(place, namespace, form, name)));
+  const results = await Promise.allSettled(lookups);
+  const failures = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
+  failures.forEach(tolerate(403));
+  const targets = new Map<string, Target>();
+  for (const target of results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []))) {
+    const key = `${target.kind}/${target.namespace}/${target.name}`;
+    if (!targets.has(key)) targets.set(key, target);
+  }
+  return { targets: [...targets.values()], denial: failures.find((failure) => hasStatus(failure, 403)) };
+}
+
+/** The targets of one form with a name, or all of them. */
+async function lookUp(place: Place, namespace: string, form: Form, wanted?: string): Promise<Target[]> {
+  const { api, discovery, release } = place;
+  const { kind, label, nameOf } = form;
+  const resource =
+    'plural' in form.resource
+      ? form.resource
+      : await discovery.findInGroup(form.resource.apiVersion, form.resource.kind);
+  if (!resource) return [];
+  const objects =
+    wanted === undefined || nameOf
+      ? (await api.list({ resource, namespace }, { labelSelector: label })).items
+      : [await api.get({ resource, namespace, name: wanted })];
+  return objects.flatMap((object) => {
+    if (!object || (release && setOf(object) !== idOf(release))) return [];
+    const name = nameOf ? nameOf(object) : object.metadata.name;
+    // Knative makes Deployments and channels of its own, and copies labels to them.
+    const isOurs = label ? nameOf || object.metadata.labels?.[label] === name : !controllerOf(object);
+    if (!isOurs || name === undefined || (wanted !== undefined && name !== wanted)) return [];
+    return { kind, name, namespace, object, address: addressOf(resource, object) };
+  });
+}
+
+function ambiguity(found: readonly Target[]): RunnerError {
+  const { name } = found[0];
+  const namespaces = [...new Set(found.map(({ namespace }) => namespace))];
+  return new RunnerError(
+    'input',
+    namespaces.length > 1
+      ? `"${name}" is in several namespaces: ${namespaces.join(', ')}. Choose one with -n, and leave out --release.`
+      : `Several things are named "${name}". Say which: ${found.map(({ kind }) => `${kind}/${name}`).join(' or ')}.`,
+  );
+}
+
+async function absence(place: Place, name: string, kinds: readonly TargetKind[]): Promise<RunnerError> {
+  const { targets } = await search(place, FORMS);
+  const namesake = targets.find((target) => target.name === name);
+  const wanted = kinds.length > 1 && kinds.includes('function') ? 'function' : kinds.join(' or ');
+  const names = targets.filter(({ kind }) => kinds.includes(kind)).map((target) => target.name);
+  const hint = namesake
+    ? `That is the name of a ${namesake.kind}.`
+    : (suggest(name, names) ?? 'Check -n and --context, and that the app has been applied.');
+  return new RunnerError('input', `There is no ${wanted} "${name}" ${describeScope(place)}. ${hint}`);
+}

@@ -1,0 +1,29 @@
+import { readLogs } from './read-logs';
+import type { Cluster } from '../../cluster/connect';
+import { RunnerError } from '../../errors';
+import { findTarget } from '../find';
+import type { LogWindow, LogsOptions } from '../options';
+import { podSetOf } from '../pods';
+import { streamInScope } from '../scope';
+import type { LogLine } from '../types';
+
+/** What all pods of a function, a job function or a schedule have written, oldest first. */
+export function logs(cluster: Cluster, options: LogsOptions): AsyncIterable<LogLine> {
+  return streamInScope(cluster, options, async function* (scope) {
+    checkWindow(options);
+    const target = await findTarget(scope, options.name, ['function', 'job', 'schedule']);
+    yield* readLogs(scope, podSetOf(target), options);
+  });
+}
+
+function checkWindow({ follow, previous, tail, sinceMs }: LogWindow): void {
+  if (follow && previous) {
+    throw new RunnerError('input', 'A previous log does not grow, so it cannot be followed. Ask for one of the two.');
+  }
+  if (tail !== undefined && !(Number.isSafeInteger(tail) && tail >= 0)) {
+    throw new RunnerError('input', `\`tail\` is ${tail}, but must be a whole number of lines.`);
+  }
+  if (sinceMs !== undefined && !(Number.isFinite(sinceMs) && sinceMs > 0)) {
+    throw new RunnerError('input', `\`sinceMs\` is ${sinceMs}, but must be above zero.`);
+  }
+}

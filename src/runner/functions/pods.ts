@@ -1,0 +1,45 @@
+import { Target, jobOf } from './find';
+import { Label } from '../../contract/labels';
+import type { Api } from '../cluster/api';
+import { Builtin } from '../cluster/resources';
+import { LiveObject, conditionOf, listAt } from '../kube/object';
+
+/** Some pods, whichever of them exist at the time. */
+export interface PodSet {
+  readonly namespace: string;
+  readonly labelSelector: string;
+}
+
+export interface Container {
+  readonly name: string;
+  readonly image?: string;
+  readonly env?: readonly { readonly name: string; readonly value?: string }[];
+  readonly ports?: readonly { readonly name?: string; readonly containerPort: number }[];
+}
+
+const FUNCTION_CONTAINER = 'function';
+
+/** The pods of a function, a job function or a schedule. */
+export function podSetOf({ kind, name, namespace, object }: Target): PodSet {
+  if (kind === 'function') return { namespace, labelSelector: `${Label.FUNCTION}=${name}` };
+  const job = kind === 'job' ? name : jobOf(object);
+  return { namespace, labelSelector: job ? `${Label.JOB}=${job}` : `${Label.TRIGGER}=${name}` };
+}
+
+/** Newest first. */
+export async function listPods(api: Api, { namespace, labelSelector }: PodSet): Promise<LiveObject[]> {
+  const { items } = await api.list({ resource: Builtin.POD, namespace }, { labelSelector });
+  const created = (pod: LiveObject): number => Date.parse(pod.metadata.creationTimestamp!);
+  return items.sort((a, b) => created(b) - created(a));
+}
+
+/** Whether a Service would send it calls. */
+export function isServing(pod: LiveObject): boolean {
+  return !pod.metadata.deletionTimestamp && conditionOf(pod, 'Ready')?.status === 'True';
+}
+
+/** The container with the user's code, in a pod or a pod template. A mesh may have put its own first. */
+export function mainContainerOf(pod: unknown): Container {
+  const containers = listAt<Container>(pod, 'spec', 'containers');
+  return containers.find(({ name }) => name === FUNCTION_CONTAINER) ?? containers[0];
+}
