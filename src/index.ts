@@ -25,6 +25,7 @@ export { type ClaimMountOptions, type EmptyDirMountOptions, type FilesMountOptio
 export type { Spread, Toleration } from './function/pod/placement';
 export type { ProbeOptions } from './function/pod/probes';
 export type { GpuOptions } from './function/pod/resources';
+export type { RecordingOptions } from './function/recording';
 export { Runtime, type RuntimeOptions, type ShellRuntimeOptions } from './function/runtime';
 export type { ReplicaScalingOptions, ScalingRate } from './function/scaling/behavior';
 export type { AutoscaledOptions, ScalingMetric } from './function/scaling/hpa';

@@ -27,6 +27,17 @@ export interface RuntimeConfig {
    * and a request is public when it has this header, whose value is the host that was asked for.
    */
   readonly publicHostHeader?: string;
+  /** When set, calls are written to the log, as `RecordingLine` describes. */
+  readonly recording?: RecordingConfig;
+}
+
+export interface RecordingConfig {
+  /** Above 0, and at most 100. */
+  readonly samplePercent: number;
+  /** How much of each body is kept. */
+  readonly maxBodyBytes: number;
+  /** More headers and query parameters to leave out, in lower case. */
+  readonly redact?: readonly string[];
 }
 
 /** One HTTP trigger, as the runtime enforces it. Routes are listed most specific first, and the first match wins. */
@@ -64,6 +75,9 @@ export interface ScheduledEvent {
   readonly datacontenttype?: string;
   readonly data?: unknown;
 }
+
+/** What the `source` of a `ScheduledEvent` starts with. Its last segment is the trigger's name. */
+export const SCHEDULE_SOURCE = '/cdk8s-fn/schedules';
 
 export const RuntimeEnv = {
   /** A `RuntimeConfig`. */

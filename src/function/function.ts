@@ -9,6 +9,7 @@ import { checkOptions } from '../core/options';
 import { Spread } from './pod/placement';
 import { Pod } from './pod/pod';
 import { ProbeOptions } from './pod/probes';
+import { RecordingOptions } from './recording';
 import { Scaling } from './scaling/scaling';
 import { Workload } from './scaling/workload';
 import { Server } from './server';
@@ -65,6 +66,16 @@ export interface FunctionProps extends CommonFunctionProps {
    * @default - events get no reply
    */
   readonly replyType?: string;
+
+  /**
+   * Writes calls to the log, for `cdk8s-fn records` and `cdk8s-fn replay`. `{}` records them all. Not for an image.
+   *
+   * Request and response bodies reach the logs unredacted, with any passwords or personal data in them, and so does
+   * whoever reads or collects those logs. Only headers and query parameters are redacted.
+   *
+   * @default - nothing is recorded
+   */
+  readonly recording?: RecordingOptions;
 
   /**
    * How its health is checked.

@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { renderSpread, Spread } from './pod/placement';
 import { Pod, PodExtras, PodTemplate } from './pod/pod';
 import { checkProbePath, ProbeOptions, renderProbes } from './pod/probes';
+import { RecordingOptions, toRecordingConfig } from './recording';
 import { INTERNAL_PORT, PUBLIC_PORT, RuntimePath } from '../contract/pod-layout';
 import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import { Checker } from '../core/checker';
@@ -15,6 +16,7 @@ interface ServerOptions {
   readonly maxBodySize?: Size;
   readonly maxConcurrency?: number;
   readonly replyType?: string;
+  readonly recording?: RecordingOptions;
   readonly probes?: ProbeOptions;
   readonly spread?: Spread[];
   readonly envFrom?: readonly object[];
@@ -66,6 +68,9 @@ export class Server {
           'Remove them, and set its limits in its own way.',
       );
     }
+    if (!this.hasRuntime && options.recording !== undefined) {
+      check.fail('`recording` is done by the Node and Python runtimes, which an image does not have. Remove it.');
+    }
     this.config = {
       timeoutMs,
       maxBodyBytes: check.bytes('maxBodySize', options.maxBodySize) ?? 6 * 1024 * 1024,
@@ -74,6 +79,7 @@ export class Server {
       drainDelayMs: proxied ? 0 : DRAIN_SECONDS * 1000,
       replyType: options.replyType,
       publicHostHeader: proxied ? KNATIVE_HOST_HEADER : undefined,
+      recording: options.recording && toRecordingConfig(check, options.recording),
     };
     this.extras = this.fixedExtras(check);
     pod.checkPatches(() => this.extras);

@@ -9,6 +9,7 @@ import { readEvent } from './incoming-event';
 import { createLogger } from './log';
 import type { Metrics } from './metrics';
 import { decodePayload, parseFields } from './payload';
+import { Recording } from './recording';
 import { Refusal } from './refusal';
 import type { RouteMatch } from './router';
 import type { Slots } from './slots';
@@ -33,9 +34,11 @@ export class Call implements Timed {
   private readonly id: string;
   private context?: Context;
   private controller?: AbortController;
+  private recording?: Recording;
   private status = HUNG_UP;
   private isAborted = false;
   private isOverdue = false;
+  private isBrokenOff = false;
   private isWorking = false;
   private isResponding = true;
 
@@ -58,10 +61,11 @@ export class Call implements Timed {
 
   public start(): void {
     const { config, slots, deadlines } = this.service;
+    if (config.recording) this.exchange.tap = this.recording = Recording.sample(config.recording, this.exchange);
     if (!slots.take()) {
       const message = `The function is at its limit of ${slots.limit} calls at once. Try again shortly.`;
       this.refuse(new Refusal(429, message, [['retry-after', '1']]));
-      this.record();
+      this.record(true);
       return;
     }
     deadlines.add(this);
@@ -87,6 +91,7 @@ export class Call implements Timed {
   }
 
   private begin(body: Buffer): void {
+    this.recording?.onRequestBody(body);
     try {
       const event = this.toEvent(body);
       const trace = readTrace(this.exchange.headers);
@@ -141,6 +146,7 @@ export class Call implements Timed {
   private refuse(refusal: Refusal): void {
     if (this.exchange.isAnswered) {
       this.status = refusal.status;
+      this.isBrokenOff = true;
       this.exchange.breakOff();
     } else {
       void this.send(refusalAnswer(refusal, this.id));
@@ -164,7 +170,7 @@ export class Call implements Timed {
     if (!this.isResponding) return;
     this.isResponding = false;
     if (!wasSent) this.abort(new DOMException('The connection closed before the response was complete.', 'AbortError'));
-    this.record();
+    this.record(wasSent && !this.isBrokenOff);
     this.releaseIfDone();
   }
 
@@ -173,12 +179,12 @@ export class Call implements Timed {
     (this.controller ??= new AbortController()).abort(reason);
   }
 
-  private record(): void {
-    this.service.metrics.record(
-      this.match?.route.trigger ?? '',
-      this.status,
-      (performance.now() - this.startedAt) / 1000,
-    );
+  private record(isComplete: boolean): void {
+    const { id, status, service } = this;
+    const httpTrigger = this.match?.route.trigger;
+    const durationMs = performance.now() - this.startedAt;
+    service.metrics.record(httpTrigger ?? '', status, durationMs / 1000);
+    this.recording?.write({ callId: id, function: service.config.name, httpTrigger, status, durationMs, isComplete });
   }
 
   private releaseIfDone(): void {

@@ -7,6 +7,12 @@ import { type HeaderList, Refusal } from './refusal';
 
 const NO_BODY = Buffer.alloc(0);
 
+/** Sees a response as it is sent. */
+export interface Tap {
+  onHeaders(headers: HeaderList): void;
+  onPiece(piece: string | Uint8Array): void;
+}
+
 /** One request and its response, on the wire. */
 export class Exchange {
   public readonly method: string;
@@ -15,6 +21,7 @@ export class Exchange {
   public readonly headers: HttpRequest['headers'];
   /** Added to whatever is sent, errors included, so that a browser may read those too. */
   public corsHeaders: HeaderList = [];
+  public tap?: Tap;
   private isClosed = false;
 
   constructor(
@@ -74,15 +81,20 @@ export class Exchange {
   public send({ status, headers, body }: Answer): Promise<void> | undefined {
     if (this.isAnswered) return body instanceof Chunks ? body.cancel() : undefined;
     const lines: string[] = [];
-    for (const [name, value] of headers) {
-      if (this.corsHeaders.length === 0 || !name.startsWith('access-control-')) lines.push(name, value);
-    }
-    for (const [name, value] of this.corsHeaders) lines.push(name, value);
+    const sent =
+      this.corsHeaders.length === 0
+        ? headers
+        : [...headers.filter(([name]) => !name.startsWith('access-control-')), ...this.corsHeaders];
+    for (const [name, value] of sent) lines.push(name, value);
+    this.tap?.onHeaders(sent);
     // A 408 leaves half a request on the connection.
     if (this.server.isDraining || status === 408) lines.push('connection', 'close');
 
     if (body instanceof Chunks) return this.stream(status, lines, body);
-    if (status !== 204 && status !== 304) lines.push('content-length', String(Buffer.byteLength(body ?? '')));
+    if (status !== 204 && status !== 304) {
+      lines.push('content-length', String(Buffer.byteLength(body ?? '')));
+      if (this.method !== 'HEAD') this.tap?.onPiece(body ?? '');
+    }
     this.response.writeHead(status, lines).end(body);
     return undefined;
   }
@@ -105,6 +117,7 @@ export class Exchange {
     while (this.method !== 'HEAD' && !this.isClosed) {
       const chunk = await chunks.next();
       if (chunk === undefined || this.isClosed) break;
+      this.tap?.onPiece(chunk);
       if (!response.write(chunk)) await new Promise<void>((resolve) => (resume = resolve));
     }
     response.end();

@@ -1,7 +1,7 @@
 import asyncio
 import sys
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cdk8s_fn import Event, HttpRequest
 from fn_answer import Answer, answer_for, refusal_answer
@@ -18,6 +18,9 @@ from fn_payload import decode_payload, parse_fields
 from fn_refusal import Refusal
 from fn_router import RouteMatch
 from fn_slots import Slots
+
+if TYPE_CHECKING:
+    from fn_recording import Recording
 
 # nginx's code for a caller that hung up. It is only ever counted, not sent.
 _HUNG_UP = 499
@@ -48,7 +51,9 @@ class Call:
         self._signal = AbortSignal()
         self._context: CallContext | None = None
         self._timer: asyncio.TimerHandle | None = None
+        self._recording: Recording | None = None
         self._status = _HUNG_UP
+        self._is_broken_off = False
         self._is_overdue = False
         self._is_working = True
         self._is_responding = True
@@ -59,10 +64,15 @@ class Call:
 
     def start(self) -> None:
         config, _, slots, _ = self._service
+        if "recording" in config:
+            # A function that records nothing does not load it.
+            import fn_recording
+
+            self._exchange.tap = self._recording = fn_recording.Recording.sample(config["recording"], self._exchange)
         if not slots.take():
             message = f"The function is at its limit of {slots.limit} calls at once. Try again shortly."
             self._refuse(Refusal(429, message, [("retry-after", "1")]))
-            self._record()
+            self._record(True)
             return
         loop = asyncio.get_running_loop()
         if "timeoutMs" in config:
@@ -87,6 +97,8 @@ class Call:
             self._release_if_done()
 
     def _to_event(self, body: bytes) -> Event[object]:
+        if self._recording:
+            self._recording.on_request_body(body)
         exchange, match = self._exchange, self._match
         event = read_event(exchange.headers, body) if not match or match.route.get("events") else None
         event = event or Event(data=decode_payload(body, exchange.headers.get("content-type")))
@@ -116,6 +128,7 @@ class Call:
             return
         self._status = refusal.status
         if self._exchange.is_answered:
+            self._is_broken_off = True
             self._exchange.break_off()
         else:
             self._exchange.send(refusal_answer(refusal, self._id))
@@ -156,12 +169,18 @@ class Call:
             # A handler is left to finish its work, but a stream has no purpose without its reader.
             if self._exchange.is_streaming:
                 self._task.cancel()
-        self._record()
+        self._record(was_sent and not self._is_broken_off)
         self._release_if_done()
 
-    def _record(self) -> None:
-        trigger = self._match.route["trigger"] if self._match else ""
-        self._service.metrics.record(trigger, self._status, time.monotonic() - self._started_at)
+    def _record(self, is_complete: bool) -> None:
+        trigger = self._match.route["trigger"] if self._match else None
+        seconds = time.monotonic() - self._started_at
+        self._service.metrics.record(trigger or "", self._status, seconds)
+        if self._recording:
+            name = self._service.config["name"]
+            self._recording.write(
+                call_id=self._id, function=name, http_trigger=trigger, status=self._status, seconds=seconds, is_complete=is_complete
+            )
 
     def _release_if_done(self) -> None:
         if self._is_working or self._is_responding:

@@ -23,10 +23,17 @@ class RouteConfig(TypedDict):
     events: NotRequired[bool]
 
 
+class RecordingConfig(TypedDict):
+    samplePercent: float
+    maxBodyBytes: int
+    redact: NotRequired[list[str]]
+
+
 class RuntimeConfig(TypedDict):
     name: str
     entry: str
     handler: str
+    style: NotRequired[str]
     timeoutMs: NotRequired[int]
     maxBodyBytes: NotRequired[int]
     maxConcurrency: NotRequired[int]
@@ -35,6 +42,7 @@ class RuntimeConfig(TypedDict):
     publish: NotRequired[dict[str, str]]
     routes: NotRequired[list[RouteConfig]]
     publicHostHeader: NotRequired[str]
+    recording: NotRequired[RecordingConfig]
 
 
 class RuntimeEnv:
@@ -54,6 +62,7 @@ CODE_DIR = "/var/cdk8s-fn/code"
 CODE_ARCHIVE_FILE = "cdk8s-fn-code.json.gz"
 PYTHON_PACKAGES_DIR = "site-packages"
 NAMESPACE_PLACEHOLDER = "{namespace}"
+SCHEDULE_SOURCE = "/cdk8s-fn/schedules"
 
 
 def required_env(name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from email.utils import formatdate
 from functools import lru_cache
 from http.client import responses
+from typing import Protocol
 
 from fn_answer import Answer
 from fn_chunks import Chunks
@@ -12,6 +13,13 @@ from fn_http_parser import Head, read_chunked_body, too_large
 from fn_refusal import HeaderList, Refusal
 
 _BODILESS_STATUSES = (204, 304)
+
+
+class Tap(Protocol):
+    """Sees a response as it is sent."""
+
+    def on_headers(self, headers: HeaderList) -> None: ...
+    def on_piece(self, piece: bytes) -> None: ...
 
 
 class Exchange:
@@ -25,6 +33,7 @@ class Exchange:
         """Added to whatever is sent, errors included, so that a browser may read those too."""
         self.on_close: Callable[[bool], None] | None = None
         """Told whether the response left the process, or the connection closed without it."""
+        self.tap: Tap | None = None
         self.is_answered = False
         self.is_streaming = False
         self._connection = connection
@@ -67,6 +76,8 @@ class Exchange:
         assert isinstance(answer.body, bytes)
         if not self.is_answered:
             head = self._format_head(answer, f"content-length: {len(answer.body)}\r\n")
+            if self.tap and self._has_body(answer):
+                self.tap.on_piece(answer.body)
             self._end(head + answer.body if self._has_body(answer) else head)
 
     async def stream(self, answer: Answer, chunks: Chunks) -> None:
@@ -79,6 +90,8 @@ class Exchange:
         connection.write(self._format_head(answer, "transfer-encoding: chunked\r\n" if is_chunked else ""))
         while self._has_body(answer) and not connection.is_closed and (chunk := await chunks.next()) is not None:
             if data := chunk.encode(errors="replace") if isinstance(chunk, str) else chunk:
+                if self.tap:
+                    self.tap.on_piece(data)
                 connection.write(b"%x\r\n%b\r\n" % (len(data), data) if is_chunked else data)
             await connection.flush()
             # A generator that never waits would keep timers and other calls from running.
@@ -100,6 +113,8 @@ class Exchange:
         headers = answer.headers
         if self.cors_headers:
             headers = [*(header for header in headers if not header[0].startswith("access-control-")), *self.cors_headers]
+        if self.tap:
+            self.tap.on_headers(headers)
         lines = "".join([f"{name}: {value}\r\n" for name, value in headers])
         return (
             f"HTTP/1.1 {answer.status} {responses.get(answer.status, '')}\r\n{lines}"

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { PYTHON } from './program';
 import * as layout from '../../../src/contract/pod-layout';
-import { NAMESPACE_PLACEHOLDER } from '../../../src/contract/runtime-config';
+import { NAMESPACE_PLACEHOLDER, SCHEDULE_SOURCE } from '../../../src/contract/runtime-config';
 import { scheduledJob } from '../../runtime/conformance/jobs';
 import { type Files, Pod, type PodOptions, type Program } from '../../runtime/support/pod';
 import { useSink } from '../../runtime/support/sink';
@@ -23,6 +23,7 @@ test('the constants that it copies from the contract are the same', () => {
   expect(JSON.parse(copied)).toEqual({
     INTERNAL_PORT,
     PUBLIC_PORT,
+    SCHEDULE_SOURCE,
     CODE_DIR,
     CODE_ARCHIVE_FILE,
     PYTHON_PACKAGES_DIR,

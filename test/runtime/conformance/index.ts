@@ -5,6 +5,7 @@ import { shutdown, startUp } from './lifecycle';
 import { limits } from './limits';
 import { logs, metrics } from './observability';
 import { publishing } from './publishing';
+import { recording } from './recording';
 import { publicRoutes } from './routes';
 import { streams } from './streams';
 import { wireProtocol } from './wire';
@@ -28,6 +29,7 @@ export function conformance(program: Program): void {
   describe('public routes', () => publicRoutes(program));
   describe('HTTP on the wire', () => wireProtocol(program));
   describe('metrics', () => metrics(program));
+  describe('recording', () => recording(program));
   describe('start-up', () => startUp(program));
   describe('shutdown', () => shutdown(program));
   handlerConformance(program);
