@@ -1,4 +1,4 @@
-import { parseSql } from './cesql';
+import { sqlFilter } from './cesql';
 import { allOf, anyOf, not, Verdict } from './verdict';
 import { Checker, show } from '../core/checker';
 import { checkText } from '../core/text';
@@ -97,7 +97,7 @@ export class Filter {
   public static sql(expression: string): Filter {
     return new Filter((check) => {
       if (!checkText(check, 'Filter.sql()', expression)) return BROKEN;
-      const parsed = check.attempt(() => parseSql(expression), `Filter.sql() was given ${show(expression)}, but `);
+      const parsed = check.attempt(() => sqlFilter(expression), `Filter.sql() was given ${show(expression)}, but `);
       return parsed ? { spec: { cesql: expression }, passes: parsed.passes, mentionedTypes: parsed.strings } : BROKEN;
     });
   }

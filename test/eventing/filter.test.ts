@@ -1,5 +1,5 @@
 import { Broker, Filter, Source, Trigger } from '../../src';
-import { parseSql } from '../../src/eventing/cesql';
+import { sqlFilter } from '../../src/eventing/cesql';
 import { Define, fn, refuses, synth } from '../support/synth';
 
 const filtered =
@@ -51,7 +51,7 @@ test.each([
   ['NOT EXISTS type', false],
   ["subject = 'it''s' XOR TRUE", undefined],
 ])('%s is %s for the type a.b', (expression, verdict) => {
-  expect(parseSql(expression).passes('a.b')).toBe(verdict);
+  expect(sqlFilter(expression).passes('a.b')).toBe(verdict);
 });
 
 refuses({
