@@ -28,10 +28,12 @@ const withoutGeneratedClients: Plugin = {
 
 /** Writes the command line, its parts, and the licences of the packages inside them. A failure fails the process. */
 export function bundleTools(): void {
-  void Promise.all([...PARTS.map((part) => `${part}/index`), 'cli/main'].map(bundle)).then((inputs) => {
-    chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
-    writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
-  });
+  void Promise.all([...PARTS.map((part) => `${part}/index`), 'local/pods/reaper', 'cli/main'].map(bundle)).then(
+    (inputs) => {
+      chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+      writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
+    },
+  );
 }
 
 /** Returns the files that went into the bundle. */
@@ -48,7 +50,7 @@ async function bundle(entry: string): Promise<string[]> {
     supported: { 'dynamic-import': false },
     legalComments: 'none',
     metafile: true,
-    external: ['cdk8s', 'constructs', 'esbuild'],
+    external: ['cdk8s', 'cdk8s-fn', 'constructs', 'esbuild'],
     plugins: [sharedParts, withoutGeneratedClients],
   });
   return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));

@@ -1,5 +1,6 @@
 export { fullName, keyOf, nameOf, shortName } from './endpoints';
+export { toMermaid } from './mermaid';
 export type * from './model';
 export { expandVariables, TopologyError } from './objects';
-export { endpointsOf, readTopology, targetsOf } from './read';
+export { endpointsOf, isFeed, isTimer, readTopology, targetsOf } from './read';
 export { JOB_BACKOFF } from './timers';

@@ -2,7 +2,7 @@ import { hubKindOf, keyOf } from './endpoints';
 import { readEventTriggers, readHubs } from './eventing';
 import { readFunctions } from './functions';
 import { readHttpTriggers } from './http-triggers';
-import type { HubNode, Subscriber, Topology, TriggerNode } from './model';
+import type { FeedTrigger, HubNode, Subscriber, TimerTrigger, Topology, TriggerNode } from './model';
 import { Objects } from './objects';
 import { readTimers } from './timers';
 import type { Endpoint } from '../contract/topology';
@@ -42,4 +42,12 @@ export function endpointsOf({ functions, hubs, triggers }: Topology): Endpoint[]
     }),
   ].filter((endpoint) => endpoint !== undefined);
   return [...new Map(endpoints.map((endpoint) => [keyOf(endpoint), endpoint])).values()];
+}
+
+export function isTimer(trigger: TriggerNode): trigger is TimerTrigger {
+  return trigger.kind === 'schedule' || trigger.kind === 'ping';
+}
+
+export function isFeed(trigger: TriggerNode): trigger is FeedTrigger {
+  return trigger.kind === 'kafka' || trigger.kind === 'kubernetes';
 }

@@ -1,0 +1,189 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { Activity } from './activity';
+import { Addresses } from './addresses';
+import { Directory } from './directory';
+import { Halted, Unavailable } from './errors';
+import type { CloudEvent } from './events/cloud-event';
+import { Courier, type Wait } from './events/courier';
+import { EventRouter } from './events/router';
+import { Fleet, type FleetOptions, type Replacement } from './fleet';
+import { IncomingCall } from './http/calls';
+import { type Entrances, serveGateway } from './http/gateway';
+import { type Answer, close, exchange, listen, type Message } from './http/message';
+import { Routes } from './http/routes';
+import { Jobs } from './jobs';
+import { limitsOf } from './limits';
+import { DataStore } from './pods/data-store';
+import { Workspace } from './pods/workspace';
+import { Timers } from './timers';
+import type { Endpoint } from '../contract/topology';
+import { type FeedTrigger, isTimer, readTopology, type TimerTrigger } from '../topology';
+
+export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' | 'standIns'> {
+  /** Takes the pause between two tries. */
+  readonly wait: Wait;
+  /** Hears of an error that is no fault of the app's. */
+  readonly onError: (error: unknown) => void;
+}
+
+/** An app's manifests, running on this machine. */
+export class LocalApp implements Entrances {
+  public directory = new Directory(readTopology([]));
+  public routes = new Routes([]);
+  /** While set, the gateway refuses every request, giving this reason. */
+  public closedBecause?: string = 'The app has not been loaded yet.';
+
+  private held: Promise<unknown> = Promise.resolve();
+  private readonly workspace = new Workspace();
+  private readonly addresses = new Addresses((...call) => this.serveService(...call));
+  private readonly gateway = createServer({ keepAliveTimeout: 0 }, (...call) => this.serveOutside(...call));
+  private readonly activity: Activity;
+  private readonly courier: Courier;
+  private readonly fleet: Fleet;
+  private readonly jobs: Jobs;
+  private readonly router: EventRouter;
+  private readonly timers: Timers;
+
+  constructor(private readonly options: LocalAppOptions) {
+    const { workspace, addresses } = this;
+    const { report, wait, onError } = options;
+    const directory = (): Directory => this.directory;
+    const courier = (this.courier = new Courier(report, wait));
+    const activity = (this.activity = new Activity((error) => error instanceof Halted || onError(error)));
+    const fleet = (this.fleet = new Fleet({ ...options, addresses, workspace }));
+    const jobs = (this.jobs = new Jobs({ fleet, courier, workspace, activity, report }));
+    const router = (this.router = new EventRouter({
+      directory,
+      courier,
+      activity,
+      call: (...call) => this.post(...call),
+      startJob: (...job) => this.startJob(...job),
+    }));
+    this.timers = new Timers({ directory, router, jobs, courier, report });
+  }
+
+  /** What does not run here, or runs otherwise, in sentences. */
+  public get limits(): string[] {
+    return limitsOf(this.directory.topology, this.fleet.versions);
+  }
+
+  /** The names of the stand-ins that stand in for nothing. */
+  public get strayStandIns(): string[] {
+    const names = this.directory.callable.flatMap((endpoint) => this.directory.aliasesOf(endpoint));
+    return [...this.options.standIns.keys()].filter((name) => !names.includes(name));
+  }
+
+  /** All that a stand-in may take the place of. */
+  public get callableNames(): string[] {
+    return this.fleet.versions.map(({ name }) => name);
+  }
+
+  /** Opens the gateway on loopback, and gives its port. */
+  public listen(port: number): Promise<number> {
+    return listen(this.gateway, port);
+  }
+
+  /**
+   * Runs these manifests from now on. A function that has not changed keeps its process.
+   * @param values For Secrets and ConfigMaps, by `OBJECT.KEY` or a bare key.
+   */
+  public async load(
+    manifests: readonly object[],
+    values: Readonly<Record<string, string>>,
+  ): Promise<{ readonly replaced: Promise<Replacement[]> }> {
+    const directory = new Directory(readTopology(manifests));
+    const switchOver = await this.fleet.prepare(directory, new DataStore(manifests, values));
+    this.directory = directory;
+    this.routes = new Routes(directory.topology.triggers.filter((trigger) => trigger.kind === 'http'));
+    this.closedBecause = undefined;
+    return { replaced: switchOver() };
+  }
+
+  /** Has requests to the gateway wait for something, such as the next version of the app. */
+  public hold(until: Promise<unknown>): void {
+    this.held = until;
+  }
+
+  /** Starts a function ahead of its first call. Rejects if it cannot start. */
+  public async start(endpoint: Endpoint): Promise<void> {
+    if (this.fleet.podOf(endpoint)?.node.kind === 'function') await this.fleet.backendOf(endpoint).origin('internal');
+  }
+
+  /** Fires the schedules that are now loaded whenever they are due. */
+  public keepTime(): void {
+    this.timers.keep(this.directory.topology.triggers.filter(isTimer), (due) => void this.track(this.timers.tick(due)));
+  }
+
+  /** Tries once, as a sender from outside Knative does. */
+  public send(from: string, target: Endpoint, event: CloudEvent): Promise<void> {
+    return this.track(this.router.follow({ from, target, delivery: { retries: 0 } }, event));
+  }
+
+  public feed({ name, target, delivery }: FeedTrigger, event: CloudEvent): Promise<void> {
+    return this.track(this.router.follow({ from: name, trigger: name, target, delivery }, event));
+  }
+
+  public fire(trigger: TimerTrigger): Promise<void> {
+    return this.track(this.timers.fire(trigger));
+  }
+
+  public idle(): Promise<void> {
+    return this.activity.idle();
+  }
+
+  /** Drops the events that are under way. */
+  public async cancel(): Promise<void> {
+    this.courier.halt();
+    await this.idle();
+    this.courier.resume();
+  }
+
+  public async stop(): Promise<void> {
+    this.courier.halt();
+    this.timers.keep([], () => undefined);
+    await Promise.all([close(this.gateway), this.addresses.close(), this.fleet.stop()]);
+    await this.workspace.close();
+  }
+
+  private track(work: Promise<void>): Promise<void> {
+    this.activity.add(work);
+    return work.catch(() => undefined);
+  }
+
+  private async post(target: Endpoint, message: Message, signal: AbortSignal): Promise<Answer> {
+    const origin = await this.fleet.backendOf(target).origin('internal');
+    const { pathname, search } = 'url' in target ? new URL(target.url) : { pathname: '/', search: '' };
+    return exchange(origin, { ...message, target: pathname + search === '/' ? '' : pathname + search }, signal);
+  }
+
+  private startJob(target: Endpoint, event: CloudEvent): boolean {
+    const node = this.directory.functionAt(target);
+    if (node?.job) this.jobs.accept(node, this.directory.nameOf(target), event);
+    return node?.job !== undefined;
+  }
+
+  private serveOutside(request: IncomingMessage, response: ServerResponse): void {
+    this.serve(request, response, undefined, async (call) => {
+      await this.held;
+      if (this.closedBecause !== undefined) throw new Unavailable(this.closedBecause);
+      await serveGateway(this, call);
+    });
+  }
+
+  private serveService(from: string, to: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+    this.serve(request, response, from, (call) =>
+      this.directory.hubAt(to) ? call.takeEvent(null, (event) => this.send(from, to, event)) : call.forward(to),
+    );
+  }
+
+  private serve(
+    request: IncomingMessage,
+    response: ServerResponse,
+    from: string | undefined,
+    work: (call: IncomingCall) => Promise<void>,
+  ): void {
+    const surroundings = { directory: () => this.directory, fleet: this.fleet, report: this.options.report };
+    const call = new IncomingCall(surroundings, request, response, from);
+    this.activity.add(call.run(() => work(call)));
+  }
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { readEvent } from '../../runtime/node/incoming-event';
+import { eventHeaders } from '../../runtime/node/outgoing-event';
+import { isJsonType, JSON_TYPE, mediaType } from '../../runtime/node/payload';
+import { Refusal } from '../../runtime/node/refusal';
+import type { Attributes } from '../../topology';
+import type { Message } from '../http/message';
+
+/** An event on its way. As in Knative, its data is never parsed. */
+export interface CloudEvent {
+  readonly attributes: Attributes;
+  readonly body: Buffer;
+  /** How many more times a reply to it may enter a broker. Subscribers do not see it. */
+  readonly hopsLeft?: number;
+}
+
+const STRUCTURED_TYPE = 'application/cloudevents+json';
+
+/** An event that happens now. */
+export function createEvent(attributes: Readonly<Record<string, string | undefined>>, body: Buffer): CloudEvent {
+  const own = { specversion: '1.0', id: randomUUID(), time: new Date().toISOString() };
+  return { attributes: { ...own, ...defined(attributes) }, body };
+}
+
+/** The bytes of data that is given as in a structured event. */
+export function bodyOf(data: unknown, contentType: string = JSON_TYPE): Buffer {
+  if (data === undefined) return Buffer.alloc(0);
+  return Buffer.from(typeof data === 'string' && !isJsonType(mediaType(contentType)) ? data : JSON.stringify(data));
+}
+
+/** The event that a message carries in either mode, or nothing. Throws a `Refusal` for a malformed one. */
+export function eventIn({ headers, body }: Message): CloudEvent | undefined {
+  const isStructured = mediaType(headers['content-type'] ?? '').startsWith('application/cloudevents');
+  const parsed = readEvent(headers, isStructured ? body : Buffer.alloc(0));
+  if (parsed === undefined) return undefined;
+  const { id, type, source, subject, time, dataContentType, dataSchema, extensions } = parsed;
+  const standard = { id, type, source, subject, time, datacontenttype: dataContentType, dataschema: dataSchema };
+  const misnamed = Object.keys(extensions).find((name) => !/^[a-z0-9]+$/.test(name));
+  if (misnamed !== undefined) {
+    throw new Refusal(400, `"${misnamed}" cannot name an attribute. Use lower-case letters and digits.`);
+  }
+  const attributes = defined({ specversion: '1.0', ...standard, ...extensions });
+  if (!isStructured) return { attributes, body };
+  const { data, data_base64: base64 } = JSON.parse(new TextDecoder().decode(body));
+  return { attributes, body: base64 ? Buffer.from(base64, 'base64') : bodyOf(data ?? undefined, dataContentType) };
+}
+
+export function toBinaryMessage({ attributes, body }: CloudEvent): Message {
+  const { datacontenttype, ...others } = attributes;
+  const headers = Object.fromEntries(eventHeaders({ time: undefined, ...others }));
+  return { headers: defined({ ...headers, 'content-type': datacontenttype }), body };
+}
+
+export function toStructuredMessage({ attributes, body }: CloudEvent): Message {
+  const envelope = JSON.stringify({ ...attributes, ...structuredData(body, attributes.datacontenttype) });
+  return { headers: { 'content-type': STRUCTURED_TYPE }, body: Buffer.from(envelope) };
+}
+
+function structuredData(body: Buffer, contentType: string = JSON_TYPE): object {
+  if (body.length === 0) return {};
+  try {
+    if (isJsonType(mediaType(contentType))) return { data: JSON.parse(body.toString()) };
+  } catch {
+    // Then it travels as bytes, and its receiver refuses it.
+  }
+  return { data_base64: body.toString('base64') };
+}
+
+function defined(values: Readonly<Record<string, string | undefined>>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
+}

@@ -1,0 +1,114 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import { type Message, readMessage } from './message';
+import { proxy } from './proxy';
+import type { Endpoint } from '../../contract/topology';
+import { JSON_TYPE, mediaType } from '../../runtime/node/payload';
+import { Refusal } from '../../runtime/node/refusal';
+import type { Side } from '../backend';
+import type { Directory } from '../directory';
+import { LocalError, Unavailable } from '../errors';
+import { type CloudEvent, createEvent, eventIn } from '../events/cloud-event';
+import type { Fleet } from '../fleet';
+import type { Reporter } from '../reports';
+
+export interface CallOptions {
+  readonly side?: Side;
+  /** The path and query to ask for. */
+  readonly target?: string;
+  readonly headers?: IncomingHttpHeaders;
+}
+
+interface Surroundings {
+  readonly directory: () => Directory;
+  readonly fleet: Fleet;
+  readonly report: Reporter;
+}
+
+const FORM_TYPE = 'application/x-www-form-urlencoded';
+
+/** One request that has come in, from a function or from outside. */
+export class IncomingCall {
+  private readonly startedAt = performance.now();
+  private to?: string;
+
+  constructor(
+    private readonly app: Surroundings,
+    public readonly request: IncomingMessage,
+    private readonly response: ServerResponse,
+    private readonly from?: string,
+  ) {}
+
+  /** Answers for whatever `work` throws. */
+  public async run(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      const { message } = error as Error;
+      const isUnavailable = error instanceof Unavailable;
+      const refusal =
+        error instanceof Refusal
+          ? error
+          : new Refusal(isUnavailable ? 503 : error instanceof LocalError ? 404 : 502, message);
+      if (!this.response.headersSent)
+        this.answer(refusal.status, { error: message }, Object.fromEntries(refusal.headers));
+      this.report(refusal.status, { problem: message, isUnavailable });
+    }
+  }
+
+  public async forward(
+    to: Endpoint,
+    { side = 'internal', target = this.request.url!, headers }: CallOptions = {},
+  ): Promise<void> {
+    this.to = this.app.directory().nameOf(to);
+    const origin = await this.app.fleet.backendOf(to).origin(side);
+    await proxy(this.request, this.response, { origin, target, headers });
+    this.report(this.response.statusCode);
+  }
+
+  /** Hands on the event that the request carries. With `type`, a plain body is made into one. */
+  public async takeEvent(type: string | null, accept: (event: CloudEvent) => unknown): Promise<void> {
+    this.requirePost();
+    const message = await readMessage(this.request);
+    const event = eventIn(message) ?? (type ? wrap(message, type) : undefined);
+    if (event === undefined) {
+      throw new Refusal(
+        400,
+        'This takes a CloudEvent. Add ?type=TYPE to the URL, or send ce-specversion, ce-id, ce-source and ce-type.',
+      );
+    }
+    await accept(event);
+    this.answer(202);
+  }
+
+  public requirePost(): void {
+    if (this.request.method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);
+  }
+
+  public answer(status: number, body?: object, headers: Readonly<Record<string, string>> = {}): void {
+    this.request.resume();
+    this.response.writeHead(status, { ...headers, ...(body && { 'content-type': JSON_TYPE }) });
+    this.response.end(body && `${JSON.stringify(body)}\n`);
+  }
+
+  private report(status: number, details: { problem?: string; isUnavailable?: boolean } = {}): void {
+    const { from, to, request, startedAt } = this;
+    const durationMs = performance.now() - startedAt;
+    this.app.report({
+      type: 'request',
+      from,
+      to,
+      method: request.method!,
+      path: request.url!,
+      status,
+      durationMs,
+      ...details,
+    });
+  }
+}
+
+function wrap({ headers, body }: Message, type: string): CloudEvent {
+  const given = headers['content-type'];
+  // That is what `curl -d` calls any body.
+  const isMislabelled = mediaType(given ?? FORM_TYPE) === FORM_TYPE && /^\s*[[{]/.test(body.toString('latin1', 0, 100));
+  return createEvent({ type, source: '/cdk8s-fn/dev', datacontenttype: isMislabelled ? JSON_TYPE : given }, body);
+}

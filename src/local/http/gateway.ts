@@ -1,0 +1,97 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingCall } from './calls';
+import { isLoopbackHost, type Routes } from './routes';
+import type { Endpoint } from '../../contract/topology';
+import { Refusal } from '../../runtime/node/refusal';
+import { type Directory, findNamed } from '../directory';
+import type { CloudEvent } from '../events/cloud-event';
+import { type FeedTrigger, isFeed, isTimer, type TimerTrigger } from '../../topology';
+
+/** The app behind the gateway. */
+export interface Entrances {
+  readonly directory: Directory;
+  readonly routes: Routes;
+  send(from: string, to: Endpoint, event: CloudEvent): Promise<void>;
+  feed(trigger: FeedTrigger, event: CloudEvent): Promise<void>;
+  fire(trigger: TimerTrigger): Promise<void>;
+}
+
+const DIRECT_PATH = /^\/(function|channel|broker|sequence|trigger)\/([^/?]+)(.*)$/s;
+
+/** Serves the one port: HTTP triggers at their own paths, and the parts of the app by name. */
+export async function serveGateway(app: Entrances, call: IncomingCall): Promise<void> {
+  const { url = '/', method = 'GET', headers } = call.request;
+  const host = hostNameOf(headers.host ?? 'localhost');
+  const [, kind, name, rest] = (isLoopbackHost(host) && DIRECT_PATH.exec(url)) || [];
+  if (kind !== undefined && !isClaimedByTrigger(app, kind, name)) {
+    refuseOtherSites(headers);
+    return serveDirectly(app, call, kind, name, rest);
+  }
+
+  const route = app.routes.choose(host, url.split('?')[0], method);
+  if (route === undefined) {
+    throw new Refusal(
+      404,
+      'No HTTP trigger has this host and path. A function is also at /function/NAME on localhost.',
+    );
+  }
+  const backend = app.routes.backendOf(route.trigger);
+  const hostHeader = app.directory.functionAt(backend)?.config?.publicHostHeader;
+  const forwarded = { 'x-forwarded-for': '127.0.0.1', 'x-forwarded-proto': 'http', 'x-forwarded-host': route.host };
+  return call.forward(backend, {
+    side: 'public',
+    headers: { ...forwarded, host: route.host, ...(hostHeader && { [hostHeader]: route.host }) },
+  });
+}
+
+async function serveDirectly(
+  app: Entrances,
+  call: IncomingCall,
+  kind: string,
+  name: string,
+  rest: string,
+): Promise<void> {
+  const { functions, hubs, triggers } = app.directory.topology;
+  const type = new URLSearchParams(rest.split('?')[1]).get('type');
+  if (kind === 'trigger') {
+    const trigger = findNamed('schedule, ping, Kafka or Kubernetes trigger', name, [
+      ...triggers.filter(isTimer),
+      ...triggers.filter(isFeed),
+    ]);
+    if (isFeed(trigger)) return call.takeEvent(type, (event) => void app.feed(trigger, event));
+    call.requirePost();
+    void app.fire(trigger);
+    return call.answer(202);
+  }
+  const node =
+    kind === 'function'
+      ? findNamed(kind, name, functions)
+      : findNamed(
+          kind,
+          name,
+          hubs.filter((hub) => hub.kind === kind),
+        );
+  if (node.kind === 'function')
+    return call.forward(node.endpoint, { target: rest.startsWith('/') ? rest : `/${rest}` });
+  const fallback = node.kind === 'job' ? 'cdk8s-fn.invoke' : null;
+  return call.takeEvent(type ?? fallback, (event) => app.send('localhost', node.endpoint, event));
+}
+
+/** An app from OpenFaaS has routes such as /function/NAME, and they are what ships. */
+function isClaimedByTrigger({ directory }: Entrances, kind: string, name: string): boolean {
+  return directory.topology.triggers.some((trigger) => {
+    const [, first, second = '{'] = trigger.kind === 'http' ? trigger.path.split('/') : [];
+    return first === kind && (second === name || second.startsWith('{'));
+  });
+}
+
+/** In a cluster, these are out of a browser's reach. So a page on the web must not reach them here. */
+function refuseOtherSites({ origin, 'sec-fetch-site': site }: IncomingHttpHeaders): void {
+  const isLocal =
+    origin === undefined ? site !== 'cross-site' : isLoopbackHost(hostNameOf(origin.replace(/^\w+:\/\//, '')));
+  if (!isLocal) throw new Refusal(403, 'Pages of other sites may call HTTP triggers only. Add one, with `cors`.');
+}
+
+function hostNameOf(header: string): string {
+  return header.toLowerCase().replace(/\.?(:\d*)?$/, '');
+}

@@ -1,0 +1,33 @@
+import { once } from 'node:events';
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
+import { openRequest } from './message';
+
+const HOP_BY_HOP = ['connection', 'keep-alive', 'upgrade', 'expect', 'te', 'proxy-connection'];
+
+export interface Forwarding {
+  readonly origin: URL;
+  readonly target: string;
+  readonly headers?: IncomingHttpHeaders;
+}
+
+/** Streams a request to a server and its answer back. Rejects only if no answer begins. */
+export async function proxy(request: IncomingMessage, response: ServerResponse, to: Forwarding): Promise<void> {
+  const headers = { ...endToEnd(request.headers), ...to.headers };
+  const upstream = openRequest(to.origin, to.target, { method: request.method, headers }).on('error', () => undefined);
+  response.once('close', () => upstream.destroy());
+  request.pipe(upstream);
+  try {
+    const [answer] = (await once(upstream, 'response')) as [IncomingMessage];
+    response.writeHead(answer.statusCode!, endToEnd(answer.headers)).flushHeaders();
+    // Either end may hang up, which the other then sees.
+    await pipeline(answer, response).catch(() => undefined);
+  } finally {
+    // A caller whose body is refused early only reads the answer once it has sent the rest.
+    request.unpipe(upstream).resume();
+  }
+}
+
+function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.includes(name)));
+}

@@ -1,0 +1,61 @@
+import type { Activity } from './activity';
+import { type CloudEvent, toBinaryMessage } from './events/cloud-event';
+import type { Courier, Result } from './events/courier';
+import type { Fleet } from './fleet';
+import { exchange } from './http/message';
+import { runJobPod } from './pods/job-run';
+import type { Workspace } from './pods/workspace';
+import type { Hop, Reporter } from './reports';
+import { type FunctionNode, JOB_BACKOFF, keyOf } from '../topology';
+
+interface JobsOptions {
+  readonly fleet: Fleet;
+  readonly courier: Courier;
+  readonly workspace: Workspace;
+  readonly activity: Activity;
+  readonly report: Reporter;
+}
+
+/** Runs job functions as the Job controller and a JobSink do. */
+export class Jobs {
+  private readonly seen = new Set<string>();
+
+  constructor(private readonly options: JobsOptions) {}
+
+  /** A JobSink names each Job after its event, so a repeated event runs nothing. */
+  public accept(node: FunctionNode, name: string, event: CloudEvent): void {
+    const key = JSON.stringify([keyOf(node.endpoint), event.attributes.source, event.attributes.id]);
+    if (this.seen.has(key)) return;
+    this.seen.add(key);
+    this.options.activity.add(this.run(node, { from: name, to: name, event }));
+  }
+
+  public async run(node: FunctionNode, hop: Omit<Hop, 'role'>, signal?: AbortSignal): Promise<void> {
+    const { retries, deadlineMs } = node.job!;
+    const deadline = new AbortController();
+    const expire = (): void => deadline.abort(new Error(`it passed its timeout of ${deadlineMs} ms`));
+    const timer = deadlineMs === undefined ? undefined : setTimeout(expire, Math.min(deadlineMs, 2 ** 31 - 1));
+    try {
+      await this.options.courier.run({
+        hop: { ...hop, role: 'job' },
+        policy: { retries, backoff: JOB_BACKOFF },
+        signal: signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal,
+        attempt: (ending) => this.attempt(node, hop.event, ending),
+      });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private async attempt({ endpoint }: FunctionNode, event: CloudEvent, signal: AbortSignal): Promise<Result> {
+    const { fleet, workspace, report } = this.options;
+    const pod = fleet.podOf(endpoint);
+    if (pod !== undefined) return runJobPod(pod, event, { workspace, report, signal });
+    const { status } = await exchange(
+      await fleet.backendOf(endpoint).origin('internal'),
+      toBinaryMessage(event),
+      signal,
+    );
+    return status < 300 ? { succeeded: true } : { succeeded: false, problem: `status ${status}` };
+  }
+}

@@ -1,0 +1,109 @@
+import { createHash } from 'node:crypto';
+import { posix } from 'node:path';
+import type { Data, DataKind, DataStore } from './data-store';
+import { Label } from '../../contract/labels';
+import { type DataRef, type EnvVar, expandVariables, type FunctionNode, type Volume } from '../../topology';
+
+/** What the kubelet would give a function's container, with the pod's own paths. */
+export interface ContainerPlan {
+  readonly command: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly mountPaths: readonly string[];
+  /** By absolute path. */
+  readonly files: Data;
+  /** What it cannot start without, each as the name under which the user can give it. */
+  readonly missing: readonly string[];
+}
+
+export function planContainer(node: FunctionNode, store: DataStore): ContainerPlan {
+  return new Planner(node, store).plan();
+}
+
+/** Equal for two plans that run the same. */
+export function digestOf({ command, env, mountPaths, files, missing }: ContainerPlan): string {
+  const hash = createHash('sha256').update(JSON.stringify([command, env, mountPaths, missing]));
+  for (const path of [...files.keys()].sort())
+    hash.update(`${path} ${files.get(path)!.length}\n`).update(files.get(path)!);
+  return hash.digest('hex');
+}
+
+class Planner {
+  private readonly missing = new Set<string>();
+
+  constructor(
+    private readonly node: FunctionNode,
+    private readonly store: DataStore,
+  ) {}
+
+  public plan(): ContainerPlan {
+    const { containers, volumes = [] } = this.node.pod;
+    const { command = [], env: variables = [], envFrom = [], volumeMounts = [] } = containers[0];
+    const env: Record<string, string> = {};
+    for (const { prefix = '', secretRef, configMapRef } of envFrom) {
+      const data = secretRef ? this.whole('Secret', secretRef) : this.whole('ConfigMap', configMapRef!);
+      for (const [key, value] of data) env[prefix + key] = value.toString();
+    }
+    for (const variable of variables) {
+      const value = variable.valueFrom ? this.lookUp(variable) : expandVariables(variable.value ?? '', env);
+      if (value !== undefined) env[variable.name] = value;
+    }
+
+    const files = new Map<string, Buffer>();
+    for (const { name, mountPath, subPath = '' } of volumeMounts) {
+      for (const [path, content] of this.filesOf(volumes.find((volume) => volume.name === name))) {
+        const below = posix.relative(`/${subPath}`, `/${path}`);
+        if (!below.startsWith('../')) files.set(posix.join(mountPath, below), content);
+      }
+    }
+    const mountPaths = volumeMounts.map(({ mountPath }) => mountPath);
+    const words = command.map((word) => expandVariables(word, env));
+    return { command: words, env, mountPaths, files, missing: [...this.missing] };
+  }
+
+  private lookUp({ name, valueFrom = {} }: EnvVar): string | undefined {
+    const { secretKeyRef, configMapKeyRef, fieldRef } = valueFrom;
+    const ref = secretKeyRef ?? configMapKeyRef;
+    if (ref === undefined) return fieldRef && this.field(fieldRef.fieldPath);
+    return this.key(secretKeyRef ? 'Secret' : 'ConfigMap', ref, ref.key, name)?.toString();
+  }
+
+  private field(path: string): string {
+    const { name, namespace = 'default', pod } = this.node;
+    const fields: Readonly<Record<string, string | undefined>> = {
+      'metadata.name': name,
+      'metadata.namespace': namespace,
+      [`metadata.labels['${Label.FUNCTION}']`]: name,
+      'spec.nodeName': 'localhost',
+      'spec.serviceAccountName': pod.serviceAccountName,
+    };
+    return fields[path] ?? (/^status\.\w+IPs?$/.test(path) ? '127.0.0.1' : '');
+  }
+
+  private filesOf(volume: Volume | undefined): [string, Buffer][] {
+    const secret = volume?.secret && { ...volume.secret, name: volume.secret.secretName };
+    const sources = volume?.projected?.sources ?? [{ configMap: volume?.configMap, secret }];
+    return sources.flatMap((source) => {
+      const [kind, ref] = source.secret
+        ? (['Secret', source.secret] as const)
+        : (['ConfigMap', source.configMap] as const);
+      if (ref === undefined) return [];
+      if (ref.items === undefined) return [...this.whole(kind, ref)];
+      return ref.items.flatMap(({ key, path }): [string, Buffer][] => {
+        const content = this.key(kind, ref, key);
+        return content === undefined ? [] : [[path, content]];
+      });
+    });
+  }
+
+  private whole(kind: DataKind, { name, optional }: DataRef): Data {
+    const data = this.store.whole(kind, this.node.namespace, name);
+    if (data === undefined && !optional) this.missing.add(`${name}.KEY`);
+    return data ?? new Map();
+  }
+
+  private key(kind: DataKind, { name, optional }: DataRef, key: string, variable?: string): Buffer | undefined {
+    const value = this.store.key(kind, this.node.namespace, { name, key }, variable);
+    if (value === undefined && !optional) this.missing.add(`${name}.${key}`);
+    return value;
+  }
+}

@@ -1,0 +1,79 @@
+import { type Pod, PodProcess } from './pod-process';
+import type { Workspace } from './workspace';
+import { RuntimeEnv } from '../../contract/runtime-config';
+import type { Backend, Side } from '../backend';
+import { Unavailable } from '../errors';
+import { LOOPBACK, originAt } from '../http/message';
+import type { LogLine, Reporter } from '../reports';
+
+type Ports = Readonly<Record<Side, number>>;
+
+const ON_FREE_PORTS = { [RuntimeEnv.PORT]: '0', [RuntimeEnv.PUBLIC_PORT]: '0', [RuntimeEnv.HOST]: LOOPBACK };
+/** What a runtime says of its own start and end, which here would be noise. */
+const LIFECYCLE_MESSAGES = ['Listening', 'Draining', 'Stopped'];
+const START_TIMEOUT_MS = 60_000;
+const DRAIN_MS = 30_000;
+
+/** One version of a function, run by its own runtime. It starts when first needed, and again after a crash. */
+export class FunctionServer implements Backend {
+  private ports?: Promise<Ports>;
+  private process?: PodProcess;
+  private isStopping = false;
+
+  constructor(
+    private readonly pod: Pod,
+    private readonly workspace: Workspace,
+    private readonly report: Reporter,
+  ) {}
+
+  public async origin(side: Side): Promise<URL> {
+    if (this.isStopping) throw new Error(`${this.pod.name} is stopping`);
+    const ports = await (this.ports ??= this.start());
+    return originAt(ports[side]);
+  }
+
+  public async stop(isUrgent: boolean): Promise<void> {
+    this.isStopping = true;
+    if (isUrgent) this.process?.kill();
+    await this.process?.stop(DRAIN_MS);
+  }
+
+  private start(): Promise<Ports> {
+    const { name, plan } = this.pod;
+    return new Promise((resolve, reject) => {
+      const earlyErrors: LogLine[] = [];
+      let isListening = false;
+      const onLog = (line: LogLine): void => {
+        const isOwn = line.fields.callId === undefined && LIFECYCLE_MESSAGES.includes(line.message);
+        if (!isOwn) this.report({ type: 'log', ...line });
+        if (isListening) return;
+        if (line.level === 'error') earlyErrors.push(line);
+        const { port, publicPort } = line.fields as { port?: number; publicPort?: number };
+        if (!isOwn || port === undefined) return;
+        isListening = true;
+        clearTimeout(timer);
+        resolve({ internal: port, public: publicPort ?? port });
+      };
+      const pod = { ...this.pod, plan: { ...plan, env: { ...plan.env, ...ON_FREE_PORTS } } };
+      const process = (this.process = new PodProcess(pod, this.workspace, onLog));
+      const timer = setTimeout(() => process.kill(), START_TIMEOUT_MS);
+
+      void process.ended.then((ending = 'exit code 0') => {
+        clearTimeout(timer);
+        if (!isListening) return reject(new Unavailable(`${name} could not start: ${causeOf(earlyErrors) ?? ending}`));
+        if (this.isStopping) return undefined;
+        this.ports = undefined;
+        return this.report({
+          type: 'notice',
+          level: 'error',
+          message: `${name} ended (${ending}). A call starts it again.`,
+        });
+      });
+    });
+  }
+}
+
+function causeOf(errors: readonly LogLine[]): string | undefined {
+  const last = errors.at(-1);
+  return (last?.fields.error as Partial<Error> | undefined)?.message ?? last?.message;
+}

@@ -1,0 +1,29 @@
+import { type Pod, PodProcess } from './pod-process';
+import type { Workspace } from './workspace';
+import { type CloudEvent, toStructuredMessage } from '../events/cloud-event';
+import type { Result } from '../events/courier';
+import type { Reporter } from '../reports';
+
+const EVENT_FOLDER = '/etc/jobsink-event';
+const GRACE_MS = 1000;
+
+/** Runs one pod of a job function. The event comes as a JobSink gives it, which the runtimes prefer to a schedule's. */
+export async function runJobPod(
+  pod: Pod,
+  event: CloudEvent,
+  { workspace, report, signal }: { workspace: Workspace; report: Reporter; signal: AbortSignal },
+): Promise<Result> {
+  const plan = {
+    ...pod.plan,
+    env: { ...pod.plan.env, K_EVENT_PATH: EVENT_FOLDER },
+    mountPaths: [...pod.plan.mountPaths, EVENT_FOLDER],
+    files: new Map([...pod.plan.files, [`${EVENT_FOLDER}/event`, toStructuredMessage(event).body]]),
+  };
+  const process = new PodProcess({ ...pod, plan }, workspace, (line) => report({ type: 'log', ...line }));
+  const stop = (): void => void process.stop(GRACE_MS);
+  signal.addEventListener('abort', stop);
+  const problem = await process.ended;
+  signal.removeEventListener('abort', stop);
+  signal.throwIfAborted();
+  return { succeeded: problem === undefined, problem };
+}

@@ -1,0 +1,97 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { ContainerPlan } from './container';
+import { interpreterFor } from './interpreters';
+import { readLogLine } from './log-lines';
+import { signalGroup } from './signal-group';
+import type { Workspace } from './workspace';
+import { CODE_DIR } from '../../contract/pod-layout';
+import { RuntimeEnv } from '../../contract/runtime-config';
+import type { FunctionNode } from '../../topology';
+import type { LogLine } from '../reports';
+
+export interface Pod {
+  readonly name: string;
+  readonly node: FunctionNode;
+  readonly plan: ContainerPlan;
+}
+
+/** A container's command, running on this machine. */
+export class PodProcess {
+  /** Says how it ended, or nothing if that was well. */
+  public readonly ended: Promise<string | undefined>;
+
+  private readonly child: ChildProcessByStdio<null, Readable, Readable>;
+  private hasEnded = false;
+
+  constructor({ name, node, plan }: Pod, workspace: Workspace, onLog: (line: LogLine) => void) {
+    const interpreter = interpreterFor(node.runtime);
+    const root = workspace.mount(plan, isOwnNodeImage(node) ? nearestPackages(process.cwd()) : undefined);
+    const relocate = (text: string): string =>
+      plan.mountPaths.some((path) => text === path || text.startsWith(`${path}/`)) ? join(root, text) : text;
+    const { PATH, SystemRoot } = process.env;
+    const own = Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]);
+
+    this.child = spawn(interpreter.path, plan.command.slice(1).map(relocate), {
+      cwd: root,
+      env: {
+        PATH,
+        SystemRoot,
+        TZ: 'UTC',
+        TMPDIR: join(root, 'tmp'),
+        ...Object.fromEntries(own),
+        [RuntimeEnv.CODE_DIR]: join(root, CODE_DIR),
+      },
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: true,
+      windowsHide: true,
+    });
+    const { pid, stdout, stderr } = this.child;
+    if (pid !== undefined) workspace.adopt(pid);
+    for (const stream of [stdout, stderr])
+      createInterface(stream).on('line', (text) => onLog(readLogLine(name, text, root)));
+
+    // As in a container, what the main process has started ends with it.
+    this.child.once('exit', () => this.signal('SIGKILL'));
+    this.ended = new Promise<string | undefined>((resolve) => {
+      this.child.once('error', ({ message }) => resolve(message));
+      this.child.once('close', (code, signal) => resolve(code === 0 ? undefined : (signal ?? `exit code ${code}`)));
+    }).finally(() => {
+      this.hasEnded = true;
+      if (pid !== undefined) workspace.release(pid);
+      rmSync(root, { recursive: true, force: true });
+    });
+  }
+
+  /** The runtimes take SIGINT to mean: finish the calls in hand, with no delay for a proxy. */
+  public async stop(graceMs: number): Promise<void> {
+    this.signal('SIGINT');
+    const timer = setTimeout(() => this.kill(), graceMs);
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  public kill(): void {
+    this.signal('SIGKILL');
+    // Something that left the process group may still hold the other ends.
+    this.child.stdout.destroy();
+    this.child.stderr.destroy();
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    if (this.child.pid !== undefined && !this.hasEnded) signalGroup(this.child.pid, signal);
+  }
+}
+
+/** Such an image may hold packages, for which the project's own then stand in. The stock one has none. */
+function isOwnNodeImage({ runtime, pod }: FunctionNode): boolean {
+  return runtime === 'node' && !/(^|\/)node[:@]/.test(pod.containers[0].image);
+}
+
+function nearestPackages(folder: string): string | undefined {
+  const packages = join(folder, 'node_modules');
+  return existsSync(packages) ? packages : dirname(folder) === folder ? undefined : nearestPackages(dirname(folder));
+}

@@ -1,0 +1,58 @@
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Writable } from 'node:stream';
+import type { ContainerPlan } from './container';
+
+/** The package's own name resolves to its root, from src/ as from a bundle. */
+const REAPER = join(dirname(require.resolve('cdk8s-fn/package.json')), 'dist/local/pods/reaper.js');
+
+/** A temporary folder for the files of pods, which goes, with their processes, however this process ends. */
+export class Workspace {
+  private readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'cdk8s-fn-local-')));
+  private readonly reaper: ChildProcessByStdio<Writable, null, null>;
+
+  constructor() {
+    this.reaper = spawn(process.execPath, [REAPER, this.folder], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      // A Ctrl-C must not reach it first, nor must it inherit a debugger.
+      detached: true,
+      env: { SystemRoot: process.env.SystemRoot },
+      windowsHide: true,
+    });
+    this.reaper.unref();
+    (this.reaper.stdin.on('error', () => undefined) as Socket).unref();
+  }
+
+  /** Gives a folder that stands for the root of the container. */
+  public mount({ files, mountPaths }: ContainerPlan, packages?: string): string {
+    const root = mkdtempSync(join(this.folder, 'pod-'));
+    for (const [path, content] of files) {
+      mkdirSync(dirname(join(root, path)), { recursive: true });
+      writeFileSync(join(root, path), content);
+    }
+    for (const path of [...mountPaths, '/tmp'].filter((mountPath) => !files.has(mountPath))) {
+      mkdirSync(join(root, path), { recursive: true });
+    }
+    if (packages !== undefined) symlinkSync(packages, join(root, 'node_modules'), 'junction');
+    return root;
+  }
+
+  public adopt(pid: number): void {
+    this.reaper.stdin.write(`+${pid}\n`);
+  }
+
+  public release(pid: number): void {
+    if (this.reaper.stdin.writable) this.reaper.stdin.write(`-${pid}\n`);
+  }
+
+  public async close(): Promise<void> {
+    if (this.reaper.exitCode !== null || this.reaper.signalCode !== null) return;
+    this.reaper.ref();
+    this.reaper.stdin.end();
+    await once(this.reaper, 'exit');
+  }
+}

@@ -1,0 +1,112 @@
+import { keyOf, nameOf, shortName } from './endpoints';
+import { describeFilters } from './filter-text';
+import type { HubNode, Subscriber, Topology, TriggerNode } from './model';
+import type { Endpoint } from '../contract/topology';
+
+const SHAPES = {
+  source: ['([', '])'],
+  function: ['[', ']'],
+  job: ['[[', ']]'],
+  hub: ['[(', ')]'],
+  outsider: ['[/', '/]'],
+} as const;
+const ARROWS = { solid: '-->', dotted: '-.->' } as const;
+
+type Lines = readonly (string | undefined)[];
+
+/** The flow of an app as a Mermaid flowchart. */
+export function toMermaid(topology: Topology): string {
+  return new Flowchart(topology).draw();
+}
+
+/** Mermaid reads quotes, HTML, Markdown, icons and directives in a label. A character by its number is only text. */
+function labelOf(lines: Lines): string {
+  const escape = (line: string): string =>
+    line.replace(
+      /[^\p{L}\p{N} ,./=?(){}…-]|(?<=^\d*)\.|^-/gu,
+      (char) => `#${/\p{C}|\s/u.test(char) ? 32 : char.codePointAt(0)};`,
+    );
+  return `"${lines.flatMap((line) => (line ? [escape(line)] : [])).join('<br>')}"`;
+}
+
+class Flowchart {
+  private readonly ids = new Map<string, string>();
+  private readonly nodes: string[] = [];
+  private readonly edges = new Set<string>();
+
+  constructor(private readonly topology: Topology) {}
+
+  public draw(): string {
+    const { functions, hubs, triggers } = this.topology;
+    for (const node of functions) this.node(keyOf(node.endpoint), node.kind, [shortName(node, functions)]);
+    for (const hub of hubs) this.node(keyOf(hub.endpoint), 'hub', [shortName(hub, hubs), hub.kind]);
+    triggers.forEach((trigger, index) => this.drawTrigger(trigger, `trigger ${index}`));
+    hubs.forEach((hub) => this.drawSteps(hub));
+    for (const { endpoint, publishes } of functions) {
+      for (const { to, types = [] } of publishes) this.edge(this.idOf(endpoint), to, types);
+    }
+    return ['flowchart LR', ...this.nodes, ...this.edges].join('\n  ');
+  }
+
+  private drawTrigger(trigger: TriggerNode, key: string): void {
+    switch (trigger.kind) {
+      case 'http': {
+        const { methods = [], host = '', path, backends } = trigger;
+        const source = this.node(key, 'source', [methods.join(', ') || 'HTTP', host + path]);
+        const total = backends.reduce((sum, { weight }) => sum + weight, 0);
+        const shareOf = (weight: number): Lines =>
+          backends.length > 1 ? [`${Math.round((100 * weight) / total)}%`] : [];
+        return backends.forEach(({ target, weight }) => this.edge(source, target, shareOf(weight)));
+      }
+      case 'schedule':
+      case 'ping':
+        return this.drawDelivery(this.node(key, 'source', [trigger.name, trigger.cron]), trigger, []);
+      case 'kafka':
+      case 'kubernetes': {
+        const title = trigger.kind === 'kafka' ? 'Kafka' : 'Kubernetes';
+        return this.drawDelivery(this.node(key, 'source', [title, trigger.subjects.join(', ')]), trigger, []);
+      }
+      case 'channel':
+        return this.drawDelivery(this.idOf(trigger.from), trigger, [], trigger.replyTo);
+      case 'broker':
+        return this.drawDelivery(this.idOf(trigger.from), trigger, [describeFilters(trigger)], trigger.from);
+    }
+  }
+
+  private drawSteps({ endpoint, steps, replyTo }: HubNode): void {
+    steps.forEach((step, index) => {
+      const before = index === 0 ? endpoint : steps[index - 1].target;
+      const label = [`step ${index + 1}`, this.replyTypeOf(before)];
+      this.drawDelivery(this.idOf(before), step, label, index === steps.length - 1 ? replyTo : undefined);
+    });
+  }
+
+  private drawDelivery(from: string, { target, delivery }: Subscriber, label: Lines, replyTo?: Endpoint): void {
+    this.edge(from, target, label);
+    const replyType = this.replyTypeOf(target);
+    // A broker would take a reply from any subscriber, but only those that declare one are known to give it.
+    const isBack = replyTo !== undefined && this.idOf(replyTo) === from;
+    if (replyTo && (replyType || !isBack)) this.edge(this.idOf(target), replyTo, ['reply', replyType]);
+    if (delivery.deadLetter) this.edge(this.idOf(target), delivery.deadLetter, ['dead letter'], 'dotted');
+  }
+
+  private replyTypeOf(endpoint: Endpoint): string | undefined {
+    return this.topology.functions.find((node) => keyOf(node.endpoint) === keyOf(endpoint))?.replyType;
+  }
+
+  private idOf(endpoint: Endpoint): string {
+    return this.ids.get(keyOf(endpoint)) ?? this.node(keyOf(endpoint), 'outsider', [nameOf(endpoint)]);
+  }
+
+  /** Ids are numbers, as a name could be one of Mermaid's own words, such as `end`. */
+  private node(key: string, shape: keyof typeof SHAPES, lines: Lines): string {
+    const id = `n${this.ids.size + 1}`;
+    this.ids.set(key, id);
+    this.nodes.push(id + SHAPES[shape].join(labelOf(lines)));
+    return id;
+  }
+
+  private edge(from: string, to: Endpoint, lines: Lines, style: keyof typeof ARROWS = 'solid'): void {
+    this.edges.add(`${from} ${ARROWS[style]}${lines.some(Boolean) ? `|${labelOf(lines)}|` : ''} ${this.idOf(to)}`);
+  }
+}
