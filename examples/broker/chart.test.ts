@@ -1,11 +1,31 @@
 import { Testing } from 'cdk8s';
+import { snapshot, TestApp } from 'cdk8s-fn/testing';
 import { PaymentsChart } from './chart';
 
-test('the manifests are the reviewed ones', () => {
-  const objects = Testing.synth(new PaymentsChart(Testing.app(), 'broker'));
+const chart = new PaymentsChart(Testing.app(), 'broker');
 
-  // Code is reviewed in its own files, so it and its hashes are left out.
-  const withoutCode = objects.filter((object) => !object.metadata.labels?.['cdk8s-fn/content']);
-  const withoutHashes = JSON.stringify(withoutCode).replace(/-(code|runtime)-[0-9a-f]{10}/g, '-$1');
-  expect(JSON.parse(withoutHashes)).toMatchSnapshot();
+let app: TestApp;
+beforeAll(async () => (app = await TestApp.start(chart)));
+afterAll(() => app.stop());
+
+test('the manifests are the reviewed ones', () => {
+  expect(snapshot(chart)).toMatchSnapshot();
+});
+
+const audited = async (region: string, cents: number) => {
+  const { deliveries } = await app.request(`/payments/${region}`, { body: { cents } });
+  return deliveries.filter(({ to }) => to === 'audit').map(({ event }) => event.type);
+};
+
+test('every charge is audited, and so is a request from the EU', async () => {
+  expect(await audited('us', 100)).toEqual(['payment.charged']);
+  expect(await audited('eu', 100)).toEqual(['payment.requested', 'payment.charged']);
+});
+
+test('a payment that cannot be charged is parked', async () => {
+  const { deliveries } = await app.request('/payments/us', { body: { cents: 0 } });
+  expect(deliveries.slice(1)).toMatchObject([
+    { to: 'charge', succeeded: false, attempts: 4 },
+    { to: 'park', succeeded: true },
+  ]);
 });

@@ -1,11 +1,23 @@
 import { Testing } from 'cdk8s';
+import { snapshot, TestApp } from 'cdk8s-fn/testing';
 import { HelloChart } from './chart';
 
-test('the manifests are the reviewed ones', () => {
-  const objects = Testing.synth(new HelloChart(Testing.app(), 'hello'));
+const chart = new HelloChart(Testing.app(), 'hello');
 
-  // Code is reviewed in its own files, so it and its hashes are left out.
-  const withoutCode = objects.filter((object) => !object.metadata.labels?.['cdk8s-fn/content']);
-  const withoutHashes = JSON.stringify(withoutCode).replace(/-(code|runtime)-[0-9a-f]{10}/g, '-$1');
-  expect(JSON.parse(withoutHashes)).toMatchSnapshot();
+let app: TestApp;
+beforeAll(async () => (app = await TestApp.start(chart)));
+afterAll(() => app.stop());
+
+test('the manifests are the reviewed ones', () => {
+  expect(snapshot(chart)).toMatchSnapshot();
+});
+
+test('a request is greeted by name', async () => {
+  expect(await app.request('/?name=cdk8s')).toMatchObject({ status: 200, body: { message: 'Hello, cdk8s!' } });
+});
+
+test('the schedule greets the clock', async () => {
+  const { deliveries, logs } = await app.fire('every-minute');
+  expect(deliveries).toMatchObject([{ to: 'hello', succeeded: true }]);
+  expect(logs).toMatchObject([{ message: 'greeting', fields: { name: 'clock' } }]);
 });

@@ -1,11 +1,18 @@
 import { Testing } from 'cdk8s';
+import { snapshot, TestApp } from 'cdk8s-fn/testing';
 import { ClicksChart } from './chart';
 
-test('the manifests are the reviewed ones', () => {
-  const objects = Testing.synth(new ClicksChart(Testing.app(), 'kafka'));
+const chart = new ClicksChart(Testing.app(), 'kafka');
 
-  // Code is reviewed in its own files, so it and its hashes are left out.
-  const withoutCode = objects.filter((object) => !object.metadata.labels?.['cdk8s-fn/content']);
-  const withoutHashes = JSON.stringify(withoutCode).replace(/-(code|runtime)-[0-9a-f]{10}/g, '-$1');
-  expect(JSON.parse(withoutHashes)).toMatchSnapshot();
+let app: TestApp;
+beforeAll(async () => (app = await TestApp.start(chart)));
+afterAll(() => app.stop());
+
+test('the manifests are the reviewed ones', () => {
+  expect(snapshot(chart)).toMatchSnapshot();
+});
+
+test('a record is counted by its key', async () => {
+  const { logs } = await app.send('on-click', { type: 'dev.knative.kafka.event', extensions: { key: 'home' } });
+  expect(logs).toMatchObject([{ function: 'count', message: 'click', fields: { key: 'home' } }]);
 });

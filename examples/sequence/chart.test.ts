@@ -1,11 +1,22 @@
 import { Testing } from 'cdk8s';
+import { snapshot, TestApp } from 'cdk8s-fn/testing';
 import { SignupChart } from './chart';
 
-test('the manifests are the reviewed ones', () => {
-  const objects = Testing.synth(new SignupChart(Testing.app(), 'sequence'));
+const chart = new SignupChart(Testing.app(), 'sequence');
+// A fake for the Python function lets this test run where there is only Node.
+const score = jest.fn(({ data }) => ({ ...data, score: 90 }));
 
-  // Code is reviewed in its own files, so it and its hashes are left out.
-  const withoutCode = objects.filter((object) => !object.metadata.labels?.['cdk8s-fn/content']);
-  const withoutHashes = JSON.stringify(withoutCode).replace(/-(code|runtime)-[0-9a-f]{10}/g, '-$1');
-  expect(JSON.parse(withoutHashes)).toMatchSnapshot();
+let app: TestApp;
+beforeAll(async () => (app = await TestApp.start(chart, { fakes: { score } })));
+afterAll(() => app.stop());
+
+test('the manifests are the reviewed ones', () => {
+  expect(snapshot(chart)).toMatchSnapshot();
+});
+
+test('a signup is normalized, scored and welcomed', async () => {
+  const { deliveries } = await app.request('/', { body: { email: ' Someone@Example.EDU ' } });
+  expect(deliveries.map(({ to }) => to)).toEqual(['signups', 'normalize', 'score', 'welcome']);
+  expect(score).toHaveBeenCalledTimes(1);
+  expect(deliveries.at(-1)?.event.data).toEqual({ email: 'someone@example.edu', score: 90 });
 });

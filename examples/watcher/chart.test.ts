@@ -1,11 +1,22 @@
 import { Testing } from 'cdk8s';
+import { snapshot, TestApp } from 'cdk8s-fn/testing';
 import { WatcherChart } from './chart';
 
-test('the manifests are the reviewed ones', () => {
-  const objects = Testing.synth(new WatcherChart(Testing.app(), 'watcher'));
+const chart = new WatcherChart(Testing.app(), 'watcher');
 
-  // Code is reviewed in its own files, so it and its hashes are left out.
-  const withoutCode = objects.filter((object) => !object.metadata.labels?.['cdk8s-fn/content']);
-  const withoutHashes = JSON.stringify(withoutCode).replace(/-(code|runtime)-[0-9a-f]{10}/g, '-$1');
-  expect(JSON.parse(withoutHashes)).toMatchSnapshot();
+let app: TestApp;
+beforeAll(async () => (app = await TestApp.start(chart)));
+afterAll(() => app.stop());
+
+test('the manifests are the reviewed ones', () => {
+  expect(snapshot(chart)).toMatchSnapshot();
+});
+
+test.each([
+  ['Warning', ['Back-off pulling image']],
+  ['Normal', []],
+])('a %s event is reported as %j', async (type, messages) => {
+  const data = { type, message: 'Back-off pulling image', involvedObject: { kind: 'Pod', name: 'web' } };
+  const { logs } = await app.send('on-event', { type: 'dev.knative.apiserver.resource.add', data });
+  expect(logs.map(({ message }) => message)).toEqual(messages);
 });

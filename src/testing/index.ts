@@ -1,1 +1,3 @@
-export {};
+export { snapshot } from './snapshot';
+export { TestApp } from './test-app';
+export type * from './types';

@@ -1,0 +1,108 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { Journal } from './journal';
+import type { Fake } from './types';
+import type { RuntimeConfig } from '../contract/runtime-config';
+import { type Backend, close, listen, originAt, readMessage, type Side } from '../local';
+import { type Answer, answerFor, refusalAnswer } from '../runtime/node/answer';
+import { Chunks } from '../runtime/node/chunks';
+import type { Context, HandlerEvent, LogMethod } from '../runtime/node/handler';
+import { readEvent } from '../runtime/node/incoming-event';
+import { decodePayload, parseFields } from '../runtime/node/payload';
+import { publish } from '../runtime/node/publish';
+import { Refusal } from '../runtime/node/refusal';
+import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/node/router';
+
+/** Serves a fake from this process, with the Node runtime's own rules for routes, payloads and replies. */
+export class FakeServer implements Backend {
+  private readonly servers: Server[] = [];
+  private readonly ports = new Map<Side, Promise<number>>();
+
+  constructor(
+    private readonly fake: Fake,
+    private readonly config: RuntimeConfig,
+    private readonly journal: () => Journal,
+  ) {}
+
+  public async origin(side: Side): Promise<URL> {
+    if (!this.ports.has(side)) {
+      const server = createServer((request, response) => {
+        this.serve(side, request, response).catch(() => response.destroy());
+      });
+      this.servers.push(server);
+      this.ports.set(side, listen(server));
+    }
+    return originAt(await this.ports.get(side)!);
+  }
+
+  public async stop(): Promise<void> {
+    await Promise.all(this.servers.map(close));
+  }
+
+  private async serve(side: Side, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const hangUp = new AbortController();
+    response.once('close', () => response.writableFinished || hangUp.abort());
+    const { status, headers, body } = await this.answer(side, request, this.contextOf(hangUp.signal));
+    response.writeHead(status, headers.flat());
+    if (body instanceof Chunks) {
+      for (let chunk = await body.next(); chunk !== undefined; chunk = await body.next()) response.write(chunk);
+    }
+    response.end(body instanceof Chunks ? undefined : body);
+  }
+
+  private async answer(side: Side, request: IncomingMessage, context: Context): Promise<Answer> {
+    try {
+      const event = await this.eventOf(side, request);
+      return await answerFor(await this.fake(event, context), event, this.config);
+    } catch (error) {
+      if (error instanceof Refusal) return refusalAnswer(error);
+      // An `expect` in a fake must fail the test, and not only the call.
+      if (isFailedAssertion(error)) this.journal().fail(error);
+      context.log.error('The handler failed', { error });
+      return refusalAnswer(new Refusal(500, 'The function failed.'));
+    }
+  }
+
+  private async eventOf(side: Side, request: IncomingMessage): Promise<HandlerEvent> {
+    const { method = 'GET', url = '/' } = request;
+    const { headers, body: rawBody } = await readMessage(request);
+    const [, path, rawQuery] = /^([^?]*)\??(.*)$/s.exec(url)!;
+    const match = side === 'public' ? this.routeOf(headers.host ?? '', path, method) : undefined;
+    const http = {
+      method,
+      path,
+      params: match?.params ?? {},
+      query: parseFields(rawQuery),
+      rawQuery,
+      headers,
+      rawBody,
+    };
+    const event = !match || match.route.events ? readEvent(headers, rawBody) : undefined;
+    return { ...(event ?? { data: decodePayload(rawBody, headers['content-type']), extensions: {} }), http };
+  }
+
+  /** An image has no routes of its own, and takes whatever the proxy gives it. */
+  private routeOf(host: string, path: string, method: string): RouteMatch | undefined {
+    if (this.config.routes === undefined) return undefined;
+    const matches = new Router(this.config.routes).match(host, path);
+    const match = matches.find(({ route }) => takesMethod(route, method));
+    if (match === undefined) throw noRoute(matches, method);
+    return match;
+  }
+
+  private contextOf(signal: AbortSignal): Context {
+    const at =
+      (level: string): LogMethod =>
+      (message, fields = {}) =>
+        this.journal().add({ type: 'log', function: this.config.name, level, message, fields });
+    return {
+      signal,
+      log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
+      publish: (alias, event) => publish(alias, event, this.config),
+    };
+  }
+}
+
+function isFailedAssertion(error: unknown): boolean {
+  const { matcherResult, name } = (error ?? {}) as { matcherResult?: unknown; name?: unknown };
+  return matcherResult !== undefined || name === 'AssertionError';
+}

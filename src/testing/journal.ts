@@ -1,0 +1,79 @@
+import type { Delivery, LogEntry, Outcome } from './types';
+import { type AttemptReport, type CloudEvent, type Hop, LocalError, type Report, toBinaryMessage } from '../local';
+import type { JobEvent } from '../runtime/node/handler';
+import { readEvent } from '../runtime/node/incoming-event';
+import { decodePayload } from '../runtime/node/payload';
+
+/** With no pauses, a loop would otherwise spin until the test timed out. */
+const MAX_DELIVERIES = 5000;
+
+/** What an app has done since one call of the harness began. */
+export class Journal {
+  /** Rejects as soon as something has happened that must fail the test. */
+  public readonly failure: Promise<never>;
+
+  private readonly hops = new Map<Hop, AttemptReport[]>();
+  private readonly logs: LogEntry[] = [];
+  private reject!: (error: unknown) => void;
+
+  constructor() {
+    this.failure = new Promise((_, reject) => (this.reject = reject));
+    this.failure.catch(() => undefined);
+  }
+
+  public get outcome(): Outcome {
+    return { deliveries: [...this.hops].map(([hop, attempts]) => deliveryOf(hop, attempts)), logs: [...this.logs] };
+  }
+
+  public add(report: Report): void {
+    if (report.type === 'log') {
+      const { type, ...entry } = report;
+      this.logs.push(entry);
+    } else if (report.type === 'hop') {
+      this.hops.set(report.hop, []);
+      if (this.hops.size > MAX_DELIVERIES) this.fail(endlessLoop(report.hop));
+    } else if (report.type === 'attempt') {
+      this.hops.get(report.hop)?.push(report);
+      if (report.outcome === 'unavailable') this.fail(new LocalError(report.problem));
+    } else if (report.type === 'request' && report.isUnavailable) {
+      this.fail(new LocalError(report.problem));
+    }
+  }
+
+  public fail(error: unknown): void {
+    this.reject(error);
+  }
+}
+
+/** What cannot be parsed is shown as its bytes. */
+export function parsed(body: Buffer, contentType: string | undefined): unknown {
+  try {
+    return decodePayload(body, contentType);
+  } catch {
+    return body;
+  }
+}
+
+function deliveryOf({ event, ...hop }: Hop, attempts: readonly AttemptReport[]): Delivery {
+  const last = attempts.at(-1);
+  return {
+    ...hop,
+    event: asHandlersSeeIt(event),
+    succeeded: last?.outcome === 'delivered',
+    status: last?.status,
+    attempts: attempts.length,
+    backoffMs: attempts.flatMap(({ waitMs }) => waitMs ?? []),
+  };
+}
+
+function asHandlersSeeIt(event: CloudEvent): JobEvent {
+  const attributes = readEvent(toBinaryMessage(event).headers, Buffer.alloc(0))!;
+  return { ...attributes, data: parsed(event.body, attributes.dataContentType) };
+}
+
+function endlessLoop({ from, to, event }: Hop): LocalError {
+  return new LocalError(
+    `The app is not idle after ${MAX_DELIVERIES} deliveries, the last of ${event.attributes.type} from ${from} to ${to}. ` +
+      'Give its loop an end.',
+  );
+}

@@ -1,0 +1,54 @@
+import type { App, Chart } from 'cdk8s';
+import { dump } from 'js-yaml';
+import { manifestsOf } from './manifests';
+import { Annotation, Label } from '../contract/labels';
+import { RUNTIME_DIR } from '../contract/pod-layout';
+import { RuntimeEnv } from '../contract/runtime-config';
+import { expandVariables } from '../topology';
+
+type Fields = Readonly<Record<string, unknown>>;
+
+interface Manifest {
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string; readonly labels?: Record<string, string> };
+}
+
+const JSON_VARIABLES: readonly unknown[] = [RuntimeEnv.CONFIG, RuntimeEnv.EVENT];
+
+/**
+ * A chart's manifests as YAML for `toMatchSnapshot()`, in the order of their names.
+ * Code and runtimes are reviewed elsewhere, so their ConfigMaps, hashes and command lines are left out.
+ */
+export function snapshot(scope: Chart | App): string {
+  const manifests = manifestsOf(scope) as Manifest[];
+  const isContent = ({ metadata }: Manifest): boolean => metadata.labels?.[Label.CONTENT] !== undefined;
+  const contentNames = new Map(
+    manifests.filter(isContent).map(({ metadata }) => [metadata.name, `${metadata.labels![Label.CONTENT]}-<hash>`]),
+  );
+  const placeOf = ({ kind, metadata }: Manifest): string => `${metadata.namespace ?? ''} ${metadata.name} ${kind}`;
+  return manifests
+    .filter((manifest) => !isContent(manifest))
+    .sort((a, b) => (placeOf(a) < placeOf(b) ? -1 : 1))
+    .map((manifest) => dump(reduce(manifest, contentNames), { lineWidth: -1, noRefs: true }))
+    .join('---\n');
+}
+
+function reduce(value: unknown, contentNames: ReadonlyMap<unknown, string>): unknown {
+  if (Array.isArray(value)) return value.map((item) => reduce(item, contentNames));
+  if (typeof value !== 'object' || value === null) return contentNames.get(value) ?? value;
+  const entries = Object.entries(simplify(value as Fields, contentNames)).filter(([, field]) => field !== undefined);
+  return Object.fromEntries(entries.map(([key, field]) => [key, reduce(field, contentNames)]));
+}
+
+/** Spreads our JSON over lines, so that a change to it is a change to one line. */
+function simplify(fields: Fields, contentNames: ReadonlyMap<unknown, string>): Fields {
+  const { name, value, command, [Annotation.TOPOLOGY]: topology } = fields;
+  // Which files there are, and which is the entry, follows from the code.
+  if (contentNames.has(name)) return { ...fields, items: undefined };
+  if (JSON_VARIABLES.includes(name) && typeof value === 'string') {
+    return { ...fields, value: { ...JSON.parse(expandVariables(value, {})), entry: undefined } };
+  }
+  if (typeof topology === 'string') return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology) };
+  const isOurs = Array.isArray(command) && command.some((word) => String(word).startsWith(RUNTIME_DIR));
+  return isOurs ? { ...fields, command: '<runtime>' } : fields;
+}
