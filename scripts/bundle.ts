@@ -1,5 +1,7 @@
 import { bundlePodPrograms } from './bundle-pod-programs';
 import { bundleTools } from './bundle-tools';
+import { copyStarter } from './copy-starter';
 
 bundlePodPrograms();
+copyStarter();
 bundleTools();

@@ -2,8 +2,11 @@
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply';
 import { destroyCommand } from './commands/destroy';
+import { devCommand } from './commands/dev';
 import { diffCommand } from './commands/diff';
+import { graphCommand } from './commands/graph';
 import { historyCommand } from './commands/history';
+import { initCommand } from './commands/init';
 import { rollbackCommand } from './commands/rollback';
 import { migrationCommands } from './migration-commands';
 import { operationCommands } from './operation-commands';
@@ -11,7 +14,7 @@ import { trafficCommands } from './traffic-commands';
 import { version } from '../../package.json';
 
 const GROUPS: Readonly<Record<string, readonly Command[]>> = {
-  'Develop:': [...migrationCommands()],
+  'Develop:': [initCommand(), devCommand(), graphCommand(), ...migrationCommands()],
   'Release:': [diffCommand(), applyCommand(), destroyCommand(), historyCommand(), rollbackCommand()],
   'Operate:': [...operationCommands(), ...trafficCommands()],
 };

@@ -1,2 +1,3 @@
 export { type ProjectOptions, projectName, settingsFiles, snapshotTest } from './project';
+export { starterFiles } from './starter';
 export { type ProjectFiles, ScaffoldError, writeProject } from './write';

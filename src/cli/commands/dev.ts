@@ -1,0 +1,33 @@
+import { Command, InvalidArgumentError } from 'commander';
+import type { DevFlags } from '../dev/session';
+import { runLocally } from '../local-action';
+
+export function devCommand(): Command {
+  return new Command('dev')
+    .description('Run the app on this machine, with no cluster, and reload it on every edit.')
+    .option('-p, --port <number>', 'the loopback port, or 0 for a free one (default: 8080, if it is free)', parsePort)
+    .option('--env-file <path>', 'KEY=value lines that stand in for Secrets and ConfigMaps (default: .env)')
+    .option(
+      '--forward <name=url>',
+      'call a server in place of a function, a Service or a host (repeatable)',
+      parseForward,
+    )
+    .action((flags: DevFlags) =>
+      runLocally(async (terminal) => {
+        const { DevSession } = await import('../dev/session');
+        await new DevSession(flags, terminal).run();
+        return 0;
+      }),
+    );
+}
+
+function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a port from 0 to 65535.');
+  return Number(text);
+}
+
+function parseForward(text: string, earlier: ReadonlyMap<string, URL> = new Map()): Map<string, URL> {
+  const [, name, url = ''] = /^([^=]+)=(https?:\/\/.+)$/.exec(text) ?? [];
+  if (!URL.canParse(url)) throw new InvalidArgumentError('Give a name and a URL, as in resize=http://localhost:9000.');
+  return new Map([...earlier, [name, new URL(url)]]);
+}

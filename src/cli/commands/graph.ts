@@ -1,0 +1,29 @@
+import { Command } from 'commander';
+import { collect } from '../flags';
+import { runLocally } from '../local-action';
+import type { Terminal } from '../terminal';
+import { UsageError } from '../usage-error';
+
+interface GraphFlags {
+  readonly filename?: readonly string[];
+}
+
+export function graphCommand(): Command {
+  return new Command('graph')
+    .description('Print the flow from sources to functions to dead letters, as a Mermaid diagram.')
+    .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
+    .action((flags: GraphFlags) => runLocally((terminal) => graph(terminal, flags)));
+}
+
+async function graph(terminal: Terminal, { filename }: GraphFlags): Promise<number> {
+  const [runner, { readTopology, toMermaid }] = await Promise.all([import('../../runner'), import('../../topology')]);
+  const manifests = filename
+    ? await runner.readManifests(filename)
+    : await runner.synthesize({ onOutput: (output) => terminal.info(output) });
+  const topology = readTopology(manifests.map(({ object }) => object));
+  if (Object.values(topology).every((nodes) => nodes.length === 0)) {
+    throw new UsageError('These manifests have no function, channel, broker or trigger, so there is nothing to draw.');
+  }
+  terminal.result(toMermaid(topology));
+  return 0;
+}

@@ -1,0 +1,21 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'dotenv';
+import { decode } from '../../runner/input/encoding';
+import { fileProblem } from '../../runner/errors';
+import { UsageError } from '../usage-error';
+
+export const DEFAULT_ENV_FILE = '.env';
+
+/** The default file need not exist. One that the user named must. */
+export function readEnvFile(named: string | undefined): Record<string, string> {
+  const path = named ?? DEFAULT_ENV_FILE;
+  let content: Buffer;
+  try {
+    content = readFileSync(path);
+  } catch (error) {
+    // Python's virtual environments are often folders named .env.
+    if (named === undefined && ['ENOENT', 'EISDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return {};
+    throw new UsageError(`Cannot read ${path}: ${fileProblem(error)}. Name a file of KEY=value lines in --env-file.`);
+  }
+  return parse(decode(content, path));
+}

@@ -1,0 +1,93 @@
+import picocolors from 'picocolors';
+import type { AttemptReport, LogLine, Report, RequestReport } from '../../local';
+import { printable } from '../../runner/text/printable';
+
+type Colors = ReturnType<typeof picocolors.createColors>;
+type Paint = (text: string) => string;
+
+const NAME_COLORS = ['cyan', 'magenta', 'blue', 'green'] as const;
+/** They tie a line to its call in a cluster's logs. Here the order does. */
+const ID_FIELDS = ['callId', 'eventId', 'traceId'];
+const ROLES = { event: '', reply: 'reply ', 'dead-letter': 'dead letter ', job: 'job for ' };
+const INDENT = '\n           ';
+
+/** Words what happens in a running app as lines for a terminal. */
+export class Feed {
+  private readonly colors: Colors;
+  private readonly names: string[] = [];
+
+  constructor(hasColor: boolean) {
+    this.colors = picocolors.createColors(hasColor);
+  }
+
+  public lineOf(report: Report, now: Date = new Date()): string | undefined {
+    const text = this.textOf(report);
+    const time = this.colors.dim(now.toTimeString().slice(0, 8));
+    return text && `${time} ${text.trimEnd().replaceAll('\n', INDENT)}`;
+  }
+
+  private textOf(report: Report): string | undefined {
+    switch (report.type) {
+      case 'hop':
+        return undefined;
+      case 'attempt':
+        return this.attempt(report);
+      case 'request':
+        return this.request(report);
+      case 'log':
+        return this.log(report);
+      case 'notice':
+        return this.paintOf(report.level)(printable(report.message));
+    }
+  }
+
+  private attempt({ hop, outcome, attempt, status, problem, durationMs, waitMs = 0 }: AttemptReport): string {
+    const next = {
+      delivered: attempt > 1 ? `on try ${attempt}` : undefined,
+      retrying: `try ${attempt + 1} in ${formatMillis(waitMs)}`,
+      failed: attempt > 1 ? `gave up after ${attempt} tries` : 'gave up',
+      unavailable: undefined,
+    }[outcome];
+    const paint = outcome === 'delivered' ? this.colors.green : this.paintOf(outcome === 'retrying' ? 'warn' : 'error');
+    const result = status ?? (outcome === 'delivered' ? 'done' : outcome === 'unavailable' ? 'not sent' : 'failed');
+    const way = hop.from === hop.to ? this.name(hop.to) : `${this.name(hop.from)} → ${this.name(hop.to)}`;
+    const what = ROLES[hop.role] + printable(hop.event.attributes.type);
+    return `${way}  ${what}  ${paint(String(result))}${this.remarks(durationMs, problem, next)}`;
+  }
+
+  private request({ from, to, method, path, status, problem, durationMs }: RequestReport): string {
+    const paint = status < 400 ? this.colors.green : this.paintOf(status < 500 ? 'warn' : 'error');
+    const way = `${this.name(from ?? 'http')}${to === undefined ? '' : ` → ${this.name(to)}`}`;
+    return `${way}  ${printable(`${method} ${path}`)}  ${paint(String(status))}${this.remarks(durationMs, problem)}`;
+  }
+
+  private log({ function: name, level, message, fields }: LogLine): string {
+    const { error, ...others } = fields;
+    const stack = (error as Partial<Error> | null | undefined)?.stack;
+    const pairs = Object.entries(stack === undefined ? fields : others)
+      .filter(([key]) => !ID_FIELDS.includes(key))
+      .map(
+        ([key, value]) => ` ${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`,
+      );
+    const details = this.colors.dim(printable(pairs.join('') + (stack === undefined ? '' : `\n${stack}`.trimEnd())));
+    return `[${this.name(name)}] ${this.paintOf(level)(printable(message))}${details}`;
+  }
+
+  private remarks(durationMs: number, ...remarks: (string | undefined)[]): string {
+    const said = remarks.filter((remark) => remark !== undefined);
+    return this.colors.dim(` ${formatMillis(durationMs)}`) + (said.length > 0 ? `  ${printable(said.join('; '))}` : '');
+  }
+
+  private name(name: string): string {
+    if (!this.names.includes(name)) this.names.push(name);
+    return this.colors[NAME_COLORS[this.names.indexOf(name) % NAME_COLORS.length]](printable(name));
+  }
+
+  private paintOf(level: string): Paint {
+    return level === 'error' ? this.colors.red : level === 'warn' ? this.colors.yellow : String;
+  }
+}
+
+export function formatMillis(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${Number((ms / 1000).toFixed(1))} s`;
+}

@@ -1,0 +1,67 @@
+import { Feed, formatMillis } from './feed';
+import { overviewOf } from './overview';
+import type { LocalApp, Replacement, Report } from '../../local';
+import { hasColor, type Terminal } from '../terminal';
+
+/** All that `dev` prints. The app is run again on every edit, so what has not changed is not said again. */
+export class Narrator {
+  private readonly feed = new Feed(hasColor(process.stdout));
+  private overview?: string;
+  private limits: readonly string[] = [];
+  private output?: string;
+  private error?: string;
+  private hasWatchFailed = false;
+
+  constructor(private readonly terminal: Terminal) {}
+
+  public report(report: Report): void {
+    const line = this.feed.lineOf(report);
+    if (line !== undefined) this.terminal.result(line);
+  }
+
+  public notice(level: 'info' | 'error', message: string): void {
+    this.report({ type: 'notice', level, message });
+  }
+
+  public synthesized(output: string | undefined): void {
+    if (output !== undefined && output !== this.output) this.terminal.info(output);
+    if (this.error !== undefined && this.overview !== undefined) this.notice('info', 'The error is fixed.');
+    this.output = output;
+    this.error = undefined;
+  }
+
+  public failed(message: string, isFirst: boolean): void {
+    const state = isFirst ? 'It will start when this is fixed.' : 'The last good version is still running.';
+    if (message !== this.error) this.terminal.error(`${message}\n${state}`);
+    this.error = message;
+  }
+
+  public loaded(app: LocalApp, port: number): void {
+    const overview = overviewOf(app, port);
+    const strays = app.strayStandIns.map(
+      (name) => `--forward names "${name}", but the app has ${app.callableNames.join(', ') || 'nothing to call'}.`,
+    );
+    const limits = [...strays, ...app.limits];
+    if (overview !== this.overview) {
+      const heading =
+        this.overview === undefined ? `Serving on http://localhost:${port}. Ctrl-C stops it.` : 'Now serving:';
+      this.terminal.result(`${heading}\n\n${overview}\n`);
+    }
+    for (const limit of limits.filter((known) => !this.limits.includes(known))) this.terminal.warning(limit);
+    this.overview = overview;
+    this.limits = limits;
+  }
+
+  public replaced(replacements: readonly Replacement[], durationMs: number): void {
+    const reloaded = replacements.filter(({ problem }) => problem === undefined).map(({ name }) => name);
+    if (reloaded.length > 0) this.notice('info', `Reloaded ${reloaded.join(', ')} in ${formatMillis(durationMs)}.`);
+    for (const { name } of replacements.filter((one) => one.problem !== undefined && one.keepsEarlier)) {
+      this.notice('error', `The new ${name} cannot start, so the last good one is still running.`);
+    }
+  }
+
+  public watchFailed(cause: string): void {
+    if (!this.hasWatchFailed) this.terminal.warning(`Some edits will go unseen: ${cause}`);
+    this.hasWatchFailed = true;
+  }
+}

@@ -1,0 +1,28 @@
+import type { LocalApp } from '../../local';
+import { isFeed, isTimer, shortName } from '../../topology';
+import { formatTable } from '../table';
+
+/** The addresses of a running app, a line for each. */
+export function overviewOf({ directory, routes }: LocalApp, port: number): string {
+  const { functions, hubs, triggers } = directory.topology;
+  const at = (path: string, host: string = 'localhost'): string => `http://${host}:${port}${path}`;
+  const http = triggers.filter((trigger) => trigger.kind === 'http');
+  const others = [...triggers.filter(isTimer), ...triggers.filter(isFeed)];
+  const rows = [
+    ...http.map((trigger) => [
+      trigger.methods?.join(',') ?? 'ANY',
+      at(trigger.path, routes.localHostOf(trigger)),
+      `→ ${trigger.backends.map(({ target }) => directory.nameOf(target)).join(', ')}`,
+    ]),
+    ...others.map((trigger) => [
+      'POST',
+      at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) ? '?type=TYPE' : ''}`),
+      `→ ${directory.nameOf(trigger.target)}` +
+        (isTimer(trigger) ? ` now, and ${trigger.isSuspended ? 'never by itself' : `at "${trigger.cron}"`}` : ''),
+    ]),
+    ...hubs.map(({ kind, endpoint }) => ['POST', at(`/${kind}/${directory.nameOf(endpoint)}?type=TYPE`), '']),
+    ...functions.map(({ job, endpoint }) => [job ? 'POST' : 'ANY', at(`/function/${directory.nameOf(endpoint)}`), '']),
+  ];
+  if (rows.length === 0) return '  The app has no functions yet.';
+  return formatTable(rows).replace(/^/gm, '  ');
+}

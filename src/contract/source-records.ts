@@ -1,0 +1,26 @@
+/**
+ * Names a file to which a synth adds a `SourceRecord`, as a line of JSON, for each function whose code is an asset.
+ * Paths differ between machines, so they never go in a manifest.
+ */
+export const SOURCE_RECORDS_ENV = 'CDK8S_FN_SOURCE_RECORDS';
+
+/** How to package one function's code again without running the app. */
+export interface SourceRecord {
+  /** The name of the ConfigMap that holds the code. */
+  readonly configMap: string;
+  /** The absolute paths of the files and folders that the code is made from. */
+  readonly inputs: readonly string[];
+  /** The absolute path of a `Packager`: that of the copy of this library which the app uses. */
+  readonly packager: string;
+  readonly request: unknown;
+}
+
+export interface Packager {
+  /** Gives nothing if the code cannot be packaged, or if more than its ConfigMap's content would change. */
+  repackage(request: unknown): RepackagedCode | undefined;
+}
+
+export interface RepackagedCode {
+  readonly data?: Readonly<Record<string, string>>;
+  readonly binaryData?: Readonly<Record<string, string>>;
+}
