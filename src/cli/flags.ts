@@ -45,7 +45,7 @@ export function releaseCommand(name: string, description: string): Command {
 }
 
 /** A command that acts on what runs in a namespace. It needs no release, and reads no manifests, so `-f` is free. */
-export function namespaceCommand(name: string, description: string): Command {
+export function namespaceCommand(name: string, description: string, { byRelease = true } = {}): Command {
   const command = new Command(name)
     .description(description)
     .optionsGroup('Where:')
@@ -53,7 +53,8 @@ export function namespaceCommand(name: string, description: string): Command {
       '-n, --namespace <name>',
       "the namespace (default: that of the cdk8s app in this folder, else the context's)",
     )
-    .option('--release <name>', 'look only at what belongs to this release');
+    // Where it means nothing it is still accepted, so that a script can give every command the same flags.
+    .addOption(new Option('--release <name>', 'look only at what belongs to this release').hideHelp(!byRelease));
   return addClusterFlags(command);
 }
 
@@ -78,14 +79,17 @@ export function addInputFlags(command: Command): Command {
 }
 
 export function addWriteFlags(command: Command): Command {
-  return command
-    .option('-y, --yes', 'do not ask for confirmation (needed without a terminal)')
+  return addYesFlag(command)
     .option('--no-wait', 'do not wait until objects are ready or gone')
-    .addOption(
-      new Option('--timeout <duration>', 'how long each wait may take, such as 90s')
-        .argParser(parseDuration)
-        .default(300_000, '5m'),
-    );
+    .addOption(timeoutOption('how long each wait may take'));
+}
+
+export function addYesFlag(command: Command): Command {
+  return command.option('-y, --yes', 'do not ask for confirmation (needed without a terminal)');
+}
+
+export function timeoutOption(meaning: string): Option {
+  return new Option('--timeout <duration>', `${meaning}, such as 90s`).argParser(parseDuration).default(300_000, '5m');
 }
 
 export function addPermissionFlags(

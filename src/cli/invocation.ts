@@ -6,6 +6,7 @@ import { assertContextAllowed, readProject } from './project';
 import { Terminal, hasColor } from './terminal';
 import { UsageError } from './usage-error';
 import type * as Runner from '../runner';
+import { printable } from '../runner/text/printable';
 
 type Needs = 'manifests' | 'release';
 
@@ -74,9 +75,7 @@ export class Invocation {
     const cluster = await this.connect();
     if (writing) {
       assertContextAllowed(project, cluster.context);
-      if (!writing.yes && (!terminal.isInteractive || flags.filename?.includes('-'))) {
-        throw new UsageError('There is no terminal on which to confirm this. Pass --yes to go ahead without asking.');
-      }
+      this.assertCanConfirm(writing);
       terminal.info(`Context "${cluster.context}", server ${cluster.server}`);
     }
     return [
@@ -98,6 +97,17 @@ export class Invocation {
       cluster,
       { release, namespace, manifests: await this.manifests('release'), signal, onEvent: terminal.show },
     ];
+  }
+
+  /** Like `openNamespace`, for a command that changes one thing, and asks first unless told not to. */
+  public async openChange(
+    writing: Pick<WriteFlags, 'yes'>,
+  ): Promise<[Runner.Cluster, Runner.NamespaceOptions & Runner.ChangeOptions]> {
+    this.assertCanConfirm(writing);
+    const [cluster, where] = await this.openNamespace({ writes: true });
+    const confirm = (change: string): Promise<boolean> =>
+      this.terminal.confirm(`${change}, on context "${cluster.context}"?`, this.signal);
+    return [cluster, { ...where, confirm: writing.yes ? undefined : confirm }];
   }
 
   /** For a command that Ctrl-C is the usual end of, and that then has nothing to finish. */
@@ -138,6 +148,19 @@ export class Invocation {
       return status === 'declined' ? 'Nothing was changed.' : `The ${nameOf(plan)} is now at revision ${revision}.`;
     });
     return status === 'declined' ? 1 : 0;
+  }
+
+  /** Prints how such a change ended, and returns the exit code. */
+  public concludeChange(result: Runner.ChangeResult, texts: Partial<Record<'changed' | 'unchanged', string>>): number {
+    const { status } = result;
+    this.print(result, () => printable((status !== 'declined' && texts[status]) || 'Nothing was changed.'));
+    return status === 'declined' ? 1 : 0;
+  }
+
+  private assertCanConfirm({ yes }: Pick<WriteFlags, 'yes'>): void {
+    if (!yes && (!this.terminal.isInteractive || this.flags.filename?.includes('-'))) {
+      throw new UsageError('There is no terminal on which to confirm this. Pass --yes to go ahead without asking.');
+    }
   }
 
   /** A command that applies nothing reads the manifests only to learn the namespace. */

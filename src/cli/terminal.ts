@@ -1,5 +1,7 @@
+import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import picocolors from 'picocolors';
+import { UsageError } from './usage-error';
 import type { RunnerEvent } from '../runner';
 import { printable } from '../runner/text/printable';
 
@@ -87,6 +89,27 @@ export class Terminal {
     prompt.close();
     if (answer === undefined) this.stderr.write('\n');
     return /^y(es)?$/i.test(answer?.trim() ?? '');
+  }
+
+  /** Asks for one line without showing it. Ctrl-C and the end of input give an empty one. */
+  public async askHidden(question: string, signal: AbortSignal): Promise<string> {
+    // With no output, nothing is echoed. The terminal is in raw mode before the question invites typing.
+    const prompt = createInterface({ input: this.stdin, terminal: true, historySize: 0, signal });
+    this.stderr.write(`${printable(question)} `);
+    const lines: string[] = [];
+    let isCut = false;
+    prompt.on('line', (line) => {
+      lines.push(line);
+      setImmediate(() => {
+        isCut ||= lines.length > 1 || prompt.line !== '';
+        prompt.close();
+      });
+    });
+    await once(prompt, 'close');
+    this.stderr.write('\n');
+    if (isCut)
+      throw new UsageError('Several lines were pasted, and a prompt takes one. Pipe the value, or give a file.');
+    return lines[0] ?? '';
   }
 
   public clearProgress(): void {

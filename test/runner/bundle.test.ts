@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLI, ROOT } from './support/cli';
 
@@ -7,14 +7,22 @@ const EXPORTS = [
   'RunnerError',
   'apply',
   'connect',
+  'deleteSecret',
   'destroy',
   'diff',
   'formatPlan',
   'history',
+  'invoke',
+  'listReleases',
+  'listSecrets',
   'logs',
   'parseManifests',
   'readManifests',
+  'restart',
   'rollback',
+  'scale',
+  'setSecret',
+  'status',
   'synthesize',
 ];
 const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8' }).trim();
@@ -33,7 +41,7 @@ test('the public types need no other package', () => {
   for (const file of files) {
     for (const [, path] of readFileSync(file, 'utf8').matchAll(/(?:from |import\()['"]([^'"]+)['"]/g)) {
       expect(path).toMatch(/^\./);
-      files.add(join(dirname(file), `${path}.d.ts`));
+      files.add([`${path}.d.ts`, `${path}/index.d.ts`].map((name) => join(dirname(file), name)).find(existsSync)!);
     }
   }
   expect(files.size).toBeGreaterThan(5);

@@ -26,6 +26,12 @@ interface Preconditions {
   readonly resourceVersion?: string;
 }
 
+interface PatchOptions {
+  /** Whose edit a later plan will call it. */
+  readonly manager?: string;
+  readonly subresource?: string;
+}
+
 interface Page {
   readonly items?: LiveObject[] | null;
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
@@ -95,11 +101,11 @@ export class Api {
     return this.request({ method: 'POST', path: pathOf({ resource, namespace }), query: writeQuery(dryRun), body });
   }
 
-  public mergePatch(address: Address, body: object): Promise<LiveObject> {
+  public mergePatch(address: Address, body: object, { manager, subresource }: PatchOptions = {}): Promise<LiveObject> {
     return this.request({
       method: 'PATCH',
-      path: pathOf(address),
-      query: writeQuery(false),
+      path: pathOf(address) + (subresource ? `/${subresource}` : ''),
+      query: { ...writeQuery(false), ...(manager && { fieldManager: manager }) },
       body,
       contentType: 'application/merge-patch+json',
     });

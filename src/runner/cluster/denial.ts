@@ -1,4 +1,3 @@
-import { hasStatus } from './api-error';
 import { RunnerError } from '../errors';
 
 /** How the API server words the verdict of any authorizer. A refusal by a quota or an admission rule is a 403 too. */
@@ -6,7 +5,7 @@ const DENIAL = /User "(.*?)" cannot (\w+) resource "(.*?)" in API group "(.*?)"(
 
 /** Says which permission is missing, if that is what an error is about. */
 export function denialOf(error: unknown): string | undefined {
-  const match = hasStatus(error, 403) && DENIAL.exec(error.message);
+  const match = error instanceof RunnerError && DENIAL.exec(error.message);
   if (!match) return undefined;
   const [, user, verb, resource, group, namespace] = match;
   const what = `"${verb}" on "${resource}"${group && ` (API group "${group}")`}`;

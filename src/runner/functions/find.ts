@@ -1,8 +1,10 @@
+import { Addon, CHANNELS, KindRef, resourceOf } from './kinds';
 import { suggest } from './nearest';
 import { Scope, describeScope } from './scope';
 import { Label } from '../../contract/labels';
-import { hasStatus, tolerate } from '../cluster/api-error';
-import { Address, Builtin, Resource, addressOf } from '../cluster/resources';
+import { tolerate } from '../cluster/api-error';
+import { denialOf } from '../cluster/denial';
+import { Address, Builtin, addressOf } from '../cluster/resources';
 import { RunnerError } from '../errors';
 import { DNS_LABEL } from '../input/shape';
 import { LiveObject, at, controllerOf } from '../kube/object';
@@ -28,7 +30,7 @@ export type Place = Pick<Scope, 'api' | 'discovery' | 'namespaces' | 'release'>;
 /** One kind of object that a target may be. */
 interface Form {
   readonly kind: TargetKind;
-  readonly resource: Resource | Pick<Resource, 'apiVersion' | 'kind'>;
+  readonly resource: KindRef;
   /** What all such objects are labelled with. */
   readonly label?: string;
   /** For an object that need not have the target's name. */
@@ -37,8 +39,8 @@ interface Form {
 
 const FORMS: readonly Form[] = [
   { kind: 'function', resource: Builtin.DEPLOYMENT, label: Label.FUNCTION },
-  { kind: 'function', resource: { apiVersion: 'serving.knative.dev/v1', kind: 'Service' }, label: Label.FUNCTION },
-  { kind: 'job', resource: { apiVersion: 'sinks.knative.dev/v1alpha1', kind: 'JobSink' }, label: Label.JOB },
+  { kind: 'function', resource: Addon.KNATIVE_SERVICE, label: Label.FUNCTION },
+  { kind: 'job', resource: Addon.JOB_SINK, label: Label.JOB },
   { kind: 'job', resource: Builtin.CRON_JOB, label: Label.TRIGGER, nameOf: jobOf },
   {
     kind: 'schedule',
@@ -46,17 +48,18 @@ const FORMS: readonly Form[] = [
     label: Label.TRIGGER,
     nameOf: ({ metadata }) => metadata.labels?.[Label.TRIGGER],
   },
-  ...['Channel', 'InMemoryChannel', 'KafkaChannel'].map((kind): Form => ({
-    kind: 'channel',
-    resource: { apiVersion: 'messaging.knative.dev/v1', kind },
-  })),
-  { kind: 'broker', resource: { apiVersion: 'eventing.knative.dev/v1', kind: 'Broker' } },
-  { kind: 'sequence', resource: { apiVersion: 'flows.knative.dev/v1', kind: 'Sequence' } },
+  ...CHANNELS.map((resource): Form => ({ kind: 'channel', resource })),
+  { kind: 'broker', resource: Addon.BROKER },
+  { kind: 'sequence', resource: Addon.SEQUENCE },
 ];
 
 /** The job function that a schedule's CronJob runs, if it runs one. */
 export function jobOf(cronJob: LiveObject): string | undefined {
   return at<string>(cronJob, 'spec', 'jobTemplate', 'metadata', 'labels', Label.JOB);
+}
+
+export function nounOf(kind: TargetKind): string {
+  return kind === 'job' ? 'job function' : kind;
 }
 
 /** A function that answers calls: a Deployment or a Knative Service. */
@@ -77,14 +80,14 @@ export async function findTarget(place: Place, given: string, kinds: readonly Ta
   const found = targets.filter(({ kind }) => kind !== 'schedule' || targets.every((other) => other.kind === kind));
   if (found.length === 1) return found[0];
   if (found.length > 1) throw ambiguity(found);
-  throw denial ?? (await absence(place, name, prefix ? [prefix] : kinds));
+  throw await absence(place, name, prefix ? [prefix] : kinds, denial);
 }
 
 async function search(
   place: Place,
   forms: readonly Form[],
   name?: string,
-): Promise<{ targets: Target[]; denial?: unknown }> {
+): Promise<{ targets: Target[]; denial?: string }> {
   const lookups = place.namespaces.flatMap((namespace) => forms.map((form) => lookUp(place, namespace, form, name)));
   const results = await Promise.allSettled(lookups);
   const failures = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
@@ -94,17 +97,14 @@ async function search(
     const key = `${target.kind}/${target.namespace}/${target.name}`;
     if (!targets.has(key)) targets.set(key, target);
   }
-  return { targets: [...targets.values()], denial: failures.find((failure) => hasStatus(failure, 403)) };
+  return { targets: [...targets.values()], denial: denialOf(failures[0]) };
 }
 
 /** The targets of one form with a name, or all of them. */
 async function lookUp(place: Place, namespace: string, form: Form, wanted?: string): Promise<Target[]> {
   const { api, discovery, release } = place;
   const { kind, label, nameOf } = form;
-  const resource =
-    'plural' in form.resource
-      ? form.resource
-      : await discovery.findInGroup(form.resource.apiVersion, form.resource.kind);
+  const resource = await resourceOf(discovery, form.resource);
   if (!resource) return [];
   const objects =
     wanted === undefined || nameOf
@@ -131,13 +131,21 @@ function ambiguity(found: readonly Target[]): RunnerError {
   );
 }
 
-async function absence(place: Place, name: string, kinds: readonly TargetKind[]): Promise<RunnerError> {
+async function absence(
+  place: Place,
+  name: string,
+  kinds: readonly TargetKind[],
+  denial?: string,
+): Promise<RunnerError> {
   const { targets } = await search(place, FORMS);
-  const namesake = targets.find((target) => target.name === name);
+  const namesake = targets.find((target) => target.name === name && !kinds.includes(target.kind));
   const wanted = kinds.length > 1 && kinds.includes('function') ? 'function' : kinds.join(' or ');
   const names = targets.filter(({ kind }) => kinds.includes(kind)).map((target) => target.name);
-  const hint = namesake
-    ? `That is the name of a ${namesake.kind}.`
-    : (suggest(name, names) ?? 'Check -n and --context, and that the app has been applied.');
-  return new RunnerError('input', `There is no ${wanted} "${name}" ${describeScope(place)}. ${hint}`);
+  const hint = namesake ? `That is a ${nounOf(namesake.kind)}, which this command is not for.` : suggest(name, names);
+  const missing = `${wanted} "${name}" ${describeScope(place)}.`;
+  if (denial) return new RunnerError('cluster', [`Cannot find the ${missing}`, denial, hint].filter(Boolean).join(' '));
+  return new RunnerError(
+    'input',
+    `There is no ${missing} ${hint ?? 'Check -n and --context, and that the app has been applied.'}`,
+  );
 }

@@ -1,3 +1,11 @@
+export { invoke } from './invoke/invoke';
+export { listReleases } from './list-releases';
 export { logs } from './logs/logs';
 export type * from './options';
+export { restart } from './restart';
+export { scale } from './scale';
+export { deleteSecret } from './secrets/delete-secret';
+export { listSecrets } from './secrets/list-secrets';
+export { setSecret } from './secrets/set-secret';
+export { status } from './status/status';
 export type * from './types';

@@ -1,3 +1,4 @@
+import type { LogLine } from './types';
 import type { Manifest, RunnerEvent } from '../types';
 
 /** Where to look for functions. They need not have been applied by this tool. */
@@ -34,3 +35,88 @@ export interface LogWindow {
 }
 
 export interface LogsOptions extends FunctionOptions, LogWindow {}
+
+export interface ListOptions extends Omit<NamespaceOptions, 'release'> {
+  readonly allNamespaces?: boolean;
+}
+
+export interface StatusOptions extends NamespaceOptions {
+  /** Reports only this function and its triggers. */
+  readonly name?: string;
+}
+
+export interface InvokeOptions extends FunctionOptions {
+  /** Unless `headers` has a `content-type`, it is sent as JSON, text or bytes, whichever it is. */
+  readonly body?: string | Uint8Array;
+  /**
+   * @default - POST with a body or an event, or else GET
+   */
+  readonly method?: string;
+  /**
+   * With its query.
+   * @default - that of `trigger`, or else "/"
+   */
+  readonly path?: string;
+  readonly headers?: Readonly<Record<string, string | readonly string[]>>;
+  /** Sends the body as a CloudEvent. By default its source is `/cdk8s-fn/invoke` and its id is random. */
+  readonly event?: { readonly type: string; readonly source?: string; readonly id?: string };
+  /** Calls the function as this HTTP trigger of it does, so that its route and its parameters apply. */
+  readonly trigger?: string;
+  /**
+   * Whether to wait until a Job has finished.
+   * @default true
+   */
+  readonly wait?: boolean;
+  /**
+   * How long to wait for the answer or the Job.
+   * @default 300000
+   */
+  readonly timeoutMs?: number;
+  /** Receives the answer's body as it arrives. The result's `body` is then empty. */
+  readonly onData?: (chunk: Uint8Array) => void;
+  /** Receives what a Job writes. */
+  readonly onLog?: (line: LogLine) => void;
+}
+
+export interface ChangeOptions {
+  /**
+   * Called before the write with what is about to be done, in words, unless there is nothing to do.
+   * @default - go ahead
+   */
+  readonly confirm?: (change: string) => boolean | Promise<boolean>;
+}
+
+export interface RestartOptions extends FunctionOptions, ChangeOptions {
+  /**
+   * Whether to wait until the new pods are ready.
+   * @default true
+   */
+  readonly wait?: boolean;
+  /**
+   * @default 300000
+   */
+  readonly timeoutMs?: number;
+}
+
+export interface ScaleOptions extends RestartOptions {
+  readonly replicas: number;
+}
+
+export type ListSecretsOptions = Omit<NamespaceOptions, 'release'>;
+
+export interface SetSecretOptions extends ListSecretsOptions, ChangeOptions {
+  readonly name: string;
+  /** By key. The Secret's other keys are kept. */
+  readonly values: Readonly<Record<string, string | Uint8Array>>;
+  readonly createNamespace?: boolean;
+}
+
+export interface DeleteSecretOptions extends ListSecretsOptions, ChangeOptions {
+  readonly name: string;
+  /**
+   * @default - the whole Secret
+   */
+  readonly key?: string;
+  /** Deletes it even though a function refers to it. */
+  readonly force?: boolean;
+}

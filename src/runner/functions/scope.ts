@@ -11,6 +11,8 @@ import { DNS_LABEL } from '../input/shape';
 import { ApplySet, recordName } from '../record/membership';
 import type { ReleaseRef, RunnerEvent } from '../types';
 
+const DEFAULT_TIMEOUT_MS = 300_000;
+
 /** What every part of one operation on running functions needs. */
 export interface Scope {
   readonly api: Api;
@@ -54,6 +56,11 @@ export async function* streamInScope<T>(
   }
 }
 
+export function timeoutOf({ timeoutMs = DEFAULT_TIMEOUT_MS }: { readonly timeoutMs?: number }): number {
+  // A timer that is set for longer fires at once.
+  return Math.min(timeoutMs, 2 ** 31 - 1);
+}
+
 /** `in the namespace "shop"`. */
 export function describeScope({ namespaces, release }: Pick<Scope, 'namespaces' | 'release'>): string {
   if (release) return `in the release "${release.name}" of the namespace "${release.namespace}"`;
@@ -81,14 +88,12 @@ async function scopeOf(cluster: Cluster, api: Api, options: NamespaceOptions): P
   checkLabel('namespace', home);
   if (options.release !== undefined) checkLabel('release', options.release);
   const release = options.release === undefined ? undefined : { name: options.release, namespace: home };
-  const others = [
-    ...(options.namespace === undefined ? named : []),
-    ...(release ? await otherNamespacesOf(api, release) : []),
-  ];
+  const ofApp = options.namespace === undefined && named.length > 0 ? named : [home];
+  const ofRelease = release ? [home, ...(await otherNamespacesOf(api, release))] : [];
   return {
     api,
     discovery: new Discovery(api),
-    namespaces: [...new Set([home, ...others])],
+    namespaces: [...new Set([...ofApp, ...ofRelease])],
     release,
     report: (event) => options.onEvent?.(event),
   };

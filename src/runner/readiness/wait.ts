@@ -1,6 +1,7 @@
 import { Diagnosis, PodWatch, hasPods } from './pod-watch';
 import { Verdict, hasOwnRule, verdictOn, withoutStaleProgress } from './rules';
-import type { Api } from '../cluster/api';
+import type { Api, Selector } from '../cluster/api';
+import { denialOf } from '../cluster/denial';
 import { Address, byCollection } from '../cluster/resources';
 import { Mirror } from '../cluster/watch';
 import { sleep } from '../concurrency';
@@ -17,6 +18,8 @@ export interface Awaited {
   /** How many replicas its autoscaler wants at least. */
   readonly minimum?: number;
 }
+
+type Waiter = Pick<Session, 'api' | 'timeoutMs' | 'report'>;
 
 interface Laggard {
   readonly object: LiveObject;
@@ -36,12 +39,17 @@ const DANGLING_MS = 30_000;
 const MAX_LOGS = 3;
 
 /** Waits until all objects are ready, and throws as soon as one of them clearly never will be. */
-export async function waitUntilReady(session: Session, objects: readonly Awaited[]): Promise<void> {
+export function waitUntilReady(session: Session, objects: readonly Awaited[]): Promise<void> {
+  return waitAmong(session, membersOf(session.release), objects);
+}
+
+/** Likewise, for objects that need not be of a release. The selector must match them all. */
+export async function waitAmong(session: Waiter, selector: Selector, objects: readonly Awaited[]): Promise<void> {
   const unready = objects.filter(({ live, minimum }) => verdictOn(live, minimum).state !== 'ready');
   if (unready.length === 0) return;
   const [api, stop] = stoppable(session.api);
   try {
-    await new Wait(session, api, unready).run(objects.length);
+    await new Wait(session, api, selector, unready).run(objects.length);
   } finally {
     stop();
   }
@@ -56,12 +64,13 @@ class Wait {
   private danglingSince?: number;
 
   public constructor(
-    private readonly session: Session,
+    private readonly session: Waiter,
     private readonly api: Api,
+    selector: Selector,
     objects: readonly Awaited[],
   ) {
     for (const { collection, items } of byCollection(objects, ({ address }) => address)) {
-      const mirror = new Mirror(api, collection, membersOf(session.release));
+      const mirror = new Mirror(api, collection, selector);
       mirror.run().catch((error: unknown) => (this.watchFailure ??= error));
       items.forEach((item) => this.remaining.set(item, mirror));
     }
@@ -136,7 +145,7 @@ class Wait {
     const warn = (error: Error): void =>
       this.session.report({
         type: 'warning',
-        message: `A failing pod may go unnoticed until the timeout: ${error.message}`,
+        message: `A failing pod may go unnoticed until the timeout: ${denialOf(error) ?? error.message}`,
       });
     return (
       this.podWatches.get(namespace) ??

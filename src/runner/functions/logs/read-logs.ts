@@ -6,6 +6,7 @@ import { mapConcurrently } from '../../concurrency';
 import { RunnerError, messageOf } from '../../errors';
 import type { LiveObject } from '../../kube/object';
 import type { LogWindow } from '../options';
+import { compareText } from '../order';
 import { PodSet, listPods } from '../pods';
 import type { Scope } from '../scope';
 import type { LogLine } from '../types';
@@ -47,7 +48,7 @@ async function backlogOf(
   });
   if (failures.length > 0 && failures.length === logs.size) throw new RunnerError('cluster', failures[0]);
   failures.forEach((message) => report({ type: 'warning', message }));
-  return parts.flat().sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
+  return parts.flat().sort((a, b) => compareText(a.time, b.time));
 }
 
 function rethrowUnlessLocal(api: Api, error: unknown): void {

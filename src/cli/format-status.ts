@@ -1,0 +1,72 @@
+import { formatTable } from './table';
+import type { FunctionStatus, Health, Status, TriggerStatus, Versions } from '../runner';
+import { printable } from '../runner/text/printable';
+
+interface Item extends Health {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+const PRODUCTS: Readonly<Record<keyof Versions, string>> = {
+  cdk8sFn: 'cdk8s-fn',
+  kubernetes: 'Kubernetes',
+  knativeServing: 'Knative Serving',
+  knativeEventing: 'Knative Eventing',
+  keda: 'KEDA',
+};
+
+export function formatStatus({ versions, functions, hubs, triggers }: Status): string {
+  const hasTwoNamespaces = new Set([...functions, ...hubs, ...triggers].map(({ namespace }) => namespace)).size > 1;
+  const nameOf = ({ name, namespace }: Item): string => (hasTwoNamespaces ? `${namespace}/${name}` : name);
+  const table = <T extends Item>(
+    items: readonly T[],
+    [first, ...rest]: string[],
+    cellsOf: (item: T) => string[],
+  ): string =>
+    items.length === 0
+      ? ''
+      : formatTable([
+          [first, 'READY', ...rest],
+          ...items.map((item) => [nameOf(item), item.ready ? 'yes' : 'no', ...cellsOf(item)]),
+        ]);
+  const problems = (noun: string, item: Item): string =>
+    item.ready ? '' : printable([`The ${noun} ${nameOf(item)} is not ready:`, ...item.problems].join('\n  '));
+
+  return [
+    table(functions, ['FUNCTION', 'PODS', 'RUNTIME', 'IMAGE', 'RELEASE', 'ADDRESS'], functionCells),
+    table(hubs, ['HUB', 'KIND', 'ADDRESS'], ({ kind, url = '-' }) => [kind, url]),
+    table(triggers, ['TRIGGER', 'KIND', 'SOURCE', 'TARGET'], triggerCells),
+    ...functions.map((item) => problems(item.kind === 'job' ? 'job function' : 'function', item)),
+    ...hubs.map((item) => problems(item.kind, item)),
+    ...triggers.map((item) => problems('trigger', item)),
+    printable(versionsLine(versions)),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** The URLs of its triggers are in their own table. */
+function functionCells(item: FunctionStatus): string[] {
+  const { runtime, image, release, urls } = item;
+  return [podsOf(item), runtime, image.replace(/(@sha256:.{12}).*/, '$1'), release?.name ?? '-', urls.at(-1) ?? '-'];
+}
+
+function podsOf({ replicas, autoscaler, lastRun }: FunctionStatus): string {
+  if (!replicas) return lastRun ? `job, ${lastRun.status}` : 'job';
+  const range = autoscaler ? ` (${autoscaler.kind} ${autoscaler.min}-${autoscaler.max ?? ''})` : '';
+  return `${replicas.ready}/${replicas.wanted}${range}`;
+}
+
+function triggerCells({ kind, source, targets }: TriggerStatus): string[] {
+  const total = targets.reduce((sum, { weight = 0 }) => sum + weight, 0);
+  const share = (weight?: number): string =>
+    weight === undefined ? '' : ` ${Math.round((100 * weight) / (total || 1))}%`;
+  return [kind, source, targets.map(({ name, weight }) => name + share(weight)).join(', ')];
+}
+
+function versionsLine(versions: Versions): string {
+  const products = Object.entries(PRODUCTS).map(([key, name]) => ({ name, version: versions[key as keyof Versions] }));
+  const present = products.filter(({ version }) => version).map(({ name, version }) => `${name} ${version}`);
+  const absent = products.filter(({ version }) => !version).map(({ name }) => name);
+  return `${present.join(', ')}.${absent.length > 0 ? ` Not installed: ${absent.join(', ')}.` : ''}`;
+}

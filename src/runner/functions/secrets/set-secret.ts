@@ -1,0 +1,91 @@
+import { assertStandalone, dataOf, secretAddress } from './standalone';
+import { findSecretUsers } from './users';
+import type { Api } from '../../cluster/api';
+import { ApiError, tolerate } from '../../cluster/api-error';
+import type { Cluster } from '../../cluster/connect';
+import { denialOf } from '../../cluster/denial';
+import { Address, Builtin } from '../../cluster/resources';
+import { RunnerError } from '../../errors';
+import { Redactor } from '../../kube/secrets';
+import type { KubeObject } from '../../types';
+import type { SetSecretOptions } from '../options';
+import { inScope } from '../scope';
+import type { SecretResult } from '../types';
+
+const KEY = /^(?!\.$|\.\.)[-\w.]{1,253}$/;
+const MAX_BYTES = 1024 * 1024;
+
+/** Creates a Secret that belongs to no release, or sets some keys of one. */
+export function setSecret(cluster: Cluster, options: SetSecretOptions): Promise<SecretResult> {
+  return inScope(cluster, { ...options, release: undefined }, async (scope) => {
+    const address = secretAddress(scope, options.name);
+    const { name, namespace } = address;
+    const data = encode(options.values);
+    const existing = await scope.api.get(address);
+    if (existing) assertStandalone(existing);
+    const before = dataOf(existing);
+    const usedBy = (await findSecretUsers(scope))(address);
+    const result = (status: SecretResult['status'], after: object): SecretResult => ({
+      status,
+      name,
+      namespace,
+      keys: Object.keys(after).sort(),
+      usedBy,
+    });
+
+    const changed = Object.keys(data).filter((key) => data[key] !== before[key]);
+    if (changed.length === 0) return result('unchanged', before);
+    const verb = changed.some((key) => Object.hasOwn(before, key)) ? 'Overwrite' : 'Set';
+    const change = `${verb} ${changed.join(', ')} of the Secret "${name}" in the namespace "${namespace}"`;
+    if (!((await options.confirm?.(change)) ?? true)) return result('declined', before);
+
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data };
+    const write = existing
+      ? scope.api.mergePatch(address, { data })
+      : create(scope.api, address, secret, options.createNamespace);
+    await write.catch((error: unknown) => {
+      if (!(error instanceof ApiError) || denialOf(error)) throw error;
+      // An admission rule may quote what it refuses.
+      const redactor = new Redactor(address);
+      redactor.learn(secret);
+      throw new RunnerError('cluster', `The Secret "${name}" was refused: ${redactor.redact(error.message)}`);
+    });
+    return result('changed', { ...before, ...data });
+  });
+}
+
+function encode(values: SetSecretOptions['values']): Record<string, string> {
+  const entries = Object.entries(values ?? {}).map(([key, value]) => {
+    if (!KEY.test(key)) {
+      throw new RunnerError(
+        'input',
+        'A key is up to 253 letters, digits, "-", "_" and ".", and does not start with "..".',
+      );
+    }
+    if (typeof value !== 'string' && !ArrayBuffer.isView(value)) {
+      throw new RunnerError('input', `The value of "${key}" must be a string or bytes.`);
+    }
+    return [key, Buffer.from(value)] as const;
+  });
+  if (entries.length === 0) throw new RunnerError('input', 'There is no value to set. Give at least one key.');
+  if (entries.reduce((bytes, [, value]) => bytes + value.length, 0) > MAX_BYTES) {
+    throw new RunnerError('input', 'The values are larger than the 1 MiB that a Secret holds. Use several Secrets.');
+  }
+  return Object.fromEntries(entries.map(([key, value]) => [key, value.toString('base64')]));
+}
+
+/** A Secret is often needed before the first apply, and so before its namespace exists. */
+async function create(api: Api, address: Address, secret: KubeObject, createNamespace = false): Promise<void> {
+  try {
+    await api.create(address, secret);
+  } catch (error) {
+    const name = error instanceof ApiError && error.missingNamespace;
+    if (!name) throw error;
+    if (!createNamespace) {
+      throw new RunnerError('input', `The namespace "${name}" does not exist. Check -n, or pass --create-namespace.`);
+    }
+    const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+    await api.create({ resource: Builtin.NAMESPACE }, namespace).catch(tolerate(409));
+    await api.create(address, secret);
+  }
+}

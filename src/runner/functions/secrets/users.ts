@@ -1,0 +1,47 @@
+import type { PodSpec } from '../../../topology';
+import { listAt } from '../../kube/object';
+import type { Scope } from '../scope';
+import { WORKLOADS, survey, topologyOf } from '../survey';
+
+interface Reference {
+  readonly secret?: string;
+  /** The keys that it asks for by name. */
+  readonly keys: readonly string[];
+}
+
+/** The names of the functions that refer to a Secret, or to one key of it by name. */
+export type SecretUsers = (secret: { readonly name: string; readonly namespace?: string }, key?: string) => string[];
+
+export async function findSecretUsers(scope: Scope): Promise<SecretUsers> {
+  const { functions } = topologyOf(
+    await survey(scope, WORKLOADS, 'It is not known of all functions which Secrets they use.'),
+  );
+  return ({ name, namespace }, key) =>
+    functions
+      .filter((node) => node.namespace === namespace)
+      .filter(({ pod }) =>
+        referencesOf(pod).some(({ secret, keys }) => secret === name && (key === undefined || keys.includes(key))),
+      )
+      .map((node) => node.name)
+      .sort();
+}
+
+function referencesOf(pod: PodSpec): Reference[] {
+  const keysOf = (items: readonly { readonly key: string }[] = []): string[] => items.map(({ key }) => key);
+  return [
+    ...pod.containers.flatMap(({ env = [], envFrom = [] }) => [
+      ...env
+        .flatMap(({ valueFrom }) => valueFrom?.secretKeyRef ?? [])
+        .map(({ name, key }) => ({ secret: name, keys: [key] })),
+      ...envFrom.map(({ secretRef }) => ({ secret: secretRef?.name, keys: [] })),
+    ]),
+    ...(pod.volumes ?? []).flatMap(({ secret, projected }) => [
+      { secret: secret?.secretName, keys: keysOf(secret?.items) },
+      ...(projected?.sources ?? []).map((source) => ({
+        secret: source.secret?.name,
+        keys: keysOf(source.secret?.items),
+      })),
+    ]),
+    ...listAt<{ name: string }>(pod, 'imagePullSecrets').map(({ name }) => ({ secret: name, keys: [] })),
+  ];
+}
