@@ -40,6 +40,14 @@ test.each<[string[], object, number, string]>([
   [['destroy', '--release', 'app'], {}, 1, 'Pass --yes'],
   [['apply', ...FILE, '--timeout', '30'], {}, 1, 'with its unit'],
   [['rollback', 'last'], {}, 1, 'Give a number'],
+  [['logs', 'fn', '-f', '-p'], {}, 1, 'cannot be used with'],
+  [['logs', 'fn', '-n', 'My Space'], {}, 1, '"My Space" cannot be the name of a namespace'],
+  [['scale', 'fn', '1.5', '--yes'], {}, 1, 'Give a whole number'],
+  [['restart', 'fn'], {}, 1, 'Pass --yes'],
+  [['invoke', 'fn', '-H', 'secret'], {}, 1, 'Give each header with a colon'],
+  [['invoke', 'fn', '-f', 'none'], {}, 1, 'Cannot read none: it does not exist'],
+  [['invoke', 'fn'], { 'package.json': { 'cdk8s-fn': { contexts: [] } } }, 1, 'may not be written to'],
+  [['secret', 'set', 'db', 'key', '--yes'], {}, 1, 'No value was given'],
   [['aply'], {}, 1, 'Did you mean apply?'],
   [
     ['apply', ...FILE, '--yes'],
@@ -86,12 +94,13 @@ test('a pin holds in the folders below it', async () => {
   );
 });
 
-test('the manual has every flag, and no other', async () => {
+test.each([
+  ['cli', ['', 'diff', 'apply', 'destroy', 'history', 'rollback']],
+  ['operate', ['list', 'status', 'logs', 'invoke', 'scale', 'restart', 'secret set', 'secret list', 'secret delete']],
+])('docs/%s.md has every flag of its commands, and no other', async (page, commands) => {
   const flagsIn = (text: string) => [...new Set(text.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
-  const helps = await Promise.all(
-    [[], ['diff'], ['apply'], ['destroy'], ['history'], ['rollback']].map((command) => runCli([...command, '--help'])),
-  );
-  expect(flagsIn(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8'))).toEqual(
+  const helps = await Promise.all(commands.map((command) => runCli(`${command} --help`.trim().split(' '))));
+  expect(flagsIn(readFileSync(join(ROOT, `docs/${page}.md`), 'utf8'))).toEqual(
     flagsIn(helps.map(({ stdout }) => stdout).join()),
   );
 });

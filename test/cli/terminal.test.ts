@@ -6,6 +6,29 @@ function open(isTTY: boolean) {
   return { stdin, terminal: new Terminal(stdin as any, stderr as any), written: (): string => stderr.read() ?? '' };
 }
 
+describe('a hidden question', () => {
+  const ask = (keys: string) => {
+    const { stdin, terminal, written } = open(true);
+    const answer = terminal.askHidden('Value:', new AbortController().signal);
+    stdin.write(keys);
+    return { answer, written };
+  };
+
+  test.each([
+    [' sesamx\x7fe \r', ' sesame '],
+    ['sesame\x03', ''],
+    ['\x04', ''],
+  ])('answered with %j gives %j, and shows none of it', async (keys, expected) => {
+    const { answer, written } = ask(keys);
+    expect(await answer).toBe(expected);
+    expect(written()).toBe('Value: \n');
+  });
+
+  test.each(['one\rtwo\r', 'one\rtwo'])('does not cut %j short', async (keys) => {
+    await expect(ask(keys).answer).rejects.toThrow('Several lines were pasted');
+  });
+});
+
 describe('a question', () => {
   test.each([
     ['y\r', true],

@@ -6,7 +6,7 @@ import { Yaml } from 'cdk8s';
 import { attempt, ROOT, run, RunOptions } from '../support/run';
 import { Define, synth } from '../support/synth';
 
-const env = { KUBECONFIG: process.env.E2E_KUBECONFIG, NO_COLOR: '1' };
+export const env = { KUBECONFIG: process.env.E2E_KUBECONFIG, NO_COLOR: '1' };
 const CLI = join(ROOT, 'dist/cli/main.js');
 const [gatewayNamespace, gatewayName] = (process.env.E2E_GATEWAY ?? 'default/gateway').split('/');
 export const GATEWAY = { namespace: gatewayNamespace, name: gatewayName };

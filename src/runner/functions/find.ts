@@ -75,19 +75,19 @@ export async function findTarget(place: Place, given: string, kinds: readonly Ta
   const prefix = kinds.find((kind) => given.startsWith(`${kind}/`));
   const name = prefix ? given.slice(prefix.length + 1) : given;
   const forms = FORMS.filter(({ kind }) => (prefix ? kind === prefix : kinds.includes(kind)));
-  const { targets, denial } = DNS_LABEL.test(name) ? await search(place, forms, name) : { targets: [] };
+  const { targets, denials } = DNS_LABEL.test(name) ? await search(place, forms, name) : { targets: [], denials: [] };
   // A schedule may well be named after what it calls.
   const found = targets.filter(({ kind }) => kind !== 'schedule' || targets.every((other) => other.kind === kind));
   if (found.length === 1) return found[0];
   if (found.length > 1) throw ambiguity(found);
-  throw await absence(place, name, prefix ? [prefix] : kinds, denial);
+  throw await absence(place, name, prefix ? [prefix] : kinds, denials);
 }
 
 async function search(
   place: Place,
   forms: readonly Form[],
   name?: string,
-): Promise<{ targets: Target[]; denial?: string }> {
+): Promise<{ targets: Target[]; denials: string[] }> {
   const lookups = place.namespaces.flatMap((namespace) => forms.map((form) => lookUp(place, namespace, form, name)));
   const results = await Promise.allSettled(lookups);
   const failures = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
@@ -97,7 +97,7 @@ async function search(
     const key = `${target.kind}/${target.namespace}/${target.name}`;
     if (!targets.has(key)) targets.set(key, target);
   }
-  return { targets: [...targets.values()], denial: denialOf(failures[0]) };
+  return { targets: [...targets.values()], denials: [...new Set(failures.flatMap((failure) => denialOf(failure) ?? []))] };
 }
 
 /** The targets of one form with a name, or all of them. */
@@ -135,7 +135,7 @@ async function absence(
   place: Place,
   name: string,
   kinds: readonly TargetKind[],
-  denial?: string,
+  denials: readonly string[],
 ): Promise<RunnerError> {
   const { targets } = await search(place, FORMS);
   const namesake = targets.find((target) => target.name === name && !kinds.includes(target.kind));
@@ -143,7 +143,10 @@ async function absence(
   const names = targets.filter(({ kind }) => kinds.includes(kind)).map((target) => target.name);
   const hint = namesake ? `That is a ${nounOf(namesake.kind)}, which this command is not for.` : suggest(name, names);
   const missing = `${wanted} "${name}" ${describeScope(place)}.`;
-  if (denial) return new RunnerError('cluster', [`Cannot find the ${missing}`, denial, hint].filter(Boolean).join(' '));
+  if (denials.length > 0) {
+    const lead = [`Cannot find the ${missing}`, hint, 'It may be of a kind that cannot be read:'].filter(Boolean).join(' ');
+    return new RunnerError('cluster', [lead, ...denials].join('\n  '));
+  }
   return new RunnerError(
     'input',
     `There is no ${missing} ${hint ?? 'Check -n and --context, and that the app has been applied.'}`,
