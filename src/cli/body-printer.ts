@@ -32,7 +32,8 @@ export class BodyPrinter {
 
   public end(): void {
     if (this.isLineOpen) this.stdout.write('\n');
-    if (this.isBinary)
+    if (this.isBinary) {
       this.terminal.info(`The answer is ${this.bytes} bytes that are not text. Redirect it to a file.`);
+    }
   }
 }

@@ -43,8 +43,9 @@ async function readTyped(key: string, terminal: Terminal, signal: AbortSignal): 
     ? Buffer.from(await terminal.askHidden(`Value of ${key}:`, signal))
     : withoutLineEnd(await readBytes('-', MAX_MIB, signal));
   // A command that fails before the pipe must not blank a password.
-  if (value.length === 0)
+  if (value.length === 0) {
     throw new UsageError('No value was given, and nothing was changed. For an empty one, use --from-file.');
+  }
   return value;
 }
 

@@ -107,8 +107,9 @@ export class Terminal {
     });
     await once(prompt, 'close');
     this.stderr.write('\n');
-    if (isCut)
+    if (isCut) {
       throw new UsageError('Several lines were pasted, and a prompt takes one. Pipe the value, or give a file.');
+    }
     return lines[0] ?? '';
   }
 

@@ -162,8 +162,7 @@ describe('side by side', () => {
   test.concurrent(
     'logs --follow goes on across a crash and a rollout, and --previous has what came before',
     async () => {
-      const say = (word: string) =>
-        eventually(() => succeed(['invoke', 'fragile', '-d', word]));
+      const say = (word: string) => eventually(() => succeed(['invoke', 'fragile', '-d', word]));
       await say('old');
       const { child, result } = startCli(
         ['logs', 'fragile', '-n', namespace, '--follow', '--tail', '1', '-o', 'json'],

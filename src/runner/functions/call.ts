@@ -6,8 +6,8 @@ import { PodPort, PodRequest, PodResponse, requestPod } from '../cluster/pod-req
 import { RunnerError } from '../errors';
 import { Kind, isKind } from '../kube/kinds';
 import { LiveObject, at } from '../kube/object';
-import { symptomOf } from '../readiness/symptoms';
 import { verdictOn } from '../readiness/rules';
+import { symptomOf } from '../readiness/symptoms';
 
 export interface Call extends PodRequest {
   /** Sends it where a function's HTTP triggers do, so that its routes apply. Give their host in `headers`. */

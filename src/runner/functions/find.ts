@@ -97,7 +97,10 @@ async function search(
     const key = `${target.kind}/${target.namespace}/${target.name}`;
     if (!targets.has(key)) targets.set(key, target);
   }
-  return { targets: [...targets.values()], denials: [...new Set(failures.flatMap((failure) => denialOf(failure) ?? []))] };
+  return {
+    targets: [...targets.values()],
+    denials: [...new Set(failures.flatMap((failure) => denialOf(failure) ?? []))],
+  };
 }
 
 /** The targets of one form with a name, or all of them. */
@@ -144,7 +147,9 @@ async function absence(
   const hint = namesake ? `That is a ${nounOf(namesake.kind)}, which this command is not for.` : suggest(name, names);
   const missing = `${wanted} "${name}" ${describeScope(place)}.`;
   if (denials.length > 0) {
-    const lead = [`Cannot find the ${missing}`, hint, 'It may be of a kind that cannot be read:'].filter(Boolean).join(' ');
+    const lead = [`Cannot find the ${missing}`, hint, 'It may be of a kind that cannot be read:']
+      .filter(Boolean)
+      .join(' ');
     return new RunnerError('cluster', [lead, ...denials].join('\n  '));
   }
   return new RunnerError(

@@ -143,8 +143,9 @@ test('a restart is no change to the next plan, and a later apply does not restar
   const templates = () => Promise.all(workloads.map(async (workload) => (await box.get(workload)).spec.template));
   await Promise.all(workloads.map(({ metadata }) => restart(box.cluster, named(metadata.name))));
   const restarted = await templates();
-  for (const { metadata } of restarted)
+  for (const { metadata } of restarted) {
     expect(metadata.annotations).toHaveProperty(['kubectl.kubernetes.io/restartedAt']);
+  }
   expect(actionsOf(await box.diff(app.objects))).toEqual([]);
 
   const relabelled = (item: any) => withMetadata(item, { labels: { ...item.metadata.labels, team: 'a' } });
@@ -204,8 +205,8 @@ describe('a Secret', () => {
 describe('the permissions in the manual', () => {
   const next = { replicas: 1 };
   const readLog = async (cluster: runner.Cluster) => {
-    node.logs.set('plain-1', (response) => response.end());
-    for await (const _ of logs(cluster, named('plain')));
+    node.logs.set('plain-1', (response) => response.end('2030-01-01T00:00:00Z hello\n'));
+    expect((await logs(cluster, named('plain'))[Symbol.asyncIterator]().next()).value).toMatchObject({ text: 'hello' });
   };
   const withSecret =
     (action: (cluster: runner.Cluster, name: string) => Promise<unknown>) => async (cluster: runner.Cluster) =>

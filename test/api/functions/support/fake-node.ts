@@ -69,7 +69,7 @@ function parse(request: IncomingMessage) {
 function forward(socket: WebSocket, upgrade: IncomingMessage): void {
   const { pod, query } = parse(upgrade);
   const port = Number(query.get('port'));
-  for (const channel of [0, 1]) socket.send(Buffer.of(channel, port & 0xff, port >> 8));
+  for (const channel of [0, 1]) socket.send(Buffer.of(channel, port % 256, Math.floor(port / 256)));
   const connection = new Duplex({
     read() {},
     write: (chunk, _, done) => socket.send(Buffer.concat([Buffer.of(0), chunk]), () => done()),
