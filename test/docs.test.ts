@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as library from '../src';
 import { codeBlocks, readmeApp } from './support/markdown';
+import { projectWith } from './support/project';
 import { attempt, ROOT } from './support/run';
-import { errorsOf, fn, folderWith } from './support/synth';
+import { errorsOf, fn } from './support/synth';
 import { WARNING_IDS } from '../src/core/warning-id';
 
 // The samples of handlers.md and runner.md are tested with the runtimes and the runner.
@@ -28,13 +29,6 @@ const PROGRAM = `
       }`,
     )
     .join('\n')}`;
-
-function projectWith(files: Record<string, string>): string {
-  const outer = folderWith(Object.fromEntries(Object.entries(files).map(([path, text]) => [`app/${path}`, text])));
-  symlinkSync(join(ROOT, 'node_modules'), join(outer, 'node_modules'), 'junction');
-  symlinkSync(join(ROOT, 'examples/node_modules'), join(outer, 'app/node_modules'), 'junction');
-  return join(outer, 'app');
-}
 
 const cwd = projectWith({
   ...readmeApp(),

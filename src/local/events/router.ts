@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { type CloudEvent, eventIn, toBinaryMessage, toStructuredMessage } from './cloud-event';
 import type { Courier, Result } from './courier';
 import { passesFilters } from './filter';
@@ -96,7 +97,8 @@ export class EventRouter {
     }
     const event = { ...arrived, hopsLeft };
     const links = this.linksOf(hub, event);
-    for (const link of links) this.app.activity.add(this.follow(link, event));
+    // In a later turn, as a loop of hubs would otherwise leave no turn for anything else.
+    for (const link of links) this.app.activity.add(setImmediate().then(() => this.follow(link, event)));
     const problem = links.length === 0 ? 'no trigger takes it' : undefined;
     return { succeeded: true, answer: ACCEPTED, problem };
   }

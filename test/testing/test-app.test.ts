@@ -1,0 +1,104 @@
+import { Channel, Code, Function, Runtime, Source, Target, Trigger } from '../../src';
+import { Fake, TestApp } from '../../src/testing';
+import { appOf, inline, start } from '../local/support';
+import { Define, fn, IMAGE, job } from '../support/synth';
+
+const shop: Define = (chart) => {
+  const orders = new Channel(chart, 'orders');
+  const checkout = new Function(chart, 'checkout', IMAGE);
+  orders.grantPublish(checkout);
+  new Trigger(chart, 'api', { source: Source.http({ host: 'shop.example.com' }), target: checkout });
+  new Trigger(chart, 'on-order', {
+    source: Source.channel(orders),
+    target: fn(chart, 'invoice', { replyType: 'invoiced' }),
+    replyTo: Target.fromUrl('https://hooks.example.com/billing?key=1'),
+  });
+};
+const checkout: Fake = ({ data }, { publish, log }) => {
+  log.info('ordering', { data });
+  return publish('orders', { type: 'ordered', data });
+};
+
+test('fakes take the place of an image, a handler and an address, and can publish, reply and log', async () => {
+  const hook = jest.fn();
+  const app = await start(shop, { fakes: { checkout, invoice: ({ data }) => [data], 'hooks.example.com': hook } });
+  const { status, deliveries, logs } = await app.request('/', { body: 'tea' });
+  expect(status).toBe(204);
+  expect(deliveries).toMatchObject([
+    { from: 'checkout', to: 'orders', trigger: undefined, event: { source: '/functions/checkout', data: 'tea' } },
+    { from: 'orders', to: 'invoice', trigger: 'on-order', role: 'event', status: 200 },
+    { from: 'invoice', to: 'hooks.example.com', role: 'reply', event: { type: 'invoiced', data: ['tea'] } },
+  ]);
+  expect(hook.mock.calls[0][0].http).toMatchObject({ path: '/billing', query: { key: '1' } });
+  expect(logs).toEqual([{ function: 'checkout', level: 'info', message: 'ordering', fields: { data: 'tea' } }]);
+});
+
+test('what cannot run fails the call that reaches it, and the app carries on', async () => {
+  const app = await start(shop);
+  await expect(app.request('/')).rejects.toThrow(/^checkout is an image.*fakes: \{ "checkout": handler \}/);
+  await expect(app.send('orders', { type: 'ordered' })).rejects.toThrow('hooks.example.com is outside the app, and is not called');
+  expect(await app.request('/function/invoice')).toMatchObject({ status: 200, body: 1, deliveries: [] });
+});
+
+test('an `expect` that fails in a fake fails the call, and any other throw is a 500', async () => {
+  const app = await start(shop, {
+    fakes: { checkout: ({ data }) => expect(data).toBe('tea'), invoice: () => Promise.reject(new Error('down')) },
+  });
+  await expect(app.request('/', { body: 'coffee' })).rejects.toThrow(/Expected.*tea/);
+  const { deliveries, logs } = await app.send('invoice', { type: 'ordered' });
+  expect(deliveries).toMatchObject([{ from: 'test', status: 500, attempts: 1 }]);
+  expect(logs).toMatchObject([{ level: 'error', fields: { error: { message: 'down' } } }]);
+});
+
+test("calls made at once each get their own deliveries, under jest's fake timers too", async () => {
+  const invoice = () => new Response(null, { status: 503 });
+  const app = await start(shop, { fakes: { checkout, invoice } });
+  jest.useFakeTimers();
+  try {
+    const responses = await Promise.all(['a', 'b'].map((body) => app.request('/', { body })));
+    expect(responses.map(({ deliveries }) => deliveries.map(({ event, attempts }) => [event.data, attempts]))).toEqual(
+      ['a', 'b'].map((data) => [[data, 1], [data, 11]]),
+    );
+  } finally {
+    jest.useRealTimers();
+  }
+});
+
+test('a loop with no end fails, rather than spin', async () => {
+  const app = await start((chart) => {
+    const [first, second] = ['first', 'second'].map((id) => new Channel(chart, id));
+    new Trigger(chart, 'there', { source: Source.channel(first), target: second, allowLoop: true });
+    new Trigger(chart, 'back', { source: Source.channel(second), target: first });
+  });
+  await expect(app.send('first', { type: 'again' })).rejects.toThrow(/not idle after 5000 deliveries, the last of again/);
+});
+
+test('a script is a job that only a fake can run', async () => {
+  const define: Define = (chart) => {
+    const target = job(chart, 'backup', { code: Code.fromInline('exit 1'), runtime: Runtime.shell({ image: 'busybox:1' }) });
+    new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: { full: true } }), target });
+  };
+  await expect((await start(define)).fire('nightly')).rejects.toThrow('backup is a script in an image');
+  const backup = jest.fn();
+  expect((await (await start(define, { fakes: { backup } })).fire('nightly')).deliveries).toMatchObject([{ succeeded: true }]);
+  expect(backup.mock.calls[0][0].data).toEqual({ full: true });
+});
+
+test('mistakes name their fix', async () => {
+  const twins: Define = (chart) => [new Channel(chart, 'orders'), fn(chart, 'handler', { name: 'orders', code: inline('() => 1') })];
+  const app = await start(twins);
+  await expect(app.send('orders', { type: 'x' })).rejects.toThrow('Say which: channel/orders or function/orders.');
+  expect((await app.send('channel/orders', { type: 'x' })).deliveries).toHaveLength(1);
+  await expect(app.send('channel/orders', {} as any)).rejects.toThrow('An event needs a type');
+  await expect(app.fire('nightly')).rejects.toThrow('no schedule or ping named "nightly". It has none.');
+  await expect(app.request('checkout')).rejects.toThrow('needs a path such as "/checkout"');
+  await app.stop();
+  await expect(app.request('/')).rejects.toThrow('has been stopped');
+
+  const chart = appOf(twins);
+  await expect(TestApp.start(chart, { fakes: { order: jest.fn() } })).rejects.toThrow('a fake for "order", but the app has orders.');
+  await expect(TestApp.start(chart, { fakes: { orders: 1 as any } })).rejects.toThrow('must be a function');
+  await expect(TestApp.start(chart, { fake: {} } as any)).rejects.toThrow('no option "fake"');
+  await expect(TestApp.start(undefined as any)).rejects.toThrow('takes a Chart or an App');
+  await expect(TestApp.start(appOf((scope) => fn(scope, 'fn', { maxConcurrency: 0 })))).rejects.toThrow('[app/fn]');
+});
