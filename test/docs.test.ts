@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import * as library from '../src';
 import { codeBlocks, readmeApp } from './support/markdown';
 import { projectWith } from './support/project';
-import { attempt, ROOT } from './support/run';
+import { attempt, ROOT, run } from './support/run';
 import { errorsOf, fn } from './support/synth';
 import { WARNING_IDS } from '../src/core/warning-id';
 
+const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
 // The samples of handlers.md and runner.md are tested with the runtimes and the runner.
 const CONSTRUCT_PAGES = ['functions', 'code', 'scaling', 'triggers', 'http', 'events', 'synth', 'clusters'];
 const samples = CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts'));
@@ -33,14 +34,16 @@ const PROGRAM = `
 const cwd = projectWith({
   ...readmeApp(),
   'samples.ts': PROGRAM,
+  'stages.ts': codeBlocks('docs/ci.md', 'ts')[0],
+  'orders.test.ts': codeBlocks('docs/testing.md', 'ts')[0].replace('./chart', join(ROOT, 'examples/orders/chart')),
   'functions/prices.ts': 'export const handler = () => 1;',
   'functions/resize.ts': 'export { default as handler } from "sharp";',
   'functions/pages/src/render.ts': 'export const render = () => 1;',
 });
 
 test('the samples type-check', async () => {
-  const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--types', 'node'];
-  const files = ['samples.ts', ...Object.keys(readmeApp())];
+  const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node16', '--types', 'node,jest'];
+  const files = ['samples.ts', 'stages.ts', 'orders.test.ts', ...Object.keys(readmeApp())];
   const result = await attempt(process.execPath, [require.resolve('typescript/bin/tsc'), ...flags, ...files], { cwd });
   expect(result).toMatchObject({ status: 0, stdout: '' });
 });
@@ -52,6 +55,29 @@ test('the samples synthesize with no warning', async () => {
     stdout: 'synthesized\n'.repeat(samples.length),
     stderr: '',
   });
+});
+
+test('the stages synthesize to the file that is named', async () => {
+  expect(await attempt(process.execPath, ['--import', 'tsx', 'stages.ts'], { cwd })).toMatchObject({ status: 0, stderr: '' });
+  expect(readFileSync(join(cwd, 'dist/production.k8s.yaml'), 'utf8')).toContain('namespace: shop-production');
+});
+
+test('the sample tests pass', async () => {
+  const config = JSON.stringify({ rootDir: cwd, transform: { '\\.ts$': '@swc/jest' } });
+  const args = [require.resolve('jest/bin/jest'), '--config', config, '--ci=false', '--runInBand'];
+  const { status, stderr } = await attempt(process.execPath, args, { cwd });
+  expect([status, stderr]).toEqual([0, expect.stringMatching(/Tests: +3 passed/)]);
+});
+
+test('every command that is shown has the flags that it is shown with', async () => {
+  const blocks = PAGES.flatMap((page) => [...codeBlocks(page, 'sh'), ...codeBlocks(page, 'yaml')]);
+  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn (secret [a-z]+|[a-z]+)([^#|>\n]*)/g)];
+  expect(calls.length).toBeGreaterThan(10);
+  for (const command of new Set(calls.map(([, name]) => name))) {
+    const help = await run(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...command.split(' '), '--help']);
+    const shown = calls.filter(([, name]) => name === command).flatMap(([, , rest]) => rest.match(/(?<= )--?[a-z][a-z-]*/gi) ?? []);
+    expect(help.split(/[\s,]+/)).toEqual(expect.arrayContaining([...command.split(' '), ...shown]));
+  }
 });
 
 test('the errors shown are the real ones', () => {
@@ -69,7 +95,6 @@ test('every warning is listed', () => {
 });
 
 test('every link leads to a file, and to a heading in it', () => {
-  const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
   const anchorsOf = (path: string) =>
     [...readFileSync(path, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, title]) =>
       title
@@ -77,7 +102,7 @@ test('every link leads to a file, and to a heading in it', () => {
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-  const broken = pages.flatMap((page) =>
+  const broken = PAGES.flatMap((page) =>
     [...readFileSync(join(ROOT, page), 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]+))?\)/g)]
       .filter(([, file, anchor]) => {
         const path = file === '' ? join(ROOT, page) : join(ROOT, dirname(page), file);

@@ -7,13 +7,13 @@ export function describeFilters({ filters, attributes }: BrokerTrigger): string 
 
 function describe({ exact, prefix, suffix, all, any, not, cesql }: FilterSpec, isNested: boolean): string {
   if (not) return `not (${describe(not, false)})`;
-  const matches = (values: Attributes = {}, before: string = '', after: string = ''): string[] =>
-    Object.entries(values).map(([name, value]) => `${name} = ${before}${value}${after}`);
+  const matches = (relation: string, values: Attributes = {}): string[] =>
+    Object.entries(values).map(([name, value]) => `${name} ${relation} ${value}`);
   const inner = all ?? any ?? [];
   const parts = [
-    ...matches(exact),
-    ...matches(prefix, '', '…'),
-    ...matches(suffix, '…'),
+    ...matches('=', exact),
+    ...matches('starts with', prefix),
+    ...matches('ends with', suffix),
     ...inner.map((part) => describe(part, isNested || inner.length > 1)),
     ...(cesql ? [cesql] : []),
   ];

@@ -23,7 +23,7 @@ export function toMermaid(topology: Topology): string {
 function labelOf(lines: Lines): string {
   const escape = (line: string): string =>
     line.replace(
-      /[^\p{L}\p{N} ,./=?(){}…-]|(?<=^\d*)\.|^-/gu,
+      /[^\p{L}\p{N} ,./=?(){}-]|(?<=^\d*)\.|^-/gu,
       (char) => `#${/\p{C}|\s/u.test(char) ? 32 : char.codePointAt(0)};`,
     );
   return `"${lines.flatMap((line) => (line ? [escape(line)] : [])).join('<br>')}"`;

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { startDev } from '../local/dev-process';
 import { readmeApp } from '../support/markdown';
 import { attempt, ROOT, run } from '../support/run';
 import { folderWith } from '../support/synth';
@@ -17,25 +18,46 @@ const env = {
     .join(':'),
 };
 
-async function newProject(library: string, ...tools: string[]): Promise<string> {
-  const cwd = folderWith({
-    ...readmeApp(),
-    'package.json': '{"name":"shop","private":true}',
-    'cdk8s.yaml': 'language: typescript\napp: node --import tsx main.ts\n',
-  });
-  const packages = [library, ...pinned('cdk8s', 'cdk8s-plus-27', 'constructs', 'tsx', ...tools)];
-  await run('npm', ['install', '--prefer-offline', ...packages], { cwd, env });
-  return cwd;
-}
+const SETTINGS = {
+  'package.json': '{"name":"shop","private":true}',
+  'cdk8s.yaml': 'language: typescript\napp: node --import tsx main.ts\n',
+};
 
 const manifestOf = (cwd: string) => readFileSync(join(cwd, 'dist/shop.k8s.yaml'), 'utf8');
+let starter: string;
 let cwd: string;
 
 beforeAll(async () => {
   const destination = folderWith({});
   await run('npm', ['pack', '--pack-destination', destination], { cwd: ROOT });
-  cwd = await newProject(join(destination, `cdk8s-fn-${version}.tgz`), 'cdk8s-cli', 'typescript', '@types/node');
+  const tarball = join(destination, `cdk8s-fn-${version}.tgz`);
+  starter = folderWith({});
+  const init = ['--yes', '--package', tarball, 'cdk8s-fn', 'init'];
+  await run('npx', init, { cwd: starter, env: { ...env, npm_config_prefer_offline: 'true' } });
+
+  // The README's app, with the packages that `init` installed.
+  cwd = folderWith({ ...readmeApp(), ...SETTINGS });
+  cpSync(join(starter, 'node_modules'), join(cwd, 'node_modules'), { recursive: true, verbatimSymlinks: true });
   await run('npx', ['cdk8s', 'synth', '--no-check-upgrade'], { cwd, env });
+});
+
+describe('the project that `init` makes in an empty folder', () => {
+  test('answers a request under `dev`', async () => {
+    const dev = startDev(starter, { cli: join(starter, 'node_modules/.bin/cdk8s-fn'), env });
+    expect(await dev.call('/hello?name=you')).toEqual({ status: 200, text: '{"message":"Hello, you!"}' });
+    dev.child.kill('SIGINT');
+    expect(await dev.ended).toEqual([0, null]);
+  });
+
+  test('passes its own tests, with the snapshot that it came with', async () => {
+    const { status, stderr } = await attempt('npm', ['test', '--', '--ci'], { cwd: starter, env });
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/Tests: +2 passed.*\nSnapshots: +1 passed/)]);
+  });
+
+  test('type-checks and synthesizes', async () => {
+    expect(await attempt('npx', ['tsc'], { cwd: starter, env })).toMatchObject({ status: 0, stdout: '' });
+    expect(await run('npm', ['run', 'synth', '--', '--no-check-upgrade'], { cwd: starter, env })).toContain('.k8s.yaml');
+  });
 });
 
 describe('from the tarball', () => {
@@ -88,7 +110,8 @@ describe('from the tarball', () => {
       ['--module', 'commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0'],
     ],
   ])('the types of every entry point are whole under the resolution %s', async (_, flags) => {
-    writeFileSync(join(cwd, 'runner.ts'), "export type { Plan } from 'cdk8s-fn/runner';");
+    const imports = "export type { Plan } from 'cdk8s-fn/runner'; export { TestApp } from 'cdk8s-fn/testing';";
+    writeFileSync(join(cwd, 'runner.ts'), imports);
     const files = ['runner.ts', ...Object.keys(readmeApp())];
     const result = await attempt('npx', ['tsc', '--noEmit', '--strict', '--types', 'node', ...flags, ...files], {
       cwd,
@@ -106,7 +129,10 @@ describe('from the tarball', () => {
 });
 
 test('from git, the last commit builds itself, and its library and command work', async () => {
-  const fromGit = await newProject(`git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}`);
+  const fromGit = folderWith({ ...readmeApp(), ...SETTINGS });
+  const library = `git+${pathToFileURL(ROOT).href.replace(/\/$/, '')}`;
+  const packages = [library, ...pinned('cdk8s', 'cdk8s-plus-27', 'constructs', 'tsx')];
+  await run('npm', ['install', '--prefer-offline', ...packages], { cwd: fromGit, env });
   await run('node', ['--import', 'tsx', 'main.ts'], { cwd: fromGit, env });
   expect(manifestOf(fromGit)).toContain('kind: Deployment');
   expect(await run('npx', ['cdk8s-fn', '--help'], { cwd: fromGit, env })).toContain('rollback');

@@ -43,7 +43,7 @@ test('filters, replies, steps, splits, jobs and dead letters are drawn', () => {
     'HTTP -->|"75#37;"| one',
     'HTTP -->|"25#37;"| end',
     'tick --> steps',
-    'bus -->|"type = asked and (a = x… or not (b = …y))"| one',
+    'bus -->|"type = asked and (a starts with x or not (b ends with y))"| one',
     'one -->|"reply<br>done"| bus',
     'one -.->|"dead letter"| hooks.example.com',
     'Kafka --> job',

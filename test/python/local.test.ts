@@ -1,0 +1,44 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Code, Runtime, Source, Trigger } from '../../src';
+import { startDev } from '../local/dev-process';
+import { start } from '../local/support';
+import { projectWith } from '../support/project';
+import { ROOT } from '../support/run';
+import { job } from '../support/synth';
+
+test('examples/sequence runs under dev, through Node and Python', async () => {
+  const dev = startDev(join(ROOT, 'examples/sequence'));
+  const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"email":"A@b.EDU"}' };
+  expect(await dev.call('/', request)).toMatchObject({ status: 202 });
+  await dev.prints(/\[welcome\] welcomed email=a@b.edu score=90/);
+});
+
+test('an edited Python handler is reloaded, and a syntax error leaves the last one answering', async () => {
+  const handler = (body: string) => `def handler(event, context):\n    ${body}\n`;
+  const cwd = projectWith({
+    'cdk8s.yaml': 'app: node main.js',
+    'main.js': `
+      const { App, Chart } = require('cdk8s'), { Code, Function, Runtime } = require('cdk8s-fn'), app = new App();
+      new Function(new Chart(app, 'app'), 'py', { code: Code.fromAsset('py'), runtime: Runtime.PYTHON_3_13 });
+      app.synth();`,
+    'py/handler.py': handler('return "one"'),
+  });
+  const dev = startDev(cwd);
+  expect((await dev.call('/function/py')).text).toBe('one');
+  writeFileSync(join(cwd, 'py/handler.py'), handler('return "two"'));
+  await dev.prints(/Reloaded py/);
+  writeFileSync(join(cwd, 'py/handler.py'), handler('return ('));
+  await dev.prints(/File "handler.py", line 2[^]*SyntaxError[^]*The new py cannot start/);
+  expect(dev.output()).not.toContain('fn_load.py');
+  expect((await dev.call('/function/py')).text).toBe('two');
+});
+
+test('a Python job gets its event', async () => {
+  const app = await start((chart) => {
+    const code = Code.fromInline('def handler(event, context):\n    print(event.data["day"])');
+    const target = job(chart, 'report', { code, runtime: Runtime.PYTHON_3_13 });
+    new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: { day: 'today' } }), target });
+  });
+  expect(await app.fire('nightly')).toMatchObject({ deliveries: [{ succeeded: true }], logs: [{ message: 'today' }, {}] });
+});
