@@ -97,7 +97,8 @@ function namespacesOf({ manifests = [] }: ReleaseOptions): string[] {
   return [...new Set(manifests.flatMap(({ object }) => object.metadata?.namespace || []))];
 }
 
-function identify(cluster: Cluster, options: ReleaseOptions): ReleaseRef {
+/** The release that options name. */
+export function identify(cluster: Cluster, options: ReleaseOptions): ReleaseRef {
   const named = namespacesOf(options);
   const release = {
     name: options.release,

@@ -101,6 +101,8 @@ export interface Revision {
   readonly objects: number;
   /** The revision that this one returned to. */
   readonly rollbackTo?: number;
+  /** Set when a canary made it, by moving a trigger's traffic from one function to another. */
+  readonly canary?: { readonly trigger: string; readonly from: string; readonly to: string };
   /** Why it failed, in one line. */
   readonly error?: string;
 }

@@ -20,6 +20,8 @@ export interface Rollout extends Pick<WriteOptions, 'confirm'> {
   readonly request: PlanRequest;
   readonly provenance: Provenance;
   readonly undoOnFailure: boolean;
+  /** Do not wait for the objects that need no change. */
+  readonly skipsUnchanged?: boolean;
 }
 
 /** Plan, confirm, lock, converge. The lock is not held while a person reads the plan, nor when there is nothing to write. */
@@ -40,7 +42,7 @@ export async function rollOut(session: Session, rollout: Rollout): Promise<Outco
     });
     if (!isApproved) return outcomeOf(attempt, 'declined');
   }
-  await attempt.awaitRest(session);
+  if (!rollout.skipsUnchanged) await attempt.awaitRest(session);
   return outcomeOf(attempt, attempt.work.plan.hasChanges ? 'changed' : 'unchanged');
 }
 

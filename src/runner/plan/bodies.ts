@@ -11,12 +11,14 @@ import {
   withoutReplicas,
 } from '../kube/managed-fields';
 import { FieldSet, LiveObject, ManagedFields, at, withSpec } from '../kube/object';
+import type { Member } from '../record/format';
 import { asMember } from '../record/membership';
 import type { KubeObject, ReleaseRef } from '../types';
 
 // What is sent for an object. Server-side apply removes just the fields that we own and leave out,
 // so some changes need the ownership adjusted first; a dry run cannot do that, and is sent a stand-in.
 
+const AUTOSCALED = '.autoscaled';
 const STRATEGY: FieldPath = ['spec', 'strategy'];
 const ROLLING_UPDATE: FieldSet = {
   'f:spec': { 'f:strategy': { 'f:rollingUpdate': { '.': {}, 'f:maxSurge': {}, 'f:maxUnavailable': {} } } },
@@ -90,7 +92,13 @@ export function proofOf(
 ): { readonly applied: string; readonly fingerprint?: string } {
   const ignoreReplicas = desired.autoscaler !== undefined;
   return {
-    applied: ignoreReplicas ? `${desired.digest}.autoscaled` : desired.digest,
+    applied: ignoreReplicas ? desired.digest + AUTOSCALED : desired.digest,
     fingerprint: fingerprintOf(live, { ignoreReplicas }),
   };
+}
+
+/** Whether an object is still as the record says that it was left. */
+export function matchesProof({ uid, applied, fingerprint }: Member, live: LiveObject): boolean {
+  if (applied === undefined || uid !== live.metadata.uid || live.metadata.deletionTimestamp) return false;
+  return fingerprint === fingerprintOf(live, { ignoreReplicas: applied.endsWith(AUTOSCALED) });
 }

@@ -81,7 +81,7 @@ export class Selection {
     };
   }
 
-  private holds({ chart }: { readonly chart?: string }): boolean {
+  public holds({ chart }: { readonly chart?: string }): boolean {
     return this.charts?.has(chart) ?? true;
   }
 }

@@ -54,9 +54,14 @@ export class ReleaseRecord {
     return this.revisions.findLast(isGood);
   }
 
+  /** Changes with every save. */
+  public get version(): string | undefined {
+    return this.parent?.metadata.resourceVersion;
+  }
+
   public async isCurrent(session: Session): Promise<boolean> {
     const parent = await session.api.get(headAddress(session.release));
-    return parent?.metadata.resourceVersion === this.parent?.metadata.resourceVersion;
+    return parent?.metadata.resourceVersion === this.version;
   }
 
   public async snapshotOf(session: Session, revision: StoredRevision): Promise<Snapshot> {

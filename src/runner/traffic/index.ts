@@ -1,1 +1,2 @@
-export {};
+export type { SourceUpdate, WatchOptions, WatchRound } from '../watch/types';
+export { watch } from '../watch/watch';
