@@ -1,5 +1,8 @@
 import type { Command } from 'commander';
+import { canaryCommand } from './commands/canary';
+import { recordsCommand } from './commands/records';
+import { replayCommand } from './commands/replay';
 
 export function trafficCommands(): Command[] {
-  return [];
+  return [recordsCommand(), replayCommand(), canaryCommand()];
 }

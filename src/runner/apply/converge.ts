@@ -1,6 +1,6 @@
 import { deleteAll } from './delete';
 import { Ledger } from './ledger';
-import { Provenance, beginRevision, needsRevision } from './revisions';
+import { Provenance, beginRevision, needsRevision, summarize } from './revisions';
 import { awaited, writeStages } from './stages';
 import { RunnerError, messageOf } from '../errors';
 import { describe } from '../kube/object';
@@ -10,8 +10,6 @@ import { waitUntilReady } from '../readiness/wait';
 import type { StoredRevision } from '../record/format';
 import { ReleaseRecord, isGood } from '../record/release-record';
 import type { Session } from '../session';
-
-const MAX_RECORDED_ERROR = 200;
 
 /** One attempt to make the cluster match a plan: record the intent, write, wait, prune, record the result. */
 export class Convergence {
@@ -110,11 +108,7 @@ export class Convergence {
   private async recordFailure(session: Session, error: unknown): Promise<unknown> {
     const code = error instanceof RunnerError ? error.code : undefined;
     if (code === 'locked') return error;
-    const summary = session.redactor
-      .redact(messageOf(error))
-      .replace(/^\d+ problems:\n- /, '')
-      .split('\n')[0]
-      .slice(0, MAX_RECORDED_ERROR);
+    const summary = summarize(session, messageOf(error));
     try {
       await this.finish(
         session,

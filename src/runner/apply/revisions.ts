@@ -6,15 +6,21 @@ import type { StoredRevision } from '../record/format';
 import { isGood } from '../record/release-record';
 import type { Session } from '../session';
 
+const MAX_RECORDED_ERROR = 200;
+
 /** What a revision records beyond its manifests. */
-export type Provenance = Pick<StoredRevision, 'commit' | 'rollbackTo'>;
+export type Provenance = Pick<StoredRevision, 'commit' | 'rollbackTo' | 'canary'>;
 
 export function needsRevision({ plan, record: { latest }, snapshotDigest }: Work): boolean {
   return plan.hasChanges || !latest || !isGood(latest) || latest.digest !== snapshotDigest;
 }
 
 /** Stores a plan's manifests, and returns the release's revisions with a new one for them. Needs the lock. */
-export async function beginRevision(session: Session, work: Work, provenance: Provenance): Promise<StoredRevision[]> {
+export async function beginRevision(
+  session: Session,
+  work: Pick<Work, 'record' | 'snapshot' | 'snapshotDigest'>,
+  provenance: Provenance,
+): Promise<StoredRevision[]> {
   const [manifests, user] = await Promise.all([
     new Blobs(session.api, session.release).write(work.snapshot),
     whoAmI(session),
@@ -36,6 +42,15 @@ export async function beginRevision(session: Session, work: Work, provenance: Pr
       digest: work.snapshotDigest,
     },
   ];
+}
+
+/** A failure as a revision records it. */
+export function summarize({ redactor }: Session, message: string): string {
+  return redactor
+    .redact(message)
+    .replace(/^\d+ problems:\n- /, '')
+    .split('\n')[0]
+    .slice(0, MAX_RECORDED_ERROR);
 }
 
 /** The name that the cluster knows us by, or before Kubernetes 1.28 the one in the kubeconfig. */

@@ -1,0 +1,119 @@
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { Command, Option } from 'commander';
+import picocolors from 'picocolors';
+import { describeRequest } from './records';
+import type { ReplayDifference, ReplayOutcome, ReplayPlan } from '../../runner';
+import { fileProblem } from '../../runner/errors';
+import { printable } from '../../runner/text/printable';
+import { ReleaseFlags, collect, namespaceCommand, parseDuration } from '../flags';
+import { Invocation } from '../invocation';
+import { hasColor } from '../terminal';
+import { UsageError } from '../usage-error';
+
+interface ReplayFlags extends ReleaseFlags {
+  readonly file?: string;
+  readonly to?: string;
+  readonly url?: string;
+  readonly header?: readonly string[];
+  readonly query?: readonly string[];
+  readonly body?: string;
+  readonly allowTruncated?: boolean;
+  readonly yes?: boolean;
+  /** In milliseconds. */
+  readonly timeout: number;
+}
+
+export function replayCommand(): Command {
+  return namespaceCommand('replay', 'Send a recorded request again, and show how the answer differs.')
+    .argument('<id>', 'from "cdk8s-fn records", or its start')
+    .option('-f, --file <path>', 'find it in the saved output of "records -o json" or "logs", or in -')
+    .option('--to <name>', 'send it to another function')
+    .option('--url <address>', 'send it to the local "dev" at this address, and not to the cluster')
+    .option('-H, --header <header>', '"Name: value", such as for one that was redacted (repeatable)', collect)
+    .option('--query <parameter>', 'name=value, likewise (repeatable)', collect)
+    .option('--body <path>', 'send this file, or -, in place of the recorded body')
+    .option('--allow-truncated', 'send a body of which only the start was recorded')
+    .addOption(
+      new Option('--timeout <duration>', 'how long the answer may take')
+        .argParser(parseDuration)
+        .default(300_000, '5m'),
+    )
+    .option('-y, --yes', 'do not ask before running the handler again (needed without a terminal)')
+    .action(Invocation.action(replay));
+}
+
+async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[]): Promise<number> {
+  const { runner, terminal, signal } = invocation;
+  const { file, url, to, yes, allowTruncated } = flags;
+  if (file === '-' && flags.body === '-') throw new UsageError('Only one of -f and --body can be "-".');
+  if (!yes && (!terminal.isInteractive || [file, flags.body].includes('-'))) {
+    throw new UsageError(
+      'A replay runs the handler again, side effects included, and there is no terminal on which to confirm that. Pass --yes.',
+    );
+  }
+  const headers = pairsOf(flags.header, /^([^:]+):[ \t]*(.*)$/s, 'Give each header as -H "Name: value".');
+  const query = pairsOf(flags.query, /^([^=]+)=(.*)$/s, 'Give each query parameter as --query name=value.');
+  const [saved, body] = await Promise.all([read(file), read(flags.body)]);
+  const [cluster, where] =
+    file !== undefined && url !== undefined
+      ? [undefined, { signal, onEvent: terminal.show }]
+      : await invocation.openNamespace({ writes: url === undefined });
+
+  const outcome = await runner.replay(cluster, {
+    ...where,
+    ...{ id: id as string, saved: saved?.toString(), to, url, headers, query, body, allowTruncated },
+    timeoutMs: flags.timeout,
+    confirm: (plan) => {
+      terminal.info(describePlan(plan, cluster?.context));
+      return yes === true || terminal.confirm('This runs the handler again, side effects included. Send it?', signal);
+    },
+  });
+  invocation.print(outcome, () => describeOutcome(outcome));
+  return outcome.response && outcome.response.status < 400 ? 0 : 1;
+}
+
+/** A text that does not fit is not shown, as it may be a credential. */
+function pairsOf(texts: readonly string[] = [], pattern: RegExp, fix: string): Record<string, string> {
+  return Object.fromEntries(
+    texts.map((text) => {
+      const match = pattern.exec(text);
+      if (!match) throw new UsageError(fix);
+      return [match[1], match[2]];
+    }),
+  );
+}
+
+async function read(path: string | undefined): Promise<Buffer | undefined> {
+  if (path === undefined) return undefined;
+  return (path === '-' ? buffer(process.stdin) : readFile(path)).catch((error: unknown) => {
+    throw new UsageError(`Cannot read ${path}: ${fileProblem(error)}.`);
+  });
+}
+
+function describePlan({ recording, function: name, namespace, url }: ReplayPlan, context?: string): string {
+  const destination = url ?? `the function "${name}" in namespace "${namespace}", on context "${context}"`;
+  return `Recording ${recording.id}, ${describeRequest(recording)} of ${recording.time}, goes to ${destination}.`;
+}
+
+function describeOutcome({ status, response, differences }: ReplayOutcome): string {
+  if (!response) return 'Nothing was sent.';
+  const summary = `status ${response.status}, ${response.body?.size ?? 0} bytes`;
+  if (status === 'same') return `The answer is the same: ${summary}.`;
+  const { red, green } = picocolors.createColors(hasColor(process.stdout));
+  const lines = differences.flatMap(({ patch, ...difference }) => [
+    printable(describeDifference(difference)),
+    ...printable(patch ?? '')
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => `    ${line.startsWith('+') ? green(line) : line.startsWith('-') ? red(line) : line}`),
+  ]);
+  return [...lines, '', `The answer differs: ${summary}.`].join('\n');
+}
+
+function describeDifference({ path, before, after }: ReplayDifference): string {
+  if (path === 'body') return `~ body: ${before} bytes -> ${after} bytes`;
+  if (before === undefined) return `+ ${path}: ${JSON.stringify(after)}`;
+  if (after === undefined) return `- ${path}: ${JSON.stringify(before)}`;
+  return `~ ${path}: ${JSON.stringify(before)} -> ${JSON.stringify(after)}`;
+}

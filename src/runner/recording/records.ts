@@ -1,0 +1,76 @@
+import { readRecordings } from './read';
+import type { Recording, RecordsOptions } from './types';
+import { Label } from '../../contract/labels';
+import { tolerate } from '../cluster/api-error';
+import type { Cluster } from '../cluster/connect';
+import { Builtin } from '../cluster/resources';
+import { RunnerError } from '../errors';
+import { Target, findFunction } from '../functions/find';
+import { suggest } from '../functions/nearest';
+import { listPods, podSetOf } from '../functions/pods';
+import { Scope, inScope } from '../functions/scope';
+import { runtimeConfigOf } from '../kube/runtime-config';
+
+/** The node goes by its own clock, which need not be ours. */
+const CLOCK_SKEW_MS = 300_000;
+
+/** The calls that a function's pods have recorded, oldest first. They go when their pod does. */
+export function records(cluster: Cluster, options: RecordsOptions): Promise<Recording[]> {
+  return inScope(cluster, options, async (scope) => {
+    const { since, trigger, tail = Infinity } = options;
+    const matches = filterOf(options);
+    const target = await findFunction(scope, options.name);
+    const pods = await listPods(scope.api, podSetOf(target));
+    if (![target.object, ...pods].some((object) => runtimeConfigOf(object)?.recording)) {
+      throw new RunnerError(
+        'input',
+        runtimeConfigOf(target.object)
+          ? `The function "${target.name}" does not record its calls. Give it the prop \`recording: {}\`, which writes their bodies to its log.`
+          : `The function "${target.name}" is an image, which has no cdk8s-fn runtime to record its calls.`,
+      );
+    }
+
+    const triggers = new Set(runtimeConfigOf(target.object)?.routes?.map((route) => route.trigger));
+    const isWanted = (recording: Recording): boolean => {
+      if (recording.trigger !== undefined) triggers.add(recording.trigger);
+      return matches(recording);
+    };
+    const sinceMs = since && Math.max(Date.now() - since.getTime(), 0) + CLOCK_SKEW_MS;
+    const found = await readRecordings(scope, pods, isWanted, sinceMs);
+    if (trigger !== undefined && !triggers.has(trigger)) await assertIsSchedule(scope, target, trigger, triggers);
+    return found.slice(Math.max(found.length - tail, 0));
+  });
+}
+
+function filterOf({ since, until, statuses, trigger, tail }: RecordsOptions): (recording: Recording) => boolean {
+  const [start, end] = [since?.getTime() ?? -Infinity, until?.getTime() ?? Infinity];
+  if (!(start <= end)) throw new RunnerError('input', '`since` and `until` must be valid times, in that order.');
+  if (tail !== undefined && !(Number.isSafeInteger(tail) && tail >= 0)) {
+    throw new RunnerError('input', `\`tail\` is ${tail}, but must be a whole number of recordings.`);
+  }
+  const prefixes = statuses?.map((status) => {
+    if (/^[1-5](\d\d|xx)$/i.test(status)) return String(status).replace(/xx/i, '');
+    throw new RunnerError('input', `"${status}" is no status. Give a code or a class, such as 404 or 5xx.`);
+  });
+  return ({ time, response, trigger: cause }) =>
+    Date.parse(time) >= start &&
+    Date.parse(time) <= end &&
+    (trigger === undefined || cause === trigger) &&
+    (prefixes?.some((prefix) => String(response.status).startsWith(prefix)) ?? true);
+}
+
+/** A schedule that has not fired yet is no mistake. */
+async function assertIsSchedule(
+  { api }: Scope,
+  { name, namespace }: Target,
+  trigger: string,
+  others: ReadonlySet<string>,
+): Promise<void> {
+  const listing = await api
+    .list({ resource: Builtin.CRON_JOB, namespace }, { labelSelector: Label.TRIGGER }, { metadataOnly: true })
+    .catch(tolerate(403));
+  const schedules = listing?.items.map(({ metadata }) => metadata.labels![Label.TRIGGER]) ?? [];
+  if (schedules.includes(trigger)) return;
+  const hint = suggest(trigger, [...others, ...schedules]) ?? 'An event from a channel or a broker has no trigger.';
+  throw new RunnerError('input', `The function "${name}" has no HTTP trigger or schedule "${trigger}". ${hint}`);
+}
