@@ -64,6 +64,7 @@ export class Meter {
   public async read(): Promise<Reading> {
     const pods = await listPods(this.api, podSetOf(this.target));
     const blindSpots = new Map<LiveObject, string>();
+    const askedAt = performance.now();
     let inFlight = 0;
     // A pod that is stopping still ends calls, and one that is no longer ready may be the one that hangs.
     const relevant = pods.filter((pod) => isServing(pod) || this.tally.has(pod.metadata.uid));
@@ -78,7 +79,7 @@ export class Meter {
         this.api.signal?.throwIfAborted();
         if (!(error instanceof RunnerError) || hasStatus(error, 403)) throw error;
         if (deletionTimestamp || ['Failed', 'Succeeded'].includes(at(pod, 'status', 'phase') ?? '')) return;
-        if (!this.silentSince.has(uid)) this.silentSince.set(uid, performance.now());
+        if (!this.silentSince.has(uid)) this.silentSince.set(uid, askedAt);
         blindSpots.set(pod, `The metrics of pod ${name} cannot be read: ${messageOf(error)}`);
       }
     });
@@ -89,7 +90,7 @@ export class Meter {
       total: this.tally.total,
       pending: Math.max(inFlight - this.initialInFlight, 0),
       blindSpot: [...blindSpots.values()][0],
-      trouble: this.troubleOf(pods) ?? lasting?.[1],
+      trouble: this.troubleOf(pods) ?? (lasting && `The function "${this.target.name}" seems to hang. ${lasting[1]}`),
     };
   }
 
