@@ -1,7 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { buildSync } from 'esbuild';
-import { PodProgram } from '../src/contract/pod-layout';
+import { adapterFolder, NODE_ADAPTER_FILE, PodProgram } from '../src/contract/pod-layout';
+
+const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */
 export function bundlePodPrograms(root: string = resolve(__dirname, '..')): void {
@@ -16,8 +18,33 @@ export function bundlePodPrograms(root: string = resolve(__dirname, '..')): void
   for (const file of readdirSync(join(source, python.folder)).filter((name) => name.endsWith('.py'))) {
     write(join(output, python.folder, file), readFileSync(join(source, python.folder, file), 'utf8'));
   }
+  writeAdapters(source, output);
   // `cdk8s-fn/handler` holds only types, but an import of it may survive compilation.
   write(join(root, 'dist/runtime/node/handler.js'), '');
+}
+
+function writeAdapters(source: string, output: string): void {
+  for (const file of readdirSync(join(source, 'node/styles')).filter((name) => name.endsWith('.ts'))) {
+    const folder = adapterFolder('node', basename(file, '.ts'));
+    write(join(output, folder, NODE_ADAPTER_FILE), bundle(source, `node/styles/${file}`));
+  }
+  const styles = join(source, 'python/styles');
+  const modules = readdirSync(styles).filter((name) => name.endsWith('.py'));
+  const read = (file: string): string => readFileSync(join(styles, file), 'utf8');
+  for (const main of modules.filter((name) => name.startsWith(PYTHON_ADAPTER_PREFIX))) {
+    const folder = adapterFolder(
+      'python',
+      basename(main, '.py').slice(PYTHON_ADAPTER_PREFIX.length).replaceAll('_', '-'),
+    );
+    // A set visits what is added to it on the way, so this follows the imports to their end.
+    const needed = new Set([main]);
+    for (const file of needed) {
+      write(join(output, folder, file), read(file));
+      for (const [, name] of read(file).matchAll(/^\s*(?:from|import) (\w+)/gm)) {
+        if (modules.includes(`${name}.py`)) needed.add(`${name}.py`);
+      }
+    }
+  }
 }
 
 function bundle(folder: string, entry: string): string {

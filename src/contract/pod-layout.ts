@@ -29,3 +29,10 @@ export const PodProgram = {
   python: { folder: 'python', main: 'fn_main.py' },
   caller: { folder: 'caller', main: 'caller.cjs' },
 } as const;
+
+/** The folder in dist/pod/ with the adapter for a `HandlerStyle`. Its files are mounted among the runtime's own. */
+export function adapterFolder(language: 'node' | 'python', style: string): string {
+  return `${PodProgram[language].folder}-${style}`;
+}
+
+export const NODE_ADAPTER_FILE = 'adapter.cjs';

@@ -5,7 +5,6 @@ import { Construct } from 'constructs';
 import { StringMap } from './metadata';
 import { fitName, hashOf, kebabCase } from './names';
 import { Label } from '../contract/labels';
-import { PodProgram } from '../contract/pod-layout';
 
 interface ContentProps {
   /** The name, less its hash. */
@@ -35,15 +34,19 @@ export function createContentConfigMap(scope: Construct, id: string, props: Cont
   });
 }
 
-/** The name of the ConfigMap with one of our own programs, which each chart has once. */
-export function podProgramConfigMap(scope: Construct, program: keyof typeof PodProgram): string {
+/**
+ * The name of the ConfigMap with one of our own programs or adapters, which each chart has once.
+ *
+ * @param program Its folder in dist/pod/.
+ */
+export function podProgramConfigMap(scope: Construct, program: string): string {
   const chart = Chart.of(scope);
   const id = `cdk8s-fn-${program}`;
   const existing = chart.node.tryFindChild(id) as ApiObject | undefined;
   if (existing !== undefined) return existing.name;
 
   // Two folders up is the package's root, from src/ as from dist/.
-  const folder = join(__dirname, '..', '..', 'dist', 'pod', PodProgram[program].folder);
+  const folder = join(__dirname, '..', '..', 'dist', 'pod', program);
   const files = readdirSync(folder, { withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map(({ name }) => name)

@@ -161,7 +161,8 @@ export class Function extends FunctionBase {
 
     if (props.allowFrom !== undefined) this.allowFrom(...props.allowFrom);
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
-    const replyType = props.replyType ?? (this.server.hasRuntime ? false : undefined);
+    const mayReply = !this.server.hasRuntime || props.handlerStyle === HandlerStyle.KNATIVE_FUNC;
+    const replyType = props.replyType ?? (mayReply ? undefined : false);
     Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType });
     this.check.atSynth(() => this.checkCallers(objects));
   }

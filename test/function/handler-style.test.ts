@@ -1,5 +1,5 @@
-import { Code, FunctionProps, HandlerStyle, Runtime } from '../../src';
-import { Define, fn, folderWith, IMAGE, refuses, synth } from '../support/synth';
+import { Code, FunctionProps, HandlerStyle, Runtime, Sequence } from '../../src';
+import { Define, errorsOf, fn, folderWith, IMAGE, refuses, synth } from '../support/synth';
 
 const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, JS_FUNCTION, KNATIVE_FUNC } = HandlerStyle;
 const PYTHON = Runtime.PYTHON_3_13;
@@ -44,6 +44,32 @@ test('`entry` and `handler` win over the style', () => {
   });
   const { config } = synth(given({ code, runtime: PYTHON, handler: 'b', handlerStyle: FISSION }));
   expect(config()).toMatchObject({ entry: 'a.py', handler: 'b' });
+});
+
+test('an adapter ships once a chart, and only to the functions that use it', () => {
+  const plain = synth(given({}));
+  const { all, one, pod } = synth((chart) => {
+    fn(chart);
+    for (const id of ['a', 'b']) fn(chart, id, { handlerStyle: KUBELESS });
+  });
+  const runtime = plain.pod().volumes[1].configMap;
+  expect(pod().volumes[1]).toEqual({ name: 'runtime', configMap: runtime });
+  const [shared, adapter] = pod('a').volumes[1].projected.sources;
+  expect(shared).toEqual({ configMap: runtime });
+  expect(Object.keys(one('ConfigMap', adapter.configMap.name).data)).toEqual(['adapter.cjs']);
+  expect(pod('b').volumes[1]).toEqual(pod('a').volumes[1]);
+  expect(
+    all('ConfigMap').filter(({ metadata }) => metadata.labels['cdk8s-fn/content-role'] === 'runtime'),
+  ).toHaveLength(2);
+});
+
+test('func may reply with an event of its own, so it needs no `replyType` in a sequence', () => {
+  const steps =
+    (handlerStyle: HandlerStyle): Define =>
+    (chart) =>
+      new Sequence(chart, 'steps', { steps: [fn(chart, 'a', { handlerStyle }), fn(chart, 'b')] });
+  expect(synth(steps(KNATIVE_FUNC)).all('Sequence')).toHaveLength(1);
+  expect(errorsOf(steps(KUBELESS))).toEqual([expect.stringContaining('never replies')]);
 });
 
 refuses({

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../support/run';
@@ -7,19 +7,21 @@ import { bundlePodPrograms } from '../../scripts/bundle-pod-programs';
 import { PodProgram } from '../../src/contract/pod-layout';
 
 const built = (root: string, folder: string) => readFiles(join(root, 'dist/pod', folder));
+const FOLDERS = readdirSync(join(ROOT, 'dist/pod'));
+const STYLE_SOURCES = ['runtime/node/styles', 'runtime/node/styles/shared', 'runtime/python/styles'];
 const asText = (files: object) => Object.entries(files).map(([name, content]) => [name, String(content)]);
 
 test('a CRLF checkout in another folder gives the same bytes', () => {
   const copy = mkdtempSync(join(tmpdir(), 'checkout '));
   try {
-    for (const folder of ['contract', ...Object.keys(PodProgram).map((name) => `runtime/${name}`)]) {
+    for (const folder of ['contract', ...Object.keys(PodProgram).map((name) => `runtime/${name}`), ...STYLE_SOURCES]) {
       mkdirSync(join(copy, 'src', folder), { recursive: true });
       for (const [name, content] of asText(readFiles(join(ROOT, 'src', folder)))) {
         writeFileSync(join(copy, 'src', folder, name), content.replace(/\r?\n/g, '\r\n'));
       }
     }
     bundlePodPrograms(copy);
-    for (const { folder } of Object.values(PodProgram)) {
+    for (const folder of FOLDERS) {
       expect(asText(built(copy, folder))).toEqual(asText(built(ROOT, folder)));
     }
     expect(readFileSync(join(copy, 'dist/runtime/node/handler.js'), 'utf8')).toBe('');

@@ -10,6 +10,8 @@ export interface Convention {
   readonly handlers: readonly string[];
   /** Whether an adapter calls the handler, which then needs the module's other exports too. */
   readonly isAdapted?: boolean;
+  /** Python packages that the adapter replaces, which are left out of a requirements file. */
+  readonly replaces?: RegExp;
 }
 
 const OWN_CONVENTION: Convention = { entries: ['index', 'handler', 'main'], handlers: ['handler'] };
@@ -29,7 +31,11 @@ const CONVENTIONS: Record<HandlerStyle, Partial<Record<Language['name'], Convent
   [HandlerStyle.JS_FUNCTION]: { node: WHOLE_INDEX },
   [HandlerStyle.KNATIVE_FUNC]: {
     node: { entries: ['index', 'src/index'], handlers: ['default'] },
-    python: { entries: ['function/func', 'function/__init__', 'func'], handlers: ['new', 'main', 'handle'] },
+    python: {
+      entries: ['function/func', 'function/__init__', 'func'],
+      handlers: ['new', 'main', 'handle'],
+      replaces: /^(parliament[-_]functions|func[-_]python)(?![\w.-])/i,
+    },
   },
 };
 
@@ -45,6 +51,7 @@ export function conventionOf(style: HandlerStyle | undefined, { name }: Language
   return {
     entries: [...new Set([...usual.entries, ...OWN_CONVENTION.entries])],
     handlers: handler === undefined ? usual.handlers : [handler],
+    replaces: usual.replaces,
     isAdapted: style !== undefined,
   };
 }

@@ -22,7 +22,7 @@ const SOURCE_OPTION =
   /^(-i|-f|--(index-url|extra-index-url|find-links|trusted-host))[\s=]|^--(no-index|require-hashes|pre|prefer-binary)$/;
 
 /** Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow. */
-export function readRequirements(file: string, including: readonly string[] = []): RequirementsList {
+export function readRequirements(file: string, leftOut?: RegExp, including: readonly string[] = []): RequirementsList {
   const list: RequirementsList = { options: [], requirements: [] };
   for (const { text, number } of logicalLines(readText(file))) {
     const place = `${relative('.', file)}:${number}`;
@@ -33,7 +33,7 @@ export function readRequirements(file: string, including: readonly string[] = []
       if ([...including, resolve(file)].includes(path)) {
         throw new InputError(`${place} includes ${show(include[1])}, which leads back to itself. Remove that line.`);
       }
-      const inner = readRequirements(path, [...including, resolve(file)]);
+      const inner = readRequirements(path, leftOut, [...including, resolve(file)]);
       list.options.push(...inner.options);
       list.requirements.push(...inner.requirements);
     } else if (links !== null) {
@@ -42,7 +42,7 @@ export function readRequirements(file: string, including: readonly string[] = []
       );
     } else if (SOURCE_OPTION.test(text)) {
       list.options.push(text);
-    } else {
+    } else if (!leftOut?.test(text)) {
       list.requirements.push(parseRequirement(text, place, dirname(file)));
     }
   }

@@ -15,8 +15,8 @@ interface Wheel {
 const vendored = new Map<string, Files>();
 
 /** The files of the listed packages. They are unpacked here, as `pip install` writes paths of this machine. */
-export function vendorRequirements(file: string, pythonVersion: string): Files {
-  const list = readRequirements(file);
+export function vendorRequirements(file: string, pythonVersion: string, leftOut?: RegExp): Files {
+  const list = readRequirements(file, leftOut);
   const key = JSON.stringify([list, pythonVersion]);
   if (!vendored.has(key)) {
     vendored.set(key, vendor(list, file, pythonVersion));

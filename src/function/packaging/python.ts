@@ -37,7 +37,9 @@ export function packagePythonAsset(
   const list = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
   // Wheels are shipped unpacked, and the list may name an index with its password.
   const files = new Map([...asset.files].filter(([path]) => !/\.whl$|requirements[^/]*\.(txt|in)$/.test(path)));
-  for (const [path, content] of list === undefined ? [] : vendorRequirements(list, pythonVersion)) {
+  for (const [path, content] of list === undefined
+    ? []
+    : vendorRequirements(list, pythonVersion, convention.replaces)) {
     files.set(`${PYTHON_PACKAGES_DIR}/${path}`, content);
   }
   const isOverlooked = list === undefined && !asset.isFolder && existsSync(join(asset.folder, REQUIREMENTS));

@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { CODE_DIR, PodProgram, RUNTIME_DIR } from '../../contract/pod-layout';
+import { adapterFolder, CODE_DIR, PodProgram, RUNTIME_DIR } from '../../contract/pod-layout';
 import { FunctionTopology } from '../../contract/topology';
 import { Checker, show } from '../../core/checker';
 import { createContentConfigMap, podProgramConfigMap } from '../../core/content-config-map';
@@ -165,10 +165,16 @@ function sourceProgram(
     container: { image: runtime.image, command: [...COMMANDS[language.name], ...(isJob ? ['job'] : [])] },
     volumes: [
       { name: 'code', configMap: { name: configMap.name, items } },
-      { name: 'runtime', configMap: { name: podProgramConfigMap(scope, language.name) } },
+      { name: 'runtime', ...runtimeSource(scope, language.name, style) },
     ],
     volumeMounts: [codeMount, { name: 'runtime', mountPath: RUNTIME_DIR, readOnly: true }],
   };
+}
+
+function runtimeSource(scope: Construct, language: 'node' | 'python', style: HandlerStyle | undefined): object {
+  const source = (folder: string): object => ({ configMap: { name: podProgramConfigMap(scope, folder) } });
+  const runtime = source(PodProgram[language].folder);
+  return style === undefined ? runtime : { projected: { sources: [runtime, source(adapterFolder(language, style))] } };
 }
 
 function checkSize(check: Checker, { data, binaryData, compressed }: ConfigMapLayout, language: Language): void {

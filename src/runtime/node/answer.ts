@@ -17,7 +17,7 @@ const NO_CONTENT: Answer = { status: 204, headers: [] };
 const ACCEPTED: Answer = { status: 202, headers: [] };
 
 /** These describe one connection, so the runtime sets them. */
-const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 'transfer-encoding'];
+export const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 'transfer-encoding'];
 
 /** Turns what a handler returned into the response to its call. Only a stream makes it wait. */
 export function answerFor(result: unknown, event: JobEvent, config: RuntimeConfig): Answer | Promise<Answer> {
@@ -67,11 +67,13 @@ function fromResponse(response: Response): Answer {
   return { status: response.status, headers, body: Chunks.of(response.body) };
 }
 
-function asReply(answer: Answer, event: JobEvent, { name, replyType }: RuntimeConfig): Answer {
+function asReply(answer: Answer, event: JobEvent, config: RuntimeConfig): Answer {
   if (event.type === undefined) return answer;
-  if (answer === NO_CONTENT) return ACCEPTED;
+  return answer === NO_CONTENT ? ACCEPTED : { ...answer, headers: [...answer.headers, ...replyHeaders(event, config)] };
+}
+
+export function replyHeaders(event: JobEvent, { name, replyType }: RuntimeConfig): HeaderList {
   // The same for each delivery of one event to one function.
   const id = derivedId([process.env[RuntimeEnv.NAMESPACE] ?? '', name, event.source, event.id]);
-  const reply = eventHeaders({ id, source: functionSource(name), type: replyType });
-  return { ...answer, headers: [...answer.headers, ...reply] };
+  return eventHeaders({ id, source: functionSource(name), type: replyType });
 }

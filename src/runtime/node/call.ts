@@ -1,4 +1,6 @@
+import type { Adapter } from './adapter';
 import { type Answer, answerFor, refusalAnswer } from './answer';
+import { Chunks } from './chunks';
 import { withLogger } from './console';
 import { CallContext } from './context';
 import type { Deadlines, Timed } from './deadlines';
@@ -19,7 +21,7 @@ import type { RuntimeConfig } from '../../contract/runtime-config';
 /** What the calls of one function share. */
 export interface Service {
   readonly config: RuntimeConfig;
-  readonly handler: Handler;
+  readonly handler: Handler | Adapter;
   readonly slots: Slots;
   readonly deadlines: Deadlines;
   readonly metrics: Metrics;
@@ -119,7 +121,9 @@ export class Call implements Timed {
       rawBody,
     };
     const event = !this.match || this.match.route.events ? readEvent(headers, rawBody) : undefined;
-    return event ? { ...event, http } : { data: decodePayload(rawBody, headers['content-type']), extensions: {}, http };
+    if (event) return { ...event, http };
+    const isAdapted = typeof this.service.handler !== 'function';
+    return { data: isAdapted ? undefined : decodePayload(rawBody, headers['content-type']), extensions: {}, http };
   }
 
   /** Awaits only what it must: each promise is costly while the console follows calls. */
@@ -127,7 +131,10 @@ export class Call implements Timed {
     const { handler, config } = this.service;
     this.isWorking = true;
     try {
-      const answer = answerFor(await handler(event, context), event, config);
+      const answer =
+        typeof handler === 'function'
+          ? answerFor(await handler(event, context), event, config)
+          : this.adapt(handler, event, context);
       const streaming = this.send(answer instanceof Promise ? await answer : answer);
       if (streaming) await streaming;
     } catch (error) {
@@ -136,6 +143,11 @@ export class Call implements Timed {
       this.isWorking = false;
       this.releaseIfDone();
     }
+  }
+
+  private async adapt(adapter: Adapter, event: HandlerEvent, context: Context): Promise<Answer> {
+    const { status, headers, body } = await adapter.call(event, context, this.match?.route);
+    return { status, headers, body: Chunks.of(body) ?? (body as string | Uint8Array | undefined) };
   }
 
   private send(answer: Answer): Promise<void> | undefined {

@@ -91,11 +91,10 @@ export class Exchange {
     if (this.server.isDraining || status === 408) lines.push('connection', 'close');
 
     if (body instanceof Chunks) return this.stream(status, lines, body);
-    if (status !== 204 && status !== 304) {
-      lines.push('content-length', String(Buffer.byteLength(body ?? '')));
-      if (this.method !== 'HEAD') this.tap?.onPiece(body ?? '');
-    }
+    const hasLength = status !== 204 && status !== 304;
+    if (hasLength) lines.push('content-length', String(Buffer.byteLength(body ?? '')));
     this.response.writeHead(status, lines).end(body);
+    if (hasLength && this.method !== 'HEAD') this.tap?.onPiece(body ?? '');
     return undefined;
   }
 

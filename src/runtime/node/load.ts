@@ -6,15 +6,23 @@ import { openCodeFolder } from './code-folder';
 import type { JobHandler } from './handler';
 import type { RuntimeConfig } from '../../contract/runtime-config';
 
-export async function loadHandler({ entry, handler }: RuntimeConfig): Promise<JobHandler> {
-  const folder = await openCodeFolder();
+export type Exports = Readonly<Record<string, unknown>>;
+
+export async function loadHandler<T = JobHandler>(config: RuntimeConfig): Promise<T> {
+  return findHandler<T>(await loadEntry(config, await openCodeFolder()), config);
+}
+
+export async function loadEntry({ entry }: RuntimeConfig, folder: string, workingFolder = folder): Promise<Exports> {
   const file = join(folder, entry);
   if (!existsSync(file)) throw new Error(`The code has no file ${entry}. Check the function's entry.`);
-  process.chdir(folder);
+  process.chdir(workingFolder);
   // `import` could load CommonJS too, but it misses exports that it cannot see in the text, and starts slower.
   const loaded: unknown = file.endsWith('.cjs') ? createRequire(file)(file) : await import(pathToFileURL(file).href);
-  const exported: Record<string, unknown> = Object(loaded);
-  if (typeof exported[handler] === 'function') return exported[handler] as JobHandler;
+  return typeof loaded === 'function' ? { ...loaded, default: loaded } : Object(loaded);
+}
+
+export function findHandler<T>(exported: Exports, { entry, handler }: RuntimeConfig): T {
+  if (typeof exported[handler] === 'function') return exported[handler] as T;
   const found =
     Object.keys(exported)
       .filter((name) => typeof exported[name] === 'function')

@@ -1,3 +1,4 @@
+import { loadAdapter } from './adapter';
 import { captureConsole, currentLogger } from './console';
 import { jsonEnv } from './environment';
 import { exit, fail } from './exit';
@@ -10,12 +11,17 @@ import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);
 
 async function serve(config: RuntimeConfig): Promise<void> {
-  const server = new FunctionServer(config, await loadHandler(config));
+  const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
   onStrayError((error) => currentLogger().error('Nothing caught an error', { error }));
   await server.start();
   onStop = (signal) => {
     // SIGINT comes from a terminal, which has no proxy to wait for.
-    if (!server.isDraining) void server.drain(signal === 'SIGINT' ? 0 : (config.drainDelayMs ?? 0)).then(() => exit(0));
+    if (!server.isDraining) {
+      void server.drain(signal === 'SIGINT' ? 0 : (config.drainDelayMs ?? 0)).then(
+        () => exit(0),
+        (error) => fail('The code could not stop', error),
+      );
+    }
   };
 }
 

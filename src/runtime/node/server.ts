@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
 import { type AddressInfo, Server as TcpServer } from 'node:net';
+import type { Adapter, Probe } from './adapter';
 import { type Answer, refusalAnswer, textAnswer } from './answer';
 import { Call, type Service } from './call';
 import { corsHeaders, preflight } from './cors';
@@ -32,7 +33,7 @@ export class FunctionServer {
 
   constructor(
     private readonly config: RuntimeConfig,
-    handler: Handler,
+    handler: Handler | Adapter,
   ) {
     const { name, maxConcurrency = Infinity, timeoutMs } = config;
     this.service = {
@@ -68,6 +69,7 @@ export class FunctionServer {
     // An HTTP server's own `close` also cuts responses that are complete but still on their way out.
     for (const listener of this.listeners) TcpServer.prototype.close.call(listener);
     await this.service.slots.idle();
+    if (typeof this.service.handler !== 'function') await this.service.handler.stop?.();
     log.info('Stopped');
   }
 
@@ -77,6 +79,7 @@ export class FunctionServer {
       const exchange = new Exchange(request, response, this);
       const answer = this.dispatch(exchange, publicHostOf(exchange));
       if (answer instanceof Call) answer.start();
+      else if (answer instanceof Promise) void answer.then((ready) => exchange.send(ready));
       else void exchange.send(answer);
     };
     const listener = createServer(
@@ -99,7 +102,7 @@ export class FunctionServer {
     return (listener.address() as AddressInfo).port;
   }
 
-  private dispatch(exchange: Exchange, publicHost: string | undefined): Answer | Call {
+  private dispatch(exchange: Exchange, publicHost: string | undefined): Answer | Promise<Answer> | Call {
     try {
       if (!exchange.path.startsWith('/')) {
         throw new Refusal(400, 'The request target must be a path that starts with "/".');
@@ -111,18 +114,28 @@ export class FunctionServer {
     }
   }
 
-  private dispatchInternal(exchange: Exchange): Answer | Call {
+  private dispatchInternal(exchange: Exchange): Answer | Promise<Answer> | Call {
     const { slots, metrics } = this.service;
     switch (exchange.path) {
       case RuntimePath.LIVE:
-        return slots.areStuck ? textAnswer(503, 'every call is stuck past its timeout') : textAnswer(200, 'ok');
+        return slots.areStuck ? textAnswer(503, 'every call is stuck past its timeout') : this.askCode('liveness');
       case RuntimePath.READY:
-        return this.isDraining ? textAnswer(503, 'draining') : textAnswer(200, 'ok');
+        return this.isDraining ? textAnswer(503, 'draining') : this.askCode('readiness');
       case RuntimePath.METRICS:
         return textAnswer(200, metrics.render(slots.taken), METRICS_TYPE);
       default:
         return new Call(this.service, exchange);
     }
+  }
+
+  /** Some handler styles have health checks of their own. */
+  private askCode(probe: Probe): Answer | Promise<Answer> {
+    const { handler } = this.service;
+    if (typeof handler === 'function' || !handler.isHealthy) return textAnswer(200, 'ok');
+    return handler
+      .isHealthy(probe)
+      .catch((error) => log.error('A health check failed', { probe, error }))
+      .then((isHealthy) => (isHealthy ? textAnswer(200, 'ok') : textAnswer(503, `the code's ${probe} check failed`)));
   }
 
   private dispatchPublic(exchange: Exchange, host: string): Answer | Call {

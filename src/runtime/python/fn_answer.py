@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 
 
 _NO_CONTENT = Answer(204)
-_ACCEPTED = Answer(202)
+ACCEPTED = Answer(202)
 
 # These describe one connection, so the runtime sets them.
 _FRAMING_HEADERS = ("connection", "content-length", "keep-alive", "transfer-encoding")
@@ -38,15 +38,16 @@ async def answer_for(result: object, event: Event[object], config: RuntimeConfig
         if chunks := Chunks.of(result):
             await chunks.discard()
         # Behind a broker, any body that is not an event counts as a failure.
-        return _ACCEPTED
+        return ACCEPTED
     answer = await _from_value(result)
-    if answer is _NO_CONTENT:
-        return _ACCEPTED
+    return ACCEPTED if answer is _NO_CONTENT else answer._replace(headers=[*answer.headers, *reply_headers(event, config)])
+
+
+def reply_headers(event: Event[object], config: RuntimeConfig) -> HeaderList:
     name = config["name"]
     # The same for each delivery of one event to one function.
     reply_id = derived_id([os.environ.get(RuntimeEnv.NAMESPACE, ""), name, event.source, event.id])
-    reply = event_headers({"id": reply_id, "source": function_source(name), "type": config["replyType"]})
-    return answer._replace(headers=[*answer.headers, *reply])
+    return event_headers({"id": reply_id, "source": function_source(name), "type": config.get("replyType")})
 
 
 def refusal_answer(refusal: Refusal, call_id: str | None = None) -> Answer:

@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from cdk8s_fn import Event, HttpRequest
+from fn_adapter import Adapter
 from fn_answer import Answer, answer_for, refusal_answer
 from fn_chunks import Chunks
 from fn_config import RuntimeConfig
@@ -33,7 +34,7 @@ class Service(NamedTuple):
     """What the calls of one function share."""
 
     config: RuntimeConfig
-    handler: Handler
+    handler: Handler | Adapter
     slots: Slots
     metrics: Metrics
 
@@ -87,7 +88,10 @@ class Call:
             event = self._to_event(await self._exchange.read_body(config.get("maxBodyBytes", sys.maxsize)))
             self._context = CallContext(config, self._id, event, self._signal)
             current_logger.set(self._context.log)
-            await self._send(await answer_for(await handler(event, self._context), event, config))
+            if isinstance(handler, Adapter):
+                await self._send(await handler.call(event, self._context, self._match.route if self._match else None))
+            else:
+                await self._send(await answer_for(await handler(event, self._context), event, config))
         except BaseException as error:  # Even `sys.exit` in a handler must not end the other calls.
             self._fail(error)
         finally:
@@ -101,7 +105,9 @@ class Call:
             self._recording.on_request_body(body)
         exchange, match = self._exchange, self._match
         event = read_event(exchange.headers, body) if not match or match.route.get("events") else None
-        event = event or Event(data=decode_payload(body, exchange.headers.get("content-type")))
+        event = event or Event(
+            data=None if "style" in self._service.config else decode_payload(body, exchange.headers.get("content-type"))
+        )
         event.http = HttpRequest(
             method=exchange.method,
             path=exchange.path,
@@ -179,7 +185,12 @@ class Call:
         if self._recording:
             name = self._service.config["name"]
             self._recording.write(
-                call_id=self._id, function=name, http_trigger=trigger, status=self._status, seconds=seconds, is_complete=is_complete
+                call_id=self._id,
+                function=name,
+                http_trigger=trigger,
+                status=self._status,
+                seconds=seconds,
+                is_complete=is_complete,
             )
 
     def _release_if_done(self) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from cdk8s_fn import Context, Event
 from fn_code_folder import open_code_folder
@@ -16,27 +17,55 @@ from fn_threads import run_in_thread
 Handler = Callable[[Event[object], Context], Awaitable[object]]
 
 
+class Entry(NamedTuple):
+    """Where the handler is."""
+
+    folder: Path
+    file_name: str
+    module_name: str
+    function_name: str
+
+    def find(self) -> Callable[..., object]:
+        module = _import(self.folder / self.file_name, self.module_name)
+        function: object = getattr(module, self.function_name, None)
+        if callable(function):
+            return function
+        found = ", ".join(key for key, value in vars(module).items() if inspect.isfunction(value)) or "none"
+        raise LookupError(
+            f'{self.file_name} has no function named "{self.function_name}". The functions it has: {found}. '
+            "Define it, or set the function's handler."
+        )
+
+    def load(self, *parameters: str) -> Callable[..., object]:
+        """Finds the function, which must take these arguments."""
+        function, name = self.find(), self.function_name
+        try:
+            inspect.signature(function, follow_wrapped=False).bind(*parameters)
+        except TypeError:
+            count = ("no arguments", "one argument", "two arguments", "three arguments")[len(parameters)]
+            raise TypeError(
+                f"{name} in {self.file_name} must take {count}. Write it as {name}({', '.join(parameters)})."
+            ) from None
+        return function
+
+
 def load_handler(config: RuntimeConfig) -> Handler:
-    entry, name = config["entry"], config["handler"]
-    folder = open_code_folder()
+    return _as_async(enter_code(config).load("event", "context"))
+
+
+def enter_code(config: RuntimeConfig, folder: Path | None = None, root: Path | None = None) -> Entry:
+    """Makes the code importable. `root` is the working folder, where module names start, and by default the code's own."""
+    folder = folder or open_code_folder()
+    root = root or folder
+    entry = config["entry"]
     file = folder / entry
     if not file.is_file():
         raise FileNotFoundError(f"The code has no file {entry}. Check the function's entry.")
-    os.chdir(folder)
-    _extend_path([folder, file.parent, folder / PYTHON_PACKAGES_DIR])
+    os.chdir(root)
+    _extend_path([root, file.parent, folder / PYTHON_PACKAGES_DIR])
     _warn_of_hidden_modules(file)
-    module = _import(file, ".".join(Path(entry).with_suffix("").parts))
-    function: object = getattr(module, name, None)
-    if not callable(function):
-        found = ", ".join(key for key, value in vars(module).items() if inspect.isfunction(value)) or "none"
-        raise LookupError(
-            f'{entry} has no function named "{name}". The functions it has: {found}. Define it, or set the function\'s handler.'
-        )
-    try:
-        inspect.signature(function, follow_wrapped=False).bind("event", "context")
-    except TypeError:
-        raise TypeError(f"{name} in {entry} must take two arguments. Write it as {name}(event, context).") from None
-    return _as_async(function)
+    parts = file.relative_to(root).with_suffix("").parts
+    return Entry(folder, entry, ".".join(parts).removesuffix(".__init__"), config["handler"])
 
 
 def _extend_path(folders: list[Path]) -> None:

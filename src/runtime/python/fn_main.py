@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import cast
 
+from fn_adapter import Adapter, load_adapter
 from fn_config import RuntimeConfig, RuntimeEnv, json_env
 from fn_console import capture_console
 from fn_context import AbortSignal
@@ -20,13 +21,18 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _EXIT_GRACE_SECONDS = 1
 
 
-async def _serve(config: RuntimeConfig, handler: Handler) -> bool:
+async def _serve(config: RuntimeConfig, handler: Handler | Adapter) -> bool:
     received: asyncio.Queue[int] = asyncio.Queue()
     _on_stop(received.put_nowait)
     server = FunctionServer(config, handler)
     await server.start()
     # SIGINT comes from a terminal, which has no proxy to wait for.
-    await server.drain(0 if await received.get() == signal.SIGINT else config.get("drainDelayMs", 0))
+    delay_ms = 0 if await received.get() == signal.SIGINT else config.get("drainDelayMs", 0)
+    try:
+        await server.drain(delay_ms)
+    except Exception as error:
+        log.error("The code could not stop", error=error)
+        return False
     return True
 
 
@@ -62,8 +68,11 @@ def _run() -> bool:
     asyncio.set_event_loop(loop)
     try:
         config = cast(RuntimeConfig, json_env(RuntimeEnv.CONFIG))
-        handler = load_handler(config)
-        return loop.run_until_complete((_job if sys.argv[1:] == ["job"] else _serve)(config, handler))
+        if sys.argv[1:] == ["job"]:
+            return loop.run_until_complete(_job(config, load_handler(config)))
+        return loop.run_until_complete(
+            _serve(config, load_adapter(config, config["style"]) if "style" in config else load_handler(config))
+        )
     except BaseException as error:
         log.error("The function could not start", error=error)
         return False

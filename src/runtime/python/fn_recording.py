@@ -61,7 +61,9 @@ class Recording:
         self._response_start += piece[: self._max_bytes - len(self._response_start)]
         self._response_size += len(piece)
 
-    def write(self, *, call_id: str, function: str, http_trigger: str | None, status: int, seconds: float, is_complete: bool) -> None:
+    def write(
+        self, *, call_id: str, function: str, http_trigger: str | None, status: int, seconds: float, is_complete: bool
+    ) -> None:
         schedule = self._source.rpartition("/")[2] if self._source.startswith(f"{SCHEDULE_SOURCE}/") else None
         headers, hidden = self._redaction.of_headers(self._response_headers)
         response: Fields = {

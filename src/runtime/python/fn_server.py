@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from fn_adapter import Adapter, Probe
 from fn_answer import Answer, refusal_answer, text_answer
 from fn_call import Call, Service
 from fn_config import INTERNAL_PORT, PUBLIC_PORT, RuntimeConfig, RuntimeEnv, integer_env
@@ -33,15 +34,18 @@ PublicHostOf = Callable[[Exchange], str | None]
 class FunctionServer:
     """Listens on the function's ports and decides what each request is."""
 
-    def __init__(self, config: RuntimeConfig, handler: Handler) -> None:
+    def __init__(self, config: RuntimeConfig, handler: Handler | Adapter) -> None:
         self._config = config
         self._service = Service(config, handler, Slots(config.get("maxConcurrency", sys.maxsize)), Metrics(config["name"]))
+        self._adapter = handler if isinstance(handler, Adapter) else None
         self._router = Router(config.get("routes", []))
         self._listeners: list[asyncio.Server] = []
         self._connections: set[Connection] = set()
         self._is_draining = False
 
     async def start(self) -> None:
+        if self._adapter:
+            self._adapter.start()
         header = self._config.get("publicHostHeader", "").lower()
         ports: dict[str, int] = {}
         # The internal port opens last, as it is the one that says the pod is ready.
@@ -60,6 +64,8 @@ class FunctionServer:
         for listener in self._listeners:
             listener.close()
         await self._service.slots.idle()
+        if self._adapter:
+            self._adapter.stop()
         log.info("Stopped")
 
     async def _listen(self, port: int, public_host_of: PublicHostOf) -> int:
@@ -113,13 +119,22 @@ class FunctionServer:
         _, _, slots, metrics = self._service
         match exchange.path:
             case "/_fn/live":
-                return text_answer(503, "every call is stuck past its timeout") if slots.are_stuck else text_answer(200, "ok")
+                return text_answer(503, "every call is stuck past its timeout") if slots.are_stuck else self._ask_code("liveness")
             case "/_fn/ready":
-                return text_answer(503, "draining") if self._is_draining else text_answer(200, "ok")
+                return text_answer(503, "draining") if self._is_draining else self._ask_code("readiness")
             case "/_fn/metrics":
                 return text_answer(200, metrics.render(slots.taken), METRICS_TYPE)
             case _:
                 return Call(self._service, exchange)
+
+    def _ask_code(self, probe: Probe) -> Answer:
+        """Some handler styles have health checks of their own."""
+        try:
+            if not self._adapter or self._adapter.is_healthy(probe):
+                return text_answer(200, "ok")
+        except Exception as error:
+            log.error("A health check failed", probe=probe, error=error)
+        return text_answer(503, f"the code's {probe} check failed")
 
     def _dispatch_public(self, exchange: Exchange, host: str) -> Answer | Call:
         matches = self._router.match(host, exchange.path)

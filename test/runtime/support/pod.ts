@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Client } from './client';
-import { PodProgram } from '../../../src/contract/pod-layout';
+import { adapterFolder, PodProgram } from '../../../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../../../src/contract/runtime-config';
 
 export type Files = Record<string, string | Uint8Array>;
@@ -63,7 +63,9 @@ export class Pod {
   private hasExited = false;
 
   constructor(program: Program, { config, code = program.code ?? {}, env, args = [] }: PodOptions = {}) {
-    const runtime = mount(join(this.root, 'runtime'), readFiles(join(__dirname, '../../../dist/pod', program.folder)));
+    const built = (folder: string) => readFiles(join(__dirname, '../../../dist/pod', folder));
+    const adapter = config?.style && built(adapterFolder(program.folder as 'node' | 'python', config.style));
+    const runtime = mount(join(this.root, 'runtime'), { ...built(program.folder), ...adapter });
     mkdirSync((this.tmp = join(this.root, 'tmp')));
     const limits = args.includes('job')
       ? {}

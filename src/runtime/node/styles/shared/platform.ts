@@ -1,0 +1,110 @@
+import type { RouteConfig, RuntimeConfig } from '../../../../contract/runtime-config';
+import type { AdaptedAnswer, Adapter } from '../../adapter';
+import { refusalAnswer, replyHeaders } from '../../answer';
+import { Chunks } from '../../chunks';
+import type { Context, HandlerEvent, HttpRequest } from '../../handler';
+import { eventHeaders } from '../../outgoing-event';
+import { encodePayload, isJsonType, JSON_TYPE, mediaType } from '../../payload';
+import { Refusal } from '../../refusal';
+
+/** A call as an HTTP request, which is all that most platforms know. An event is always in binary mode. */
+export interface PlatformCall {
+  readonly method: string;
+  readonly path: string;
+  readonly rawQuery: string;
+  /** The call's own copy. */
+  readonly headers: Record<string, string | undefined>;
+  readonly body: Buffer;
+  readonly event: HandlerEvent;
+  readonly context: Context;
+  readonly route?: RouteConfig;
+}
+
+export type Platform = (call: PlatformCall) => Promise<AdaptedAnswer>;
+
+/** Gives a plain request the platform's answer, and an event one that Knative understands. */
+export function toAdapter(config: RuntimeConfig, platform: Platform): Adapter {
+  return {
+    async call(event, context, route) {
+      const { method, path, rawQuery } = event.http;
+      try {
+        const answer = await platform({ method, path, rawQuery, ...inBinaryMode(event), event, context, route });
+        return isEvent(event) ? await answerToEvent(answer, event, config) : answer;
+      } catch (error) {
+        // The runtime would not know this bundle's class.
+        if (!(error instanceof Refusal)) throw error;
+        context.log.warn('Refused a request', { status: error.status, reason: error.message });
+        return refusalAnswer(error) as AdaptedAnswer;
+      }
+    },
+  };
+}
+
+export function isEvent({ type }: HandlerEvent): boolean {
+  return type !== undefined;
+}
+
+/** For a failure that the platform answers in its own way, and that the runtime therefore never sees. */
+export function logFailure({ context }: PlatformCall, error: unknown): void {
+  context.log.error('The handler failed', { error });
+}
+
+/** Not an instance of a class, such as a stream or a date. */
+export function isPlainData(value: unknown): boolean {
+  return Array.isArray(value) || (value as object | undefined)?.constructor === Object;
+}
+
+export function withQuery(path: string, rawQuery: string): string {
+  return rawQuery === '' ? path : `${path}?${rawQuery}`;
+}
+
+export function attributesOf(event: HandlerEvent): Record<string, string | undefined> {
+  const { id, type, source, subject, time, dataSchema, extensions } = event;
+  return { specversion: '1.0', id, type, source, subject, time, dataschema: dataSchema, ...extensions };
+}
+
+function inBinaryMode(event: HandlerEvent): Pick<PlatformCall, 'headers' | 'body'> {
+  const { headers, rawBody } = event.http;
+  if (!isEvent(event) || !isStructured(headers['content-type'])) {
+    return { headers: { ...headers }, body: Buffer.from(rawBody.buffer, rawBody.byteOffset, rawBody.length) };
+  }
+  const type = event.dataContentType ?? JSON_TYPE;
+  const body = encodeData(event.data, mediaType(type));
+  const described: HttpRequest['headers'] = {
+    ...Object.fromEntries(eventHeaders(attributesOf(event))),
+    'content-type': type,
+    'content-length': String(body.length),
+  };
+  return { headers: { ...headers, ...described }, body };
+}
+
+function encodeData(data: unknown, type: string): Buffer {
+  if (typeof data === 'string' && isJsonType(type)) return Buffer.from(JSON.stringify(data));
+  if (data && type === 'application/x-www-form-urlencoded') {
+    return Buffer.from(String(new URLSearchParams(data as Record<string, string>)));
+  }
+  return Buffer.from(encodePayload(data)?.body ?? '');
+}
+
+function isStructured(contentType = ''): boolean {
+  return mediaType(contentType).startsWith('application/cloudevents');
+}
+
+/** Behind a broker, a 2xx body that is not an event counts as a failure, and the handler would run again. */
+async function answerToEvent(
+  answer: AdaptedAnswer,
+  event: HandlerEvent,
+  config: RuntimeConfig,
+): Promise<AdaptedAnswer> {
+  const { status, headers, body } = answer;
+  const isReply = headers.some(
+    ([name, value]) => name === 'ce-type' || (name === 'content-type' && isStructured(value)),
+  );
+  if (status >= 300 || isReply) return answer;
+  const isEmpty = !body || status === 204 || (body instanceof Uint8Array && body.length === 0);
+  if (config.replyType !== undefined && !isEmpty) {
+    return { status: 200, headers: [...headers, ...replyHeaders(event, config)], body };
+  }
+  await Chunks.of(body)?.discard();
+  return { status: 202, headers: [] };
+}

@@ -1,0 +1,2 @@
+with open("function/note.txt") as file:
+    NOTE = file.read()

@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import { PYTHON_ANSWERS } from './answers';
+import { Broker, Code, Filter, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
+import { call, givesAnswers, typed, useApp } from '../../runtime/styles/support';
+
+const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, KNATIVE_FUNC } = HandlerStyle;
+const HANDLERS = join(__dirname, 'handlers');
+
+const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
+  add('openfaas', OPENFAAS);
+  const flask = add('openfaas-flask', OPENFAAS_FLASK, { replyType: 'noted' });
+  add('openfaas-raw', OPENFAAS_FLASK, { env: { RAW_BODY: 'True' } });
+  add('openfaas-classic', OPENFAAS_CLASSIC);
+  const fission = add('fission', FISSION);
+  const kubeless = add('kubeless', KUBELESS);
+  add('kubeless-bare', KUBELESS, { handler: 'bare' });
+  add('kubeless-old', KUBELESS, { handler: 'old' });
+  add('knative-func', KNATIVE_FUNC);
+  add('parliament', KNATIVE_FUNC, { code: Code.fromAsset(join(HANDLERS, 'parliament')) });
+
+  new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{user_id}' }), target: fission });
+  new Trigger(chart, 'nightly', { source: Source.schedule('0 2 * * *', { payload: { a: 1 } }), target: fission });
+  const broker = new Broker(chart, 'broker');
+  new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: flask });
+  new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
+});
+
+givesAnswers(app, PYTHON_ANSWERS);
+
+test("Fission gets the trigger's part of the path in headers", async () => {
+  expect((await app().request('/users/7/posts?x=1')).body).toMatchObject({
+    path: '/posts',
+    router: ['/users/7/posts?x=1', '7', null],
+  });
+});
+
+describe('events', () => {
+  test("a schedule's data is the body, and its answer is dropped", async () => {
+    expect(await app().fire('nightly')).toMatchObject({
+      deliveries: [{ status: 202 }],
+      logs: [{ message: "nightly {'a': 1}" }],
+    });
+  });
+
+  test('behind a broker each handler runs once, and `replyType` passes an answer on', async () => {
+    const { deliveries, logs } = await app().send('broker', { type: 'note', data: 'hi' });
+    expect(deliveries.filter(({ to }) => to !== 'broker')).toMatchObject([
+      { to: 'openfaas-flask', status: 200, attempts: 1, succeeded: true },
+      { to: 'kubeless', status: 202, attempts: 1, succeeded: true },
+    ]);
+    expect(logs).toMatchObject([{ message: `'noted' b"'hi'"` }]);
+  });
+
+  test('a structured event looks like a binary one', async () => {
+    const event = { specversion: '1.0', id: '1', source: '/s', type: 't', data: { a: 1 } };
+    const answer = await call(app(), 'kubeless', typed('application/cloudevents+json', JSON.stringify(event)));
+    expect(answer).toMatchObject({ status: 202, logs: [{ message: "'t' {'a': 1}" }] });
+  });
+});

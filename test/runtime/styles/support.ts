@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { App, Chart } from 'cdk8s';
+import { Code, Function, type FunctionProps, type HandlerStyle, type Runtime, Warnings } from '../../../src';
+import { TestApp, type TestRequest } from '../../../src/testing';
+
+export interface StyleRequest extends TestRequest {
+  /** Which of the handler's actions to run. */
+  readonly action?: string;
+  readonly path?: string;
+}
+
+/** By function: a title, a request, and what its platform answers. */
+export type Answers = Record<string, [string, StyleRequest, object][]>;
+
+export type AddFunction = (name: string, style: HandlerStyle, props?: Partial<FunctionProps>) => Function;
+
+export const typed = (type: string, body: string | Uint8Array) => ({ headers: { 'content-type': type }, body });
+export const form = (body: string) => typed('application/x-www-form-urlencoded', body);
+export const withType = (type: string) => ({ headers: { 'content-type': type } });
+
+/** One app for a file's tests, on this machine as `cdk8s-fn dev` runs it. Each style's code is a folder of `handlers`. */
+export function useApp(handlers: string, runtime: Runtime, define: (add: AddFunction, chart: Chart) => void) {
+  let app: TestApp;
+  beforeAll(async () => {
+    const chart = new Chart(new App(), 'app', { namespace: 'ns' });
+    const add: AddFunction = (name, handlerStyle, props) =>
+      new Function(chart, name, {
+        code: Code.fromAsset(join(handlers, handlerStyle)),
+        runtime,
+        handlerStyle,
+        ...props,
+      });
+    Warnings.of(chart).acknowledge('in-memory');
+    define(add, chart);
+    app = await TestApp.start(chart);
+  });
+  afterAll(() => app.stop());
+  return () => app;
+}
+
+export function call(app: TestApp, name: string, { action, path = '/', headers, ...request }: StyleRequest = {}) {
+  return app.request(`/function/${name}${path}`, {
+    ...request,
+    headers: { ...(action && { 'x-action': action }), ...headers },
+  });
+}
+
+export function givesAnswers(app: () => TestApp, answers: Answers): void {
+  describe.each(Object.entries(answers))('%s', (name, cases) => {
+    test.each(cases)('%s', async (_, request, expected) => {
+      expect(await call(app(), name, request)).toMatchObject(expected);
+    });
+  });
+}
