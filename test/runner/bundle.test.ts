@@ -6,6 +6,7 @@ import { CLI, ROOT } from './support/cli';
 const EXPORTS = [
   'RunnerError',
   'apply',
+  'canary',
   'connect',
   'deleteSecret',
   'destroy',
@@ -18,12 +19,15 @@ const EXPORTS = [
   'logs',
   'parseManifests',
   'readManifests',
+  'records',
+  'replay',
   'restart',
   'rollback',
   'scale',
   'setSecret',
   'status',
   'synthesize',
+  'watch',
 ];
 const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8' }).trim();
 
