@@ -1,5 +1,6 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -7,6 +8,7 @@ import { startDev } from './dev-process';
 import { close, listen } from '../../src/local';
 import { runCli } from '../runner/support/cli';
 import { projectWith } from '../support/project';
+import { ROOT } from '../support/run';
 import { folderWith } from '../support/synth';
 
 const appOf = (body: string) => `
@@ -159,6 +161,26 @@ test.each(['SIGINT', 'SIGKILL'] as const)('after %s no process or file is left, 
   dev.child.kill(signal);
   expect(await once(dev.child, 'exit')).toEqual(signal === 'SIGINT' ? [0, null] : [null, signal]);
   while (pids.some(isAlive) || readdirSync(TMPDIR).length > 0) await sleep(20);
+});
+
+test('dev ends with the npm that started it, and so does a synth that is under way', async () => {
+  const cwd = project("require('node:fs').writeFileSync('.pids', JSON.stringify([process.pid, process.ppid]));", {
+    '.stalled': '',
+    'package.json': JSON.stringify({ scripts: { dev: `node ${join(ROOT, 'dist/cli/main.js')} dev --port 0` } }),
+  });
+  const npm = spawn('npm', ['run', 'dev'], { cwd, stdio: 'ignore' });
+  while (!existsSync(join(cwd, '.pids')) || statSync(join(cwd, '.pids')).size === 0) await sleep(20);
+  const pids: number[] = JSON.parse(readFileSync(join(cwd, '.pids'), 'utf8'));
+  expect(pids.map(isAlive)).toEqual([true, true]);
+  npm.kill('SIGTERM');
+  while (pids.some(isAlive)) await sleep(20);
+});
+
+test('--chart runs one chart of several', async () => {
+  const cwd = project("new Function(new Chart(app, 'Other'), 'other', { code: Code.fromInline('exports.handler = () => 1'), runtime });");
+  const dev = startDev(cwd, { args: ['--chart', 'Other'] });
+  expect([await dev.call('/function/other'), await dev.call('/greet')]).toMatchObject([{ status: 200 }, { status: 404 }]);
+  expect(await runCli(['graph', '--chart', 'none'], { cwd })).toMatchObject({ code: 1, stderr: expect.stringContaining('are: app, other.') });
 });
 
 test('an app that is broken from the start is served once it is fixed', async () => {

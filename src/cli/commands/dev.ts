@@ -1,11 +1,13 @@
 import { Command, InvalidArgumentError } from 'commander';
 import type { DevFlags } from '../dev/session';
+import { collect } from '../flags';
 import { runLocally } from '../local-action';
 
 export function devCommand(): Command {
   return new Command('dev')
     .description('Run the app on this machine, with no cluster, and reload it on every edit.')
     .option('-p, --port <number>', 'the loopback port, or 0 for a free one (default: 8080, if it is free)', parsePort)
+    .option('--chart <id>', 'run this chart of the app alone (repeatable)', collect)
     .option('--env-file <path>', 'KEY=value lines that stand in for Secrets and ConfigMaps (default: .env)')
     .option(
       '--forward <name=url>',

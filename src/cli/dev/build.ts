@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { type Packager, SOURCE_RECORDS_ENV, type SourceRecord } from '../../contract/source-records';
 import { type KubeObject, synthesize } from '../../runner';
+import { objectsOfCharts } from '../charts';
 
 /** An app's manifests, and where the code in them came from. */
 export interface Build {
@@ -13,14 +14,14 @@ export interface Build {
   readonly output?: string;
 }
 
-export async function runApp(signal: AbortSignal): Promise<Build> {
+export async function runApp(charts: readonly string[] | undefined, signal: AbortSignal): Promise<Build> {
   const folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-'));
   const file = (process.env[SOURCE_RECORDS_ENV] = join(folder, 'sources.jsonl'));
   try {
     let output: string | undefined;
     const manifests = await synthesize({ signal, onOutput: (text) => (output = text) });
     const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
-    return { manifests: manifests.map(({ object }) => object), sources: lines.map((line) => JSON.parse(line)), output };
+    return { manifests: objectsOfCharts(manifests, charts), sources: lines.map((line) => JSON.parse(line)), output };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

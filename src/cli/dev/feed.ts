@@ -6,8 +6,8 @@ type Colors = ReturnType<typeof picocolors.createColors>;
 type Paint = (text: string) => string;
 
 const NAME_COLORS = ['cyan', 'magenta', 'blue', 'green'] as const;
-/** They tie a line to its call in a cluster's logs. Here the order does. */
-const ID_FIELDS = ['callId', 'eventId', 'traceId'];
+/** In a cluster's logs these tie a line to its call, or repeat the call. Here the lines around it do. */
+const HIDDEN_FIELDS = ['callId', 'eventId', 'traceId', 'recording'];
 const ROLES = { event: '', reply: 'reply ', 'dead-letter': 'dead letter ', job: 'job for ' };
 const INDENT = '\n           ';
 
@@ -65,7 +65,7 @@ export class Feed {
     const { error, ...others } = fields;
     const stack = (error as Partial<Error> | null | undefined)?.stack;
     const pairs = Object.entries(stack === undefined ? fields : others)
-      .filter(([key]) => !ID_FIELDS.includes(key))
+      .filter(([key]) => !HIDDEN_FIELDS.includes(key))
       .map(
         ([key, value]) => ` ${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`,
       );

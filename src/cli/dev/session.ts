@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Build, repackage, runApp, warmUp } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
 import { Narrator } from './narrator';
+import { onStopRequest } from './stop-signals';
 import { forwardTo, LocalApp } from '../../local';
 import { explain } from '../local-action';
 import { type SourceWatcher, watchSources } from '../source-watcher';
@@ -13,6 +14,7 @@ import { UsageError } from '../usage-error';
 
 export interface DevFlags {
   readonly port?: number;
+  readonly chart?: readonly string[];
   readonly envFile?: string;
   readonly forward?: ReadonlyMap<string, URL>;
 }
@@ -66,7 +68,7 @@ export class DevSession {
   public async run(): Promise<void> {
     const stop = (): void => this.ending.abort();
     const ended = once(this.ending.signal, 'abort');
-    process.on('SIGINT', stop).on('SIGTERM', stop).on('SIGHUP', stop);
+    onStopRequest(stop);
     try {
       this.turn = this.rebuild(0);
       this.app.hold(this.turn);
@@ -115,9 +117,9 @@ export class DevSession {
   private async reloadCode(editedAt: number): Promise<boolean> {
     const files = [...this.edits];
     this.edits.clear();
-    const build = this.build && repackage(this.build, files);
-    if (build === undefined) return false;
     try {
+      const build = this.build && repackage(this.build, files);
+      if (build === undefined) return false;
       const { replaced } = await this.load(build, editedAt);
       // The synth would take the processor from the new process.
       await Promise.race([replaced, sleep(HEAD_START_MS, undefined, { ref: false })]);
@@ -134,7 +136,7 @@ export class DevSession {
     const isFirst = this.build === undefined;
     try {
       signal.throwIfAborted();
-      const build = await runApp(signal);
+      const build = await runApp(this.flags.chart, signal);
       this.narrator.synthesized(build.output);
       await this.load(build, editedAt);
       if (isFirst) void this.startFunctions().then(() => this.ending.signal.aborted || warmUp(build));
