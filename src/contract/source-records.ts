@@ -10,12 +10,14 @@ export interface SourceRecord {
   readonly configMap: string;
   /** The absolute paths of the files and folders that the code is made from. */
   readonly inputs: readonly string[];
-  /** The absolute path of a `Packager`: that of the copy of this library which the app uses. */
+  /** The absolute path of a module that exports `packager`, in the copy of this library which the app uses. */
   readonly packager: string;
   readonly request: unknown;
 }
 
 export interface Packager {
+  /** Starts its tools, so that the first edit is as quick as the next. */
+  warmUp(): void;
   /** Gives nothing if the code cannot be packaged, or if more than its ConfigMap's content would change. */
   repackage(request: unknown): RepackagedCode | undefined;
 }

@@ -3,7 +3,7 @@ import { payloadOf, TimerOptions, timeZoneOf } from './timer';
 import { createTriggerObject } from './trigger-object';
 import { Annotation } from '../contract/labels';
 import { PodProgram, RUNTIME_DIR } from '../contract/pod-layout';
-import { RuntimeEnv, ScheduledEvent } from '../contract/runtime-config';
+import { RuntimeEnv, SCHEDULE_SOURCE, ScheduledEvent } from '../contract/runtime-config';
 import { ScheduleTopology, TOPOLOGY_VERSION } from '../contract/topology';
 import { Checker } from '../core/checker';
 import { clusterOf } from '../core/cluster';
@@ -128,7 +128,7 @@ export class ScheduleSource implements ISource {
     const event: ScheduledEvent = {
       specversion: '1.0',
       type: eventType,
-      source: ['/cdk8s-fn/schedules', ...path].filter((part) => part !== undefined).join('/'),
+      source: [SCHEDULE_SOURCE, ...path].filter((part) => part !== undefined).join('/'),
       ...(payload !== undefined && { datacontenttype: 'application/json', data: JSON.parse(payload) }),
     };
     return toJsonText(event);

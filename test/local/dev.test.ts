@@ -199,7 +199,7 @@ test('mistakes in the command name their fix', async () => {
     runCli(['dev']),
     runCli(['dev', '--port', port], { cwd }),
     runCli(['dev', '--port', '70000'], { cwd }),
-    runCli(['dev', '--env-file', 'none.env'], { cwd }),
+    runCli(['dev', '--secrets', 'none.env'], { cwd }),
     runCli(['dev', '--forward', 'image=9000'], { cwd }),
   ]).finally(() => close(taken));
   const messages = [/cdk8s-fn init/, /in use. Choose another with --port/, /from 0 to 65535/, /none.env: it does not exist/, /resize=http/];

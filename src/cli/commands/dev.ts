@@ -8,7 +8,8 @@ export function devCommand(): Command {
     .description('Run the app on this machine, with no cluster, and reload it on every edit.')
     .option('-p, --port <number>', 'the loopback port, or 0 for a free one (default: 8080, if it is free)', parsePort)
     .option('--chart <id>', 'run this chart of the app alone (repeatable)', collect)
-    .option('--env-file <path>', 'KEY=value lines that stand in for Secrets and ConfigMaps (default: .env)')
+    // Not --env-file, which Node takes for its own wherever it stands.
+    .option('--secrets <path>', 'an env file that stands in for Secrets and ConfigMaps (default: .env)')
     .option(
       '--forward <name=url>',
       'call a server in place of a function, a Service or a host (repeatable)',

@@ -45,11 +45,10 @@ export function repackage(build: Build, files: readonly string[]): Build | undef
   return { ...build, manifests };
 }
 
-/** Loads a packager and has it start its tools, so that the first edit is as quick as the next. */
 export function warmUp({ sources: [source] }: Build): void {
-  if (source !== undefined) packagerOf(source).repackage(source.request);
+  if (source !== undefined) packagerOf(source).warmUp();
 }
 
 function packagerOf({ packager }: SourceRecord): Packager {
-  return createRequire(packager)(packager);
+  return createRequire(packager)(packager).packager;
 }

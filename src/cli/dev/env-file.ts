@@ -15,7 +15,7 @@ export function readEnvFile(named: string | undefined): Record<string, string> {
   } catch (error) {
     // Python's virtual environments are often folders named .env.
     if (named === undefined && ['ENOENT', 'EISDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return {};
-    throw new UsageError(`Cannot read ${path}: ${fileProblem(error)}. Name a file of KEY=value lines in --env-file.`);
+    throw new UsageError(`Cannot read ${path}: ${fileProblem(error)}. Name a file of KEY=value lines in --secrets.`);
   }
   return parse(decode(content, path));
 }

@@ -15,7 +15,7 @@ import { UsageError } from '../usage-error';
 export interface DevFlags {
   readonly port?: number;
   readonly chart?: readonly string[];
-  readonly envFile?: string;
+  readonly secrets?: string;
   readonly forward?: ReadonlyMap<string, URL>;
 }
 
@@ -46,7 +46,7 @@ export class DevSession {
         'There is no cdk8s.yaml here. Run this in a cdk8s project, or make one with `cdk8s-fn init`.',
       );
     }
-    readEnvFile(flags.envFile);
+    readEnvFile(flags.secrets);
     const narrator = (this.narrator = new Narrator(terminal));
     this.app = new LocalApp({
       report: (report) => narrator.report(report),
@@ -61,7 +61,7 @@ export class DevSession {
   }
 
   private get envFile(): string {
-    return this.flags.envFile ?? DEFAULT_ENV_FILE;
+    return this.flags.secrets ?? DEFAULT_ENV_FILE;
   }
 
   /** Returns once it is told to stop. */
@@ -139,7 +139,8 @@ export class DevSession {
       const build = await runApp(this.flags.chart, signal);
       this.narrator.synthesized(build.output);
       await this.load(build, editedAt);
-      if (isFirst) void this.startFunctions().then(() => this.ending.signal.aborted || warmUp(build));
+      // Without it, the first reload is only slower.
+      if (isFirst) this.startFunctions().then(() => this.ending.signal.aborted || warmUp(build)).catch(() => undefined);
     } catch (error) {
       if (signal.aborted) return;
       if (isFirst) this.app.closedBecause = explain(error);
@@ -148,7 +149,7 @@ export class DevSession {
   }
 
   private async load(build: Build, editedAt: number): Promise<{ replaced: Promise<unknown> }> {
-    const { replaced } = await this.app.load(build.manifests, readEnvFile(this.flags.envFile));
+    const { replaced } = await this.app.load(build.manifests, readEnvFile(this.flags.secrets));
     this.build = build;
     this.app.keepTime();
     this.watcher?.add(build.sources.flatMap(({ inputs }) => inputs).filter(isOutsideProject));

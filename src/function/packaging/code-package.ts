@@ -9,6 +9,8 @@ export interface CodePackage {
   readonly handler?: string;
   /** A file that is left out if the code does not fit with it. */
   readonly dispensable?: string;
+  /** The absolute paths of the files that a bundle was made from, other than those of packages. */
+  readonly imports?: readonly string[];
   /** What the code may look for in the pod and not find. */
   readonly doubts?: readonly string[];
 }

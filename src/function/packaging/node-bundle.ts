@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { Message } from 'esbuild';
 import { Asset } from './asset';
 import { checkInputs, typeScriptTwin } from './bundle-inputs';
@@ -73,7 +73,8 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   for (const folder of [...relocated.folders.keys()].filter((path) => !/^(\.$|\.\.|node_modules\/)/.test(path))) {
     files.set(`${folder}/.keep`, Buffer.alloc(0));
   }
-  return { entry, files, dispensable: sourceMap, doubts: doubtsAbout(asset, relocated.folders) };
+  const imports = inputs.filter((input) => input !== STUB && !input.includes('node_modules/')).map((input) => resolve(asset.folder, input));
+  return { entry, files, imports, dispensable: sourceMap, doubts: doubtsAbout(asset, relocated.folders) };
 }
 
 function doubtsAbout(asset: Asset, folders: ReadonlyMap<string, boolean>): string[] {

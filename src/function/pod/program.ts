@@ -14,6 +14,7 @@ import { HandlerStyle } from '../handler-style';
 import { ConfigMapLayout, kB, layOut } from '../packaging/config-map-layout';
 import { conventionOf } from '../packaging/convention';
 import { packageCode } from '../packaging/package-code';
+import { recordSource } from '../packaging/source-record';
 import { Language, Runtime } from '../runtime';
 
 /** What a function's container runs, and the volumes that this needs. */
@@ -145,6 +146,7 @@ function sourceProgram(
     labels,
     ...content,
   });
+  recordSource(configMap.name, { code, language, style, handler }, packaged, layout);
   const codeMount = { name: 'code', mountPath: CODE_DIR, readOnly: true };
   if (language.name === 'shell') {
     return {
