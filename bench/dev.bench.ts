@@ -72,7 +72,10 @@ async function runRound(): Promise<Round> {
   const port = await freePort();
   const urls = NAMES.map((name) => `http://127.0.0.1:${port}/${name}`);
   start = performance.now();
-  const dev = spawn(process.execPath, [join(ROOT, 'dist/cli/main.js'), 'dev', '--port', String(port)], { cwd: PROJECT, stdio: 'ignore' });
+  const dev = spawn(process.execPath, [join(ROOT, 'dist/cli/main.js'), 'dev', '--port', String(port)], {
+    cwd: PROJECT,
+    stdio: 'ignore',
+  });
   try {
     const first = await timeUntil(urls[9], 'one one', start);
     const all = Math.max(...(await Promise.all(urls.map((url) => timeUntil(url, 'one one', start)))));

@@ -58,7 +58,10 @@ test('the samples synthesize with no warning', async () => {
 });
 
 test('the stages synthesize to the file that is named', async () => {
-  expect(await attempt(process.execPath, ['--import', 'tsx', 'stages.ts'], { cwd })).toMatchObject({ status: 0, stderr: '' });
+  expect(await attempt(process.execPath, ['--import', 'tsx', 'stages.ts'], { cwd })).toMatchObject({
+    status: 0,
+    stderr: '',
+  });
   expect(readFileSync(join(cwd, 'dist/production.k8s.yaml'), 'utf8')).toContain('namespace: shop-production');
 });
 
@@ -75,7 +78,9 @@ test('every command that is shown has the flags that it is shown with', async ()
   expect(calls.length).toBeGreaterThan(10);
   for (const command of new Set(calls.map(([, name]) => name))) {
     const help = await run(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...command.split(' '), '--help']);
-    const shown = calls.filter(([, name]) => name === command).flatMap(([, , rest]) => rest.match(/(?<= )--?[a-z][a-z-]*/gi) ?? []);
+    const shown = calls
+      .filter(([, name]) => name === command)
+      .flatMap(([, , rest]) => rest.match(/(?<= )--?[a-z][a-z-]*/gi) ?? []);
     expect(help.split(/[\s,]+/)).toEqual(expect.arrayContaining([...command.split(' '), ...shown]));
   }
 });

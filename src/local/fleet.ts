@@ -54,8 +54,9 @@ export class Fleet {
   /** Prepares an app's versions, and gives a function that switches to them all at once. */
   public async prepare(directory: Directory, store: DataStore): Promise<() => Promise<Replacement[]>> {
     const versions = new Map<string, Version>();
-    for (const endpoint of directory.callable)
+    for (const endpoint of directory.callable) {
       versions.set(keyOf(endpoint), await this.versionOf(endpoint, directory, store));
+    }
     return () => this.switchTo(versions);
   }
 

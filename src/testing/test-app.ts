@@ -23,8 +23,9 @@ export class TestApp {
     { fakes = {}, secrets = {}, ...unknown }: TestAppOptions = {},
   ): Promise<TestApp> {
     const [stray] = Object.keys(unknown);
-    if (stray !== undefined)
+    if (stray !== undefined) {
       throw new LocalError(`TestApp.start() has no option "${stray}". It has fakes and secrets.`);
+    }
     const manifests = manifestsOf(scope);
     const test = new TestApp(fakes);
     try {
@@ -51,8 +52,9 @@ export class TestApp {
 
   private constructor(fakes: NonNullable<TestAppOptions['fakes']>) {
     const standIns = Object.entries(fakes).map(([name, fake]): [string, StandIn] => {
-      if (typeof fake !== 'function')
+      if (typeof fake !== 'function') {
         throw new LocalError(`The fake for "${name}" must be a function, such as jest.fn().`);
+      }
       return [name, (config) => new FakeServer(fake, config, () => this.journal)];
     });
     this.app = new LocalApp({

@@ -14,7 +14,10 @@ export interface DevOptions {
 
 /** Starts `cdk8s-fn dev` on a free port. */
 export function startDev(cwd: string, { args = [], cli = join(ROOT, 'dist/cli/main.js'), env }: DevOptions = {}) {
-  const child = spawn(process.execPath, [cli, 'dev', '--port', '0', ...args], { cwd, env: { ...process.env, NO_COLOR: '1', ...env } });
+  const child = spawn(process.execPath, [cli, 'dev', '--port', '0', ...args], {
+    cwd,
+    env: { ...process.env, NO_COLOR: '1', ...env },
+  });
   const ended = once(child, 'close');
   cleanUps.push(() => child.kill('SIGKILL'));
   let output = '';

@@ -65,7 +65,14 @@ describe('a running app', () => {
   let dev: ReturnType<typeof startDev>;
   let steadyPid: string;
   beforeAll(async () => {
-    dev = startDev(cwd, { args: ['--forward', `forwarded=http://127.0.0.1:${await listen(server)}/base`, '--forward', 'typo=http://127.0.0.1:1'] });
+    dev = startDev(cwd, {
+      args: [
+        '--forward',
+        `forwarded=http://127.0.0.1:${await listen(server)}/base`,
+        '--forward',
+        'typo=http://127.0.0.1:1',
+      ],
+    });
     steadyPid = (await dev.call('/function/steady')).text;
   });
   afterAll(() => close(server));
@@ -89,10 +96,14 @@ describe('a running app', () => {
 
   test('shows each try of a delivery, with the logs between', async () => {
     const form = { 'content-type': 'application/x-www-form-urlencoded' };
-    expect(await dev.call('/channel/orders?type=ordered', { method: 'POST', headers: form, body: '{"sku":"tea"}' })).toMatchObject({ status: 202 });
+    expect(
+      await dev.call('/channel/orders?type=ordered', { method: 'POST', headers: form, body: '{"sku":"tea"}' }),
+    ).toMatchObject({ status: 202 });
     await dev.prints(/orders → dead {2}dead letter ordered {2}202/);
     await dev.prints(/\[dead\] lost tea \\u001b\[2J/);
-    expect(dev.output()).toMatch(/orders → fails {2}ordered {2}500 .* try 2 in 100 ms\n[^]*500 .* gave up after 2 tries/);
+    expect(dev.output()).toMatch(
+      /orders → fails {2}ordered {2}500 .* try 2 in 100 ms\n[^]*500 .* gave up after 2 tries/,
+    );
     expect(dev.output()).toMatch(/\[fails\] The handler failed\n +Error: no\n +at /);
   });
 
@@ -138,7 +149,12 @@ describe('a running app', () => {
   });
 
   test('an edited app gains a schedule that fires by itself, and its other functions keep their processes', async () => {
-    edit('main.js', appOf(`${BODY} new Trigger(chart, 'often', { source: Source.ping('* * * * * *'), target: fn('added', '() => 1') });`));
+    edit(
+      'main.js',
+      appOf(
+        `${BODY} new Trigger(chart, 'often', { source: Source.ping('* * * * * *'), target: fn('added', '() => 1') });`,
+      ),
+    );
     await dev.prints(/Now serving[^]*often → added {2}dev.knative.sources.ping {2}202/);
     expect((await dev.call('/function/steady')).text).toBe(steadyPid);
 
@@ -149,19 +165,22 @@ describe('a running app', () => {
   });
 });
 
-test.each(['SIGINT', 'SIGKILL'] as const)('after %s no process or file is left, not even what a handler started', async (signal) => {
-  const handler = `() => {
+test.each(['SIGINT', 'SIGKILL'] as const)(
+  'after %s no process or file is left, not even what a handler started',
+  async (signal) => {
+    const handler = `() => {
     process.on('SIGINT', () => {});
     return [process.pid, require('node:child_process').spawn(process.execPath, ['-e', 'setInterval(() => {}, 1000)']).pid];
   }`;
-  const TMPDIR = folderWith({});
-  const dev = startDev(project(`fn('parent', ${JSON.stringify(handler)});`), { env: { TMPDIR } });
-  const pids: number[] = JSON.parse((await dev.call('/function/parent')).text);
-  expect([...pids.map(isAlive), readdirSync(TMPDIR).length > 0]).toEqual([true, true, true]);
-  dev.child.kill(signal);
-  expect(await once(dev.child, 'exit')).toEqual(signal === 'SIGINT' ? [0, null] : [null, signal]);
-  while (pids.some(isAlive) || readdirSync(TMPDIR).length > 0) await sleep(20);
-});
+    const TMPDIR = folderWith({});
+    const dev = startDev(project(`fn('parent', ${JSON.stringify(handler)});`), { env: { TMPDIR } });
+    const pids: number[] = JSON.parse((await dev.call('/function/parent')).text);
+    expect([...pids.map(isAlive), readdirSync(TMPDIR).length > 0]).toEqual([true, true, true]);
+    dev.child.kill(signal);
+    expect(await once(dev.child, 'exit')).toEqual(signal === 'SIGINT' ? [0, null] : [null, signal]);
+    while (pids.some(isAlive) || readdirSync(TMPDIR).length > 0) await sleep(20);
+  },
+);
 
 test('dev ends with the npm that started it, and so does a synth that is under way', async () => {
   const cwd = project("require('node:fs').writeFileSync('.pids', JSON.stringify([process.pid, process.ppid]));", {
@@ -177,10 +196,18 @@ test('dev ends with the npm that started it, and so does a synth that is under w
 });
 
 test('--chart runs one chart of several', async () => {
-  const cwd = project("new Function(new Chart(app, 'Other'), 'other', { code: Code.fromInline('exports.handler = () => 1'), runtime });");
+  const cwd = project(
+    "new Function(new Chart(app, 'Other'), 'other', { code: Code.fromInline('exports.handler = () => 1'), runtime });",
+  );
   const dev = startDev(cwd, { args: ['--chart', 'Other'] });
-  expect([await dev.call('/function/other'), await dev.call('/greet')]).toMatchObject([{ status: 200 }, { status: 404 }]);
-  expect(await runCli(['graph', '--chart', 'none'], { cwd })).toMatchObject({ code: 1, stderr: expect.stringContaining('are: app, other.') });
+  expect([await dev.call('/function/other'), await dev.call('/greet')]).toMatchObject([
+    { status: 200 },
+    { status: 404 },
+  ]);
+  expect(await runCli(['graph', '--chart', 'none'], { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('are: app, other.'),
+  });
 });
 
 test('an app that is broken from the start is served once it is fixed', async () => {
@@ -202,6 +229,12 @@ test('mistakes in the command name their fix', async () => {
     runCli(['dev', '--secrets', 'none.env'], { cwd }),
     runCli(['dev', '--forward', 'image=9000'], { cwd }),
   ]).finally(() => close(taken));
-  const messages = [/cdk8s-fn init/, /in use. Choose another with --port/, /from 0 to 65535/, /none.env: it does not exist/, /resize=http/];
+  const messages = [
+    /cdk8s-fn init/,
+    /in use. Choose another with --port/,
+    /from 0 to 65535/,
+    /none.env: it does not exist/,
+    /resize=http/,
+  ];
   expect(results).toEqual(messages.map((message) => ({ code: 1, stdout: '', stderr: expect.stringMatching(message) })));
 });

@@ -3,7 +3,15 @@ import { sqlFilter } from '../../src/eventing/cesql';
 import { passesFilters } from '../../src/local/events/filter';
 import { passesSql } from '../../src/local/events/sql';
 
-const EVENT = { type: 'order.created', source: '/shop', region: 'eu', amount: '120', urgent: 'TRUE', blank: '', word: 'été' };
+const EVENT = {
+  type: 'order.created',
+  source: '/shop',
+  region: 'eu',
+  amount: '120',
+  urgent: 'TRUE',
+  blank: '',
+  word: 'été',
+};
 const [YES, NO] = [{ exact: { region: 'eu' } }, { exact: { region: 'us' } }];
 
 test.each([
@@ -91,20 +99,34 @@ describe('CloudEvents SQL', () => {
   });
 
   test('what the search for loops concludes from a type is what is delivered', () => {
-    const test = fc.constantFrom("type = 'a'", "type != 'b'", "type LIKE 'a%'", "type IN ('b', 'c')", "region = 'eu'", 'TRUE');
+    const test = fc.constantFrom(
+      "type = 'a'",
+      "type != 'b'",
+      "type LIKE 'a%'",
+      "type IN ('b', 'c')",
+      "region = 'eu'",
+      'TRUE',
+    );
     const { expression } = fc.letrec<{ expression: string }>((tie) => ({
       expression: fc.oneof(
         { maxDepth: 4 },
         test,
         tie('expression').map((inner) => `NOT (${inner})`),
-        fc.tuple(tie('expression'), fc.constantFrom('AND', 'OR'), tie('expression')).map(([a, op, b]) => `(${a}) ${op} (${b})`),
+        fc
+          .tuple(tie('expression'), fc.constantFrom('AND', 'OR'), tie('expression'))
+          .map(([a, op, b]) => `(${a}) ${op} (${b})`),
       ),
     }));
-    const agrees = fc.property(expression, fc.constantFrom('a', 'b', 'ab'), fc.constantFrom('eu', 'us'), (sql, type, region) => {
-      const verdict = sqlFilter(sql).passes(type);
-      fc.pre(verdict !== undefined);
-      expect(passesSql(sql, { type, region })).toBe(verdict);
-    });
+    const agrees = fc.property(
+      expression,
+      fc.constantFrom('a', 'b', 'ab'),
+      fc.constantFrom('eu', 'us'),
+      (sql, type, region) => {
+        const verdict = sqlFilter(sql).passes(type);
+        fc.pre(verdict !== undefined);
+        expect(passesSql(sql, { type, region })).toBe(verdict);
+      },
+    );
     fc.assert(agrees, { seed: 1, numRuns: 300 });
   });
 });

@@ -13,7 +13,9 @@ const named = (name: string) => () => ({ name });
 
 let app: TestApp;
 beforeAll(async () => {
-  const fakes = Object.fromEntries(['site', 'blog', 'old', 'next', 'reader', 'writer', 'image'].map((name) => [name, named(name)]));
+  const fakes = Object.fromEntries(
+    ['site', 'blog', 'old', 'next', 'reader', 'writer', 'image'].map((name) => [name, named(name)]),
+  );
   app = await start(
     (chart) => {
       const route = (id: string, options: object, target: any = fn(chart, id)) =>
@@ -26,7 +28,11 @@ beforeAll(async () => {
       route('reader', { path: '/items', methods: ['GET'], gateway });
       route('writer', { path: '/items', methods: ['PUT'], gateway });
       route('image', { host: undefined, anyHost: true, path: '/image' }, new Function(chart, 'image', IMAGE));
-      route('serving', { host: 'serving.example.com', path: '/serving' }, fn(chart, 'serving', { code: ECHO, scaling: Scaling.knative() }));
+      route(
+        'serving',
+        { host: 'serving.example.com', path: '/serving' },
+        fn(chart, 'serving', { code: ECHO, scaling: Scaling.knative() }),
+      );
       const split = Target.split([
         { target: fn(chart, 'old'), weight: 3 },
         { target: fn(chart, 'next'), weight: 1 },

@@ -12,7 +12,11 @@ const object = (group: string, kind: string, name: string, spec: object = {}) =>
 const channel = (spec?: object) => object('messaging', 'Channel', 'hub', spec);
 const broker = (spec?: object) => object('eventing', 'Broker', 'hub', spec);
 const subscription = (spec: object = {}, name = 'a') =>
-  object('messaging', 'Subscription', name, { channel: { kind: 'Channel', name: 'hub' }, subscriber: to(name), ...spec });
+  object('messaging', 'Subscription', name, {
+    channel: { kind: 'Channel', name: 'hub' },
+    subscriber: to(name),
+    ...spec,
+  });
 const trigger = (spec: object = {}, name = 'a') =>
   object('eventing', 'Trigger', name, { broker: 'hub', subscriber: to(name), ...spec });
 
@@ -82,13 +86,17 @@ describe('retries', () => {
 
   test('Retry-After is ignored', async () => {
     const a = status(429, null, { 'retry-after': '30' });
-    expect(await flow([channel(), subscription({ delivery: { retry: 1 } })], { a })).toMatchObject([{ backoffMs: [0] }]);
+    expect(await flow([channel(), subscription({ delivery: { retry: 1 } })], { a })).toMatchObject([
+      { backoffMs: [0] },
+    ]);
   });
 
   test('a try ends at its timeout, and is retried', async () => {
     const a: Fake = (_, { signal }) => new Promise((resolve) => signal.addEventListener('abort', resolve));
     const delivery = { retry: 1, timeout: 'PT0.1S' };
-    expect(await flow([channel(), subscription({ delivery })], { a })).toMatchObject([{ attempts: 2, succeeded: false }]);
+    expect(await flow([channel(), subscription({ delivery })], { a })).toMatchObject([
+      { attempts: 2, succeeded: false },
+    ]);
   });
 });
 

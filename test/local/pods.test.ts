@@ -11,22 +11,37 @@ const fromSecret = (chart: Chart, name: string, key: string, optional = false) =
 
 test("a function gets its pod's variables, and none of this machine's", async () => {
   process.env.PRIVATE_TO_THE_MACHINE = 'x';
-  const secrets = { 'db.password': 'by object', TOKEN: 'by variable', user: 'by key', 'extra.A': '1', 'settings.B': 'given' };
-  const app = await start((chart) => {
-    const settings = new ConfigMap(chart, 'settings', { metadata: { name: 'settings' }, data: { B: 'own', C: 'own' } });
-    fn(chart, 'fn', {
-      code: ENV,
-      envFrom: [EnvSource.secret(Secret.fromSecretName(chart, 'extra', 'extra'), { prefix: 'X_' }), EnvSource.configMap(settings)],
-      env: {
-        LITERAL: '$(HOME) costs $$5',
-        PASSWORD: fromSecret(chart, 'db', 'password'),
-        TOKEN: fromSecret(chart, 'api', 'token'),
-        DB_USER: fromSecret(chart, 'db', 'user'),
-        OPTIONAL: fromSecret(chart, 'none', 'none', true),
-        WHERE: EnvValue.fromFieldRef(EnvFieldPaths.POD_NAMESPACE),
-      },
-    });
-  }, { secrets });
+  const secrets = {
+    'db.password': 'by object',
+    TOKEN: 'by variable',
+    user: 'by key',
+    'extra.A': '1',
+    'settings.B': 'given',
+  };
+  const app = await start(
+    (chart) => {
+      const settings = new ConfigMap(chart, 'settings', {
+        metadata: { name: 'settings' },
+        data: { B: 'own', C: 'own' },
+      });
+      fn(chart, 'fn', {
+        code: ENV,
+        envFrom: [
+          EnvSource.secret(Secret.fromSecretName(chart, 'extra', 'extra'), { prefix: 'X_' }),
+          EnvSource.configMap(settings),
+        ],
+        env: {
+          LITERAL: '$(HOME) costs $$5',
+          PASSWORD: fromSecret(chart, 'db', 'password'),
+          TOKEN: fromSecret(chart, 'api', 'token'),
+          DB_USER: fromSecret(chart, 'db', 'user'),
+          OPTIONAL: fromSecret(chart, 'none', 'none', true),
+          WHERE: EnvValue.fromFieldRef(EnvFieldPaths.POD_NAMESPACE),
+        },
+      });
+    },
+    { secrets },
+  );
   const { body } = await app.request('/function/fn');
   expect(body).toMatchObject({
     LITERAL: '$(HOME) costs $$5',
@@ -72,7 +87,9 @@ test.each([['ns'], [undefined]])('in the namespace %s, `url` leads to the functi
     appOf(
       (chart) => {
         const prices = fn(chart, 'prices', { code: inline('({ http }) => http.path') });
-        const code = inline("async () => [await (await fetch(new URL('/tea', process.env.PRICES))).text(), process.env.OTHER]");
+        const code = inline(
+          "async () => [await (await fetch(new URL('/tea', process.env.PRICES))).text(), process.env.OTHER]",
+        );
         fn(chart, 'shop', { code, env: { PRICES: prices.url, OTHER: 'http://prices.example.com' } });
       },
       { namespace },
@@ -104,7 +121,9 @@ test("a handler's stack has its own frames alone", async () => {
   const folder = folderWith({ 'boom.ts': 'export function handler(): void {\n  throw new Error("boom");\n}' });
   const app = await start((chart) => fn(chart, 'fn', { code: Code.fromAsset(`${folder}/boom.ts`) }));
   const { logs } = await app.request('/function/fn');
-  expect(logs).toMatchObject([{ fields: { error: { stack: expect.stringMatching(/^Error: boom\n +at handler \(boom.ts:2:9\)\s*$/) } } }]);
+  expect(logs).toMatchObject([
+    { fields: { error: { stack: expect.stringMatching(/^Error: boom\n +at handler \(boom.ts:2:9\)\s*$/) } } },
+  ]);
 });
 
 test('code that fails to load fails the call with the cause, and a crashed function starts again', async () => {
@@ -119,7 +138,9 @@ test('code that fails to load fails the call with the cause, and a crashed funct
 
 test('functions of one name in two namespaces are told apart', async () => {
   const fakes = { 'fn.ns': () => 'first', 'fn.other': () => 'second' };
-  const app = await start((chart, root) => [fn(chart), fn(new Chart(root, 'other', { namespace: 'other' }))], { fakes });
+  const app = await start((chart, root) => [fn(chart), fn(new Chart(root, 'other', { namespace: 'other' }))], {
+    fakes,
+  });
   expect((await app.request('/function/fn.other')).body).toBe('second');
   expect((await app.request('/function/fn')).body).toEqual({ error: expect.stringContaining('fn.ns or fn.other') });
 });
@@ -162,7 +183,8 @@ describe('jobs', () => {
 
 test("a schedule's call is retried as its Job would be, whatever the status", async () => {
   const app = await start(
-    (chart) => new Trigger(chart, 'tick', { source: Source.schedule('@hourly'), target: fn(chart), delivery: { retries: 7 } }),
+    (chart) =>
+      new Trigger(chart, 'tick', { source: Source.schedule('@hourly'), target: fn(chart), delivery: { retries: 7 } }),
     { fakes: { fn: () => new Response(null, { status: 400 }) } },
   );
   const [{ backoffMs }] = (await app.fire('tick')).deliveries;

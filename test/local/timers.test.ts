@@ -11,7 +11,9 @@ test.each([
   [Overlap.ALLOW, ['running', 'running']],
   [Overlap.REPLACE, ['stopped', 'running']],
 ])('when a run is due during the last, %s leaves %j', async (overlap, expected) => {
-  const app = appOf((chart) => new Trigger(chart, 't', { source: Source.schedule('@hourly', { overlap }), target: fn(chart) }));
+  const app = appOf(
+    (chart) => new Trigger(chart, 't', { source: Source.schedule('@hourly', { overlap }), target: fn(chart) }),
+  );
   const directory = new Directory(readTopology(app.charts[0].toJson()));
   const runs: AbortSignal[] = [];
   const send = (_target: unknown, _event: unknown, signal: AbortSignal) => new Promise(() => runs.push(signal));

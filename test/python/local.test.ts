@@ -40,5 +40,8 @@ test('a Python job gets its event', async () => {
     const target = job(chart, 'report', { code, runtime: Runtime.PYTHON_3_13 });
     new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: { day: 'today' } }), target });
   });
-  expect(await app.fire('nightly')).toMatchObject({ deliveries: [{ succeeded: true }], logs: [{ message: 'today' }, {}] });
+  expect(await app.fire('nightly')).toMatchObject({
+    deliveries: [{ succeeded: true }],
+    logs: [{ message: 'today' }, {}],
+  });
 });

@@ -8,9 +8,17 @@ import { fn, folderWith } from '../support/synth';
 const appWith = (props: Partial<FunctionProps> = {}, ids = ['a', 'b']) =>
   appOf((chart) => {
     for (const id of ids) {
-      new Trigger(chart, `${id}-tick`, { source: Source.schedule('@daily'), target: fn(chart, id, id === 'a' ? props : {}) });
+      new Trigger(chart, `${id}-tick`, {
+        source: Source.schedule('@daily'),
+        target: fn(chart, id, id === 'a' ? props : {}),
+      });
     }
-    new ApiObject(chart, 'settings', { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' }, data: { a: 'kept' } });
+    new ApiObject(chart, 'settings', {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'settings' },
+      data: { a: 'kept' },
+    });
   });
 const BASE = snapshot(appWith());
 

@@ -36,7 +36,9 @@ test('fakes take the place of an image, a handler and an address, and can publis
 test('what cannot run fails the call that reaches it, and the app carries on', async () => {
   const app = await start(shop);
   await expect(app.request('/')).rejects.toThrow(/^checkout is an image.*fakes: \{ "checkout": handler \}/);
-  await expect(app.send('orders', { type: 'ordered' })).rejects.toThrow('hooks.example.com is outside the app, and is not called');
+  await expect(app.send('orders', { type: 'ordered' })).rejects.toThrow(
+    'hooks.example.com is outside the app, and is not called',
+  );
   expect(await app.request('/function/invoice')).toMatchObject({ status: 200, body: 1, deliveries: [] });
 });
 
@@ -57,7 +59,10 @@ test("calls made at once each get their own deliveries, under jest's fake timers
   try {
     const responses = await Promise.all(['a', 'b'].map((body) => app.request('/', { body })));
     expect(responses.map(({ deliveries }) => deliveries.map(({ event, attempts }) => [event.data, attempts]))).toEqual(
-      ['a', 'b'].map((data) => [[data, 1], [data, 11]]),
+      ['a', 'b'].map((data) => [
+        [data, 1],
+        [data, 11],
+      ]),
     );
   } finally {
     jest.useRealTimers();
@@ -70,22 +75,32 @@ test('a loop with no end fails, rather than spin', async () => {
     new Trigger(chart, 'there', { source: Source.channel(first), target: second, allowLoop: true });
     new Trigger(chart, 'back', { source: Source.channel(second), target: first });
   });
-  await expect(app.send('first', { type: 'again' })).rejects.toThrow(/not idle after 5000 deliveries, the last of again/);
+  await expect(app.send('first', { type: 'again' })).rejects.toThrow(
+    /not idle after 5000 deliveries, the last of again/,
+  );
 });
 
 test('a script is a job that only a fake can run', async () => {
   const define: Define = (chart) => {
-    const target = job(chart, 'backup', { code: Code.fromInline('exit 1'), runtime: Runtime.shell({ image: 'busybox:1' }) });
+    const target = job(chart, 'backup', {
+      code: Code.fromInline('exit 1'),
+      runtime: Runtime.shell({ image: 'busybox:1' }),
+    });
     new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: { full: true } }), target });
   };
   await expect((await start(define)).fire('nightly')).rejects.toThrow('backup is a script in an image');
   const backup = jest.fn();
-  expect((await (await start(define, { fakes: { backup } })).fire('nightly')).deliveries).toMatchObject([{ succeeded: true }]);
+  expect((await (await start(define, { fakes: { backup } })).fire('nightly')).deliveries).toMatchObject([
+    { succeeded: true },
+  ]);
   expect(backup.mock.calls[0][0].data).toEqual({ full: true });
 });
 
 test('mistakes name their fix', async () => {
-  const twins: Define = (chart) => [new Channel(chart, 'orders'), fn(chart, 'handler', { name: 'orders', code: inline('() => 1') })];
+  const twins: Define = (chart) => [
+    new Channel(chart, 'orders'),
+    fn(chart, 'handler', { name: 'orders', code: inline('() => 1') }),
+  ];
   const app = await start(twins);
   await expect(app.send('orders', { type: 'x' })).rejects.toThrow('Say which: channel/orders or function/orders.');
   expect((await app.send('channel/orders', { type: 'x' })).deliveries).toHaveLength(1);
@@ -96,7 +111,9 @@ test('mistakes name their fix', async () => {
   await expect(app.request('/')).rejects.toThrow('has been stopped');
 
   const chart = appOf(twins);
-  await expect(TestApp.start(chart, { fakes: { order: jest.fn() } })).rejects.toThrow('a fake for "order", but the app has orders.');
+  await expect(TestApp.start(chart, { fakes: { order: jest.fn() } })).rejects.toThrow(
+    'a fake for "order", but the app has orders.',
+  );
   await expect(TestApp.start(chart, { fakes: { orders: 1 as any } })).rejects.toThrow('must be a function');
   await expect(TestApp.start(chart, { fake: {} } as any)).rejects.toThrow('no option "fake"');
   await expect(TestApp.start(undefined as any)).rejects.toThrow('takes a Chart or an App');

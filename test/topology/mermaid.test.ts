@@ -21,7 +21,9 @@ test("the README's diagram is that of examples/orders", async () => {
 });
 
 test('manifests with nothing to draw are refused', async () => {
-  expect(await runCli(['graph', '-f', '-'], { input: '{"apiVersion":"v1","kind":"Secret","metadata":{"name":"a"}}' })).toMatchObject({
+  expect(
+    await runCli(['graph', '-f', '-'], { input: '{"apiVersion":"v1","kind":"Secret","metadata":{"name":"a"}}' }),
+  ).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('nothing to draw'),
   });
@@ -31,12 +33,24 @@ test('filters, replies, steps, splits, jobs and dead letters are drawn', () => {
   const edges = edgesOf((chart) => {
     const [end, one] = [fn(chart, 'end'), fn(chart, 'one', { replyType: 'done' })];
     const bus = new Broker(chart, 'bus', { brokerClass: BrokerClass.IN_MEMORY });
-    const filter = Filter.all(Filter.type('asked'), Filter.any(Filter.prefix({ a: 'x' }), Filter.not(Filter.suffix({ b: 'y' }))));
+    const filter = Filter.all(
+      Filter.type('asked'),
+      Filter.any(Filter.prefix({ a: 'x' }), Filter.not(Filter.suffix({ b: 'y' }))),
+    );
     const deadLetter = Target.fromUrl('https://hooks.example.com/token');
     new Trigger(chart, 'a', { source: Source.broker(bus, { filter }), target: one, delivery: { deadLetter } });
-    new Trigger(chart, 'tick', { source: Source.ping('0 1 1 1 1'), target: new Sequence(chart, 'steps', { steps: [one, end] }) });
-    new Trigger(chart, 'k', { source: Source.kafka({ bootstrapServers: ['k:9092'], topics: ['t'], consumerGroup: 'g' }), target: job(chart) });
-    const split = Target.split([{ target: one, weight: 3 }, { target: end, weight: 1 }]);
+    new Trigger(chart, 'tick', {
+      source: Source.ping('0 1 1 1 1'),
+      target: new Sequence(chart, 'steps', { steps: [one, end] }),
+    });
+    new Trigger(chart, 'k', {
+      source: Source.kafka({ bootstrapServers: ['k:9092'], topics: ['t'], consumerGroup: 'g' }),
+      target: job(chart),
+    });
+    const split = Target.split([
+      { target: one, weight: 3 },
+      { target: end, weight: 1 },
+    ]);
     new Trigger(chart, 'web', { source: Source.http({ anyHost: true, gateway: { name: 'g' } }), target: split });
   });
   expect(edges).toEqual([
@@ -53,12 +67,35 @@ test('filters, replies, steps, splits, jobs and dead letters are drawn', () => {
 });
 
 test('any text stays inside its label, and reads back as it was', () => {
-  const pieces = ['"', '|', '`', '<b>', '%%{init}%%', '#quot;', '&', '\\', '*', '_', ']', ';', 'fa:fa-user', '$$', 'é', '-->', '\n', 'x'];
+  const pieces = [
+    '"',
+    '|',
+    '`',
+    '<b>',
+    '%%{init}%%',
+    '#quot;',
+    '&',
+    '\\',
+    '*',
+    '_',
+    ']',
+    ';',
+    'fa:fa-user',
+    '$$',
+    'é',
+    '-->',
+    '\n',
+    'x',
+  ];
   const staysText = fc.property(fc.array(fc.constantFrom(...pieces), { minLength: 1 }), (parts) => {
     const spec = { broker: 'b', subscriber: { uri: 'http://a' }, filters: [{ exact: { a: parts.join('') } }] };
-    const text = toMermaid(readTopology([{ apiVersion: 'eventing.knative.dev/v1', kind: 'Trigger', metadata: { name: 't' }, spec }]));
+    const text = toMermaid(
+      readTopology([{ apiVersion: 'eventing.knative.dev/v1', kind: 'Trigger', metadata: { name: 't' }, spec }]),
+    );
     const [, label] = /^ {2}n1 -->\|"((?:[\p{L} =(){}-]|#\d+;)*)"\| n2$/u.exec(text.split('\n')[3])!;
-    expect(label.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code))).toBe(`a = ${parts.join('').replaceAll('\n', ' ')}`);
+    expect(label.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code))).toBe(
+      `a = ${parts.join('').replaceAll('\n', ' ')}`,
+    );
   });
   fc.assert(staysText, { seed: 1, numRuns: 200 });
 });

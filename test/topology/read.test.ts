@@ -6,8 +6,14 @@ import { fn, IMAGE, job, synth } from '../support/synth';
 test('triggers that share an Ingress are each read with their whole route', () => {
   const { objects, all } = synth((chart) => {
     const [target, tlsSecret] = [fn(chart), Secret.fromSecretName(chart, 'tls', 'tls')];
-    for (const [id, path, method] of [['read', '/users/{id}', 'GET'], ['write', '/users/{id}/name', 'PUT']]) {
-      new Trigger(chart, id, { source: Source.http({ host: 'a.example', path, methods: [method], tlsSecret }), target });
+    for (const [id, path, method] of [
+      ['read', '/users/{id}', 'GET'],
+      ['write', '/users/{id}/name', 'PUT'],
+    ]) {
+      new Trigger(chart, id, {
+        source: Source.http({ host: 'a.example', path, methods: [method], tlsSecret }),
+        target,
+      });
     }
   });
   expect(all('Ingress')).toHaveLength(1);
@@ -23,10 +29,18 @@ test("an image's route and a split's weights come from the HTTPRoute", () => {
       { target: new Function(chart, 'image', IMAGE), weight: 9 },
       { target: Target.fromService('legacy'), weight: 1 },
     ]);
-    new Trigger(chart, 'web', { source: Source.http({ anyHost: true, methods: ['PUT'], gateway: { name: 'g' } }), target });
+    new Trigger(chart, 'web', {
+      source: Source.http({ anyHost: true, methods: ['PUT'], gateway: { name: 'g' } }),
+      target,
+    });
   });
   expect(readTopology(objects).triggers).toMatchObject([
-    { host: undefined, path: '/', methods: ['PUT'], backends: [{ weight: 9 }, { target: { name: 'legacy' }, weight: 1 }] },
+    {
+      host: undefined,
+      path: '/',
+      methods: ['PUT'],
+      backends: [{ weight: 9 }, { target: { name: 'legacy' }, weight: 1 }],
+    },
   ]);
 });
 
@@ -39,8 +53,14 @@ test('a job is one function however many triggers run it, and a hub that is only
   });
   expect(readTopology(objects)).toMatchObject({
     functions: [{ kind: 'job', name: 'report', job: { retries: 2 } }],
-    hubs: [{ name: 'own', isDeclared: true }, { name: 'bus', kind: 'broker', isDeclared: false }],
-    triggers: [{ kind: 'schedule', name: 'nightly' }, { kind: 'broker', name: 'asked' }],
+    hubs: [
+      { name: 'own', isDeclared: true },
+      { name: 'bus', kind: 'broker', isDeclared: false },
+    ],
+    triggers: [
+      { kind: 'schedule', name: 'nightly' },
+      { kind: 'broker', name: 'asked' },
+    ],
   });
 });
 

@@ -4,24 +4,26 @@ import { collect } from '../flags';
 import { runLocally } from '../local-action';
 
 export function devCommand(): Command {
-  return new Command('dev')
-    .description('Run the app on this machine, with no cluster, and reload it on every edit.')
-    .option('-p, --port <number>', 'the loopback port, or 0 for a free one (default: 8080, if it is free)', parsePort)
-    .option('--chart <id>', 'run this chart of the app alone (repeatable)', collect)
-    // Not --env-file, which Node takes for its own wherever it stands.
-    .option('--secrets <path>', 'an env file that stands in for Secrets and ConfigMaps (default: .env)')
-    .option(
-      '--forward <name=url>',
-      'call a server in place of a function, a Service or a host (repeatable)',
-      parseForward,
-    )
-    .action((flags: DevFlags) =>
-      runLocally(async (terminal) => {
-        const { DevSession } = await import('../dev/session');
-        await new DevSession(flags, terminal).run();
-        return 0;
-      }),
-    );
+  return (
+    new Command('dev')
+      .description('Run the app on this machine, with no cluster, and reload it on every edit.')
+      .option('-p, --port <number>', 'the loopback port, or 0 for a free one (default: 8080, if it is free)', parsePort)
+      .option('--chart <id>', 'run this chart of the app alone (repeatable)', collect)
+      // Not --env-file, which Node takes for its own wherever it stands.
+      .option('--secrets <path>', 'an env file that stands in for Secrets and ConfigMaps (default: .env)')
+      .option(
+        '--forward <name=url>',
+        'call a server in place of a function, a Service or a host (repeatable)',
+        parseForward,
+      )
+      .action((flags: DevFlags) =>
+        runLocally(async (terminal) => {
+          const { DevSession } = await import('../dev/session');
+          await new DevSession(flags, terminal).run();
+          return 0;
+        }),
+      )
+  );
 }
 
 function parsePort(text: string): number {

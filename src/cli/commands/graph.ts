@@ -14,7 +14,11 @@ export function graphCommand(): Command {
   return new Command('graph')
     .description('Print the flow from sources to functions to dead letters, as a Mermaid diagram.')
     .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
-    .addOption(new Option('--chart <id>', 'draw this chart of the app alone (repeatable)').argParser(collect).conflicts('filename'))
+    .addOption(
+      new Option('--chart <id>', 'draw this chart of the app alone (repeatable)')
+        .argParser(collect)
+        .conflicts('filename'),
+    )
     .action((flags: GraphFlags) => runLocally((terminal) => graph(terminal, flags)));
 }
 

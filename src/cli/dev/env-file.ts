@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'dotenv';
-import { decode } from '../../runner/input/encoding';
 import { fileProblem } from '../../runner/errors';
+import { decode } from '../../runner/input/encoding';
 import { UsageError } from '../usage-error';
 
 export const DEFAULT_ENV_FILE = '.env';

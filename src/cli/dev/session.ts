@@ -140,7 +140,11 @@ export class DevSession {
       this.narrator.synthesized(build.output);
       await this.load(build, editedAt);
       // Without it, the first reload is only slower.
-      if (isFirst) this.startFunctions().then(() => this.ending.signal.aborted || warmUp(build)).catch(() => undefined);
+      if (isFirst) {
+        this.startFunctions()
+          .then(() => this.ending.signal.aborted || warmUp(build))
+          .catch(() => undefined);
+      }
     } catch (error) {
       if (signal.aborted) return;
       if (isFirst) this.app.closedBecause = explain(error);

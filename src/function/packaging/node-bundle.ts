@@ -73,7 +73,9 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
   for (const folder of [...relocated.folders.keys()].filter((path) => !/^(\.$|\.\.|node_modules\/)/.test(path))) {
     files.set(`${folder}/.keep`, Buffer.alloc(0));
   }
-  const imports = inputs.filter((input) => input !== STUB && !input.includes('node_modules/')).map((input) => resolve(asset.folder, input));
+  const imports = inputs
+    .filter((input) => input !== STUB && !input.includes('node_modules/'))
+    .map((input) => resolve(asset.folder, input));
   return { entry, files, imports, dispensable: sourceMap, doubts: doubtsAbout(asset, relocated.folders) };
 }
 

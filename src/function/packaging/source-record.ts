@@ -31,7 +31,12 @@ export function recordSource(configMap: string, recipe: Recipe, packaged: CodePa
   const { requirements } = recipe.code.options;
   const options = { ...recipe.code.options, requirements: requirements && resolve(requirements) };
   const request: Request = { ...recipe, code: { ...recipe.code, path, options }, outline: outlineOf(packaged, layout) };
-  const record: SourceRecord = { configMap, inputs: [path, ...(packaged.imports ?? [])], packager: __filename, request };
+  const record: SourceRecord = {
+    configMap,
+    inputs: [path, ...(packaged.imports ?? [])],
+    packager: __filename,
+    request,
+  };
   appendFileSync(file, `${JSON.stringify(record)}\n`);
 }
 

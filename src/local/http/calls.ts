@@ -49,8 +49,9 @@ export class IncomingCall {
         error instanceof Refusal
           ? error
           : new Refusal(isUnavailable ? 503 : error instanceof LocalError ? 404 : 502, message);
-      if (!this.response.headersSent)
+      if (!this.response.headersSent) {
         this.answer(refusal.status, { error: message }, Object.fromEntries(refusal.headers));
+      }
       this.report(refusal.status, { problem: message, isUnavailable });
     }
   }

@@ -3,9 +3,9 @@ import type { IncomingCall } from './calls';
 import { isLoopbackHost, type Routes } from './routes';
 import type { Endpoint } from '../../contract/topology';
 import { Refusal } from '../../runtime/node/refusal';
+import { type FeedTrigger, isFeed, isTimer, type TimerTrigger } from '../../topology';
 import { type Directory, findNamed } from '../directory';
 import type { CloudEvent } from '../events/cloud-event';
-import { type FeedTrigger, isFeed, isTimer, type TimerTrigger } from '../../topology';
 
 /** The app behind the gateway. */
 export interface Entrances {
@@ -71,8 +71,9 @@ async function serveDirectly(
           name,
           hubs.filter((hub) => hub.kind === kind),
         );
-  if (node.kind === 'function')
+  if (node.kind === 'function') {
     return call.forward(node.endpoint, { target: rest.startsWith('/') ? rest : `/${rest}` });
+  }
   const fallback = node.kind === 'job' ? 'cdk8s-fn.invoke' : null;
   return call.takeEvent(type ?? fallback, (event) => app.send('localhost', node.endpoint, event));
 }

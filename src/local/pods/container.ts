@@ -22,8 +22,9 @@ export function planContainer(node: FunctionNode, store: DataStore): ContainerPl
 /** Equal for two plans that run the same. */
 export function digestOf({ command, env, mountPaths, files, missing }: ContainerPlan): string {
   const hash = createHash('sha256').update(JSON.stringify([command, env, mountPaths, missing]));
-  for (const path of [...files.keys()].sort())
+  for (const path of [...files.keys()].sort()) {
     hash.update(`${path} ${files.get(path)!.length}\n`).update(files.get(path)!);
+  }
   return hash.digest('hex');
 }
 

@@ -51,8 +51,9 @@ export class PodProcess {
     });
     const { pid, stdout, stderr } = this.child;
     if (pid !== undefined) workspace.adopt(pid);
-    for (const stream of [stdout, stderr])
+    for (const stream of [stdout, stderr]) {
       createInterface(stream).on('line', (text) => onLog(readLogLine(name, text, root)));
+    }
 
     // As in a container, what the main process has started ends with it.
     this.child.once('exit', () => this.signal('SIGKILL'));
