@@ -4,6 +4,7 @@ import { Duration, Size, Yaml } from 'cdk8s';
 import { Cpu } from 'cdk8s-plus-27';
 import { call, eventually, GATEWAY, useNamespace } from './cluster';
 import { Code, Scaling, Source, Target, Trigger } from '../../src';
+import { startDev } from '../local/dev-process';
 import { folderWith } from '../runner/support/cli';
 import { keepCliRunning } from '../runner/support/running-cli';
 import { eventually as until } from '../runner/support/sandbox';
@@ -13,7 +14,7 @@ const { namespace, kubectl, cli } = useNamespace('traffic');
 const host = `shop.${namespace}.test`;
 const SPLITS = ['works', 'fails', 'hangs', 'quiet', 'crashes'];
 const RELEASE = ['--release', 'traffic'];
-const folder = folderWith();
+const folder = folderWith({ 'cdk8s.yaml': 'app: cp app.yaml "$CDK8S_OUTDIR/app.k8s.yaml"' });
 const source = join(folder, 'app.yaml');
 
 const OLD = `exports.handler = ({ http }) => {
@@ -138,6 +139,21 @@ describe('recordings', () => {
     expect(fixed).toMatchObject({ status: 0, stdout: expect.stringMatching(/~ status: 500 -> 200.*\+next/s) });
     expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('it has 1024 of 2000 bytes') });
     expect(cut).toMatchObject({ status: 0, stderr: expect.stringContaining('only 1024 of its 2000 bytes are sent') });
+  });
+
+  test('of a request and of an event are replayed to a local dev', async () => {
+    const dev = startDev(folder);
+    await cli(['invoke', 'old', '--type', 'order.created', '--path', '/event', '-d', '{}']);
+    const [request, event] = await Promise.all([recorded('/orders/broken'), recorded('/event')]);
+    const [, url] = await dev.prints(/Serving on (http:\/\/localhost:\d+)/);
+    const answers = await Promise.all([request, event].map(({ id }) => cli(['replay', id, '--url', url, '--yes'])));
+    dev.child.kill();
+    expect(answers.map(({ stdout }) => stdout)).toEqual([
+      expect.stringContaining('The answer is the same: status 500'),
+      expect.stringContaining('The answer is the same: status 202'),
+    ]);
+    await dev.ended;
+    expect(dev.output()).toContain('The handler failed');
   });
 });
 

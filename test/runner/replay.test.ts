@@ -68,6 +68,12 @@ describe('the request', () => {
     ]);
   });
 
+  test('that came through Knative Serving goes to the host that was asked for', async () => {
+    const headers = { host: 'shop.ns.svc.cluster.local', 'k-original-host': 'shop.test' };
+    await send(recording({ request: { headers } }));
+    expect(received).toMatchObject([{ headers: { host: 'shop.test' } }]);
+  });
+
   test("of an event goes to the function's internal port", async () => {
     await send(recording({ port: 'internal', request: { url: '/?a=1' } }), { to: 'other' });
     expect(received).toMatchObject([{ url: '/function/other/?a=1', headers: { host: new URL(url).host } }]);

@@ -1,7 +1,7 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import type { CanaryOutcome, CanaryPlan } from '../../runner';
 import { printable } from '../../runner/text/printable';
-import { ReleaseFlags, WriteFlags, parseDuration, releaseCommand } from '../flags';
+import { ReleaseFlags, WriteFlags, addYesFlag, parseDuration, releaseCommand, timeoutOption } from '../flags';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 
@@ -16,7 +16,10 @@ interface CanaryFlags extends ReleaseFlags, Omit<WriteFlags, 'wait'> {
 }
 
 export function canaryCommand(): Command {
-  return releaseCommand('canary', "Move a split's traffic to the new function in steps, and back if that fails.")
+  const command = releaseCommand(
+    'canary',
+    "Move a split's traffic to the new function in steps, and back if that fails.",
+  )
     .argument('<trigger>', 'an HTTP trigger whose target is a Target.split')
     .option('--to <name>', 'the new function (default: the last target of the split)')
     .option('--from <name>', 'the old one (default: the other target with the most weight)')
@@ -24,13 +27,8 @@ export function canaryCommand(): Command {
     .option('--interval <duration>', 'how long each step lasts at least (default: 1m)', parseDuration)
     .option('--min-requests <count>', 'how many requests it must answer in each step (default: 20)', parseNumber)
     .option('--max-error-percent <percent>', 'how many of them may fail (default: 5)', parseNumber)
-    .addOption(
-      new Option('--timeout <duration>', 'how long to wait for the lock, or past the interval for requests')
-        .argParser(parseDuration)
-        .default(300_000, '5m'),
-    )
-    .option('-y, --yes', 'do not ask for confirmation (needed without a terminal)')
-    .action(Invocation.action(canary));
+    .addOption(timeoutOption('how long to wait for the lock, or past the interval for requests'));
+  return addYesFlag(command).action(Invocation.action(canary));
 }
 
 async function canary(invocation: Invocation, flags: CanaryFlags, [trigger]: unknown[]): Promise<number> {

@@ -1,12 +1,10 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
-import { Command, Option } from 'commander';
+import type { Command } from 'commander';
 import picocolors from 'picocolors';
 import { describeRequest } from './records';
 import type { ReplayDifference, ReplayOutcome, ReplayPlan } from '../../runner';
-import { fileProblem } from '../../runner/errors';
 import { printable } from '../../runner/text/printable';
-import { ReleaseFlags, collect, namespaceCommand, parseDuration } from '../flags';
+import { ReleaseFlags, collect, namespaceCommand, timeoutOption } from '../flags';
+import { readBytes } from '../input';
 import { Invocation } from '../invocation';
 import { hasColor } from '../terminal';
 import { UsageError } from '../usage-error';
@@ -24,6 +22,8 @@ interface ReplayFlags extends ReleaseFlags {
   readonly timeout: number;
 }
 
+const MAX_FILE_MIB = 256;
+
 export function replayCommand(): Command {
   return namespaceCommand('replay', 'Send a recorded request again, and show how the answer differs.')
     .argument('<id>', 'from "cdk8s-fn records", or its start')
@@ -34,11 +34,7 @@ export function replayCommand(): Command {
     .option('--query <parameter>', 'name=value, likewise (repeatable)', collect)
     .option('--body <path>', 'send this file, or -, in place of the recorded body')
     .option('--allow-truncated', 'send a body of which only the start was recorded')
-    .addOption(
-      new Option('--timeout <duration>', 'how long the answer may take')
-        .argParser(parseDuration)
-        .default(300_000, '5m'),
-    )
+    .addOption(timeoutOption('how long the answer may take'))
     .option('-y, --yes', 'do not ask before running the handler again (needed without a terminal)')
     .action(Invocation.action(replay));
 }
@@ -54,7 +50,9 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
   }
   const headers = pairsOf(flags.header, /^([^:]+):[ \t]*(.*)$/s, 'Give each header as -H "Name: value".');
   const query = pairsOf(flags.query, /^([^=]+)=(.*)$/s, 'Give each query parameter as --query name=value.');
-  const [saved, body] = await Promise.all([read(file), read(flags.body)]);
+  const [saved, body] = await Promise.all(
+    [file, flags.body].map((path) => (path === undefined ? undefined : readBytes(path, MAX_FILE_MIB, signal))),
+  );
   const [cluster, where] =
     file !== undefined && url !== undefined
       ? [undefined, { signal, onEvent: terminal.show }]
@@ -82,13 +80,6 @@ function pairsOf(texts: readonly string[] = [], pattern: RegExp, fix: string): R
       return [match[1], match[2]];
     }),
   );
-}
-
-async function read(path: string | undefined): Promise<Buffer | undefined> {
-  if (path === undefined) return undefined;
-  return (path === '-' ? buffer(process.stdin) : readFile(path)).catch((error: unknown) => {
-    throw new UsageError(`Cannot read ${path}: ${fileProblem(error)}.`);
-  });
 }
 
 function describePlan({ recording, function: name, namespace, url }: ReplayPlan, context?: string): string {

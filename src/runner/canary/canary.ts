@@ -5,10 +5,14 @@ import { Steering } from './steering';
 import { Survey, assertSettled, survey } from './survey';
 import { Counts, since } from './tally';
 import type { CanaryFailure, CanaryOptions, CanaryOutcome, CanaryStep } from './types';
+import { Label } from '../../contract/labels';
+import { tolerate } from '../cluster/api-error';
 import type { Cluster } from '../cluster/connect';
 import { denialOf, explainDenial } from '../cluster/denial';
+import { Builtin } from '../cluster/resources';
 import { sleep } from '../concurrency';
 import { RunnerError, messageOf } from '../errors';
+import { isServing, listPods } from '../functions/pods';
 import { digestOf } from '../kube/digest';
 import { withLock } from '../record/lock';
 import { isGood } from '../record/release-record';
@@ -44,6 +48,7 @@ async function planAndRun(session: Session, options: CanaryOptions): Promise<Can
       if (isNew && !(await isConfirmed(current))) return untouched(current, 'declined');
 
       const { plan, route } = current;
+      await checkWayBack(locked, route.metadata.namespace!, plan.from);
       const meter = await Meter.start(locked, route.metadata.namespace!, plan.to, plan.trigger);
       const steering = await Steering.prepare(locked, current);
       await steering.begin(locked);
@@ -54,6 +59,16 @@ async function planAndRun(session: Session, options: CanaryOptions): Promise<Can
     if (!run || !(error instanceof RunnerError)) throw error;
     return run.rescue(session, error);
   }
+}
+
+/** No refusal, as a broken old version may be the very reason for the canary. A plain Service has no pods that we know. */
+async function checkWayBack({ api, report }: Session, namespace: string, name: string): Promise<void> {
+  const [deployment, pods] = await Promise.all([
+    api.get({ resource: Builtin.DEPLOYMENT, namespace, name }).catch(tolerate(403)),
+    listPods(api, { namespace, labelSelector: `${Label.FUNCTION}=${name}` }),
+  ]);
+  if (deployment?.metadata.labels?.[Label.FUNCTION] !== name || pods.some(isServing)) return;
+  report({ type: 'warning', message: `"${name}" has no ready pod, so backing out would leave nothing to answer.` });
 }
 
 function untouched({ plan, route, record }: Survey, status: CanaryOutcome['status']): CanaryOutcome {

@@ -28,7 +28,7 @@ export const CONNECTION_HEADERS = [
 type Changes = Pick<ReplayOptions, 'headers' | 'query' | 'body' | 'allowTruncated'>;
 
 /** The request of a recording, with what the user gives in place of what was left out. */
-export function rebuild({ id, request }: Recording, changes: Changes): Rebuilt {
+export function rebuild({ id, port, request }: Recording, changes: Changes): Rebuilt {
   const truncated = changes.body === undefined && request.body?.truncated === true;
   if (truncated && !changes.allowTruncated) {
     throw new RunnerError(
@@ -40,9 +40,9 @@ export function rebuild({ id, request }: Recording, changes: Changes): Rebuilt {
   }
   const given = new Map(Object.entries(changes.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
   const missingHeaders = (request.redactedHeaders ?? []).filter((name) => !given.has(name));
-  const headers = [...new Map([...Object.entries(request.headers), ...given])].filter(
-    ([name]) => !missingHeaders.includes(name) && !CONNECTION_HEADERS.includes(name),
-  );
+  const headers = [
+    ...new Map([...Object.entries(port === 'public' ? withPublicHost(request.headers) : request.headers), ...given]),
+  ].filter(([name]) => !missingHeaders.includes(name) && !CONNECTION_HEADERS.includes(name));
   const query = changes.query ?? {};
   const missingQuery = (request.redactedQuery ?? []).filter((name) => !Object.hasOwn(query, name));
   const path = withQuery(request.url, query, missingQuery);
@@ -58,6 +58,12 @@ export function rebuild({ id, request }: Recording, changes: Changes): Rebuilt {
     missingQuery,
     truncated,
   };
+}
+
+/** Knative Serving puts the function's own address in `host`, and the one that routes go by in another header. */
+function withPublicHost(headers: Readonly<Record<string, string>>): Readonly<Record<string, string>> {
+  const { host = '', 'k-original-host': original } = headers;
+  return original && /\.svc(\.|:|$)/.test(host) ? { ...headers, host: original } : headers;
 }
 
 /** The other parameters keep their order and their very bytes, which a signature may cover. */

@@ -51,6 +51,9 @@ test('a canary that cannot start says why, and changes nothing', async () => {
     plan: { from: 'old', to: 'next', steps: [5, 50, 100] },
   });
   expect(await run({ trigger: 'mostly-next', to: 'next' })).toMatchObject({ status: 'unchanged', revision: 1 });
+  const onEvent = jest.fn();
+  await failureOf(run({ onEvent }));
+  expect(onEvent).toHaveBeenCalledWith({ type: 'warning', message: expect.stringContaining('"old" has no ready pod') });
   expect(proxy.objectWrites).toEqual([]);
   expect(await box.history()).toHaveLength(1);
 });
