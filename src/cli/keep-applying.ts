@@ -23,7 +23,10 @@ export async function keepApplying(invocation: Invocation, flags: Flags): Promis
   try {
     // Before the first synth, so that an edit made during it is not missed. Any other folder may be vast, and is refused below.
     if (filename ?? existsSync('cdk8s.yaml')) await edits.start();
-    const [[cluster, release], commit] = await Promise.all([invocation.open('manifests', flags), currentCommit()]);
+    const [[cluster, release], commit] = await Promise.all([
+      edits.following(() => invocation.open('manifests', flags)),
+      currentCommit(),
+    ]);
     let exitCode = 0;
     await invocation.runner.watch(cluster, {
       ...flags,
@@ -65,7 +68,7 @@ async function* updatesOf(invocation: Invocation, flags: Flags, edits: SourceEdi
 
   while (await edits.next()) {
     try {
-      const [manifests, commit] = await Promise.all([read(), currentCommit()]);
+      const [manifests, commit] = await Promise.all([edits.following(read), currentCommit()]);
       if (isBroken) terminal.info('The source can be read again.');
       if (isBroken) said = undefined;
       isBroken = false;

@@ -1,5 +1,5 @@
-import { Stats, readdirSync, unwatchFile, watchFile } from 'node:fs';
-import { join } from 'node:path';
+import { Stats, unwatchFile, watchFile } from 'node:fs';
+import { inputsElsewhere, recordingSources } from './source-records';
 import { SourceWatcher, watchSources } from './source-watcher';
 
 const STAT_EVERY_MS = 500;
@@ -23,6 +23,13 @@ export class SourceEdits {
     await this.watch();
   }
 
+  /** Does something that may run the app, and from then on also watches the code that it took from elsewhere. */
+  public async following<T>(read: () => Promise<T>): Promise<T> {
+    const [result, sources] = await recordingSources(read);
+    this.watcher?.add(inputsElsewhere(sources));
+    return result;
+  }
+
   /** Waits for an edit, or for none if one was made since the last call. `false` means closed. */
   public async next(): Promise<boolean> {
     while (!this.isEdited && !this.isClosed) await new Promise<void>((resolve) => (this.wake = resolve));
@@ -42,7 +49,7 @@ export class SourceEdits {
     if (first === undefined) return;
     this.watcher?.close();
     this.watcher = watchSources(first, this.onEdit, this.onError);
-    this.watcher.add([...others, ...(this.filenames ?? []).flatMap(synthOutputIn)]);
+    this.watcher.add(others);
     await this.watcher.ready;
   }
 
@@ -54,13 +61,4 @@ export class SourceEdits {
   private readonly onStat = (now: Stats, before: Stats): void => {
     if (now.isDirectory() || now.ino !== before.ino) void this.watch().then(this.onEdit);
   };
-}
-
-/** The watcher passes over these unless it is told of them, as a project's own are no source. */
-function synthOutputIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).flatMap((name) => (/\.k8s\.ya?ml$/.test(name) ? join(folder, name) : []));
-  } catch {
-    return [];
-  }
 }

@@ -34,8 +34,7 @@ export function watchSources(
     if (changed.length > 0) onChange(changed);
   };
   const isIgnored = (path: string): boolean =>
-    !roots.has(resolve(path)) &&
-    (IGNORED_NAME.test(basename(path)) || /\.k8s\.ya?ml$/.test(path) || existsSync(join(path, 'pyvenv.cfg')));
+    !roots.has(resolve(path)) && (IGNORED_NAME.test(basename(path)) || existsSync(join(path, 'pyvenv.cfg')));
 
   const watcher = watch([...roots], { ignoreInitial: true, followSymlinks: false, ignored: isIgnored })
     .on('error', (error) => onError(error as Error))

@@ -51,7 +51,7 @@ describe('retries', () => {
 
   test('a broken connection is retried, and counts as 500 for the dead letter', async () => {
     const broken = async function* () {
-      yield 'half';
+      yield Buffer.from('half');
       throw new Error('gone');
     };
     const a = () => new Response(ReadableStream.from(broken()));

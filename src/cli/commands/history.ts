@@ -17,7 +17,13 @@ async function history(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-function rowOf({ number, time, status, user, commit = '-', objects, rollbackTo, error }: Revision): string[] {
-  const note = [rollbackTo && `rollback to ${rollbackTo}`, error].filter(Boolean).join(': ');
+function rowOf({ number, time, status, user, commit = '-', objects, rollbackTo, canary, error }: Revision): string[] {
+  const note = [
+    rollbackTo && `rollback to ${rollbackTo}`,
+    canary && `canary of ${canary.trigger} to ${canary.to}`,
+    error,
+  ]
+    .filter(Boolean)
+    .join(': ');
   return [String(number), time.replace(/\.\d+Z$/, 'Z'), status, user, commit, String(objects), note];
 }

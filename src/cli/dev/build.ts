@@ -1,10 +1,9 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { join, sep } from 'node:path';
-import { type Packager, SOURCE_RECORDS_ENV, type SourceRecord } from '../../contract/source-records';
+import { sep } from 'node:path';
+import type { Packager, SourceRecord } from '../../contract/source-records';
 import { type KubeObject, synthesize } from '../../runner';
 import { objectsOfCharts } from '../charts';
+import { recordingSources } from '../source-records';
 
 /** An app's manifests, and where the code in them came from. */
 export interface Build {
@@ -15,16 +14,11 @@ export interface Build {
 }
 
 export async function runApp(charts: readonly string[] | undefined, signal: AbortSignal): Promise<Build> {
-  const folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-'));
-  const file = (process.env[SOURCE_RECORDS_ENV] = join(folder, 'sources.jsonl'));
-  try {
-    let output: string | undefined;
-    const manifests = await synthesize({ signal, onOutput: (text) => (output = text) });
-    const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean) : [];
-    return { manifests: objectsOfCharts(manifests, charts), sources: lines.map((line) => JSON.parse(line)), output };
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  let output: string | undefined;
+  const [manifests, sources] = await recordingSources(() =>
+    synthesize({ signal, onOutput: (text) => (output = text) }),
+  );
+  return { manifests: objectsOfCharts(manifests, charts), sources, output };
 }
 
 /**

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Build, repackage, runApp, warmUp } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
@@ -8,6 +7,7 @@ import { Narrator } from './narrator';
 import { onStopRequest } from './stop-signals';
 import { forwardTo, LocalApp } from '../../local';
 import { explain } from '../local-action';
+import { inputsElsewhere } from '../source-records';
 import { type SourceWatcher, watchSources } from '../source-watcher';
 import type { Terminal } from '../terminal';
 import { UsageError } from '../usage-error';
@@ -156,7 +156,7 @@ export class DevSession {
     const { replaced } = await this.app.load(build.manifests, readEnvFile(this.flags.secrets));
     this.build = build;
     this.app.keepTime();
-    this.watcher?.add(build.sources.flatMap(({ inputs }) => inputs).filter(isOutsideProject));
+    this.watcher?.add(inputsElsewhere(build.sources));
     this.narrator.loaded(this.app, await this.port);
     void this.startFunctions();
     return { replaced: replaced.then((all) => this.narrator.replaced(all, performance.now() - editedAt)) };
@@ -168,8 +168,4 @@ export class DevSession {
     if (functions.length > MAX_STARTED_AHEAD) return;
     await Promise.allSettled(functions.map(({ endpoint }) => this.app.start(endpoint)));
   }
-}
-
-function isOutsideProject(path: string): boolean {
-  return !path.startsWith(process.cwd() + sep) && !path.includes(`${sep}node_modules${sep}`);
 }

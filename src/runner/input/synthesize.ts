@@ -22,6 +22,8 @@ export interface SynthesizeOptions {
   readonly signal?: AbortSignal;
 }
 
+const ONE_PROGRAM = /^[\w@./-]+( [^;&|()<>`\n]*)?$/;
+
 /** Runs the `app` command of a cdk8s project into a temporary folder, and returns what it wrote. */
 export async function synthesize(options: SynthesizeOptions = {}): Promise<Manifest[]> {
   const directory = resolve(options.directory ?? '.');
@@ -76,7 +78,9 @@ async function runApp(command: string, cwd: string, outdir: string, signal: Abor
     CDK8S_OUTDIR: outdir,
     [pathKey]: [...localBins(cwd), process.env[pathKey]].join(delimiter),
   };
-  const child = spawn(command, { cwd, env, signal, shell: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  // A shell that is told to stop leaves its child running, unless that child has taken its place.
+  const line = process.platform !== 'win32' && ONE_PROGRAM.test(command) ? `exec ${command}` : command;
+  const child = spawn(line, { cwd, env, signal, shell: true, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));

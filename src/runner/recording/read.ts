@@ -1,10 +1,10 @@
 import { parseLine } from './parse';
 import type { Recording } from './types';
 import { Label } from '../../contract/labels';
-import { ApiError, hasStatus } from '../cluster/api-error';
 import { mapConcurrently } from '../concurrency';
 import { RunnerError, messageOf } from '../errors';
 import { LogQuery, PodLog, loggedStatusOf } from '../functions/logs/pod-log';
+import { rethrowUnlessLocal } from '../functions/logs/read-logs';
 import type { Scope } from '../functions/scope';
 import type { LiveObject } from '../kube/object';
 
@@ -37,9 +37,7 @@ export async function readRecordings(
       if (loggedStatusOf(pod)!.restartCount > 0) await readLog(pod, { sinceMs, previous: true });
       await readLog(pod, { sinceMs });
     } catch (error) {
-      api.signal?.throwIfAborted();
-      // One node that is down must not hide what the others have.
-      if (hasStatus(error, 403) || (error instanceof RunnerError && !(error instanceof ApiError))) throw error;
+      rethrowUnlessLocal(api, error);
       failures.push(`Cannot read the log of pod ${pod.metadata.name}: ${messageOf(error)}`);
     }
   });

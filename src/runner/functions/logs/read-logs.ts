@@ -51,7 +51,7 @@ async function backlogOf(
   return parts.flat().sort((a, b) => compareText(a.time, b.time));
 }
 
-function rethrowUnlessLocal(api: Api, error: unknown): void {
+export function rethrowUnlessLocal(api: Api, error: unknown): void {
   api.signal?.throwIfAborted();
   if (hasStatus(error, 403) || (error instanceof RunnerError && !(error instanceof ApiError))) throw error;
 }
