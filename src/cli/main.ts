@@ -1,22 +1,41 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply';
+import { canaryCommand } from './commands/canary';
 import { destroyCommand } from './commands/destroy';
 import { devCommand } from './commands/dev';
 import { diffCommand } from './commands/diff';
 import { graphCommand } from './commands/graph';
 import { historyCommand } from './commands/history';
 import { initCommand } from './commands/init';
+import { invokeCommand } from './commands/invoke';
+import { listCommand } from './commands/list';
+import { logsCommand } from './commands/logs';
+import { recordsCommand } from './commands/records';
+import { replayCommand } from './commands/replay';
+import { restartCommand } from './commands/restart';
 import { rollbackCommand } from './commands/rollback';
+import { scaleCommand } from './commands/scale';
+import { secretCommand } from './commands/secret';
+import { statusCommand } from './commands/status';
 import { migrationCommands } from './migration-commands';
-import { operationCommands } from './operation-commands';
-import { trafficCommands } from './traffic-commands';
 import { version } from '../../package.json';
 
 const GROUPS: Readonly<Record<string, readonly Command[]>> = {
   'Develop:': [initCommand(), devCommand(), graphCommand(), ...migrationCommands()],
   'Release:': [diffCommand(), applyCommand(), destroyCommand(), historyCommand(), rollbackCommand()],
-  'Operate:': [...operationCommands(), ...trafficCommands()],
+  'Operate:': [
+    listCommand(),
+    statusCommand(),
+    logsCommand(),
+    invokeCommand(),
+    scaleCommand(),
+    restartCommand(),
+    secretCommand(),
+    recordsCommand(),
+    replayCommand(),
+    canaryCommand(),
+  ],
 };
 
 const program = new Command('cdk8s-fn')
