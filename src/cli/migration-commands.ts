@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
+import { importCommand } from './commands/import';
 
 export function migrationCommands(): Command[] {
-  return [];
+  return [importCommand()];
 }

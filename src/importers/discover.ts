@@ -1,0 +1,117 @@
+import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { fission } from './fission';
+import { isFnProject, knativeFunc } from './func';
+import { ImportError } from './import-error';
+import { Field } from './input/field';
+import { groupOf, kindOf, unlist } from './input/resource';
+import { readText, Tree } from './input/tree';
+import { Environment, Substitution } from './input/variables';
+import { parseYaml } from './input/yaml';
+import { jsFunction } from './jsfunction';
+import { kubeless } from './kubeless';
+import { isStack, openFaas } from './openfaas';
+import { oscar } from './oscar';
+import { Format } from './project';
+import { listFolder } from './source/files';
+
+export interface Input {
+  readonly tree: Tree;
+  readonly documents: ReadonlyMap<Format, readonly Field[]>;
+  /** Kubernetes objects of other kinds, in the same files. */
+  readonly others: readonly Field[];
+}
+
+const FORMATS = [oscar, openFaas, fission, kubeless, jsFunction, knativeFunc];
+const EXPECTED =
+  'an OpenFaaS stack, Fission specs, Kubeless or JSFunction resources, an OSCAR FDL file or a Knative func.yaml';
+const SKIPPED_FOLDERS = /^(\.(?!specs$).*|node_modules|vendor)$/;
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+
+/** Reads a file, or each file below a folder that is in one of the formats. */
+export function discover(path: string, environment: Environment): Input {
+  if (!existsSync(path)) throw new ImportError(`${path} does not exist. Name a file or folder with ${EXPECTED}.`);
+  const isFolder = statSync(path).isDirectory();
+  if (!isFolder && !(statSync(path).isFile() && statSync(path).size <= MAX_FILE_BYTES)) {
+    throw new ImportError(`${path} is not a file of at most 16 MiB. Name a file or folder with ${EXPECTED}.`);
+  }
+  const tree = new Tree(isFolder ? path : dirname(path));
+  const documents = new Map<Format, Field[]>();
+  const others: Field[] = [];
+  const strangers: Field[] = [];
+
+  for (const file of isFolder ? filesBelow(tree, path) : [path]) {
+    const text = readText(file);
+    if (isFolder && !FORMATS.some(({ signature }) => signature.test(text))) continue;
+    const fields = readDocuments(tree, file, text, environment, isFolder);
+    const formats = fields.map((field) => FORMATS.find((format) => format.recognises(field)));
+    if (formats.some(Boolean)) tree.imported.add(realpathSync(file));
+    fields.forEach((field, index) => {
+      const format = formats[index];
+      if (format !== undefined) documents.set(format, [...(documents.get(format) ?? []), field]);
+      else (formats.some(Boolean) ? others : strangers).push(field);
+    });
+  }
+  if (documents.size > 0) return { tree, documents, others };
+
+  const kind = strangers.map(describe).find(Boolean);
+  const found = isFolder
+    ? `has no file to import${kind ? `, only ${kind}` : ''}`
+    : kind
+      ? `is ${kind}`
+      : 'is of no kind that can be imported';
+  throw new ImportError(`${path} ${found}. Name ${EXPECTED}.`);
+}
+
+function readDocuments(
+  tree: Tree,
+  path: string,
+  text: string,
+  environment: Environment,
+  isOneOfMany: boolean,
+): readonly Field[] {
+  const file = tree.fileAt(path);
+  try {
+    // Only a stack has variables. In the code of a Kubeless function, `${name}` is JavaScript.
+    if (
+      /^\s*["']?functions["']?\s*:/im.test(text) &&
+      !/^\s*["']?apiVersion/im.test(text) &&
+      !oscar.signature.test(text)
+    ) {
+      const substituted = parseYaml(file, text, new Substitution(environment));
+      if (substituted.some(isStack)) return substituted;
+    }
+    return parseYaml(file, text).flatMap(unlist);
+  } catch (error) {
+    // A file that only has a line in common with a format is none of our business.
+    const isOurs =
+      /^(stack|func)\./.test(basename(path)) ||
+      /^["']?(functions|specVersion)|(fission|kubeless)\.io\/|faas\.redhat/m.test(text);
+    if (isOneOfMany && !isOurs) return [];
+    throw error;
+  }
+}
+
+/** A stack.yml comes before its variants, as the first definition of a function is the one that is kept. */
+function filesBelow(tree: Tree, folder: string): string[] {
+  const paths = listFolder(folder).map((name) => join(folder, name));
+  const files = paths.filter(
+    (path) => /\.(ya?ml|json)$/i.test(path) && tree.kindAt(path) === 'file' && statSync(path).size <= MAX_FILE_BYTES,
+  );
+  const isMain = (path: string): number => Number(/^stack\.ya?ml$/.test(basename(path)));
+  const folders = paths.filter((path) => !SKIPPED_FOLDERS.test(basename(path)) && lstatSync(path).isDirectory());
+  return [...files.sort((a, b) => isMain(b) - isMain(a)), ...folders.flatMap((inner) => filesBelow(tree, inner))];
+}
+
+/** Names the kinds of file that are mistaken for ours. */
+function describe(document: Field): string | undefined {
+  if (isFnProject(document)) return "a func.yaml of the Fn Project or Oracle Functions, which is not Knative's";
+  if (document.has('service') && document.has('provider')) return 'a file of the Serverless Framework';
+  if (document.has('services')) return 'a Docker Compose or Swarm file';
+  if (document.has('Resources')) return 'a CloudFormation template';
+  if (document.has('environment')) return 'an environment file, which is read through the stack that names it';
+  const [group, kind] = [groupOf(document), kindOf(document)];
+  return group && kind && /^\w+$/.test(kind)
+    ? `a Kubernetes ${kind}, which \`cdk8s-fn apply -f\` takes as it is`
+    : undefined;
+}

@@ -1,0 +1,68 @@
+import { dirname } from 'node:path';
+import { Field } from '../input/field';
+import { FunctionModel } from '../model';
+import { Project } from '../project';
+import { readImage, readProbePath } from '../settings/image';
+import { SourceFiles } from '../source/files';
+import { findEntry, Handler, noteUnported, useSource, useStub } from '../source/handler';
+
+const HEALTH = { liveness: '/health/liveness', readiness: '/health/readiness' };
+const BUILD_KEYS = ['build', 'builder', 'builders', 'builderMap', 'builderImages', 'buildpacks', 'buildEnvs', 'git'];
+const IMAGE_KEYS = ['image', 'imageDigest', 'registry', 'registryInsecure'];
+const CONVENTIONS = new Map<string, Pick<Handler, 'language' | 'entries'>>([
+  ['node', { language: 'node', entries: ['index', 'src/index'] }],
+  ['typescript', { language: 'node', entries: ['src/index', 'index'] }],
+  ['python', { language: 'python', entries: ['function/func', 'function/__init__', 'func'] }],
+]);
+
+/** Takes the source beside a func.yaml if it is Node or Python, and otherwise the image that func built. */
+export async function readCode(project: Project, fn: FunctionModel, root: Field, health: Field): Promise<void> {
+  const runtime = root.get('runtime');
+  const convention = CONVENTIONS.get(runtime.text()?.toLowerCase() ?? '');
+  const image = imageOf(root, fn);
+  const liveness = readProbePath(health.get('liveness')) ?? HEALTH.liveness;
+  const readiness = readProbePath(health.get('readiness')) ?? HEALTH.readiness;
+  root.ignore(...IMAGE_KEYS, ...BUILD_KEYS);
+  root.get('deploy').ignore('image');
+
+  if (convention !== undefined) {
+    const handler: Handler = { ...convention, style: 'KNATIVE_FUNC', folder: fn.name, origin: runtime };
+    const files = new SourceFiles().addFrom(project.tree, dirname(root.place.file.path));
+    const entry = findEntry(files, handler);
+    if (entry !== undefined || image === undefined) {
+      const build = root.get('build').shape === 'map' ? root.get('build') : root;
+      for (const key of ['buildEnvs', 'buildpacks', 'baseImage']) {
+        build.get(key).drop('was left out, as no image is built from this source.', 'code');
+      }
+      if (liveness !== HEALTH.liveness || readiness !== HEALTH.readiness) {
+        health.drop('was left out, as the runtime has its own checks. To have the handler answer them, set `probes`.');
+      }
+      return entry === undefined
+        ? useStub(project, fn, handler, 'There is no source beside this file, and it names no image')
+        : useSource(project, fn, handler, files, entry);
+    }
+    runtime.supply(
+      'There is no source beside this file, so the function runs its image. To run the source, import again with it in place.',
+      'code',
+    );
+  } else if (image === undefined) {
+    return noteUnported(runtime, runtime.shown);
+  } else {
+    runtime.supply(`${runtime.shown} has no runtime here, so go on building and pushing its image.`, 'code');
+  }
+
+  fn.code = { kind: 'image', image: readImage(image.field, fn.origin, [image.name]), healthPath: liveness };
+  fn.probes.readinessPath = readiness === liveness ? undefined : readiness;
+  fn.hasWritableRoot = true;
+}
+
+/** The image that was last deployed, or else the one that func would push. */
+function imageOf(root: Field, fn: FunctionModel): { name: string; field: Field } | undefined {
+  const [registry, digest] = [root.get('registry'), root.get('imageDigest').peek()];
+  const field = root.get('deploy', 'image').or(root.get('image')).or(registry);
+  const given = field.peek()?.trim();
+  if (given === undefined) return undefined;
+  const tagged = field === registry ? `${given.replace(/\/$/, '')}/${fn.name}:latest` : given;
+  const name = digest === undefined || tagged.includes('@') ? tagged : `${tagged}@${digest}`;
+  return { name, field };
+}

@@ -1,0 +1,175 @@
+import { isCredential } from '../input/credentials';
+import { Field, Json } from '../input/field';
+import { dropResource, findResource, mayShareNamespace, Resource } from '../input/resource';
+import { FunctionModel, Route, Source, StringMap, Target } from '../model';
+import { Project } from '../project';
+import { readKafka } from '../settings/kafka';
+import { readObjectName, SIMPLE_NAME, toName } from '../settings/names';
+import { readHost, readIngressAnnotations, readPath } from '../settings/route';
+import { readSchedule } from '../settings/schedule';
+
+export interface KubelessFunction extends Resource {
+  readonly fn: FunctionModel;
+  /** As Kubeless had them, with its own. */
+  readonly labels: StringMap;
+}
+
+const SERVICE_PORT = 8080;
+const MAX_PAYLOAD_BYTES = 100 * 1024;
+
+/** Reads a trigger, or the one that an early Function has in its own spec. */
+export function readTrigger(project: Project, resource: Resource, functions: readonly KubelessFunction[]): void {
+  const { kind, name, spec, metadata, root } = resource;
+  const own = functions.find((candidate) => candidate.root === root);
+  const add = (source: Source | undefined, targets: readonly Target[]): void => {
+    for (const target of source === undefined ? [] : targets) {
+      const suffix = targets.length > 1 && target.kind === 'function' ? `-${target.fn.name}` : '';
+      project.addTrigger({
+        name: `${name.peek()}${suffix}`,
+        origin: name,
+        inputs: own ? [] : [root],
+        source: source!,
+        target,
+      });
+    }
+  };
+  const kafka = (): Source => readKafka(name, { servers: spec.get('brokers'), topic: spec.get('topic') });
+
+  if (own !== undefined) {
+    const type = spec.get('type').text()?.toLowerCase();
+    const target: Target = { kind: 'function', fn: own.fn };
+    if (type === 'scheduled') add(readSchedule(spec.get('schedule'), name), [target]);
+    if (type === 'pubsub') add(kafka(), [target]);
+    return;
+  }
+  // Kubeless finds its own objects by these.
+  metadata.get('labels').ignore('created-by', 'function');
+  metadata.get('annotations').ignore('kubectl.kubernetes.io/last-applied-configuration');
+  switch (kind.toLowerCase()) {
+    case 'httptrigger':
+      return add(readRoute(resource), namedTarget(resource, functions));
+    case 'cronjobtrigger': {
+      const schedule = readSchedule(spec.get('schedule'), name);
+      return add(
+        schedule && { ...schedule, payload: readPayload(spec.get('payload')) },
+        namedTarget(resource, functions),
+      );
+    }
+    case 'kafkatrigger': {
+      const targets = selectedTargets(resource, functions);
+      return add(targets.length > 0 ? kafka() : undefined, targets);
+    }
+    case 'natstrigger':
+    case 'kinesistrigger': {
+      const channel = { name: toName(spec.get('topic').or(spec.get('stream')).text() ?? name.peek() ?? '', 'topic') };
+      name.supply(
+        `No source here reads what a ${kind} did. Publish its messages to the channel "${channel.name}".`,
+        'source',
+      );
+      return add(
+        { kind: 'channel', channel },
+        (spec.has('functionSelector') ? selectedTargets : namedTarget)(resource, functions),
+      );
+    }
+    default:
+      return dropResource(resource, 'has no equivalent, and was left out.');
+  }
+}
+
+/** A function that is not in the input may still be running under Kubeless. */
+function namedTarget(resource: Resource, functions: readonly KubelessFunction[]): Target[] {
+  const { spec, namespace } = resource;
+  const field = spec.get('function-name');
+  const found = findResource(functions, field, namespace);
+  if (found !== undefined) return [{ kind: 'function', fn: found.fn }];
+  const name = field.peek() ?? '';
+  if (!SIMPLE_NAME.test(name)) {
+    dropResource(resource, 'names no function, so it was left out.');
+    return [];
+  }
+  field.supply(
+    `The function "${name}" is not in the input, so this calls the Service that Kubeless made for it. Change the target.`,
+    'target',
+  );
+  return [{ kind: 'service', name, port: SERVICE_PORT, namespace }];
+}
+
+function selectedTargets(resource: Resource, functions: readonly KubelessFunction[]): Target[] {
+  const selector = resource.spec.get('functionSelector');
+  const tests = [
+    ...selector
+      .get('matchLabels')
+      .entries()
+      .map((entry) => ({ key: entry.key, operator: 'In', values: [entry.text() ?? ''] })),
+    ...selector
+      .get('matchExpressions')
+      .items()
+      .map((item) => ({
+        key: item.get('key').text() ?? '',
+        operator: item.get('operator').text() ?? 'In',
+        values: item
+          .get('values')
+          .items()
+          .map((value) => value.text()),
+      })),
+  ];
+  const selected = functions.filter(
+    ({ namespace, labels }) =>
+      mayShareNamespace(namespace, resource.namespace) &&
+      tests.every(({ key, operator, values }) => {
+        const holds = labels.has(key) && (operator.includes('Exist') || values.includes(labels.get(key)));
+        return holds !== operator.includes('Not');
+      }),
+  );
+  if (selected.length === 0) dropResource(resource, 'selects no function of the input, so it was left out.');
+  return selected.map(({ fn }) => ({ kind: 'function', fn }));
+}
+
+function readRoute(resource: Resource): Route | undefined {
+  const { spec, name, metadata } = resource;
+  const gateway = readObjectName(spec.get('gateway'));
+  const { annotations, ingressClass = gateway } = readIngressAnnotations(metadata.get('annotations'));
+  if (spec.get('basic-auth-secret').isSet) {
+    const secret = readObjectName(spec.get('basic-auth-secret'));
+    if (secret === undefined || (gateway ?? 'nginx') !== 'nginx') {
+      dropResource(
+        resource,
+        "asks for a password, so it was left out rather than opened to all. Add it with your ingress controller's own annotations.",
+      );
+      return undefined;
+    }
+    annotations
+      ?.set('nginx.ingress.kubernetes.io/auth-type', 'basic')
+      .set('nginx.ingress.kubernetes.io/auth-secret', secret);
+    spec
+      .get('basic-auth-secret')
+      .guess('Only ingress-nginx asks for this password. Under any other controller the route is open.', 'source');
+  }
+  let tlsSecret = readObjectName(spec.get('tls-secret'));
+  if (spec.get('tls').flag() && tlsSecret === undefined) {
+    // Kubeless left the certificate to kube-lego or cert-manager.
+    annotations?.set('kubernetes.io/tls-acme', 'true');
+    tlsSecret = `${toName(name.peek() ?? '', 'http')}-tls`;
+  }
+  return {
+    kind: 'http',
+    host: readHost(spec.get('host-name')),
+    ...readPath(spec.get('path'), false),
+    cors: spec.get('cors-enable').flag() ? { origins: ['*'] } : undefined,
+    tlsSecret,
+    ingressClass: ingressClass ?? (spec.get('basic-auth-secret').isSet ? 'nginx' : undefined),
+    annotations,
+  };
+}
+
+function readPayload(field: Field): Json | undefined {
+  if (field.descendants().some((part) => isCredential(part.key, part.peek() ?? ''))) {
+    return field.drop(
+      'seems to hold a credential, so it was not copied. Have the handler read that from a Secret.',
+      'source',
+    );
+  }
+  const payload = field.isSet ? field.json() : undefined;
+  const isTooLarge = Buffer.byteLength(JSON.stringify(payload ?? '')) > MAX_PAYLOAD_BYTES;
+  return isTooLarge ? field.drop('is too large for a schedule. Ship it with the code.', 'source') : payload;
+}

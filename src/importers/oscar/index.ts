@@ -1,0 +1,134 @@
+import { readExposed } from './expose';
+import { readScript } from './script';
+import { Field } from '../input/field';
+import { textOf } from '../input/variables';
+import { FunctionModel } from '../model';
+import { Format, Project } from '../project';
+import { setEnvSecret, setEnvText } from '../settings/env';
+import { readImage } from '../settings/image';
+import { readAnnotations, readLabels } from '../settings/metadata';
+import { addMount } from '../settings/mounts';
+import { readObjectName, toName } from '../settings/names';
+import { readPullSecret } from '../settings/pod-spec';
+import { readBytes, readMillicores } from '../settings/quantities';
+
+const GIBIBYTE = 1024 ** 3;
+const DEFAULT_MILLICORES = 200;
+const DEFAULT_MEMORY = 256 * 1024 * 1024;
+
+/** The Functions Definition Language. */
+export const oscar: Format = {
+  platform: 'OSCAR',
+  signature: /functions["']?\s*:[^]*\boscar["']?\s*:/i,
+  recognises: (document) =>
+    document.has('functions') && document.get('functions').has('oscar') && !document.has('provider'),
+
+  async read(documents, project) {
+    for (const document of documents) {
+      for (const key of ['storage_providers', 'clusters']) {
+        document.get(key).drop('holds addresses and credentials that only OSCAR used, so none of it was copied.');
+      }
+      // Each item is a map from the name of a cluster to a service.
+      const services = document
+        .get('functions', 'oscar')
+        .items()
+        .flatMap((item) => (item.has('image') ? [item] : item.entries()));
+      services.forEach((service) => readService(project, service));
+    }
+  },
+};
+
+function readService(project: Project, service: Field): void {
+  const name = service.get('name');
+  const fn = project.addFunction(name.text() ?? '', name.or(service), undefined, service);
+  const image = readImage(service.get('image'), fn.origin);
+  service
+    .get('image')
+    .or(service)
+    .guess('The image runs as user 1000, where OSCAR let it be root. Set `user` if it needs another.', 'code');
+  fn.hasWritableRoot = true;
+
+  if (service.get('expose').isSet) {
+    readExposed(project, fn, service, image);
+  } else {
+    fn.isJob = true;
+    fn.code = { kind: 'script', image: textOf(image), ...readScript(project, fn, service.get('script')) };
+    readJobTriggers(project, fn, service);
+  }
+
+  for (const entry of service.get('environment', 'variables').entries()) setEnvText(fn, entry, entry.key);
+  for (const entry of service.get('environment', 'secrets').entries()) {
+    setEnvSecret(fn, entry, entry.key, 'is a secret');
+  }
+  fn.resources = {
+    cpu: { limit: readMillicores(service.get('cpu')) ?? DEFAULT_MILLICORES },
+    memory: { limit: readBytes(service.get('memory')) ?? DEFAULT_MEMORY },
+    ephemeralStorage: { request: readBytes(service.get('ephemeral_storage_request')) },
+  };
+  if (service.get('enable_gpu').flag()) fn.gpu = { count: 1 };
+  readLabels(service.get('labels').entries(), fn.labels);
+  readAnnotations(service.get('annotations').entries(), fn.podAnnotations);
+  service
+    .get('image_pull_secrets')
+    .items()
+    .forEach((item) => readPullSecret(fn, item));
+  readVolume(fn, service.get('volume'));
+
+  service
+    .get('mount')
+    .drop('was left out, as nothing here mounts a bucket. Use Mount.claim() with a driver for it.', 'mounts');
+  service.get('log_level').drop("was for OSCAR's supervisor, which is gone.");
+  // Which build of the supervisor to use.
+  service.ignore('alpine');
+  ['enable_sgx', 'file_stage_in', 'image_prefetch'].forEach((key) => service.get(key).differsFrom('false'));
+}
+
+/** A channel stands in for each way that OSCAR started a job. */
+function readJobTriggers(project: Project, fn: FunctionModel, service: Field): void {
+  const add = (name: string, inputs: Field[]): void =>
+    project.addTrigger({
+      name: `${fn.name}-events`,
+      origin: inputs[0] ?? fn.origin,
+      inputs,
+      source: { kind: 'channel', channel: { name } },
+      target: { kind: 'function', fn },
+    });
+  const inputs = service.get('input').items();
+  for (const input of inputs) {
+    input.ignore('storage_provider');
+    const name = toName(input.get('path').text() ?? fn.name, 'bucket');
+    input.supply(
+      `Nothing watches the bucket ${input.get('path').shown}. Send its notifications to the channel "${name}", and have the script download the file.`,
+      'source',
+    );
+    add(name, [input]);
+  }
+  if (inputs.length === 0) {
+    const name = toName(`${fn.name}-requests`, 'job');
+    fn.origin.guess(
+      `In place of OSCAR's /job and /run, each event on the channel "${name}" starts a Job. No result comes back.`,
+    );
+    add(name, []);
+  }
+  for (const output of service.get('output').items()) {
+    output.ignore();
+    output.supply(`Nothing uploads results to ${output.get('path').shown}. Have the script do it.`, 'code');
+  }
+}
+
+function readVolume(fn: FunctionModel, volume: Field): void {
+  if (!volume.isSet) return;
+  const name = readObjectName(volume.get('name')) ?? fn.name;
+  const size = readBytes(volume.get('size'));
+  // cdk8s-plus writes a claim's size in whole gibibytes.
+  const bytes = size && Math.ceil(size / GIBIBYTE) * GIBIBYTE;
+  if (bytes !== size) volume.get('size').guess('The size was rounded up to whole gibibytes.', 'mounts');
+  volume.get('lifecycle_policy').differsFrom('retain');
+  addMount(fn, volume, volume.get('mount_path').text(), { kind: 'claim', name, bytes });
+  volume.guess(
+    bytes === undefined
+      ? `The volume is taken to be the claim "${name}", in this chart's namespace.`
+      : "This is a new, empty claim. The cluster's default storage class must allow ReadWriteMany.",
+    'mounts',
+  );
+}

@@ -1,0 +1,78 @@
+import { ChartScope } from './scope';
+import { call, code, Expression, literal } from './syntax';
+import { duration, list, options, strings } from './values';
+import { FunctionModel, Route, Source, Target, TriggerModel } from '../model';
+
+type Names = ReadonlyMap<FunctionModel, string>;
+
+export function triggerProps(
+  { source, target, retries }: TriggerModel,
+  scope: ChartScope,
+  names: Names,
+): Parameters<typeof options>[0] {
+  return { source: printSource(source, scope), target: printTarget(target, names), delivery: options({ retries }) };
+}
+
+function printSource(source: Source, scope: ChartScope): Expression {
+  switch (source.kind) {
+    case 'http':
+      return call('Source.http', printRoute(source, scope));
+    case 'schedule':
+    case 'ping': {
+      const payload = source.payload === undefined ? undefined : literal(source.payload);
+      return call(`Source.${source.kind}`, literal(source.cron), options({ timeZone: source.timeZone, payload }));
+    }
+    case 'kafka': {
+      const { servers, topics, consumerGroup } = source;
+      return call('Source.kafka', options({ bootstrapServers: servers, topics, consumerGroup }));
+    }
+    case 'channel':
+      return call('Source.channel', scope.channel(source.channel));
+    case 'broker': {
+      const attributes = strings(source.filter);
+      return call(
+        'Source.broker',
+        scope.existing('broker', source.broker),
+        options({ filter: attributes && call('Filter.exact', attributes) }),
+      );
+    }
+    case 'kubernetes': {
+      const resource = options({
+        apiVersion: source.apiVersion,
+        kind: source.objectKind,
+        labels: strings(source.labels),
+      });
+      const namespaces = source.namespace === undefined ? undefined : [source.namespace];
+      return call('Source.kubernetes', options({ resources: list([resource]), namespaces, wholeObjects: true }));
+    }
+  }
+}
+
+function printRoute(route: Route, scope: ChartScope): Expression | undefined {
+  const { host, path, exact, methods, cors, tlsSecret, ingressClass } = route;
+  return options({
+    host,
+    anyHost: host === undefined || undefined,
+    path: path === '/' && !exact ? undefined : path,
+    exact,
+    methods,
+    cors: cors && options({ ...cors, maxAgeSeconds: undefined, maxAge: duration(cors.maxAgeSeconds) }),
+    tlsSecret: tlsSecret && scope.existing('secret', tlsSecret),
+    ingressClass,
+    annotations: strings(route.annotations),
+  });
+}
+
+function printTarget(target: Target, names: Names): Expression {
+  switch (target.kind) {
+    case 'function':
+      return code(names.get(target.fn)!);
+    case 'split':
+      return call(
+        'Target.split',
+        list(target.parts.map(({ fn, weight }) => options({ target: code(names.get(fn)!), weight }))),
+      );
+    case 'service':
+      return call('Target.fromService', literal(target.name), options({ port: target.port }));
+  }
+}

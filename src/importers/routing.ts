@@ -1,0 +1,121 @@
+// The old routers could tell any two routes apart. An Ingress or a gateway cannot, and the constructs refuse what it would get wrong.
+import { REPLACE_ME } from './input/variables';
+import { functionsOf, namespaceOf, Route, TriggerModel } from './model';
+import { Project } from './project';
+
+type HttpTrigger = TriggerModel<Route>;
+
+/** Chooses between an Ingress and a gateway, and fits each route to it or leaves it out. */
+export function settleRoutes(project: Project): void {
+  const routes = project.triggers.filter((trigger): trigger is HttpTrigger => trigger.source.kind === 'http');
+  routes.filter((route) => !hasRuntime(route)).forEach(fitToImage);
+
+  const demanding = routes.find(
+    (route) =>
+      route.target.kind === 'split' ||
+      routes.some((other) => other !== route && collide(route, other, false) && !collide(route, other, true)),
+  );
+  if (demanding !== undefined && project.gateway === undefined) {
+    project.gateway = { name: REPLACE_ME };
+    const need = demanding.target.kind === 'split' ? 'split requests by weight' : 'choose a function by method';
+    demanding.origin.supply(`An Ingress cannot ${need}, so routes use Gateway API. Name your Gateway here.`, 'gateway');
+  }
+
+  const hasGateway = project.gateway !== undefined;
+  const kept: HttpTrigger[] = [];
+  for (const route of routes) {
+    if (!isUnderServing(route)) (hasGateway ? fitToGateway : fitToIngress)(route);
+    const rival = kept.find(
+      (other) => collide(route, other, hasGateway) || differInSharedIngress(route, other, hasGateway),
+    );
+    if (rival === undefined) {
+      kept.push(route);
+      continue;
+    }
+    project.triggers = project.triggers.filter((trigger) => trigger !== route);
+    route.origin.supply(
+      `The route ${route.source.path} was left out, as a proxy cannot tell it from that of "${rival.name}". ` +
+        'Give it a host of its own, or a path that differs before any parameter.',
+    );
+  }
+}
+
+function hasRuntime({ target }: HttpTrigger): boolean {
+  return target.kind !== 'service' && functionsOf(target).every(({ code }) => code.kind !== 'image');
+}
+
+function isUnderServing({ target }: HttpTrigger): boolean {
+  return functionsOf(target).some(({ scaling }) => scaling?.kind === 'knative');
+}
+
+function fitToImage({ source, origin }: HttpTrigger): void {
+  if (source.path.includes('{')) {
+    Object.assign(source, { path: plainPrefix(source), exact: undefined });
+    origin.guess(`A route to an image has no parameters, so this one takes all of ${source.path}.`, 'source');
+  }
+  if (source.cors !== undefined) {
+    source.cors = undefined;
+    origin.note('dropped', 'CORS was left out, as only the Node and Python runtimes answer it.', 'source');
+  }
+}
+
+function fitToIngress(route: HttpTrigger): void {
+  const { source, origin } = route;
+  if (source.methods === undefined || hasRuntime(route)) return;
+  origin.note(
+    'dropped',
+    `An Ingress cannot limit an image to ${source.methods.join(', ')}, so it gets every method. A \`gateway\` can.`,
+    'source',
+  );
+  source.methods = undefined;
+}
+
+function fitToGateway({ source, origin }: HttpTrigger): void {
+  if (source.tlsSecret !== undefined) {
+    origin.supply(`A Gateway holds its own certificates. Give it the Secret "${source.tlsSecret}".`, 'source');
+  }
+  if (source.ingressClass !== undefined || source.annotations?.size) {
+    origin.supply(
+      "This route is on the Gateway now, which does not act on an ingress controller's class or annotations.",
+      'source',
+    );
+  }
+  Object.assign(source, { tlsSecret: undefined, ingressClass: undefined });
+}
+
+function plainPrefix({ path }: Route): string {
+  return path.split('/{')[0] || '/';
+}
+
+function looksAlike(a: Route, b: Route): boolean {
+  const match = (route: Route): string =>
+    [route.host, plainPrefix(route), !!route.exact && !route.path.includes('{')].join();
+  return match(a) === match(b);
+}
+
+function collide(a: HttpTrigger, b: HttpTrigger, seesMethods: boolean): boolean {
+  if (!looksAlike(a.source, b.source)) return false;
+  const methodsOf = ({ source }: HttpTrigger): string[] | undefined =>
+    source.methods?.map((method) => method.replace('HEAD', 'GET'));
+  const shapeOf = ({ source }: HttpTrigger): string => [source.path.replace(/\{\w+\}/g, '{}'), !!source.exact].join();
+  const shareMethod = methodsOf(a)?.some((method) => methodsOf(b)?.includes(method) ?? true) ?? true;
+  const isSameTarget = destinationOf(a) === destinationOf(b);
+  if (shareMethod) return !isSameTarget || shapeOf(a) === shapeOf(b);
+  return !seesMethods && !(isSameTarget && hasRuntime(a));
+}
+
+function differInSharedIngress(a: HttpTrigger, b: HttpTrigger, hasGateway: boolean): boolean {
+  const settingsOf = ({ source }: HttpTrigger): string =>
+    JSON.stringify([source.tlsSecret, [...(source.annotations ?? [])]]);
+  return !hasGateway && looksAlike(a.source, b.source) && settingsOf(a) !== settingsOf(b);
+}
+
+function destinationOf({ target }: HttpTrigger): string {
+  const names =
+    target.kind === 'split'
+      ? target.parts.map(({ fn, weight }) => [fn.name, weight])
+      : target.kind === 'service'
+        ? target.name
+        : target.fn.name;
+  return JSON.stringify([namespaceOf(target), names]);
+}

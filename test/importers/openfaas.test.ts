@@ -1,0 +1,207 @@
+import { OPENFAAS, resources, stack } from './fixtures';
+import { Imported, importFiles, matching, mountsOf, secretOf } from './support';
+
+describe('a stack', () => {
+  let imported: Imported;
+  let app: ReturnType<Imported['synth']>;
+  beforeAll(async () => {
+    imported = await importFiles(OPENFAAS);
+    app = imported.synth();
+  });
+
+  test('a handler is copied, and called in its style', () => {
+    expect(imported.sources).toEqual(['functions/greet/handler.js', 'functions/greet/words.js']);
+    expect(imported.text('functions/greet/handler.js')).toBe(OPENFAAS['greet/handler.js']);
+    expect(app.container('greet').image).toBe('node:22-slim');
+    expect(app.config('greet')).toMatchObject({ style: 'openfaas', timeoutMs: 90_000, maxConcurrency: 7 });
+  });
+
+  test('an image runs on its own port and health path', () => {
+    expect(app.container('figlet')).toMatchObject({
+      image: 'example.com/team/figlet:1.2',
+      ports: [{ containerPort: 9000 }],
+      livenessProbe: { httpGet: { path: '/_/health', port: 9000 } },
+      readinessProbe: { httpGet: { path: '/ready' }, periodSeconds: 4 },
+      securityContext: { readOnlyRootFilesystem: true },
+    });
+    expect(app.env('figlet')).toEqual({ fprocess: 'figlet -f small', port: '9000' });
+  });
+
+  test('variables keep their spelling, and each file overrides what came before', () => {
+    expect(app.env('greet')).toMatchObject({ RATIO: '1.0', debug: 'on', region: 'first', level: 'second' });
+    expect(secretOf(app.container('greet'), 'DB_PASSWORD')).toEqual({ name: 'greet-credentials', key: 'DB_PASSWORD' });
+  });
+
+  test('secrets are where OpenFaaS put them', () => {
+    expect(mountsOf(app.pod('greet'))).toEqual({ '/var/openfaas/secrets': { secret: { secretName: 'api' } } });
+    expect(mountsOf(app.pod('figlet'))).toMatchObject({
+      '/var/openfaas/secrets/first-key': { secret: { secretName: 'first-key' }, subPath: 'first-key' },
+      '/var/openfaas/secrets/second-key': { secret: { secretName: 'second-key' }, subPath: 'second-key' },
+    });
+  });
+
+  test('resources, scaling, placement and metadata', () => {
+    expect(app.container('greet').resources).toEqual({
+      requests: { cpu: '200m', memory: '64Mi' },
+      limits: { memory: '1000000000' },
+    });
+    expect(app.one('HorizontalPodAutoscaler').spec).toMatchObject({
+      minReplicas: 2,
+      maxReplicas: 6,
+      metrics: [{ resource: { target: { averageUtilization: 50 } } }],
+    });
+    expect(app.one('Deployment', 'figlet').spec.replicas).toBe(3);
+    expect(app.one('Deployment', 'greet').spec.template).toMatchObject({
+      metadata: { labels: { team: 'sales' }, annotations: { 'prometheus.io/scrape': 'false' } },
+      spec: {
+        nodeSelector: { disk: 'ssd', 'kubernetes.io/os': 'linux' },
+        serviceAccountName: 'reader',
+        automountServiceAccountToken: true,
+      },
+    });
+    expect(new Set(app.objects.map(({ metadata }) => metadata.namespace))).toEqual(new Set(['shop']));
+  });
+
+  test('routes, schedules and topics', () => {
+    expect(app.one('Ingress', 'greet-http').spec.rules).toMatchObject([
+      { host: 'faas.example.com', http: { paths: [{ path: '/function/greet', pathType: 'Prefix' }] } },
+    ]);
+    expect(app.one('CronJob').spec.schedule).toBe('*/5 * * * *');
+    expect(app.one('Subscription').spec).toMatchObject({
+      channel: { name: 'orders-created' },
+      subscriber: { ref: { name: 'greet' } },
+    });
+  });
+
+  test('all else is reported', () => {
+    expect(imported.notes).toEqual(
+      matching(
+        /^supply stack.yml:17 DB_PASSWORD .* `cdk8s-fn secret set greet-credentials DB_PASSWORD -n shop`/,
+        /^guess stack.yml:25 .*millicores/,
+        /^supply stack.yml:27 No connector feeds the channel "orders-created"/,
+        /^guess stack.yml:34 .*user 1000/,
+        /^dropped stack.yml:34 .*whole path/,
+        /^guess stack.yml:40 Each Secret is taken to have one key/,
+        /^dropped stack.yml:42 `com.openfaas.scale.zero`/,
+        /^dropped stack.yml:46 `com.openfaas.profile` has no equivalent/,
+      ),
+    );
+  });
+
+  test('`${VAR:-default}` still follows the shell at synth', () => {
+    expect(imported.synth({ env: { TAG: '2', OWNER: '' } }).container('figlet').image).toBe(
+      'example.com/team/figlet:2',
+    );
+  });
+});
+
+test.each([
+  ['node', 'handler.js', 'openfaas-classic'],
+  ['node10-express', 'handler.js', 'openfaas'],
+  ['Node20@1.2', 'handler.js', 'openfaas'],
+  ['python3-debian', 'handler.py', 'openfaas-classic'],
+  ['python3-http', 'handler.py', 'openfaas'],
+  ['python3-flask-debian', 'handler.py', 'openfaas-flask'],
+])('the template %s has an adapter', async (lang, file, style) => {
+  const source = file.endsWith('.js') ? 'module.exports = () => 1;' : 'def handle(req): pass';
+  const imported = await importFiles({ 'stack.yml': stack(`lang: ${lang}`, 'handler: fn'), [`fn/${file}`]: source });
+  expect(imported.synth().config().style).toBe(style);
+});
+
+test.each([
+  ['go', /^supply stack.yml:4 "go" has no runtime here/],
+  ['node22', /^supply stack.yml:5 The handler's folder ".\/gone" was not found/],
+])('a %s function with no usable source runs its image', async (lang, note) => {
+  const imported = await importFiles({ 'stack.yml': stack(`lang: ${lang}`, 'handler: ./gone', 'image: team/fn:1') });
+  expect(imported.synth().container()).toMatchObject({
+    image: 'team/fn:1',
+    securityContext: { readOnlyRootFilesystem: false },
+  });
+  expect(imported.notes).toContainEqual(expect.stringMatching(note));
+});
+
+describe('variables', () => {
+  const files = {
+    'stack.yml': stack(
+      'image: ${REGISTRY}/fn:${TAG:=${CHANNEL:-dev}}',
+      'environment: { price: $$5, plain: $HOME, short: "${SHA:0:7}", db: "${DB}", said: "${SAID:-a: b}" }',
+      'limits: { memory: "${MEMORY:-64Mi}" } # ${IN_A_COMMENT}',
+    ),
+  };
+
+  test('one that is not set is reported, and does not leave a hole', async () => {
+    const imported = await importFiles(files);
+    const app = imported.synth();
+    expect(app.container().image).toBe('replace-me/fn:dev');
+    expect(app.env('fn')).toMatchObject({ price: '$5', plain: '$HOME', said: 'a: b' });
+    expect(app.container().resources.limits.memory).toBe('64Mi');
+    expect(imported.notes.slice(2)).toEqual(
+      matching(
+        /:4 REGISTRY is not set/,
+        /:5 SHA is not set/,
+        /:5 The value of SHA is used whole/,
+        /:5 DB is not set/,
+        /:6 `memory` was worked out from MEMORY/,
+      ),
+    );
+  });
+
+  test('one that is set gives the default, unless it is a credential', async () => {
+    const imported = await importFiles(files, '.', {
+      REGISTRY: 'example.com',
+      MEMORY: '1Gi',
+      DB: 'pg://me:hunter2@db',
+    });
+    const container = imported.synth().container();
+    expect(container).toMatchObject({ image: 'example.com/fn:dev', resources: { limits: { memory: '1Gi' } } });
+    expect(secretOf(container, 'db')).toEqual({ name: 'fn-credentials', key: 'db' });
+    expect(imported.everything).not.toContain('hunter2');
+  });
+});
+
+test('an environment file is found from a folder above, and a missing one is reported', async () => {
+  const imported = await importFiles({
+    'stack.yml': stack('image: fn', 'environment_file: [deploy/a.yml, gone.yml, secrets.yml]'),
+    'a.yml': 'environment: { A: 1 }',
+    'secrets.yml': 'environment: { SID: hunter2 }',
+  });
+  expect(imported.synth().env('fn')).toEqual({ A: '1', SID: 'from-field' });
+  expect(imported.notes).toEqual(
+    expect.arrayContaining(
+      matching(
+        /^guess stack.yml:5 "deploy\/a.yml" is not there/,
+        /^supply stack.yml:5 The file "gone.yml" was not found/,
+      ),
+    ),
+  );
+});
+
+test('a schedule with no cron topic never ran, and still does not', async () => {
+  const imported = await importFiles({ 'stack.yml': stack('image: fn', 'annotations: { schedule: "* * * * *" }') });
+  expect(imported.synth().all('CronJob')).toEqual([]);
+  expect(imported.notes.at(-1)).toMatch(/^dropped stack.yml:5 `schedule` never ran/);
+});
+
+test('a name that is not valid changes, and its route does not', async () => {
+  const imported = await importFiles({ 'stack.yml': stack('image: fn').replace('fn:', '2_Fast:') });
+  expect(imported.synth().one('Ingress').spec.rules[0].http.paths).toMatchObject([
+    { path: '/function/2_Fast', backend: { service: { name: 'function-2-fast' } } },
+  ]);
+  expect(imported.notes[0]).toMatch(/^guess stack.yml:3 "2_Fast" cannot be the name of a function/);
+});
+
+test('of two stacks that define a function, stack.yml wins', async () => {
+  const imported = await importFiles({ 'stack.arm.yml': stack('image: arm'), 'stack.yml': stack('image: amd') });
+  expect(imported.synth().container().image).toBe('amd');
+  expect(imported.notes[0]).toMatch(/^dropped stack.arm.yml:3 stack.yml defines "fn" too/);
+});
+
+test('a Function resource is read like a function of a stack', async () => {
+  const spec = { name: 'fn', image: 'team/fn:1', readOnlyRootFilesystem: true, environment: { A: 'b' } };
+  const app = (await importFiles({ 'fn.yaml': resources('openfaas.com/v1', ['Function', 'fn', spec]) })).synth();
+  expect(app.container()).toMatchObject({
+    image: 'team/fn:1',
+    env: [{ name: 'A', value: 'b' }],
+    securityContext: { readOnlyRootFilesystem: true },
+  });
+});

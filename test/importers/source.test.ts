@@ -1,0 +1,180 @@
+import { randomBytes } from 'node:crypto';
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { OSCAR, resources, stack, zipOf } from './fixtures';
+import { Files, importFiles, importPath, matching } from './support';
+import { folderWith } from '../support/synth';
+
+const HANDLER = 'module.exports = () => 1;';
+const NODE = stack('lang: node22', 'handler: fn');
+
+const importHandler = (files: Files, lang = 'node22') =>
+  importFiles({
+    'stack.yml': stack(`lang: ${lang}`, 'handler: fn'),
+    ...Object.fromEntries(Object.entries(files).map(([path, content]) => [`fn/${path}`, content])),
+  });
+
+describe('what is not copied', () => {
+  test('credentials, which are reported, and what tools made', async () => {
+    const imported = await importHandler({
+      'handler.js': HANDLER,
+      'data/logo.png': Uint8Array.of(0, 255),
+      '.env': 'A=hunter2',
+      'config/prod.env': 'A=hunter2',
+      'tls.txt': `-----BEGIN PRIVATE KEY-----\nhunter2${'a'.repeat(64)}`,
+      '.git/config': 'hunter2',
+      'node_modules/a/index.js': '',
+    });
+    expect(imported.sources).toEqual(['functions/fn/data/logo.png', 'functions/fn/handler.js']);
+    expect([...imported.files.get('functions/fn/data/logo.png')!]).toEqual([0, 255]);
+    expect(imported.notes).toEqual(matching(/^supply stack.yml:5 Not copied.*: .env, config\/prod.env, tls.txt\./));
+    expect(imported.everything).not.toContain('hunter2');
+  });
+
+  test('the stack and its environment files, when they are beside the handler', async () => {
+    const imported = await importFiles({
+      'stack.yml': stack('lang: node22', 'handler: .', 'environment: { TOKEN: hunter2 }', 'environment_file: prod.yml'),
+      'prod.yml': 'environment:\n  PASSWORD: hunter2\n',
+      'handler.js': HANDLER,
+    });
+    expect(imported.sources).toEqual(['functions/fn/handler.js']);
+    expect(imported.everything).not.toContain('hunter2');
+  });
+
+  test('what a link leads to outside the folder, though a link inside it is followed', async () => {
+    const root = folderWith({
+      'private.txt': 'hunter2',
+      'app/stack.yml': NODE,
+      'app/fn/handler.js': HANDLER,
+      'app/shared.txt': 'shared',
+    });
+    symlinkSync('../../private.txt', join(root, 'app/fn/out.txt'));
+    symlinkSync('../shared.txt', join(root, 'app/fn/in.txt'));
+    symlinkSync('.', join(root, 'app/fn/loop'));
+    symlinkSync('gone', join(root, 'app/fn/dangling'));
+    const imported = await importPath(join(root, 'app'));
+    expect(imported.sources).toEqual(['functions/fn/handler.js', 'functions/fn/in.txt']);
+    expect(imported.notes).toEqual(matching(/Not copied.*: dangling, loop, out.txt\./));
+  });
+
+  test.each([
+    ['a handler', { 'app/stack.yml': stack('lang: node22', 'handler: ../private') }],
+    ['an environment file', { 'app/stack.yml': stack('image: a', 'environment_file: ../private/env.yml') }],
+    ['a script', { 'app/fdl.yaml': OSCAR['fdl.yaml'].replace('resize.sh', '../private/handler.js') }],
+  ])('%s outside the folder', async (_, files) => {
+    const outside = {
+      'private/handler.js': `${HANDLER} // private-text`,
+      'private/env.yml': 'environment: { A: private-text }',
+    };
+    const imported = await importFiles({ ...files, ...outside }, 'app');
+    expect(imported.everything).not.toContain('private-text');
+    expect(imported.notes).toContainEqual(
+      expect.stringMatching(/^supply .* is outside the imported folder and its repository/),
+    );
+    const inRepository = await importFiles({ ...files, ...outside, '.git/HEAD': '' }, 'app');
+    expect(inRepository.everything).toContain('private-text');
+  });
+
+  test('entries of a zip that lead out of it', async () => {
+    const zip = zipOf({
+      'a.js': 'exports.run = 1',
+      '../../main.ts': 'x',
+      '/etc/x': 'x',
+      'a\\..\\..\\y': 'x',
+      'a.js/inner': 'x',
+      'lib\\b.js': '',
+    });
+    const spec = {
+      runtime: 'nodejs22',
+      handler: 'a.run',
+      'function-content-type': 'base64+zip',
+      function: Buffer.from(zip).toString('base64'),
+    };
+    const imported = await importFiles({ 'a.yaml': resources('kubeless.io/v1beta1', ['Function', 'fn', spec]) });
+    expect(imported.sources).toEqual(['functions/fn/a.js', 'functions/fn/lib/b.js']);
+    expect(imported.notes).toEqual(
+      matching(/is no path inside the function: ..\/..\/main.ts, \/etc\/x, ..\/y, a.js\/inner\./),
+    );
+  });
+
+  test('the login of a package index, though a credential in code is only reported', async () => {
+    const imported = await importHandler(
+      {
+        'handler.py': 'DB = "pg://me:other@db"\ndef handle(r): pass',
+        'requirements.txt': '--index-url https://me:hunter2@example.com/simple\n',
+      },
+      'python3',
+    );
+    expect(imported.text('functions/fn/requirements.txt')).toBe('--index-url https://example.com/simple\n');
+    expect(imported.notes).toEqual(
+      matching(/handler.py was copied as it is, and seems to have a credential/, /A login was taken out/),
+    );
+  });
+});
+
+describe('Node', () => {
+  test('the packages that the code imports go in the project, and the rest are reported', async () => {
+    const dependencies = { '@a/pad': '^1.2.0', unused: '1', sharp: '1', local: 'file:../local', child_process: '1' };
+    const imports = ['@a/pad/left', 'sharp', 'local', 'unlisted', 'child_process', './gone'];
+    const imported = await importHandler({
+      'handler.js': `${imports.map((name) => `require('${name}');`).join('')}${HANDLER}`,
+      'package.json': JSON.stringify({ dependencies }),
+    });
+    const listed = JSON.parse(imported.text('package.json')).dependencies;
+    expect(Object.entries(listed).filter(([name]) => name in dependencies)).toEqual([['@a/pad', '^1.2.0']]);
+    expect(imported.notes).toEqual(
+      matching(
+        /"local", which is not from a registry/,
+        /"sharp", which has native code/,
+        /"unlisted", which no package.json/,
+        /".\/gone", which is not among/,
+      ),
+    );
+    const app = imported.synth({ installed: { 'node_modules/@a/pad/left.js': 'console.log("from-pad")' } });
+    expect(JSON.stringify(app.all('ConfigMap'))).toContain('from-pad');
+  });
+
+  test('two functions that want different versions are reported', async () => {
+    const source = (name: string, version: string) => ({
+      [`${name}/handler.js`]: `require('pad');${HANDLER}`,
+      [`${name}/package.json`]: JSON.stringify({ dependencies: { pad: version } }),
+    });
+    const imported = await importFiles({
+      'stack.yml': `${NODE}  two: { lang: node22, handler: two }`,
+      ...source('fn', '1'),
+      ...source('two', '2'),
+    });
+    expect(imported.notes).toEqual(matching(/^guess stack.yml:6 The code asks for pad 2, and gets .* 1\./));
+  });
+
+  test.each<[Files, RegExp]>([
+    [
+      { 'handler.js': 'module.exports = (\n\nhunter2 hunter2' },
+      /placeholder stands in .* handler.js has an error on line 3\./,
+    ],
+    [{ 'handler.js': `read('/home/app/function/a');${HANDLER}` }, /handler.js names \/home\/app\/function, where/],
+    [{ 'handler.js': 'console.log(1);' }, /placeholder stands in .* does not define a handler/],
+    [{ 'handler.js': HANDLER, 'package.json': '{ broken' }, /not valid JSON, and was saved as package.json.txt/],
+    [{ 'handler.js': HANDLER, 'big [1].bin': randomBytes(1_100_000) }, /largest files do not fit/],
+  ])('code that would not work is kept and reported (%#)', async (files, note) => {
+    const imported = await importHandler(files);
+    expect(imported.notes).toEqual(matching(note));
+    expect(imported.sources).toHaveLength(Object.keys(files).length);
+    expect(imported.synth().all('Deployment')).toHaveLength(1);
+  });
+});
+
+test.each([
+  ['requests\nnumpy>=1 # maths\n', /needs requests, numpy, not shipped yet. If they are pure Python, pin them/],
+  ['Flask==3.0\n', /^guess .* Flask is not shipped: a stand-in/],
+  ['requests==2.0\n', /needs requests, not shipped yet. If they are pure Python, take requirements.txt out/],
+])('the requirements %j are kept, and left for the user to switch on', async (requirements, note) => {
+  const imported = await importHandler(
+    { 'handler.py': 'def handle(r): pass', 'requirements.txt': requirements },
+    'python3',
+  );
+  expect(imported.text('functions/fn/requirements.txt')).toBe(requirements);
+  expect(imported.main).toContain("{ exclude: ['requirements.txt'] }");
+  expect(imported.notes).toEqual(matching(note));
+  expect(imported.synth().config().entry).toBe('handler.py');
+});
