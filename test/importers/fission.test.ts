@@ -169,7 +169,9 @@ test('a language with no runtime gets a placeholder', async () => {
   expect(
     imported.synth().one('ConfigMap', imported.synth().pod().volumes[0].configMap.name).data['index.cjs'],
   ).toContain('501');
-  expect(imported.notes[0]).toMatch(/^supply all.yaml:1 The environment "fission\/go-env" has no runtime here/);
+  expect(imported.notes[0]).toMatch(
+    /^supply all.yaml:1 The environment "fission\/go-env" has no runtime here.* from "Handler"/,
+  );
 });
 
 describe('routes', () => {

@@ -28,7 +28,8 @@ export async function readCode(
   if (language === undefined) {
     found?.root.ignore();
     spec.ignore('package');
-    return noteUnported(named.or(fn.origin), `The environment ${named.shown}`);
+    const entry = spec.get('package', 'functionName');
+    return noteUnported(named.or(fn.origin), `The environment ${named.shown}`, entry.isSet ? entry.shown : undefined);
   }
 
   const stock = STOCK_IMAGE.exec(image?.peek() ?? '');

@@ -139,10 +139,10 @@ export function useStub(
 }
 
 /** For code that cannot run here as source, and that has no image. */
-export function noteUnported(field: Field, what: string, folder?: string): void {
+export function noteUnported(field: Field, what: string, source?: string): void {
   field.supply(
     `${what} has no runtime here, so a placeholder answers 501. Build an image that serves HTTP` +
-      `${folder === undefined ? '' : ` from ${folder}`}, and use Code.fromImage().`,
+      `${source === undefined ? '' : ` from ${source}`}, and use Code.fromImage().`,
     'code',
   );
 }
