@@ -7,6 +7,7 @@ import { devCommand } from './commands/dev';
 import { diffCommand } from './commands/diff';
 import { graphCommand } from './commands/graph';
 import { historyCommand } from './commands/history';
+import { importCommand } from './commands/import';
 import { initCommand } from './commands/init';
 import { invokeCommand } from './commands/invoke';
 import { listCommand } from './commands/list';
@@ -18,11 +19,10 @@ import { rollbackCommand } from './commands/rollback';
 import { scaleCommand } from './commands/scale';
 import { secretCommand } from './commands/secret';
 import { statusCommand } from './commands/status';
-import { migrationCommands } from './migration-commands';
 import { version } from '../../package.json';
 
 const GROUPS: Readonly<Record<string, readonly Command[]>> = {
-  'Develop:': [initCommand(), devCommand(), graphCommand(), ...migrationCommands()],
+  'Develop:': [initCommand(), devCommand(), graphCommand(), importCommand()],
   'Release:': [diffCommand(), applyCommand(), destroyCommand(), historyCommand(), rollbackCommand()],
   'Operate:': [
     listCommand(),

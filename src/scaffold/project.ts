@@ -34,15 +34,19 @@ export function projectName(folder: string): string {
  * `App` only `if (require.main === module)`, so that `main.test.ts` can import it.
  */
 export function settingsFiles({ name, dependencies }: ProjectOptions): Map<string, string | Uint8Array> {
+  const source = librarySource();
   const manifest = {
     name,
     private: true,
     scripts: { dev: 'cdk8s-fn dev', synth: 'cdk8s synth', test: 'jest' },
-    dependencies: sorted({ ...dependencies, ...peerDependencies, 'cdk8s-fn': librarySource() }),
+    dependencies: sorted({ ...dependencies, ...peerDependencies, 'cdk8s-fn': source }),
     devDependencies: Object.fromEntries(TOOLS.map((tool) => [tool, ours[tool]])),
     jest: { testMatch: ['**/*.test.ts'], transform: { '\\.ts$': '@swc/jest' } },
   };
+  // A linked checkout would load its own copy of cdk8s beside the project's, and the two do not work together.
+  const isCheckout = /^file:(?!.*\.(tgz|tar|tar\.gz)$)/.test(source);
   return new Map([
+    ...(isCheckout ? [['.npmrc', 'install-links=true\n'] as const] : []),
     ['package.json', toJson(manifest)],
     ['cdk8s.yaml', 'language: typescript\napp: node --import tsx main.ts\n'],
     ['tsconfig.json', toJson(TSCONFIG)],

@@ -11,6 +11,7 @@ test('init names the project after its folder, and quotes that in its advice', a
   expect([code, stderr]).toEqual([0, expect.stringContaining("cd './Zoé'\\''s Shop'\n  npm install")]);
   const read = (file: string) => readFileSync(join(cwd, "Zoé's Shop", file), 'utf8');
   expect(JSON.parse(read('package.json')).name).toBe('zoe-s-shop');
+  expect(read('.npmrc')).toBe('install-links=true\n');
   expect(read('main.ts')).toContain("new AppChart(app, 'zoe-s-shop')");
 });
 
