@@ -31,6 +31,7 @@ test('--strict passes when nothing is reported, and -o json lists the files', as
   const { cwd, status, stdout } = await runImport(['clean.yaml', '--out', 'app', '--strict', '-o', 'json']);
   const files = [
     '.gitignore',
+    '.npmrc',
     'cdk8s.yaml',
     'functions/fn/app.js',
     'main.test.ts',
