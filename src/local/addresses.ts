@@ -1,6 +1,6 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Directory } from './directory';
-import { close, listen, originAt } from './http/message';
+import { close, createLocalServer, listen, originAt } from './http/message';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import type { Endpoint } from '../contract/topology';
 import { type FunctionNode, keyOf } from '../topology';
@@ -50,9 +50,7 @@ export class Addresses {
   private originOf(from: string, to: Endpoint): Promise<string> {
     const key = `${from} ${keyOf(to)}`;
     if (!this.origins.has(key)) {
-      const server = createServer({ keepAliveTimeout: 0 }, (request, response) =>
-        this.onCall(from, to, request, response),
-      );
+      const server = createLocalServer((request, response) => this.onCall(from, to, request, response));
       this.servers.push(server);
       this.origins.set(
         key,

@@ -1,4 +1,4 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Activity } from './activity';
 import { Addresses } from './addresses';
 import { Directory } from './directory';
@@ -9,7 +9,7 @@ import { EventRouter } from './events/router';
 import { Fleet, type FleetOptions, type Replacement } from './fleet';
 import { IncomingCall } from './http/calls';
 import { type Entrances, serveGateway } from './http/gateway';
-import { type Answer, close, exchange, listen, type Message } from './http/message';
+import { type Answer, close, createLocalServer, exchange, listen, type Message } from './http/message';
 import { Routes } from './http/routes';
 import { Jobs } from './jobs';
 import { limitsOf } from './limits';
@@ -36,7 +36,7 @@ export class LocalApp implements Entrances {
   private held: Promise<unknown> = Promise.resolve();
   private readonly workspace = new Workspace();
   private readonly addresses = new Addresses((...call) => this.serveService(...call));
-  private readonly gateway = createServer({ keepAliveTimeout: 0 }, (...call) => this.serveOutside(...call));
+  private readonly gateway = createLocalServer((...call) => this.serveOutside(...call));
   private readonly activity: Activity;
   private readonly courier: Courier;
   private readonly fleet: Fleet;
@@ -104,9 +104,9 @@ export class LocalApp implements Entrances {
     this.held = until;
   }
 
-  /** Starts a function ahead of its first call. Rejects if it cannot start. */
-  public async start(endpoint: Endpoint): Promise<void> {
-    if (this.fleet.podOf(endpoint)?.node.kind === 'function') await this.fleet.backendOf(endpoint).origin('internal');
+  /** Starts the functions ahead of their first calls. One that cannot start says so in its log. */
+  public startFunctions(): Promise<void> {
+    return this.fleet.warmUp();
   }
 
   /** Fires the schedules that are now loaded whenever they are due. */
@@ -164,7 +164,8 @@ export class LocalApp implements Entrances {
 
   private serveOutside(request: IncomingMessage, response: ServerResponse): void {
     this.serve(request, response, undefined, async (call) => {
-      await this.held;
+      // A later edit may have overtaken the one that it waited for.
+      for (let held; held !== this.held; ) await (held = this.held);
       if (this.closedBecause !== undefined) throw new Unavailable(this.closedBecause);
       await serveGateway(this, call);
     });

@@ -68,6 +68,11 @@ export class Fleet {
     return this.members.get(keyOf(endpoint))?.version.pod;
   }
 
+  public async warmUp(): Promise<void> {
+    const servers = [...this.members.values()].filter(({ version }) => version.pod?.node.kind === 'function');
+    await Promise.all(servers.map(({ backend }) => backend.warmUp()));
+  }
+
   public async stop(): Promise<void> {
     const backends = [...this.members.values()].map(({ backend }) => backend);
     await Promise.all([...backends, ...this.departed].map((backend) => backend.stop(true)));
@@ -84,7 +89,7 @@ export class Fleet {
       if (member === undefined) this.members.set(key, { version, backend: new Succession(version.create()) });
       if (member === undefined || member.version.digest === version.digest) return [];
       member.version = version;
-      const handover = await member.backend.replace(version.create());
+      const handover = await member.backend.replace(version.create(), version.obstacle !== undefined);
       return handover ? [{ name: version.name, ...handover }] : [];
     });
     return (await Promise.all(replacements)).flat();

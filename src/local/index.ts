@@ -5,5 +5,5 @@ export { findNamed } from './directory';
 export { LocalError } from './errors';
 export { type CloudEvent, createEvent, toBinaryMessage } from './events/cloud-event';
 export type { Replacement } from './fleet';
-export { close, exchange, listen, originAt, readMessage } from './http/message';
+export { close, createLocalServer, exchange, listen, originAt, readMessage } from './http/message';
 export type * from './reports';

@@ -34,7 +34,7 @@ export class Jobs {
     const { retries, deadlineMs } = node.job!;
     const deadline = new AbortController();
     const expire = (): void => deadline.abort(new Error(`it passed its timeout of ${deadlineMs} ms`));
-    const timer = deadlineMs === undefined ? undefined : setTimeout(expire, Math.min(deadlineMs, 2 ** 31 - 1));
+    const timer = setTimeout(expire, Math.min(deadlineMs ?? Infinity, 2 ** 31 - 1));
     try {
       await this.options.courier.run({
         hop: { ...hop, role: 'job' },

@@ -1,8 +1,8 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Journal } from './journal';
 import type { Fake } from './types';
 import type { RuntimeConfig } from '../contract/runtime-config';
-import { type Backend, close, listen, originAt, readMessage, type Side } from '../local';
+import { type Backend, close, createLocalServer, listen, originAt, readMessage, type Side } from '../local';
 import { type Answer, answerFor, refusalAnswer } from '../runtime/node/answer';
 import { Chunks } from '../runtime/node/chunks';
 import type { Context, HandlerEvent, LogMethod } from '../runtime/node/handler';
@@ -25,7 +25,7 @@ export class FakeServer implements Backend {
 
   public async origin(side: Side): Promise<URL> {
     if (!this.ports.has(side)) {
-      const server = createServer((request, response) => {
+      const server = createLocalServer((request, response) => {
         this.serve(side, request, response).catch(() => response.destroy());
       });
       this.servers.push(server);

@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import type { App, Chart } from 'cdk8s';
 import { FakeServer } from './fake-server';
+import { refuseUnknown, toCloudEvent, toHttpRequest } from './inputs';
 import { Journal, parsed } from './journal';
 import { manifestsOf } from './manifests';
 import type { Outcome, TestAppOptions, TestEvent, TestRequest, TestResponse } from './types';
-import { createEvent, exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
-import { encodePayload } from '../runtime/node/payload';
+import { exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
 import { isFeed, isTimer } from '../topology';
 
 const ADVICE = {
@@ -22,10 +22,9 @@ export class TestApp {
     scope: Chart | App,
     { fakes = {}, secrets = {}, ...unknown }: TestAppOptions = {},
   ): Promise<TestApp> {
-    const [stray] = Object.keys(unknown);
-    if (stray !== undefined) {
-      throw new LocalError(`TestApp.start() has no option "${stray}". It has fakes and secrets.`);
-    }
+    refuseUnknown('TestApp.start()', unknown, 'fakes and secrets');
+    const [notText] = Object.keys(secrets).filter((key) => typeof secrets[key] !== 'string');
+    if (notText !== undefined) throw new LocalError(`The secret "${notText}" must be a string.`);
     const manifests = manifestsOf(scope);
     const test = new TestApp(fakes);
     try {
@@ -70,35 +69,20 @@ export class TestApp {
    * Calls an HTTP trigger, or with `/function/NAME` a function itself.
    * @param url A path, or a whole URL where the host matters.
    */
-  public async request(url: string, { method, headers = {}, body }: TestRequest = {}): Promise<TestResponse> {
-    const [, host = 'localhost', path] = /^(?:https?:\/\/([^/?]+))?([/?].*)?$/s.exec(url) ?? [];
-    if (path === undefined && !url.includes('://')) {
-      throw new LocalError(`request() was given "${url}", but needs a path such as "/checkout", or a whole URL.`);
-    }
-    const payload = encodePayload(body);
-    const given = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
-    const request = {
-      method: method ?? (payload ? 'POST' : 'GET'),
-      target: (path?.startsWith('/') ? path : `/${path ?? ''}`).replace(/[^!-~]+/g, encodeURIComponent),
-      headers: { host, ...(payload && { 'content-type': payload.contentType }), ...Object.fromEntries(given) },
-      body: Buffer.from(payload?.body ?? ''),
-    };
-    const [answer, outcome] = await this.observe(() => exchange(originAt(this.port), request));
-    return { ...answer, body: parsed(answer.body, answer.headers['content-type'] ?? 'text/plain'), ...outcome };
+  public async request(url: string, request: TestRequest = {}): Promise<TestResponse> {
+    const [{ status, headers, cookies, body }, outcome] = await this.observe(async () =>
+      exchange(originAt(this.port), await toHttpRequest(url, request)),
+    );
+    const allHeaders = { ...headers, ...(cookies && { 'set-cookie': cookies }) };
+    return { status, headers: allHeaders, body: parsed(body, headers['content-type'] ?? 'text/plain'), ...outcome };
   }
 
   /** Sends an event to a channel, broker, sequence or function, or in by a Kafka or Kubernetes trigger. */
-  public async send(name: string, { data, extensions = {}, ...attributes }: TestEvent): Promise<Outcome> {
+  public async send(name: string, given: TestEvent): Promise<Outcome> {
     const { hubs, functions, triggers } = this.app.directory.topology;
     const what = 'channel, broker, sequence, function, or Kafka or Kubernetes trigger';
     const receiver = findNamed(what, name, [...hubs, ...functions, ...triggers.filter(isFeed)]);
-    if (!attributes.type) throw new LocalError("An event needs a type, as in { type: 'order.created', data }.");
-    const payload = encodePayload(data);
-    const texts = Object.entries(extensions).map(([key, value]) => [key, value?.toString()]);
-    const event = createEvent(
-      { source: '/test', ...Object.fromEntries(texts), ...attributes, datacontenttype: payload?.contentType },
-      Buffer.from(payload?.body ?? ''),
-    );
+    const event = toCloudEvent(given);
     const [, outcome] = await this.observe(() =>
       'endpoint' in receiver ? this.app.send('test', receiver.endpoint, event) : this.app.feed(receiver, event),
     );

@@ -24,7 +24,7 @@ export interface TestRequest {
   /** @default - POST with a body, and GET without */
   readonly method?: string;
   readonly headers?: Readonly<Record<string, string>>;
-  /** A string is sent as text, bytes as they are, and anything else as JSON. */
+  /** A string is sent as text, bytes as they are, a form or a `Blob` as `fetch` would, and anything else as JSON. */
   readonly body?: unknown;
 }
 
@@ -40,8 +40,8 @@ export interface Outcome {
 
 export interface TestResponse extends Outcome {
   readonly status: number;
-  /** By lower-case name. */
-  readonly headers: Readonly<Record<string, string | undefined>>;
+  /** By lower-case name. Repeated headers are joined, except that `set-cookie` is always a list. */
+  readonly headers: Readonly<Record<string, string | readonly string[] | undefined>>;
   /** Parsed by its content type, as a handler's `event.data` is. */
   readonly body: unknown;
 }

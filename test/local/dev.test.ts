@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startDev } from './dev-process';
 import { close, listen } from '../../src/local';
@@ -60,6 +60,7 @@ describe('a running app', () => {
   const server = createServer((request, response) => response.end(`forwarded ${request.url}`));
   const edit = (path: string, text: string) => {
     dev.forget();
+    mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), text);
   };
   let dev: ReturnType<typeof startDev>;
@@ -142,6 +143,26 @@ describe('a running app', () => {
     expect((await dev.call('/greet')).text).toBe('hi one');
   });
 
+  test('a new file is followed, and so is one that is saved by replacing it', async () => {
+    edit('coverage/word.ts', "export const word = 'new';");
+    edit('functions/greet.ts', GREET.replace('../../shared', '../coverage'));
+    await dev.prints(/Reloaded greet/);
+    for (const word of ['first', 'second']) {
+      renameSync(join(cwd, 'coverage/word.ts'), join(cwd, 'coverage/word.ts~'));
+      edit('coverage/word.ts', `export const word = '${word}';`);
+      await dev.prints(/Reloaded greet/);
+      expect((await dev.call('/greet')).text).toBe(`${word} one`);
+    }
+  });
+
+  test('the last good version answers while a new one hangs', async () => {
+    edit('functions/greet.ts', `${GREET}\nfor (;;) require('node:child_process').spawnSync('sleep', ['1']);`);
+    await dev.prints(/greet is still loading/);
+    expect((await dev.call('/greet')).text).toBe('second one');
+    edit('functions/greet.ts', GREET);
+    await dev.prints(/Reloaded greet/);
+  });
+
   test('an edited env file reaches the functions that read it', async () => {
     edit('.env', '\ufeff# local\r\nexport PASSWORD="p#ss word"\r\n');
     await dev.prints(/Reloaded private/);
@@ -193,6 +214,18 @@ test('dev ends with the npm that started it, and so does a synth that is under w
   expect(pids.map(isAlive)).toEqual([true, true]);
   npm.kill('SIGTERM');
   while (pids.some(isAlive)) await sleep(20);
+});
+
+test('a file that keeps changing holds nothing up, and is soon let be', async () => {
+  const cwd = project();
+  const timer = setInterval(() => writeFileSync(join(cwd, 'data.json'), String(performance.now())), 40);
+  try {
+    const dev = startDev(cwd);
+    expect(await dev.call('/greet')).toMatchObject({ status: 200 });
+    await dev.prints(/data.json keeps changing to no effect/);
+  } finally {
+    clearInterval(timer);
+  }
 });
 
 test('--chart runs one chart of several', async () => {

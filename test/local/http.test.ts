@@ -72,7 +72,6 @@ test.each([
   ['/sites', {}, 404, /No HTTP trigger has this host and path/],
   ['http://other.example.com/users/1', {}, 404, /No HTTP trigger/],
   ['/users/1', { method: 'DELETE' }, 405, /Use GET, HEAD, POST/],
-  ['/users/1', { body: Buffer.alloc(100_000) }, 413, /1024/],
   ['/users/../_fn/metrics', {}, 400, /plain form/],
   ['http://serving.example.com/_fn/metrics', {}, 404, /No /],
   ['/function/apj', {}, 404, /no function named "apj". It has api, site/],
@@ -93,6 +92,13 @@ test.each(['/users/1', '/serving'])('a request to %s cannot pose as an event', a
   const headers = { 'ce-specversion': '1.0', 'ce-id': '1', 'ce-source': '/', 'ce-type': 'forged' };
   expect(await app.request(path, { method: 'POST', headers })).toMatchObject({ status: 200 });
   expect(await app.request('/function/api', { method: 'POST', headers })).toMatchObject({ status: 202 });
+});
+
+test('a body that is refused early still gets its 413, and large headers pass', async () => {
+  const body = Buffer.alloc(8_000_000);
+  const answers = await Promise.all(Array.from({ length: 5 }, () => app.request('/users/1', { body })));
+  expect(answers.map(({ status }) => status)).toEqual(Array(5).fill(413));
+  expect(await app.request('/users/1', { headers: { cookie: 'x'.repeat(40_000) } })).toMatchObject({ status: 200 });
 });
 
 test('bytes pass both ways unchanged', async () => {

@@ -157,6 +157,20 @@ describe('dead letters', () => {
     ]);
   });
 
+  test.each([
+    [
+      status(400),
+      { knativebrokerttl: '255', knativeerrorcode: '400', knativeerrordest: 'http://a', knativeerrordata: '' },
+    ],
+    [status(200, 'ok'), { knativebrokerttl: '255' }],
+  ])("of a broker see its count of hops, and the details of a subscriber's own failure only", async (a, extensions) => {
+    const [, { event }] = await flow([broker({ delivery: { deadLetterSink: to('dead') } }), trigger()], {
+      a,
+      dead: accept,
+    });
+    expect(event.extensions).toEqual(extensions);
+  });
+
   test('cannot reply', async () => {
     const replying = [broker(), trigger({ delivery: { deadLetterSink: to('dead') } })];
     expect(await flow(replying, { a: status(400), dead: reply('again') })).toHaveLength(2);

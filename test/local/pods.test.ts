@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Chart, Duration } from 'cdk8s';
 import { ConfigMap, EnvFieldPaths, EnvValue, Secret } from 'cdk8s-plus-27';
 import { appOf, inline, start } from './support';
@@ -134,6 +135,17 @@ test('code that fails to load fails the call with the cause, and a crashed funct
   await expect(app.request('/function/broken')).rejects.toThrow('broken could not start: no settings');
   expect(await app.request('/function/fragile?die=1')).toMatchObject({ status: 502 });
   expect(await app.request('/function/fragile')).toMatchObject({ body: 'alive' });
+});
+
+test('a function that failed to load is tried again by the next call', async () => {
+  const file = join(folderWith({}), 'database');
+  const code = Code.fromInline(
+    `const text = require('node:fs').readFileSync(${JSON.stringify(file)}, 'utf8'); exports.handler = () => text;`,
+  );
+  const app = await start((chart) => fn(chart, 'fn', { code }));
+  await expect(app.request('/function/fn')).rejects.toThrow('ENOENT');
+  writeFileSync(file, 'up');
+  expect((await app.request('/function/fn')).body).toBe('up');
 });
 
 test('functions of one name in two namespaces are told apart', async () => {

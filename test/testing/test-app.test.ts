@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { Channel, Code, Function, Runtime, Source, Target, Trigger } from '../../src';
 import { Fake, TestApp } from '../../src/testing';
 import { appOf, inline, start } from '../local/support';
+import { ROOT, run } from '../support/run';
 import { Define, fn, IMAGE, job } from '../support/synth';
 
 const shop: Define = (chart) => {
@@ -96,6 +98,27 @@ test('a script is a job that only a fake can run', async () => {
   expect(backup.mock.calls[0][0].data).toEqual({ full: true });
 });
 
+test('a form goes as a form, and cookies come back one by one', async () => {
+  const cookies = ['a=1; Expires=Wed, 21 Oct 2026 07:28:00 GMT', 'b=2'];
+  const headers = cookies.map((cookie): [string, string] => ['set-cookie', cookie]);
+  const app = await start(shop, { fakes: { checkout: ({ data }) => Response.json(data, { headers }) } });
+  expect(await app.request('/', { body: new URLSearchParams({ sku: 'a b' }) })).toMatchObject({
+    body: { sku: 'a b' },
+    headers: { 'set-cookie': cookies },
+  });
+});
+
+test('a program that forgets to stop its app gets its answers, and still ends', async () => {
+  const program = `
+    const { Testing } = require('cdk8s'), { TestApp } = require('cdk8s-fn/testing'), { OrdersChart } = require('./chart.ts');
+    TestApp.start(new OrdersChart(Testing.app(), 'app'), { fakes: { notify() {} } })
+      .then((app) => app.request('/checkout', { body: { sku: 'tea' } }))
+      .then(({ deliveries }) => console.log(deliveries.length));`;
+  expect(await run(process.execPath, ['--import', 'tsx', '-e', program], { cwd: join(ROOT, 'examples/orders') })).toBe(
+    '3\n',
+  );
+});
+
 test('mistakes name their fix', async () => {
   const twins: Define = (chart) => [
     new Channel(chart, 'orders'),
@@ -104,7 +127,14 @@ test('mistakes name their fix', async () => {
   const app = await start(twins);
   await expect(app.send('orders', { type: 'x' })).rejects.toThrow('Say which: channel/orders or function/orders.');
   expect((await app.send('channel/orders', { type: 'x' })).deliveries).toHaveLength(1);
-  await expect(app.send('channel/orders', {} as any)).rejects.toThrow('An event needs a type');
+  await expect(app.send('channel/orders', {} as any)).rejects.toThrow('"type" must be a string');
+  await expect(app.send('channel/orders', { type: 'x', extensions: { tenantId: 1 } })).rejects.toThrow(
+    'cannot name an extension',
+  );
+  await expect(app.send('channel/orders', { type: 'x', payload: 1 } as any)).rejects.toThrow(
+    'An event has no "payload"',
+  );
+  await expect(app.request('/', { json: 1 } as any)).rejects.toThrow('request() has no option "json"');
   await expect(app.fire('nightly')).rejects.toThrow('no schedule or ping named "nightly". It has none.');
   await expect(app.request('checkout')).rejects.toThrow('needs a path such as "/checkout"');
   await app.stop();
@@ -116,6 +146,7 @@ test('mistakes name their fix', async () => {
   );
   await expect(TestApp.start(chart, { fakes: { orders: 1 as any } })).rejects.toThrow('must be a function');
   await expect(TestApp.start(chart, { fake: {} } as any)).rejects.toThrow('no option "fake"');
+  await expect(TestApp.start(chart, { secrets: { port: 1 as any } })).rejects.toThrow('"port" must be a string');
   await expect(TestApp.start(undefined as any)).rejects.toThrow('takes a Chart or an App');
   await expect(TestApp.start(appOf((scope) => fn(scope, 'fn', { maxConcurrency: 0 })))).rejects.toThrow('[app/fn]');
 });

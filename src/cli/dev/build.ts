@@ -26,8 +26,7 @@ export async function runApp(charts: readonly string[] | undefined, signal: Abor
  * Gives nothing if they are part of none, or if that takes a synth.
  */
 export function repackage(build: Build, files: readonly string[]): Build | undefined {
-  const isAffected = ({ inputs }: SourceRecord): boolean =>
-    inputs.some((input) => files.some((file) => file === input || file.startsWith(input + sep)));
+  const isAffected = (source: SourceRecord): boolean => files.some((file) => isInput(source, file));
   const contents = new Map(
     build.sources.filter(isAffected).map((source) => [source.configMap, packagerOf(source).repackage(source.request)]),
   );
@@ -39,7 +38,11 @@ export function repackage(build: Build, files: readonly string[]): Build | undef
   return { ...build, manifests };
 }
 
-export function warmUp({ sources: [source] }: Build): void {
+export function isInput({ inputs }: SourceRecord, file: string): boolean {
+  return inputs.some((input) => file === input || file.startsWith(input + sep));
+}
+
+export function warmUpPackager({ sources: [source] }: Build): void {
   if (source !== undefined) packagerOf(source).warmUp();
 }
 

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Build, repackage, runApp, warmUp } from './build';
+import { type Build, warmUpPackager } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
 import { Narrator } from './narrator';
+import { Reloader } from './reloader';
 import { onStopRequest } from './stop-signals';
 import { forwardTo, LocalApp } from '../../local';
 import { explain } from '../local-action';
@@ -22,7 +23,6 @@ export interface DevFlags {
 const DEFAULT_PORT = 8080;
 /** Past this many, a function starts on its first call, and its process costs nothing until then. */
 const MAX_STARTED_AHEAD = 24;
-const HEAD_START_MS = 500;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Keeps the app of the working directory running, and the same as its source. */
@@ -30,11 +30,8 @@ export class DevSession {
   private readonly app: LocalApp;
   private readonly narrator: Narrator;
   private readonly ending = new AbortController();
-  private readonly edits = new Set<string>();
+  private readonly reloader: Reloader;
   private watcher?: SourceWatcher;
-  private build?: Build;
-  private synth?: AbortController;
-  private turn: Promise<void> = Promise.resolve();
   private port: Promise<number> = Promise.resolve(0);
 
   constructor(
@@ -58,6 +55,15 @@ export class DevSession {
         values: (names) => `Add ${names.map((name) => `${name}=VALUE`).join(' and ')} to ${this.envFile}.`,
       },
     });
+    this.reloader = new Reloader({
+      charts: flags.chart,
+      envFile: this.envFile,
+      narrator,
+      ending: this.ending.signal,
+      load: (build, editedAt) => this.load(build, editedAt),
+      hold: (until) => this.app.hold(until),
+      onBroken: (message) => (this.app.closedBecause = message),
+    });
   }
 
   private get envFile(): string {
@@ -70,12 +76,11 @@ export class DevSession {
     const ended = once(this.ending.signal, 'abort');
     onStopRequest(stop);
     try {
-      this.turn = this.rebuild(0);
-      this.app.hold(this.turn);
+      this.reloader.start();
       await (this.port = this.listen());
       this.watcher = watchSources(
         '.',
-        (files) => this.onEdit(files),
+        (files) => this.reloader.onEdit(files),
         ({ message }) => this.narrator.watchFailed(message),
       );
       this.watcher.add([this.envFile]);
@@ -83,7 +88,7 @@ export class DevSession {
     } finally {
       stop();
       this.watcher?.close();
-      await this.turn;
+      await this.reloader.settled();
       await this.app.stop();
     }
   }
@@ -103,69 +108,18 @@ export class DevSession {
     }
   }
 
-  private onEdit(files: readonly string[]): void {
-    const editedAt = performance.now();
-    files.forEach((file) => this.edits.add(file));
-    this.synth?.abort();
-    const reloaded = this.turn.then(() => this.reloadCode(editedAt));
-    // The app may import the files of a handler too, so it is run in any case.
-    const turn = (this.turn = reloaded.then(() => this.rebuild(editedAt)));
-    this.app.hold(reloaded.then((isReloaded) => (isReloaded ? undefined : turn)));
-  }
-
-  /** The quick way, where it will do. Whatever goes wrong with it, the synth that follows explains. */
-  private async reloadCode(editedAt: number): Promise<boolean> {
-    const files = [...this.edits];
-    this.edits.clear();
-    try {
-      const build = this.build && repackage(this.build, files);
-      if (build === undefined) return false;
-      const { replaced } = await this.load(build, editedAt);
-      // The synth would take the processor from the new process.
-      await Promise.race([replaced, sleep(HEAD_START_MS, undefined, { ref: false })]);
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
-  private async rebuild(editedAt: number): Promise<void> {
-    if (this.edits.size > 0) return;
-    this.synth = new AbortController();
-    const signal = AbortSignal.any([this.synth.signal, this.ending.signal]);
-    const isFirst = this.build === undefined;
-    try {
-      signal.throwIfAborted();
-      const build = await runApp(this.flags.chart, signal);
-      this.narrator.synthesized(build.output);
-      await this.load(build, editedAt);
-      // Without it, the first reload is only slower.
-      if (isFirst) {
-        this.startFunctions()
-          .then(() => this.ending.signal.aborted || warmUp(build))
-          .catch(() => undefined);
-      }
-    } catch (error) {
-      if (signal.aborted) return;
-      if (isFirst) this.app.closedBecause = explain(error);
-      this.narrator.failed(explain(error), isFirst);
-    }
-  }
-
   private async load(build: Build, editedAt: number): Promise<{ replaced: Promise<unknown> }> {
     const { replaced } = await this.app.load(build.manifests, readEnvFile(this.flags.secrets));
-    this.build = build;
     this.app.keepTime();
     this.watcher?.add(inputsElsewhere(build.sources));
     this.narrator.loaded(this.app, await this.port);
-    void this.startFunctions();
+    // Should this fail, the first call or reload is only slower.
+    this.warmUp(build).catch(() => undefined);
     return { replaced: replaced.then((all) => this.narrator.replaced(all, performance.now() - editedAt)) };
   }
 
-  /** One that cannot start says so in its log. */
-  private async startFunctions(): Promise<void> {
-    const { functions } = this.app.directory.topology;
-    if (functions.length > MAX_STARTED_AHEAD) return;
-    await Promise.allSettled(functions.map(({ endpoint }) => this.app.start(endpoint)));
+  private async warmUp(build: Build): Promise<void> {
+    if (this.app.directory.topology.functions.length <= MAX_STARTED_AHEAD) await this.app.startFunctions();
+    if (!this.ending.signal.aborted) warmUpPackager(build);
   }
 }

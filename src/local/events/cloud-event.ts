@@ -10,7 +10,7 @@ import type { Message } from '../http/message';
 export interface CloudEvent {
   readonly attributes: Attributes;
   readonly body: Buffer;
-  /** How many more times a reply to it may enter a broker. Subscribers do not see it. */
+  /** How many more times a reply to it may enter a broker. Only a dead letter sees it. */
   readonly hopsLeft?: number;
 }
 

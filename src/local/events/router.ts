@@ -90,12 +90,13 @@ export class EventRouter {
   }
 
   private accept(hub: HubNode, arrived: CloudEvent): Result {
-    const hopsLeft = hub.kind === 'broker' ? (arrived.hopsLeft ?? BROKER_HOPS + 1) - 1 : undefined;
+    const { knativebrokerttl = arrived.hopsLeft ?? BROKER_HOPS + 1, ...attributes } = arrived.attributes;
+    const hopsLeft = hub.kind === 'broker' ? Math.max(0, Number(knativebrokerttl) - 1) : undefined;
     if (hopsLeft === 0) {
       const problem = `replies have gone round ${BROKER_HOPS} times`;
       return { succeeded: false, answer: { ...ACCEPTED, status: 400 }, problem };
     }
-    const event = { ...arrived, hopsLeft };
+    const event = { ...arrived, ...(hub.kind === 'broker' && { attributes }), hopsLeft };
     const links = this.linksOf(hub, event);
     // In a later turn, as a loop of hubs would otherwise leave no turn for anything else.
     for (const link of links) this.app.activity.add(setImmediate().then(() => this.follow(link, event)));
@@ -122,12 +123,15 @@ export class EventRouter {
     const { deadLetter } = link.delivery;
     if (deadLetter === undefined || result.isUnavailable) return;
     const data = result.answer?.body ?? Buffer.from(`dispatch error: ${result.problem}`);
-    const attributes = {
-      ...event.attributes,
+    const details = {
       knativeerrordest: this.app.directory().clusterUrlOf(failed),
       knativeerrorcode: String(result.answer?.status ?? 500),
       knativeerrordata: data.toString('base64').slice(0, MAX_ERROR_DATA),
     };
+    // A broker has the details only when the subscriber itself answered with a failure.
+    const isExplained = !link.isBehindBroker || failed !== link.target || result.problem === undefined;
+    const hops = link.isBehindBroker && { knativebrokerttl: String(event.hopsLeft) };
+    const attributes = { ...event.attributes, ...hops, ...(isExplained && details) };
     await this.deliver(link, { from: link.from, role: 'dead-letter', event: { ...event, attributes } }, deadLetter);
   }
 }

@@ -11,15 +11,22 @@ export interface Message {
 
 export interface Answer extends Message {
   readonly status: number;
+  /** The one header whose values cannot be joined. */
+  readonly cookies?: readonly string[];
 }
 
 export const LOOPBACK = '127.0.0.1';
+/** Above the runtimes' limit, so that it is they who refuse a request. */
+const MAX_HEAD_BYTES = 128 * 1024;
 
 /** Adds a request's own target to the path of an origin, leaving it as it was sent. */
 export function openRequest(origin: URL, target: string, options: http.RequestOptions): http.ClientRequest {
   const path = target === '' ? origin.pathname + origin.search : origin.pathname.replace(/\/$/, '') + target;
-  // A connection that is not kept cannot be closed under a later call by a reload.
-  return (origin.protocol === 'https:' ? https : http).request(origin, { ...options, path, agent: false });
+  // Each call has its own connection, which no reload can close under it. The server is still asked to keep that
+  // open, as one that closed it on refusing a body would break the pipe before its answer was read.
+  const headers = { ...options.headers, connection: 'keep-alive' };
+  const own = { ...options, path, headers, agent: false, maxHeaderSize: MAX_HEAD_BYTES };
+  return (origin.protocol === 'https:' ? https : http).request(origin, own);
 }
 
 export async function exchange(
@@ -35,12 +42,19 @@ export async function exchange(
   // An answer may come, and the connection close, before all of the body is written.
   request.on('error', () => undefined).end(body);
   const [response] = (await once(request, 'response')) as [http.IncomingMessage];
-  return { status: response.statusCode!, ...(await readMessage(response)) };
+  const message = await readMessage(response).finally(() => request.destroy());
+  return { status: response.statusCode!, cookies: response.headers['set-cookie'], ...message };
 }
 
 export async function readMessage(message: http.IncomingMessage): Promise<Message> {
   const headers = Object.entries(message.headers).map(([name, value]) => [name, [value].flat().join(', ')]);
   return { headers: Object.fromEntries(headers), body: await buffer(message) };
+}
+
+/** It does not keep this process alive, so a test that forgets to stop its app still ends. */
+export function createLocalServer(listener: http.RequestListener): http.Server {
+  const server = http.createServer({ keepAliveTimeout: 0, maxHeaderSize: MAX_HEAD_BYTES }, listener);
+  return server.on('connection', (socket) => socket.unref()).unref();
 }
 
 /** Gives the port, which is a free one for 0. */

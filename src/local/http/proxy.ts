@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { openRequest } from './message';
+import { Refusal } from '../../runtime/node/refusal';
 
 const HOP_BY_HOP = ['connection', 'keep-alive', 'upgrade', 'expect', 'te', 'proxy-connection'];
 
@@ -13,6 +14,7 @@ export interface Forwarding {
 
 /** Streams a request to a server and its answer back. Rejects only if no answer begins. */
 export async function proxy(request: IncomingMessage, response: ServerResponse, to: Forwarding): Promise<void> {
+  if (request.socket.destroyed) throw new Refusal(499, 'The caller hung up while it waited.');
   const headers = { ...endToEnd(request.headers), ...to.headers };
   const upstream = openRequest(to.origin, to.target, { method: request.method, headers }).on('error', () => undefined);
   response.once('close', () => upstream.destroy());

@@ -29,7 +29,8 @@ export function digestOf({ command, env, mountPaths, files, missing }: Container
 }
 
 class Planner {
-  private readonly missing = new Set<string>();
+  private readonly missingKeys = new Set<string>();
+  private readonly missingObjects = new Set<string>();
 
   constructor(
     private readonly node: FunctionNode,
@@ -58,7 +59,10 @@ class Planner {
     }
     const mountPaths = volumeMounts.map(({ mountPath }) => mountPath);
     const words = command.map((word) => expandVariables(word, env));
-    return { command: words, env, mountPaths, files, missing: [...this.missing] };
+    // Any one key makes an object exist.
+    const keys = [...this.missingKeys];
+    const objects = [...this.missingObjects].filter((name) => !keys.some((key) => key.startsWith(`${name}.`)));
+    return { command: words, env, mountPaths, files, missing: [...keys, ...objects.map((name) => `${name}.KEY`)] };
   }
 
   private lookUp({ name, valueFrom = {} }: EnvVar): string | undefined {
@@ -98,13 +102,13 @@ class Planner {
 
   private whole(kind: DataKind, { name, optional }: DataRef): Data {
     const data = this.store.whole(kind, this.node.namespace, name);
-    if (data === undefined && !optional) this.missing.add(`${name}.KEY`);
+    if (data === undefined && !optional) this.missingObjects.add(name);
     return data ?? new Map();
   }
 
   private key(kind: DataKind, { name, optional }: DataRef, key: string, variable?: string): Buffer | undefined {
     const value = this.store.key(kind, this.node.namespace, { name, key }, variable);
-    if (value === undefined && !optional) this.missing.add(`${name}.${key}`);
+    if (value === undefined && !optional) this.missingKeys.add(`${name}.${key}`);
     return value;
   }
 }

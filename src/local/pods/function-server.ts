@@ -11,10 +11,11 @@ type Ports = Readonly<Record<Side, number>>;
 const ON_FREE_PORTS = { [RuntimeEnv.PORT]: '0', [RuntimeEnv.PUBLIC_PORT]: '0', [RuntimeEnv.HOST]: LOOPBACK };
 /** What a runtime says of its own start and end, which here would be noise. */
 const LIFECYCLE_MESSAGES = ['Listening', 'Draining', 'Stopped'];
+const SLOW_START_MS = 3000;
 const START_TIMEOUT_MS = 60_000;
 const DRAIN_MS = 30_000;
 
-/** One version of a function, run by its own runtime. It starts when first needed, and again after a crash. */
+/** One version of a function, run by its own runtime. It starts when first needed, and again after a crash or a failed start. */
 export class FunctionServer implements Backend {
   private ports?: Promise<Ports>;
   private process?: PodProcess;
@@ -56,13 +57,16 @@ export class FunctionServer implements Backend {
       };
       const pod = { ...this.pod, plan: { ...plan, env: { ...plan.env, ...ON_FREE_PORTS } } };
       const process = (this.process = new PodProcess(pod, this.workspace, onLog));
-      const timer = setTimeout(() => process.kill(), START_TIMEOUT_MS);
+      let timer = setTimeout(() => {
+        this.report({ type: 'notice', level: 'info', message: `${name} is still loading its code.` });
+        timer = setTimeout(() => process.kill(), START_TIMEOUT_MS - SLOW_START_MS);
+      }, SLOW_START_MS);
 
       void process.ended.then((ending = 'exit code 0') => {
         clearTimeout(timer);
+        this.ports = undefined;
         if (!isListening) return reject(new Unavailable(`${name} could not start: ${causeOf(earlyErrors) ?? ending}`));
         if (this.isStopping) return undefined;
-        this.ports = undefined;
         return this.report({
           type: 'notice',
           level: 'error',

@@ -4,7 +4,7 @@ import type { LogLine } from '../reports';
 
 /** A frame in a runtime or in Node itself. Python's has the line of code below it. */
 const FOREIGN_FRAME = new RegExp(
-  String.raw`^\s+at .*(${RUNTIME_DIR}/|\bnode:).*\n?|^  File "(${RUNTIME_DIR}/|<frozen ).*\n(    .*\n)*`,
+  String.raw`^\s+at .*(${RUNTIME_DIR}/|\bnode:).*\n?|^  File "(${RUNTIME_DIR}/|<frozen |.*/concurrent/futures/).*\n(    .*\n)*`,
   'gm',
 );
 

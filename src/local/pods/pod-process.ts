@@ -1,5 +1,6 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
@@ -55,6 +56,8 @@ export class PodProcess {
       createInterface(stream).on('line', (text) => onLog(readLogLine(name, text, root)));
     }
 
+    // Whoever waits for it has a timer, which keeps this process alive. The workspace ends one that is forgotten.
+    for (const handle of [this.child, stdout as Socket, stderr as Socket]) handle.unref();
     // As in a container, what the main process has started ends with it.
     this.child.once('exit', () => this.signal('SIGKILL'));
     this.ended = new Promise<string | undefined>((resolve) => {

@@ -34,7 +34,8 @@ function addressOf(alias: string, addresses: Readonly<Record<string, string>>): 
   );
 }
 
-function attributesOf(event: PublishedEvent, functionName: string): NonNullable<PublishedEvent['extensions']> {
+/** Throws for an event that cannot be sent. */
+export function attributesOf(event: PublishedEvent, functionName: string): NonNullable<PublishedEvent['extensions']> {
   const {
     type,
     data,
