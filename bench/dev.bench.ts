@@ -2,9 +2,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from './free-port';
 import { median } from './median';
 
 const ROOT = resolve(__dirname, '..');
@@ -41,14 +41,6 @@ function writeApp(version: string): void {
     }
     app.synth();`;
   writeFileSync(join(PROJECT, 'main.ts'), code);
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Asks until the answer is the expected one, and gives the time since `start`. */
