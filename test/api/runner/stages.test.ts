@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { codeBlocks } from '../../support/markdown';
+import { projectWith } from '../../support/project';
+import { attempt, ROOT } from '../../support/run';
+
+test('the commands of docs/ci.md keep staging and production apart', async () => {
+  const cwd = projectWith({
+    'package.json': '{"name":"shop"}',
+    'cdk8s.yaml': 'app: node --import tsx main.ts',
+    'main.ts': codeBlocks('docs/ci.md', 'ts')[0],
+    'functions/prices.ts': 'export const handler = () => 1;',
+  });
+  const cli = (line: string) =>
+    attempt(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...line.split(' ')], {
+      cwd,
+      env: { KUBECONFIG: process.env.API_KUBECONFIG },
+    });
+  const [diff, apply] = codeBlocks('docs/ci.md', 'yaml').map((workflow) =>
+    /npx cdk8s-fn ([^>\n]+)/.exec(workflow)![1].trim(),
+  );
+
+  for (const stage of ['staging', 'production']) {
+    const line = apply.replaceAll('${{ matrix.stage }}', stage);
+    expect(await cli(`${line} --create-namespace --no-wait`)).toMatchObject({ status: 0 });
+  }
+  expect(await cli('destroy -n shop-production --yes --no-wait')).toMatchObject({ status: 0 });
+  expect(await cli(diff)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^### `shop` in `shop-staging` on .*\n\nNo changes: \d+ objects/),
+  });
+});
