@@ -20,6 +20,7 @@ const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{user_id}' }), target: fission });
   new Trigger(chart, 'nightly', { source: Source.schedule('0 2 * * *', { payload: { a: 1 } }), target: fission });
+  new Trigger(chart, 'often', { source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }), target: fission });
   const broker = new Broker(chart, 'broker');
   new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: flask });
   new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
@@ -35,10 +36,10 @@ test("Fission gets the trigger's part of the path in headers", async () => {
 });
 
 describe('events', () => {
-  test("a schedule's data is the body, and its answer is dropped", async () => {
-    expect(await app().fire('nightly')).toMatchObject({
+  test.each(['nightly', 'often'])('the data of the timer %s is the body, and its answer is dropped', async (name) => {
+    expect(await app().fire(name)).toMatchObject({
       deliveries: [{ status: 202 }],
-      logs: [{ message: "nightly {'a': 1}" }],
+      logs: [{ message: `${name} {'a': 1}` }],
     });
   });
 

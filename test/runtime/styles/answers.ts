@@ -118,7 +118,15 @@ export const NODE_ANSWERS: Answers = {
     ],
   ],
   'kubeless-old': [['(req, res)', { body: { name: 'ann' } }, { status: 200, body: 'old ann' }]],
-  'js-function': [['a plain request has no cloudevent', {}, { status: 200, body: 'a GET' }]],
+  'js-function': [
+    ['a plain request has no cloudevent', {}, { status: 200, body: 'a GET' }],
+    [
+      'the response takes a status and headers',
+      { action: 'response' },
+      { status: 201, ...withType('text/csv'), body: 'a GET' },
+    ],
+    ['a throw', { action: 'throw' }, { status: 500 }],
+  ],
   'knative-func': [
     [
       'JSON, after init',

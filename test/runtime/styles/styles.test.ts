@@ -30,6 +30,7 @@ const app = useApp(join(__dirname, 'handlers'), Runtime.NODE_24, (add, chart) =>
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{id}' }), target: fission });
   new Trigger(chart, 'nightly', { source: Source.schedule('0 2 * * *', { payload: { a: 1 } }), target: fission });
+  new Trigger(chart, 'often', { source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }), target: fission });
   const broker = new Broker(chart, 'broker');
   new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: jsFunction });
   new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
@@ -74,10 +75,10 @@ test("Fission gets the trigger's part of the path in headers", async () => {
 });
 
 describe('events', () => {
-  test("a schedule's data is the body, and its answer is dropped", async () => {
-    const { deliveries, logs } = await app().fire('nightly');
+  test.each(['nightly', 'often'])('the data of the timer %s is the body, and its answer is dropped', async (name) => {
+    const { deliveries, logs } = await app().fire(name);
     expect(deliveries).toMatchObject([{ status: 202 }]);
-    expect(JSON.parse(logs[0].message)).toMatchObject({ body: { a: 1 }, router: ['/', null, 'nightly'] });
+    expect(JSON.parse(logs[0].message)).toMatchObject({ body: { a: 1 }, router: ['/', null, name] });
   });
 
   test('behind a broker each handler runs once, and `replyType` passes an answer on', async () => {

@@ -18,6 +18,9 @@ interface Result {
   readonly headers?: HeaderMap;
 }
 
+/** A timer that counts seconds is a PingSource, whose source ends in its name too. */
+const PING_TYPE = 'dev.knative.sources.ping';
+
 export const adapt: Adapt = async (config) => {
   const handler = await loadHandler<FissionHandler>(config);
   return toAdapter(config, (call) => invoke(handler, behindRouter(call)));
@@ -56,7 +59,9 @@ function behindRouter(call: PlatformCall): PlatformCall {
   for (const [name, value] of Object.entries(event.http.params)) {
     headers[`x-fission-params-${name.toLowerCase()}`] = value;
   }
-  if (event.source?.startsWith(`${SCHEDULE_SOURCE}/`)) headers['x-fission-timer-name'] = event.source.split('/').pop();
+  if (event.source?.startsWith(`${SCHEDULE_SOURCE}/`) || event.type === PING_TYPE) {
+    headers['x-fission-timer-name'] = event.source?.split('/').pop();
+  }
   const taken = (route?.path ?? '').replace(/\/$/, '').split('/').length;
   return { ...call, headers, path: `/${path.split('/').slice(taken).join('/')}` };
 }
