@@ -2,7 +2,7 @@ import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fission } from './fission';
 import { isFnProject, knativeFunc } from './func';
-import { ImportError } from './import-error';
+import { ImportError, TemplateError } from './import-error';
 import { Field } from './input/field';
 import { groupOf, kindOf, unlist } from './input/resource';
 import { readText, Tree } from './input/tree';
@@ -18,7 +18,7 @@ import { listFolder } from './source/files';
 export interface Input {
   readonly tree: Tree;
   readonly documents: ReadonlyMap<Format, readonly Field[]>;
-  /** Kubernetes objects of other kinds, in the same files. */
+  /** Kubernetes objects of other kinds in the same files, and files that could not be read. */
   readonly others: readonly Field[];
 }
 
@@ -39,11 +39,20 @@ export function discover(path: string, environment: Environment): Input {
   const documents = new Map<Format, Field[]>();
   const others: Field[] = [];
   const strangers: Field[] = [];
+  const templates: TemplateError[] = [];
 
   for (const file of isFolder ? filesBelow(tree, path) : [path]) {
     const text = readText(file);
     if (isFolder && !FORMATS.some(({ signature }) => signature.test(text))) continue;
-    const fields = readDocuments(tree, file, text, environment, isFolder);
+    let fields: readonly Field[];
+    try {
+      fields = readDocuments(tree, file, text, environment, isFolder);
+    } catch (error) {
+      // A Helm chart beside the definitions must not keep them from being imported.
+      if (!(error instanceof TemplateError)) throw error;
+      templates.push(error);
+      continue;
+    }
     const formats = fields.map((field) => FORMATS.find((format) => format.recognises(field)));
     if (formats.some(Boolean)) tree.imported.add(realpathSync(file));
     fields.forEach((field, index) => {
@@ -52,7 +61,8 @@ export function discover(path: string, environment: Environment): Input {
       else (formats.some(Boolean) ? others : strangers).push(field);
     });
   }
-  if (documents.size > 0) return { tree, documents, others };
+  if (documents.size > 0) return { tree, documents, others: [...others, ...templates.map(leftOut)] };
+  if (templates.length > 0) throw templates[0];
 
   const kind = strangers.map(describe).find(Boolean);
   const found = isFolder
@@ -61,6 +71,14 @@ export function discover(path: string, environment: Environment): Input {
       ? `is ${kind}`
       : 'is of no kind that can be imported';
   throw new ImportError(`${path} ${found}. Name ${EXPECTED}.`);
+}
+
+function leftOut({ place }: TemplateError): Field {
+  const document = new Field(place, 'document', { kind: 'nothing' });
+  document.supply(
+    'This file looks like a template, and was left out. Render it, as with `helm template`, and import again.',
+  );
+  return document;
 }
 
 function readDocuments(

@@ -89,6 +89,7 @@ export class Project {
       ...functions,
       ...this.triggers.filter(({ target }) => namespaceOf(target) === namespace).map((other) => other.name),
     ]);
-    this.triggers.push({ ...trigger, name });
+    // No platform repeated a scheduled call that failed, so its handler may not be safe to repeat.
+    this.triggers.push({ ...trigger, name, ...(kind === 'schedule' && { retries: 0 }) });
   }
 }

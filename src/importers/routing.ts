@@ -38,6 +38,12 @@ export function settleRoutes(project: Project): void {
         'Give it a host of its own, or a path that differs before any parameter.',
     );
   }
+  kept
+    .find(({ source }) => source.host === undefined)
+    ?.origin.guess(
+      'Each route with `anyHost` is open to anyone who can reach the ingress controller. Give it a `host`, or remove it if only the cluster calls the function.',
+      'chart',
+    );
 }
 
 function hasRuntime({ target }: HttpTrigger): boolean {

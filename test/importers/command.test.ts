@@ -27,6 +27,15 @@ test('it writes a project, and prints each report with its file and line', async
   expect(readFileSync(join(cwd, 'new/My Shop/main.ts'), 'utf8')).toContain("new MyShopChart(app, 'my-shop');");
 });
 
+test('a report that holds in several places is printed once', async () => {
+  const old = { ...SPEC, runtime: 'nodejs8' };
+  const two = resources('kubeless.io/v1beta1', ['Function', 'a', old], ['Function', 'b', old]);
+  const { stdout } = await runImport(['two.yaml', '--out', 'app'], { 'two.yaml': two });
+  expect(stdout).toMatch(
+    /^Check these guesses \(2\):\n {2}two.yaml:1: The code ran on Node 8.*\n {4}and two.yaml:3\n\n/,
+  );
+});
+
 test('--strict passes when nothing is reported, and -o json lists the files', async () => {
   const { cwd, status, stdout } = await runImport(['clean.yaml', '--out', 'app', '--strict', '-o', 'json']);
   const files = [
@@ -61,6 +70,12 @@ test('it writes over no file', async () => {
     'mine',
   ]);
   expect(stderr).toMatch(/^Error: .* already has main.ts, so nothing was written\. .*\n$/);
+});
+
+test('an empty --out is refused', async () => {
+  const { cwd, status, stderr } = await runImport(['clean.yaml', '--out', '']);
+  expect([status, readdirSync(cwd)]).toEqual([1, Object.keys(FILES)]);
+  expect(stderr).toContain('Name a folder');
 });
 
 test('a file of another kind gets one line', async () => {

@@ -101,6 +101,7 @@ describe('a specs folder', () => {
         /^dropped functions.yaml:40 `concurrency` has no equivalent/,
         /^dropped triggers.yaml:5 A parameter has no pattern/,
         /^supply triggers.yaml:13 An Ingress cannot split/,
+        /^guess triggers.yaml:13 Each route with `anyHost` is open/,
         /^dropped triggers.yaml:16 `keepPrefix`/,
         /^dropped triggers.yaml:31 `errorTopic`/,
         /^supply triggers.yaml:39 No source here reads "rabbitmq"/,
@@ -206,6 +207,13 @@ describe('routes', () => {
     expect(imported.notes.at(-1)).toMatch(/^dropped all.yaml:7 `a.io\/rewrite-target`/);
   });
 
+  test('the pool, and routes that take any host, are each reported once', async () => {
+    const { notes } = await importRoutes(['a', { relativeurl: '/a' }], ['b', { relativeurl: '/b' }]);
+    expect(notes.filter((note) => /no pool|anyHost/.test(note))).toEqual(
+      matching(/^guess all.yaml:1 There is no pool/, /^guess all.yaml:7 Each route with `anyHost` is open/),
+    );
+  });
+
   test('functions that differ by method need a gateway, which may be named', async () => {
     const routeConfig = { gateway: { parentRefs: [{ name: 'edge', namespace: 'infra' }] } };
     const app = (
@@ -227,7 +235,7 @@ describe('routes', () => {
   });
 
   test('a container gets a plain path, with a word about the rest', async () => {
-    const imported = await importRoutes(['web', { relativeurl: '/u/{id}' }]);
+    const imported = await importRoutes(['web', { relativeurl: '/u/{id}', host: 'a.example.com' }]);
     const app = imported.synth();
     expect(app.container('web')).toMatchObject({
       image: 'team/web:1',

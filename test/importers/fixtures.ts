@@ -327,7 +327,7 @@ export const FIXTURES = { OPENFAAS, FISSION, KUBELESS, JSFUNCTION, OSCAR, FUNC }
 
 /** A stack with one function, `fn`, whose settings are given as lines. They start on line 4. */
 export function stack(...lines: string[]): string {
-  return `provider: { name: openfaas }\nfunctions:\n  fn:\n${lines.map((line) => `    ${line}\n`).join('')}`;
+  return `provider: { name: openfaas, gateway: 'https://faas.example.com' }\nfunctions:\n  fn:\n${lines.map((line) => `    ${line}\n`).join('')}`;
 }
 
 /** A file with an object on each odd line. */

@@ -86,6 +86,7 @@ test('a value of the wrong kind is reported, and the rest is imported', async ()
       /:5 `memory` must be a size/,
       /:6 `environment` must be a map/,
       /:7 `com.openfaas.scale.min` must be a whole number/,
+      /:7 OpenFaaS scaled on calls/,
       /:7 `a b` is not a valid Kubernetes label/,
     ),
   );
@@ -108,6 +109,15 @@ test('a folder may hold several formats, and files that are none', async () => {
     ['JSFunction', 'OpenFaaS'],
     ['listener', 'fn'],
   ]);
+});
+
+test('a template among the definitions is reported, and the rest is imported', async () => {
+  const template = 'apiVersion: kubeless.io/v1beta1\nkind: Function\nmetadata:\n  name: {{ .Release.Name }}\n';
+  const imported = await importFiles({ 'chart/fn.yaml': template, 'stack.yml': stack('image: fn') });
+  expect(imported.functions).toEqual([{ name: 'fn' }]);
+  expect(imported.notes[0]).toMatch(/^supply fn.yaml:4 This file looks like a template/);
+  expect(imported.main).toContain('// TODO(supply) chart/fn.yaml:4:');
+  await expect(importFiles({ 'chart/fn.yaml': template })).rejects.toThrow('fn.yaml:4: this looks like a template');
 });
 
 test.each([
@@ -152,6 +162,14 @@ test.each([
   ['OPTIONS', '--token abc', true],
   ['slack_url', 'https://hooks.slack.com/services/T0/B0/x', true],
   ['X', `ghp_${'a'.repeat(36)}`, true],
+  ['OPENAI_API_KEY_PROD', 'a', true],
+  ['STRIPE_KEY_LIVE', 'a', true],
+  ['DBPASS', 'a', true],
+  ['TEAMS_URL', 'https://a.webhook.office.com/webhookb2/0b2c9a10-1111-2222-3333-444455556666', true],
+  ['webhook_url', 'https://chat.example.com/in/k3j4h5g6f7d8s9a0q1w2', true],
+  ['BOT_URL', `https://api.telegram.org/bot123456789:AA${'a'.repeat(33)}/getMe`, true],
+  ['webhook_url', 'https://example.com/hooks/notifications', false],
+  ['TOKEN_LIMIT', '20', false],
   ['secret_path', '/run/secrets/', false],
   ['api_secret', '/var/openfaas/secrets/api', false],
   ['TOKEN_URL', 'https://example.com/oauth/token', false],
@@ -194,6 +212,10 @@ describe('schedules', () => {
       ]);
     },
   );
+
+  test('a call that fails is not repeated', async () => {
+    expect((await importCron('@daily')).synth().one('CronJob').spec.jobTemplate.spec.backoffLimit).toBe(0);
+  });
 
   test('a time zone becomes an option', async () => {
     const { spec } = (await importCron('CRON_TZ=Europe/Paris 0 6 * * *')).synth().one('CronJob');

@@ -14,7 +14,12 @@ test('a JSFunction with events gets a Knative Service, a Channel and a Subscript
     subscriber: { ref: { apiVersion, name: 'listener' } },
   });
   expect(app.one('Channel', 'listener').spec.channelTemplate.kind).toBe('InMemoryChannel');
-  expect(imported.notes).toEqual(matching(/^supply function.yaml:4 Knative published this function/));
+  expect(imported.notes).toEqual(
+    matching(
+      /^supply function.yaml:4 Knative published this function/,
+      /^guess function.yaml:10 The code ran on Node 12/,
+    ),
+  );
 });
 
 test('a JSFunction without events gets no Channel', async () => {

@@ -65,6 +65,7 @@ describe('a kubectl export', () => {
     expect(imported.notes).toEqual(
       matching(
         /^supply export.yaml:33 SECRET looks like a credential/,
+        /^dropped export.yaml:51 Kubeless had nginx rewrite this path/,
         /^guess export.yaml:51 Only ingress-nginx/,
         /^supply export.yaml:58 Kafka's address is not in the input/,
         /^guess export.yaml:58 This is a new consumer group/,
@@ -131,7 +132,11 @@ test('a route with a password is never opened to all', async () => {
 });
 
 test("a trigger of a function that is not in the input calls Kubeless's Service", async () => {
-  const imported = await importSpec({}, ['HTTPTrigger', 'r', { 'function-name': 'other' }]);
+  const imported = await importSpec({}, [
+    'HTTPTrigger',
+    'r',
+    { 'function-name': 'other', 'host-name': 'a.example.com' },
+  ]);
   expect(imported.synth().one('Ingress').spec.rules[0].http.paths[0].backend.service).toEqual({
     name: 'other',
     port: { number: 8080 },

@@ -205,3 +205,32 @@ test('a Function resource is read like a function of a stack', async () => {
     securityContext: { readOnlyRootFilesystem: true },
   });
 });
+
+test('a function that asked callers for a token gets no open route', async () => {
+  const imported = await importFiles({ 'stack.yml': stack('lang: node22', 'environment: { jwt_auth: true }') });
+  expect(imported.synth().all('Ingress')).toEqual([]);
+  expect(imported.notes).toContainEqual(
+    expect.stringMatching(/^supply stack.yml:3 OpenFaaS asked callers for a token/),
+  );
+});
+
+test('routes are reported when the gateway gives them no host', async () => {
+  const imported = await importFiles({ 'stack.yml': stack('image: fn').replace('faas.example.com', '127.0.0.1:8080') });
+  expect(imported.notes).toContainEqual(expect.stringMatching(/^guess stack.yml:3 Each route with `anyHost` is open/));
+});
+
+test('each topic gets one subscription, and they share a report', async () => {
+  const imported = await importFiles({ 'stack.yml': stack('image: fn', 'annotations: { topic: "a.b, c, a_b" }') });
+  expect(
+    imported
+      .synth()
+      .all('Subscription')
+      .map(({ spec }) => spec.channel.name),
+  ).toEqual(['a-b', 'c']);
+  expect(imported.notes.slice(2)).toEqual(matching(/No connector feeds the channel "a-b" or "c"/));
+});
+
+test('a command in a comment stays on one line', async () => {
+  const { main } = await importFiles({ 'stack.yml': stack('image: fn', 'environment: { DB_TOKEN: a }') });
+  expect(main).toContain('`cdk8s-fn secret set fn-credentials DB_TOKEN`');
+});

@@ -10,11 +10,18 @@ test('a script becomes a job, which a channel starts in place of its bucket', as
   expect(pod.containers[0]).toMatchObject({
     image: 'example.com/magick:7',
     command: ['bash', expect.stringMatching(/\/resize.sh$/)],
-    env: expect.arrayContaining([{ name: 'WIDTH', value: '100' }]),
+    env: expect.arrayContaining([
+      { name: 'WIDTH', value: '100' },
+      { name: 'TMP_OUTPUT_DIR', value: '/tmp/output' },
+    ]),
     resources: { limits: { cpu: '500m', memory: '1Gi', 'nvidia.com/gpu': '1' } },
   });
   expect(secretOf(pod.containers[0], 'LICENCE')).toEqual({ name: 'resize-credentials', key: 'LICENCE' });
-  expect(mountsOf(pod)).toEqual({ '/cache': { persistentVolumeClaim: { claimName: 'resize' } } });
+  expect(mountsOf(pod)).toEqual({
+    '/cache': { persistentVolumeClaim: { claimName: 'resize' } },
+    '/tmp/output': { emptyDir: {} },
+  });
+  expect(app.one('JobSink').spec.job.spec.backoffLimit).toBe(0);
   expect(app.one('PersistentVolumeClaim', 'resize').spec.resources.requests.storage).toBe('2Gi');
   expect(app.one('Subscription').spec).toMatchObject({
     channel: { name: 'images-in' },
@@ -22,14 +29,15 @@ test('a script becomes a job, which a channel starts in place of its bucket', as
   });
   expect(imported.notes).toEqual(
     matching(
-      /^guess fdl.yaml:5 .*user 1000/,
-      /^supply fdl.yaml:6 The script reads INPUT_FILE_PATH, TMP_OUTPUT_DIR/,
+      /^guess fdl.yaml:4 .*user 1000/,
+      /^guess fdl.yaml:4 Every job is stopped after an hour/,
+      /^supply fdl.yaml:6 The script reads INPUT_FILE_PATH, which/,
       /^supply fdl.yaml:13 LICENCE is a secret/,
       /^supply fdl.yaml:14 Nothing watches the bucket "images\/in"/,
       /^supply fdl.yaml:15 Nothing uploads results to "images\/out"/,
       /^guess fdl.yaml:16 This is a new, empty claim/,
       /^guess fdl.yaml:16 The size was rounded up/,
-      /^guess fdl.yaml:19 .*user 1000/,
+      /^guess fdl.yaml:21 Each route with `anyHost`/,
       /^dropped fdl.yaml:22 `storage_providers`/,
     ),
   );

@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { OSCAR, resources, stack, zipOf } from './fixtures';
 import { Files, importFiles, importPath, matching } from './support';
+import { FLASK_STAND_IN } from '../../src/importers/source/python';
+import { ROOT } from '../support/run';
 import { folderWith } from '../support/synth';
 
 const HANDLER = 'module.exports = () => 1;';
@@ -165,16 +167,61 @@ describe('Node', () => {
 });
 
 test.each([
-  ['requests\nnumpy>=1 # maths\n', /needs requests, numpy, not shipped yet. If they are pure Python, pin them/],
-  ['Flask==3.0\n', /^guess .* Flask is not shipped: a stand-in/],
-  ['requests==2.0\n', /needs requests, not shipped yet. If they are pure Python, take requirements.txt out/],
-])('the requirements %j are kept, and left for the user to switch on', async (requirements, note) => {
-  const imported = await importHandler(
-    { 'handler.py': 'def handle(r): pass', 'requirements.txt': requirements },
-    'python3',
-  );
-  expect(imported.text('functions/fn/requirements.txt')).toBe(requirements);
-  expect(imported.main).toContain("{ exclude: ['requirements.txt'] }");
-  expect(imported.notes).toEqual(matching(note));
-  expect(imported.synth().config().entry).toBe('handler.py');
+  ["const db = { password: 'hunter22' };", 1],
+  ["const password = process.env.PASSWORD, secret = '/var/secrets/db1', token = 'Bearer';", 0],
+])('code with %j gets %i reports', async (code, count) => {
+  const { notes } = await importHandler({ 'handler.js': code + HANDLER });
+  expect(notes).toEqual(Array(count).fill(expect.stringMatching(/seems to have a credential/)));
+});
+
+describe('Python', () => {
+  const HANDLE = 'def handle(event, context): pass';
+  const VIA = '\n    # via -r requirements.in\n';
+
+  test.each([
+    ['requests\nidna>=1 # names\n', /needs requests, idna, not shipped yet. If they are pure Python, pin them/],
+    ['Flask==3.0\n', /^guess .* Flask is not shipped: a stand-in/],
+    ['bottle==0.13\n', /needs bottle, not shipped yet/],
+    ['requests==2.0\n', /needs requests, not shipped yet. If they are pure Python, take requirements.txt out/],
+    [`six==1.0${VIA}Pillow==11.0${VIA}`, /needs six, Pillow, not shipped yet. A ConfigMap cannot hold Pillow, so/],
+  ])('the requirements %j are kept, and left for the user to switch on', async (requirements, note) => {
+    const imported = await importHandler({ 'handler.py': HANDLE, 'requirements.txt': requirements }, 'python3-http');
+    expect(imported.text('functions/fn/requirements.txt')).toBe(requirements);
+    expect(imported.main).toContain("{ exclude: ['requirements.txt'] }");
+    expect(imported.notes).toEqual(matching(note));
+    expect(imported.synth().config().entry).toBe('handler.py');
+  });
+
+  test.each([`six==1.0${VIA}`, 'six==1.0 \\\n    --hash=sha256:00\n'])('the compiled list %j ships', async (list) => {
+    const files = { 'handler.py': `import six\n${HANDLE}`, 'requirements.txt': list };
+    const { main, notes } = await importHandler(files, 'python3-http');
+    expect(main).toContain("Code.fromAsset('functions/fn'),");
+    expect(notes).toEqual([]);
+  });
+
+  test('what the code imports and would not find is reported', async () => {
+    const files = {
+      'handler.py': `"""\nimport prose\n"""\nimport os.path, cgi as c\nfrom flask import (\n  request,\n  url_for)\nfrom . import db\ntry:\n  import ujson\nexcept: pass\n${HANDLE}`,
+      'db.py': 'from __future__ import annotations\nfrom mysql.connector import connect\nfrom function.lib import a',
+      'lib/__init__.py': 'import redis',
+      'handler_test.py': 'import pytest',
+    };
+    expect((await importHandler(files, 'python3-http')).notes).toEqual(
+      matching(/^supply .* The stand-in for Flask has no url_for\./, /^supply .* imports cgi, mysql, redis, which/),
+    );
+  });
+
+  test("the members of Flask that pass are the stand-in's", () => {
+    const adapter = readFileSync(join(ROOT, 'src/runtime/python/styles/fn_flask.py'), 'utf8');
+    expect(/members = \{([^}]*)/.exec(adapter)![1].match(/(?<=")\w+(?=":)/g)).toEqual(FLASK_STAND_IN);
+  });
+
+  test('a package of pyproject.toml that only tests use is not asked for', async () => {
+    const files = {
+      'handler.py': `import redis\n${HANDLE}`,
+      'tests/test_it.py': 'import httpx',
+      'pyproject.toml': '[project]\ndependencies = ["httpx", "redis"]',
+    };
+    expect((await importHandler(files, 'python3-http')).notes).toEqual(matching(/The code needs redis, not/));
+  });
 });

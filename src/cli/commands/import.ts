@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Report } from '../../importers';
 import { printable } from '../../runner/text/printable';
 import { projectName, writeProject } from '../../scaffold';
@@ -21,12 +21,18 @@ export function importCommand(): Command {
   return new Command('import')
     .description('Write a project from OpenFaaS, Fission, Kubeless, JSFunction, OSCAR or Knative func files.')
     .argument('<path>', 'a file, or a folder to search')
-    .requiredOption('--out <folder>', 'where to write the project')
+    .requiredOption('--out <folder>', 'where to write the project', parseFolder)
     .option('--strict', 'fail, and write nothing, if anything is reported')
     .addOption(
       new Option('-o, --output <format>', 'the format of the result').choices(['text', 'json']).default('text'),
     )
     .action((path: string, flags: ImportFlags) => runLocally((terminal) => importFrom(path, flags, terminal)));
+}
+
+/** An unset shell variable must not stand for the working folder. */
+function parseFolder(text: string): string {
+  if (text === '') throw new InvalidArgumentError('Name a folder, or . for this one.');
+  return text;
 }
 
 async function importFrom(path: string, { out, strict, output }: ImportFlags, terminal: Terminal): Promise<number> {
@@ -58,11 +64,20 @@ async function importFrom(path: string, { out, strict, output }: ImportFlags, te
 
 function formatReports(reports: readonly Report[]): string[] {
   return Object.entries(HEADINGS).flatMap(([kind, heading]) => {
-    const lines = reports
-      .filter((report) => report.kind === kind)
-      .map(({ file, line, message }) => `  ${`${file}:${line}: ${message}`.replace(/\s+/g, ' ')}`);
-    return lines.length === 0 ? [] : [`${heading} (${lines.length}):\n${lines.join('\n')}`];
+    const ofKind = reports.filter((report) => report.kind === kind);
+    // What holds in several places is said once.
+    const lines = [...new Set(ofKind.map(({ message }) => message))].flatMap((message) => {
+      const [first, ...others] = ofKind
+        .filter((report) => report.message === message)
+        .map(({ file, line }) => oneLine(`${file}:${line}`));
+      return [`  ${first}: ${oneLine(message)}`, ...others.map((place) => `    and ${place}`)];
+    });
+    return lines.length === 0 ? [] : [`${heading} (${ofKind.length}):\n${lines.join('\n')}`];
   });
+}
+
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ');
 }
 
 function count(number: number, noun: string): string {

@@ -106,13 +106,6 @@ function readScaling(fn: FunctionModel, spec: Field, strategy: Field, executor: 
 
   if (executor === 'poolmgr') {
     strategy.ignore('MinScale', 'MaxScale', 'TargetCPUPercent');
-    strategy
-      .get('ExecutorType')
-      .or(fn.origin)
-      .guess(
-        'There is no pool of warm pods. The function keeps 1 to 10 of its own, and each takes many calls at once.',
-        'scaling',
-      );
     return;
   }
   const targets = readMetrics(strategy.get('hpaMetrics'));

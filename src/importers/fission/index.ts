@@ -26,6 +26,14 @@ export const fission: Format = {
       functions.push({ ...resource, fn });
     }
     specs.dropUnused();
+    const pooled = functions.find(({ fn }) => fn.scaling === undefined);
+    pooled?.spec
+      .get('InvokeStrategy', 'ExecutionStrategy', 'ExecutorType')
+      .or(pooled.name)
+      .guess(
+        'There is no pool of warm pods. Each function with no `scaling` keeps 1 to 10 of its own, and each takes many calls at once.',
+        'chart',
+      );
 
     for (const resource of resources.filter((other) => !definitions.includes(other) && !specs.has(other))) {
       if (resource.kind === 'DeploymentConfig') {

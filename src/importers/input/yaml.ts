@@ -1,7 +1,7 @@
 import { Document, isAlias, isMap, isScalar, isSeq, LineCounter, Node, Pair, parseAllDocuments, Scalar } from 'yaml';
 import { Content, Field, InputFile, Place } from './field';
 import { Substitution, Template, textOf, variablesOf } from './variables';
-import { ImportError } from '../import-error';
+import { ImportError, TemplateError } from '../import-error';
 
 interface Parsed {
   readonly documents: readonly Document.Parsed[];
@@ -79,16 +79,10 @@ function syntaxError(file: InputFile, text: string, { documents, lines }: Parsed
     if (index >= 0) return new ImportError(`${file.path}:${index + 1}: this is not valid YAML. ${cause}`);
   }
   const action = text.split('\n').findIndex((row, index) => (index === line - 1 ? /\{\{/ : /^\{\{/).test(row));
-  if (action >= 0) return templateError({ file, line: action + 1 });
+  if (action >= 0) return new TemplateError({ file, line: action + 1 });
   // The parser quotes the input after a colon, and that may be a credential.
   const cause = code === 'BAD_DQ_ESCAPE' ? 'Invalid escape sequence' : message.split(': ')[0];
   return new ImportError(`${file.path}:${line}: this is not valid YAML. ${cause}. Correct it, and import again.`);
-}
-
-function templateError({ file, line }: Place): ImportError {
-  return new ImportError(
-    `${file.path}:${line}: this looks like a template. Quote the value, or render the file first, as with \`helm template\`.`,
-  );
 }
 
 /** Reports the variables of text that is worked out once, at import. */
@@ -157,7 +151,7 @@ class Builder {
     const own = new Map<string, Field>();
     for (const pair of pairs) {
       const place = this.placeOf(pair.key);
-      if (!isScalar(pair.key)) throw templateError(place);
+      if (!isScalar(pair.key)) throw new TemplateError(place);
       const template = this.substitution.split(String(pair.key.source ?? pair.key.value));
       const key = textOf(template);
       const field = this.field(pair.value, place, key, depth);

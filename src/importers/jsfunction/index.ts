@@ -4,6 +4,9 @@ import { noteUnpublished, SERVING_TIMEOUT_SECONDS } from '../settings/serving';
 import { SourceFiles } from '../source/files';
 import { findEntry, Handler, useSource, useStub } from '../source/handler';
 
+/** That of the only image that the operator builds on. */
+const NODE_VERSION = '12';
+
 export const jsFunction: Format = {
   platform: 'JSFunction',
   signature: /apiVersion["']?\s*:\s*["']?faas\.redhat\.com\//i,
@@ -27,7 +30,14 @@ export const jsFunction: Format = {
       if (code !== undefined) files.add('index.js', Buffer.from(code));
       if (manifest?.trim()) files.add('package.json', Buffer.from(manifest));
       const origin = spec.get('func').or(fn.origin);
-      const handler: Handler = { language: 'node', style: 'JS_FUNCTION', entries: ['index'], folder: fn.name, origin };
+      const handler: Handler = {
+        language: 'node',
+        style: 'JS_FUNCTION',
+        version: { number: NODE_VERSION, field: origin },
+        entries: ['index'],
+        folder: fn.name,
+        origin,
+      };
       const entry = findEntry(files, handler);
       if (entry === undefined) useStub(project, fn, handler, '`func` has no code', files);
       else await useSource(project, fn, handler, files, entry);

@@ -151,10 +151,16 @@ function readRoute(resource: Resource): Route | undefined {
     annotations?.set('kubernetes.io/tls-acme', 'true');
     tlsSecret = `${toName(name.peek() ?? '', 'http')}-tls`;
   }
+  const path = readPath(spec.get('path'), false);
+  if (gateway === 'nginx' && path.path !== '/') {
+    spec
+      .get('path')
+      .note('dropped', 'Kubeless had nginx rewrite this path to /. The handler now gets it as it was sent.', 'source');
+  }
   return {
     kind: 'http',
     host: readHost(spec.get('host-name')),
-    ...readPath(spec.get('path'), false),
+    ...path,
     cors: spec.get('cors-enable').flag() ? { origins: ['*'] } : undefined,
     tlsSecret,
     ingressClass: ingressClass ?? (spec.get('basic-auth-secret').isSet ? 'nginx' : undefined),

@@ -37,6 +37,9 @@ export function readScaling(fn: FunctionModel, labels: Field): void {
     // A factor of 0 turns the scaling of the Community Edition off.
     const isOff = label('factor').peek() === '0' && !label('factor').differsFrom('0');
     fn.scaling = autoscale(label('min'), { ...range, cpuPercent, ...(isOff && { max: range.min || 1 }) });
+    if (fn.scaling.kind === 'autoscaled' && !label('type').isSet) {
+      label('max').or(label('min')).guess('OpenFaaS scaled on calls a second. The HPA follows CPU.', 'scaling');
+    }
   }
 }
 

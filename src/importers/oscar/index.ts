@@ -24,6 +24,7 @@ export const oscar: Format = {
     document.has('functions') && document.get('functions').has('oscar') && !document.has('provider'),
 
   async read(documents, project) {
+    const before = project.functions.length;
     for (const document of documents) {
       for (const key of ['storage_providers', 'clusters']) {
         document.get(key).drop('holds addresses and credentials that only OSCAR used, so none of it was copied.');
@@ -35,6 +36,14 @@ export const oscar: Format = {
         .flatMap((item) => (item.has('image') ? [item] : item.entries()));
       services.forEach((service) => readService(project, service));
     }
+    const functions = project.functions.slice(before);
+    functions[0]?.origin.guess(
+      'Every image runs as user 1000, where OSCAR let it be root. Set `user` on one that needs another.',
+      'chart',
+    );
+    functions
+      .find(({ isJob }) => isJob)
+      ?.origin.guess('Every job is stopped after an hour, where OSCAR set no limit. Set `timeout` for more.', 'chart');
   },
 };
 
@@ -42,10 +51,6 @@ function readService(project: Project, service: Field): void {
   const name = service.get('name');
   const fn = project.addFunction(name.text() ?? '', name.or(service), undefined, service);
   const image = readImage(service.get('image'), fn.origin);
-  service
-    .get('image')
-    .or(service)
-    .guess('The image runs as user 1000, where OSCAR let it be root. Set `user` if it needs another.', 'code');
   fn.hasWritableRoot = true;
 
   if (service.get('expose').isSet) {

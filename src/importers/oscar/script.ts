@@ -11,8 +11,9 @@ const PLACEHOLDER = `# TODO(supply): replace this placeholder.
 echo 'The script of this function was not imported.' >&2
 exit 1
 `;
-const SUPERVISOR_VARIABLES =
-  /\b(INPUT_FILE_PATH|TMP_(IN|OUT)PUT_DIR|STORAGE_OBJECT_KEY|EVENT(_TIME)?|OSCAR_SERVICE_\w+)\b/g;
+/** Left unset, `rm -r "$TMP_OUTPUT_DIR"/*` would start at the root, and reach the service's volume. */
+const WORK_FOLDERS = { TMP_INPUT_DIR: '/tmp/input', TMP_OUTPUT_DIR: '/tmp/output' };
+const SUPERVISOR_VARIABLES = /\b(INPUT_FILE_PATH|STORAGE_OBJECT_KEY|EVENT(_TIME)?|OSCAR_SERVICE_\w+)\b/g;
 /** A shell has no runtime to unpack more. */
 const MAX_SCRIPT_BYTES = 90_000;
 
@@ -36,13 +37,18 @@ export function readScript(project: Project, fn: FunctionModel, field: Field): {
 
   const origin = field.or(fn.origin);
   const path = `${copyFiles(project, fn.name, files, origin)}/${name}`;
+  for (const [variable, folder] of Object.entries(WORK_FOLDERS)) {
+    if (isMissing || !text.includes(variable)) continue;
+    fn.env.set(variable, { kind: 'text', text: [folder] });
+    fn.mounts.set(folder, { kind: 'emptyDir' });
+  }
   const variables = [...new Set(text.match(SUPERVISOR_VARIABLES))];
   if (isMissing) {
     const problem =
       (inline ?? source) === undefined ? project.tree.absence(field) : 'is empty, too large or no plain script';
     origin.supply(`The script ${problem}. Put it in place of ${path}, which is a placeholder.`, 'code');
   } else if (variables.length > 0) {
-    const hint = fn.isJob ? ' Its event is in the file $K_EVENT_PATH/event, and it can write to /tmp.' : '';
+    const hint = fn.isJob ? ' Its event is in the file $K_EVENT_PATH/event.' : '';
     origin.supply(`The script reads ${variables.join(', ')}, which OSCAR set and nothing here does.${hint}`, 'code');
   }
   return { path, shell: !isMissing && /^#!.*\bbash\b/.test(text) ? 'bash' : 'sh' };

@@ -16,8 +16,6 @@ export interface ChartModel {
 }
 
 const DEPTH = 2;
-const OPEN_ROUTES =
-  '// A route with `anyHost` is open to anyone who can reach the ingress controller. Remove any that you do not need.';
 
 export function printChart(chart: ChartModel, project: Project, file: Constants, marks: Marks): string[] {
   const functions = project.functions.filter(({ namespace }) => namespace === chart.namespace);
@@ -58,7 +56,6 @@ export function printChart(chart: ChartModel, project: Project, file: Constants,
     ...printCluster(project, functions, triggers, marks.onCluster),
   ];
   return [
-    ...(triggers.some(({ source }) => source.kind === 'http' && source.host === undefined) ? [OPEN_ROUTES] : []),
     `export class ${chart.className} extends Chart {`,
     '  constructor(scope: Construct, id: string, props?: ChartProps) {',
     ...joinParagraphs([head, scope.constants.lines, ...paragraphs]),

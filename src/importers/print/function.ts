@@ -15,6 +15,8 @@ export function functionProps(fn: FunctionModel, scope: ChartScope, notes: reado
     ...codeProps(fn.code, scope),
     scaling: fn.scaling && printScaling(fn.scaling),
     timeout: duration(fn.timeoutSeconds),
+    // OSCAR, whose scripts are the only jobs, never ran a failed one again.
+    retries: fn.isJob ? 0 : undefined,
     maxConcurrency: fn.maxConcurrency,
     maxBodySize: size(fn.maxBodyBytes),
     env: printEnv(fn.env, scope, notes),

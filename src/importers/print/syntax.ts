@@ -85,7 +85,8 @@ export function printComment(text: string, depth: number): string[] {
   const words = escape(text.replace(/\s+/g, ' '), /(?!)/g)
     .replace(/@(?=ts-|jsx|jest-)/g, '(at)')
     .trim()
-    .split(' ');
+    // A command stays on one line, so that it can be copied.
+    .match(/(?:`cdk8s-fn [^`]*`|[^ ])+/g) ?? [''];
   const lines = [`${lead} ${words[0]}`];
   for (const word of words.slice(1)) {
     if (lines.at(-1)!.length + word.length < WIDTH) lines[lines.length - 1] += ` ${word}`;

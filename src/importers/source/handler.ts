@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { SourceFiles } from './files';
 import { NODE_EXTENSIONS, providePackages, readDependencies, traceImports } from './node';
-import { holdBackRequirements } from './python';
-import { holdsToken } from '../input/credentials';
+import { settleRequirements } from './python';
+import { holdsCredential } from '../input/credentials';
 import { Field } from '../input/field';
 import { FunctionModel, HandlerStyle, Language, SourceCode } from '../model';
 import { Project } from '../project';
@@ -99,7 +99,7 @@ export async function useSource(
     ...describe(handler, folder, entry),
     ...(hasTwin && { entry }),
     exclude: [
-      ...(language === 'python' ? holdBackRequirements(contents, origin) : []),
+      ...(language === 'python' ? settleRequirements(contents, entry, handler.style, origin) : []),
       ...tooLarge.map((path) => `/${path.replace(/[*?[\] ]/g, '\\$&')}`),
     ],
     external: typeof imports === 'object' ? providePackages(imports, versions, project.folders, origin) : [],
@@ -134,7 +134,7 @@ export function useStub(
   origin.supply(`${cause}. Put the code in place of ${folder}/${entry}, which is a placeholder.`, 'code');
   fn.code = {
     ...describe(handler, folder, entry),
-    exclude: language === 'python' ? holdBackRequirements(files.contents, origin) : [],
+    exclude: language === 'python' ? settleRequirements(files.contents, entry, style, origin) : [],
   };
 }
 
@@ -164,7 +164,7 @@ export function copyFiles(project: Project, name: string, { contents, withheld }
         `A login was taken out of an address in ${path}. Give it to the package manager in its own settings.`,
         'code',
       );
-    } else if (!/\.md$/i.test(path) && !content.includes(0) && holdsToken(content.toString('latin1'))) {
+    } else if (!/\.md$/i.test(path) && !content.includes(0) && holdsCredential(content.toString('latin1'))) {
       origin.supply(
         `${path} was copied as it is, and seems to have a credential in it. Read that from a Secret: code ships in a ConfigMap.`,
         'code',

@@ -1,52 +1,112 @@
+import { tracePythonImports } from './python-imports';
 import { Field } from '../input/field';
 import { decodeText } from '../input/yaml';
+import { HandlerStyle } from '../model';
+
+type Contents = ReadonlyMap<string, Buffer>;
 
 const REQUIREMENTS = 'requirements.txt';
 const PINNED = /^[\w.-]+\s*(\[[^\]]*\])?\s*===?\s*[\w.!+-]+(\s|;|$)/;
+/** What pip-compile, uv and Poetry leave in a list that has the packages' own needs too. */
+const COMPILED = /#\s+via\b|--hash=/;
 /** What served or tested a handler on its old platform. The adapters take their place. */
 const NOT_NEEDED = /^(parliament-functions|func-python|pytest(-.*)?|tox|flake8|black|waitress|gunicorn|hypercorn)$/i;
+/** The common packages that have native code, or are too large for a ConfigMap. */
+const HEAVY =
+  /^(numpy|pandas|scipy|matplotlib|scikit-\w+|torch\w*|tensorflow|opencv-.*|pillow|lxml|cryptography|cffi|bcrypt|pycryptodomex?|psycopg(2|2?-binary)|mysqlclient|pymongo|asyncpg|grpcio|confluent-kafka|pydantic-core|rpds-py|orjson|pyyaml|markupsafe|greenlet|gevent|aiohttp|regex|boto3|botocore)$/i;
+const TEST_FILE = /(^|\/)(tests?\/|test_)|_test\.py$/;
 
-/** The adapters have stand-ins for these. */
-const STOOD_IN = /^(flask|bottle|cloudevents)$/i;
+/** The packages that each style's adapter has a stand-in for. */
+const STAND_INS: Partial<Record<HandlerStyle, readonly string[]>> = {
+  OPENFAAS: ['flask'],
+  OPENFAAS_FLASK: ['flask'],
+  FISSION: ['flask'],
+  KUBELESS: ['bottle'],
+  KNATIVE_FUNC: ['flask', 'cloudevents', 'parliament'],
+};
+export const FLASK_STAND_IN =
+  'Flask Request Response abort current_app escape g json jsonify make_response redirect request stream_with_context'.split(
+    ' ',
+  );
 
 /**
- * Reports the packages that a handler needs, and gives the files to exclude. Synth would download a folder's
- * requirements, and stop at one that is unpinned, native or missing from the list. Only pip can tell, so the user opts in.
+ * Reports the packages that a handler needs and does not get, and gives the files to exclude. Synth downloads a folder's
+ * requirements, and one that is unpinned, native or missing from the list stops the whole app. So a list is left on only
+ * if a tool compiled it. Pins alone do not show that it is complete.
  */
-export function holdBackRequirements(contents: ReadonlyMap<string, Buffer>, origin: Field): string[] {
-  const textOf = (path: string): string => decodeText(contents.get(path) ?? Buffer.alloc(0));
-  const listed = textOf(REQUIREMENTS)
+export function settleRequirements(contents: Contents, entry: string, style: HandlerStyle, origin: Field): string[] {
+  const text = textOf(contents, REQUIREMENTS);
+  const listed = text
     .split('\n')
     .map((line) => line.replace(/(^|\s)#.*/, '').trim())
     .filter((line) => line !== '');
-  const declared = /^dependencies\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/m.exec(textOf('pyproject.toml'))?.[1] ?? '';
-  const requirements =
-    listed.length > 0 ? listed : [...declared.matchAll(/"([^"]*)"|'([^']*)'/g)].map((match) => match[1] ?? match[2]);
+  const requirements = (listed.length > 0 ? listed : declaredIn(contents)).filter((line) => !line.startsWith('--'));
+  const isStoodIn = (name: string): boolean => STAND_INS[style]?.includes(name.toLowerCase()) ?? false;
+  const needed = requirements.filter((line) => !NOT_NEEDED.test(nameOf(line)) && !isStoodIn(nameOf(line)));
+  const names = [...new Set(needed.map(nameOf))];
+  const heavy = names.filter((name) => HEAVY.test(name.replaceAll('_', '-')));
+  const isPinned = listed.length > 0 && needed.every((line) => PINNED.test(line));
 
-  for (const name of requirements.map(nameOf).filter((candidate) => STOOD_IN.test(candidate))) {
+  const imports = tracePythonImports(contents, entry);
+  const absent = isStoodIn('flask') ? imports.get('flask')?.filter((name) => !FLASK_STAND_IN.includes(name)) : [];
+  if (absent?.length) {
+    origin.supply(
+      `The stand-in for Flask has no ${shown(absent)}. Give Runtime.python() a base image that has Flask.`,
+      'runtime',
+    );
+  }
+  const unlisted = [...imports.keys()].filter((name) => !isStoodIn(name));
+  if (names.length === 0 && unlisted.length > 0) {
+    origin.supply(
+      `The code imports ${shown(unlisted)}, which Python 3.13 does not have and no ${REQUIREMENTS} lists. ` +
+        'Pin what it needs there, or install that in a base image for Runtime.python().',
+      'code',
+    );
+  }
+
+  if (isPinned && COMPILED.test(text) && heavy.length === 0 && needed.length === requirements.length) return [];
+
+  for (const name of requirements.map(nameOf).filter(isStoodIn)) {
     origin.guess(`${name} is not shipped: a stand-in has its common parts. Leave it out of ${REQUIREMENTS}.`, 'code');
   }
-  const needed = requirements.filter(
-    (line) => !line.startsWith('--') && ![NOT_NEEDED, STOOD_IN].some((pattern) => pattern.test(nameOf(line))),
-  );
-  if (needed.length > 0) {
-    const names = [...new Set(needed.map(nameOf))];
-    const shown = names.length > 6 ? `${names.slice(0, 5).join(', ')} and ${names.length - 5} more` : names.join(', ');
+  if (names.length > 0) {
     const steps = [
-      ...(listed.length > 0 && needed.every((line) => PINNED.test(line))
-        ? []
-        : [`pin them in ${REQUIREMENTS} with pip-compile`]),
+      ...(isPinned ? [] : [`pin them in ${REQUIREMENTS} with pip-compile`]),
       ...(listed.length > 0 ? [`take ${REQUIREMENTS} out of \`exclude\``] : []),
     ];
+    const condition =
+      heavy.length > 0
+        ? `A ConfigMap cannot hold ${shown(heavy)}, so`
+        : `If they are pure Python, ${steps.join(' and ')}. If not,`;
     origin.supply(
-      `The code needs ${shown}, not shipped yet. If they are pure Python, ${steps.join(' and ')}. ` +
-        'If not, install them in a base image for Runtime.python().',
+      `The code needs ${shown(names)}, not shipped yet. ${condition} install them in a base image for Runtime.python().`,
       'code',
     );
   }
   return listed.length > 0 ? [REQUIREMENTS] : [];
 }
 
+/** The dependencies of a pyproject.toml, less those that only tests use, which func's template lists among them. */
+function declaredIn(contents: Contents): string[] {
+  const manifest = textOf(contents, 'pyproject.toml');
+  const list = /^dependencies\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/m.exec(manifest)?.[1] ?? '';
+  return [...list.matchAll(/"([^"]*)"|'([^']*)'/g)]
+    .map((match) => match[1] ?? match[2])
+    .filter((requirement) => {
+      const users = [...contents].filter(([path, code]) => path.endsWith('.py') && code.includes(nameOf(requirement)));
+      return users.length === 0 || !users.every(([path]) => TEST_FILE.test(path));
+    });
+}
+
+function textOf(contents: Contents, path: string): string {
+  return decodeText(contents.get(path) ?? Buffer.alloc(0));
+}
+
 function nameOf(requirement: string): string {
   return /^[A-Za-z0-9][\w.-]*(?=$|[\s[<>=!~;@])/.exec(requirement)?.[0] ?? 'a package from an address or a file';
+}
+
+function shown(given: readonly string[]): string {
+  const names = [...new Set(given)];
+  return names.length > 6 ? `${names.slice(0, 5).join(', ')} and ${names.length - 5} more` : names.join(', ');
 }

@@ -115,7 +115,10 @@ const FISSION: Rule[] = [
     ({ config, imported, name, value }) =>
       config.style === undefined || imported.files.has(`functions/${name}/${value}.js`),
   ],
-  [/\/ExecutorType$/, ({ value, min: least }) => value !== 'poolmgr' && least !== undefined],
+  [
+    /\/ExecutorType$/,
+    ({ value, min: least, max: most }) => (value === 'poolmgr' ? least === 1 && most === 10 : least !== undefined),
+  ],
   [/\/MinScale$/, (c) => isPooled(c) || min(c)],
   [/\/MaxScale$/, (c) => isPooled(c) || max(c)],
   [/\/TargetCPUPercent$/, (c) => c.value === '0' || c.min === c.max || String(c.cpuPercent) === c.value],
