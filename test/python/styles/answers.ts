@@ -74,7 +74,7 @@ export const PYTHON_ANSWERS: Answers = {
     [
       'make_response',
       { action: 'made' },
-      { status: 201, headers: { 'x-made': 'a', 'set-cookie': 'a=b; Path=/' }, body: 'made' },
+      { status: 201, headers: { 'x-made': 'a', 'set-cookie': ['a=b; Path=/'] }, body: 'made' },
     ],
     [
       'a stream that reads the request',

@@ -72,7 +72,7 @@ export const NODE_ANSWERS: Answers = {
     [
       "Express's response, later",
       { action: 'later' },
-      { status: 201, headers: { 'set-cookie': 'a=b%20c; Path=/; HttpOnly' }, body: { late: true } },
+      { status: 201, headers: { 'set-cookie': ['a=b%20c; Path=/; HttpOnly'] }, body: { late: true } },
     ],
     ['a redirect', { action: 'redirect' }, { status: 301, headers: { location: '/elsewhere' } }],
     ['a bare status', { action: 'status' }, { status: 404, body: 'Not Found' }],
