@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { Plugin, build } from 'esbuild';
 
@@ -6,6 +6,9 @@ const ROOT = resolve(__dirname, '..');
 
 /** Each is one file in dist/, which the others load when they need it, rather than carry a copy. */
 const PARTS = ['importers', 'local', 'runner', 'testing'];
+
+const PROGRAMS = ['cli/main', 'local/mounts/preload', 'local/pods/reaper'];
+const PYTHON_PRELOAD = 'local/mounts/sitecustomize.py';
 
 const sharedParts: Plugin = {
   name: 'shared-parts',
@@ -28,12 +31,11 @@ const withoutGeneratedClients: Plugin = {
 
 /** Writes the command line, its parts, and the licences of the packages inside them. A failure fails the process. */
 export function bundleTools(): void {
-  void Promise.all([...PARTS.map((part) => `${part}/index`), 'local/pods/reaper', 'cli/main'].map(bundle)).then(
-    (inputs) => {
-      chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
-      writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
-    },
-  );
+  void Promise.all([...PARTS.map((part) => `${part}/index`), ...PROGRAMS].map(bundle)).then((inputs) => {
+    copyFileSync(join(ROOT, 'src', PYTHON_PRELOAD), join(ROOT, 'dist', PYTHON_PRELOAD));
+    chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+    writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices(inputs.flat()));
+  });
 }
 
 /** Returns the files that went into the bundle. */

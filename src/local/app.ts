@@ -165,7 +165,7 @@ export class LocalApp implements Entrances {
   private serveOutside(request: IncomingMessage, response: ServerResponse): void {
     this.serve(request, response, undefined, async (call) => {
       // A later edit may have overtaken the one that it waited for.
-      for (let held; held !== this.held; ) await (held = this.held);
+      for (let held; held !== this.held;) await (held = this.held);
       if (this.closedBecause !== undefined) throw new Unavailable(this.closedBecause);
       await serveGateway(this, call);
     });

@@ -1,10 +1,8 @@
 import type { Version } from './fleet';
 import { interpreterFor } from './pods/interpreters';
 import type { Pod } from './pods/pod-process';
-import { CODE_DIR, RUNTIME_DIR } from '../contract/pod-layout';
 import type { Topology } from '../topology';
 
-const OUR_MOUNTS = [CODE_DIR, RUNTIME_DIR, '/tmp'];
 const LANGUAGES: Readonly<Record<string, string>> = { node: 'Node', python: 'Python' };
 
 /** What of an app does not run on this machine, or runs otherwise, in sentences. */
@@ -15,14 +13,7 @@ export function limitsOf({ triggers }: Topology, versions: readonly Version[]): 
     return source ? [`${name} does not ${source} here. Post its events to /trigger/${name}.`] : [];
   });
   const obstacles = versions.flatMap(({ obstacle }) => obstacle ?? []);
-  return [...new Set([...obstacles, ...feeds, ...pods.flatMap(mountLimit), ...pods.flatMap(versionLimit)])];
-}
-
-function mountLimit({ name, plan: { mountPaths, env } }: Pod): string[] {
-  const isNamed = (path: string): boolean => Object.values(env).some((value) => `${value}/`.startsWith(`${path}/`));
-  const lost = mountPaths.filter((path) => !OUR_MOUNTS.includes(path) && !isNamed(path));
-  if (lost.length === 0) return [];
-  return [`${name} has no ${lost.join(' or ')} here. Give it the path in a variable, which is then pointed at a copy.`];
+  return [...new Set([...obstacles, ...feeds, ...pods.flatMap(versionLimit)])];
 }
 
 function versionLimit({ node: { runtime, pod } }: Pod): string[] {

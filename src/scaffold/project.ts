@@ -38,7 +38,7 @@ export function settingsFiles({ name, dependencies }: ProjectOptions): Map<strin
   const manifest = {
     name,
     private: true,
-    scripts: { dev: 'cdk8s-fn dev', synth: 'cdk8s synth', test: 'jest' },
+    scripts: { dev: 'cdk8s-fn dev', synth: 'cdk8s synth --no-check-upgrade', test: 'jest' },
     dependencies: sorted({ ...dependencies, ...peerDependencies, 'cdk8s-fn': source }),
     devDependencies: Object.fromEntries(TOOLS.map((tool) => [tool, ours[tool]])),
     jest: { testMatch: ['**/*.test.ts'], transform: { '\\.ts$': '@swc/jest' } },

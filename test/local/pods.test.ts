@@ -83,6 +83,30 @@ test('a mount is reached through a variable with its path, and goes when the app
   expect(() => process.kill(body.pid, 0)).toThrow('ESRCH');
 });
 
+test('code finds its mounts at their own paths, and writes nothing there on this machine', async () => {
+  const folder = folderWith({
+    'index.mjs': `
+      import { existsSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
+      import { readFile } from 'node:fs/promises';
+      const key = await readFile(new URL('file:///var/openfaas/secrets/key'), 'utf8');
+      export function handler() {
+        writeFileSync('/cdk8s-fn-scratch/a', '');
+        renameSync('/cdk8s-fn-scratch/a', '/cdk8s-fn-scratch/b');
+        return [key, readdirSync('/cdk8s-fn-scratch'), existsSync('/var/openfaas/secrets-other')];
+      }`,
+  });
+  const app = await start(
+    (chart) => {
+      const secret = Mount.secret(Secret.fromSecretName(chart, 'api', 'api'));
+      const mounts = { '/var/openfaas/secrets': secret, '/cdk8s-fn-scratch': Mount.emptyDir() };
+      fn(chart, 'fn', { code: Code.fromAsset(folder), mounts });
+    },
+    { secrets: { 'api.key': 'private' } },
+  );
+  expect((await app.request('/function/fn')).body).toEqual(['private', ['b'], false]);
+  expect(existsSync('/cdk8s-fn-scratch')).toBe(false);
+});
+
 test.each([['ns'], [undefined]])('in the namespace %s, `url` leads to the function here', async (namespace) => {
   const app = await start(
     appOf(

@@ -56,9 +56,7 @@ describe('the project that `init` makes in an empty folder', () => {
 
   test('type-checks and synthesizes', async () => {
     expect(await attempt('npx', ['tsc'], { cwd: starter, env })).toMatchObject({ status: 0, stdout: '' });
-    expect(await run('npm', ['run', 'synth', '--', '--no-check-upgrade'], { cwd: starter, env })).toContain(
-      '.k8s.yaml',
-    );
+    expect(await run('npm', ['run', 'synth'], { cwd: starter, env })).toContain('.k8s.yaml');
   });
 });
 

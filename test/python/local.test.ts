@@ -1,11 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Code, Runtime, Source, Trigger } from '../../src';
+import { Secret } from 'cdk8s-plus-27';
+import { Code, Mount, Runtime, Source, Trigger } from '../../src';
 import { startDev } from '../local/dev-process';
 import { start } from '../local/support';
 import { projectWith } from '../support/project';
 import { ROOT } from '../support/run';
-import { job } from '../support/synth';
+import { fn, job } from '../support/synth';
 
 test('examples/sequence runs under dev, through Node and Python', async () => {
   const dev = startDev(join(ROOT, 'examples/sequence'));
@@ -32,6 +33,28 @@ test('an edited Python handler is reloaded, and a syntax error leaves the last o
   await dev.prints(/File "handler.py", line 2[^]*SyntaxError[^]*The new py cannot start/);
   expect(dev.output()).not.toContain('fn_load.py');
   expect((await dev.call('/function/py')).text).toBe('two');
+});
+
+test('Python code finds its mounts at their own paths', async () => {
+  const code = Code.fromInline(`
+    import os, pathlib, shutil, tempfile
+    def handler(event, context):
+        with tempfile.TemporaryDirectory(dir="/cdk8s-fn-scratch") as folder:
+            copy = pathlib.Path(shutil.copy("/secrets/api/key", folder))
+            found = [open("/secrets/api/key").read(), copy.read_text(), os.path.isdir("/secrets/api")]
+        return [*found, [path.name for path in pathlib.Path("/secrets/api").iterdir()], os.listdir("/cdk8s-fn-scratch")]`);
+  const app = await start(
+    (chart) => {
+      const secret = Mount.secret(Secret.fromSecretName(chart, 'api', 'api'));
+      fn(chart, 'py', {
+        code,
+        runtime: Runtime.PYTHON_3_13,
+        mounts: { '/secrets/api': secret, '/cdk8s-fn-scratch': Mount.emptyDir() },
+      });
+    },
+    { secrets: { key: 'private' } },
+  );
+  expect((await app.request('/function/py')).body).toEqual(['private', 'private', true, ['key'], []]);
 });
 
 test('a Python job gets its event', async () => {

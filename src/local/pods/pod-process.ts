@@ -12,6 +12,8 @@ import type { Workspace } from './workspace';
 import { CODE_DIR } from '../../contract/pod-layout';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import type { FunctionNode } from '../../topology';
+import { isAtOrBelow } from '../mounts/contract';
+import { redirectEnv } from '../mounts/redirect-env';
 import type { LogLine } from '../reports';
 
 export interface Pod {
@@ -31,10 +33,9 @@ export class PodProcess {
   constructor({ name, node, plan }: Pod, workspace: Workspace, onLog: (line: LogLine) => void) {
     const interpreter = interpreterFor(node.runtime);
     const root = workspace.mount(plan, isOwnNodeImage(node) ? nearestPackages(process.cwd()) : undefined);
-    const relocate = (text: string): string =>
-      plan.mountPaths.some((path) => text === path || text.startsWith(`${path}/`)) ? join(root, text) : text;
+    const relocate = (text: string): string => (isAtOrBelow(text, plan.mountPaths) ? join(root, text) : text);
     const { PATH, SystemRoot } = process.env;
-    const own = Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]);
+    const own = Object.fromEntries(Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]));
 
     this.child = spawn(interpreter.path, plan.command.slice(1).map(relocate), {
       cwd: root,
@@ -43,7 +44,8 @@ export class PodProcess {
         SystemRoot,
         TZ: 'UTC',
         TMPDIR: join(root, 'tmp'),
-        ...Object.fromEntries(own),
+        ...own,
+        ...redirectEnv(root, plan.mountPaths, own),
         [RuntimeEnv.CODE_DIR]: join(root, CODE_DIR),
       },
       stdio: ['ignore', 'pipe', 'pipe'],

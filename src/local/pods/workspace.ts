@@ -6,9 +6,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import type { ContainerPlan } from './container';
+import { LOCAL_DIST } from '../dist';
 
-/** The package's own name resolves to its root, from src/ as from a bundle. */
-const REAPER = join(dirname(require.resolve('cdk8s-fn/package.json')), 'dist/local/pods/reaper.js');
+const REAPER = join(LOCAL_DIST, 'pods/reaper.js');
 
 /** A temporary folder for the files of pods, which goes, with their processes, however this process ends. */
 export class Workspace {
