@@ -3,10 +3,10 @@ import type { HeaderList } from './refusal';
 import { type RecordedMessage, REDACTED } from '../../contract/recording';
 
 const CREDENTIAL =
-  /auth(?!or(?!i[sz]))|cookie|token|secret|passw|passphrase|credential|signature|session|jwt|assertion|(api|access|private)key|(^|[^a-z])(key|sig|pass|pwd|otp|hmac|csrf|xsrf)($|[^a-z])|^code$/;
+  /auth(?!or(?!i[sz]))|cookie|token|secret|passw|passphrase|credential|signature|session|jwt|oidc|assertion|(api|access|private)key|(^|[^a-z])(key|sig|pass|pwd|otp|hmac|csrf|xsrf)($|[^a-z])|^code$/;
 /** A replay without its idempotency key would repeat what the key is there to prevent. */
 const HARMLESS = /^access-control-|-authenticate$|idempotency[-_]key$/;
-const HOLDS_URL = /^referer$|location$|-ur[il]$/;
+const HOLDS_URL = /^referer$|location$|-ur[il]$|-original-path$/;
 const PARAMETER = /([?&#])([^=?&#]*)=[^&#]+/g;
 
 /** Takes credentials out of what is recorded. */

@@ -4,12 +4,12 @@ from urllib.parse import unquote_plus
 
 _REDACTED = "REDACTED"
 _CREDENTIAL = re.compile(
-    r"auth(?!or(?!i[sz]))|cookie|token|secret|passw|passphrase|credential|signature|session|jwt|assertion|(api|access|private)key"
-    r"|(^|[^a-z])(key|sig|pass|pwd|otp|hmac|csrf|xsrf)($|[^a-z])|^code$"
+    r"auth(?!or(?!i[sz]))|cookie|token|secret|passw|passphrase|credential|signature|session|jwt|oidc|assertion"
+    r"|(api|access|private)key|(^|[^a-z])(key|sig|pass|pwd|otp|hmac|csrf|xsrf)($|[^a-z])|^code$"
 )
 # A replay without its idempotency key would repeat what the key is there to prevent.
 _HARMLESS = re.compile(r"^access-control-|-authenticate$|idempotency[-_]key$")
-_HOLDS_URL = re.compile(r"^referer$|location$|-ur[il]$")
+_HOLDS_URL = re.compile(r"^referer$|location$|-ur[il]$|-original-path$")
 _PARAMETER = re.compile(r"([?&#])([^=?&#]*)=[^&#]+")
 
 

@@ -65,12 +65,25 @@ export function recording(program: Program): void {
   });
 
   test('leaves credentials out of headers and URLs, both ways', async () => {
-    const secret = ['authorization', 'proxy-authorization', 'cookie', 'x-api-key', 'x-hub-signature-256', 'x-tenant'];
+    const secret = [
+      'authorization',
+      'proxy-authorization',
+      'cookie',
+      'x-api-key',
+      'x-hub-signature-256',
+      'x-amzn-oidc-data',
+      'x-tenant',
+    ];
     const kept = { 'x-author': 'a', 'idempotency-key': 'b', 'x-monkey': 'c' };
     const recorded = await record({
       action: 'response',
       path: '/?page=2&Access_Token=hush&api%4Bey=hush?x=hush&E+mail=hush&code=hush&zipcode=1',
-      headers: { ...Object.fromEntries(secret.map((name) => [name, 'hush'])), ...kept, referer: '/a?sig=hush' },
+      headers: {
+        ...Object.fromEntries(secret.map((name) => [name, 'hush'])),
+        ...kept,
+        referer: '/a?sig=hush',
+        'x-envoy-original-path': '/b?token=hush',
+      },
       json: {
         status: 302,
         headers: [
@@ -85,7 +98,7 @@ export function recording(program: Program): void {
       url: `/?page=2&Access_Token=${REDACTED}&api%4Bey=${REDACTED}&E+mail=${REDACTED}&code=${REDACTED}&zipcode=1`,
       redactedQuery: ['Access_Token', 'apiKey', 'E mail', 'code'],
       headers: { ...kept, cookie: REDACTED, referer: `/a?sig=${REDACTED}` },
-      redactedHeaders: [...secret, 'referer'],
+      redactedHeaders: [...secret, 'referer', 'x-envoy-original-path'],
     });
     expect(recorded.response.headers).toEqual({ 'set-cookie': REDACTED, location: `/in?next=1#id_token=${REDACTED}` });
     expect([...recorded.response.redactedHeaders!].sort()).toEqual(['location', 'set-cookie']);
