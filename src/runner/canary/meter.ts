@@ -7,10 +7,9 @@ import { mapConcurrently } from '../concurrency';
 import { RunnerError, messageOf } from '../errors';
 import { Target, findFunction } from '../functions/find';
 import { loggedStatusOf } from '../functions/logs/pod-log';
-import { isServing, listPods, podSetOf } from '../functions/pods';
+import { isServing, listPods, podSetOf, whyNoneServes } from '../functions/pods';
 import { LiveObject, at } from '../kube/object';
 import { runtimeConfigOf } from '../kube/runtime-config';
-import { symptomOf } from '../readiness/symptoms';
 import type { Session } from '../session';
 
 /** How the new function is doing. */
@@ -102,11 +101,7 @@ export class Meter {
       return `Pod ${crashed.metadata.name} has crashed and restarted. "cdk8s-fn logs ${name} --previous" may tell why.`;
     }
     if (pods.some(isServing)) return undefined;
-    const symptoms = pods.flatMap((pod) => {
-      const symptom = symptomOf(pod, undefined);
-      return symptom ? `Pod ${pod.metadata.name} ${symptom.description.replace(/\.$/, '')}.` : [];
-    });
-    return `The function "${name}" has no ready pod. ${symptoms[0] ?? `"cdk8s-fn status ${name}" tells why.`}`;
+    return `The function "${name}" has no ready pod. ${whyNoneServes(name, pods)}`;
   }
 
   private async scrape(pod: LiveObject): Promise<Sample> {

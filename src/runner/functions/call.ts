@@ -1,5 +1,5 @@
 import type { Target } from './find';
-import { isServing, listPods, mainContainerOf, podSetOf } from './pods';
+import { isServing, listPods, mainContainerOf, podSetOf, whyNoneServes } from './pods';
 import { podBehind } from './service-address';
 import type { Api } from '../cluster/api';
 import { PodPort, PodRequest, PodResponse, requestPod } from '../cluster/pod-request';
@@ -7,7 +7,6 @@ import { RunnerError } from '../errors';
 import { Kind, isKind } from '../kube/kinds';
 import { LiveObject, at } from '../kube/object';
 import { verdictOn } from '../readiness/rules';
-import { symptomOf } from '../readiness/symptoms';
 
 export interface Call extends PodRequest {
   /** Sends it where a function's HTTP triggers do, so that its routes apply. Give their host in `headers`. */
@@ -77,13 +76,9 @@ async function callAddress(api: Api, { kind, name, object }: Target, request: Ca
 }
 
 function noPod({ name, object }: Target, pods: readonly LiveObject[]): RunnerError {
-  const troubles = pods.flatMap((pod) => {
-    const symptom = symptomOf(pod, undefined);
-    return symptom ? `Pod ${pod.metadata.name} ${symptom.description.replace(/\.$/, '')}.` : [];
-  });
   const cause =
     at(object, 'spec', 'replicas') === 0
       ? `It is scaled to zero, and a call does not wake it. See "cdk8s-fn scale ${name} 1".`
-      : (troubles[0] ?? `"cdk8s-fn status ${name}" tells why.`);
+      : whyNoneServes(name, pods);
   return new RunnerError('not-ready', `The function "${name}" has no ready pod. ${cause}`);
 }

@@ -3,6 +3,7 @@ import { Label } from '../../contract/labels';
 import type { Api } from '../cluster/api';
 import { Builtin } from '../cluster/resources';
 import { LiveObject, conditionOf, listAt } from '../kube/object';
+import { symptomOf } from '../readiness/symptoms';
 
 /** Some pods, whichever of them exist at the time. */
 export interface PodSet {
@@ -36,6 +37,15 @@ export async function listPods(api: Api, { namespace, labelSelector }: PodSet): 
 /** Whether a Service would send it calls. */
 export function isServing(pod: LiveObject): boolean {
   return !pod.metadata.deletionTimestamp && conditionOf(pod, 'Ready')?.status === 'True';
+}
+
+/** Why none of a function's pods is ready, as a sentence. */
+export function whyNoneServes(name: string, pods: readonly LiveObject[]): string {
+  for (const pod of pods) {
+    const symptom = symptomOf(pod, undefined);
+    if (symptom) return `Pod ${pod.metadata.name} ${symptom.description.replace(/\.$/, '')}.`;
+  }
+  return `"cdk8s-fn status ${name}" tells why.`;
 }
 
 /** The container with the user's code, in a pod or a pod template. A mesh may have put its own first. */
