@@ -33,6 +33,7 @@ export function secretCommand(): Command {
           collect,
         )
         .option('--create-namespace', 'create the namespace if it is missing')
+        .configureOutput({ outputError: (message, write) => write(withoutValue(message)) })
         .action(Invocation.action(set)),
     )
     .addCommand(
@@ -47,6 +48,12 @@ export function secretCommand(): Command {
         .option('--force', 'delete it even though a function uses it')
         .action(Invocation.action(remove)),
     );
+}
+
+/** Commander quotes an unknown option whole, such as kubectl's `--from-literal=KEY=VALUE`. */
+function withoutValue(message: string): string {
+  const [, option] = /^error: unknown option '(--[\w-]+)=/.exec(message) ?? [];
+  return option ? `error: unknown option '${option}'. Give the key alone, and type or pipe the value.\n` : message;
 }
 
 async function set(invocation: Invocation, flags: SetFlags, operands: unknown[]): Promise<number> {

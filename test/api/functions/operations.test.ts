@@ -58,6 +58,12 @@ describe('status', () => {
     expect(result.versions.knativeEventing).toBe(crd.metadata.labels['app.kubernetes.io/version']);
   });
 
+  test('of a misspelt release or namespace is not ready', async () => {
+    for (const typo of [{ release: 'ap' }, { namespace: 'nowhere' }]) {
+      expect(await status(box.cluster, { ...where(), ...typo })).toMatchObject({ ready: false, functions: [] });
+    }
+  });
+
   test('of one function has its triggers alone, and tells once what its pods have in common', async () => {
     const state = { waiting: { reason: 'ImagePullBackOff', message: 'no such image' } };
     const broken = { status: { containerStatuses: [{ name: 'function', ready: false, restartCount: 0, state }] } };
@@ -175,11 +181,13 @@ describe('a Secret', () => {
     ]);
 
     const remove = (options: object) => deleteSecret(box.cluster, { ...named('database'), ...options });
-    expect(await messageOf(remove({}))).toContain('new pods of archive, plain may not start');
-    expect(await messageOf(remove({ key: 'password' }))).toContain('new pods of plain may not start');
+    expect(await messageOf(remove({}))).toContain('"database", archive, plain may fail');
+    expect(await messageOf(remove({ key: 'password' }))).toContain('"database", archive, plain may fail');
+    // A mount takes every key, and a variable one.
+    expect(await messageOf(remove({ key: 'spare' }))).toContain('"database", archive may fail');
     expect(await messageOf(remove({ key: 'sprae' }))).toContain('Did you mean "spare"?');
     expect(await messageOf(remove({ name: 'databse' }))).toContain('Did you mean "database"?');
-    await remove({ key: 'spare' });
+    await remove({ key: 'spare', force: true });
     expect(await dataOf('database')).toEqual({ password: 'AP8=' });
     await remove({ force: true });
     expect(await dataOf('database')).toBeUndefined();

@@ -31,7 +31,7 @@ export function deleteSecret(cluster: Cluster, options: DeleteSecretOptions): Pr
     if (dependents.length > 0 && !options.force) {
       throw new RunnerError(
         'refused',
-        `Without ${subject}, new pods of ${dependents.join(', ')} may not start. ` +
+        `Without ${subject}, ${dependents.join(', ')} may fail, or not start again. ` +
           'Take it out of the source and apply first, or pass --force.',
       );
     }

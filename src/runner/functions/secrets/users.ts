@@ -5,11 +5,11 @@ import { WORKLOADS, survey, topologyOf } from '../survey';
 
 interface Reference {
   readonly secret?: string;
-  /** The keys that it asks for by name. */
-  readonly keys: readonly string[];
+  /** Not set if it takes all. */
+  readonly keys?: readonly string[];
 }
 
-/** The names of the functions that refer to a Secret, or to one key of it by name. */
+/** The names of the functions that refer to a Secret, or that get one key of it. */
 export type SecretUsers = (secret: { readonly name: string; readonly namespace?: string }, key?: string) => string[];
 
 export async function findSecretUsers(scope: Scope): Promise<SecretUsers> {
@@ -20,20 +20,22 @@ export async function findSecretUsers(scope: Scope): Promise<SecretUsers> {
     functions
       .filter((node) => node.namespace === namespace)
       .filter(({ pod }) =>
-        referencesOf(pod).some(({ secret, keys }) => secret === name && (key === undefined || keys.includes(key))),
+        referencesOf(pod).some(
+          ({ secret, keys }) => secret === name && (key === undefined || (keys?.includes(key) ?? true)),
+        ),
       )
       .map((node) => node.name)
       .sort();
 }
 
 function referencesOf(pod: PodSpec): Reference[] {
-  const keysOf = (items: readonly { readonly key: string }[] = []): string[] => items.map(({ key }) => key);
+  const keysOf = (items?: readonly { readonly key: string }[]): string[] | undefined => items?.map(({ key }) => key);
   return [
     ...pod.containers.flatMap(({ env = [], envFrom = [] }) => [
       ...env
         .flatMap(({ valueFrom }) => valueFrom?.secretKeyRef ?? [])
         .map(({ name, key }) => ({ secret: name, keys: [key] })),
-      ...envFrom.map(({ secretRef }) => ({ secret: secretRef?.name, keys: [] })),
+      ...envFrom.map(({ secretRef }) => ({ secret: secretRef?.name })),
     ]),
     ...(pod.volumes ?? []).flatMap(({ secret, projected }) => [
       { secret: secret?.secretName, keys: keysOf(secret?.items) },
@@ -42,6 +44,6 @@ function referencesOf(pod: PodSpec): Reference[] {
         keys: keysOf(source.secret?.items),
       })),
     ]),
-    ...listAt<{ name: string }>(pod, 'imagePullSecrets').map(({ name }) => ({ secret: name, keys: [] })),
+    ...listAt<{ name: string }>(pod, 'imagePullSecrets').map(({ name }) => ({ secret: name })),
   ];
 }

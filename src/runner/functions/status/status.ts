@@ -25,8 +25,9 @@ export function status(cluster: Cluster, options: StatusOptions = {}): Promise<S
     if (functions.length === 0) {
       scope.report({ type: 'info', message: `There are no functions ${describeScope(scope)}.` });
     }
+    const all = [...functions, ...hubs, ...triggers];
     return {
-      ready: [...functions, ...hubs, ...triggers].every(({ ready }) => ready),
+      ready: all.length > 0 && all.every(({ ready }) => ready),
       versions,
       functions: functions.sort(byName),
       hubs: hubs.sort(byName),
