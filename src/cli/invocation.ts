@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import { onStopRequest } from './dev/stop-signals';
 import type { ReleaseFlags, WriteFlags } from './flags';
 import { explain } from './local-action';
 import { assertContextAllowed, readProject } from './project';
@@ -9,6 +10,9 @@ import type * as Runner from '../runner';
 import { printable } from '../runner/text/printable';
 
 type Needs = 'manifests' | 'release';
+
+/** npm and npx pass on a Ctrl-C that the terminal has sent us too. That is no second request. */
+const ECHO_MS = 500;
 
 /** One run of a command: what it has been told, and how it answers. */
 export class Invocation {
@@ -31,8 +35,13 @@ export class Invocation {
   ): Promise<void> {
     const terminal = new Terminal();
     const controller = new AbortController();
+    let askedAt: number | undefined;
     const stop = (): void => {
-      if (controller.signal.aborted) process.exit(errorExitCode);
+      if (askedAt !== undefined) {
+        if (performance.now() - askedAt > ECHO_MS) process.exit(errorExitCode);
+        return;
+      }
+      askedAt = performance.now();
       if (!invocation.isQuiet) terminal.info('Stopping. Interrupt again to quit at once.');
       controller.abort();
     };
@@ -115,6 +124,11 @@ export class Invocation {
     this.isQuiet = true;
   }
 
+  /** For a command that steers the cluster for long, and must not go on or just die when its terminal or its npx has gone. */
+  public stopWhenAbandoned(): void {
+    onStopRequest(() => this.signal.aborted || process.emit('SIGTERM'));
+  }
+
   /** The connection is closed when the command ends. */
   public async connect(): Promise<Runner.Cluster> {
     return (this.cluster ??= await this.runner.connect(this.flags));
@@ -172,7 +186,9 @@ export class Invocation {
     if (flags.filename) {
       return runner.readManifests(flags.filename, { signal, allowEmpty: flags.allowEmpty || needs === 'release' });
     }
-    return runner.synthesize({ signal, onOutput: (output) => terminal.info(output) }).catch((error: unknown) => {
+    // The app's warnings are for whoever applies it. If it fails, the error has its output.
+    const onOutput = needs === 'manifests' ? (output: string) => terminal.info(output) : undefined;
+    return runner.synthesize({ signal, onOutput }).catch((error: unknown) => {
       if (needs === 'manifests' || signal.aborted || !(error instanceof runner.RunnerError)) throw error;
       throw new UsageError(
         `${error.message}\n\nThe app was run only to find the release's namespace. Pass -n to do without it.`,

@@ -15,6 +15,7 @@ export async function keepApplying(invocation: Invocation, flags: Flags): Promis
   if (filename?.includes('-') && filename.length > 1) {
     throw new UsageError('With --watch, "-f -" must be the only input, as it cannot be read again. Save it to a file.');
   }
+  invocation.stopWhenAbandoned();
   // Loaded only now, to keep `--help` quick.
   const { SourceEdits } = await import('./source-edits');
   const edits = new SourceEdits(filename?.includes('-') ? [] : filename, ({ message }) =>

@@ -33,9 +33,8 @@ export function canaryCommand(): Command {
 
 async function canary(invocation: Invocation, flags: CanaryFlags, [trigger]: unknown[]): Promise<number> {
   const { runner, terminal, signal } = invocation;
+  invocation.stopWhenAbandoned();
   const [cluster, release] = await invocation.open('release', { ...flags, wait: true });
-  // A terminal that is closed must not leave the traffic unwatched.
-  process.once('SIGHUP', () => signal.aborted || process.emit('SIGTERM'));
   const outcome = await runner.canary(cluster, {
     ...flags,
     ...release,

@@ -24,6 +24,8 @@ async function startStuckApply(kubeconfig?: string) {
 
 test.each(['SIGINT', 'SIGTERM'] as const)('%s stops an apply cleanly and frees the lock', async (signal) => {
   const { child, result } = await startStuckApply();
+  // As from the terminal, and then from npx.
+  child.stderr!.on('data', (chunk) => String(chunk).includes('Stopping') && child.kill(signal));
   child.kill(signal);
   expect(await result).toMatchObject({
     code: 1,

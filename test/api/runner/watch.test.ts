@@ -1,11 +1,13 @@
+import { spawn } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { KUBECONFIG } from './support/api-sandbox';
 import { writeOf } from './support/fault-proxy';
 import { box, proxy } from './support/world';
 import { KubeObject, WatchOptions, WatchRound, watch } from '../../../src/runner';
-import { folderWith } from '../../runner/support/cli';
+import { CLI, folderWith } from '../../runner/support/cli';
 import { configMap, deployment, hpa, job, manifestsOf, object, withMetadata } from '../../runner/support/objects';
 import { keepCliRunning } from '../../runner/support/running-cli';
 import { actionsOf, eventually, failureOf } from '../../runner/support/sandbox';
@@ -202,6 +204,16 @@ describe('apply --watch', () => {
     await cli.says('is now at revision 2');
     expect((await box.get(one)).data.key).toBe('second');
     expect(await cli.stop()).toMatchObject({ code: 0, stderr: expect.stringContaining('SyntaxError') });
+  });
+
+  test('ends when the shell that npx runs it in is killed', async () => {
+    const args = ['apply', '--watch', '--yes', '--release', 'app', '-n', box.namespace, '-f', 'one.json'];
+    const shell = spawn('/bin/sh', ['-c', '"$@"; true', 'sh', process.execPath, CLI, ...args], {
+      cwd: folderWith({ 'one.json': one }),
+      env: { KUBECONFIG, npm_command: 'exec' },
+    });
+    shell.stdout.on('data', (chunk) => String(chunk).includes('Watching') && shell.kill());
+    expect(await text(shell.stderr)).toContain('Stopping.');
   });
 
   test('follows a file and the output of a synth, and prints a line of JSON for each round', async () => {
