@@ -7,6 +7,7 @@ export class BodyPrinter {
   public bytes = 0;
 
   private readonly decoder = new StringDecoder();
+  private readonly reader = new AbortController();
   private isBinary = false;
   private isLineOpen = false;
 
@@ -15,14 +16,14 @@ export class BodyPrinter {
     private readonly stdout: NodeJS.WriteStream = process.stdout,
   ) {}
 
-  public print(whole: Uint8Array): void {
-    this.write(whole);
-    this.end();
+  /** Aborted once the reader of a pipe has gone. */
+  public get unread(): AbortSignal {
+    return this.reader.signal;
   }
 
   public write(chunk: Uint8Array): void {
     this.bytes += chunk.length;
-    if (!this.stdout.isTTY) return void this.stdout.write(chunk);
+    if (!this.stdout.isTTY) return void this.stdout.write(chunk, (error) => error && this.reader.abort());
     const text = this.decoder.write(chunk);
     this.isBinary ||= this.bytes === chunk.length && /[\0\ufffd]/.test(text);
     if (this.isBinary || text === '') return;

@@ -22,6 +22,10 @@ export interface WriteFlags {
 }
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** As in kubectl. */
+const WHOLE_TAIL = -1;
 
 const PERMISSIONS = {
   adopt: 'take over objects that belong to another release or tool',
@@ -89,7 +93,9 @@ export function addYesFlag(command: Command): Command {
 }
 
 export function timeoutOption(meaning: string): Option {
-  return new Option('--timeout <duration>', `${meaning}, such as 90s`).argParser(parseDuration).default(300_000, '5m');
+  return new Option('--timeout <duration>', `${meaning}, such as 90s`)
+    .argParser((text) => Math.min(parseDuration(text), LONGEST_TIMER_MS))
+    .default(300_000, '5m');
 }
 
 export function addPermissionFlags(
@@ -115,6 +121,21 @@ export function parseDuration(text: string): number {
 export function parseCount(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Give a whole number, from 0 up.');
   return Number(text);
+}
+
+export function parseTail(text: string): number {
+  return text === String(WHOLE_TAIL) ? WHOLE_TAIL : parseCount(text);
+}
+
+/** What the library takes for a `--tail`. */
+export function countOf(tail: number | undefined): number | undefined {
+  return tail === WHOLE_TAIL ? undefined : tail;
+}
+
+export function parseTime(text: string): Date {
+  if (/^[\d.]+[a-z]/.test(text)) return new Date(Math.max(Date.now() - parseDuration(text), 0));
+  if (/^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text))) return new Date(text);
+  throw new InvalidArgumentError('Give an age such as 10m, or a time such as 2025-03-01T14:30:00Z.');
 }
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {

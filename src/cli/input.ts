@@ -3,6 +3,9 @@ import { addAbortSignal } from 'node:stream';
 import { UsageError } from './usage-error';
 import { fileProblem } from '../runner/errors';
 
+/** After this long, an open pipe may be one that nobody means to write to. */
+const STDIN_HINT_MS = 2000;
+
 /** The bytes of a file, or for `-` of standard input. */
 export async function readBytes(path: string, maxMib: number, signal: AbortSignal): Promise<Buffer> {
   const name = path === '-' ? 'stdin' : path;
@@ -18,4 +21,10 @@ export async function readBytes(path: string, maxMib: number, signal: AbortSigna
   }
   if (remaining < 0) throw new UsageError(`${name} is larger than the ${maxMib} MiB that this command takes.`);
   return Buffer.concat(chunks);
+}
+
+/** For a stdin that no argument has named. `onWaiting` is to say what the command is waiting for. */
+export function readStdin(maxMib: number, signal: AbortSignal, onWaiting: () => void): Promise<Buffer> {
+  const hint = setTimeout(onWaiting, STDIN_HINT_MS);
+  return readBytes('-', maxMib, signal).finally(() => clearTimeout(hint));
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { basename } from 'node:path';
-import { readBytes } from './input';
+import { readBytes, readStdin } from './input';
 import type { Terminal } from './terminal';
 import { UsageError } from './usage-error';
 
@@ -41,7 +41,7 @@ export class SecretSources {
 async function readTyped(key: string, terminal: Terminal, signal: AbortSignal): Promise<Buffer> {
   const value = process.stdin.isTTY
     ? Buffer.from(await terminal.askHidden(`Value of ${key}:`, signal))
-    : withoutLineEnd(await readBytes('-', MAX_MIB, signal));
+    : withoutLineEnd(await readStdin(MAX_MIB, signal, () => terminal.info(`Reading the value of ${key} from stdin.`)));
   // A command that fails before the pipe must not blank a password.
   if (value.length === 0) {
     throw new UsageError('No value was given, and nothing was changed. For an empty one, use --from-file.');

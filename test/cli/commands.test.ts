@@ -1,10 +1,12 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { parseDuration } from '../../src/cli/flags';
-import { ROOT, folderWith, kubeconfigFor, runCli } from '../runner/support/cli';
+import { CLI, ROOT, folderWith, kubeconfigFor, runCli } from '../runner/support/cli';
 import { configMap } from '../runner/support/objects';
 
 const FILE = ['-f', 'app.json', '--release', 'app'];
@@ -48,6 +50,8 @@ test.each<[string[], object, number, string]>([
   [['invoke', 'fn', '-f', 'none'], {}, 1, 'Cannot read none: it does not exist'],
   [['invoke', 'fn'], { 'package.json': { 'cdk8s-fn': { contexts: [] } } }, 1, 'may not be written to'],
   [['secret', 'set', 'db', 'key', '--yes'], {}, 1, 'No value was given'],
+  [['secret', 'set', 'db', '--from-literal=key=sesame'], {}, 1, "unknown option '--from-literal'. Give the key"],
+  [['logs', 'fn', '--since', 'noon'], {}, 1, 'or a time such as'],
   [['aply'], {}, 1, 'Did you mean apply?'],
   [
     ['apply', ...FILE, '--yes'],
@@ -70,6 +74,24 @@ test.each<[string[], object, number, string]>([
   expect(requests).toEqual([]);
 });
 
+test('a stdin that stays open is named, and is not waited for past the timeout', async () => {
+  const cwd = project();
+  const start = (...args: string[]) =>
+    spawn(process.execPath, [CLI, ...args], { cwd, env: { HOME: cwd }, stdio: ['pipe', 'ignore', 'pipe'] });
+  const [invoke, set] = [start('invoke', 'fn', '--timeout', '50ms'), start('secret', 'set', 'db', 'key', '--yes')];
+  try {
+    expect(
+      await Promise.all([text(invoke.stderr), once(invoke, 'exit'), once(set.stderr, 'data').then(String)]),
+    ).toEqual([
+      "Error: stdin did not end in 0.05 s, so nothing was sent. Pass -d '' for no body.\n",
+      [1, null],
+      'Reading the value of key from stdin.\n',
+    ]);
+  } finally {
+    [invoke, set].forEach((child) => child.kill('SIGKILL'));
+  }
+});
+
 test('without a kubeconfig, it says where it looked', async () => {
   expect((await runCli(['history', '--release', 'app'])).stderr).toMatch(
     /^Error: There is no kubeconfig at .*\.kube.config\. Name one/,
@@ -82,6 +104,16 @@ test('a pinned context is let through, to a server that gets no token over plain
   });
   expect(stderr).toMatch(/^Context "staging", server http:.*Is it a Kubernetes API server\?/s);
   expect(new Set(requests)).toEqual(new Set([undefined]));
+});
+
+test("the app's warnings are shown to a command that applies it, and not to one that wants its namespace", async () => {
+  const cwd = project({ 'cdk8s.yaml': 'app: echo Beware >&2; cp app.json "$CDK8S_OUTDIR/app.k8s.yaml"' });
+  const [diff, status] = await Promise.all([
+    runCli(['diff', '--release', 'app'], { cwd }),
+    runCli(['status'], { cwd }),
+  ]);
+  expect(diff.stderr).toContain('Beware');
+  expect(status.stderr).toMatch(/^Error: .*Is it a Kubernetes API server\?/s);
 });
 
 test('a pin holds in the folders below it', async () => {
@@ -98,7 +130,7 @@ test.each([
   ['cli', ['', 'diff', 'apply', 'destroy', 'history', 'rollback']],
   ['operate', ['list', 'status', 'logs', 'invoke', 'scale', 'restart', 'secret set', 'secret list', 'secret delete']],
 ])('docs/%s.md has every flag of its commands, and no other', async (page, commands) => {
-  const flagsIn = (text: string) => [...new Set(text.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
+  const flagsIn = (help: string) => [...new Set(help.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
   const helps = await Promise.all(commands.map((command) => runCli(`${command} --help`.trim().split(' '))));
   expect(flagsIn(readFileSync(join(ROOT, `docs/${page}.md`), 'utf8'))).toEqual(
     flagsIn(helps.map(({ stdout }) => stdout).join()),
@@ -107,5 +139,7 @@ test.each([
 
 test("durations are Go's", () => {
   expect(['90s', '1h30m', '1.5s', '250ms'].map(parseDuration)).toEqual([90_000, 5_400_000, 1500, 250]);
-  for (const text of ['', '5', '0s', '-1s', '5 m', '1d']) expect(() => parseDuration(text)).toThrow('Give a duration');
+  for (const given of ['', '5', '0s', '-1s', '5 m', '1d']) {
+    expect(() => parseDuration(given)).toThrow('Give a duration');
+  }
 });

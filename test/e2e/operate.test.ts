@@ -9,7 +9,7 @@ import { jobFor } from '../../src/runner/functions/invoke/job-manifest';
 import { messageOf } from '../../src/runner/functions/invoke/message';
 import { CLI, startCli } from '../runner/support/cli';
 import { roleFor } from '../runner/support/roles';
-import { run } from '../support/run';
+import { attempt, run } from '../support/run';
 import { Define, fn, folderWith, job, synth } from '../support/synth';
 
 const { namespace, kubectl, cli, apply } = useNamespace('operate');
@@ -20,6 +20,7 @@ const never = Source.schedule('0 0 1 1 *', { payload: { from: 'the schedule' }, 
 const ECHO = Code.fromInline(`exports.handler = ({ data, type, http }) => {
   if (http.path === '/raw') return new Response(http.rawBody);
   if (http.path === '/fail') throw new Error('as asked');
+  if (http.path === '/endless') return new Response(new ReadableStream({ pull: (stream) => stream.enqueue(Buffer.alloc(1000)) }));
   if (http.path === '/crash') process.exit(3);
   process.stdout.write('heard ' + data + '\\n');
   return { data, type, params: http.params, authorization: http.headers.authorization, password: process.env.PASSWORD };
@@ -40,7 +41,11 @@ const define: Define = (chart) => {
   });
   fn(chart, 'vault', { ...small, code: ECHO, env: password('database') });
   fn(chart, 'fragile', { ...small, code: ECHO });
-  const python = Code.fromInline('def handler(event, context):\n    return {"python": event.data}\n');
+  const python = Code.fromInline(`def handler(event, context):
+    if event.http and event.http.path == "/print":
+        context.log.info(event.data)
+    return {"python": event.data}
+`);
   const snake = fn(chart, 'snake', { resources, runtime: Runtime.PYTHON_3_13, code: python });
   new Trigger(chart, 'tick', { source: never, target: snake });
   const image = Code.fromImage(Runtime.NODE_24.image, { port: 3000, healthPath: '/', command: ['node', '-e', SERVER] });
@@ -86,8 +91,8 @@ describe('side by side', () => {
       ok: true,
       status: 202,
       eventId: '42',
-      body: '',
     });
+    expect((await json('invoke', 'image', '-o', 'json')).body).toEqual({ text: 'GET/', size: 4 });
     expect(await cli(['invoke', 'echo', '--path', '/fail'])).toEqual({
       status: 1,
       stdout: expect.stringContaining('The function failed'),
@@ -106,6 +111,23 @@ describe('side by side', () => {
     });
     expect(stdout.equals(bytes)).toBe(true);
     expect((await cli(['invoke', 'echo', '-f', join(folder, 'huge')])).stderr).toContain('answered 413');
+  });
+
+  test.concurrent('invoke shows the head of an endless answer, and ends when its reader has gone', async () => {
+    const script = '"$@" | head -c 3 | wc -c; exit "${PIPESTATUS[0]}"';
+    const args = [CLI, 'invoke', 'echo', '-n', namespace, '--path', '/endless', '--include'];
+    expect(await attempt('bash', ['-c', script, 'bash', process.execPath, ...args], { env })).toEqual({
+      status: 0,
+      stdout: expect.stringMatching(/^ *3\n$/),
+      stderr: expect.stringMatching(/\n200 OK\n([a-z-]+: .+\n)+$/),
+    });
+  });
+
+  test.concurrent('logs --tail counts and prints whole lines, which the node keeps in pieces', async () => {
+    const words = ['a', 'b'].map((letter) => letter.repeat(40_000));
+    for (const word of words) await succeed(['invoke', 'snake', '--path', '/print', '-d', word]);
+    const lines = (await succeed(['logs', 'snake', '--tail', '2'])).trim().split('\n');
+    expect(lines.map((line) => JSON.parse(line).message)).toEqual(words);
   });
 
   test.concurrent(

@@ -103,6 +103,12 @@ describe('the request', () => {
     expect(received.map(({ body }) => String(body))).toEqual(['abcd']);
   });
 
+  test('takes headers as invoke does: repeated, and in UTF-8', async () => {
+    const cwd = folderWith({ 'saved.json': recording() });
+    await runCli(['replay', ID, '-f', 'saved.json', '--url', url, '--yes', '-H', 'X-A: €', '-H', 'x-a: b'], { cwd });
+    expect(Buffer.from(String(received[0].headers['x-a']), 'latin1').toString()).toBe('€, b');
+  });
+
   test('is not sent when declined', async () => {
     expect(await send(recording(), { confirm: () => false })).toMatchObject({ status: 'declined' });
     expect(received).toEqual([]);
@@ -145,6 +151,11 @@ describe('the answer', () => {
       { path: 'headers.x-old', before: '1' },
     ]);
     expect(JSON.stringify(outcome)).not.toContain('sesame');
+  });
+
+  test('is waited for under a timeout that no timer can hold', async () => {
+    answer = (response) => setTimeout(() => response.end(), 20);
+    expect(await send(recording(), { timeoutMs: Infinity })).toMatchObject({ status: 'same' });
   });
 
   test('that never comes is given up', async () => {

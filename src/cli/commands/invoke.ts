@@ -1,11 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import type { CallResult, InvokeOptions, JobResult, LogLine } from '../../runner';
+import type { CallHead, CallResult, InvokeOptions, JobResult } from '../../runner';
+import { bodyField } from '../../runner/text/body';
 import { printable } from '../../runner/text/printable';
 import { BodyPrinter } from '../body-printer';
 import { ReleaseFlags, collect, namespaceCommand, timeoutOption } from '../flags';
-import { readBytes } from '../input';
+import { parseHeaders } from '../headers';
+import { readBytes, readStdin } from '../input';
 import { Invocation } from '../invocation';
 import { UsageError } from '../usage-error';
 
@@ -26,8 +27,6 @@ interface InvokeFlags extends ReleaseFlags {
 }
 
 const MAX_BODY_MIB = 512;
-/** After this long, an open pipe may be one that nobody means to write to. */
-const STDIN_HINT_MS = 2000;
 
 export function invokeCommand(): Command {
   return namespaceCommand('invoke', 'Call a function, send an event, or run a job now. Needs no Ingress.')
@@ -51,40 +50,47 @@ export function invokeCommand(): Command {
     .action(Invocation.action(invoke));
 }
 
-async function invoke(invocation: Invocation, flags: InvokeFlags, [name]: unknown[]): Promise<number> {
-  const { terminal } = invocation;
+async function invoke(invocation: Invocation, flags: InvokeFlags, operands: unknown[]): Promise<number> {
+  const { terminal, signal } = invocation;
+  const [name] = operands as [string];
   const { method, path, trigger, wait, timeout: timeoutMs } = flags;
-  const request = { name: name as string, method, path, trigger, headers: headersOf(flags), event: eventOf(flags) };
+  const request = { name, method, path, trigger, headers: parseHeaders(flags.header), event: eventOf(flags) };
   invocation.stopQuietly();
   const [cluster, where] = await invocation.openNamespace({ writes: true });
   const body = await bodyOf(invocation, flags);
+  const { STATUS_CODES } = await import('node:http');
+  const statusLineOf = ({ status }: CallHead): string => `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 
   const isJson = flags.output === 'json';
   const printer = new BodyPrinter(terminal);
-  const onLog = ({ text }: LogLine): void => terminal.result(printable(text), isJson ? process.stderr : process.stdout);
-  const onData = isJson || flags.include ? undefined : (chunk: Uint8Array) => printer.write(chunk);
+  let head: CallHead | undefined;
   const result = await invocation.runner
-    .invoke(cluster, { ...where, ...request, body, wait, timeoutMs, onData, onLog })
+    .invoke(cluster, {
+      ...where,
+      ...{ ...request, body, wait, timeoutMs },
+      // An answer may stream for ever, and so would outlast a reader such as `head`.
+      signal: AbortSignal.any([signal, printer.unread]),
+      onHead: (arrived) => {
+        head = arrived;
+        if (flags.include) terminal.info([statusLineOf(head), ...headerLinesOf(head)].join('\n'));
+      },
+      onData: isJson ? undefined : (chunk) => printer.write(chunk),
+      onLog: ({ text }) => terminal.result(printable(text), isJson ? process.stderr : process.stdout),
+    })
+    .catch((error: unknown): CallResult => {
+      if (!head || !printer.unread.aborted) throw error;
+      return { kind: 'call', ...head, body: Buffer.of() };
+    })
     .finally(() => printer.end());
 
-  if (isJson) terminal.json(result.kind === 'call' ? withTextBody(result) : result);
-  if (result.kind === 'call' && flags.include) terminal.info(await headOf(result));
-  if (result.kind === 'call' && flags.include && !isJson) printer.print(result.body);
-  const summary = result.kind === 'job' ? summaryOf(result) : await answerOf(request.name, result);
+  if (isJson) terminal.json(result.kind === 'call' ? withJsonBody(result) : result);
+  const summary =
+    result.kind === 'job'
+      ? summaryOf(result)
+      : `"${name}" answered ${statusLineOf(result)}${result.eventId ? ` to the event ${result.eventId}` : ''}.`;
   if (!result.ok) terminal.error(summary);
   else if (!isJson && printer.bytes === 0) terminal.info(summary);
   return result.ok ? 0 : 1;
-}
-
-function headersOf({ header = [] }: InvokeFlags): InvokeOptions['headers'] {
-  const headers = new Map<string, string[]>();
-  for (const line of header) {
-    const [, name, value] = /^([^:]+):(.*)$/s.exec(line) ?? [];
-    // The line is not repeated, as it may hold a credential.
-    if (name === undefined) throw new UsageError('Give each header with a colon, as in -H "Name: value".');
-    headers.set(name, [...(headers.get(name) ?? []), value.trim()]);
-  }
-  return Object.fromEntries(headers);
 }
 
 function eventOf({ type, source, id }: InvokeFlags): InvokeOptions['event'] {
@@ -93,35 +99,31 @@ function eventOf({ type, source, id }: InvokeFlags): InvokeOptions['event'] {
   return undefined;
 }
 
-async function bodyOf({ terminal, signal }: Invocation, { data, file }: InvokeFlags): Promise<InvokeOptions['body']> {
+async function bodyOf(
+  { terminal, signal }: Invocation,
+  { data, file, timeout }: InvokeFlags,
+): Promise<InvokeOptions['body']> {
   if (data?.startsWith('@') && existsSync(data.slice(1))) {
     terminal.warning(`-d sends the text "${data}" itself. To send the file, use -f ${data.slice(1)}.`);
   }
   if (file !== undefined) return readBytes(file, MAX_BODY_MIB, signal);
   if (data !== undefined || process.stdin.isTTY) return data;
-  const hint = setTimeout(() => terminal.info("Reading the body from stdin. Pass -d '' for none."), STDIN_HINT_MS);
-  return readBytes('-', MAX_BODY_MIB, signal).finally(() => clearTimeout(hint));
+  const deadline = AbortSignal.timeout(Math.ceil(timeout));
+  const fix = "Pass -d '' for no body.";
+  const waiting = (): void => terminal.info(`Reading the body from stdin. ${fix}`);
+  return readStdin(MAX_BODY_MIB, AbortSignal.any([signal, deadline]), waiting).catch((error: unknown) => {
+    throw deadline.aborted
+      ? new UsageError(`stdin did not end in ${timeout / 1000} s, so nothing was sent. ${fix}`)
+      : error;
+  });
 }
 
-function withTextBody({ body, ...result }: CallResult): object {
-  const bytes = Buffer.from(body);
-  return { ...result, ...(isUtf8(bytes) ? { body: bytes.toString() } : { bodyBase64: bytes.toString('base64') }) };
+function withJsonBody({ body, ...result }: CallResult): object {
+  return { ...result, ...bodyField(Buffer.from(body)) };
 }
 
-async function statusLineOf({ status }: CallResult): Promise<string> {
-  const { STATUS_CODES } = await import('node:http');
-  return `${status} ${STATUS_CODES[status] ?? ''}`.trim();
-}
-
-async function headOf(result: CallResult): Promise<string> {
-  const lines = Object.entries(result.headers).flatMap(([name, values]) =>
-    [values].flat().map((value) => `${name}: ${value}`),
-  );
-  return [await statusLineOf(result), ...lines].join('\n');
-}
-
-async function answerOf(name: string, result: CallResult): Promise<string> {
-  return `"${name}" answered ${await statusLineOf(result)}${result.eventId ? ` to the event ${result.eventId}` : ''}.`;
+function headerLinesOf({ headers }: CallHead): string[] {
+  return Object.entries(headers).flatMap(([name, values]) => [values].flat().map((value) => `${name}: ${value}`));
 }
 
 function summaryOf({ job, status, reason }: JobResult): string {

@@ -2,28 +2,24 @@ import { Command, Option } from 'commander';
 import picocolors from 'picocolors';
 import type { LogLine } from '../../runner';
 import { printable } from '../../runner/text/printable';
-import { ReleaseFlags, namespaceCommand, parseCount, parseDuration } from '../flags';
+import { ReleaseFlags, countOf, namespaceCommand, parseTail, parseTime } from '../flags';
 import { Invocation } from '../invocation';
 import { hasColor } from '../terminal';
 
 interface LogsFlags extends ReleaseFlags {
   readonly follow?: boolean;
-  /** In milliseconds. */
-  readonly since?: number;
+  readonly since?: Date;
   readonly tail?: number;
   readonly previous?: boolean;
   readonly timestamps?: boolean;
   readonly prefix?: boolean;
 }
 
-/** As in kubectl. */
-const ALL_LINES = -1;
-
 export function logsCommand(): Command {
   return namespaceCommand('logs', "Print the merged logs of a function's pods.")
     .argument('<name>', 'a function, a job function or a schedule')
     .option('-f, --follow', 'go on printing, across restarts and rollouts')
-    .option('--since <duration>', 'leave out lines older than this, such as 10m', parseDuration)
+    .option('--since <time>', 'leave out lines before this: an age such as 10m, or a time in ISO 8601', parseTime)
     .option('--tail <lines>', 'start this many lines from the end (default: all)', parseTail)
     .addOption(new Option('-p, --previous', 'print what was written before the last restart').conflicts('follow'))
     .option('--timestamps', 'start each line with its time')
@@ -36,9 +32,9 @@ async function logs(invocation: Invocation, flags: LogsFlags, [name]: unknown[])
   invocation.stopQuietly();
   const [cluster, where] = await invocation.openNamespace();
   const format = flags.output === 'json' ? (line: LogLine) => printable(JSON.stringify(line)) : formatterOf(flags);
-  const { follow, since: sinceMs, previous } = flags;
-  const tail = flags.tail === ALL_LINES ? undefined : flags.tail;
-  const options = { ...where, name: name as string, follow, sinceMs, tail, previous };
+  const { follow, since, previous } = flags;
+  const tail = countOf(flags.tail);
+  const options = { ...where, name: name as string, follow, since, tail, previous };
   for await (const line of invocation.runner.logs(cluster, options)) {
     if (!(await invocation.terminal.stream(`${format(line)}\n`))) break;
   }
@@ -49,8 +45,4 @@ function formatterOf({ timestamps, prefix = process.stdout.isTTY }: LogsFlags): 
   const { dim } = picocolors.createColors(hasColor(process.stdout));
   return ({ time, pod, text }) =>
     [...(prefix ? [dim(`[${pod}]`)] : []), ...(timestamps ? [dim(time)] : []), printable(text)].join(' ');
-}
-
-function parseTail(text: string): number {
-  return text === String(ALL_LINES) ? ALL_LINES : parseCount(text);
 }

@@ -1,6 +1,6 @@
-import { Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Recording } from '../../runner';
-import { ReleaseFlags, namespaceCommand, parseCount, parseDuration } from '../flags';
+import { ReleaseFlags, countOf, namespaceCommand, parseTail, parseTime } from '../flags';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 
@@ -22,13 +22,14 @@ export function recordsCommand(): Command {
     .option('--until <time>', 'leave out calls after this', parseTime)
     .option('--status <codes>', 'only these statuses, such as 404,5xx (repeatable)', collectStatuses)
     .option('--trigger <name>', 'only the calls of this HTTP trigger or schedule')
-    .option('--tail <count>', 'only this many of the newest', parseCount)
+    .option('--tail <count>', 'only this many of the newest', parseTail)
     .action(Invocation.action(records));
 }
 
 async function records(invocation: Invocation, flags: RecordsFlags, [name]: unknown[]): Promise<number> {
   const [cluster, where] = await invocation.openNamespace();
-  const { since, until, status: statuses, trigger, tail } = flags;
+  const { since, until, status: statuses, trigger } = flags;
+  const tail = countOf(flags.tail);
   const options = { ...where, name: name as string, since, until, statuses, trigger, tail };
   const recordings = await invocation.runner.records(cluster, options);
   if (recordings.length === 0 && flags.output === 'text') {
@@ -63,12 +64,6 @@ function rowOf(recording: Recording): string[] {
     describeRequest(recording),
     notes.filter(Boolean).join(', '),
   ];
-}
-
-function parseTime(text: string): Date {
-  if (/^[\d.]+[a-z]/.test(text)) return new Date(Date.now() - parseDuration(text));
-  if (/^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text))) return new Date(text);
-  throw new InvalidArgumentError('Give an age such as 10m, or a time such as 2025-03-01T14:30:00Z.');
 }
 
 function collectStatuses(text: string, earlier: readonly string[] = []): string[] {

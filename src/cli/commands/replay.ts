@@ -4,6 +4,7 @@ import { describeRequest } from './records';
 import type { ReplayDifference, ReplayOutcome, ReplayPlan } from '../../runner';
 import { printable } from '../../runner/text/printable';
 import { ReleaseFlags, collect, namespaceCommand, timeoutOption } from '../flags';
+import { parseHeaders } from '../headers';
 import { readBytes } from '../input';
 import { Invocation } from '../invocation';
 import { hasColor } from '../terminal';
@@ -48,8 +49,7 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
       'A replay runs the handler again, side effects included, and there is no terminal on which to confirm that. Pass --yes.',
     );
   }
-  const headers = pairsOf(flags.header, /^([^:]+):[ \t]*(.*)$/s, 'Give each header as -H "Name: value".');
-  const query = pairsOf(flags.query, /^([^=]+)=(.*)$/s, 'Give each query parameter as --query name=value.');
+  const [headers, query] = [parseHeaders(flags.header), parseQuery(flags.query)];
   const [saved, body] = await Promise.all(
     [file, flags.body].map((path) => (path === undefined ? undefined : readBytes(path, MAX_FILE_MIB, signal))),
   );
@@ -72,11 +72,11 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
 }
 
 /** A text that does not fit is not shown, as it may be a credential. */
-function pairsOf(texts: readonly string[] = [], pattern: RegExp, fix: string): Record<string, string> {
+function parseQuery(texts: readonly string[] = []): Record<string, string> {
   return Object.fromEntries(
     texts.map((text) => {
-      const match = pattern.exec(text);
-      if (!match) throw new UsageError(fix);
+      const match = /^([^=]+)=(.*)$/s.exec(text);
+      if (!match) throw new UsageError('Give each query parameter as --query name=value.');
       return [match[1], match[2]];
     }),
   );

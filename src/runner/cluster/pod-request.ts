@@ -25,6 +25,8 @@ export interface PodRequest {
    * @default - no limit
    */
   readonly timeoutMs?: number;
+  /** Receives the answer's status and headers, before its body. */
+  readonly onHead?: (head: Omit<PodResponse, 'body'>) => void;
   /** Receives the answer's body as it arrives. It is then not collected. */
   readonly onData?: (chunk: Uint8Array) => void;
 }
@@ -67,7 +69,7 @@ export async function requestPod(api: Api, target: PodPort, request: PodRequest)
 }
 
 async function exchange(tunnel: Tunnel, request: PodRequest, signal: AbortSignal): Promise<PodResponse> {
-  const { method, path, headers = {}, body, onData } = request;
+  const { method, path, headers = {}, body, onHead, onData } = request;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = httpRequest({ method, path, signal, createConnection: () => tunnel }, resolve).on('error', reject);
     for (const [name, value] of Object.entries(headers)) {
@@ -79,10 +81,12 @@ async function exchange(tunnel: Tunnel, request: PodRequest, signal: AbortSignal
     if (body?.length) outgoing.setHeader('content-length', body.length);
     outgoing.end(body);
   });
+  const head = { status: response.statusCode!, headers: { ...response.headers } as HttpHeaders };
+  onHead?.(head);
   const chunks: Buffer[] = [];
   for await (const chunk of response) {
     if (onData) onData(chunk);
     else chunks.push(chunk);
   }
-  return { status: response.statusCode!, headers: { ...response.headers } as HttpHeaders, body: Buffer.concat(chunks) };
+  return { ...head, body: Buffer.concat(chunks) };
 }

@@ -1,4 +1,4 @@
-import type { ListOptions } from './options';
+import type { ListReleasesOptions } from './options';
 import { byName } from './order';
 import { inScope } from './scope';
 import type { ReleaseSummary } from './types';
@@ -13,7 +13,7 @@ const RECORD_HEADS = { fieldSelector: 'type=cdk8s-fn/release' };
 const RECORD_PREFIX = recordName({ name: '', namespace: '' });
 
 /** The releases whose records are in a namespace, or in any. */
-export function listReleases(cluster: Cluster, options: ListOptions = {}): Promise<ReleaseSummary[]> {
+export function listReleases(cluster: Cluster, options: ListReleasesOptions = {}): Promise<ReleaseSummary[]> {
   return inScope(cluster, { ...options, release: undefined }, async ({ api, namespaces, report }) => {
     // The record of an app that names several namespaces is in the context's.
     const homes = namespaces.length > 1 ? new Set([cluster.namespace, ...namespaces]) : namespaces;

@@ -1,4 +1,4 @@
-import type { LogLine } from './types';
+import type { CallHead, LogLine } from './types';
 import type { Manifest, RunnerEvent } from '../types';
 
 /** Where to look for functions. They need not have been applied by this tool. */
@@ -20,11 +20,11 @@ export interface FunctionOptions extends NamespaceOptions {
   readonly name: string;
 }
 
-export interface LogWindow {
+export interface LogsOptions extends FunctionOptions {
   /** Goes on until `signal` is aborted, with the pods and containers that start later too. */
   readonly follow?: boolean;
   /** Leaves out older lines. */
-  readonly sinceMs?: number;
+  readonly since?: Date;
   /**
    * How many of the existing lines to give, from the end of the merged log.
    * @default - all
@@ -34,9 +34,7 @@ export interface LogWindow {
   readonly previous?: boolean;
 }
 
-export interface LogsOptions extends FunctionOptions, LogWindow {}
-
-export interface ListOptions extends Omit<NamespaceOptions, 'release'> {
+export interface ListReleasesOptions extends Omit<NamespaceOptions, 'release'> {
   readonly allNamespaces?: boolean;
 }
 
@@ -72,6 +70,8 @@ export interface InvokeOptions extends FunctionOptions {
    * @default 300000
    */
   readonly timeoutMs?: number;
+  /** Receives the answer's status and headers, before its body. */
+  readonly onHead?: (head: CallHead) => void;
   /** Receives the answer's body as it arrives. The result's `body` is then empty. */
   readonly onData?: (chunk: Uint8Array) => void;
   /** Receives what a Job writes. */

@@ -20,7 +20,7 @@ export interface Health {
 }
 
 export interface Status {
-  /** Whether everything below is. */
+  /** Whether everything below is. False if there is nothing, as for a misspelt namespace or release. */
   readonly ready: boolean;
   readonly versions: Versions;
   readonly functions: readonly FunctionStatus[];
@@ -96,13 +96,16 @@ export interface TriggerStatus extends Health {
 
 export type InvokeResult = CallResult | JobResult;
 
-export interface CallResult {
-  readonly kind: 'call';
+export interface CallHead {
   /** Whether the status is below 400, or for an event below 300. */
   readonly ok: boolean;
   readonly status: number;
   /** By lower-case name. */
   readonly headers: Readonly<Record<string, string | readonly string[]>>;
+}
+
+export interface CallResult extends CallHead {
+  readonly kind: 'call';
   readonly body: Uint8Array;
   /** The function's pod that answered, if it is known. */
   readonly pod?: string;

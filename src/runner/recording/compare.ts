@@ -1,29 +1,21 @@
-import { isUtf8 } from 'node:buffer';
 import { bytesOf, parseJson } from './parse';
 import { CONNECTION_HEADERS } from './request';
 import type { Recording, ReplayDifference, ReplayResponse } from './types';
 import { REDACTED, RecordedBody } from '../../contract/recording';
 import type { PodResponse } from '../cluster/pod-request';
 import { at } from '../kube/object';
+import { bodyField, isText } from '../text/body';
 import { linePatch } from '../text/line-patch';
 
 /** They are new in every answer. */
 const EVER_NEW_HEADERS = ['date', 'ce-id', 'ce-time'];
-const CONTROL_CHARACTER = /[^\P{Cc}\t\n\r]/u;
 
 /** An answer in the form of a recorded one. */
 export function responseOf(answer: PodResponse, { response }: Recording, durationMs: number): ReplayResponse {
   const headers = Object.entries(answer.headers)
     .filter(([name]) => !CONNECTION_HEADERS.includes(name))
     .map(([name, value]) => [name, response.redactedHeaders?.includes(name) ? REDACTED : [value].flat().join(', ')]);
-  const { status, body } = answer;
-  const content = isText(body) ? { text: body.toString() } : { base64: body.toString('base64') };
-  return {
-    status,
-    headers: Object.fromEntries(headers),
-    ...(body.length > 0 && { body: { ...content, size: body.length } }),
-    durationMs,
-  };
+  return { status: answer.status, headers: Object.fromEntries(headers), ...bodyField(answer.body), durationMs };
 }
 
 export function differencesOf(recording: Recording, now: ReplayResponse): ReplayDifference[] {
@@ -71,8 +63,4 @@ function indented(text: string): string {
   if (typeof value !== 'object' || value === null) return text;
   // Printing it again would round a large number, and so could hide or garble what differs.
   return /\d{16}/.test(text) ? text : `${JSON.stringify(value, undefined, 2)}\n`;
-}
-
-function isText(bytes: Buffer): boolean {
-  return isUtf8(bytes) && !CONTROL_CHARACTER.test(bytes.toString());
 }

@@ -11,9 +11,6 @@ import { listPods, podSetOf } from '../functions/pods';
 import { Scope, inScope } from '../functions/scope';
 import { runtimeConfigOf } from '../kube/runtime-config';
 
-/** The node goes by its own clock, which need not be ours. */
-const CLOCK_SKEW_MS = 300_000;
-
 /** The calls that a function's pods have recorded, oldest first. They go when their pod does. */
 export function records(cluster: Cluster, options: RecordsOptions): Promise<Recording[]> {
   return inScope(cluster, options, async (scope) => {
@@ -35,8 +32,7 @@ export function records(cluster: Cluster, options: RecordsOptions): Promise<Reco
       if (recording.trigger !== undefined) triggers.add(recording.trigger);
       return matches(recording);
     };
-    const sinceMs = since && Math.max(Date.now() - since.getTime(), 0) + CLOCK_SKEW_MS;
-    const found = await readRecordings(scope, pods, isWanted, sinceMs);
+    const found = await readRecordings(scope, pods, isWanted, since);
     if (trigger !== undefined && !triggers.has(trigger)) await assertIsSchedule(scope, target, trigger, triggers);
     return found.slice(Math.max(found.length - tail, 0));
   });

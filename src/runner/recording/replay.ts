@@ -12,10 +12,9 @@ import { call } from '../functions/call';
 import { findFunction } from '../functions/find';
 import { suggest } from '../functions/nearest';
 import { listPods } from '../functions/pods';
-import { Scope, describeScope, inScope } from '../functions/scope';
+import { Scope, describeScope, inScope, timeoutOf } from '../functions/scope';
 import { runtimeConfigOf } from '../kube/runtime-config';
 
-const DEFAULT_TIMEOUT_MS = 300_000;
 const SHORTEST_ID = 4;
 
 type Send = (plan: ReplayPlan, request: Rebuilt['request']) => Promise<PodResponse>;
@@ -25,7 +24,8 @@ type Send = (plan: ReplayPlan, request: Rebuilt['request']) => Promise<PodRespon
  * @param cluster Not needed to send what is `saved` to a `url`.
  */
 export async function replay(cluster: Cluster | undefined, options: ReplayOptions): Promise<ReplayOutcome> {
-  const { id, saved, to, signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  const { id, saved, to, signal } = options;
+  const timeoutMs = timeoutOf(options);
   if (id.length < SHORTEST_ID) {
     throw new RunnerError('input', `Give at least ${SHORTEST_ID} characters of an id from "cdk8s-fn records".`);
   }

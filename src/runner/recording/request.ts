@@ -4,6 +4,7 @@ import { bytesOf } from './parse';
 import type { Recording, ReplayOptions, ReplayPlan } from './types';
 import { REDACTED } from '../../contract/recording';
 import { RunnerError } from '../errors';
+import { asBytes } from '../functions/invoke/message';
 
 export interface Rebuilt extends Pick<ReplayPlan, 'missingHeaders' | 'missingQuery' | 'truncated'> {
   readonly request: {
@@ -38,7 +39,12 @@ export function rebuild({ id, port, request }: Recording, changes: Changes): Reb
         "The function's `recording.maxBodySize` sets how much is kept.",
     );
   }
-  const given = new Map(Object.entries(changes.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]));
+  const given = new Map(
+    Object.entries(changes.headers ?? {}).map(([name, value]) => [
+      name.toLowerCase(),
+      asBytes([value].flat().join(', ')),
+    ]),
+  );
   const missingHeaders = (request.redactedHeaders ?? []).filter((name) => !given.has(name));
   const headers = [
     ...new Map([...Object.entries(port === 'public' ? withPublicHost(request.headers) : request.headers), ...given]),
@@ -51,7 +57,7 @@ export function rebuild({ id, port, request }: Recording, changes: Changes): Reb
     throw new RunnerError('input', `Recording ${id} has no valid method and path. It may have been edited.`);
   }
   headers.forEach(checkHeader);
-  const body = changes.body ?? bytesOf(request.body);
+  const body = changes.body === undefined ? bytesOf(request.body) : Buffer.from(changes.body);
   return {
     request: { method: request.method, path, headers: Object.fromEntries(headers), body },
     missingHeaders,
@@ -88,7 +94,7 @@ function checkHeader([name, value]: readonly [string, string]): void {
   } catch {
     throw new RunnerError(
       'input',
-      `The header "${name}" cannot be sent. A name is one word, and a value one line of Latin-1 text.`,
+      `The header "${name}" cannot be sent. A name is one word, and a value one line of text.`,
     );
   }
 }

@@ -44,11 +44,11 @@ export interface ReplayOptions extends NamespaceOptions {
   /** The address of a local `dev`, to send it there and not to the cluster. */
   readonly url?: string;
   /** In place of the recorded ones, or beside them. A redacted header that is not given is left out. */
-  readonly headers?: Readonly<Record<string, string>>;
+  readonly headers?: Readonly<Record<string, string | readonly string[]>>;
   /** Likewise, for query parameters. */
   readonly query?: Readonly<Record<string, string>>;
   /** In place of the recorded one. */
-  readonly body?: Uint8Array;
+  readonly body?: string | Uint8Array;
   /** Send a body of which only the start was recorded. */
   readonly allowTruncated?: boolean;
   /**

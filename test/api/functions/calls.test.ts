@@ -80,6 +80,11 @@ describe('invoke', () => {
     expect(await received('bus', { event })).toMatchObject({ pod: 'gateway', path: `/${box.namespace}/bus` });
   });
 
+  test("takes an event's id and source from headers too", async () => {
+    const { headers } = await received('plain', { event, headers: { 'CE-Id': '7', 'ce-source': '/till' } });
+    expect(headers).toMatchObject({ 'ce-id': '7', 'ce-source': '/till' });
+  });
+
   test('sends one into a sequence once that has an address', async () => {
     expect((await failureOf(attempt('steps', { event }))).message).toBe(
       'The sequence "steps" has no address yet: its controller has not seen it yet.',
@@ -127,6 +132,10 @@ describe('invoke', () => {
 
   test("runs a JobSink's Job, which destroy will know by its owner", async () => {
     const body = '{"id": 9007199254740993}';
+    // As Knative's webhook does.
+    const { job } = structuredClone(app.one('JobSink').spec);
+    job.spec.template.spec.containers[0].env.push({ name: 'K_EXECUTION_MODE', value: 'batch' });
+    await box.edit(app.one('JobSink'), { spec: { job } });
     const result = (await attempt('archive', { event, body, wait: false })) as JobResult;
     expect(result).toMatchObject({ kind: 'job', ok: true, status: 'running' });
     const { metadata, spec } = await box.get(object('batch/v1', 'Job', result.job));
@@ -134,6 +143,7 @@ describe('invoke', () => {
     const sent = spec.template.metadata.annotations['cdk8s-fn/event'];
     expect(JSON.parse(sent)).toMatchObject({ ...event, id: result.eventId, specversion: '1.0' });
     expect(sent).toContain(body);
+    expect(spec.template.spec.containers[0].env.filter(({ name }: any) => name === 'K_EXECUTION_MODE')).toHaveLength(1);
   });
 
   test.each<[string, Partial<InvokeOptions>, RegExp]>([
@@ -181,11 +191,21 @@ describe('logs', () => {
     const answers = [lines.slice(0, 1), lines.slice(0, 2), lines];
     const starts: (string | null)[] = [];
     node.logs.set('plain-1', (response, query) => {
-      starts.push(query.get('sinceSeconds') ?? query.get('sinceTime'));
+      starts.push(query.get('sinceTime'));
       response.end((answers.shift() ?? lines).join(''));
     });
-    expect(await read('plain', { follow: true, sinceMs: 90_000 }, 4)).toEqual(['a', 'b', 'c', 'd']);
-    expect(starts.slice(0, 2)).toEqual(['90', '2030-01-01T10:00:00Z']);
+    expect(await read('plain', { follow: true, since: new Date('2030-01-01T09:00:00Z') }, 4)).toEqual([
+      'a',
+      'b',
+      'c',
+      'd',
+    ]);
+    expect(starts.slice(0, 2)).toEqual(['2030-01-01T09:00:00Z', '2030-01-01T10:00:00Z']);
+  });
+
+  test('starts at a time within a second', async () => {
+    serve('plain-1', at('10:00:00.1Z', 'early'), at('10:00:00.5Z', 'on time'));
+    expect(await read('plain', { since: new Date('2030-01-01T10:00:00.5Z') })).toEqual(['on time']);
   });
 
   test('says why there is nothing', async () => {

@@ -14,10 +14,15 @@ interface Metadata {
   annotations?: Record<string, string>;
 }
 
+interface Container {
+  env?: { name: string; value?: string }[];
+  volumeMounts?: object[];
+}
+
 interface PodTemplate {
   metadata?: Metadata;
   spec: {
-    containers: { env?: { name: string; value?: string }[]; volumeMounts?: object[] }[];
+    containers: Container[];
     volumes?: object[];
   };
 }
@@ -50,7 +55,7 @@ export function jobFor({ object, namespace }: Target, message: Message): [KubeOb
     );
   }
   if (isSink) mountEvent(spec.template, event);
-  else setEventVariables(spec.template, event, id);
+  else setVariables(spec.template.spec.containers[0], { [RuntimeEnv.EVENT]: event, [RuntimeEnv.EVENT_ID]: id });
   if (spec.ttlSecondsAfterFinished !== undefined) {
     spec.ttlSecondsAfterFinished = Math.max(spec.ttlSecondsAfterFinished, MIN_TTL_SECONDS);
   }
@@ -98,9 +103,7 @@ function eventText(event: object, { headers, body }: Message, takesBytes: boolea
   throw new RunnerError('input', 'A schedule sends only JSON or text. Invoke what it calls instead.');
 }
 
-function setEventVariables({ spec }: PodTemplate, event: string, id: string): void {
-  const [container] = spec.containers;
-  const values = { [RuntimeEnv.EVENT]: event, [RuntimeEnv.EVENT_ID]: id };
+function setVariables(container: Container, values: Readonly<Record<string, string>>): void {
   container.env = [
     // Kubernetes would expand `$(NAME)`.
     ...Object.entries(values).map(([name, value]) => ({ name, value: value.replaceAll('$', () => '$$') })),
@@ -118,9 +121,7 @@ function mountEvent(template: PodTemplate, event: string): void {
   (template.spec.volumes ??= []).push({ name: 'jobsink-event', downwardAPI: { items } });
   for (const container of template.spec.containers) {
     (container.volumeMounts ??= []).push({ name: 'jobsink-event', mountPath: EVENT_FOLDER, readOnly: true });
-    (container.env ??= []).push(
-      { name: 'K_EVENT_PATH', value: EVENT_FOLDER },
-      { name: 'K_EXECUTION_MODE', value: 'batch' },
-    );
+    // Knative's webhook has put the mode into the JobSink already.
+    setVariables(container, { K_EVENT_PATH: EVENT_FOLDER, K_EXECUTION_MODE: 'batch' });
   }
 }

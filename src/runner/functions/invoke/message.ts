@@ -27,13 +27,17 @@ export function messageOf({ headers: given = {}, body: content = '', event }: In
   if (body.length > 0) headers['content-type'] ??= contentTypeOf(body);
   if (!event) return { headers, body };
 
-  const { type, source = INVOKE_SOURCE, id = randomUUID() } = event;
-  for (const [attribute, value] of Object.entries({ type, source, id })) {
-    if (typeof value !== 'string' || value === '') {
-      throw new RunnerError('input', `The ${attribute} of an event cannot be empty.`);
-    }
-  }
-  return { headers, body, event: { type, source, id } };
+  const { type, source = headers['ce-source'] ?? INVOKE_SOURCE, id = headers['ce-id'] ?? randomUUID() } = event;
+  return {
+    headers,
+    body,
+    event: { type: attribute('type', type), source: attribute('source', source), id: attribute('id', id) },
+  };
+}
+
+function attribute(name: string, value: unknown): string {
+  if (typeof value === 'string' && value !== '') return value;
+  throw new RunnerError('input', `The ${name} of an event must be one text, and cannot be empty.`);
 }
 
 /** The headers as they go on the wire, with those of an event in binary mode. */
@@ -74,7 +78,7 @@ function contentTypeOf(body: Buffer): string {
 }
 
 /** Node writes each character of a header as one byte. */
-function asBytes(text: string): string {
+export function asBytes(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 

@@ -21,6 +21,7 @@ export async function send(
   }
   const route = routeOf(scope, target, options);
   const host = route?.host?.replace('*', 'any');
+  const isOk = (status: number): boolean => status < (isEvent(message) ? 300 : 400);
   const { status, headers, body, pod } = await call(scope.api, target, {
     method: methodOf(message, route, options),
     path: pathOf(route, options),
@@ -28,10 +29,10 @@ export async function send(
     body: message.body,
     isPublic: route !== undefined,
     timeoutMs: timeoutOf(options),
+    onHead: (head) => options.onHead?.({ ok: isOk(head.status), ...head }),
     onData: options.onData,
   });
-  const ok = status < (isEvent(message) ? 300 : 400);
-  return { kind: 'call', ok, status, headers, body, pod, eventId: message.event?.id };
+  return { kind: 'call', ok: isOk(status), status, headers, body, pod, eventId: message.event?.id };
 }
 
 function routeOf(

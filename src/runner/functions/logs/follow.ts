@@ -22,11 +22,11 @@ export async function* followLogs(
   { api, report }: Pick<Scope, 'api' | 'report'>,
   set: PodSet,
   begun: ReadonlyMap<LiveObject, PodLog>,
-  sinceMs: number | undefined,
+  since: Date | undefined,
 ): AsyncGenerator<LogLine> {
   const [following, stop] = stoppable(api);
   try {
-    yield* new Follower(following, report, set, begun, sinceMs).lines;
+    yield* new Follower(following, report, set, begun, since).lines;
   } finally {
     stop();
   }
@@ -47,14 +47,13 @@ class Follower {
   private readonly pods: Mirror;
   /** By the pod's UID. */
   private readonly tails = new Map<string, Tail>();
-  private readonly startedAt = performance.now();
 
   public constructor(
     private readonly api: Api,
     private readonly report: Scope['report'],
     { namespace, labelSelector }: PodSet,
     begun: ReadonlyMap<LiveObject, PodLog>,
-    private readonly sinceMs: number | undefined,
+    private readonly since: Date | undefined,
   ) {
     setMaxListeners(0, this.lines);
     for (const [pod, log] of begun) {
@@ -71,7 +70,7 @@ class Follower {
     const pods = new Map([...this.pods.objects!.values()].map((pod) => [pod.metadata.uid, pod]));
     for (const uid of this.tails.keys()) if (!pods.has(uid)) this.tails.delete(uid);
     for (const [uid, pod] of pods) {
-      const tail = this.tails.get(uid) ?? { log: new PodLog(pod), restarts: 0 };
+      const tail = this.tails.get(uid) ?? { log: new PodLog(pod, this.since), restarts: 0 };
       this.tails.set(uid, tail);
       if (!tail.isReading) this.read(pod, tail).catch((error: Error) => this.lines.destroy(error));
     }
@@ -110,9 +109,8 @@ class Follower {
   /** Resolves with whether there was any line. */
   private async copy(log: PodLog, query: { follow?: boolean; previous?: boolean }): Promise<boolean> {
     const { signal } = this.api;
-    const sinceMs = this.sinceMs === undefined ? undefined : this.sinceMs + performance.now() - this.startedAt;
     let hasLines = false;
-    for await (const line of log.read(this.api, { ...query, sinceMs })) {
+    for await (const line of log.read(this.api, query)) {
       signal?.throwIfAborted();
       hasLines = true;
       if (!this.lines.write(line)) await once(this.lines, 'drain', { signal });

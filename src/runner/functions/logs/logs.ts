@@ -2,7 +2,7 @@ import { readLogs } from './read-logs';
 import type { Cluster } from '../../cluster/connect';
 import { RunnerError } from '../../errors';
 import { findTarget } from '../find';
-import type { LogWindow, LogsOptions } from '../options';
+import type { LogsOptions } from '../options';
 import { podSetOf } from '../pods';
 import { streamInScope } from '../scope';
 import type { LogLine } from '../types';
@@ -16,14 +16,14 @@ export function logs(cluster: Cluster, options: LogsOptions): AsyncIterable<LogL
   });
 }
 
-function checkWindow({ follow, previous, tail, sinceMs }: LogWindow): void {
+function checkWindow({ follow, previous, tail, since }: LogsOptions): void {
   if (follow && previous) {
     throw new RunnerError('input', 'A previous log does not grow, so it cannot be followed. Ask for one of the two.');
   }
   if (tail !== undefined && !(Number.isSafeInteger(tail) && tail >= 0)) {
     throw new RunnerError('input', `\`tail\` is ${tail}, but must be a whole number of lines.`);
   }
-  if (sinceMs !== undefined && !(Number.isFinite(sinceMs) && sinceMs > 0)) {
-    throw new RunnerError('input', `\`sinceMs\` is ${sinceMs}, but must be above zero.`);
+  if (since !== undefined && !Number.isFinite(since.getTime?.())) {
+    throw new RunnerError('input', '`since` must be a valid Date.');
   }
 }

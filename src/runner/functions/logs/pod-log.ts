@@ -8,7 +8,6 @@ import type { LogLine } from '../types';
 export interface LogQuery {
   readonly follow?: boolean;
   readonly previous?: boolean;
-  readonly sinceMs?: number;
   readonly tail?: number;
 }
 
@@ -34,10 +33,31 @@ export class PodLog {
   /** The time of the newest line so far, and how many lines had that time. */
   private cursor = { time: '', lines: 0 };
 
-  public constructor(private readonly pod: LiveObject) {}
+  /** @param since Older lines are left out. */
+  public constructor(
+    private readonly pod: LiveObject,
+    since?: Date,
+  ) {
+    if (since && since.getTime() > 0) this.cursor.time = since.toISOString().replace('Z', '000000Z');
+  }
+
+  /** The lines that there are now: all, or at least the last `tail`, of which none is cut. */
+  public async backlog(api: Api, { previous, tail }: Omit<LogQuery, 'follow'>): Promise<LogLine[]> {
+    const start = this.cursor;
+    const readLast = async (count?: number): Promise<LogLine[]> => {
+      this.cursor = { ...start };
+      const lines: LogLine[] = [];
+      for await (const line of this.read(api, { previous, tail: count })) lines.push(line);
+      return lines;
+    };
+    if (tail === undefined) return readLast();
+    // A node counts each 16 KiB of a long line as a line, so it may give too few, and of the first only its end.
+    const lines = await readLast(tail + 1);
+    return lines.length > tail ? lines.slice(1) : readLast();
+  }
 
   /** It gives nothing if the pod or that run of its container is gone. */
-  public async *read(api: Api, { follow, previous, sinceMs, tail }: LogQuery): AsyncGenerator<LogLine> {
+  public async *read(api: Api, { follow, previous, tail }: LogQuery): AsyncGenerator<LogLine> {
     const { time: resumeAt, lines: repeats } = this.cursor;
     const response = await api
       .openLogs(addressOf(Builtin.POD, this.pod), {
@@ -48,7 +68,6 @@ export class PodLog {
         tailLines: tail?.toString(),
         // The server takes whole seconds, so some lines come again.
         sinceTime: resumeAt ? resumeAt.replace(/\.\d+/, '') : undefined,
-        sinceSeconds: resumeAt || sinceMs === undefined ? undefined : String(Math.ceil(sinceMs / 1000)),
       })
       .catch(tolerate(400, 404));
     if (!response) return;
