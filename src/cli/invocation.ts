@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { onStopRequest } from './dev/stop-signals';
 import type { ReleaseFlags, WriteFlags } from './flags';
 import { explain } from './local-action';
 import { assertContextAllowed, readProject } from './project';
+import { onStopRequest } from './stop-signals';
 import { Terminal, hasColor } from './terminal';
 import { UsageError } from './usage-error';
 import type * as Runner from '../runner';

@@ -50,11 +50,16 @@ for (const [heading, commands] of Object.entries(GROUPS)) {
   }
 }
 
-// A reader such as `head` may close the pipe. That must not stop an apply halfway.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
-  });
-}
+// Output that cannot be written must not stop an apply halfway. A reader such as `head` may close the pipe on purpose.
+let lostOutput: Error | undefined;
+process.stderr.on('error', () => undefined);
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE' && error.code !== 'EIO') lostOutput ??= error;
+});
+process.on('exit', () => {
+  if (lostOutput === undefined) return;
+  process.stderr.write(`Error: The output is incomplete: ${lostOutput.message}. Send it somewhere else.\n`);
+  process.exitCode = program.args[0] === 'diff' ? 2 : 1;
+});
 
 void program.parseAsync();

@@ -1,7 +1,7 @@
 import type { Version } from './fleet';
+import type { Topology } from '../topology';
 import { interpreterFor } from './pods/interpreters';
 import type { Pod } from './pods/pod-process';
-import type { Topology } from '../topology';
 
 const LANGUAGES: Readonly<Record<string, string>> = { node: 'Node', python: 'Python' };
 

@@ -5,11 +5,11 @@ import { type Build, warmUpPackager } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
 import { Narrator } from './narrator';
 import { Reloader } from './reloader';
-import { onStopRequest } from './stop-signals';
 import { forwardTo, LocalApp } from '../../local';
 import { explain } from '../local-action';
 import { inputsElsewhere } from '../source-records';
 import { type SourceWatcher, watchSources } from '../source-watcher';
+import { onStopRequest } from '../stop-signals';
 import type { Terminal } from '../terminal';
 import { UsageError } from '../usage-error';
 
