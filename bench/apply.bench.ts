@@ -76,9 +76,13 @@ function row(name: string, seconds: Readonly<Record<string, number>>): void {
 }
 
 async function startup(): Promise<void> {
-  const node = await medianSeconds(15, () => measure([process.execPath, '-e', '']));
-  const help = await medianSeconds(15, () => measure([process.execPath, CLI, '--help']));
-  verdict("--help, over Node's own start", `${Math.round((help - node) * 1000)} ms`, 'under 100 ms', help - node < 0.1);
+  // In pairs, as Node's own start drifts by more than the difference.
+  const added = await medianSeconds(31, async () => {
+    const node = await measure([process.execPath, '-e', '']);
+    const help = await measure([process.execPath, CLI, '--help']);
+    return { ...help, seconds: help.seconds - node.seconds };
+  });
+  verdict("--help, over Node's own start", `${Math.round(added * 1000)} ms`, 'under 100 ms', added < 0.1);
 }
 
 async function remote(): Promise<void> {
