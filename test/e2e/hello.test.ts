@@ -1,17 +1,14 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, eventually, useNamespace } from './cluster';
+import { projectWith } from '../support/project';
 import { ROOT } from '../support/run';
-import { folderWith } from '../support/synth';
 
 const { kubectl, cli } = useNamespace('hello');
 
 test('examples/hello is applied, answers, is called by its schedule, is changed and is destroyed', async () => {
-  const outer = folderWith({});
-  const cwd = join(outer, 'hello');
+  const cwd = projectWith({});
   cpSync(join(ROOT, 'examples/hello'), cwd, { recursive: true });
-  symlinkSync(join(ROOT, 'node_modules'), join(outer, 'node_modules'));
-  symlinkSync(join(ROOT, 'examples/node_modules'), join(cwd, 'node_modules'));
   const answers = (message: string) =>
     eventually(async () =>
       expect((await call('hello.localhost', '/?name=you')).body).toBe(JSON.stringify({ message })),

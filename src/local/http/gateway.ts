@@ -3,6 +3,7 @@ import type { IncomingCall } from './calls';
 import { isLoopbackHost, type Routes } from './routes';
 import type { Endpoint } from '../../contract/topology';
 import { Refusal } from '../../runtime/node/refusal';
+import { hostName } from '../../runtime/node/router';
 import { type FeedTrigger, isFeed, isTimer, type TimerTrigger } from '../../topology';
 import { type Directory, findNamed } from '../directory';
 import type { CloudEvent } from '../events/cloud-event';
@@ -21,7 +22,7 @@ const DIRECT_PATH = /^\/(function|channel|broker|sequence|trigger)\/([^/?]+)(.*)
 /** Serves the one port: HTTP triggers at their own paths, and the parts of the app by name. */
 export async function serveGateway(app: Entrances, call: IncomingCall): Promise<void> {
   const { url = '/', method = 'GET', headers } = call.request;
-  const host = hostNameOf(headers.host ?? 'localhost');
+  const host = hostName(headers.host ?? 'localhost');
   const [, kind, name, rest] = (isLoopbackHost(host) && DIRECT_PATH.exec(url)) || [];
   if (kind !== undefined && !isClaimedByTrigger(app, kind, name)) {
     refuseOtherSites(headers);
@@ -89,10 +90,6 @@ function isClaimedByTrigger({ directory }: Entrances, kind: string, name: string
 /** In a cluster, these are out of a browser's reach. So a page on the web must not reach them here. */
 function refuseOtherSites({ origin, 'sec-fetch-site': site }: IncomingHttpHeaders): void {
   const isLocal =
-    origin === undefined ? site !== 'cross-site' : isLoopbackHost(hostNameOf(origin.replace(/^\w+:\/\//, '')));
+    origin === undefined ? site !== 'cross-site' : isLoopbackHost(hostName(origin.replace(/^\w+:\/\//, '')));
   if (!isLocal) throw new Refusal(403, 'Pages of other sites may call HTTP triggers only. Add one, with `cors`.');
-}
-
-function hostNameOf(header: string): string {
-  return header.toLowerCase().replace(/\.?(:\d*)?$/, '');
 }

@@ -1,6 +1,6 @@
 import type { Endpoint } from '../../contract/topology';
 import { Refusal } from '../../runtime/node/refusal';
-import { takesMethod } from '../../runtime/node/router';
+import { coversHost, takesMethod } from '../../runtime/node/router';
 import type { HttpTrigger } from '../../topology';
 
 export interface RouteChoice {
@@ -26,10 +26,10 @@ export class Routes {
     const matching = this.triggers.filter((trigger) => coversPath(trigger, path));
     if (isLoopbackHost(host)) return chooseAmongHosts(matching, host, method);
 
-    const isNamed = this.triggers.some((trigger) => trigger.host !== undefined && coversHost(trigger, host));
+    const isNamed = this.triggers.some((trigger) => trigger.host !== undefined && takesHost(trigger, host));
     const wanted = !isNamed && host.endsWith(LOCAL_SUFFIX) ? host.slice(0, -LOCAL_SUFFIX.length) : host;
     const [trigger] = bestFirst(
-      matching.filter((candidate) => coversHost(candidate, wanted)),
+      matching.filter((candidate) => takesHost(candidate, wanted)),
       (candidate) => [hostRank(candidate), ...pathRank(candidate, method)],
     );
     return trigger && { trigger, host: wanted };
@@ -75,8 +75,8 @@ function ownLocalHost(trigger: HttpTrigger): string {
   return host.endsWith(LOCAL_SUFFIX) ? host : host + LOCAL_SUFFIX;
 }
 
-function coversHost({ host: pattern }: HttpTrigger, host: string): boolean {
-  return pattern === undefined || (pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) : host === pattern);
+function takesHost({ host: pattern }: HttpTrigger, host: string): boolean {
+  return pattern === undefined || coversHost(pattern, host);
 }
 
 function hostRank({ host }: HttpTrigger): number {

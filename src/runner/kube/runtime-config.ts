@@ -1,5 +1,6 @@
 import { at, listAt } from './object';
 import { RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { expandVariables } from '../../topology';
 import type { KubeObject } from '../types';
 
 /** What the runtime in a pod, or in a workload's pods, is told of its function. An image has no runtime. */
@@ -8,7 +9,7 @@ export function runtimeConfigOf(object: KubeObject): RuntimeConfig | undefined {
     .flatMap((container) => listAt<{ name: string; value?: string }>(container, 'env'))
     .find(({ name }) => name === RuntimeEnv.CONFIG)?.value;
   try {
-    return JSON.parse(value ?? '') as RuntimeConfig;
+    return JSON.parse(expandVariables(value ?? '', {})) as RuntimeConfig;
   } catch {
     return undefined;
   }

@@ -78,11 +78,11 @@ function decodeSegment(part: string): string | undefined {
   }
 }
 
-function hostName(header: string): string {
+export function hostName(header: string): string {
   return header.toLowerCase().replace(/\.?(:\d*)?$/, '');
 }
 
-function coversHost(pattern: string, host: string): boolean {
+export function coversHost(pattern: string, host: string): boolean {
   return pattern.startsWith('*.') ? host.length >= pattern.length && host.endsWith(pattern.slice(1)) : host === pattern;
 }
 
