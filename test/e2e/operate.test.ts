@@ -198,7 +198,11 @@ describe('side by side', () => {
         await say('last');
         expect((await cli(['invoke', 'fragile', '--path', '/crash'])).stderr).toContain('gave no complete answer');
         await eventually(async () =>
-          expect(await succeed(['logs', 'fragile', '--previous'])).toMatch(/heard old\nheard last\n$/),
+          expect(await cli(['logs', 'fragile', '--previous'])).toEqual({
+            status: 0,
+            stdout: expect.stringMatching(/heard old\nheard last\n$/),
+            stderr: '',
+          }),
         );
         await say('restarted');
         await succeed(['restart', 'fragile', '--yes']);
