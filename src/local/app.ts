@@ -151,9 +151,14 @@ export class LocalApp implements Entrances {
   }
 
   private async post(target: Endpoint, message: Message, signal: AbortSignal): Promise<Answer> {
-    const origin = await this.fleet.backendOf(target).origin('internal');
+    const backend = this.fleet.backendOf(target);
+    const origin = await backend.origin('internal');
     const { pathname, search } = 'url' in target ? new URL(target.url) : { pathname: '/', search: '' };
-    return exchange(origin, { ...message, target: pathname + search === '/' ? '' : pathname + search }, signal);
+    const request = { ...message, target: pathname + search === '/' ? '' : pathname + search };
+    return exchange(origin, request, signal).catch((error: unknown) => {
+      if (!signal.aborted) backend.onBrokenCall?.();
+      throw error;
+    });
   }
 
   private startJob(target: Endpoint, event: CloudEvent): boolean {

@@ -7,6 +7,8 @@ export type Side = 'internal' | 'public';
 export interface Backend {
   /** Starts it if need be. Rejects with `Unavailable` if it cannot run. */
   origin(side: Side): Promise<URL>;
+  /** Hears that a connection to it broke, which is often the first sign that it has crashed. */
+  onBrokenCall?(): void;
   /** Unless that is urgent, it finishes its calls first. */
   stop(isUrgent: boolean): Promise<void>;
 }

@@ -35,6 +35,10 @@ export class Succession implements Backend {
     }
   }
 
+  public onBrokenCall(): void {
+    this.serving.onBrokenCall?.();
+  }
+
   /** Starts it ahead of its first call. One that then fails is not started again until it is called or changed. */
   public async warmUp(): Promise<void> {
     if (!this.isWanted) await problemOf(this);

@@ -157,8 +157,10 @@ test('code that fails to load fails the call with the cause, and a crashed funct
     fn(chart, 'fragile', { code: inline('({ http }) => (http.query.die ? process.exit(3) : "alive")') });
   });
   await expect(app.request('/function/broken')).rejects.toThrow('broken could not start: no settings');
-  expect(await app.request('/function/fragile?die=1')).toMatchObject({ status: 502 });
-  expect(await app.request('/function/fragile')).toMatchObject({ body: 'alive' });
+  for (let crashes = 0; crashes < 5; crashes++) {
+    expect(await app.request('/function/fragile?die=1')).toMatchObject({ status: 502 });
+    expect(await app.request('/function/fragile')).toMatchObject({ body: 'alive' });
+  }
 });
 
 test('a function that failed to load is tried again by the next call', async () => {

@@ -61,8 +61,12 @@ export class IncomingCall {
     { side = 'internal', target = this.request.url!, headers }: CallOptions = {},
   ): Promise<void> {
     this.to = this.app.directory().nameOf(to);
-    const origin = await this.app.fleet.backendOf(to).origin(side);
-    await proxy(this.request, this.response, { origin, target, headers });
+    const backend = this.app.fleet.backendOf(to);
+    const origin = await backend.origin(side);
+    await proxy(this.request, this.response, { origin, target, headers }).catch((error: unknown) => {
+      if (!this.response.destroyed) backend.onBrokenCall?.();
+      throw error;
+    });
     this.report(this.response.statusCode);
   }
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Pod, PodProcess } from './pod-process';
 import type { Workspace } from './workspace';
 import { RuntimeEnv } from '../../contract/runtime-config';
@@ -13,12 +14,14 @@ const ON_FREE_PORTS = { [RuntimeEnv.PORT]: '0', [RuntimeEnv.PUBLIC_PORT]: '0', [
 const LIFECYCLE_MESSAGES = ['Listening', 'Draining', 'Stopped'];
 const SLOW_START_MS = 3000;
 const START_TIMEOUT_MS = 60_000;
+const EXIT_NOTICE_MS = 1000;
 const DRAIN_MS = 30_000;
 
 /** One version of a function, run by its own runtime. It starts when first needed, and again after a crash or a failed start. */
 export class FunctionServer implements Backend {
   private ports?: Promise<Ports>;
   private process?: PodProcess;
+  private doubt?: Promise<unknown>;
   private isStopping = false;
 
   constructor(
@@ -28,9 +31,15 @@ export class FunctionServer implements Backend {
   ) {}
 
   public async origin(side: Side): Promise<URL> {
+    await this.doubt;
     if (this.isStopping) throw new Error(`${this.pod.name} is stopping`);
     const ports = await (this.ports ??= this.start());
     return originAt(ports[side]);
+  }
+
+  /** Its sockets close before its exit is seen, and the next call must not go to their ports. */
+  public onBrokenCall(): void {
+    this.doubt = Promise.race([this.process?.ended, sleep(EXIT_NOTICE_MS)]);
   }
 
   public async stop(isUrgent: boolean): Promise<void> {
