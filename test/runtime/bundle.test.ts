@@ -11,9 +11,10 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../support/run';
+import { synth } from '../support/synth';
 import { readFiles } from './support/pod';
 import { bundlePodPrograms } from '../../scripts/bundle-pod-programs';
-import { PodProgram } from '../../src/contract/pod-layout';
+import { podProgramConfigMap } from '../../src/core/content-config-map';
 
 const built = (root: string, folder: string) => readFiles(join(root, 'dist/pod', folder));
 const FOLDERS = readdirSync(join(ROOT, 'dist/pod'));
@@ -52,13 +53,20 @@ test('another folder, CRLF, new comments and a moved file give the same bytes', 
   }
 });
 
-// `kubectl apply` keeps a copy of each object in an annotation, which holds 256 KiB.
-// The dispatcher is larger, and the tests of `JetStream` check its ConfigMaps.
-test.each([PodProgram.node, PodProgram.python, PodProgram.caller])(
-  '$folder takes under half of what kubectl can apply',
-  ({ folder, main }) => {
-    const files = Object.fromEntries(asText(built(ROOT, folder)));
-    expect(Object.keys(files)).toContain(main);
-    expect(JSON.stringify(files).length).toBeLessThan(128 * 1024);
-  },
-);
+/** The API server's limit for the names and values of one object's annotations together. */
+const ANNOTATIONS_BYTES = 256 * 1024;
+/** Left free for the labels and annotations that a chart or a GitOps tool adds. */
+const MARGIN_BYTES = 8 * 1024;
+
+/** What a plain `kubectl apply` adds to an object. Go's JSON writes `<`, `>` and `&` as escapes of six bytes. */
+function lastAppliedAnnotation(object: object): string {
+  const escape = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const json = JSON.stringify(object).replace(/[<>&\u2028\u2029]/g, escape);
+  return `kubectl.kubernetes.io/last-applied-configuration${json}\n`;
+}
+
+test.each(FOLDERS)('a plain `kubectl apply` takes the ConfigMap of %s, with 8 KiB to spare', (folder) => {
+  const configMap = synth((chart) => podProgramConfigMap(chart, folder)).one('ConfigMap');
+  expect(configMap.data).toEqual(Object.fromEntries(asText(built(ROOT, folder))));
+  expect(Buffer.byteLength(lastAppliedAnnotation(configMap))).toBeLessThanOrEqual(ANNOTATIONS_BYTES - MARGIN_BYTES);
+});
