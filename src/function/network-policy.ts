@@ -35,6 +35,7 @@ export class NetworkRules {
 
   private readonly check: Checker;
   private readonly callers: Caller[] = [];
+  private readonly callees: Peer[] = [];
   private destinations?: Peer[];
   private inboundRestricted = false;
   private isKnownToPlus = false;
@@ -70,6 +71,20 @@ export class NetworkRules {
   public allowFrom(peers: readonly AnyPeer[], port: number): void {
     this.inboundRestricted = true;
     this.callers.push(...this.resolve('allowFrom', peers).map((peer) => ({ port, peer })));
+  }
+
+  /** Lets in a function that may invoke this one, and restricts nothing. */
+  public admit(caller: INetworkPeer): void {
+    this.callers.push({ port: this.port(), peer: fromConfig(caller.toNetworkPeer()) });
+  }
+
+  /** Lets this function reach one that it may invoke, and restricts nothing. */
+  public reach(callee: INetworkPeer): void {
+    this.callees.push(fromConfig(callee.toNetworkPeer()));
+  }
+
+  private port(): number {
+    return (this.scope as unknown as INetworkPeer).toNetworkPeer().ports![0];
   }
 
   public allowTo(peers: readonly AnyPeer[]): void {
@@ -113,7 +128,7 @@ export class NetworkRules {
     );
     const outbound =
       this.destinations &&
-      [...this.destinations, ...eventing].map((peer) => ({
+      [...this.destinations, ...this.callees, ...eventing].map((peer) => ({
         to: peer.selectors(this.pod.namespace),
         ports: peer.ports(),
       }));
