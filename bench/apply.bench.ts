@@ -1,4 +1,4 @@
-// The command line beside kubectl and Helm, on a real API server. BENCH_PARTS picks parts: startup,remote,local,scale,earlier.
+// The command line beside kubectl and Helm, on a real API server. BENCH_PARTS picks parts: startup,remote,local,scale.
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,7 +6,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startLatencyProxy } from './apply/latency-proxy';
 import { Measurement, measure, medianSeconds } from './apply/measure';
 import { Workload, writeWorkload } from './apply/workload';
-import { EARLIER_BUILD } from './earlier-build';
 import { median } from './median';
 import { ControlPlane } from '../test/api/control-plane/control-plane';
 import { locate } from '../test/api/control-plane/programs';
@@ -153,27 +152,8 @@ async function scale(): Promise<void> {
   verdict('Peak memory', `${Math.round(large.megabytes)} MB`, 'under 1000 MB', large.megabytes < 1000);
 }
 
-async function earlier(): Promise<void> {
-  const workload = writeWorkload(folder, FUNCTIONS);
-  const before: Tool = (input) =>
-    apply(input).map((word) => (word === CLI ? join(EARLIER_BUILD!, 'cli/main.js') : word));
-  const times = (tool: Tool): Promise<Times> =>
-    onNewCluster(ROUND_TRIP_MS, async (run) => ({
-      first: (await run(tool, workload)).seconds,
-      unchanged: await medianSeconds(5, () => run(tool, workload)),
-    }));
-  console.log(`${workload.objects} objects beside the earlier build, with a ${ROUND_TRIP_MS} ms round trip`);
-  const rounds: Array<Record<'now' | 'before', Times>> = [];
-  while (rounds.length < LOCAL_ROUNDS) rounds.push({ now: await times(apply), before: await times(before) });
-  for (const what of ['first', 'unchanged'] as const) {
-    const ratios = rounds.map((round) => round.now[what] / round.before[what]);
-    const all = ratios.map((ratio) => ratio.toFixed(2)).join(', ');
-    console.log(`The ${what} apply takes ${median(ratios).toFixed(2)}x the earlier build's time (${all})`);
-  }
-}
-
 async function main(): Promise<void> {
-  const parts = new Map(Object.entries({ startup, remote, local, scale, ...(EARLIER_BUILD && { earlier }) }));
+  const parts = new Map(Object.entries({ startup, remote, local, scale }));
   const asked = process.env.BENCH_PARTS?.split(',') ?? [...parts.keys()];
   if (!asked.every((name) => parts.has(name))) {
     throw new Error(`BENCH_PARTS takes some of: ${[...parts.keys()].join()}.`);

@@ -4,7 +4,6 @@ import {
   BARE_ASYNCIO,
   BARE_NODE,
   type Contender,
-  earlierRuntimes,
   FAAS_JS,
   FUNCTIONS_FRAMEWORK,
   NODE_RUNTIMES,
@@ -48,14 +47,9 @@ async function main(): Promise<void> {
   installPeers();
   await bundlePodPrograms();
   console.log(`Node ${process.version}\n`);
-  reportTargets(
-    await compare(
-      [...NODE_RUNTIMES, ...earlierRuntimes('node', 'handler'), FAAS_JS, FUNCTIONS_FRAMEWORK, BARE_NODE],
-      FAAS_JS,
-    ),
-  );
+  reportTargets(await compare([...NODE_RUNTIMES, FAAS_JS, FUNCTIONS_FRAMEWORK, BARE_NODE], FAAS_JS));
   console.log(`\n${execFileSync('python3', ['--version'], { encoding: 'utf8' })}`);
-  await compare([...PYTHON_RUNTIMES, ...earlierRuntimes('python', 'async_handler'), BARE_ASYNCIO], BARE_ASYNCIO);
+  await compare([...PYTHON_RUNTIMES, BARE_ASYNCIO], BARE_ASYNCIO);
 }
 
 main().catch((error) => {

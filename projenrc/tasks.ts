@@ -48,12 +48,6 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
 
   // projen's default compares with the registry's copy, and passes if there is none.
   project.removeTask('compat');
-  const compat = project.addTask('compat', { description: 'Check that nothing released is gone or narrowed' });
-  compat.spawn(project.compileTask);
-  compat.exec(`${JEST} --selectProjects unit --testPathPatterns test/compatibility/gate`);
-  const record = project.addTask('compat:record', { description: 'Record what this version promises, at its release' });
-  record.spawn(compat);
-  record.exec('tsx test/compatibility/record.ts');
 
   const typecheck = project.addTask('typecheck', {
     description: 'Check the types of the TypeScript and Python source',

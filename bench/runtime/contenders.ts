@@ -2,7 +2,6 @@ import { join, resolve } from 'node:path';
 import { peerPath } from './peers';
 import { PodProgram } from '../../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../../src/contract/runtime-config';
-import { EARLIER_BUILD } from '../earlier-build';
 
 export interface Contender {
   readonly name: string;
@@ -74,12 +73,5 @@ export const PYTHON_RUNTIMES = [
   ours('cdk8s-fn, async def, public route', 'python', 'async_handler', RuntimeEnv.PUBLIC_PORT),
   ours('cdk8s-fn, def, internal port', 'python', 'handler', RuntimeEnv.PORT),
 ];
-/** The public route of the earlier build, if there is one. */
-export function earlierRuntimes(language: 'node' | 'python', handler: string): Contender[] {
-  if (EARLIER_BUILD === undefined) return [];
-  const pod = join(EARLIER_BUILD, 'pod');
-  const contender = ours('the earlier build, public route', language, handler, RuntimeEnv.PUBLIC_PORT);
-  return [{ ...contender, command: contender.command.map((word) => word.replace(POD, pod)) }];
-}
 
 export const BARE_ASYNCIO = peer('bare asyncio', ...PYTHON, join(PROGRAMS, 'bare_asyncio.py'));

@@ -185,13 +185,6 @@ export interface ClusterOptions {
   readonly servingFeatures?: string[];
 
   /**
-   * The image of the pod that calls a schedule's target. It must have Node 20 or later.
-   *
-   * @default - `nodeImage`
-   */
-  readonly scheduleImage?: string;
-
-  /**
    * The image of the pods that run this library's own programs, such as a JetStream's dispatcher. It must have Node 20
    * or later.
    *
@@ -276,7 +269,6 @@ export class Cluster {
     }
     if (options.ingressClass !== undefined) checkObjectName(check, 'ingressClass', options.ingressClass);
     if (options.nodeImage !== undefined) checkImage(check, 'nodeImage', options.nodeImage);
-    if (options.scheduleImage !== undefined) checkImage(check, 'scheduleImage', options.scheduleImage);
     if (options.imageRepository !== undefined) checkRepository(check, options.imageRepository);
     checkNamespace(check, 'ingressNamespace', options.ingressNamespace);
     checkNamespace(check, 'eventingNamespace', options.eventingNamespace);

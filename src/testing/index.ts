@@ -1,4 +1,3 @@
 export { snapshot } from './snapshot';
 export { TestApp } from './test-app';
 export type * from './types';
-export type { Outcome as TestOutcome } from './types';

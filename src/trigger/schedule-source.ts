@@ -159,7 +159,7 @@ function callerJob(
   const extras = new RuntimeExtras(scope, 'node', name);
   const container = {
     name: 'caller',
-    image: clusterOf(scope).scheduleImage ?? clusterOf(scope).nodeImage,
+    image: clusterOf(scope).nodeImage,
     command: ['node', `${RUNTIME_DIR}/${PodProgram.caller.main}`],
     env: [
       ...namespaceEnv([url]),

@@ -8,7 +8,7 @@ test('an inner scope overrides an outer one option by option, and one proxy repl
     Cluster.configure(app, {
       domain: 'corp.internal',
       gateway: { name: 'edge' },
-      scheduleImage: 'example.com/node:22',
+      nodeImage: 'example.com/node:22',
     });
     const inner = new Chart(app, 'inner', { namespace: 'inner' });
     Cluster.configure(inner, { ingressClass: 'private' });
