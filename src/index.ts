@@ -27,6 +27,7 @@ export * from './function/job-function';
 export * from './function/log-level';
 export * from './function/network-peer';
 export * from './function/packaging/asset-options';
+export type { InvokeOptions } from './function/pod/callees';
 export { EnvSource, type EnvSourceOptions } from './function/pod/env';
 export type { ImageOptions } from './function/pod/image-program';
 export { type ClaimMountOptions, type EmptyDirMountOptions, type FilesMountOptions, Mount } from './function/pod/mount';

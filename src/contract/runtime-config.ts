@@ -30,6 +30,8 @@ export interface RuntimeConfig {
   readonly publish?: Readonly<Record<string, string>>;
   /** Those of the aliases that can hold an event back, as `DELAY_HEADER` asks. */
   readonly delays?: readonly string[];
+  /** The address of each alias that `context.invoke` takes. May hold `NAMESPACE_PLACEHOLDER`. */
+  readonly invoke?: Readonly<Record<string, string>>;
   /** The HTTP triggers. A public request that matches none gets 404, unless it is a load balancer's health check. */
   readonly routes?: readonly RouteConfig[];
   /**
@@ -49,6 +51,12 @@ export type LogLevelName = (typeof LOG_LEVELS)[number];
 
 /** Names the trigger that delivers an event, for the line that the function writes if the call fails. */
 export const TRIGGER_HEADER = 'cdk8s-fn-trigger';
+
+/** How many milliseconds the caller of `context.invoke` will still wait. A runtime reads it on internal requests only. */
+export const TIME_LEFT_HEADER = 'cdk8s-fn-time-left-ms';
+
+/** The largest answer that `context.invoke` takes, unless the caller's `maxBodyBytes` is larger. */
+export const MAX_ANSWER_BYTES = 6 * 1024 * 1024;
 
 export const DEFAULT_MEMORY_LIMIT_BYTES = 512 * 1024 * 1024;
 

@@ -17,6 +17,7 @@ export interface FunctionTopology {
   readonly runtime: 'node' | 'python' | 'shell' | 'image';
   readonly replyType?: string;
   readonly publishes?: readonly { readonly alias: string; readonly to: Endpoint; readonly types?: readonly string[] }[];
+  readonly invokes?: readonly { readonly alias: string; readonly to: Endpoint }[];
 }
 
 /** On the CronJob of a schedule or a rollout trigger. */

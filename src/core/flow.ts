@@ -40,6 +40,13 @@ interface Publication {
   readonly types?: readonly string[];
 }
 
+/** A function may invoke another, and so cause what that one publishes. */
+interface Invocation {
+  readonly scope: IConstruct;
+  readonly from: Endpoint;
+  readonly to: Endpoint;
+}
+
 /** An event of some type, or of an unknown one, arriving somewhere. */
 interface Arrival {
   readonly at: string;
@@ -51,6 +58,7 @@ interface Hop extends Step<Arrival> {
   readonly text: string;
   /** False when the hop depends on more than the declared types. */
   readonly certain: boolean;
+  readonly isInvocation?: boolean;
 }
 
 export function keyOf(endpoint: Endpoint): string {
@@ -64,6 +72,7 @@ export class Flow {
   private readonly nodes = new Map<string, FlowNode>();
   private readonly links = new Map<string, FlowLink[]>();
   private readonly publications = new Map<string, Publication[]>();
+  private readonly invocations = new Map<string, Invocation[]>();
 
   private readonly backlogs = new Map<string, Backlog[]>();
 
@@ -87,6 +96,10 @@ export class Flow {
     append(this.publications, keyOf(publication.from), publication);
   }
 
+  public addInvocation(invocation: Invocation): void {
+    append(this.invocations, keyOf(invocation.from), invocation);
+  }
+
   public addBacklog(endpoint: Endpoint, backlog: Backlog): void {
     append(this.backlogs, keyOf(endpoint), backlog);
   }
@@ -107,6 +120,8 @@ export class Flow {
     for (const certainOnly of [true, false]) {
       const hopsFrom = (arrival: Arrival): Hop[] => this.hopsFrom(arrival).filter((hop) => hop.certain || !certainOnly);
       for (const cycle of findCycles(starts, identify, hopsFrom)) {
+        // Functions may invoke each other: the first caller's timeout ends that.
+        if (cycle.every(({ isInvocation }) => isInvocation)) continue;
         if (cycle.some(({ scope }) => reported.has(scope))) continue;
         cycle.forEach(({ scope }) => reported.add(scope));
         const check = new Checker(cycle[0].scope);
@@ -168,6 +183,10 @@ export class Flow {
       for (const published of isAttached(scope) ? (types ?? [undefined]) : []) {
         add(scope, published !== undefined, to, published, `${here} publishes`);
       }
+    }
+    for (const { scope, to } of this.invocations.get(at) ?? []) {
+      const text = `${here} invokes ${this.describe(keyOf(to))} (${scope.node.path})`;
+      if (isAttached(scope)) hops.push({ scope, certain: true, isInvocation: true, text, next: { at: keyOf(to) } });
     }
     return hops;
   }

@@ -12,9 +12,11 @@ import {
 import { Construct } from 'constructs';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
+import { Grant } from './pod/aliases';
 import { Pod } from './pod/pod';
 import { Endpoint } from '../contract/topology';
 import { endpointOf } from '../core/destination';
+import { Flow } from '../core/flow';
 import { IPublisher, PublishGrant } from '../core/publisher';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 
@@ -87,7 +89,14 @@ export abstract class FunctionBase
   }
 
   public bindPublisher(grant: PublishGrant): void {
-    this._pod.publications.add(this._endpoint(), grant);
+    this._pod.publications.addFrom(this._endpoint(), grant);
+  }
+
+  /** @internal */
+  public _bindCaller(callee: FunctionBase, grant: Grant): void {
+    if (!this._pod.callees.add(grant)) return;
+    this._network.reach(callee);
+    Flow.of(this).addInvocation({ scope: this, from: this._endpoint(), to: callee._endpoint() });
   }
 
   /** @internal */

@@ -7,6 +7,7 @@ import { HandlerStyle } from './handler-style';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { checkOptions } from '../core/options';
+import { InvokeOptions } from './pod/callees';
 import { Spread } from './pod/placement';
 import { Pod } from './pod/pod';
 import { ProbeOptions } from './pod/probes';
@@ -155,6 +156,7 @@ export class Function extends FunctionBase {
   private readonly description: string;
   private readonly server: Server;
   private readonly callTypes = new Set<CallType>();
+  private isInvoked = false;
 
   constructor(scope: Construct, id: string, props: FunctionProps) {
     super(scope, id);
@@ -199,7 +201,7 @@ export class Function extends FunctionBase {
   }
 
   /**
-   * The function's address inside the cluster, for calling it from another function.
+   * The function's address inside the cluster. To call it from another function, use `grantInvoke` instead.
    */
   public get url(): string {
     if (this._pod.namespace !== undefined) {
@@ -223,6 +225,20 @@ export class Function extends FunctionBase {
       );
     }
     this._network.allowFrom(peers, this.server.port);
+  }
+
+  /**
+   * Lets another function call this one with `context.invoke`, and opens both NetworkPolicies to those calls.
+   *
+   * An image or a script gets the address in the variable `CDK8S_FN_INVOKE_ALIAS`. The calls skip this function's
+   * routes and their `auth`.
+   */
+  public grantInvoke(caller: FunctionBase, options: InvokeOptions = {}): void {
+    if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function or JobFunction')) return;
+    const { alias = this.node.id } = checkOptions(new Checker(caller), 'InvokeOptions', options);
+    this.isInvoked = true;
+    this._network.admit(caller);
+    caller._bindCaller(this, { alias, url: serviceUrl(this, this.name, this._pod.namespace), ref: this._ref });
   }
 
   public bindTarget(context: TargetContext): TargetConfig {
@@ -275,11 +291,11 @@ export class Function extends FunctionBase {
         );
       }
     }
-    if (sleeps && (isPublic || this.callTypes.has(CallType.SCHEDULE))) {
+    if (sleeps && (isPublic || this.isInvoked || this.callTypes.has(CallType.SCHEDULE))) {
       this.check.warn(
         'zero-replicas',
-        'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger ' +
-          'then fails. Set `min` to 1, or use Scaling.knative().',
+        'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger, or a ' +
+          '`context.invoke`, then fails. Set `min` to 1, or use Scaling.knative().',
       );
     }
   }

@@ -4,7 +4,7 @@ import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf 
 import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
-import type { FunctionTopology } from '../contract/topology';
+import type { Endpoint, FunctionTopology } from '../contract/topology';
 
 interface WorkloadSpec {
   readonly template: { readonly spec: PodSpec };
@@ -47,6 +47,7 @@ function nodeOf(
   const topology = topologyOf<FunctionTopology>(owner, metadata);
   if (name === undefined || topology === undefined) return undefined;
   const { namespace } = owner.metadata;
+  const placed = <T extends { to: Endpoint }>(grant: T): T => ({ ...grant, to: inNamespace(grant.to, namespace) });
   const pod = spec.template.spec;
   return {
     kind: job ? 'job' : 'function',
@@ -55,7 +56,8 @@ function nodeOf(
     endpoint: { kind: job ? 'JobSink' : 'Service', name, namespace },
     runtime: topology.runtime,
     replyType: topology.replyType,
-    publishes: (topology.publishes ?? []).map((grant) => ({ ...grant, to: inNamespace(grant.to, namespace) })),
+    publishes: (topology.publishes ?? []).map(placed),
+    invokes: (topology.invokes ?? []).map(placed),
     config: jsonVariable<RuntimeConfig>(owner, pod.containers[0], RuntimeEnv.CONFIG),
     pod,
     job,

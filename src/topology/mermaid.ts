@@ -43,8 +43,9 @@ class Flowchart {
     for (const hub of hubs) this.node(keyOf(hub.endpoint), 'hub', [shortName(hub, hubs), hub.kind]);
     triggers.forEach((trigger, index) => this.drawTrigger(trigger, `trigger ${index}`));
     hubs.forEach((hub) => this.drawSteps(hub));
-    for (const { endpoint, publishes } of functions) {
+    for (const { endpoint, publishes, invokes } of functions) {
       for (const { to, types = [] } of publishes) this.edge(this.idOf(endpoint), to, types);
+      for (const { to } of invokes) this.edge(this.idOf(endpoint), to, ['invokes']);
     }
     return ['flowchart LR', ...this.nodes, ...this.edges].join('\n  ');
   }

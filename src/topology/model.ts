@@ -29,6 +29,7 @@ export interface FunctionNode extends Named {
   readonly runtime: FunctionTopology['runtime'];
   readonly replyType?: string;
   readonly publishes: NonNullable<FunctionTopology['publishes']>;
+  readonly invokes: NonNullable<FunctionTopology['invokes']>;
   /** Set when one of our runtimes runs it. */
   readonly config?: RuntimeConfig;
   readonly pod: PodSpec;

@@ -40,7 +40,7 @@ export function endpointsOf({ functions, hubs, triggers }: Topology): Endpoint[]
   const ofSubscriber = ({ target, delivery }: Subscriber): (Endpoint | undefined)[] => [target, delivery.deadLetter];
   const ofHub = ({ steps, replyTo }: HubNode): (Endpoint | undefined)[] => [...steps.flatMap(ofSubscriber), replyTo];
   const endpoints = [
-    ...functions.flatMap(({ publishes }) => publishes.map(({ to }) => to)),
+    ...functions.flatMap(({ publishes, invokes }) => [...publishes, ...invokes].map(({ to }) => to)),
     ...hubs.flatMap(ofHub),
     ...triggers.flatMap((trigger) => {
       if (trigger.kind === 'http') return targetsOf(trigger);

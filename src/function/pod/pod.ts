@@ -1,6 +1,7 @@
 import { JsonPatch } from 'cdk8s';
 import { EnvValue, IServiceAccount, ISubject, ServiceAccount } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
+import { Callees } from './callees';
 import { toEnvVar } from './env';
 import { checkNotBoundClusterWide, isGranted } from './grants';
 import { bindMounts, Volumes } from './mount';
@@ -12,7 +13,7 @@ import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { FunctionTopology, TOPOLOGY_VERSION } from '../../contract/topology';
 import { Checker } from '../../core/checker';
-import { EnvVar, literalEnv, securityContext, userOf } from '../../core/container';
+import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/container';
 import { isLazy, resolveNow } from '../../core/late-values';
 import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } from '../../core/metadata';
 import { localName, namespaceOf } from '../../core/references';
@@ -64,6 +65,7 @@ export class Pod {
   public readonly volumes: Volumes;
   public readonly serviceAccount: IServiceAccount;
   public readonly publications: Publications;
+  public readonly callees: Callees;
   /** Set when one of our runtimes runs. */
   public readonly runtimeExtras?: RuntimeExtras;
 
@@ -90,6 +92,7 @@ export class Pod {
     this.selector = { [identity.isJob ? Label.JOB : Label.FUNCTION]: name };
     this.labels = { ...props.labels, ...this.selector };
     this.publications = new Publications(owner);
+    this.callees = new Callees(owner);
     this.program = this.bindCode();
     const { kind } = this.program;
     if (kind === 'node' || kind === 'python') this.runtimeExtras = new RuntimeExtras(owner, kind, name);
@@ -161,6 +164,7 @@ export class Pod {
       runtime: this.program.kind,
       replyType,
       publishes: this.publications.toTopology(),
+      invokes: this.callees.toTopology(),
     };
     return toJsonText(topology);
   }
@@ -216,8 +220,11 @@ export class Pod {
 
   private runtimeEnv(config: Partial<RuntimeConfig> | undefined): EnvVar[] {
     const { handler, kind } = this.program;
-    const env = this.publications.toEnv(handler !== undefined);
-    if (handler !== undefined) {
+    const granted = [this.publications, this.callees];
+    const env = namespaceEnv(granted.flatMap(({ grants }) => grants.map(({ url }) => url)));
+    if (handler === undefined) {
+      env.push(...granted.flatMap((aliases) => aliases.toEnv()));
+    } else {
       const whole: RuntimeConfig = {
         name: this.name,
         ...handler,
@@ -227,6 +234,7 @@ export class Pod {
         logLevel: this.props.logLevel,
         publish: this.publications.toAddresses(),
         delays: this.publications.toDelays(),
+        invoke: this.callees.toAddresses(),
       };
       env.push(literalEnv(RuntimeEnv.CONFIG, toJsonText(whole)));
     }
