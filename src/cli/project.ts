@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { textOf } from './input';
 import { UsageError } from './usage-error';
-import { decodeText } from '../rules/text';
 
 /** What the package.json of a project says about its releases. */
 export interface Project {
@@ -66,8 +66,9 @@ function readPackage(folder: string): Readonly<Record<string, unknown>> | undefi
   const file = join(folder, 'package.json');
   if (!existsSync(file)) return undefined;
   try {
-    return JSON.parse(decodeText(readFileSync(file)));
+    return JSON.parse(textOf(readFileSync(file), file));
   } catch (error) {
+    if (error instanceof UsageError) throw error;
     throw new UsageError(`Cannot read ${file}: ${(error as Error).message}`);
   }
 }

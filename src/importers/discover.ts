@@ -5,15 +5,16 @@ import { isFnProject, knativeFunc } from './func';
 import { ImportError, TemplateError } from './import-error';
 import { Field, Place } from './input/field';
 import { groupOf, kindOf, unlist } from './input/resource';
-import { readText, Tree } from './input/tree';
+import { readBytes, Tree } from './input/tree';
 import { Environment, Substitution } from './input/variables';
-import { parseYaml } from './input/yaml';
+import { parseYaml, sourceText } from './input/yaml';
 import { jsFunction } from './jsfunction';
 import { kubeless } from './kubeless';
 import { isStack, openFaas } from './openfaas';
 import { oscar } from './oscar';
 import { Format } from './project';
 import { listFolder } from './source/files';
+import { textOrNothing } from '../rules/text';
 import { addTo } from '../rules/grouping';
 
 export interface Input {
@@ -52,7 +53,12 @@ export function discover(path: string, environment: Environment): Input {
       passOver(file, obstacle);
       continue;
     }
-    const text = readText(file);
+    const bytes = readBytes(file);
+    if (isFolder && textOrNothing(bytes) === undefined && !isSurelyOurs(file, bytes.toString())) {
+      passOver(file, 'it is not UTF-8. If it defines functions, save it as UTF-8.');
+      continue;
+    }
+    const text = sourceText(bytes, file);
     if (isFolder && !FORMATS.some(({ signature }) => signature.test(text))) continue;
     let fields: readonly Field[];
     try {

@@ -1,25 +1,32 @@
 import { isUtf8 } from 'node:buffer';
 
-/** What to do with bytes that are not valid: write U+FFFD, throw a TypeError, or read a file that is not UTF-8 as Latin-1. */
-export type OnInvalid = 'replace' | 'throw' | 'latin1';
+const UTF_16: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
-/** The text of a user's file, in UTF-8 or in the UTF-16 that Windows PowerShell writes. */
-export function decodeText(bytes: Uint8Array, onInvalid: OnInvalid = 'replace'): string {
-  const encoding = encodingOf(bytes);
-  const label = onInvalid === 'latin1' && encoding === 'utf-8' && !isUtf8(bytes) ? 'latin1' : encoding;
-  return withoutByteOrderMarks(new TextDecoder(label, { fatal: onInvalid === 'throw' }).decode(bytes));
+/** The text of a user's file, or nothing if it is not text. It is UTF-8, unless a byte order mark says UTF-16. */
+export function textOrNothing(bytes: Buffer): string | undefined {
+  const { text, faultAt } = read(bytes);
+  return faultAt < 0 ? text : undefined;
 }
 
-/** By the first two bytes, as in section 5.2 of YAML 1.2. */
-export function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first > 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second > 0)) return 'utf-16be';
-  return 'utf-8';
+/**
+ * The same, for a file that must be text.
+ * @param toError Makes the caller's kind of error from a message that names the file, the line and the fix.
+ */
+export function decodeText(bytes: Buffer, name: string, toError: (message: string) => Error): string {
+  const { text, faultAt } = read(bytes);
+  if (faultAt < 0) return text;
+  const line = text.slice(0, faultAt).split('\n').length;
+  throw toError(`${name}:${line}: this is not valid UTF-8 text. Save the file as UTF-8.`);
 }
 
-/** Files that were joined with `cat` have a mark at the start of each part. */
-export function withoutByteOrderMarks(text: string): string {
-  return text.replace(/^\uFEFF+/gm, '');
+export function hasByteOrderMark(bytes: Buffer): boolean {
+  return /^(efbbbf|fffe|feff)/.test(bytes.toString('hex', 0, 3));
+}
+
+/** The decoder writes U+FFFD for a bad byte. Valid UTF-8 may hold that character too. */
+function read(bytes: Buffer): { text: string; faultAt: number } {
+  const text = new TextDecoder(UTF_16[bytes.toString('hex', 0, 2)]).decode(bytes);
+  return { text, faultAt: isUtf8(bytes) ? text.indexOf('\0') : text.search(/[\0\uFFFD\p{Surrogate}]/u) };
 }
 
 /** Orders by code unit, as `localeCompare` would make the order depend on the machine. */

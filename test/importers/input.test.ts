@@ -25,6 +25,15 @@ describe.each(Object.entries(FIXTURES))('%s', (_, files: Record<string, string>)
   });
 });
 
+test('a definition in Latin-1 is refused, and another file in it is passed over', async () => {
+  const latin1 = (text: string) => Buffer.from(`# J\xf6rg\n${text}`, 'latin1');
+  await expect(importFiles({ ...OPENFAAS, 'stack.yml': latin1(OPENFAAS['stack.yml']) })).rejects.toThrow(
+    /stack\.yml:1: this is not valid UTF-8 text\. Save the file as UTF-8\./,
+  );
+  const { notes } = await importFiles({ ...OPENFAAS, 'other.yml': latin1('a: b') });
+  expect(notes).toContainEqual(expect.stringMatching(/other\.yml:1 This file was left out, as it is not UTF-8/));
+});
+
 test('JSON is read too', async () => {
   const json = JSON.stringify(parse(OPENFAAS['stack.yml'], { schema: 'failsafe' }), undefined, '\t');
   const [plain, changed] = [

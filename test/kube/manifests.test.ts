@@ -27,7 +27,6 @@ describe('input as people save it', () => {
     ['files with BOMs, joined', Buffer.from(`\uFEFF${yamlOf('a')}\uFEFF---\n${yamlOf('b')}`)],
     ['UTF-16 from PowerShell', Buffer.from(`\uFEFF${yaml.replaceAll('\n', '\r\n')}`, 'utf16le')],
     ['big-endian UTF-16', Buffer.from(`\uFEFF${yaml}`, 'utf16le').swap16()],
-    ['UTF-16 with no BOM', Buffer.from(yaml, 'utf16le')],
     ['a JSON array, indented with tabs', JSON.stringify([a, b], undefined, '\t')],
     ['JSON objects one after another', `${JSON.stringify(a, undefined, 2)}\n${JSON.stringify(b)}`],
     ['JSON documents', `${JSON.stringify(a)}\n---\n${JSON.stringify(b)}`],
@@ -99,6 +98,7 @@ describe('bad input', () => {
     ['broken YAML', `${yamlOf('a')}---\nkey: value\n  other: 1`, /^f:10: not valid YAML/],
     ['broken JSON', '{"kind": "A"}\n{"kind": \n"B" "C"}', /^f:3: not valid YAML or JSON/],
     ['a forgotten separator', yamlOf('a') + yamlOf('b'), /^f:8: a key appears twice.*---/],
+    ['UTF-16 with no BOM', Buffer.from('kind: List', 'utf16le'), /^f:1: this is not valid UTF-8 text. Save the file/],
     ['Latin-1', Buffer.from(yamlOf('a'), 'latin1'), /^f:7: this is not valid UTF-8/],
     ['prose', `${yamlOf('a')}---\njust words`, /^f:9: this is not a Kubernetes object/],
     [

@@ -2,11 +2,10 @@ import type { Command } from 'commander';
 import picocolors from 'picocolors';
 import { describeRequest } from './records';
 import { printable } from '../../rules/printable';
-import { decodeText } from '../../rules/text';
 import type { ReplayDifference, ReplayOutcome, ReplayPlan } from '../../runner';
 import { ReleaseFlags, collect, namespaceCommand, timeoutOption } from '../flags';
 import { parseHeaders } from '../headers';
-import { readBytes } from '../input';
+import { readBytes, readText } from '../input';
 import { Invocation } from '../invocation';
 import { hasColor } from '../terminal';
 import { UsageError } from '../usage-error';
@@ -54,9 +53,8 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
     );
   }
   const [headers, query] = [parseHeaders(flags.header), parseQuery(flags.query)];
-  const [saved, body] = await Promise.all(
-    [file, flags.body].map((path) => (path === undefined ? undefined : readBytes(path, MAX_FILE_MIB, signal))),
-  );
+  const saved = file === undefined ? undefined : await readText(file, MAX_FILE_MIB, signal);
+  const body = flags.body === undefined ? undefined : await readBytes(flags.body, MAX_FILE_MIB, signal);
   const [cluster, where] =
     file !== undefined && url !== undefined
       ? [undefined, { signal, onEvent: terminal.show }]
@@ -64,7 +62,7 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
 
   const outcome = await runner.replay(cluster, {
     ...where,
-    ...{ id: id as string, saved: saved && decodeText(saved), to, url, headers, query, body, allowTruncated },
+    ...{ id: id as string, saved, to, url, headers, query, body, allowTruncated },
     timeoutMs: flags.timeout,
     confirm: (plan) => {
       terminal.info(describePlan(plan, cluster?.context));

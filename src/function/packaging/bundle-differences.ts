@@ -4,6 +4,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { Asset } from './asset';
 import { Build, describeMessage } from './esbuild';
 import { foldersUp } from './npm/project';
+import { textOfFile } from './text-file';
 
 const MAX_WARNINGS = 5;
 /** Reported with the other loads that a bundle cannot follow. */
@@ -33,7 +34,7 @@ export function differencesOf({ folder, entry }: Asset, { warnings }: Build, bun
 
 /** Nothing if neither the file nor those that it extends say. */
 function emitsMetadata(config: string, visited: readonly string[]): boolean | undefined {
-  const text = readFileSync(config, 'utf8').replace(STRING_OR_COMMENT, '$1');
+  const text = textOfFile(config, readFileSync(config)).replace(STRING_OR_COMMENT, '$1');
   const own = /"emitDecoratorMetadata"\s*:\s*(true|false)/.exec(text)?.[1];
   if (own !== undefined) return own === 'true';
   const bases = /"extends"\s*:\s*("[^"]*"|\[[^\]]*\])/.exec(text)?.[1].match(/(?<=")[^",\s][^"]*(?=")/g) ?? [];

@@ -7,6 +7,7 @@ import { packageInlineNode } from './node-inline';
 import { folderInProject } from './project-folder';
 import { packageInlinePython, packagePythonAsset } from './python';
 import { doubtsAboutLeftOut, encodingProblems, withImportedModules } from './source-checks';
+import { textOfFile } from './text-file';
 import { InputError, show } from '../../core/checker';
 import { PACKAGE_NAME } from '../../rules/npm';
 
@@ -113,12 +114,7 @@ function packageFiles(asset: Asset, options: AssetOptions, target: PackagingTarg
 
 /** A shell takes the byte order mark and carriage returns of a Windows checkout for part of a command. */
 function packageScripts({ entry, files }: CodePackage): CodePackage {
-  const clean = (content: Buffer): Buffer =>
-    Buffer.from(content.toString('latin1').replace(/^\xef\xbb\xbf|\r(?=\n)/g, ''), 'latin1');
-  return {
-    entry,
-    files: new Map(
-      [...files].map(([path, content]) => [path, path === entry || path.endsWith('.sh') ? clean(content) : content]),
-    ),
-  };
+  const clean = (path: string, content: Buffer): Buffer =>
+    path === entry || path.endsWith('.sh') ? Buffer.from(textOfFile(path, content).replaceAll('\r\n', '\n')) : content;
+  return { entry, files: new Map([...files].map(([path, content]) => [path, clean(path, content)])) };
 }

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import { Requirement, RequirementsList } from '../../contract/image-build';
+import { textOfFile } from './text-file';
 import { InputError, show } from '../../core/checker';
 import { normalizedName } from '../../rules/pip';
-import { decodeText } from '../../rules/text';
 
 const PINNED = /^[A-Za-z0-9][\w.-]*\s*(\[[\w\s,.-]*\])?\s*===?\s*[\w.!+-]+$/;
 const SOURCE_OPTION =
@@ -84,8 +84,9 @@ function parseRequirement(text: string, place: string, folder: string): Requirem
 
 function readText(file: string): string {
   try {
-    return decodeText(readFileSync(file));
+    return textOfFile(file, readFileSync(file));
   } catch (error) {
+    if (error instanceof InputError) throw error;
     throw new InputError(
       `The requirements file ${show(relative('.', file))} cannot be read (${(error as NodeJS.ErrnoException).code}).`,
     );

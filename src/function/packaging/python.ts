@@ -4,9 +4,9 @@ import { Asset } from './asset';
 import { CodePackage } from './code-package';
 import { Convention } from './convention';
 import { packageRequirements, RequirementsOptions } from './python-wheels';
+import { textOfFile } from './text-file';
 import { webAppHint } from './web-app-hint';
 import { InputError, show } from '../../core/checker';
-import { decodeText } from '../../rules/text';
 
 const REQUIREMENTS = 'requirements.txt';
 
@@ -47,7 +47,7 @@ function isPipList(path: string, content: Buffer): boolean {
   if (/^requirements\.(txt|in)$/.test(path)) return true;
   return (
     /(requirements|constraints).*\.(txt|in)$/.test(path) &&
-    /^\s*(-|git\+|[\w.[\],-]+\s*@).*:\/\/|:\/\/[^\s/]*@/m.test(decodeText(content))
+    /^\s*(-|git\+|[\w.[\],-]+\s*@).*:\/\/|:\/\/[^\s/]*@/m.test(textOfFile(path, content))
   );
 }
 

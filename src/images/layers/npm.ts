@@ -135,5 +135,7 @@ function readPackage(root: string): Unpacked {
       if (entry.isDirectory()) return filesIn(path, `${name}/`);
       return entry.isFile() ? [{ name, path, size: statSync(path).size }] : [];
     });
-  return { manifest: JSON.parse(decodeText(readFileSync(join(root, 'package.json')))), files: filesIn(root, '') };
+  const file = join(root, 'package.json');
+  const text = decodeText(readFileSync(file), file, (message) => new RunnerError('input', message));
+  return { manifest: JSON.parse(text), files: filesIn(root, '') };
 }

@@ -57,8 +57,10 @@ export async function findLogin(host: string, signal: AbortSignal): Promise<Logi
 
 function readConfig(file: string): DockerConfig {
   try {
-    return JSON.parse(decodeText(readFileSync(file)).trim() || '{}') ?? {};
+    const text = decodeText(readFileSync(file), file, (message) => new RunnerError('registry', message));
+    return JSON.parse(text.trim() || '{}') ?? {};
   } catch (error) {
+    if (error instanceof RunnerError) throw error;
     // A syntax error quotes the text around it, which may be a password.
     const problem = error instanceof SyntaxError ? 'it is not valid JSON' : fileProblem(error);
     throw new RunnerError('registry', `Cannot read the logins in ${file}: ${problem}. Correct it, or log in again.`);

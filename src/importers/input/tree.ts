@@ -76,7 +76,7 @@ export function readBytes(path: string): Buffer {
 }
 
 export function readText(path: string): string {
-  return sourceText(readBytes(path));
+  return sourceText(readBytes(path), path);
 }
 
 export function unreadable(path: string, error: unknown): ImportError {

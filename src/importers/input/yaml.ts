@@ -32,9 +32,9 @@ const TAB_WIDTHS = [2, 4, 8];
 const MAX_ALIASED_FIELDS = 500_000;
 const MAX_DEPTH = 100;
 
-/** Old projects have files in Latin-1. The text has Unix line ends. */
-export function sourceText(bytes: Buffer): string {
-  return decodeText(bytes, 'latin1').replace(/\r\n?/g, '\n');
+/** The text has Unix line ends. */
+export function sourceText(bytes: Buffer, name: string): string {
+  return decodeText(bytes, name, (message) => new ImportError(message)).replace(/\r\n?/g, '\n');
 }
 
 /** The documents of a file of YAML or JSON. */

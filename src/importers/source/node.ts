@@ -103,8 +103,9 @@ function resolveFile(contents: Contents, path: string): string | undefined {
 export function readDependencies(contents: Contents, origin: Field): Map<string, string> {
   const manifest = contents.get('package.json');
   if (manifest === undefined) return new Map();
+  const text = sourceText(manifest, `${origin.place.file.path}: its function's package.json`);
   try {
-    const { devDependencies, optionalDependencies, dependencies } = JSON.parse(sourceText(manifest));
+    const { devDependencies, optionalDependencies, dependencies } = JSON.parse(text);
     const versions = Object.entries({ ...devDependencies, ...optionalDependencies, ...dependencies });
     return new Map(versions.map(([name, version]) => [name, String(version)]));
   } catch {

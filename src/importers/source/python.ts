@@ -28,13 +28,13 @@ export function settleRequirements(
   style: HandlerStyle,
   origin: Field,
 ): { exclude: string[]; native: string[] } {
-  const text = textOf(contents, REQUIREMENTS);
+  const text = textOf(contents, REQUIREMENTS, origin);
   const listed = text
     .split('\n')
     .map((line) => line.replace(/(^|\s)#.*/, '').trim())
     .filter((line) => line !== '');
-  const requirements = (listed.length > 0 ? listed : declaredIn(contents)).filter((line) => !line.startsWith('--'));
-  const standIns = standInsFor(style, textOf(contents, entry));
+  const requirements = (listed.length > 0 ? listed : declaredIn(contents, origin)).filter((line) => !line.startsWith('--'));
+  const standIns = standInsFor(style, contents.get(entry)?.toString() ?? '');
   const isStoodIn = (name: string): boolean => standIns.includes(name.toLowerCase());
   const needed = requirements.filter((line) => !NOT_NEEDED.test(nameOf(line)) && !isStoodIn(nameOf(line)));
   const names = [...new Set(needed.map(nameOf))];
@@ -68,8 +68,8 @@ export function settleRequirements(
 }
 
 /** The dependencies of a pyproject.toml, less those that only tests use, which func's template lists among them. */
-function declaredIn(contents: Contents): string[] {
-  const manifest = textOf(contents, 'pyproject.toml');
+function declaredIn(contents: Contents, origin: Field): string[] {
+  const manifest = textOf(contents, 'pyproject.toml', origin);
   const list = /^dependencies\s*=\s*\[((?:"[^"]*"|'[^']*'|[^\]"'])*)\]/m.exec(manifest)?.[1] ?? '';
   return [...list.matchAll(/"([^"]*)"|'([^']*)'/g)]
     .map((match) => match[1] ?? match[2])
@@ -79,8 +79,8 @@ function declaredIn(contents: Contents): string[] {
     });
 }
 
-function textOf(contents: Contents, path: string): string {
-  return sourceText(contents.get(path) ?? Buffer.alloc(0));
+function textOf(contents: Contents, path: string, origin: Field): string {
+  return sourceText(contents.get(path) ?? Buffer.alloc(0), `${origin.place.file.path}: its function's ${path}`);
 }
 
 function nameOf(requirement: string): string {

@@ -9,6 +9,7 @@ import { idTokenOf } from './oidc';
 import { identityCheck } from './proxy';
 import { trusting } from './trust';
 import { RunnerError, messageOf } from '../errors';
+import { decode } from '../manifests/encoding';
 
 export interface Credential {
   readonly tls: Pick<ConnectionOptions, 'secureContext' | 'servername' | 'rejectUnauthorized' | 'checkServerIdentity'>;
@@ -55,7 +56,7 @@ export class Credentials {
   private async load(): Promise<Credential> {
     const { exec, tokenFile, ...user } = this.context.user;
     const isOidc = user['auth-provider']?.name === 'oidc';
-    const token = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : user.token;
+    const token = tokenFile ? decode(await readFile(tokenFile), tokenFile).trim() : user.token;
     const { ca, cert, key, servername, rejectUnauthorized, auth, headers } = await this.staticOptions({
       ...user,
       token,

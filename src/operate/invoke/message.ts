@@ -5,7 +5,7 @@ import { attributeHeader } from '../../contract/event-attributes';
 import type { HttpHeaders } from '../../kube/client/pod-request';
 import { RunnerError } from '../../kube/errors';
 import { INVOKE_EVENT } from '../../rules/job-event';
-import { decodeText } from '../../rules/text';
+import { hasByteOrderMark, textOrNothing } from '../../rules/text';
 import type { InvokeOptions } from '../options';
 import { isText } from '../replay/body';
 
@@ -75,10 +75,9 @@ export function isJson(body: Buffer): boolean {
  * as plain UTF-8. Other bytes stay as they are, and so does a body whose given type is not JSON or names a charset.
  */
 export function asUtf8(body: Buffer, contentType: string | undefined): Buffer {
-  const isMarked = /^(efbbbf|fffe|feff)/.test(body.toString('hex', 0, 3));
-  if (!isMarked || (contentType !== undefined && !/[/+]json$/i.test(contentType))) return body;
-  const text = Buffer.from(decodeText(body));
-  return isText(text) && !text.includes('\uFFFD') ? text : body;
+  if (!hasByteOrderMark(body) || (contentType !== undefined && !/[/+]json$/i.test(contentType))) return body;
+  const text = Buffer.from(textOrNothing(body) ?? body);
+  return isText(text) ? text : body;
 }
 
 function contentTypeOf(body: Buffer): string {

@@ -7,7 +7,7 @@ import { readPnpmLock } from './pnpm-lock';
 import { parseClassicYarnLock, readYarnLock } from './yarn-lock';
 import { InputError } from '../../../core/checker';
 import { PackageJson } from '../../../rules/npm';
-import { decodeText } from '../../../rules/text';
+import { textOfFile } from '../text-file';
 
 export interface Project {
   /** The folder of the lock file. */
@@ -49,11 +49,10 @@ export function readProject(start: string): Project {
     );
   }
   const [folder, file] = [dirname(path), relative('.', path)];
+  const content = readFileSync(path);
+  const text = read.get(path)?.content.equals(content) ? undefined : textOfFile(path, content);
   try {
-    const content = readFileSync(path);
-    if (!read.get(path)?.content.equals(content)) {
-      read.set(path, { content, lock: READERS[relative(folder, path)](decodeText(content), path) });
-    }
+    if (text !== undefined) read.set(path, { content, lock: READERS[relative(folder, path)](text, path) });
     return { folder, file, lock: read.get(path)!.lock };
   } catch (error) {
     const cause =
@@ -65,8 +64,9 @@ export function readProject(start: string): Project {
 export function readPackageJson(folder: string): PackageJson | undefined {
   const path = join(folder, 'package.json');
   try {
-    return existsSync(path) ? JSON.parse(decodeText(readFileSync(path))) : undefined;
+    return existsSync(path) ? JSON.parse(textOfFile(path, readFileSync(path))) : undefined;
   } catch (error) {
+    if (error instanceof InputError) throw error;
     throw new InputError(`${relative('.', path)} cannot be read: ${(error as Error).message}. Correct it.`);
   }
 }
