@@ -1,10 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { basename } from 'node:path';
-import { type Doubt, readEnvFile } from './dev/env-file';
+import { readEnvFile } from './dev/env-file';
 import { readBytes, readStdin } from './input';
 import type { Terminal } from './terminal';
 import { UsageError } from './usage-error';
-import { DataStore } from '../local/pods/data-store';
+import { textOrNothing } from '../rules/text';
 
 const MAX_MIB = 1;
 
@@ -48,28 +47,36 @@ export class SecretSources {
   }
 }
 
-/** The keys that `dev` would give a function which takes the whole Secret: its own lines, or else the bare ones. */
+/** The lines `NAME.KEY` of an env file. Those with no dot are settings of any sort, so they are taken only if asked for. */
 export function secretInEnvFile(
   name: string,
   path: string,
+  { bareKeys = false }: { readonly bareKeys?: boolean },
   terminal: Pick<Terminal, 'info'>,
 ): ReadonlyMap<string, Buffer> {
-  const doubts: Doubt[] = [];
-  const lines = readEnvFile(path, (doubt) => doubts.push(doubt));
-  const store = new DataStore([], lines);
-  const prefix = store.named('Secret', undefined, name) ? `${name}.` : '';
-  const values = store.whole('Secret', undefined, name);
-  const isTaken = (key: string): boolean => key.startsWith(prefix) && values?.has(key.slice(prefix.length)) === true;
+  const { values, doubts } = readEnvFile(path);
+  const prefix = `${name}.`;
+  const isTaken = (key: string): boolean => key.startsWith(prefix) || (bareKeys && !key.includes('.'));
   const misread = doubts.find(({ key }) => key === undefined || isTaken(key));
   if (misread) throw new UsageError(`${misread.message} Nothing was changed.`);
-  if (!values) {
-    throw new UsageError(`${path} has no value for the Secret "${name}". Add a line KEY=value, or ${name}.KEY=value.`);
+
+  const secret = new Map<string, Buffer>();
+  for (const key of Object.keys(values).filter(isTaken)) {
+    // As under `dev`, the Secret's own line comes before a bare one.
+    if (key.startsWith(prefix)) secret.set(key.slice(prefix.length), Buffer.from(values[key]));
+    else if (!secret.has(key)) secret.set(key, Buffer.from(values[key]));
   }
-  const others = Object.keys(lines).filter((key) => !isTaken(key));
+  if (secret.size === 0) {
+    throw new UsageError(
+      `${path} has no line ${name}.KEY=value, so nothing was changed. Write each key of the Secret like that` +
+        (bareKeys ? '.' : ', or pass --bare-keys to store every KEY=value line of the file in it.'),
+    );
+  }
+  const others = Object.keys(values).filter((key) => !isTaken(key));
   if (others.length > 0) {
     terminal.info(`Leaving out ${others.join(', ')}. To set such a key, write it as ${name}.KEY in ${path}.`);
   }
-  return values;
+  return secret;
 }
 
 async function readTyped(key: string, terminal: Terminal, signal: AbortSignal): Promise<Buffer> {
@@ -85,6 +92,6 @@ async function readTyped(key: string, terminal: Terminal, signal: AbortSignal): 
 
 /** `echo` ends a password with a line break. A value of several lines, such as a certificate, keeps its own. */
 function withoutLineEnd(value: Buffer): Buffer {
-  const line = isUtf8(value) && /^([^\r\n\0]*)\r?\n$/.exec(value.toString());
+  const line = /^([^\r\n]*)\r?\n$/.exec(textOrNothing(value) ?? '');
   return line ? Buffer.from(line[1]) : value;
 }

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
+import { readEnvFile } from '../../src/cli/dev/env-file';
 import { secretInEnvFile, SecretSources } from '../../src/cli/secret-sources';
 import { folderWith } from '../runner/support/cli';
 
-function secretIn(content: string | Buffer) {
+function secretIn(content: string | Buffer, bareKeys = true) {
   const remarks: string[] = [];
   const path = join(folderWith({ '.env': content }), '.env');
-  const values = secretInEnvFile('db', path, { info: (message) => void remarks.push(message) });
+  const values = secretInEnvFile('db', path, { bareKeys }, { info: (message) => void remarks.push(message) });
   return { values: Object.fromEntries([...values].map(([key, value]) => [key, String(value)])), remarks };
 }
 
@@ -22,7 +23,7 @@ test.each([
   ['UTF-8', FILE],
   ['CRLF and a byte order mark', `\ufeff${FILE.replaceAll('\n', '\r\n')}`],
   ['UTF-16', Buffer.from(`\ufeff${FILE}`, 'utf16le')],
-])('every bare key is taken from a file in %s', (_, content) => {
+])('with --bare-keys, every bare key is taken from a file in %s', (_, content) => {
   expect(secretIn(content)).toEqual({
     values: {
       URL: 'postgres://a:b@db/shop?ssl=true',
@@ -35,21 +36,50 @@ test.each([
   });
 });
 
-test("a Secret with lines of its own gets those alone, and never another's", () => {
-  expect(secretIn('db.password=one\ndb.tls.key=two\nmail.password=three#\nTOKEN=four')).toEqual({
+test("a Secret gets its own lines alone, and never another's", () => {
+  const file = 'db.password=one\ndb.tls.key=two\nmail.password=three\nDEBUG=true\npassword=bare';
+  expect(secretIn(`${file}\nOTHER=a#b`, false)).toEqual({
     values: { password: 'one', 'tls.key': 'two' },
-    remarks: [expect.stringMatching(/^Leaving out mail.password, TOKEN\. /)],
+    remarks: [expect.stringMatching(/^Leaving out mail.password, DEBUG, password\. /)],
   });
-  expect(secretIn('mail.password=three\nTOKEN=four').values).toEqual({ TOKEN: 'four' });
+  expect(secretIn(file).values).toEqual({ password: 'one', 'tls.key': 'two', DEBUG: 'true' });
+  expect(() => secretIn('DEBUG=true', false)).toThrow(/has no line db.KEY=value.* or pass --bare-keys/);
 });
 
 test.each([
-  ['A="1\n2"\nKEY=hush#hush', /\.env:3: the value of KEY ends at its #/],
-  ['KEY=#hush', /:1: the value of KEY ends at its #/],
+  [String.raw`KEY='C:\new\reports'`, String.raw`C:\new\reports`],
+  [String.raw`KEY=C:\new\reports`, String.raw`C:\new\reports`],
+  [String.raw`KEY="C:\temp"`, String.raw`C:\temp`],
+  [String.raw`KEY="-----BEGIN A-----\nabc\n-----END A-----\n"`, '-----BEGIN A-----\nabc\n-----END A-----\n'],
+  ['KEY="a #4 b" #note', 'a #4 b'],
+  ['KEY=a\t## note', 'a'],
+  ['KEY=a\nKEY="a"', 'a'],
+  ["KEY='${HOME}'", '${HOME}'],
+  ['KEY=$2b$10$abc', '$2b$10$abc'],
+  ['\n\n  KEY: a  \n\n', 'a'],
+])('%j is %j', (content, value) => {
+  expect(secretIn(content).values).toEqual({ KEY: value });
+});
+
+test('dev gets no value for a key that is in doubt', () => {
+  const { values, doubts } = readEnvFile(join(folderWith({ '.env': 'A=1\nB=a #4 b\nC=3\nA=2' }), '.env'));
+  expect([values, doubts.map(({ key }) => key)]).toEqual([{ C: '3' }, ['B', 'A']]);
+});
+
+test.each<[string | Buffer, RegExp]>([
+  ['A="1\n2"\nKEY=hush#hush', /\.env:3: the value of KEY has a #/],
+  ['KEY=#hush', /:1: the value of KEY has a #/],
+  ['KEY=hush #4 b', /:1: the value of KEY has a #/],
+  [String.raw`KEY="C:\new\hush"`, /:1: the value of KEY has a backslash in double quotes.* Use single quotes/],
+  [String.raw`KEY="hush\"hush"`, /has a backslash in double quotes/],
+  ['KEY=hush\n\nKEY=hush2', /:3: KEY has another value on line 1/],
+  ['KEY=hush${USER}', /:1: the value of KEY refers to a variable/],
+  ['A=1\nKEY="hush/$A"', /:2: the value of KEY refers to a variable/],
   ['db.key="hush', /:1: the value of db.key starts with a quote/],
   ['KEY=“hush”', /curly quotes/],
   ['KEY=-----BEGIN\nhush\n', /:2: this is not a KEY=value line/],
-  ['mail.key=hush', /has no value for the Secret "db"/],
+  [Buffer.from('A=1\nKEY=hush\xe9', 'latin1'), /\.env:2: this is not valid UTF-8/],
+  ['mail.key=hush', /has no line db.KEY=value/],
 ])('%j is refused, and not quoted', (content, message) => {
   expect(() => secretIn(content)).toThrow(message);
   expect(() => secretIn(content)).not.toThrow('hush');

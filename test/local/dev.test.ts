@@ -173,7 +173,7 @@ describe('a running app', () => {
   test('an edited env file reaches the functions that read it', async () => {
     edit('.env', '\ufeff# local\r\nexport PASSWORD="p#ss word"\r\nCUT=a#b\r\n');
     await dev.prints(/Reloaded private/);
-    await dev.prints(/Warning: \.env:3: the value of CUT ends at its #/);
+    await dev.prints(/Warning: \.env:3: the value of CUT has a #.* CUT is left out/);
     expect((await dev.call('/function/private')).text).toBe('p#ss word');
   });
 

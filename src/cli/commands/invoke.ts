@@ -10,6 +10,7 @@ import { ReleaseFlags, collect, namespaceCommand, timeoutOption } from '../flags
 import { parseHeaders } from '../headers';
 import { readBytes, readStdin } from '../input';
 import { Invocation } from '../invocation';
+import { assertNotBrokenJson } from '../json-body';
 import { hasColor } from '../terminal';
 import { UsageError } from '../usage-error';
 
@@ -61,6 +62,9 @@ async function invoke(invocation: Invocation, flags: InvokeFlags, operands: unkn
   invocation.stopQuietly();
   const [cluster, where] = await invocation.openNamespace({ writes: true });
   const body = await bodyOf(invocation, flags);
+  if (body !== undefined && !Object.keys(request.headers ?? {}).some((header) => /^content-type$/i.test(header))) {
+    assertNotBrokenJson(Buffer.from(body), flags.file === '-' ? undefined : flags.file);
+  }
   const { STATUS_CODES } = await import('node:http');
   const statusLineOf = ({ status }: CallHead): string => `${status} ${STATUS_CODES[status] ?? ''}`.trim();
 

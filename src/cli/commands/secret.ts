@@ -4,11 +4,13 @@ import { ReleaseFlags, addYesFlag, collect, namespaceCommand } from '../flags';
 import { Invocation } from '../invocation';
 import { SecretSources, secretInEnvFile } from '../secret-sources';
 import { formatTable } from '../table';
+import { UsageError } from '../usage-error';
 
 interface SetFlags extends ReleaseFlags {
   readonly yes?: boolean;
   readonly fromFile?: readonly string[];
   readonly fromEnvFile?: string;
+  readonly bareKeys?: boolean;
   readonly createNamespace?: boolean;
 }
 
@@ -33,7 +35,8 @@ export function secretCommand(): Command {
           "a key whose value is a file; by default the file's name (repeatable)",
           collect,
         )
-        .option('--from-env-file <path>', 'the keys of a file of KEY=value lines, as "dev" reads it', onlyOnce)
+        .option('--from-env-file <path>', 'the NAME.KEY=value lines of an env file, as "dev" reads it', onlyOnce)
+        .option('--bare-keys', 'with --from-env-file, also take every KEY=value line')
         .option('--create-namespace', 'create the namespace if it is missing')
         .configureOutput({ outputError: (message, write) => write(withoutValue(message)) })
         .action(Invocation.action(set)),
@@ -68,7 +71,8 @@ function withoutValue(message: string): string {
 async function set(invocation: Invocation, flags: SetFlags, operands: unknown[]): Promise<number> {
   const [name, key] = operands as [string, string | undefined];
   const { fromFile, fromEnvFile } = flags;
-  const known = fromEnvFile === undefined ? undefined : secretInEnvFile(name, fromEnvFile, invocation.terminal);
+  if (flags.bareKeys && fromEnvFile === undefined) throw new UsageError('--bare-keys needs --from-env-file PATH.');
+  const known = fromEnvFile === undefined ? undefined : secretInEnvFile(name, fromEnvFile, flags, invocation.terminal);
   const sources = new SecretSources(key, fromFile, known);
   const [cluster, options] = await invocation.openChange(flags);
   const values = await sources.read(invocation.terminal, invocation.signal);

@@ -129,8 +129,7 @@ export class DevSession {
 
   private async load(build: Build, editedAt: number): Promise<{ replaced: Promise<unknown> }> {
     this.build = build;
-    const doubts: string[] = [];
-    const values = readEnvFile(this.flags.secrets, ({ message }) => doubts.push(message));
+    const { values, doubts } = readEnvFile(this.flags.secrets);
     const { replaced } = await this.app.load(build.manifests, values).catch((error: Error) => {
       if (error instanceof NotInspectable && !this.hasLoaded) {
         this.fatal = error;
@@ -141,7 +140,8 @@ export class DevSession {
     this.hasLoaded = true;
     this.app.keepTime();
     this.watcher?.add(inputsElsewhere(build.sources));
-    this.narrator.loaded(this.app, await this.port, doubts);
+    const warnings = doubts.map(({ key, message }) => `${message} Until then, ${key ?? 'the line'} is left out.`);
+    this.narrator.loaded(this.app, await this.port, warnings);
     // Should this fail, the first call or reload is only slower.
     this.warmUp(build).catch(() => undefined);
     return { replaced: replaced.then((all) => this.narrator.replaced(all, performance.now() - editedAt)) };
