@@ -62,9 +62,7 @@ export const DispatcherEnv = {
   ADMIN_PORT: 'CDK8S_FN_ADMIN_PORT',
 } as const;
 
-/** Serves queues and dead letters on the pod's loopback, so only whoever may port-forward reaches it. */
-export const ADMIN_PORT = 8082;
-/** Served on the internal port, before a queue's name: `{ "backlog": N }`, for KEDA. */
+/** Served beside the metrics, before a queue's name: `{ "backlog": N }`, for KEDA. */
 export const BACKLOG_PATH = '/_fn/backlog/';
 /** The user of the server that a `JetStream` runs, if it has `credentials`. */
 export const NATS_USER = 'cdk8s-fn';

@@ -38,3 +38,8 @@ export const Annotation = {
   /** On a function's workload and a trigger's objects: its place in the flow of events, as versioned JSON. */
   TOPOLOGY: 'cdk8s-fn/topology',
 } as const;
+
+/** On the pods that a grant lets call a function or a dispatcher, whose Service has this name: `true`. */
+export function grantLabel(name: string, namespace: string | undefined): string {
+  return `${namespace === undefined ? '' : `${namespace}.`}granted.cdk8s-fn/${name}`;
+}

@@ -1,8 +1,12 @@
 export const INTERNAL_PORT = 8080;
 export const PUBLIC_PORT = 8081;
+/** Listens on the pod's loopback, so only whoever may port-forward reaches it. */
+export const ADMIN_PORT = 8082;
+/** Serves no calls, so a NetworkPolicy leaves it open to Prometheus and KEDA. */
+export const METRICS_PORT = 8083;
 
 /** The names of those ports, in a pod and in its Service. */
-export const PortName = { INTERNAL: 'http', PUBLIC: 'http-public' } as const;
+export const PortName = { INTERNAL: 'http', PUBLIC: 'http-public', METRICS: 'http-metrics' } as const;
 
 /** The container with the user's code. */
 export const FUNCTION_CONTAINER = 'function';
@@ -16,7 +20,7 @@ export const Serving = {
   REVISION_LABEL: 'serving.knative.dev/revision',
 } as const;
 
-/** Served on the internal port only. */
+/** Served on the internal port and on the port for metrics. */
 export const RuntimePath = {
   LIVE: '/_fn/live',
   READY: '/_fn/ready',

@@ -39,6 +39,11 @@ export interface RuntimeConfig {
    * A request is then public unless its host exists only inside the cluster.
    */
   readonly publicHostHeader?: string;
+  /**
+   * Set under Knative Serving if a route has `auth`. Any pod can call through Serving's proxies, so calls from inside
+   * the cluster are refused. The runner's go to `ADMIN_PORT`.
+   */
+  readonly refusesClusterCalls?: boolean;
   /** When set, calls are written to the log, as `RecordingLine` describes. */
   readonly recording?: RecordingConfig;
   /** The lowest level of the lines that the code and its calls write. When not set, none is left out. */

@@ -59,7 +59,7 @@ export abstract class FunctionBase
   }
 
   /**
-   * The function's NetworkPolicy. Not set until you use `allowFrom` or `allowTo`.
+   * The function's NetworkPolicy. A job function, or a function under Knative Serving, has one only with `allowTo`.
    */
   public get networkPolicy(): ApiObject | undefined {
     return this._network.policy;
@@ -90,11 +90,13 @@ export abstract class FunctionBase
 
   public bindPublisher(grant: PublishGrant): void {
     this._pod.publications.addFrom(this._endpoint(), grant);
+    if (grant.pods !== undefined) this._pod.holdGranted(grant.url);
   }
 
   /** @internal */
   public _bindCaller(callee: FunctionBase, grant: Grant): void {
     if (!this._pod.callees.add(grant)) return;
+    this._pod.holdGranted(grant.url);
     this._network.reach(callee);
     Flow.of(this).addInvocation({ scope: this, from: this._endpoint(), to: callee._endpoint() });
   }

@@ -15,6 +15,7 @@ import { RecordingOptions } from './recording';
 import { Scaling } from './scaling/scaling';
 import { Workload } from './scaling/workload';
 import { Server } from './server';
+import { AddressHolders } from '../core/address-holders';
 import { Checker } from '../core/checker';
 import { clusterOf, serviceUrl } from '../core/cluster';
 import { endpointOf } from '../core/destination';
@@ -104,11 +105,11 @@ export interface FunctionProps extends CommonFunctionProps {
   readonly spread?: Spread[];
 
   /**
-   * Restricts the function's callers to these peers, with a NetworkPolicy.
+   * Who may call the function from inside the cluster, besides its triggers and those with `grantInvoke`.
    *
-   * Its triggers are always allowed. An empty list allows nothing else.
+   * An empty list allows nothing else.
    *
-   * @default - anything in the cluster
+   * @default - functions that have its `url` in a variable and, unless a route has `auth`, every pod of its namespace
    */
   readonly allowFrom?: (INetworkPeer | INetworkPolicyPeer)[];
 }
@@ -167,8 +168,8 @@ export class Function extends FunctionBase {
     const scaling = scalingIsValid ? props.scaling! : Scaling.autoscaled();
     this.description = `function "${name}"`;
     this._pod = new Pod(this, props, { name, isJob: false, underServing: scaling._isKnative });
-    this._network = new NetworkRules(this, this._pod, scaling._isKnative);
     this.server = new Server(this, this._pod, props, scaling._isKnative);
+    this._network = new NetworkRules(this, this._pod, this.server);
 
     const objects = scaling._bind({ scope: this, pod: this._pod, server: this.server, annotations: props.annotations });
     this.workload = this.node.defaultChild = objects.workload;
@@ -224,7 +225,7 @@ export class Function extends FunctionBase {
         "`allowFrom` cannot work under Scaling.knative(), where every call comes from Serving's proxies. Remove one of the two.",
       );
     }
-    this._network.allowFrom(peers, this.server.port);
+    this._network.allowFrom(peers);
   }
 
   /**
@@ -237,26 +238,19 @@ export class Function extends FunctionBase {
     if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function or JobFunction')) return;
     const { alias = this.node.id } = checkOptions(new Checker(caller), 'InvokeOptions', options);
     this.isInvoked = true;
-    this._network.admit(caller);
     caller._bindCaller(this, { alias, url: serviceUrl(this, this.name, this._pod.namespace), ref: this._ref });
   }
 
   public bindTarget(context: TargetContext): TargetConfig {
-    const { scope, callType, sender, route, triggerName } = context;
-    const { port, publicPort, publicServicePort, traits, answerSeconds } = this.server;
-    const { eventingNamespace, ingressNamespace } = clusterOf(this);
+    const { scope, callType, route, triggerName } = context;
+    const { publicServicePort, traits, answerSeconds } = this.server;
     this.callTypes.add(callType);
     if (callType === CallType.HTTP) {
       this.server.addRoute(
         toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}, this._pod.namespace),
       );
-      this._network.expectCalls(
-        publicPort,
-        sender ?? (ingressNamespace === undefined ? undefined : { namespace: ingressNamespace }),
-      );
-    } else {
-      this._network.expectCalls(port, sender ?? { namespace: eventingNamespace });
     }
+    this._network.callers?.admitTrigger(context);
     return {
       description: this.description,
       ref: this._ref,
@@ -274,10 +268,21 @@ export class Function extends FunctionBase {
     };
   }
 
+  private checkNoClusterCaller(): void {
+    const [holder] = AddressHolders.of(this).holdersOf(this._pod);
+    if (holder === undefined && this.callTypes.size === 1) return;
+    this.check.fail(
+      `It has a route with \`auth\`, and is also called by ${holder?.scope.node.path ?? 'a trigger that is no route'}. ` +
+        "Under Scaling.knative() every call comes from Serving's proxies, so any pod could make such a call and skip `auth`. " +
+        'Use one function for the route and one for the other calls, or use another Scaling.',
+    );
+  }
+
   private checkCallers({ sleeps }: Workload): void {
     const isPublic = this.callTypes.has(CallType.HTTP);
+    if (this.server.proxied && this.server.isGuarded) this.checkNoClusterCaller();
     if (isPublic && this.server.traits.publicPort === undefined) {
-      if (this._network.restrictsInbound && clusterOf(this).ingressNamespace === undefined) {
+      if (this._network.listsCallers && clusterOf(this).ingressNamespace === undefined) {
         this.check.fail(
           '`allowFrom` must let the HTTP trigger in, and an image has only one port, which would then be open to all. ' +
             'Say where the ingress controller runs, with Cluster.configure(scope, { ingressNamespace }).',

@@ -3,10 +3,11 @@ import { Construct } from 'constructs';
 import { ConnectionTiming } from './pod/connection-timing';
 import { renderSpread, Spread } from './pod/placement';
 import { Pod, PodExtras, PodTemplate } from './pod/pod';
+import { containerPortsOf, servicePortsOf } from './pod/ports';
 import { checkStartupSeconds, ProbeOptions, renderProbes } from './pod/probes';
 import { ServerTraits } from './pod/program';
 import { RecordingOptions, toRecordingConfig } from './recording';
-import { PortName, Serving } from '../contract/pod-layout';
+import { Serving } from '../contract/pod-layout';
 import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import { Checker } from '../core/checker';
 import { checkEventType } from '../core/flow';
@@ -36,6 +37,7 @@ export class Server {
   public readonly port: number;
   /** The container's port for HTTP triggers: a second one only with our runtime outside Serving. */
   public readonly publicPort: number;
+  public readonly metricsPort: number | undefined;
   public readonly timeoutSeconds: number;
   /** How long a caller must be ready to wait. Under Serving, a call may wait for a pod to start. */
   public readonly answerSeconds: number;
@@ -59,6 +61,7 @@ export class Server {
     const { port, publicPort = port, enforcesSettings, defaultConcurrency } = (this.traits = pod.program.server);
     this.port = port;
     this.publicPort = proxied ? port : publicPort;
+    this.metricsPort = proxied ? undefined : this.traits.metricsPort;
     const timeoutMs = check.millis('timeout', options.timeout, { min: 1, max: 86_400_000 }) ?? 30_000;
     this.timeoutSeconds = Math.ceil(timeoutMs / 1000);
     this.startupSeconds = checkStartupSeconds(check, options.probes);
@@ -106,15 +109,12 @@ export class Server {
     return this.publicPort === this.port ? 80 : this.publicPort;
   }
 
+  public get isGuarded(): boolean {
+    return this.routes.some(({ auth }) => auth !== undefined);
+  }
+
   public get servicePorts(): object[] {
-    const internal = { name: PortName.INTERNAL, port: 80, targetPort: PortName.INTERNAL, protocol: 'TCP' };
-    const external = {
-      name: PortName.PUBLIC,
-      port: this.publicServicePort,
-      targetPort: PortName.PUBLIC,
-      protocol: 'TCP',
-    };
-    return this.publicPort === this.port ? [internal] : [internal, external];
+    return servicePortsOf(this);
   }
 
   public addRoute(route: RouteConfig): void {
@@ -134,7 +134,7 @@ export class Server {
   private currentExtras(): PodExtras {
     const { extras } = this;
     const config = { ...this.config, routes: unlessEmpty(this.routes)?.sort(compareRoutes) };
-    if (this.proxied) return { ...extras, config };
+    if (this.proxied) return { ...extras, config: { ...config, refusesClusterCalls: this.isGuarded || undefined } };
 
     const { drainSeconds, idleSeconds } = this.timing;
     // An image may close its port at once on SIGTERM. The built-in sleep action would need Kubernetes 1.30.
@@ -164,14 +164,10 @@ export class Server {
       };
     }
 
-    const ports: object[] = [{ name: PortName.INTERNAL, containerPort: port, protocol: 'TCP' }];
-    if (this.publicPort !== port) {
-      ports.push({ name: PortName.PUBLIC, containerPort: this.publicPort, protocol: 'TCP' });
-    }
     return {
       // A PORT among the keys of a Secret or ConfigMap must not move the runtime.
       env: this.pod.program.handler && options.envFrom?.length ? [{ name: RuntimeEnv.PORT, value: String(port) }] : [],
-      container: { ports, ...probes },
+      container: { ports: containerPortsOf(this), ...probes },
       spec: { topologySpreadConstraints },
     };
   }

@@ -5,6 +5,7 @@ import { Dispatcher } from './dispatcher';
 import { BACKLOG_PATH, hubPath, QueueConfig, StreamSource } from '../contract/dispatcher';
 import { Kind } from '../contract/kinds';
 import { Annotation, Label } from '../contract/labels';
+import { METRICS_PORT } from '../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../contract/runtime-config';
 import { DeliveryTopology, DispatcherRef, HubTopology, TOPOLOGY_VERSION, TriggerTopology } from '../contract/topology';
 import { Checker } from '../core/checker';
@@ -114,7 +115,10 @@ export class JetStreamBackend implements EventBackend {
       ref: { apiVersion: HUB_API_VERSION, kind, name, namespace },
       url: () => url,
       publishing: { pods: dispatcher.pods, canDelay: true },
-      bindTarget: ({ scope: caller, callType, route, triggerName }) => {
+      bindTarget: (context) => {
+        const { scope: caller, callType, route, triggerName, sender } = context;
+        // The dispatcher stores its own triggers' events with no call.
+        if (sender !== dispatcher.pods) dispatcher.callers.admitTrigger(context);
         const callerCheck = new Checker(caller);
         checkReachable(callerCheck, namespaceOf(caller), namespace, `${kind.toLowerCase()} "${name}"`);
         if (callType === CallType.HTTP) {
@@ -171,7 +175,10 @@ export class JetStreamBackend implements EventBackend {
     // An event stays in the queue until its reply or its dead letter is taken too.
     for (const receiver of [target, reply, deadLetter]) {
       if (receiver) {
-        Flow.of(scope).addBacklog(receiver.endpoint, { scope, url: dispatcher.origin + BACKLOG_PATH + queue.name });
+        Flow.of(scope).addBacklog(receiver.endpoint, {
+          scope,
+          url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${queue.name}`,
+        });
       }
     }
     return {

@@ -1,4 +1,4 @@
-import { ApiObject } from 'cdk8s';
+import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
 import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig } from '../contract/dispatcher';
@@ -6,9 +6,9 @@ import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import {
   INTERNAL_PORT,
+  METRICS_PORT,
   NATS_CLIENT,
   PodProgram,
-  PortName,
   PUBLIC_PORT,
   RUNTIME_DIR,
   RuntimePath,
@@ -27,7 +27,10 @@ import { compareRoutes } from '../core/route';
 import { RuntimeExtras } from '../core/runtime-extras';
 import { HttpBackend, PodSelection } from '../core/target';
 import { toJsonText } from '../core/text';
+import { Callers } from '../function/callers';
+import { AnyPeer, resolvePeers } from '../function/peers';
 import { ConnectionTiming } from '../function/pod/connection-timing';
+import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
 import { compareText } from '../rules/text';
 
 export interface DispatcherSettings {
@@ -38,6 +41,7 @@ export interface DispatcherSettings {
   readonly dispatchers: number;
   readonly maxBytes: number;
   readonly secretName?: string;
+  readonly publishers: readonly AnyPeer[];
 }
 
 /** What constructs have asked for. One that is taken out of the app takes its entries along. */
@@ -57,6 +61,7 @@ class Registry<T> {
   }
 }
 
+const PORTS = { port: INTERNAL_PORT, publicPort: PUBLIC_PORT, metricsPort: METRICS_PORT };
 const CREDENTIALS_DIR = '/var/cdk8s-fn/credentials';
 const TIMEOUT_SECONDS = 30;
 /** How long a stopping pod waits for the calls that it has made. The event of a longer one is delivered again. */
@@ -73,6 +78,7 @@ export class Dispatcher {
   public readonly pods: PodSelection;
   public readonly httpBackend: HttpBackend;
   public readonly deployment: ApiObject;
+  public readonly callers: Callers;
   public readonly hubs = new Registry<string>();
   public readonly queues = new Registry<QueueConfig>();
   public readonly routes = new Registry<HubRoute>();
@@ -96,11 +102,13 @@ export class Dispatcher {
     this.programs = [PodProgram.dispatcher, NATS_CLIENT].map(({ folder }) => podProgramConfigMap(scope, folder));
 
     createObject(workload, Kind.SERVICE_ACCOUNT, { automountServiceAccountToken: false });
-    const ports = [
-      { name: PortName.INTERNAL, port: 80, targetPort: PortName.INTERNAL, protocol: 'TCP' },
-      { name: PortName.PUBLIC, port: PUBLIC_PORT, targetPort: PortName.PUBLIC, protocol: 'TCP' },
-    ];
-    const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports } });
+    const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports: servicePortsOf(PORTS) } });
+    this.callers = new Callers(scope, { name, namespace: this.namespace }, PORTS);
+    this.callers.admit(resolvePeers(new Checker(scope), 'publishers', settings.publishers));
+    const ingress = Lazy.any({ produce: () => this.callers.render('holders') });
+    createObject(workload, Kind.NETWORK_POLICY, {
+      spec: { podSelector: { matchLabels: labels }, policyTypes: ['Ingress'], ingress },
+    });
     this.deployment = createObject(workload, Kind.DEPLOYMENT, {
       spec: {
         replicas: settings.dispatchers,
@@ -182,10 +190,7 @@ export class Dispatcher {
         ...(secretName ? [literalEnv(DispatcherEnv.CREDENTIALS_DIR, CREDENTIALS_DIR)] : []),
         ...this.extras.env,
       ],
-      ports: [
-        { name: PortName.INTERNAL, containerPort: INTERNAL_PORT, protocol: 'TCP' },
-        { name: PortName.PUBLIC, containerPort: PUBLIC_PORT, protocol: 'TCP' },
-      ],
+      ports: containerPortsOf(PORTS),
       readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 2 },
       livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
       resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },

@@ -11,6 +11,7 @@ import { resolveName } from '../core/names';
 import { checkOptions } from '../core/options';
 import { localName, namespaceOf } from '../core/references';
 import { INetworkPeer } from '../function/network-peer';
+import { AnyPeer } from '../function/peers';
 import { NATS_URL } from '../rules/names';
 
 /**
@@ -60,6 +61,13 @@ export interface JetStreamOptions {
    * @default - 1, or 2 with three `replicas`
    */
   readonly dispatchers?: number;
+
+  /**
+   * The pods that may publish events besides the app's own, such as those of another app.
+   *
+   * @default - only the functions with `grantPublish`, and the triggers that target a channel, broker or sequence
+   */
+  readonly publishers?: (INetworkPeer | INetworkPolicyPeer)[];
 }
 
 /**
@@ -210,6 +218,7 @@ interface Settings {
   readonly diskBytes: number;
   readonly maxBytes: number;
   readonly secretName?: string;
+  readonly publishers: readonly AnyPeer[];
 }
 
 function settingsOf(scope: Construct, options: JetStreamOptions): Settings {
@@ -225,6 +234,7 @@ function settingsOf(scope: Construct, options: JetStreamOptions): Settings {
     replicas: replicas === 3 ? 3 : 1,
     dispatchers: check.integer('dispatchers', options.dispatchers, { min: 1 }) ?? (replicas === 3 ? 2 : 1),
     diskBytes,
+    publishers: options.publishers ?? [],
     maxBytes: Math.floor(diskBytes * EVENTS_SHARE),
     secretName: credentials && localName(check, 'credentials', credentials, namespaceOf(scope)),
   };

@@ -13,7 +13,7 @@ import { libraryPodTemplate } from '../core/library-pod';
 import { checkObjectName, hashOf } from '../core/names';
 import { namespaceOf } from '../core/references';
 import { PodSelection } from '../core/target';
-import { AnyPeer, fromConfig, resolvePeers, tcp } from '../function/network-policy';
+import { AnyPeer, fromConfig, resolvePeers, tcp } from '../function/peers';
 
 export interface ServerSettings {
   readonly name: string;

@@ -1,10 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { autoscalerOf } from './autoscaler';
 import type { Target } from './find';
 import { isServing, listPods, podSetOf, podsOfRevision, whyNoneServes } from './pods';
 import { topologyOf } from './query';
+import { runtimeConfigOf } from './runtime-config';
 import { podBehind } from './service-address';
 import { Kind, isKind } from '../contract/kinds';
-import { PortName, Serving } from '../contract/pod-layout';
+import { ADMIN_PORT, PortName, RuntimePath, Serving } from '../contract/pod-layout';
 import type { Api } from '../kube/client/api';
 import { tolerate } from '../kube/client/api-error';
 import { PodPort, PodRequest, PodResponse, requestPod } from '../kube/client/pod-request';
@@ -13,6 +15,8 @@ import { RunnerError } from '../kube/errors';
 import { LiveObject, at } from '../kube/objects/object';
 import { mainContainerOf } from '../kube/pods/containers';
 import { verdictOn } from '../kube/readiness/rules';
+
+const READY_REPORT_MS = 15_000;
 
 export interface Call extends PodRequest {
   /** Sends it where a function's HTTP triggers do, so that its routes apply. Give their host in `headers`. */
@@ -42,20 +46,28 @@ export async function call(api: Api, target: Target, request: Call): Promise<Ans
   );
 }
 
-function callKnative(api: Api, target: Target, pods: readonly LiveObject[], given: Call): Promise<Answer> {
+async function callKnative(api: Api, target: Target, pods: readonly LiveObject[], given: Call): Promise<Answer> {
   const { host = target.name, ...headers } = given.headers ?? {};
   // The host is what makes a request public there, so a call from inside cannot choose its own.
   const request = { ...given, headers: given.isPublic ? { ...headers, [Serving.MAPPED_HOST_HEADER]: host } : headers };
-  const pod = podsOfRevision(pods, target.object, 'latestReadyRevisionName').find(isServing);
+  const readyAmong = (all: readonly LiveObject[]): LiveObject | undefined =>
+    podsOfRevision(all, target.object, 'latestReadyRevisionName').find(isServing);
+  const callAt = (pod: LiveObject, port: number): Promise<Answer> =>
+    callPod(api, target, { namespace: target.namespace, pod: pod.metadata.name, port }, request);
+  let pod = readyAmong(pods);
   // With no pod, only Serving's gateway can wake the function.
-  return pod
-    ? callPod(
-        api,
-        target,
-        { namespace: target.namespace, pod: pod.metadata.name, port: Serving.QUEUE_PROXY_PORT },
-        request,
-      )
-    : callAddress(api, target, request);
+  if (given.isPublic || !runtimeConfigOf(target.object)?.refusesClusterCalls) {
+    return pod ? callAt(pod, Serving.QUEUE_PROXY_PORT) : callAddress(api, target, request);
+  }
+
+  if (!pod) await callAddress(api, target, { method: 'GET', path: RuntimePath.READY, timeoutMs: given.timeoutMs });
+  // The gateway may use a new pod before Kubernetes reports it ready.
+  for (const deadline = Date.now() + READY_REPORT_MS; !pod; await sleep(200)) {
+    const woken = await listPods(api, podSetOf(target));
+    pod = readyAmong(woken);
+    if (!pod && Date.now() > deadline) throw await noPod(api, target, woken);
+  }
+  return callAt(pod, ADMIN_PORT);
 }
 
 async function callPod(api: Api, { name, namespace }: Target, port: PodPort, request: Call): Promise<Answer> {

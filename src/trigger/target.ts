@@ -2,8 +2,9 @@ import type { Service } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { Kind } from '../contract/kinds';
 import { Endpoint } from '../contract/topology';
+import { AddressHolders, servicesIn } from '../core/address-holders';
 import { Checker } from '../core/checker';
-import { serviceUrl } from '../core/cluster';
+import { clusterOf, serviceUrl } from '../core/cluster';
 import { bindTarget, endpointOf } from '../core/destination';
 import { checkNamespace } from '../core/names';
 import { checkOptions } from '../core/options';
@@ -98,12 +99,18 @@ export class Target {
   private constructor() {}
 }
 
-/** A target that binding does not change. */
+/** A target that is known only by its address. */
 class Address implements ITarget {
   constructor(private readonly configFor: (scope: Construct) => TargetConfig) {}
 
-  public bindTarget({ scope }: TargetContext): TargetConfig {
-    return this.configFor(scope);
+  public bindTarget({ scope, callType, sender }: TargetContext): TargetConfig {
+    const config = this.configFor(scope);
+    // The address may be that of a function of this app, whose NetworkPolicy must then admit the sender.
+    if (callType !== CallType.HTTP && config.url !== undefined) {
+      const pods = sender ?? { namespace: clusterOf(scope).eventingNamespace };
+      AddressHolders.of(scope).add(servicesIn(config.url, pods.namespace), { scope, pods });
+    }
+    return config;
   }
 
   public _endpoint(scope: Construct): Endpoint {

@@ -48,6 +48,7 @@ test('objects have the names and selectors that were released', () => {
     'JobSink job',
     'KafkaSource kafka',
     'NetworkPolicy api cdk8s-fn/function=api',
+    'NetworkPolicy worker cdk8s-fn/function=worker',
     'PingSource ping',
     'PodDisruptionBudget api cdk8s-fn/function=api',
     'Role ns.watch-watcher',

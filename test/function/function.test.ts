@@ -12,12 +12,13 @@ const given =
 describe('by default', () => {
   const { objects, one, pod, container, config } = synth(given({}));
 
-  test('is its code, the runtime, an account, a Deployment, a Service and an HPA', () => {
+  test('is its code, the runtime, an account, a Deployment, a Service, a NetworkPolicy and an HPA', () => {
     expect(objects.map(({ kind }) => kind).sort()).toEqual([
       'ConfigMap',
       'ConfigMap',
       'Deployment',
       'HorizontalPodAutoscaler',
+      'NetworkPolicy',
       'Service',
       'ServiceAccount',
     ]);
@@ -199,7 +200,7 @@ test('takes placement, pull settings, labels and annotations, none of which reac
     ],
   });
   expect(container()).toMatchObject({ imagePullPolicy: 'Always', securityContext: { runAsUser: 12_000 } });
-  expect(objects.filter(({ metadata }) => metadata.labels.team === 'shop')).toHaveLength(5);
+  expect(objects.filter(({ metadata }) => metadata.labels.team === 'shop')).toHaveLength(6);
   expect(one('Deployment')).toMatchObject({
     metadata: { annotations: { a: '1' } },
     spec: { template: { metadata: { annotations: { b: '2' } } } },

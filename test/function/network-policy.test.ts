@@ -1,5 +1,6 @@
 import { Chart } from 'cdk8s';
 import { Channel, Cluster, NetworkPeer, Scaling, Source, Trigger } from '../../src';
+import { networkOf } from '../support/network';
 import { fn, IMAGE, job, refuses, synth } from '../support/synth';
 
 const tcp = (port: number) => [{ port, protocol: 'TCP' }];
@@ -9,15 +10,13 @@ const inNamespace = (name: string) => ({
 });
 const pods = (matchLabels: object) => ({ podSelector: { matchLabels } });
 
-test('there is none unless asked for', () => {
-  expect(synth((chart) => fn(chart)).all('NetworkPolicy')).toEqual([]);
-});
-
-test('an empty allowFrom shuts everything out, and leaves the way out open', () => {
-  expect(synth((chart) => fn(chart, 'fn', { allowFrom: [] })).one('NetworkPolicy').spec).toEqual({
-    podSelector: { matchLabels: { 'cdk8s-fn/function': 'fn' } },
-    policyTypes: ['Ingress'],
+test('an empty allowFrom shuts every caller out, and leaves the way out open', () => {
+  const { objects, one } = synth((chart) => {
+    const closed = fn(chart, 'fn', { allowFrom: [] });
+    fn(chart, 'neighbour', { env: { URL: closed.url } });
   });
+  expect(networkOf(objects).callersOf('fn', 8080)).toEqual([]);
+  expect(one('NetworkPolicy', 'fn').spec.policyTypes).toEqual(['Ingress']);
 });
 
 test('allowFrom opens the internal port to peers and triggers, and only the public one to the world', () => {
@@ -35,18 +34,20 @@ test('allowFrom opens the internal port to peers and triggers, and only the publ
   });
   const expected = [
     { ports: tcp(8081) },
+    { ports: tcp(8083) },
+    { ports: tcp(8080), from: [pods({ 'ns.granted.cdk8s-fn/fn': 'true' })] },
     { ports: tcp(8080), from: [{ ...inNamespace('far'), ...pods({ 'cdk8s-fn/function': 'peer' }) }] },
     { ports: tcp(8080), from: [{ ipBlock: { cidr: '203.0.113.0/24' } }] },
     { ports: tcp(8080), from: [pods({ 'cdk8s-fn/trigger': 'tick' })] },
     { ports: tcp(8080), from: [inNamespace('knative-eventing')] },
     { ports: tcp(8080), from: [pods({ 'eventing.knative.dev/sourceName': 'watch' })] },
   ];
-  expect(new Set(one('NetworkPolicy').spec.ingress)).toEqual(new Set(expected));
+  expect(new Set(one('NetworkPolicy', 'fn').spec.ingress)).toEqual(new Set(expected));
   expect(one('CronJob').spec.jobTemplate.spec.template.metadata.labels).toEqual({ 'cdk8s-fn/trigger': 'tick' });
 });
 
 test('a dead letter is let in too', () => {
-  const { one } = synth((chart) => {
+  const { objects } = synth((chart) => {
     const deadLetter = fn(chart, 'dead', { allowFrom: [] });
     new Trigger(chart, 't', {
       source: Source.channel(Channel.fromName(chart, 'c', 'c')),
@@ -54,18 +55,18 @@ test('a dead letter is let in too', () => {
       delivery: { deadLetter },
     });
   });
-  expect(one('NetworkPolicy').spec.ingress).toEqual([{ ports: tcp(8080), from: [inNamespace('knative-eventing')] }]);
+  expect(networkOf(objects, 'knative-eventing').callersOf('dead', 8080)).toEqual(['stranger in knative-eventing']);
 });
 
 test("an image is open only to the ingress controller's namespace", () => {
-  const { one } = synth((chart) => {
+  const { objects } = synth((chart) => {
     Cluster.configure(chart, { ingressNamespace: 'edge' });
     new Trigger(chart, 'web', {
       source: Source.http({ host: 'a.test' }),
       target: fn(chart, 'fn', { ...IMAGE, allowFrom: [] }),
     });
   });
-  expect(one('NetworkPolicy').spec.ingress).toEqual([{ ports: tcp(8080), from: [inNamespace('edge')] }]);
+  expect(networkOf(objects, 'edge').callersOf('fn', 8080)).toEqual(['stranger in edge']);
 });
 
 test("allowTo keeps DNS and publishing, and reaches a function on its pod's port", () => {
@@ -76,7 +77,7 @@ test("allowTo keeps DNS and publishing, and reaches a function on its pod's port
   const {
     policyTypes,
     egress: [dns, ...rest],
-  } = one('NetworkPolicy').spec;
+  } = one('NetworkPolicy', 'job').spec;
   expect(policyTypes).toEqual(['Egress']);
   expect(dns).toEqual({
     ports: expect.arrayContaining([

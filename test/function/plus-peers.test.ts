@@ -1,6 +1,7 @@
 import { Chart } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-27';
 import { Channel, JetStream, Scaling, ServiceTargetOptions, Source, Target, Trigger } from '../../src';
+import { networkOf } from '../support/network';
 import { fn, job, refuses, synth } from '../support/synth';
 
 const tcp = (port: number) => [{ port, protocol: 'TCP' }];
@@ -21,7 +22,7 @@ describe('a function takes the peers of cdk8s-plus', () => {
     });
     const db = podsOf(one('Deployment', 'db'));
     expect(one('NetworkPolicy').spec).toMatchObject({
-      ingress: [{ from: [db], ports: tcp(8080) }],
+      ingress: expect.arrayContaining([{ from: [db], ports: tcp(8080) }]),
       egress: [DNS, { to: [db], ports: [...tcp(5432), { port: 8125, protocol: 'UDP' }] }],
     });
   });
@@ -64,24 +65,22 @@ describe('cdk8s-plus takes a function as a peer', () => {
     expect(all('NetworkPolicy').map(({ spec }) => spec.ingress)).toContainEqual([
       { from: [{ ...FUNCTION, ...inNamespace('ns') }], ports: tcp(5432) },
     ]);
-    expect(one('NetworkPolicy', 'fn').spec).toEqual({
+    expect(one('NetworkPolicy', 'fn').spec).toMatchObject({
       ...FUNCTION,
-      policyTypes: ['Egress'],
+      policyTypes: ['Ingress', 'Egress'],
       egress: [DNS, { to: [{ ...inNamespace('knative-eventing'), podSelector: {} }] }],
     });
   });
 
   test('and its triggers', () => {
-    const { one } = synth((chart) => {
+    const { objects } = synth((chart) => {
       const target = fn(chart);
       database(chart).connections.allowTo(target);
       new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target });
     });
-    expect(one('NetworkPolicy', 'fn').spec).toEqual({
-      ...FUNCTION,
-      policyTypes: ['Ingress'],
-      ingress: [{ ports: tcp(8081) }],
-    });
+    const { callersOf } = networkOf(objects);
+    expect(callersOf('fn', 8080)).toEqual(['db']);
+    expect(callersOf('fn', 8081)).toContain('stranger in elsewhere');
   });
 
   test('a job too, in a chart with no namespace', () => {
@@ -89,11 +88,11 @@ describe('cdk8s-plus takes a function as a peer', () => {
     expect(one('NetworkPolicy', 'job').spec.egress).toEqual([DNS]);
   });
 
-  test('a function that is only named in a rule stays unrestricted', () => {
+  test('a function that is only named in a rule keeps its default policy', () => {
     const { one } = synth((chart) =>
       database(chart).connections.allowFrom(fn(chart), { isolation: kplus.PodConnectionsIsolation.POD }),
     );
-    expect(one('NetworkPolicy').spec.podSelector).toEqual(podsOf(one('Deployment', 'db')).podSelector);
+    expect(one('NetworkPolicy', 'fn').spec).toEqual(synth((chart) => fn(chart)).one('NetworkPolicy').spec);
   });
 });
 

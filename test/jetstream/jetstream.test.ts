@@ -56,7 +56,7 @@ test('three servers start together, find each other before they are ready, and a
   ]);
   expect(one('Service', spec.serviceName).spec).toMatchObject({ clusterIP: 'None', publishNotReadyAddresses: true });
   expect(all('PodDisruptionBudget').map((budget) => budget.spec.maxUnavailable)).toEqual([1, 1]);
-  expect(one('NetworkPolicy').spec.ingress).toMatchObject([
+  expect(one('NetworkPolicy', 'events-nats').spec.ingress).toMatchObject([
     {
       ports: [{ port: 4222 }],
       from: [{ podSelector: { matchLabels: { 'cdk8s-fn/dispatcher': 'events' } } }, { namespaceSelector: {} }],
@@ -151,7 +151,7 @@ test('Scaling.onBacklog() has a scaler for each trigger, wherever that is', () =
   const scaler = (queue: string) => ({
     type: 'metrics-api',
     metadata: {
-      url: `http://events-dispatcher.ns.svc.cluster.local/_fn/backlog/${queue}`,
+      url: `http://events-dispatcher.ns.svc.cluster.local:8083/_fn/backlog/${queue}`,
       valueLocation: 'backlog',
       targetValue: '5',
     },

@@ -120,7 +120,7 @@ test('under Argo CD, configuration and dependencies come first, then each job, a
       .sort();
   expect(['-9', '-4', '-3', '-1', '0'].map(inWave)).toEqual([
     ['Secret own-wave'],
-    ['Deployment db', 'PersistentVolumeClaim data', 'Secret kept'],
+    ['Deployment db', 'NetworkPolicy api', 'PersistentVolumeClaim data', 'Secret kept'],
     ['Job schema', 'PersistentVolumeClaim scratch'],
     ['Job seed'],
     ['Job verify'],

@@ -8,10 +8,11 @@ import { bindMounts, Volumes } from './mount';
 import { BROKEN, Program } from './program';
 import { Publications } from './publications';
 import { bindResources } from './resources';
-import { Label } from '../../contract/labels';
+import { grantLabel, Label } from '../../contract/labels';
 import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { FunctionTopology, TOPOLOGY_VERSION } from '../../contract/topology';
+import { AddressHolders, ServiceName, servicesIn } from '../../core/address-holders';
 import { Checker } from '../../core/checker';
 import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/container';
 import { isLazy, resolveNow } from '../../core/late-values';
@@ -71,6 +72,7 @@ export class Pod {
 
   private readonly check: Checker;
   private readonly env = new Map<string, EnvVar>();
+  private readonly grantLabels: Record<string, string> = {};
   private readonly patches: JsonPatch[] = [];
   private readonly memoryLimitBytes: number | undefined;
   private readonly container: object;
@@ -146,7 +148,16 @@ export class Pod {
     if (name === RuntimeEnv.PORT && this.program.handler !== undefined && !this.identity.isJob) {
       this.check.fail('`env` has PORT, which the runtime listens on. Remove it: callers always use port 80.');
     }
-    this.env.set(name, toEnvVar(this.check, name, value));
+    const variable = toEnvVar(this.check, name, value);
+    this.env.set(name, variable);
+    if (typeof variable.value === 'string') this.hold(servicesIn(variable.value, this.namespace), false);
+  }
+
+  /** Lets its pods through the NetworkPolicy of the function or dispatcher at an address that it was granted. */
+  public holdGranted(url: string): void {
+    const services = servicesIn(url, this.namespace);
+    this.hold(services, true);
+    for (const { name, namespace } of services) this.grantLabels[grantLabel(name, namespace)] = 'true';
   }
 
   public addPatches(patches: readonly JsonPatch[]): void {
@@ -197,9 +208,17 @@ export class Pod {
       ...extras.spec,
     };
     return {
-      metadata: { labels: this.labels, annotations: this.props.podAnnotations && { ...this.props.podAnnotations } },
+      metadata: {
+        labels: { ...this.labels, ...this.grantLabels },
+        annotations: this.props.podAnnotations && { ...this.props.podAnnotations },
+      },
       spec: this.patch(spec),
     };
+  }
+
+  private hold(services: readonly ServiceName[], byGrant: boolean): void {
+    const pods = { namespace: this.namespace, labels: this.selector };
+    AddressHolders.of(this.owner).add(services, { scope: this.owner, pods, isGranted: byGrant });
   }
 
   private bindCode(): Program {

@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { INTERNAL_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
+import { INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
 import { FunctionTopology } from '../../contract/topology';
 import { EnvVar } from '../../core/container';
 import { StringMap } from '../../core/metadata';
@@ -23,6 +23,7 @@ export interface ServerTraits {
   readonly port: number;
   /** A second port, which keeps requests from outside apart from events. */
   readonly publicPort?: number;
+  readonly metricsPort?: number;
   /** A path that a load balancer may check too. */
   readonly healthPath?: string;
   readonly readinessPath?: string;
@@ -54,6 +55,7 @@ export interface Program {
 export const RUNTIME_SERVER: ServerTraits = {
   port: INTERNAL_PORT,
   publicPort: PUBLIC_PORT,
+  metricsPort: METRICS_PORT,
   readinessPath: RuntimePath.READY,
   livenessPath: RuntimePath.LIVE,
   enforcesSettings: true,

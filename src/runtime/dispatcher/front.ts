@@ -13,7 +13,7 @@ const STORED: AdaptedAnswer = { status: 202, headers: [] };
 
 /** The handler that the Node runtime serves in a dispatcher. It answers 202 once an event is stored. */
 export class Front implements Adapter {
-  /** A publish has its publisher's span, and an autoscaler's polls are no part of any trace. */
+  /** A publish has its publisher's span. */
   public readonly tracesOnlyRoutes = true;
   /** Set once the streams exist. It stays ready when NATS goes away, so that publishers get an error that says so. */
   public dispatcher?: Dispatcher;
@@ -32,9 +32,6 @@ export class Front implements Adapter {
       await this.publish((route as HubRoute).hub, event, headers, 0);
       return json(202, { id: event.attributes.id });
     }
-    if (path.startsWith(BACKLOG_PATH)) {
-      return json(200, { backlog: await this.current.backlogOf(path.slice(BACKLOG_PATH.length)) });
-    }
     if (method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);
     const event = parsed.type === undefined ? undefined : eventIn(message, parsed);
     if (event === undefined) {
@@ -50,6 +47,11 @@ export class Front implements Adapter {
 
   public async metrics(): Promise<string> {
     return this.dispatcher?.metrics() ?? '';
+  }
+
+  public measure(path: string): Promise<object> | undefined {
+    if (!path.startsWith(BACKLOG_PATH)) return undefined;
+    return this.current.backlogOf(path.slice(BACKLOG_PATH.length)).then((backlog) => ({ backlog }));
   }
 
   private publish(

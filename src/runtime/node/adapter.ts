@@ -26,6 +26,8 @@ export interface Adapter {
   isHealthy?(probe: Probe): Promise<boolean>;
   /** More metrics, in Prometheus' text format. */
   metrics?(): Promise<string>;
+  /** What an autoscaler reads at a path beside the metrics, as JSON. Gives nothing for any other path. */
+  measure?(path: string): Promise<object> | undefined;
   /** Runs when the last call has ended. */
   stop?(): unknown;
 }

@@ -13,12 +13,13 @@ import { Exchange } from './exchange';
 import type { Handler } from './handler';
 import { log } from './log';
 import { Metrics, METRICS_TYPE } from './metrics';
+import { JSON_TYPE } from './payload';
 import { Refusal } from './refusal';
 import type { Service } from './service';
 import { ServingHosts } from './serving-hosts';
 import { runShutdownWork } from './shutdown';
 import { REPLAY_HOST_HEADER } from '../../contract/auth';
-import { INTERNAL_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
+import { ADMIN_PORT, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
@@ -26,6 +27,10 @@ const IDLE_MS = 120_000;
 const HEAD_MS = 60_000;
 const MAX_HEAD_BYTES = 64 * 1024;
 const STUCK = textAnswer(503, 'calls that are stuck past their timeout keep others out');
+const NO_CALLS = refusalAnswer(new Refusal(403, 'This address serves only health checks and metrics. Call a route.'));
+
+/** Decides what a request to one port is. */
+type Dispatch = (exchange: Exchange) => Answer | Promise<Answer> | Call;
 
 /** Listens on the function's ports and decides what each request is. */
 export class FunctionServer {
@@ -50,16 +55,28 @@ export class FunctionServer {
   }
 
   public async start(): Promise<void> {
-    const { publicHostHeader, routes = [] } = this.config;
-    const serving = publicHostHeader ? new ServingHosts(publicHostHeader.toLowerCase(), routes) : undefined;
-    // The internal port opens last, as it is the one that says the pod is ready.
-    const publicPort = serving
-      ? undefined
-      : await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), ({ headers }) => headers.host ?? '');
-    const port = await this.listen(integerEnv(RuntimeEnv.PORT, INTERNAL_PORT), ({ headers }) =>
-      serving?.publicHostOf(headers),
-    );
-    log.info('Listening', { function: this.config.name, port, publicPort });
+    const { name, publicHostHeader, refusesClusterCalls, routes = [] } = this.config;
+    const port = integerEnv(RuntimeEnv.PORT, INTERNAL_PORT);
+    const internal: Dispatch = (exchange) => this.report(exchange) ?? this.dispatchCall(exchange);
+    const reportsOnly: Dispatch = (exchange) => this.report(exchange) ?? NO_CALLS;
+    const ports: Record<string, number> = {};
+    // `port` opens last, as it is the one that says the pod is ready.
+    if (publicHostHeader) {
+      const hosts = new ServingHosts(publicHostHeader.toLowerCase(), routes);
+      const fromCluster = refusesClusterCalls ? reportsOnly : internal;
+      if (refusesClusterCalls) ports.port = await this.listen(inPod(ADMIN_PORT), internal, '127.0.0.1');
+      ports[refusesClusterCalls ? 'publicPort' : 'port'] = await this.listen(port, (exchange) => {
+        const host = hosts.publicHostOf(exchange.headers);
+        return host === undefined ? fromCluster(exchange) : this.dispatchPublic(exchange, host);
+      });
+    } else {
+      ports.metricsPort = await this.listen(inPod(METRICS_PORT), reportsOnly);
+      ports.publicPort = await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), (exchange) =>
+        this.dispatchPublic(exchange, exchange.headers.host ?? ''),
+      );
+      ports.port = await this.listen(port, internal);
+    }
+    log.info('Listening', { function: name, ...ports });
   }
 
   /** Keeps accepting for `delayMs`, while proxies learn that the pod is going, and then finishes what is running. */
@@ -78,12 +95,15 @@ export class FunctionServer {
     log.info('Stopped');
   }
 
-  /** `publicHostOf` gives the host that a public request asked for, and nothing for an internal request. */
-  private async listen(port: number, publicHostOf: (exchange: Exchange) => string | undefined): Promise<number> {
+  private async listen(
+    port: number,
+    dispatch: Dispatch,
+    host = process.env[RuntimeEnv.HOST] || undefined,
+  ): Promise<number> {
     const onRequest: RequestListener<typeof DirectRequest> = (request, response) => {
       if (!this.connections.accepts(request.socket, response)) return;
       const exchange = new Exchange(request, response, this);
-      const answer = this.dispatch(exchange, publicHostOf(exchange));
+      const answer = answerTo(exchange, dispatch);
       if (answer instanceof Call) answer.start();
       else if (answer instanceof Promise) void answer.then((ready) => exchange.send(ready));
       else void exchange.send(answer);
@@ -105,22 +125,13 @@ export class FunctionServer {
     // With this listener, Node leaves it to the call to ask for the body.
     listener.on('checkContinue', onRequest);
     this.listeners.push(listener);
-    await once(listener.listen({ port, host: process.env[RuntimeEnv.HOST] || undefined }), 'listening');
+    await once(listener.listen({ port, host }), 'listening');
     return (listener.address() as AddressInfo).port;
   }
 
-  private dispatch(exchange: Exchange, publicHost: string | undefined): Answer | Promise<Answer> | Call {
-    try {
-      exchange.checkHead();
-      return publicHost === undefined ? this.dispatchInternal(exchange) : this.dispatchPublic(exchange, publicHost);
-    } catch (error) {
-      if (error instanceof Refusal) return refusalAnswer(error);
-      throw error;
-    }
-  }
-
-  private dispatchInternal(exchange: Exchange): Answer | Promise<Answer> | Call {
-    const { admission, metrics } = this.service;
+  /** Answers health checks and scrapes. */
+  private report(exchange: Exchange): Answer | Promise<Answer> | undefined {
+    const { admission, metrics, handler } = this.service;
     switch (exchange.path) {
       case RuntimePath.LIVE:
         return admission.isStuck ? STUCK : this.askCode('liveness');
@@ -129,7 +140,11 @@ export class FunctionServer {
       case RuntimePath.METRICS:
         return this.withOwnMetrics(metrics.render(admission.slots.taken, admission.budget.usedBytes));
       default:
-        return this.dispatchCall(exchange);
+        if (typeof handler === 'function') return undefined;
+        return handler.measure?.(exchange.path)?.then(
+          (measured) => textAnswer(200, JSON.stringify(measured), JSON_TYPE),
+          (error: Error) => refusalAnswer(error instanceof Refusal ? error : new Refusal(503, error.message)),
+        );
     }
   }
 
@@ -166,4 +181,19 @@ export class FunctionServer {
     if (routed === 'health check') return this.readiness();
     return 'route' in routed ? new Call(this.service, exchange, routed) : routed;
   }
+}
+
+function answerTo(exchange: Exchange, dispatch: Dispatch): ReturnType<Dispatch> {
+  try {
+    exchange.checkHead();
+    return dispatch(exchange);
+  } catch (error) {
+    if (error instanceof Refusal) return refusalAnswer(error);
+    throw error;
+  }
+}
+
+/** A runtime that is told its public port shares a machine with others, so it takes any free port for the rest. */
+function inPod(port: number): number {
+  return process.env[RuntimeEnv.PUBLIC_PORT] ? 0 : port;
 }

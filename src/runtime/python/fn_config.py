@@ -75,6 +75,7 @@ class RuntimeConfig(TypedDict):
     delays: NotRequired[list[str]]
     routes: NotRequired[list[RouteConfig]]
     publicHostHeader: NotRequired[str]
+    refusesClusterCalls: NotRequired[bool]
     recording: NotRequired[RecordingConfig]
     logLevel: NotRequired[str]
 
@@ -94,6 +95,8 @@ class RuntimeEnv:
 
 INTERNAL_PORT = 8080
 PUBLIC_PORT = 8081
+ADMIN_PORT = 8082
+METRICS_PORT = 8083
 CODE_DIR = "/var/cdk8s-fn/code"
 AUTH_DIR = "/var/cdk8s-fn/auth"
 REPLAY_HOST_HEADER = "x-cdk8s-fn-replay-host"

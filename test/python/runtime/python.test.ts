@@ -29,6 +29,8 @@ test('the constants that it copies from the contract are the same', () => {
   expect(JSON.parse(copied)).toEqual({
     INTERNAL_PORT,
     PUBLIC_PORT,
+    ADMIN_PORT: layout.ADMIN_PORT,
+    METRICS_PORT: layout.METRICS_PORT,
     SCHEDULE_SOURCE,
     CODE_DIR,
     CODE_ARCHIVE_FILE,

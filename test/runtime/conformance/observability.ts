@@ -1,7 +1,8 @@
 import { TRACEPARENT } from './publishing';
+import { REPLAY_HOST_HEADER } from '../../../src/contract/auth';
 import { RuntimePath } from '../../../src/contract/pod-layout';
 import { SCHEDULE_SOURCE, TRIGGER_HEADER } from '../../../src/contract/runtime-config';
-import { EVENT_HEADERS } from '../support/client';
+import { Client, EVENT_HEADERS } from '../support/client';
 import { Pod, type Program, usePod } from '../support/pod';
 
 export function logs(program: Program): void {
@@ -117,6 +118,19 @@ export function logs(program: Program): void {
 }
 
 export function metrics(program: Program): void {
+  test('have a port of their own, which takes no call', async () => {
+    const pod = await new Pod(program, { config: { routes: [{ trigger: 'all', path: '/' }] } }).ready();
+    const scraper = new Client((await pod.logged({ message: 'Listening' })).metricsPort);
+    await pod.internal.call();
+    for (const headers of [{}, EVENT_HEADERS, { [REPLAY_HOST_HEADER]: 'a.test' }]) {
+      expect((await scraper.call({ method: 'POST', headers })).status).toBe(403);
+    }
+    const text = await scraper.metric('cdk8s_fn_call_duration_seconds_count{function="probe"} 1');
+    expect(text.match(/^cdk8s_fn_calls_total.*/gm)).toEqual([
+      'cdk8s_fn_calls_total{function="probe",trigger="",code="200"} 1',
+    ]);
+  });
+
   test('count calls by trigger and status, and nothing that a caller chose', async () => {
     const pod = await new Pod(program, { config: { routes: [{ trigger: 'a"\\\n', path: '/users/{id}' }] } }).ready();
     for (const path of ['/users/1', '/users/2', '/unrouted']) await pod.public.call({ path });

@@ -1,7 +1,7 @@
 import { RuntimePath } from '../../../src/contract/pod-layout';
 import { RuntimeEnv } from '../../../src/contract/runtime-config';
 import { EVENT_HEADERS } from '../support/client';
-import { type Program, usePod } from '../support/pod';
+import { Pod, type Program, usePod } from '../support/pod';
 
 const MAPPED = 'shop.example.com';
 const ADDRESS = 'api.shop.svc.cluster.local';
@@ -76,6 +76,21 @@ export function underServing(program: Program): void {
   ])('%s is inside the cluster', async (host) => {
     expect((await call('/', { ...proxied(host), ...EVENT_HEADERS }, 'POST')).status).toBe(202);
     expect((await call(RuntimePath.METRICS, { host })).status).toBe(200);
+  });
+
+  test('with a guarded route, a pod of the cluster gets only health checks and metrics', async () => {
+    const routes = [{ trigger: 'open', host: MAPPED, path: '/' }];
+    const config = { publicHostHeader: 'k-original-host', refusesClusterCalls: true, routes };
+    const guarded = await new Pod(program, { config }).ready();
+    const viaServing = async (path: string, headers: object) =>
+      (await guarded.public.call({ path, method: 'POST', headers: { ...headers } })).status;
+    for (const headers of [proxied(ADDRESS), { ...proxied(ADDRESS), ...EVENT_HEADERS }, { host: '10.244.0.9:8080' }]) {
+      expect(await viaServing('/', headers)).toBe(403);
+      expect(await viaServing(RuntimePath.READY, headers)).toBe(200);
+      expect(await viaServing(RuntimePath.METRICS, headers)).toBe(200);
+    }
+    expect(await viaServing('/', proxied(MAPPED))).toBe(200);
+    expect((await guarded.internal.call()).status).toBe(200);
   });
 
   test("a call from inside may pass on another site's forwarded host", async () => {
