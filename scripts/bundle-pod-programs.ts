@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { types } from 'node:util';
 import { build, Plugin } from 'esbuild';
 import { importsByName, withoutJavaScriptComments, withoutPythonComments } from './canonical-source';
 import {
@@ -11,6 +12,7 @@ import {
   PodProgram,
   RuntimeModule,
 } from '../src/contract/pod-layout';
+import { PATTERNS } from '../src/rules/credential-patterns';
 
 const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 
@@ -33,6 +35,8 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
   for (const file of readdirSync(join(source, python.folder)).filter((name) => name.endsWith('.py'))) {
     write(join(output, python.folder, file), readPython(join(source, python.folder, file)));
   }
+  const patterns = JSON.stringify(PATTERNS, (_, value: unknown) => (types.isRegExp(value) ? String(value) : value));
+  write(join(output, python.folder, 'fn_credentials.json'), patterns);
   write(join(output, NATS_CLIENT.folder, NATS_CLIENT.main), await bundleNatsClient(source));
   await writeAdapters(source, output);
   await writeModules(source, output);

@@ -4,7 +4,7 @@ export const RECORDING_VERSION = 1;
 /** The `message` of a log line that holds a recorded call. */
 export const RECORDING_MESSAGE = 'Recorded a call';
 
-/** Stands for a header's value, or a query parameter's, that was left out. */
+/** Stands for a credential that was left out. */
 export const REDACTED = 'REDACTED';
 
 /** A line of a function's log, written when the response to a sampled call has ended. */
@@ -46,7 +46,7 @@ export interface RecordedMessage {
 
 export interface RecordedRequest extends RecordedMessage {
   readonly method: string;
-  /** The path and query, as they were sent. The host is among the headers. */
+  /** The path and query, as they were sent but for what is `REDACTED`. The host is among the headers. */
   readonly url: string;
   /** The decoded names of the query parameters that are `REDACTED`. Not set if none is. */
   readonly redactedQuery?: readonly string[];
@@ -64,6 +64,8 @@ export interface RecordedResponse extends RecordedMessage {
 export type RecordedBody = ({ readonly text: string } | { readonly base64: string }) & {
   /** In bytes, before any cut. For a request that was refused unread: its Content-Length, or 0. */
   readonly size: number;
-  /** Set if only the start is here, or nothing of a request that was refused unread. */
+  /** Set if only the start is here, or nothing of a body that is compressed or was refused unread. */
   readonly truncated?: true;
+  /** Set if a part is `REDACTED`. It names the fields, and is empty if only the form of a value gave it away. */
+  readonly redactedFields?: readonly string[];
 };

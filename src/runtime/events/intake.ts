@@ -1,6 +1,7 @@
 import { type CloudEvent, createEvent, eventIn, type Message } from './cloud-event';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
 import { DELAY_HEADER, MAX_DELAY_SECONDS, type RouteConfig } from '../../contract/runtime-config';
+import { Redaction } from '../../rules/redaction';
 import { Refusal } from '../node/refusal';
 
 // What a hub on JetStream accepts. The dispatcher and local runs both ask here.
@@ -9,13 +10,19 @@ const HTTP_EVENT_TYPE = 'cdk8s-fn.http';
 /** So that the attributes still fit in the head of a request once a dead letter's are added. */
 const MAX_ATTRIBUTE_BYTES = 8 * 1024;
 
-/** The event that a request to an HTTP trigger becomes. */
+/** The event that a request to an HTTP trigger becomes. It is stored and passed on, so it gets no credential of the URL. */
 export function eventOfRequest(route: RouteConfig, path: string, query: string, message: Message): CloudEvent {
   const { 'content-type': datacontenttype, 'idempotency-key': key } = message.headers;
-  const attributes = { type: HTTP_EVENT_TYPE, source: `/cdk8s-fn/http/${route.trigger}`, subject: path };
+  const redaction = new Redaction({ routes: [route], keepsData: true });
+  const attributes = {
+    type: HTTP_EVENT_TYPE,
+    source: `/cdk8s-fn/http/${route.trigger}`,
+    subject: redaction.ofPath(path),
+    query: redaction.ofQuery(query) || undefined,
+  };
   return (
     (route.events ? eventIn(message) : undefined) ??
-    createEvent({ ...attributes, id: key || undefined, query: query || undefined, datacontenttype }, message.body)
+    createEvent({ ...attributes, id: key || undefined, datacontenttype }, message.body)
   );
 }
 

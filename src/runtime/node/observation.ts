@@ -20,8 +20,8 @@ export class Observation {
     private readonly callId: string,
     private readonly route: RouteConfig | undefined,
   ) {
-    const { recording } = service.config;
-    if (recording) exchange.tap = this.recording = Recording.sample(recording, exchange);
+    const { recording, routes } = service.config;
+    if (recording) exchange.tap = this.recording = Recording.sample(recording, routes, exchange);
   }
 
   public onAdmitted(body: Buffer, passedAuth: boolean): void {

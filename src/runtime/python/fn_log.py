@@ -3,7 +3,9 @@ import threading
 import traceback
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from typing import cast
 
+from fn_credentials import REDACTED
 from fn_output import stderr, stdout
 from fn_redaction import Redaction
 
@@ -11,7 +13,7 @@ _MAX_UNFINISHED_LENGTH = 1024 * 1024
 _MAX_ERROR_FIELD_LENGTH = 256
 _MAX_HINTS = 100
 
-_redaction = Redaction([])
+_redaction = Redaction()
 _given_hints: set[str] = set()
 
 
@@ -19,6 +21,8 @@ class JsonLogger:
     """For the user's code and its calls. It leaves out what is below the function's `logLevel`."""
 
     hidden_levels: tuple[str, ...] = ()
+    failure_levels: tuple[str, ...] = ("error",)
+    """The line of a failure repeats what a client or a server said, so its credentials are redacted."""
     has_style_failure = False
     """Set by a handler style that has logged why its call failed."""
 
@@ -52,6 +56,8 @@ class JsonLogger:
             line = json.dumps({**own, **fields, **own}, default=_describe, allow_nan=False, separators=(",", ":"))
         except (TypeError, ValueError, RecursionError):
             line = json.dumps({**own, "fields": repr(fields)}, separators=(",", ":"))
+        if level in self.failure_levels:
+            line = _redacted_line(line)
         stdout.write(f"{line}\n".encode())
 
     def print(self, level: str, text: str) -> None:
@@ -75,6 +81,7 @@ class RuntimeLogger(JsonLogger):
     """For what the runtime says of itself. It ignores `logLevel`, as `dev` waits for some of these lines."""
 
     hidden_levels = ()
+    failure_levels = ("warn", "error")
 
 
 log = RuntimeLogger()
@@ -95,10 +102,26 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _redacted_line(line: str) -> str:
+    """It starts from the JSON, in which every object has become plain data."""
+    try:
+        return json.dumps(_redacted("", json.loads(line)), separators=(",", ":"))
+    except RecursionError:
+        return _redaction.of_text(line)
+
+
+def _redacted(key: str, value: object) -> object:
+    if isinstance(value, str):
+        return REDACTED if _redaction.covers_all(key) else _redaction.of_text(value)
+    if isinstance(value, dict):
+        return {name: _redacted(name, item) for name, item in cast(dict[str, object], value).items()}
+    return [_redacted("", item) for item in cast(list[object], value)] if isinstance(value, list) else value
+
+
 def _describe(value: object) -> object:
     if isinstance(value, BaseException):
-        stack = "".join(traceback.format_exception(value))
-        return _plain_fields(value) | {"name": type(value).__name__, "message": str(value), "stack": stack}
+        stack = _redaction.of_text("".join(traceback.format_exception(value)))
+        return _plain_fields(value) | {"name": type(value).__name__, "message": _redaction.of_text(str(value)), "stack": stack}
     return str(value)
 
 
@@ -106,10 +129,10 @@ def _plain_fields(error: BaseException) -> dict[str, object]:
     """No objects and no long texts, which is where HTTP clients keep requests and their credentials."""
     fields: dict[str, object] = {}
     for name, value in ({"errno": error.errno} | vars(error) if isinstance(error, OSError) else vars(error)).items():
-        if name.startswith("_") or (name != "code" and _redaction.covers(name.lower())):
+        if name.startswith("_") or (name != "code" and _redaction.covers(name)):
             continue
         if isinstance(value, int):
             fields[name] = value
         elif isinstance(value, str) and len(value) <= _MAX_ERROR_FIELD_LENGTH:
-            fields[name] = _redaction.of_url(value)[0]
+            fields[name] = _redaction.of_url(value)
     return fields

@@ -1,52 +1,97 @@
+"""The twin of src/rules/redaction.ts."""
+
 import re
 from collections.abc import Iterable, Sequence
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
-REDACTED = "REDACTED"
-_CREDENTIAL = re.compile(
-    r"auth(?!or(?!i[sz]))|cookie|token|secret|passw|passphrase|credential|signature|session|jwt|oidc|assertion|^sec-websocket-protocol$"
-    r"|(api|access|private)key|(^|[^a-z])(key|sig|pass|pwd|otp|hmac|csrf|xsrf)($|[^a-z])|^code$"
-)
-# A replay without its idempotency key would repeat what the key is there to prevent.
-_HARMLESS = re.compile(r"^access-control-|-authenticate$|idempotency[-_]key$")
-_HOLDS_URL = re.compile(r"^referer$|location$|-ur[il]$|-original-path$|^(link|refresh)$")
-_PARAMETER = re.compile(r"([?&#])([^=?&#]*)=[^&#]+")
-# The user and password of a URL. A token may stand in the user's place.
-_USER_INFO = re.compile(r"://[^/?#\s]+@")
+from fn_credentials import REDACTED, hide_credentials, looks_random, pattern, suspicions
+
+Found = dict[str, None]
+"""Names, each once and in the order in which they were met."""
 
 
 class Redaction:
-    """Takes credentials out of what is recorded."""
+    """Takes the credentials out of a request, a response or a message."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        """`names` are in lower case."""
+    def __init__(self, names: Sequence[str] = (), routes: Iterable[str] = ()) -> None:
+        """`names` are more names to leave out, in lower case. `routes` are patterns such as `/reset/{token}`."""
         self._names = names
+        patterns = (route.removesuffix("/").split("/") for route in routes)
+        self._patterns = [parts for parts in patterns if any(part.startswith("{") and self.covers(part[1:-1]) for part in parts)]
 
-    def of_url(self, original: str) -> tuple[str, list[str]]:
-        """The URL, and the names of the parameters that it no longer shows."""
-        found: dict[str, None] = {}
+    def covers(self, name: str) -> bool:
+        """Whether a header or a parameter of this name may be a credential."""
+        return name.lower() in self._names or suspicions[name] is not None
 
+    def covers_all(self, name: str) -> bool:
+        """Whether a field is one whatever it holds."""
+        return name.lower() in self._names or suspicions[name] == "sure"
+
+    def covers_field(self, name: str, value: str) -> bool:
+        """In data, a name such as `key` or `code` is too common to decide alone."""
+        return value != "" and (self.covers_all(name) or (self.covers(name) and looks_random(value)))
+
+    def of_text(self, text: str) -> str:
+        if not pattern("worthSearching").search(text):
+            return text
+        shown = self._of_parameters(text, "textParameter", {})
+        return hide_credentials(pattern("oneTimeLink").sub(rf"\1{REDACTED}", shown))
+
+    def of_path(self, path: str) -> str:
+        """A path with no query."""
+        for parts in self._patterns:
+            path = self._of_route(path, parts)
+        return self.of_text(self._of_parameters(path, "urlParameter", {}) if ";" in path else path)
+
+    def of_query(self, query: str, found: Found) -> str:
+        """A query with no `?`, or a form. `found` gets the names of the parameters that it no longer shows."""
+        return hide_credentials(self._of_parameters(f"?{query}", "urlParameter", found))[1:]
+
+    def of_url(self, url: str) -> str:
+        """A whole URL, or a path with its query."""
+        origin, path, mark, query = pattern("urlParts").findall(url)[0]
+        shown = origin + self.of_path(path) + mark + self.of_query(query, {})
+        return pattern("urlUser").sub(rf"\1{REDACTED}", hide_credentials(shown))
+
+    def of_headers(self, pairs: Iterable[tuple[str, str]], found: Found) -> dict[str, str]:
+        """The names are in lower case. `found` gets those of the headers that were changed."""
+        headers: dict[str, str] = {}
+        for name, value in pairs:
+            is_secret = self.covers(name)
+            is_url = pattern("urlHeader").search(name) or "://" in value
+            shown = REDACTED if is_secret else self.of_url(value) if is_url else self.of_text(value)
+            if shown != value:
+                found[name] = None
+            headers[name] = f"{headers[name]}, {shown}" if name in headers and not is_secret else shown
+        return headers
+
+    def _of_parameters(self, text: str, pattern_name: str, found: Found) -> str:
         def replace(parameter: re.Match[str]) -> str:
             name = unquote_plus(parameter[2])
-            if not self.covers(name.lower()):
+            if not self.covers(name) and not self._is_held_in(unquote_plus(parameter[3])):
                 return parameter[0]
             found[name] = None
             return f"{parameter[1]}{parameter[2]}={REDACTED}"
 
-        return _PARAMETER.sub(replace, _USER_INFO.sub(f"://{REDACTED}@", original)), list(found)
+        return pattern(pattern_name).sub(replace, text)
 
-    def of_headers(self, pairs: Iterable[tuple[str, str]]) -> tuple[dict[str, str], list[str]]:
-        """The headers, whose names are in lower case, and the names of those that were changed."""
-        headers: dict[str, str] = {}
-        found: dict[str, None] = {}
-        for name, value in pairs:
-            is_secret = self.covers(name)
-            shown = REDACTED if is_secret else self.of_url(value)[0] if _HOLDS_URL.search(name) or "://" in value else value
-            if shown != value:
-                found[name] = None
-            headers[name] = f"{headers[name]}, {shown}" if name in headers and not is_secret else shown
-        return headers, list(found)
+    def _is_held_in(self, value: str) -> bool:
+        """A parameter may hold a URL, as in `?next=/in?token=x`. One level is enough, and keeps the time linear."""
+        path = value.partition("?")[0]
+        return (
+            hide_credentials(value) != value
+            or pattern("oneTimeLink").search(value) is not None
+            or any(self._of_route(path, parts) != path for parts in self._patterns)
+        )
 
-    def covers(self, name: str) -> bool:
-        """`name` is in lower case."""
-        return name in self._names or bool(_CREDENTIAL.search(name) and not _HARMLESS.search(name))
+    def _of_route(self, path: str, parts: Sequence[str]) -> str:
+        segments = path.split("/")
+        if len(segments) < len(parts):
+            return path
+        for index, part in enumerate(parts):
+            if not part.startswith("{"):
+                if unquote(segments[index]) != unquote(part):
+                    return path
+            elif segments[index] and self.covers(part[1:-1]):
+                segments[index] = REDACTED
+        return "/".join(segments)

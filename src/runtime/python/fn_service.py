@@ -32,4 +32,4 @@ class Service:
             # A function that records nothing does not load it.
             import fn_recording
 
-            self.sample_recording = partial(fn_recording.Recording.sample, config["recording"])
+            self.sample_recording = partial(fn_recording.Recording.sample, config["recording"], config.get("routes", []))

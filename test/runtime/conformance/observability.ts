@@ -79,6 +79,15 @@ export function logs(program: Program): void {
     expect(JSON.stringify(linesOf('failed'))).not.toContain('hush');
   });
 
+  test("an error's message, stack and cause, and a line of the level error, have no credential", async () => {
+    await pod().internal.call({ action: 'fail-with', id: 'leaky', json: 'no postgres://ann:hush@db/shop?sig=hush' });
+    const shown = 'no postgres://REDACTED@db/shop?sig=REDACTED';
+    const { error } = await pod().logged({ callId: 'leaky', message: 'The handler failed' });
+    expect(error).toMatchObject({ message: shown, stack: expect.stringContaining(shown) });
+    expect(linesOf('leaky')[0]).toMatchObject({ message: shown, password: 'REDACTED', tried: [{ url: shown }] });
+    expect(JSON.stringify(linesOf('leaky'))).not.toContain('hush');
+  });
+
   test.each([
     ['nightly', { 'ce-source': `${SCHEDULE_SOURCE}/shop/nightly` }],
     ['on-order', { 'ce-source': `${SCHEDULE_SOURCE}/shop/nightly`, [TRIGGER_HEADER]: 'on-order' }],

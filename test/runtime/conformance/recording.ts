@@ -113,6 +113,58 @@ export function recording(program: Program): void {
     expect([...recorded.response.redactedHeaders!].sort()).toEqual(['location', 'set-cookie']);
   });
 
+  describe('with room for a body', () => {
+    const roomy = usePod(program, {
+      config: {
+        routes: [
+          { trigger: 'reset', path: '/reset/{token}' },
+          { trigger: 'api', path: '/api' },
+          { trigger: 'links', path: '/{code}', exact: true },
+        ],
+        recording: { samplePercent: 100, maxBodyBytes: 1000, redact: ['ssn'] },
+      },
+    });
+    const recordPublic = async (request: Request): Promise<RecordedCall> => {
+      const id = `r${++calls}`;
+      await roomy().public.call({ ...request, id });
+      return (await roomy().logged({ message: RECORDING_MESSAGE, callId: id })).recording;
+    };
+
+    test("leaves out a route's credential, in the path and in a referer", async () => {
+      const { request } = await recordPublic({ action: 'size', path: '/reset/hush/now' });
+      expect(request.url).toBe(`/reset/${REDACTED}/now`);
+      const next = await recordPublic({ action: 'size', path: '/api/7', headers: { referer: 'http://a/reset/hush' } });
+      expect([next.request.url, next.request.redactedHeaders]).toEqual(['/api/7', ['referer']]);
+      expect(next.request.headers.referer).not.toContain('hush');
+    });
+
+    test('leaves credentials out of bodies, both ways, and names the fields', async () => {
+      const json = { user: 'é', password: 'hush', ssn: 'hush' };
+      const { request, response } = await recordPublic({ action: 'data', path: '/api', json });
+      const body = {
+        text: JSON.stringify(json).replaceAll('hush', REDACTED),
+        size: Buffer.byteLength(JSON.stringify(json)),
+        redactedFields: ['password', 'ssn'],
+      };
+      expect([request.body, response.body]).toEqual([body, body]);
+    });
+
+    test('leaves a password out of a form that has a binary file', async () => {
+      const part = (name: string) => `--b\r\ncontent-disposition: form-data; name="${name}"\r\n\r\n`;
+      const form = (password: string) =>
+        Buffer.from(`${part('photo')}\xff\0\r\n${part('password')}${password}\r\n--b--`, 'latin1');
+      const headers = { 'content-type': 'multipart/form-data; boundary=b' };
+      const { request } = await recordPublic({ action: 'size', path: '/api', headers, body: form('hush') });
+      expect(request.body).toMatchObject({ base64: form(REDACTED).toString('base64'), redactedFields: ['password'] });
+    });
+
+    test('keeps only the size of a compressed body', async () => {
+      const json = { status: 200, headers: [['content-encoding', 'br']], body: 'packed' };
+      const { response } = await recordPublic({ action: 'response', path: '/api', json });
+      expect(response.body).toEqual({ text: '', size: 6, truncated: true });
+    });
+  });
+
   test('the handler still gets what is redacted', async () => {
     const { json } = await pod().internal.call({ path: '/?token=a', headers: { authorization: 'b' } });
     expect(json.http).toMatchObject({ query: { token: 'a' }, headers: { authorization: 'b' } });

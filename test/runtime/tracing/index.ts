@@ -31,7 +31,10 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
     modules: ['tracing'],
     config: {
       entry: program.folder === 'node' ? 'traced.cjs' : 'traced.py',
-      routes: [{ trigger: 'api', path: '/users/{id}' }],
+      routes: [
+        { trigger: 'api', path: '/users/{id}' },
+        { trigger: 'reset', path: '/reset/{token}' },
+      ],
       publish: { orders: sink.url('/'), full: sink.url('/status/503') },
       replyType: 'seen',
       ...config,
@@ -48,6 +51,14 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
     ...rest,
   });
   const pod = usePod(program, () => traced({ config: { maxBodyBytes: 1000 } }));
+
+  test("a span has no credential of a path or of an event's source", async () => {
+    await pod().public.call({ id: 'reset', path: '/reset/hush/now;jsessionid=hush' });
+    expect((await collector.ofCall('reset')).attributes['url.path']).toBe('/reset/REDACTED/now;jsessionid=REDACTED');
+    const headers = { ...EVENT_HEADERS, 'ce-source': 'amqp://ann:hush@mq/orders' };
+    await pod().internal.call({ id: 'sourced', headers, json: {} });
+    expect((await collector.ofCall('sourced')).attributes['cloudevents.event_source']).toBe('amqp://REDACTED@mq/orders');
+  });
 
   test('a request is a server span, which the handler can be the child of', async () => {
     const before = Date.now();

@@ -4,6 +4,7 @@ import { firstText, quote, SpanKind, text } from './otlp';
 import { OpenSpan, type SpanStart } from './span';
 import { type RouteConfig, SCHEDULE_SOURCE } from '../../../../contract/runtime-config';
 import type { TracingConfig } from '../../../../contract/tracing';
+import { Redaction } from '../../../../rules/redaction';
 import type { JobEvent } from '../../handler';
 import { derivedId } from '../../ids';
 import { readTrace, type Trace } from '../../trace';
@@ -14,8 +15,9 @@ const MESSAGING_SYSTEM = firstText('messaging.system', 'cloudevents');
 const [HTTP, HTTPS] = ['http', 'https'].map((scheme) => text('url.scheme', scheme));
 
 /** What all calls of one route and method share. It is written once, as it is much of a span. */
-type Operation = Pick<SpanStart, 'quotedName' | 'attributes'>;
+type Operation = Pick<SpanStart, 'quotedName' | 'attributes'> & { readonly redaction: Redaction };
 const operations = new Map<RouteConfig | undefined, Map<string, Operation>>();
+const withNoRoute = new Redaction();
 
 export function createTracer(config: TracingConfig): Tracer {
   const exporter = new Exporter(config);
@@ -42,14 +44,14 @@ export function createTracer(config: TracingConfig): Tracer {
 }
 
 function serving({ callId, request: { method, path, headers }, route, startedAt }: IncomingCall): SpanStart {
-  const { quotedName, attributes } = operationOf(route, METHODS.has(method) ? method : '_OTHER');
+  const { quotedName, attributes, redaction } = operationOf(route, METHODS.has(method) ? method : '_OTHER');
   return {
     quotedName,
     kind: SpanKind.SERVER,
     // The query is left out, as it may hold credentials.
     attributes:
       attributes +
-      text('url.path', path) +
+      text('url.path', redaction.ofPath(path)) +
       (headers['x-forwarded-proto'] === 'https' ? HTTPS : HTTP) +
       text('faas.invocation_id', callId),
     startedAt,
@@ -63,7 +65,9 @@ function operationOf(route: RouteConfig | undefined, method: string): Operation 
   if (operation === undefined) {
     const verb = method === '_OTHER' ? 'HTTP' : method;
     const attributes = [firstText('http.request.method', method), text('http.route', route?.path)].join('');
-    byMethod.set(method, (operation = { quotedName: quote(route ? `${verb} ${route.path}` : verb), attributes }));
+    const quotedName = quote(route ? `${verb} ${route.path}` : verb);
+    const redaction = new Redaction({ routes: route && [route] });
+    byMethod.set(method, (operation = { quotedName, attributes, redaction }));
   }
   return operation;
 }
@@ -91,7 +95,7 @@ function messaging(name: string, type: string, event: EventIds): string {
     text('messaging.operation.type', type) +
     text('messaging.message.id', event.id) +
     text('cloudevents.event_id', event.id) +
-    text('cloudevents.event_source', event.source) +
+    text('cloudevents.event_source', event.source && withNoRoute.ofText(event.source)) +
     text('cloudevents.event_type', event.type)
   );
 }

@@ -3,7 +3,7 @@
 import os
 import random
 import time
-from functools import lru_cache, partial
+from functools import cache, lru_cache
 
 from cdk8s_fn import Event
 from fn_config import SCHEDULE_SOURCE, RouteConfig, TracingConfig
@@ -12,11 +12,12 @@ from fn_exporter import Exporter
 from fn_ids import derived_id
 from fn_memo import Memo
 from fn_otlp import CONSUMER, PRODUCER, SERVER, integer, opening, text
+from fn_redaction import Redaction
 from fn_trace import Trace, read_trace
 
 _METHODS = frozenset(["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"])
 
-_paths = Memo(partial(text, "url.path"))
+_sources = Memo(Redaction().of_text)
 
 # Not the shared generator, which a handler may have seeded.
 _random = random.Random()
@@ -71,9 +72,10 @@ class Tracer:
             span = self.start_processing(call_id, started_at, event, parent)
         else:
             method = request.method if request.method in _METHODS else "_OTHER"
-            common = _serving(method, route["path"] if route else None, headers.get("x-forwarded-proto") == "https")
+            pattern = route["path"] if route else None
+            common = _serving(method, pattern, headers.get("x-forwarded-proto") == "https")
             # The query is left out, as it may hold credentials. A call's id has nothing to escape.
-            fields = f'{common}{_paths[request.path]},{{"key":"faas.invocation_id","value":{{"stringValue":"{call_id}"}}}}'
+            fields = f'{common}{_paths_of(pattern)[request.path]},{{"key":"faas.invocation_id","value":{{"stringValue":"{call_id}"}}}}'
             span = Span(self, SERVER, fields, started_at, parent, None)
         # As a proxy would, for the instrumentation of a web framework.
         headers["traceparent"] = span.traceparent
@@ -91,6 +93,13 @@ class Tracer:
     def start_publish(self, alias: str, event: dict[str, str], parent: Trace | None) -> Span:
         attributes = _messaging("publish", "send", event["id"], event["source"], event["type"]) + text("messaging.destination.name", alias)
         return Span(self, PRODUCER, opening(f"publish {alias}", PRODUCER, attributes), time.monotonic(), parent, None)
+
+
+@cache
+def _paths_of(route: str | None) -> Memo[str]:
+    """The attribute `url.path` of each path of a route, with no credential in it."""
+    redaction = Redaction(routes=[route] if route else ())
+    return Memo(lambda path: text("url.path", redaction.of_path(path)))
 
 
 @lru_cache(maxsize=1024)
@@ -118,6 +127,6 @@ def _messaging(name: str, kind: str, event_id: str | None, source: str | None, e
         + text("messaging.operation.type", kind)
         + text("messaging.message.id", event_id)
         + text("cloudevents.event_id", event_id)
-        + text("cloudevents.event_source", source)
+        + text("cloudevents.event_source", source and _sources[source])
         + text("cloudevents.event_type", event_type)
     )
