@@ -4,6 +4,7 @@ export { ChannelClass, type KafkaChannelOptions, type KafkaTopicOptions } from '
 export { Cluster, type ClusterOptions, type GatewayReference, type LibraryPodOptions } from './core/cluster';
 export { Backoff, type DeliveryOptions } from './core/delivery';
 export type { IJetStream } from './core/event-backend';
+export * from './core/eventing';
 export * from './core/ingress-controller';
 export * from './core/publisher';
 export * from './core/source';

@@ -51,10 +51,11 @@ const PROGRAM = `
     .map(
       (sample) => `{
         const app = new App();
+        Cluster.configure(app, { eventing: Eventing.jetStream() });
         const chart = new Chart(app, 'shop', { namespace: 'shop' });
         const [code, runtime] = [Code.fromInline('exports.handler = () => 1;'), Runtime.NODE_24];
         const [checkout, invoice] = ['checkout', 'invoice'].map((id) => new Function(chart, id, { code, runtime }));
-        const orders = Channel.fromName(chart, 'orders', 'orders') as Channel;
+        const orders = Channel.fromName(chart, 'orders', 'orders', { kind: 'InMemoryChannel' }) as Channel;
         ${sample}
         app.synthYaml();
         console.log('synthesized');

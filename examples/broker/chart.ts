@@ -1,5 +1,5 @@
 import { Chart, ChartProps, Duration } from 'cdk8s';
-import { Broker, BrokerClass, Code, Filter, Function, Runtime, Source, Trigger, Warnings } from 'cdk8s-fn';
+import { Broker, BrokerClass, Code, Filter, Function, Runtime, Source, Trigger } from 'cdk8s-fn';
 import { Construct } from 'constructs';
 
 export class PaymentsChart extends Chart {
@@ -13,12 +13,11 @@ export class PaymentsChart extends Chart {
     const park = new Function(this, 'park', { ...shared, handler: 'park' });
 
     const payments = new Broker(this, 'payments', {
+      // In production, use BrokerClass.kafka() instead.
       brokerClass: BrokerClass.IN_MEMORY,
       delivery: { retries: 3, backoffDelay: Duration.millis(500), deadLetter: park },
     });
     payments.grantPublish(accept, { types: ['payment.requested'] });
-    // In production, use BrokerClass.kafka() instead.
-    Warnings.of(payments).acknowledge('in-memory');
 
     new Trigger(this, 'api', {
       source: Source.http({ host: 'pay.localhost', path: '/payments/{region}', methods: ['POST'] }),

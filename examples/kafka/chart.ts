@@ -1,5 +1,5 @@
 import { Chart, ChartProps } from 'cdk8s';
-import { Code, Function, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
+import { Cluster, Code, Eventing, Function, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
 import { Construct } from 'constructs';
 
 const KAFKA = 'kafka-bootstrap.kafka:9092';
@@ -9,6 +9,7 @@ const GROUP = 'click-counter';
 export class ClicksChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
+    Cluster.configure(this, { eventing: Eventing.KNATIVE });
 
     // Records that find no pod are retried and stay in the lag, which makes KEDA start one.
     const count = new Function(this, 'count', {
@@ -29,6 +30,8 @@ export class ClicksChart extends Chart {
     new Trigger(this, 'on-click', {
       source: Source.kafka({ bootstrapServers: [KAFKA], topics: [TOPIC], consumerGroup: GROUP }),
       target: count,
+      // A click that keeps failing is not counted. To keep it, name a `deadLetter` instead.
+      delivery: { discardFailed: true },
     });
   }
 }

@@ -1,10 +1,11 @@
 import { Chart, ChartProps } from 'cdk8s';
-import { Channel, ChannelClass, Code, Function, JetStream, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
+import { Channel, Cluster, Code, Eventing, Function, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
 import { Construct } from 'constructs';
 
 export class OrdersChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
+    Cluster.configure(this, { eventing: Eventing.jetStream() });
     const runtime = Runtime.NODE_24;
     const code = (name: string): Code => Code.fromAsset(`${__dirname}/functions/${name}.ts`);
 
@@ -17,8 +18,7 @@ export class OrdersChart extends Chart {
     const notify = new Function(this, 'notify', { code: code('notify'), runtime });
     const alert = new Function(this, 'alert', { code: code('alert'), runtime });
 
-    const events = new JetStream(this, 'events');
-    const orders = new Channel(this, 'orders', { channelClass: ChannelClass.jetStream(events) });
+    const orders = new Channel(this, 'orders');
     orders.grantPublish(checkout, { types: ['order.created'] });
 
     new Trigger(this, 'api', {

@@ -1,10 +1,11 @@
 import { Chart, ChartProps } from 'cdk8s';
-import { Code, Function, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
+import { Cluster, Code, Eventing, Function, Runtime, Scaling, Source, Trigger } from 'cdk8s-fn';
 import { Construct } from 'constructs';
 
 export class WatcherChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
+    Cluster.configure(this, { eventing: Eventing.KNATIVE });
 
     const report = new Function(this, 'report', {
       code: Code.fromAsset(`${__dirname}/functions/report.ts`),
@@ -15,6 +16,8 @@ export class WatcherChart extends Chart {
     new Trigger(this, 'on-event', {
       source: Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Event' }], wholeObjects: true }),
       target: report,
+      // An event that `report` fails on is lost. To keep it, put a channel between the two.
+      delivery: { discardFailed: true },
     });
   }
 }

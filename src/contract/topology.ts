@@ -54,6 +54,8 @@ export interface DeliveryTopology {
   readonly backoff?: { readonly policy: 'linear' | 'exponential'; readonly delayMs: number; readonly maxMs?: number };
   readonly timeoutMs?: number;
   readonly deadLetter?: Endpoint;
+  /** Set on JetStream if an event that nothing took is dropped, and not kept as a dead letter. */
+  readonly discardFailed?: boolean;
   /** Set on JetStream: where its events wait. */
   readonly queue?: { readonly name: string; readonly dispatcher: DispatcherRef; readonly maxConcurrency: number };
 }

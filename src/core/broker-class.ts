@@ -1,9 +1,10 @@
-import { ISecret } from 'cdk8s-plus-27';
+import { ISecret, Secret } from 'cdk8s-plus-27';
 import { checkTopic, KafkaTopicOptions } from './channel-class';
 import { Checker } from './checker';
-import { backendOf, EventBackend, IJetStream } from './event-backend';
+import { IJetStream, JetStreamChoice } from './event-backend';
 import { StringMap } from './metadata';
 import { checkOptions } from './options';
+import { refusePlainLogin } from './plaintext';
 import { localName } from './references';
 
 /**
@@ -22,19 +23,24 @@ export interface KafkaBrokerOptions extends KafkaTopicOptions {
    * @default - no authentication and no TLS
    */
   readonly authSecret?: ISecret;
+
+  /**
+   * Whether an `authSecret` of this app may have the protocol `SASL_PLAINTEXT`, as when a service mesh encrypts the
+   * connection.
+   *
+   * @default false
+   */
+  readonly allowPlaintext?: boolean;
 }
 
 interface BrokerImplementation {
   readonly className: string;
   /** The Service, in Knative Eventing's namespace, that takes events for every broker of the class. */
   readonly ingress: string;
-  readonly durable: boolean;
   readonly config?: (check: Checker, namespace: string | undefined) => StringMap;
-  /** Set if it is not Knative's, which then has no use for the rest. */
-  readonly backend?: (check: Checker) => EventBackend | undefined;
 }
 
-const CHANNEL_BASED = { className: 'MTChannelBasedBroker', ingress: 'broker-ingress', durable: false };
+const CHANNEL_BASED = { className: 'MTChannelBasedBroker', ingress: 'broker-ingress' };
 
 /**
  * What runs a broker and keeps its events. The class also decides the broker's address.
@@ -62,11 +68,12 @@ export class BrokerClass {
     return new BrokerClass({
       className: 'Kafka',
       ingress: 'kafka-broker-ingress',
-      durable: true,
       config: (check, namespace) => {
         const { partitions, replicationFactor } = checkTopic(check, checkOptions(check, 'KafkaBrokerOptions', options));
+        const servers = checkBootstrapServers(check, options.bootstrapServers);
+        check.atSynth(() => checkProtocol(check, servers, options));
         return {
-          'bootstrap.servers': checkBootstrapServers(check, options.bootstrapServers).join(','),
+          'bootstrap.servers': servers.join(','),
           'default.topic.partitions': String(partitions),
           'default.topic.replication.factor': String(replicationFactor),
           ...(options.authSecret && {
@@ -80,21 +87,38 @@ export class BrokerClass {
   /**
    * Keeps events on disk, in streams on a NATS server. Needs no Knative.
    *
+   * @param server The server to use. Without one, it is that of the cluster's `eventing`, or else the chart's own.
    * @see /docs/durable-events.md
    */
-  public static jetStream(server: IJetStream): BrokerClass {
-    return new BrokerClass({
-      ...CHANNEL_BASED,
-      backend: (check) => backendOf(check, 'BrokerClass.jetStream()', server),
-    });
+  public static jetStream(server?: IJetStream): BrokerClass {
+    return new BrokerClass(CHANNEL_BASED, { factory: 'BrokerClass.jetStream()', server });
   }
 
   /** @internal */
   public readonly _implementation: BrokerImplementation;
 
-  private constructor(implementation: BrokerImplementation) {
+  private constructor(
+    implementation: BrokerImplementation,
+    private readonly choice?: JetStreamChoice,
+  ) {
     this._implementation = implementation;
   }
+
+  /** @internal */
+  public _jetStream(): JetStreamChoice | undefined {
+    return this.choice;
+  }
+}
+
+/** Synth can read the protocol only from a Secret that the app creates. */
+function checkProtocol(
+  check: Checker,
+  servers: readonly string[],
+  { authSecret, allowPlaintext }: KafkaBrokerOptions,
+): void {
+  if ((authSecret as Partial<Secret> | undefined)?.getStringData?.('protocol') !== 'SASL_PLAINTEXT') return;
+  const cause = '`authSecret` has the protocol SASL_PLAINTEXT';
+  refusePlainLogin(check, { servers, allowPlaintext, cause, fix: 'Use SASL_SSL' });
 }
 
 export function checkBootstrapServers(check: Checker, servers: string[]): readonly string[] {

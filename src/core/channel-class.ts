@@ -1,6 +1,6 @@
 import { Duration } from 'cdk8s';
 import { Checker } from './checker';
-import { backendOf, EventBackend, IJetStream, KafkaDispatcher } from './event-backend';
+import { IJetStream, JetStreamChoice, KafkaDispatcher } from './event-backend';
 import { checkOptions } from './options';
 import { isoDuration } from '../rules/durations';
 
@@ -18,11 +18,9 @@ export interface KafkaTopicOptions {
   readonly partitions?: number;
 
   /**
-   * How many Kafka servers keep each event, from 1 to 32767.
-   *
-   * @default 1
+   * How many Kafka servers keep each event, from 1 to 32767. With 1, the loss of one disk loses events. 3 is usual.
    */
-  readonly replicationFactor?: number;
+  readonly replicationFactor: number;
 }
 
 /**
@@ -51,32 +49,28 @@ export class ChannelClass {
   /**
    * Keeps events in a Kafka topic. Needs Knative's KafkaChannel, 1.18 or later.
    */
-  public static kafka(options: KafkaChannelOptions = {}): ChannelClass {
-    return new ChannelClass(options);
+  public static kafka(options: KafkaChannelOptions): ChannelClass {
+    return new ChannelClass(options ?? {});
   }
 
   /**
    * Keeps events on disk, in streams on a NATS server. Needs no Knative.
    *
+   * @param server The server to use. Without one, it is that of the cluster's `eventing`, or else the chart's own.
    * @see /docs/durable-events.md
    */
-  public static jetStream(server: IJetStream): ChannelClass {
-    return new ChannelClass(undefined, (check) => backendOf(check, 'ChannelClass.jetStream()', server));
+  public static jetStream(server?: IJetStream): ChannelClass {
+    return new ChannelClass(undefined, { factory: 'ChannelClass.jetStream()', server });
   }
 
   private constructor(
     private readonly topic: KafkaChannelOptions | undefined,
-    private readonly findBackend?: (check: Checker) => EventBackend | undefined,
+    private readonly choice?: JetStreamChoice,
   ) {}
 
   /** @internal */
-  public _backend(check: Checker): EventBackend | undefined {
-    return this.findBackend?.(check);
-  }
-
-  /** @internal */
-  public get _durable(): boolean {
-    return this.topic !== undefined;
+  public _jetStream(): JetStreamChoice | undefined {
+    return this.choice;
   }
 
   /** @internal */
@@ -101,8 +95,14 @@ export class ChannelClass {
 }
 
 export function checkTopic(check: Checker, options: KafkaTopicOptions): Required<KafkaTopicOptions> {
+  if (options.replicationFactor === undefined) {
+    check.fail(
+      '`replicationFactor` is missing. It is how many Kafka servers keep each event, and 3 is usual. ' +
+        'To keep a topic that was created without it, set `replicationFactor: 1`.',
+    );
+  }
   return {
     partitions: check.integer('partitions', options.partitions ?? 1, { min: 1 }),
-    replicationFactor: check.integer('replicationFactor', options.replicationFactor ?? 1, { min: 1, max: 32_767 }),
+    replicationFactor: check.integer('replicationFactor', options.replicationFactor, { min: 1, max: 32_767 }),
   };
 }

@@ -4,6 +4,7 @@ import { IConstruct } from 'constructs';
 import { BrokerClass } from './broker-class';
 import { ChannelClass } from './channel-class';
 import { Checker } from './checker';
+import { Eventing } from './eventing';
 import { checkImage, checkPlatforms, checkRepository, NODE_24_IMAGE } from './images';
 import { IngressController } from './ingress-controller';
 import { checkAnnotations, checkLabels, checkSelector } from './metadata';
@@ -157,6 +158,16 @@ export interface ClusterOptions {
   readonly ingressNamespace?: string;
 
   /**
+   * Where events are kept: on JetStream or on Knative.
+   *
+   * It decides for channels, brokers and sequences that have no class. `Source.kafka` and `Source.kubernetes` need
+   * `Eventing.KNATIVE`.
+   *
+   * @default - each of those is an error
+   */
+  readonly eventing?: Eventing;
+
+  /**
    * The namespace that Knative Eventing runs in.
    *
    * @default "knative-eventing"
@@ -166,14 +177,14 @@ export interface ClusterOptions {
   /**
    * The default class of channels and sequences.
    *
-   * @default - the cluster's default channel
+   * @default - what `eventing` chooses
    */
   readonly channelClass?: ChannelClass;
 
   /**
    * The default class of brokers.
    *
-   * @default - the cluster's default class
+   * @default - what `eventing` chooses
    */
   readonly brokerClass?: BrokerClass;
 
@@ -277,9 +288,11 @@ export class Cluster {
     checkAnnotations(check, 'libraryPods.annotations', options.libraryPods?.annotations);
     checkSelector(check, 'libraryPods.nodeSelector', options.libraryPods?.nodeSelector);
     // What is wrong is left out, so that it is reported here alone.
-    const { ingressController, drainDelay, idleTimeout, tracing, ...rest } = options;
+    const { ingressController, drainDelay, idleTimeout, tracing, eventing, ...rest } = options;
+    const eventings = 'Eventing.jetStream() or Eventing.KNATIVE';
     const valid = {
       ...rest,
+      ...(eventing !== undefined && check.implements('eventing', eventing, '_jetStream', eventings) && { eventing }),
       ...(tracing !== undefined && { tracing: checkTracing(check, tracing) }),
       ...(options.platforms && { platforms: checkPlatforms(check, options.platforms) }),
       ...(check.oneOf('ingressController', ingressController, IngressController, 'IngressController') && {

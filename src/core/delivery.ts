@@ -49,9 +49,20 @@ export interface DeliveryOptions {
   /**
    * The target that gets an event once every try has failed.
    *
-   * @default - JetStream keeps the event for `cdk8s-fn dead-letters`, and Knative drops it
+   * On Knative you must set this or `discardFailed`, unless the events come from a class that is `IN_MEMORY`.
+   *
+   * @default - JetStream keeps the event for `cdk8s-fn dead-letters`
    */
   readonly deadLetter?: ITarget;
+
+  /**
+   * Whether to drop an event once every try has failed. With a `deadLetter`, it is dropped only if that fails too.
+   *
+   * A trigger that sets this or `deadLetter` inherits neither from its channel or broker.
+   *
+   * @default false
+   */
+  readonly discardFailed?: boolean;
 
   /**
    * How many events the trigger delivers at once, over all pods. From 1 to 10,000. Only on JetStream.
@@ -68,6 +79,7 @@ export interface DeliveryPolicy {
   readonly delayMs: number;
   readonly timeoutMs?: number;
   readonly deadLetter?: ITarget;
+  readonly discardFailed?: true;
   readonly maxConcurrency?: number;
 }
 
@@ -78,12 +90,15 @@ const STEP = 100;
 /** Checks some options, and lays them field by field over a policy, such as that of a trigger's channel. */
 export function resolveDelivery(check: Checker, own: DeliveryOptions = {}, base = DEFAULT_POLICY): DeliveryPolicy {
   const range = { min: STEP, max: 86_400_000 };
+  // The two options are one choice: what becomes of an event that has failed.
+  const inherited = own.deadLetter === undefined && !own.discardFailed ? base : undefined;
   return {
     retries: check.integer('delivery.retries', own.retries) ?? base.retries,
     backoff: check.oneOf('delivery.backoff', own.backoff, Backoff, 'Backoff') ?? base.backoff,
     delayMs: check.millis('delivery.backoffDelay', own.backoffDelay, range, STEP) ?? base.delayMs,
     timeoutMs: check.millis('delivery.timeout', own.timeout, range, STEP) ?? base.timeoutMs,
-    deadLetter: own.deadLetter ?? base.deadLetter,
+    deadLetter: own.deadLetter ?? inherited?.deadLetter,
+    discardFailed: (own.discardFailed ?? inherited?.discardFailed) || undefined,
     maxConcurrency:
       check.integer('delivery.maxConcurrency', own.maxConcurrency, { min: 1, max: 10_000 }) ?? base.maxConcurrency,
   };

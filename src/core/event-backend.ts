@@ -53,7 +53,7 @@ export interface SequenceHub extends Hub {
   readonly steps: readonly Wiring[];
 }
 
-/** What a class has in place of Knative, which is the default. */
+/** What keeps the events of hubs that are not on Knative. */
 export interface EventBackend {
   createHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub;
   createSequence(scope: Construct, name: string, steps: Steps): SequenceHub;
@@ -73,6 +73,14 @@ export interface IJetStream extends IConstruct {
    * The server's address, for NATS clients of your own.
    */
   readonly url: string;
+}
+
+/** What a class or an `Eventing` holds if it chooses JetStream. */
+export interface JetStreamChoice {
+  /** The call that made it, for messages. */
+  readonly factory: string;
+  /** Not set for the default server. */
+  readonly server?: IJetStream;
 }
 
 /** The backend of something that was given as a `JetStream`, or nothing after reporting that it is none. */

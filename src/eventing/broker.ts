@@ -1,4 +1,5 @@
 import { Construct } from 'constructs';
+import { chooseBackend } from './choose-backend';
 import { EventHub, IEventHub } from './event-hub';
 import { brokerAt, createBroker } from './knative/hubs';
 import { Kind } from '../contract/kinds';
@@ -30,7 +31,7 @@ export interface BrokerAddressOptions {
   /**
    * What runs the broker and keeps its events, such as JetStream or Kafka.
    *
-   * @default - the class given to `Cluster.configure`, or else the cluster's default
+   * @default - the class given to `Cluster.configure`, or else what its `eventing` chooses
    */
   readonly brokerClass?: BrokerClass;
 
@@ -103,9 +104,9 @@ export class Broker extends EventHub implements IBroker {
     this.delivery = props.delivery;
     this._policy = resolveDelivery(check, props.delivery);
     const { brokerClass, url } = resolveAddress(this, props);
-    const backend = brokerClass?._implementation.backend?.(check);
+    const { backend, knativeClass } = chooseBackend(this, brokerClass, BrokerClass.IN_MEMORY);
     if (backend && url !== undefined) check.fail("A broker on JetStream has its dispatcher's address. Remove `url`.");
-    this._hub = backend?.createHub(this, 'Broker', name) ?? createBroker(this, name, brokerClass, url);
+    this._hub = backend?.createHub(this, 'Broker', name) ?? createBroker(this, name, knativeClass, url);
     this.ref = this._hub.ref;
     this._register();
   }
@@ -125,12 +126,12 @@ class ExistingBroker extends EventHub implements IBroker {
     checkNamespace(check, 'namespace', options.namespace);
     this.ref = { ...Kind.BROKER, name, namespace: options.namespace ?? namespaceOf(this) };
     const { brokerClass, url } = resolveAddress(this, options);
-    if (options.brokerClass?._implementation?.backend) {
+    if (options.brokerClass && brokerClass?._jetStream()) {
       check.fail(
         'Broker.fromName() refers to a broker of Knative. One on JetStream takes triggers only in its own app.',
       );
     }
-    this._hub = brokerAt(this, this.ref, brokerClass?._implementation.backend ? undefined : brokerClass, url);
+    this._hub = brokerAt(this, this.ref, brokerClass?._jetStream() ? undefined : brokerClass, url);
     this._register();
   }
 }
@@ -142,8 +143,8 @@ function resolveAddress(
   const check = new Checker(scope);
   if (url !== undefined) checkUrl(check, 'url', url);
   if (brokerClass !== undefined && brokerClass._implementation === undefined) {
-    check.fail('`brokerClass` must be a BrokerClass, such as BrokerClass.IN_MEMORY.');
-    return { url };
+    check.fail('`brokerClass` must be a BrokerClass, such as BrokerClass.jetStream().');
+    return { url, brokerClass: BrokerClass.IN_MEMORY };
   }
   return { url, brokerClass };
 }

@@ -1,4 +1,5 @@
 import { Construct } from 'constructs';
+import { BackendChoice, chooseBackend } from './choose-backend';
 import { EventHub, IEventHub } from './event-hub';
 import { channelAt, createChannel } from './knative/hubs';
 import { Kind } from '../contract/kinds';
@@ -39,7 +40,7 @@ export interface ChannelProps {
   /**
    * What keeps the channel's events, such as JetStream or Kafka.
    *
-   * @default - the class given to `Cluster.configure`, or else the cluster's default
+   * @default - the class given to `Cluster.configure`, or else what its `eventing` chooses
    */
   readonly channelClass?: ChannelClass;
 
@@ -79,13 +80,11 @@ export interface ExistingChannelOptions {
   readonly url?: string;
 }
 
-/** The class to use, or undefined for the cluster's default. */
-export function resolveChannelClass(scope: Construct, given: ChannelClass | undefined): ChannelClass | undefined {
+export function chooseChannelBackend(scope: Construct, given: ChannelClass | undefined): BackendChoice<ChannelClass> {
   const chosen = given ?? clusterOf(scope).channelClass;
-  const expected = 'a ChannelClass, such as ChannelClass.IN_MEMORY';
-  return chosen !== undefined && new Checker(scope).implements('channelClass', chosen, '_template', expected)
-    ? chosen
-    : undefined;
+  const expected = 'a ChannelClass, such as ChannelClass.jetStream()';
+  const isValid = chosen === undefined || new Checker(scope).implements('channelClass', chosen, '_template', expected);
+  return chooseBackend(scope, isValid ? chosen : ChannelClass.IN_MEMORY, ChannelClass.IN_MEMORY);
 }
 
 /**
@@ -95,7 +94,7 @@ export function resolveChannelClass(scope: Construct, given: ChannelClass | unde
  *
  * @see /docs/events.md
  * @example
- * const refunds = new Channel(chart, 'refunds', { channelClass: ChannelClass.kafka({ partitions: 6 }) });
+ * const refunds = new Channel(chart, 'refunds', { channelClass: ChannelClass.jetStream() });
  * refunds.grantPublish(checkout);
  * new Trigger(chart, 'on-refund', { source: Source.channel(refunds), target: invoice });
  */
@@ -119,9 +118,8 @@ export class Channel extends EventHub implements IChannel {
     const name = resolveName(this, props.name);
     this.delivery = props.delivery;
     this._policy = resolveDelivery(check, props.delivery);
-    const channelClass = resolveChannelClass(this, props.channelClass);
-    this._hub =
-      channelClass?._backend(check)?.createHub(this, 'Channel', name) ?? createChannel(this, name, channelClass);
+    const { backend, knativeClass } = chooseChannelBackend(this, props.channelClass);
+    this._hub = backend?.createHub(this, 'Channel', name) ?? createChannel(this, name, knativeClass);
     this.ref = this._hub.ref;
     this._register();
     check.atSynth(
@@ -154,7 +152,8 @@ class ExistingChannel extends EventHub implements IChannel {
     check.matches('kind', kind, /^([A-Z]\w*)?Channel$/, 'a kind of channel, such as "KafkaChannel"');
     if (url !== undefined) checkUrl(check, 'url', url);
     this.ref = { ...Kind.CHANNEL, kind, name, namespace };
-    this._hub = channelAt(this, this.ref, kind === 'KafkaChannel' ? {} : undefined, url);
+    const traits = { kafka: kind === 'KafkaChannel' ? {} : undefined, isInMemory: kind === 'InMemoryChannel' };
+    this._hub = channelAt(this, this.ref, traits, url);
     this._register();
   }
 }

@@ -27,7 +27,7 @@ const COMPARISONS = {
  *
  * @see /docs/events.md
  * @example
- * const bus = Broker.fromName(chart, 'bus', 'default');
+ * const bus = new Broker(chart, 'bus');
  * const filter = Filter.all(Filter.type('order.created'), Filter.exact({ region: 'eu' }));
  * new Trigger(chart, 'on-order', { source: Source.broker(bus, { filter }), target: invoice });
  */

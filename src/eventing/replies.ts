@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { Checker } from '../core/checker';
-import { Receiver, Wiring } from '../core/event-backend';
-import { Flow, keyOf } from '../core/flow';
+import { Receiver } from '../core/event-backend';
+import { Flow } from '../core/flow';
 
 /**
  * Checks that a target replies if, and only if, something waits for that.
@@ -38,19 +38,9 @@ export function checkDeadLetterReply(scope: Construct, deadLetter: Receiver | un
   check.atSynth(() => {
     const replyType = Flow.of(scope).node(deadLetter.endpoint)?.replyType;
     if (!replyType) return;
-    check.warn(
-      'dead-letter-reply',
+    check.fail(
       `The dead letter, the ${deadLetter.description}, replies with "${replyType}". On Kafka that goes on to the ${next}, ` +
         'as if the delivery had succeeded. Use a dead letter with no `replyType`.',
     );
   });
-}
-
-export function checkOwnDeadLetter(check: Checker, { target, deadLetter }: Wiring): void {
-  if (!deadLetter || !target || keyOf(deadLetter.endpoint) !== keyOf(target.endpoint)) return;
-  check.warn(
-    'own-dead-letter',
-    `The ${target.description} is its own dead letter, so what it cannot handle is still lost. ` +
-      'Set `delivery.deadLetter` to another target.',
-  );
 }

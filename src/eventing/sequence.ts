@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { resolveChannelClass } from './channel';
+import { chooseChannelBackend } from './channel';
 import { EventHub } from './event-hub';
 import { createSequence } from './knative/hubs';
 import { checkReplies } from './replies';
@@ -42,7 +42,7 @@ export interface SequenceProps {
   /**
    * What keeps events between the steps. On Knative, a change has no effect on the steps that exist.
    *
-   * @default - the class given to `Cluster.configure`, or else the cluster's default
+   * @default - the class given to `Cluster.configure`, or else what its `eventing` chooses
    */
   readonly channelClass?: ChannelClass;
 
@@ -74,15 +74,13 @@ export class Sequence extends EventHub {
     const check = new Checker(this);
     props = checkOptions(check, 'SequenceProps', props);
     const name = resolveName(this, props.name, MAX_SEQUENCE_NAME_LENGTH);
-    const channelClass = resolveChannelClass(this, props.channelClass);
+    const { backend, knativeClass } = chooseChannelBackend(this, props.channelClass);
     const steps = {
       steps: check.nonEmpty('steps', props.steps, 'function'),
       replyTo: props.replyTo,
       delivery: resolveDelivery(check, props.delivery),
     };
-    this._hub =
-      channelClass?._backend(check)?.createSequence(this, name, steps) ??
-      createSequence(this, name, steps, channelClass);
+    this._hub = backend?.createSequence(this, name, steps) ?? createSequence(this, name, steps, knativeClass);
     this.ref = this._hub.ref;
     this._register();
 

@@ -6,6 +6,7 @@ import { Environment } from './input/variables';
 import { printProject } from './print/files';
 import { Project } from './project';
 import { settleRoutes } from './routing';
+import { limitToOnePod } from './settings/mounts';
 import type { ProjectFiles } from '../scaffold';
 
 export interface ImportOptions {
@@ -44,6 +45,7 @@ export async function importProject(path: string, { name, environment }: ImportO
       `${path} is for ${platforms.join(' and ')}, but defines no function. Name the folder that has the functions too.`,
     );
   }
+  project.functions.forEach(limitToOnePod);
   project.nameTriggers();
   settleRoutes(project);
 

@@ -14,13 +14,12 @@ import { endpointOf } from '../core/destination';
 import { EventBackend, Hub, SequenceHub, Steps, SubscribableHub, Subscription, Wiring } from '../core/event-backend';
 import { Flow } from '../core/flow';
 import { unlessEmpty } from '../core/metadata';
+import { checkPauses } from '../core/pauses';
 import { checkReachable, namespaceOf } from '../core/references';
 import { compareRoutes, toRouteConfig } from '../core/route';
 import { CallType, ITarget } from '../core/target';
 import { toJsonText } from '../core/text';
 import { describeTrigger } from '../core/trigger-object';
-import { checkPauses } from '../eventing/knative/delivery';
-import { checkOwnDeadLetter } from '../eventing/replies';
 
 /** No such API exists. It keeps the `ref` of a hub from being taken for one of Knative's. */
 const HUB_API_VERSION = 'cdk8s-fn/v1';
@@ -158,11 +157,9 @@ export class JetStreamBackend implements EventBackend {
     policy: DeliveryPolicy,
   ): DeliveryTopology {
     const { dispatcher } = this;
-    const check = new Checker(scope);
-    checkPauses(check, policy);
-    checkOwnDeadLetter(check, { target, deadLetter });
-    const { retries, backoff, delayMs, timeoutMs } = policy;
-    const delivery = { retries, backoff: { policy: backoff, delayMs }, timeoutMs };
+    checkPauses(new Checker(scope), policy);
+    const { retries, backoff, delayMs, timeoutMs, discardFailed } = policy;
+    const delivery = { retries, backoff: { policy: backoff, delayMs }, timeoutMs, discardFailed };
     const maxConcurrency = policy.maxConcurrency ?? ('cronJob' in target.address ? DEFAULT_JOBS : DEFAULT_CALLS);
     const addresses = {
       target: target.address,

@@ -9,6 +9,7 @@ import { Checker, show } from '../core/checker';
 import { EventBackend, IJetStream } from '../core/event-backend';
 import { resolveName } from '../core/names';
 import { checkOptions } from '../core/options';
+import { refusePlainLogin } from '../core/plaintext';
 import { localName, namespaceOf } from '../core/references';
 import { INetworkPeer } from '../function/network-peer';
 import { AnyPeer } from '../function/peers';
@@ -111,13 +112,20 @@ export interface JetStreamProps extends JetStreamOptions {
 export interface ExistingJetStreamOptions extends JetStreamOptions {
   /**
    * The server's address, such as `nats://nats.infra:4222`. Separate several with commas. A `tls://` address requires
-   * TLS.
+   * TLS, and `credentials` need one.
    */
   readonly url: string;
+
+  /**
+   * Whether `credentials` may go to a `nats://` address, as when a service mesh encrypts the connection.
+   *
+   * @default false
+   */
+  readonly allowPlaintext?: boolean;
 }
 
 /** Leaves room for the suffixes of its objects, and for the hash in the labels of a StatefulSet's pods. */
-const MAX_NAME_LENGTH = 40;
+export const MAX_NAME_LENGTH = 40;
 const MIN_BYTES = 16 * 1024 * 1024;
 /** The rest is for the server's own files, and for what is written before a dispatcher sees that the store is full. */
 const EVENTS_SHARE = 0.75;
@@ -196,6 +204,10 @@ class ExistingJetStream extends Construct implements IJetStream {
       check.fail(
         `\`url\` is ${show(options.url)}, but must be an address such as "nats://nats.infra:4222" or "tls://nats.example.com".`,
       );
+    } else if (options.credentials !== undefined && !servers.some((server) => server.startsWith('tls:'))) {
+      const cause = '`credentials` is set and `url` does not demand TLS';
+      const fix = 'Write the address with "tls://"';
+      refusePlainLogin(check, { servers, allowPlaintext: options.allowPlaintext, cause, fix });
     }
     const settings = settingsOf(this, options);
     const dispatcher = new Dispatcher(this, { ...settings, servers: () => servers });

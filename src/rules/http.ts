@@ -8,3 +8,8 @@ export const HEADER_NAME = /^[-!#$%&'*+.^_`|~A-Za-z0-9]+$/;
 export function isHost(name: string): boolean {
   return DNS_NAME.test(name.replace(/^\*\./, '')) && !/^[\d.]+$/.test(name);
 }
+
+/** Whether a host, as a URL writes it, is this machine. */
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}

@@ -6,10 +6,13 @@ import { resolveDelivery } from '../core/delivery';
 import { bindDestination } from '../core/destination';
 import { GITOPS_KEEP } from '../core/gitops-keep';
 import { checkOptions } from '../core/options';
+import { refusePlainLogin } from '../core/plaintext';
 import { localName, namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { createTriggerObject } from '../core/trigger-object';
+import { requireKnative } from '../eventing/choose-backend';
 import { bindDelivery } from '../eventing/knative/delivery';
+import { checkFailuresAreKept } from '../eventing/knative/failures';
 import { KAFKA_TOPIC } from '../rules/names';
 
 /**
@@ -77,13 +80,12 @@ export interface KafkaSourceOptions {
   readonly topics: string[];
 
   /**
-   * The consumer group, which holds the offsets.
+   * The consumer group, which holds the offsets. Readers that share a group share its records, so give each
+   * trigger and each cluster a group of its own.
    *
    * Knative cannot change the group of an existing source, and deletes the group when the source is deleted.
-   *
-   * @default - the chart's namespace and the trigger's name, joined by a dot
    */
-  readonly consumerGroup?: string;
+  readonly consumerGroup: string;
 
   /**
    * Whether a new group starts with the oldest record rather than the next one.
@@ -107,7 +109,7 @@ export interface KafkaSourceOptions {
   readonly consumers?: number;
 
   /**
-   * The SASL credentials to sign in with.
+   * The SASL credentials to sign in with. Needs `tls`.
    *
    * @default - no authentication
    */
@@ -122,13 +124,21 @@ export interface KafkaSourceOptions {
    * @default - no encryption
    */
   readonly tls?: KafkaTlsOptions;
+
+  /**
+   * Whether `sasl` may go without `tls`, as when a service mesh encrypts the connection.
+   *
+   * @default false
+   */
+  readonly allowPlaintext?: boolean;
 }
 
 export class KafkaSource implements ISource {
   constructor(private readonly options: KafkaSourceOptions) {}
 
   public bindSource(context: SourceContext): SourceConfig {
-    const { scope, name } = context;
+    const { scope } = context;
+    requireKnative(scope, 'Source.kafka');
     const check = new Checker(scope);
     const options = checkOptions(check, 'KafkaSourceOptions', this.options);
     const sender = { scope, namespace: namespaceOf(scope) };
@@ -137,31 +147,48 @@ export class KafkaSource implements ISource {
     topics.forEach((topic) =>
       check.matches('topics', topic, KAFKA_TOPIC, 'a list of names made of letters, digits, ".", "_" and "-"'),
     );
-    // Knative would make up a random group, and so forget the offsets whenever the source is created again.
-    const consumerGroup =
-      options.consumerGroup ?? (sender.namespace === undefined ? name : `${sender.namespace}.${name}`);
-    check.matches('consumerGroup', consumerGroup, /^[\x21-\x7e]+$/, 'a name in ASCII with no spaces');
+    const servers = checkBootstrapServers(check, options.bootstrapServers);
+    const policy = resolveDelivery(check, context.delivery);
+    const delivery = bindDelivery(sender, policy, {});
+    checkFailuresAreKept(check, policy, { target, deadLetter: delivery.deadLetter });
 
     const object = createTriggerObject(context, {
       // The stored version: every release serves it, and with no conversion webhook in between.
       ...Kind.KAFKA_SOURCE,
       annotations: GITOPS_KEEP,
       spec: {
-        bootstrapServers: [...checkBootstrapServers(check, options.bootstrapServers)],
+        bootstrapServers: [...servers],
         topics: [...topics],
-        consumerGroup,
+        consumerGroup: checkConsumerGroup(context, options.consumerGroup),
         consumers: check.integer('consumers', options.consumers, { min: 0 }),
         initialOffset: options.fromBeginning ? 'earliest' : 'latest',
         ordering: options.ordered === false ? 'unordered' : 'ordered',
         net: renderNet(check, options, sender.namespace),
         sink: target?.spec,
-        delivery: bindDelivery(sender, target, resolveDelivery(check, context.delivery), {}).spec,
+        delivery: delivery.spec,
       },
     });
     // At synth, as a patch may add what is missing.
-    if (options.tls) check.atSynth(() => checkClientIdentity(check, object.toJson().spec.net));
+    if (options.tls ?? options.sasl) {
+      check.atSynth(() => checkNet(check, object.toJson().spec.net, servers, options.allowPlaintext));
+    }
     return { description: 'Source.kafka', supportsDelivery: true };
   }
+}
+
+/** A group that followed the trigger's name would lose its offsets in a rename, and be shared between clusters. */
+function checkConsumerGroup({ scope, name }: SourceContext, group: string | undefined): string | undefined {
+  const check = new Checker(scope);
+  if (group === undefined) {
+    const derived = [namespaceOf(scope), name].filter((part) => part !== undefined).join('.');
+    check.fail(
+      '`consumerGroup` is missing. It holds the offsets, so name one that no other trigger or cluster uses. ' +
+        `To keep the offsets of a source that was applied without it, set \`consumerGroup: '${derived}'\`.`,
+    );
+  } else {
+    check.matches('consumerGroup', group, /^[\x21-\x7e]+$/, 'a name in ASCII with no spaces');
+  }
+  return group;
 }
 
 interface Net {
@@ -169,13 +196,22 @@ interface Net {
   readonly tls?: { readonly enable?: boolean; readonly cert?: object; readonly key?: object };
 }
 
-/** A source has no way to set the `user.skip` that eventing-kafka-broker's security/secret.go asks for. */
-function checkClientIdentity(check: Checker, { sasl, tls }: Net = {}): void {
-  if (!tls?.enable || sasl?.enable || tls.cert || tls.key) return;
-  check.fail(
-    "`tls` has no client certificate and there is no `sasl`, so Knative's Kafka source would never connect. " +
-      'Add `sasl`, or `tls.cert` and `tls.key`.',
-  );
+function checkNet(
+  check: Checker,
+  { sasl, tls }: Net = {},
+  servers: readonly string[],
+  allowPlaintext: boolean | undefined,
+): void {
+  if (sasl?.enable && !tls?.enable) {
+    const fix = "Add `tls: {}`, with a `caCert` if the servers' certificates are not publicly signed";
+    refusePlainLogin(check, { servers, allowPlaintext, cause: '`sasl` is set without `tls`', fix });
+  } else if (tls?.enable && !sasl?.enable && !tls.cert && !tls.key) {
+    // A source has no way to set the `user.skip` that eventing-kafka-broker's security/secret.go asks for.
+    check.fail(
+      "`tls` has no client certificate and there is no `sasl`, so Knative's Kafka source would never connect. " +
+        'Add `sasl`, or `tls.cert` and `tls.key`.',
+    );
+  }
 }
 
 function renderNet(

@@ -10,6 +10,8 @@ import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { createTriggerObject } from '../core/trigger-object';
+import { requireKnative } from '../eventing/choose-backend';
+import { checkHandOver } from '../eventing/knative/failures';
 
 /**
  * A kind of object to watch.
@@ -64,12 +66,15 @@ export interface KubernetesSourceOptions {
   readonly wholeObjects?: boolean;
 }
 
+const DESCRIPTION = 'Source.kubernetes';
+
 export class KubernetesSource implements ISource {
   constructor(private readonly options: KubernetesSourceOptions) {}
 
   public bindSource(context: SourceContext): SourceConfig {
     const { scope, name } = context;
     const check = new Checker(scope);
+    requireKnative(scope, DESCRIPTION);
     const options = checkOptions(check, 'KubernetesSourceOptions', this.options);
     const namespace = namespaceOf(scope);
     const resources = check.nonEmpty('resources', options.resources, 'kind');
@@ -89,6 +94,8 @@ export class KubernetesSource implements ISource {
     const account = createAccount(context, kinds, namespaces);
     // Knative runs this source's pod in the source's own namespace.
     const pods = { namespace, labels: { 'eventing.knative.dev/sourceName': name } };
+    const target = bindDestination({ scope, namespace, pods }, 'target', context.target);
+    checkHandOver(context, DESCRIPTION, target, 'Target a channel, and put the function on a trigger of that channel');
     createTriggerObject(context, {
       ...Kind.API_SERVER_SOURCE,
       spec: {
@@ -102,10 +109,10 @@ export class KubernetesSource implements ISource {
           kind,
           selector: labels && { matchLabels: { ...labels } },
         })),
-        sink: bindDestination({ scope, namespace, pods }, 'target', context.target)?.spec,
+        sink: target?.spec,
       },
     });
-    return { description: 'Source.kubernetes' };
+    return { description: DESCRIPTION, supportsDelivery: true };
   }
 }
 

@@ -4,11 +4,13 @@ import { Endpoint } from '../contract/topology';
 import { Checker } from '../core/checker';
 import { resolveDelivery } from '../core/delivery';
 import { bindDestination } from '../core/destination';
+import { Wiring } from '../core/event-backend';
 import { namespaceOf } from '../core/references';
 import { SourceConfig, SourceContext } from '../core/source';
 import { ITarget } from '../core/target';
 import { describeTrigger } from '../core/trigger-object';
 import { bindDelivery } from '../eventing/knative/delivery';
+import { checkFailuresAreKept } from '../eventing/knative/failures';
 
 /**
  * A trigger's target and `delivery`, as the `spec` of a Knative source takes them.
@@ -32,10 +34,15 @@ interface KnownTarget extends ITarget {
   _endpoint?(scope: IConstruct): Endpoint;
 }
 
+/** The triggers whose own source has called `bindKnativeSink`, and what that bound. */
+const knativeSinks = new WeakMap<IConstruct, Wiring>();
+
 export function bindKnativeSink({ scope, target, delivery }: SourceContext): KnativeSink {
   const sender = { scope, namespace: namespaceOf(scope) };
   const sink = bindDestination(sender, 'target', target);
-  return { sink: sink?.spec, delivery: bindDelivery(sender, sink, resolveDelivery(new Checker(scope), delivery)).spec };
+  const { spec, deadLetter } = bindDelivery(sender, resolveDelivery(new Checker(scope), delivery));
+  knativeSinks.set(scope, { target: sink, deadLetter });
+  return { sink: sink?.spec, delivery: spec };
 }
 
 /** Says what a trigger with a user's own source is, from what it was given and the objects that the source made. */
@@ -44,6 +51,8 @@ export function describeOwnSource(context: SourceContext, { description, support
   const endpointOf = (known: KnownTarget | undefined, role: string): Endpoint =>
     known?._endpoint?.(scope) ?? { kind: 'Target', name: `${name}-${role}`, namespace: namespaceOf(scope) };
   const policy = supportsDelivery ? resolveDelivery(new Checker(scope), context.delivery) : undefined;
+  const wiring = knativeSinks.get(scope);
+  if (policy && wiring) checkFailuresAreKept(new Checker(scope), policy, wiring);
   const objects = scope.node.findAll().filter(ApiObject.isApiObject);
   describeTrigger(context, () => ({
     source: description,

@@ -8,6 +8,9 @@ import { checkOptions } from '../core/options';
 import { namespaceOf } from '../core/references';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { createTriggerObject } from '../core/trigger-object';
+import { checkHandOver } from '../eventing/knative/failures';
+
+const DESCRIPTION = 'Source.ping';
 
 export class PingSource implements ISource {
   constructor(
@@ -22,15 +25,17 @@ export class PingSource implements ISource {
     const data = payloadOf(check, options);
     // Under exactly "application/json", Knative refuses any JSON but an object.
     const contentType = data?.startsWith('{') ? 'application/json' : 'application/json; charset=utf-8';
+    const target = bindDestination({ scope, namespace: namespaceOf(scope) }, 'target', context.target);
+    checkHandOver(context, DESCRIPTION, target, 'Use Source.schedule, or target a channel');
     createTriggerObject(context, {
       ...Kind.PING_SOURCE,
       spec: {
         schedule: checkCron(check, 'schedule', this.schedule, { seconds: true, macros: true }),
         timezone: timeZoneOf(check, options),
         ...(data !== undefined && { contentType, data }),
-        sink: bindDestination({ scope, namespace: namespaceOf(scope) }, 'target', context.target)?.spec,
+        sink: target?.spec,
       },
     });
-    return { description: 'Source.ping' };
+    return { description: DESCRIPTION, supportsDelivery: true };
   }
 }

@@ -144,7 +144,7 @@ function callerJob(
   event: string,
 ): object {
   const check = new Checker(scope);
-  for (const option of (['backoff', 'backoffDelay', 'deadLetter', 'maxConcurrency'] as const).filter(
+  for (const option of (['backoff', 'backoffDelay', 'deadLetter', 'discardFailed', 'maxConcurrency'] as const).filter(
     (key) => delivery[key] !== undefined,
   )) {
     check.fail(

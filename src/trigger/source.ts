@@ -93,7 +93,7 @@ export class Source {
   }
 
   /**
-   * Calls the target for each record of some Kafka topics. Needs Knative's KafkaSource.
+   * Calls the target for each record of some Kafka topics. Needs `Eventing.KNATIVE`, and Knative's KafkaSource.
    */
   public static kafka(options: KafkaSourceOptions): ISource {
     return new KafkaSource(options ?? {});
@@ -109,7 +109,7 @@ export class Source {
   }
 
   /**
-   * Calls the target when a Kubernetes object is created, changed or deleted. Needs Knative Eventing.
+   * Calls the target when a Kubernetes object is created, changed or deleted. Needs `Eventing.KNATIVE`.
    *
    * The ApiServerSource gets only the permissions that it needs to watch those objects.
    */

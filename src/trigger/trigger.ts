@@ -28,6 +28,7 @@ export interface TriggerProps {
    * The retries and the dead letter for a call that fails.
    *
    * Channel, broker, NATS and Kafka sources take it. `Source.schedule` takes only `retries` and `timeout`.
+   * `Source.ping` and `Source.kubernetes` take only `discardFailed`.
    *
    * @default - that of the channel or broker, and otherwise those of `DeliveryOptions`
    */

@@ -1,8 +1,9 @@
 import { Cron } from 'cdk8s';
 import { ISource, Source, Trigger } from '../../src';
-import { errorsOf, fn, synth } from '../support/synth';
+import { DISCARD, errorsOf, fn, synth } from '../support/synth';
 
-const on = (source: ISource) => (chart: any) => new Trigger(chart, 't', { source, target: fn(chart) });
+const on = (source: ISource, delivery?: object) => (chart: any) =>
+  new Trigger(chart, 't', { source, target: fn(chart), delivery });
 
 test.each([
   '0 2 * * *',
@@ -42,8 +43,8 @@ test.each([
 });
 
 test('a ping has its seconds first', () => {
-  expect(synth(on(Source.ping('*/10 0 23 * * *'))).one('PingSource').spec.schedule).toBe('*/10 0 23 * * *');
-  expect(errorsOf(on(Source.ping('0 0 0 30 2 *')))).toEqual([expect.stringContaining('never fire')]);
+  expect(synth(on(Source.ping('*/10 0 23 * * *'), DISCARD)).one('PingSource').spec.schedule).toBe('*/10 0 23 * * *');
+  expect(errorsOf(on(Source.ping('0 0 0 30 2 *'), DISCARD))).toEqual([expect.stringContaining('never fire')]);
 });
 
 test.each([

@@ -1,13 +1,13 @@
 import { Duration } from 'cdk8s';
 import { Backoff, Channel, ChannelClass, DeliveryOptions, Source, Target, Trigger } from '../../src';
-import { Define, fn, refuses, synth } from '../support/synth';
+import { Define, DISCARD, fn, refuses, synth } from '../support/synth';
 
 const delivering =
   (delivery?: DeliveryOptions, defaults?: DeliveryOptions): Define =>
   (chart) => {
     const channel = new Channel(chart, 'orders', {
-      channelClass: ChannelClass.kafka({ partitions: 6 }),
-      delivery: defaults,
+      channelClass: ChannelClass.kafka({ partitions: 6, replicationFactor: 3 }),
+      delivery: { ...DISCARD, ...defaults },
     });
     new Trigger(chart, 't', { source: Source.channel(channel), target: fn(chart), delivery });
   };
@@ -52,19 +52,6 @@ test('warns when the pauses add up to a day', () => {
   expect(warningsAt(2000)).toEqual([expect.stringContaining('more than ten years')]);
   expect(warningsAt(415, Backoff.LINEAR)).toEqual([]);
   expect(warningsAt(416, Backoff.LINEAR)).toHaveLength(1);
-});
-
-test('warns about a function that is its own dead letter', () => {
-  expect(
-    synth((chart) => {
-      const target = fn(chart);
-      new Trigger(chart, 't', {
-        source: Source.channel(Channel.fromName(chart, 'c', 'c')),
-        target,
-        delivery: { deadLetter: target },
-      });
-    }).warningIds,
-  ).toEqual(['own-dead-letter']);
 });
 
 refuses({

@@ -1,10 +1,10 @@
 import { Chart } from 'cdk8s';
 import fc from 'fast-check';
-import { Broker, BrokerClass, Channel, Filter, Sequence, Source, Trigger, Warnings } from '../../src';
-import { Define, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
+import { Broker, BrokerClass, Channel, ChannelClass, Filter, Sequence, Source, Trigger, Warnings } from '../../src';
+import { Define, DISCARD, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const broker = (chart: Chart) => Broker.fromName(chart, 'bus', 'bus', { brokerClass: BrokerClass.IN_MEMORY });
-const channel = (chart: Chart, name: string) => Channel.fromName(chart, name, name);
+const channel = (chart: Chart, name: string) => new Channel(chart, name, { channelClass: ChannelClass.IN_MEMORY });
 
 const replying =
   (filter: Filter | undefined, allowLoop?: boolean): Define =>
@@ -109,10 +109,13 @@ test('finds a loop in a random graph of replies exactly when there is one', () =
 
 test('a chain of 3,000 channels needs no deep stack', () => {
   const { all } = synth((chart) => {
-    const channels = Array.from({ length: 3001 }, (_, index) => channel(chart, `c${index}`));
+    const channels = Array.from({ length: 3001 }, (_, index) => Channel.fromName(chart, `c${index}`, `c${index}`));
     channels
       .slice(1)
-      .forEach((target, index) => new Trigger(chart, `t${index}`, { source: Source.channel(channels[index]), target }));
+      .forEach(
+        (target, index) =>
+          new Trigger(chart, `t${index}`, { source: Source.channel(channels[index]), target, delivery: DISCARD }),
+      );
   });
   expect(all('Subscription')).toHaveLength(3000);
 });
@@ -132,7 +135,7 @@ refuses({
       const steps = [fn(chart, 'a', { replyType: 'a' }), fn(chart, 'b', { replyType: 'b' })];
       new Trigger(chart, 't', {
         source: Source.channel(orders),
-        target: new Sequence(chart, 'seq', { steps, replyTo: orders }),
+        target: new Sequence(chart, 'seq', { steps, replyTo: orders, delivery: DISCARD }),
       });
     },
     /step 2 of the sequence "seq"/,

@@ -1,7 +1,7 @@
 import { Chart, JsonPatch } from 'cdk8s';
 import { Code, HandlerStyle, Runtime, Scaling, Source, Trigger } from '../../src';
 import { expandVariables } from '../../src/topology';
-import { Define, envOf, fn, folderWith, job, synth } from '../support/synth';
+import { Define, DISCARD, envOf, fn, folderWith, job, synth } from '../support/synth';
 
 const TEXT = 'Hello ${name}, $$ $${x} $(HOME) $$$ \\${y} $';
 
@@ -36,7 +36,7 @@ test('code, runtimes, configuration and payloads come through as they are', () =
     });
     new Trigger(chart, 'call', { source: Source.schedule('@daily', { payload: TEXT }), target });
     new Trigger(chart, 'run', { source: Source.schedule('@daily', { payload: TEXT }), target: script });
-    new Trigger(chart, 'ping', { source: Source.ping('@daily', { payload: TEXT }), target });
+    new Trigger(chart, 'ping', { source: Source.ping('@daily', { payload: TEXT }), target, delivery: DISCARD });
   });
   expect(built).toEqual(objects);
   const [caller] = one('CronJob').spec.jobTemplate.spec.template.spec.containers;

@@ -17,7 +17,7 @@ import {
 import { Shape } from '../../src/core/shape';
 import { STRUCTS } from '../../src/core/structs.generated';
 import { attempt, ROOT } from '../support/run';
-import { Define, errorsOf, fn, folderWith, refuses, synth } from '../support/synth';
+import { Define, DISCARD, errorsOf, fn, folderWith, refuses, synth } from '../support/synth';
 
 // Each of these is a type error, which an app run by tsx never sees.
 const loose = (value: object): any => value;
@@ -25,7 +25,7 @@ const on =
   (source: any, more = {}): Define =>
   (chart) =>
     new Trigger(chart, 't', { source, target: fn(chart), ...more });
-const KAFKA = { bootstrapServers: ['kafka:9092'], topics: ['t'] };
+const KAFKA = { bootstrapServers: ['kafka:9092'], topics: ['t'], consumerGroup: 'g' };
 
 test('the table of options has what jsii found in the interfaces', () => {
   const { types } = JSON.parse(readFileSync(join(ROOT, '.jsii'), 'utf8'));
@@ -69,13 +69,13 @@ test('an unknown prop of a construct is a warning, as wrappers pass their own al
   expect(synth((chart) => fn(chart, 'fn', loose({ environment: {}, unset: undefined }))).warnings).toEqual([
     expect.stringMatching(/FunctionProps has no `environment`. Did you mean `env`\?.*'unknown-prop'/),
   ]);
-  expect(synth(on(Source.ping('@daily'), { filter: {} })).warnings).toEqual([
+  expect(synth(on(Source.schedule('@daily'), { filter: {} })).warnings).toEqual([
     expect.stringContaining('It has allowLoop, delivery,'),
   ]);
 });
 
 test("Knative's spelling of delivery is refused, with ours", () => {
-  expect(errorsOf(on(Source.kafka(KAFKA), { delivery: { retry: 5, deadLetterSink: {} } }))).toEqual([
+  expect(errorsOf(on(Source.kafka(KAFKA), { delivery: { ...DISCARD, retry: 5, deadLetterSink: {} } }))).toEqual([
     '[app/t] DeliveryOptions has no `retry`. Did you mean `retries`?',
     '[app/t] DeliveryOptions has no `deadLetterSink`. Did you mean `deadLetter`?',
   ]);
@@ -93,15 +93,18 @@ refuses({
     /Did you mean `timeZone`/,
   ],
   "a schedule's option on a ping": [
-    on(Source.ping('@daily', loose({ overlap: 'Allow' }))),
+    on(Source.ping('@daily', loose({ overlap: 'Allow' })), { delivery: DISCARD }),
     /TimerOptions has no `overlap`/,
   ],
   'a typo deep in a list': [
-    on(Source.kubernetes({ resources: [loose({ apiVersion: 'v1', kind: 'Pod', selector: {} })] })),
+    on(Source.kubernetes({ resources: [loose({ apiVersion: 'v1', kind: 'Pod', selector: {} })] }), {
+      delivery: DISCARD,
+    }),
     /WatchedResource has no `selector`/,
   ],
   'a filter on a channel': [
-    (chart, app) => on(loose(Source).channel(Channel.fromName(chart, 'c', 'c'), { filter: {} }))(chart, app),
+    (chart, app) =>
+      on(loose(Source).channel(Channel.fromName(chart, 'c', 'c'), { filter: {} }), { delivery: DISCARD })(chart, app),
     /use a Broker/,
   ],
   'labels in place of a selection': [
@@ -123,11 +126,12 @@ refuses({
     /Did you mean `port`/,
   ],
   'an option of a Service': [
-    on(Source.ping('@daily'), { target: Target.fromService('s', loose({ ns: 'a' })) }),
+    on(Source.schedule('@daily'), { target: Target.fromService('s', loose({ ns: 'a' })) }),
     /has no `ns`/,
   ],
   'an option of a class': [
-    (chart) => new Channel(chart, 'c', { channelClass: ChannelClass.kafka(loose({ numPartitions: 3 })) }),
+    (chart) =>
+      new Channel(chart, 'c', { channelClass: ChannelClass.kafka(loose({ replicationFactor: 3, numPartitions: 3 })) }),
     /has no `numPartitions`/,
   ],
   'an option of a cluster': [

@@ -1,5 +1,5 @@
 import { Broker, BrokerClass, Channel, Scaling, Sequence, Source, Trigger } from '../../src';
-import { fn, job, synth } from '../support/synth';
+import { DISCARD, fn, job, synth } from '../support/synth';
 
 // An upgrade never renames an object or changes a selector. Lines may be added here, and none may change.
 test('objects have the names and selectors that were released', () => {
@@ -7,21 +7,26 @@ test('objects have the names and selectors that were released', () => {
     const target = fn(chart, 'Api', { scaling: Scaling.autoscaled({ min: 2 }), allowFrom: [] });
     const knative = fn(chart, 'x'.repeat(60), { scaling: Scaling.knative() });
     fn(chart, 'worker', { scaling: Scaling.keda({ scalers: [{ type: 'kafka', metadata: {} }] }) });
-    new Sequence(chart, 'y'.repeat(40), { steps: [job(chart)] });
+    new Sequence(chart, 'y'.repeat(40), { steps: [job(chart)], delivery: DISCARD });
     const resources = ['Pod', 'Node'].map((kind) => ({ apiVersion: 'v1', kind }));
     const sources = {
       ingress: Source.http({ host: 'a.test' }),
       route: Source.http({ host: 'b.test', gateway: { name: 'edge' } }),
       cron: Source.schedule('@daily'),
+    };
+    const knativeSources = {
       ping: Source.ping('@daily'),
       sub: Source.channel(new Channel(chart, 'orders')),
       other: Source.channel(Channel.fromName(chart, 'theirs', 'a.b', { kind: 'KafkaChannel' })),
       visitor: Source.broker(Broker.fromName(chart, 'shared', 'default', { namespace: 'events' })),
       filtered: Source.broker(new Broker(chart, 'bus', { brokerClass: BrokerClass.IN_MEMORY })),
-      kafka: Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['t'] }),
+      kafka: Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['t'], consumerGroup: 'g' }),
       watch: Source.kubernetes({ resources, namespaces: ['ns', 'far'] }),
     };
     Object.entries(sources).forEach(([id, source]) => new Trigger(chart, id, { source, target }));
+    Object.entries(knativeSources).forEach(
+      ([id, source]) => new Trigger(chart, id, { source, target, delivery: DISCARD }),
+    );
     new Trigger(chart, 'mapped', { source: Source.http({ host: 'c.test' }), target: knative });
   });
 

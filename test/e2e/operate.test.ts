@@ -172,6 +172,7 @@ describe('side by side', () => {
           new Trigger(chart, 'on', {
             source: Source.channel(Channel.fromName(chart, 'c', 'c')),
             target: job(chart, 'script', script),
+            delivery: { discardFailed: true },
           }),
         { namespace },
       );

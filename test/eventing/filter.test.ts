@@ -1,6 +1,6 @@
 import { Broker, Filter, Source, Trigger } from '../../src';
 import { sqlFilter } from '../../src/eventing/cesql';
-import { Define, fn, refuses, synth } from '../support/synth';
+import { Define, DISCARD, fn, refuses, synth } from '../support/synth';
 
 const filtered =
   (filter?: Filter): Define =>
@@ -8,6 +8,7 @@ const filtered =
     new Trigger(chart, 't', {
       source: Source.broker(Broker.fromName(chart, 'b', 'bus'), { filter }),
       target: fn(chart),
+      delivery: DISCARD,
     });
 
 test('is a list of entries with one dialect each, and never the old `filter`', () => {
@@ -74,6 +75,7 @@ refuses({
       new Trigger(chart, 't', {
         source: Source.broker(Broker.fromName(chart, 'b', 'bus'), Filter.type('a') as any),
         target: fn(chart),
+        delivery: DISCARD,
       });
     },
     /takes its filter as an option/,

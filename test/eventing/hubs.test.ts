@@ -1,16 +1,16 @@
 import { Chart, Duration } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
 import { Broker, BrokerClass, Channel, ChannelClass, Cluster, IEventHub, Sequence, Source, Trigger } from '../../src';
-import { fn, IMAGE, job, refuses, synth } from '../support/synth';
+import { DISCARD, fn, IMAGE, job, refuses, synth } from '../support/synth';
 
-const KAFKA = { bootstrapServers: ['kafka:9092'] };
+const KAFKA = { bootstrapServers: ['kafka:9092'], replicationFactor: 3 };
 
 describe('Channel', () => {
   test.each([
     [undefined, undefined, true],
-    [ChannelClass.IN_MEMORY, { apiVersion: 'messaging.knative.dev/v1', kind: 'InMemoryChannel' }, true],
+    [ChannelClass.IN_MEMORY, { apiVersion: 'messaging.knative.dev/v1', kind: 'InMemoryChannel' }, false],
     [
-      ChannelClass.kafka({ partitions: 6, retention: Duration.days(365) }),
+      ChannelClass.kafka({ partitions: 6, replicationFactor: 1, retention: Duration.days(365) }),
       {
         apiVersion: 'messaging.knative.dev/v1',
         kind: 'KafkaChannel',
@@ -18,7 +18,7 @@ describe('Channel', () => {
       },
       false,
     ],
-  ])('has the template of its class, and warns unless that is durable (%#)', (channelClass, channelTemplate, warns) => {
+  ])('has the template of its class, and warns if that is not known (%#)', (channelClass, channelTemplate, warns) => {
     const { one, warningIds } = synth((chart) => new Channel(chart, 'orders', { channelClass }));
     expect(one('Channel').spec).toEqual({ channelTemplate });
     expect(warningIds.includes('in-memory')).toBe(warns);
@@ -27,9 +27,13 @@ describe('Channel', () => {
   test("takes the cluster's class, and is content with a subscriber in another chart", () => {
     expect(
       synth((chart, app) => {
-        Cluster.configure(app, { channelClass: ChannelClass.kafka({ partitions: 6 }) });
+        Cluster.configure(app, { channelClass: ChannelClass.kafka({ partitions: 6, replicationFactor: 3 }) });
         const other = new Chart(app, 'other', { namespace: 'other' });
-        new Trigger(other, 't', { source: Source.channel(new Channel(chart, 'orders')), target: fn(other) });
+        new Trigger(other, 't', {
+          source: Source.channel(new Channel(chart, 'orders')),
+          target: fn(other),
+          delivery: DISCARD,
+        });
       }).warnings,
     ).toEqual([]);
   });
@@ -93,7 +97,7 @@ describe('grantPublish', () => {
     ],
     [
       'http://hub-kn-sequence-0-kn-channel.ns.svc.cluster.local',
-      (chart) => new Sequence(chart, 'hub', { steps: [fn(chart, 'step')] }),
+      (chart) => new Sequence(chart, 'hub', { steps: [fn(chart, 'step')], delivery: DISCARD }),
     ],
   ])("gives the address %s under the construct's id", (url, hub) => {
     expect(synth((chart) => hub(chart).grantPublish(fn(chart))).config().publish).toEqual({ hub: url });
@@ -142,7 +146,7 @@ describe('grantPublish', () => {
       /must be an event type/,
     ],
     'a server with no port': [
-      (chart) => new Broker(chart, 'b', { brokerClass: BrokerClass.kafka({ bootstrapServers: ['kafka'] }) }),
+      (chart) => new Broker(chart, 'b', { brokerClass: BrokerClass.kafka({ ...KAFKA, bootstrapServers: ['kafka'] }) }),
       /kafka.example.com:9092/,
     ],
   });
@@ -155,8 +159,8 @@ describe('Sequence', () => {
         new Sequence(chart, 'steps', {
           steps: [fn(chart, 'a', { replyType: 'a' }), fn(chart, 'b', IMAGE)],
           replyTo: job(chart),
-          delivery: { retries: 2 },
-          channelClass: ChannelClass.kafka(),
+          delivery: { ...DISCARD, retries: 2 },
+          channelClass: ChannelClass.kafka({ replicationFactor: 3 }),
         }),
     );
     const delivery = { retry: 2, backoffPolicy: 'exponential', backoffDelay: 'PT0.2S' };
@@ -172,14 +176,14 @@ describe('Sequence', () => {
   });
 
   test("has a name short enough for the Service of each step's channel", () => {
-    const { one } = synth((chart) => new Sequence(chart, 'x'.repeat(60), { steps: [fn(chart)] }));
+    const { one } = synth((chart) => new Sequence(chart, 'x'.repeat(60), { steps: [fn(chart)], delivery: DISCARD }));
     expect(`${one('Sequence').metadata.name}-kn-sequence-999-kn-channel`.length).toBeLessThanOrEqual(63);
   });
 
   refuses({
     'no steps': [(chart) => new Sequence(chart, 's', { steps: [] }), /at least one function/],
     'a step that never replies': [
-      (chart) => new Sequence(chart, 's', { steps: [fn(chart, 'a'), fn(chart, 'b')] }),
+      (chart) => new Sequence(chart, 's', { steps: [fn(chart, 'a'), fn(chart, 'b')], delivery: DISCARD }),
       /"a" never replies.*reach the function "b"/,
     ],
   });

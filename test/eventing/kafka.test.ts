@@ -14,17 +14,18 @@ import {
   Source,
   Trigger,
 } from '../../src';
-import { Define, fn, refuses, synth } from '../support/synth';
+import { Define, DISCARD, errorsOf, fn, refuses, synth } from '../support/synth';
 
 const bootstrapServers = ['kafka:9092'];
-const KAFKA = BrokerClass.kafka({ bootstrapServers });
-const kafkaIds = (define: Define) => synth(define).warningIds.filter((id) => id !== 'in-memory');
+const TOPIC = { replicationFactor: 3 };
+const KAFKA = BrokerClass.kafka({ ...TOPIC, bootstrapServers });
+const kafkaIds = (define: Define) => synth(define).warningIds;
 const key = (scope: Construct) => ({ secret: Secret.fromSecretName(scope, 'kafka', 'kafka'), key: 'k' });
 const feed = (scope: Construct, options: Partial<KafkaSourceOptions>, delivery?: DeliveryOptions) =>
   new Trigger(scope, 'feed', {
-    source: Source.kafka({ bootstrapServers, topics: ['a'], ...options }),
+    source: Source.kafka({ bootstrapServers, topics: ['a'], consumerGroup: 'g', ...options }),
     target: fn(scope),
-    delivery,
+    delivery: { ...DISCARD, ...delivery },
   });
 
 describe('a source', () => {
@@ -62,21 +63,21 @@ describe('retries', () => {
     (channelClass: ChannelClass, delivery?: DeliveryOptions): Define =>
     (chart) =>
       new Trigger(chart, 'on', {
-        source: Source.channel(new Channel(chart, 'hub', { channelClass })),
+        source: Source.channel(new Channel(chart, 'hub', { channelClass, delivery: DISCARD })),
         target: fn(chart),
         delivery,
       });
 
   test('warn of the time for which they block a channel of one partition', () => {
-    expect(synth(subscribed(ChannelClass.kafka())).warnings).toEqual([
+    expect(synth(subscribed(ChannelClass.kafka(TOPIC))).warnings).toEqual([
       expect.stringMatching(/holds up all later ones for about 7 min.*'blocked-channel'/s),
     ]);
-    const channelClass = ChannelClass.kafka();
-    expect(kafkaIds((chart) => new Sequence(chart, 'hub', { steps: [fn(chart)], channelClass }))).toEqual([
-      'blocked-channel',
-    ]);
-    expect(kafkaIds(subscribed(ChannelClass.kafka(), { retries: 7 }))).toEqual([]);
-    expect(kafkaIds(subscribed(ChannelClass.kafka({ partitions: 2 })))).toEqual([]);
+    const channelClass = ChannelClass.kafka(TOPIC);
+    expect(
+      kafkaIds((chart) => new Sequence(chart, 'hub', { steps: [fn(chart)], channelClass, delivery: DISCARD })),
+    ).toEqual(['blocked-channel']);
+    expect(kafkaIds(subscribed(ChannelClass.kafka(TOPIC), { retries: 7 }))).toEqual([]);
+    expect(kafkaIds(subscribed(ChannelClass.kafka({ ...TOPIC, partitions: 2 })))).toEqual([]);
     expect(kafkaIds(subscribed(ChannelClass.IN_MEMORY))).toEqual([]);
   });
 
@@ -85,7 +86,7 @@ describe('retries', () => {
     { retries: 2, backoffDelay: Duration.hours(8), backoff: Backoff.LINEAR },
   ])('add up to a day on Kafka and not elsewhere: %#', (delivery) => {
     expect(kafkaIds(subscribed(ChannelClass.IN_MEMORY, delivery))).toEqual([]);
-    expect(kafkaIds(subscribed(ChannelClass.kafka(), delivery))).toEqual(['long-backoff']);
+    expect(kafkaIds(subscribed(ChannelClass.kafka(TOPIC), delivery))).toEqual(['long-backoff']);
     expect(kafkaIds((chart) => feed(chart, {}, delivery))).toEqual(['long-backoff']);
   });
 });
@@ -97,6 +98,7 @@ describe("a broker's filter", () => {
       new Trigger(chart, 'on', {
         source: Source.broker(Broker.fromName(chart, 'bus', 'bus', { brokerClass }), { filter }),
         target: fn(chart),
+        delivery: DISCARD,
       });
   const specOf = (filter: Filter, brokerClass?: BrokerClass) =>
     synth(filtered(filter, brokerClass)).one('Trigger').spec.filters[0];
@@ -114,11 +116,14 @@ describe("a broker's filter", () => {
     });
   });
 
-  test('warns of text that is not ASCII, on Kafka only', () => {
-    expect(kafkaIds(filtered(Filter.exact({ city: 'Zürich' }), KAFKA))).toEqual(['non-ascii-filter']);
-    expect(kafkaIds(filtered(Filter.sql("city = '東京'"), KAFKA))).toEqual(['non-ascii-filter']);
-    expect(kafkaIds(filtered(Filter.exact({ city: 'New York' }), KAFKA))).toEqual([]);
-    expect(kafkaIds(filtered(Filter.exact({ city: 'Zürich' }), BrokerClass.CHANNEL_BASED))).toEqual([]);
+  refuses({
+    'text that is not ASCII': [filtered(Filter.exact({ city: 'Zürich' }), KAFKA), /"ü", which a Kafka broker never/],
+    'SQL that is not ASCII': [filtered(Filter.sql("city = '東京'"), KAFKA), /Filter on an attribute that is ASCII/],
+  });
+
+  test('may have any ASCII on Kafka, and any text elsewhere', () => {
+    expect(specOf(Filter.exact({ city: 'New York' }), KAFKA)).toEqual({ exact: { city: 'New York' } });
+    expect(specOf(Filter.exact({ city: 'Zürich' }), BrokerClass.CHANNEL_BASED)).toEqual({ exact: { city: 'Zürich' } });
   });
 });
 
@@ -133,29 +138,43 @@ describe('a dead letter that replies', () => {
         delivery: deliveryOf(chart, replyType),
       });
 
-  test('is a warning behind a Kafka broker', () => {
-    expect(kafkaIds(behindBroker(KAFKA, 'parked'))).toEqual(['dead-letter-reply']);
-    expect(kafkaIds(behindBroker(KAFKA))).toEqual([]);
-    expect(kafkaIds(behindBroker(BrokerClass.IN_MEMORY, 'parked'))).toEqual([]);
+  const channelClass = ChannelClass.kafka({ ...TOPIC, partitions: 2 });
+  const parts = (scope: Construct, goesOn: boolean) => ({
+    target: fn(scope, 'fn', { replyType: goesOn ? 'done' : undefined }),
+    replyTo: goesOn ? fn(scope, 'next') : undefined,
+    delivery: deliveryOf(scope, 'parked'),
   });
+  const onChannel =
+    (goesOn: boolean): Define =>
+    (chart) =>
+      new Trigger(chart, 'on', {
+        source: Source.channel(new Channel(chart, 'hub', { channelClass })),
+        ...parts(chart, goesOn),
+      });
+  const inSequence =
+    (goesOn: boolean): Define =>
+    (chart) => {
+      const { target, ...rest } = parts(chart, goesOn);
+      new Sequence(chart, 'hub', { steps: [target], channelClass, ...rest });
+    };
 
   test.each([
-    [true, ['dead-letter-reply']],
-    [false, []],
-  ])('is a warning on a Kafka channel if replies go on: %s', (goesOn, ids) => {
-    const channelClass = ChannelClass.kafka({ partitions: 2 });
-    const parts = (scope: Construct) => ({
-      target: fn(scope, 'fn', { replyType: goesOn ? 'done' : undefined }),
-      replyTo: goesOn ? fn(scope, 'next') : undefined,
-      delivery: deliveryOf(scope, 'parked'),
-    });
-    const source = (scope: Construct) => Source.channel(new Channel(scope, 'hub', { channelClass }));
-    expect(kafkaIds((chart) => new Trigger(chart, 'on', { source: source(chart), ...parts(chart) }))).toEqual(ids);
-    expect(
-      kafkaIds((chart) => {
-        const { target, ...rest } = parts(chart);
-        new Sequence(chart, 'hub', { steps: [target], channelClass, ...rest });
-      }),
-    ).toEqual(ids);
+    ['a Kafka broker', behindBroker(KAFKA, 'parked'), 'broker "bus"'],
+    ['a Kafka channel whose replies go on', onChannel(true), 'function "next"'],
+    ['a Kafka sequence whose replies go on', inSequence(true), 'function "next"'],
+  ])('is refused behind %s', (_, define, next) => {
+    expect(errorsOf(define)).toEqual([
+      expect.stringContaining(`goes on to the ${next}, as if the delivery had succeeded`),
+    ]);
+  });
+
+  test('is allowed where its reply is not passed on', () => {
+    const defines = [
+      behindBroker(KAFKA),
+      behindBroker(BrokerClass.IN_MEMORY, 'parked'),
+      onChannel(false),
+      inSequence(false),
+    ];
+    expect(defines.map(kafkaIds)).toEqual([[], [], [], []]);
   });
 });

@@ -1,5 +1,5 @@
 import { Code, FunctionProps, HandlerStyle, Runtime, Sequence } from '../../src';
-import { Define, errorsOf, fn, folderWith, IMAGE, refuses, synth } from '../support/synth';
+import { Define, DISCARD, errorsOf, fn, folderWith, IMAGE, refuses, synth } from '../support/synth';
 
 const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, JS_FUNCTION, KNATIVE_FUNC } = HandlerStyle;
 const PYTHON = Runtime.PYTHON_3_13;
@@ -67,7 +67,7 @@ test('func may reply with an event of its own, so it needs no `replyType` in a s
   const steps =
     (handlerStyle: HandlerStyle): Define =>
     (chart) =>
-      new Sequence(chart, 'steps', { steps: [fn(chart, 'a', { handlerStyle }), fn(chart, 'b')] });
+      new Sequence(chart, 'steps', { steps: [fn(chart, 'a', { handlerStyle }), fn(chart, 'b')], delivery: DISCARD });
   expect(synth(steps(KNATIVE_FUNC)).all('Sequence')).toHaveLength(1);
   expect(errorsOf(steps(KUBELESS))).toEqual([expect.stringContaining('never replies')]);
 });

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { Chart, Duration } from 'cdk8s';
 import { Channel, Code, Runtime, Source, Trigger } from '../../src';
-import { envOf, folderWith, job, refuses, synth } from '../support/synth';
+import { DISCARD, envOf, folderWith, job, refuses, synth } from '../support/synth';
 
 const shell = Runtime.shell({ image: 'busybox:1.37' });
 
@@ -37,8 +37,8 @@ test("under a schedule it is the CronJob's own Job, in its own namespace, with r
 test('under event sources it is one JobSink, which sees later grants', () => {
   const { one, all } = synth((chart) => {
     const target = job(chart);
-    new Trigger(chart, 'a', { source: Source.channel(Channel.fromName(chart, 'in', 'in')), target });
-    new Trigger(chart, 'b', { source: Source.ping('@daily'), target });
+    new Trigger(chart, 'a', { source: Source.channel(Channel.fromName(chart, 'in', 'in')), target, delivery: DISCARD });
+    new Trigger(chart, 'b', { source: Source.ping('@daily'), target, delivery: DISCARD });
     Channel.fromName(chart, 'out', 'out').grantPublish(target);
   });
   expect(one('Subscription').spec.subscriber.ref).toEqual({

@@ -70,27 +70,24 @@ test('one pod with a single-node claim is stopped before its successor starts', 
   expect(warnings).toEqual([]);
 });
 
-test.each([
-  [[kplus.PersistentVolumeAccessMode.READ_WRITE_ONCE], ['single-node-volume']],
-  [[kplus.PersistentVolumeAccessMode.READ_WRITE_MANY], []],
-  [
-    [kplus.PersistentVolumeAccessMode.READ_WRITE_ONCE, kplus.PersistentVolumeAccessMode.READ_ONLY_MANY],
-    ['single-node-volume'],
-  ],
-])('several pods on a %j claim give the warnings %j', (accessModes, ids) => {
-  const define = mounting((chart) => ({
-    '/data': Mount.claim(new kplus.PersistentVolumeClaim(chart, 'claim', { accessModes })),
-  }));
-  expect(synth(define).warningIds).toEqual(ids);
-});
+describe('several pods on a claim', () => {
+  const { READ_WRITE_ONCE, READ_WRITE_MANY, READ_ONLY_MANY } = kplus.PersistentVolumeAccessMode;
+  const claiming = (...accessModes: kplus.PersistentVolumeAccessMode[]) =>
+    mounting((chart) => ({ '/data': Mount.claim(new kplus.PersistentVolumeClaim(chart, 'claim', { accessModes })) }));
+  const ONE_NODE = /Up to 10 pods mount the claim .* would never start.*Scaling.fixed\(1\).*shared: true/;
 
-test('an imported claim is flagged until it is said to be shared', () => {
-  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart)) }))).warningIds).toEqual([
-    'single-node-volume',
-  ]);
-  expect(synth(mounting((chart) => ({ '/data': Mount.claim(imported(chart), { shared: true }) }))).warningIds).toEqual(
-    [],
-  );
+  refuses({
+    'one that a single node mounts': [claiming(READ_WRITE_ONCE), ONE_NODE],
+    'one that several nodes may only read': [claiming(READ_WRITE_ONCE, READ_ONLY_MANY), ONE_NODE],
+    'an imported one': [mounting((chart) => ({ '/data': Mount.claim(imported(chart)) })), ONE_NODE],
+  });
+
+  test.each([
+    ['is ReadWriteMany', claiming(READ_WRITE_MANY)],
+    ['is said to be shared', mounting((chart) => ({ '/data': Mount.claim(imported(chart), { shared: true }) }))],
+  ])('roll out side by side if it %s', (_, define) => {
+    expect(synth(define).one('Deployment').spec.strategy.type).toBe('RollingUpdate');
+  });
 });
 
 refuses({
@@ -106,7 +103,7 @@ refuses({
   ],
   'a Secret by name': [mounting(() => ({ '/a': Mount.secret('db' as any) })), /Secret.fromSecretName/],
   'a subPath that leaves': [
-    mounting((chart) => ({ '/a': Mount.claim(imported(chart), { subPath: 'a/../..' }) })),
+    mounting((chart) => ({ '/a': Mount.claim(imported(chart), { subPath: 'a/../..', shared: true }) })),
     /relative path with no ".."/,
   ],
 });

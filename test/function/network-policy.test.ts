@@ -1,7 +1,7 @@
 import { Chart } from 'cdk8s';
 import { Channel, Cluster, NetworkPeer, Scaling, Source, Trigger } from '../../src';
 import { networkOf } from '../support/network';
-import { fn, IMAGE, job, refuses, synth } from '../support/synth';
+import { DISCARD, fn, IMAGE, job, refuses, synth } from '../support/synth';
 
 const tcp = (port: number) => [{ port, protocol: 'TCP' }];
 const inNamespace = (name: string) => ({
@@ -25,11 +25,12 @@ test('allowFrom opens the internal port to peers and triggers, and only the publ
     new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target });
     target.allowFrom(fn(new Chart(app, 'far', { namespace: 'far' }), 'peer'), NetworkPeer.cidr('203.0.113.0/24'));
     new Trigger(chart, 'tick', { source: Source.schedule('@daily'), target });
-    new Trigger(chart, 'ping', { source: Source.ping('@daily'), target });
-    new Trigger(chart, 'sub', { source: Source.channel(Channel.fromName(chart, 'c', 'c')), target });
+    new Trigger(chart, 'ping', { source: Source.ping('@daily'), target, delivery: DISCARD });
+    new Trigger(chart, 'sub', { source: Source.channel(Channel.fromName(chart, 'c', 'c')), target, delivery: DISCARD });
     new Trigger(chart, 'watch', {
       source: Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Pod' }] }),
       target,
+      delivery: DISCARD,
     });
   });
   const expected = [

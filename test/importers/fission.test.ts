@@ -81,10 +81,10 @@ describe('a specs folder', () => {
       delivery: { retry: 4 },
       sink: { ref: { name: 'get-user' } },
     });
-    expect(app.one('Subscription').spec).toMatchObject({
-      channel: { name: 'jobs' },
-      subscriber: { ref: { name: 'get-user-next' } },
-    });
+    // The channel stays on JetStream, beside the two sources that need Knative.
+    expect(app.queues).toMatchObject([
+      { hub: '/cdk8s-fn/Channel/shop/jobs', target: { url: 'http://get-user-next.shop.svc.cluster.local' } },
+    ]);
     expect(app.one('ApiServerSource').spec).toMatchObject({
       mode: 'Resource',
       resources: [{ apiVersion: 'batch/v1', kind: 'Job', selector: { matchLabels: { tier: 'night' } } }],
@@ -272,12 +272,9 @@ test('each namespace gets a chart', async () => {
 });
 
 test.each([
-  [
-    'nats://nats.default:4222',
-    [{ source: { stream: 'input', subjects: ['input.created'] }, delivery: { retries: 3 } }],
-  ],
-  ['nats://me:hunter2@nats.default', undefined],
-])('a trigger on the JetStream at %s is read by Source.nats if it can be', async (natsServer, queues) => {
+  ['nats://nats.default:4222', { source: { stream: 'input', subjects: ['input.created'] }, delivery: { retries: 3 } }],
+  ['nats://me:hunter2@nats.default', { hub: '/cdk8s-fn/Channel/shop/input-created' }],
+])('a trigger on the JetStream at %s is read by Source.nats if it can be', async (natsServer, queue) => {
   const trigger = JSON.stringify({
     apiVersion: 'fission.io/v1',
     kind: 'MessageQueueTrigger',
@@ -290,8 +287,6 @@ test.each([
       metadata: { natsServer, stream: 'input', consumer: 'old', account: '$G' },
     },
   });
-  const { all } = (await importFiles({ ...FISSION, 'specs/nats.yaml': trigger }, 'specs')).synth();
-  const variables = all('Deployment').flatMap(({ spec }) => spec.template.spec.containers[0].env ?? []);
-  const config = variables.find(({ name }) => name === 'CDK8S_FN_DISPATCHER');
-  expect({ queues: config && JSON.parse(config.value).queues }).toMatchObject({ queues });
+  const { queues } = (await importFiles({ ...FISSION, 'specs/nats.yaml': trigger }, 'specs')).synth();
+  expect(queues.filter(({ name }) => name === 'on-input')).toMatchObject([queue]);
 });

@@ -53,7 +53,7 @@ test('a func.yaml', async () => {
     annotations: {
       owner: 'mail',
       'autoscaling.knative.dev/min-scale': '1',
-      'autoscaling.knative.dev/max-scale': '8',
+      'autoscaling.knative.dev/max-scale': '1',
       'autoscaling.knative.dev/target': '20',
       'autoscaling.knative.dev/target-utilization-percentage': '80',
     },
@@ -65,6 +65,7 @@ test('a func.yaml', async () => {
   });
   expect(imported.notes).toEqual(
     matching(
+      /^guess func.yaml:\d+ The claim "outbox" may be ReadWriteOnce, so at most one pod runs/,
       /^guess func.yaml:5 The host follows/,
       /^supply func.yaml:12 STAGE is not set/,
       /^supply func.yaml:16 SMTP_URL looks like a credential/,

@@ -67,10 +67,12 @@ describe('a stack', () => {
       { host: 'faas.example.com', http: { paths: [{ path: '/function/greet', pathType: 'Prefix' }] } },
     ]);
     expect(app.one('CronJob').spec.schedule).toBe('*/5 * * * *');
-    expect(app.one('Subscription').spec).toMatchObject({
-      channel: { name: 'orders-created' },
-      subscriber: { ref: { name: 'greet' } },
-    });
+    expect(app.queues).toMatchObject([
+      {
+        hub: expect.stringMatching(/Channel.*\/orders-created$/),
+        target: { url: expect.stringMatching(/^http:..greet\./) },
+      },
+    ]);
   });
 
   test('all else is reported', () => {
@@ -219,14 +221,9 @@ test('routes are reported when the gateway gives them no host', async () => {
   expect(imported.notes).toContainEqual(expect.stringMatching(/^guess stack.yml:3 Each route with `anyHost` is open/));
 });
 
-test('each topic gets one subscription, and they share a report', async () => {
+test('each topic gets one queue, and they share a report', async () => {
   const imported = await importFiles({ 'stack.yml': stack('image: fn', 'annotations: { topic: "a.b, c, a_b" }') });
-  expect(
-    imported
-      .synth()
-      .all('Subscription')
-      .map(({ spec }) => spec.channel.name),
-  ).toEqual(['a-b', 'c']);
+  expect(imported.synth().queues.map(({ hub }) => hub.split('/').at(-1))).toEqual(['a-b', 'c']);
   expect(imported.notes.slice(2)).toEqual(matching(/No connector feeds the channel "a-b" or "c"/));
 });
 

@@ -4,7 +4,8 @@ import { importFiles, matching, mountsOf, secretOf } from './support';
 test('a script becomes a job, which a channel starts in place of its bucket', async () => {
   const imported = await importFiles(OSCAR);
   const app = imported.synth();
-  const pod = app.one('JobSink', 'resize').spec.job.spec.template.spec;
+  const job = app.one('CronJob', 'resize-events-job').spec.jobTemplate.spec;
+  const pod = job.template.spec;
   expect(imported.text('functions/resize/resize.sh')).toBe(OSCAR['resize.sh'].replaceAll('\r', ''));
   expect(pod.imagePullSecrets).toEqual([{ name: 'registry' }]);
   expect(pod.containers[0]).toMatchObject({
@@ -21,12 +22,11 @@ test('a script becomes a job, which a channel starts in place of its bucket', as
     '/cache': { persistentVolumeClaim: { claimName: 'resize' } },
     '/tmp/output': { emptyDir: {} },
   });
-  expect(app.one('JobSink').spec.job.spec.backoffLimit).toBe(0);
+  expect(job.backoffLimit).toBe(0);
   expect(app.one('PersistentVolumeClaim', 'resize').spec.resources.requests.storage).toBe('2Gi');
-  expect(app.one('Subscription').spec).toMatchObject({
-    channel: { name: 'images-in' },
-    subscriber: { ref: { kind: 'JobSink' } },
-  });
+  expect(app.queues).toMatchObject([
+    { hub: expect.stringMatching(/\/images-in$/), target: { cronJob: 'resize-events-job' } },
+  ]);
   expect(imported.notes).toEqual(
     matching(
       /^guess fdl.yaml:4 .*user 1000/,
@@ -75,5 +75,5 @@ test('a missing script gets a placeholder that fails', async () => {
   expect(imported.notes).toContainEqual(
     expect.stringMatching(/^supply fdl.yaml:6 The script "resize.sh" was not found/),
   );
-  expect(imported.synth().all('JobSink')).toHaveLength(1);
+  expect(imported.synth().queues).toMatchObject([{ target: { cronJob: 'resize-events-job' } }]);
 });

@@ -52,8 +52,15 @@ export async function importPath(path: string, environment: Record<string, strin
     everything: [JSON.stringify(result.reports), ...[...result.files.keys()].map(text)].join('\n'),
     synth({ env = {}, installed = {} }: { env?: Record<string, string>; installed?: Files } = {}) {
       const charts = Object.entries<typeof Chart>(evaluate(main, env));
-      const app = inFolder(write(installed), () => synth((_, root) => charts.map(([id, type]) => new type(root, id))));
-      return { ...app, env: (name: string) => envOf(app.container(name)) };
+      const app = inFolder(write(installed), () =>
+        synth((_, root) => charts.map(([id, type]) => new type(root, id)), { noEventing: true }),
+      );
+      const queues = app
+        .all('Deployment')
+        .flatMap(
+          ({ spec }) => JSON.parse(envOf(spec.template.spec.containers[0]).CDK8S_FN_DISPATCHER ?? '{}').queues ?? [],
+        );
+      return { ...app, queues, env: (name: string) => envOf(app.container(name)) };
     },
   };
 }

@@ -25,7 +25,10 @@ test('whatever its functions, topics and Secrets are called, an imported stack s
   await fc.assert(
     fc.asyncProperty(fc.dictionary(name, definition, { minKeys: 2, maxKeys: 8 }), async (functions) => {
       const imported = await importFiles({ 'stack.yml': stackOf(functions) });
-      expect(imported.synth().all('Deployment')).toHaveLength(Object.keys(functions).length);
+      const deployments = imported.synth().all('Deployment');
+      expect(deployments.filter(({ metadata }) => metadata.labels['cdk8s-fn/function'])).toHaveLength(
+        Object.keys(functions).length,
+      );
     }),
     { seed: 1, numRuns: 25, examples: [[{ report: { image: 'a:1' }, 'report-http': { image: 'a:1' } } as never]] },
   );

@@ -15,7 +15,7 @@ import {
   Trigger,
   TriggerProps,
 } from '../../src';
-import { envOf, fn, job, refuses, synth } from '../support/synth';
+import { DISCARD, envOf, fn, job, refuses, synth } from '../support/synth';
 
 const durable = (chart: Chart, props?: JetStreamProps) =>
   new Channel(chart, 'orders', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events', props)) });
@@ -175,8 +175,8 @@ refuses({
     existing('nats://me:hunter2@nats'),
     /^(?!.*hunter2).*Put it in `credentials`/,
   ],
-  'a class with no server': [
-    (chart) => new Channel(chart, 'c', { channelClass: ChannelClass.jetStream(undefined as any) }),
+  'a name in place of a server': [
+    (chart) => new Channel(chart, 'c', { channelClass: ChannelClass.jetStream('events' as any) }),
     /given a JetStream/,
   ],
   'no concurrency': [(chart) => on(chart, { delivery: { maxConcurrency: 0 } }), /maxConcurrency` is 0/],
@@ -185,7 +185,7 @@ refuses({
       new Trigger(chart, 't', {
         source: Source.channel(new Channel(chart, 'c')),
         target: fn(chart),
-        delivery: { maxConcurrency: 1 },
+        delivery: { ...DISCARD, maxConcurrency: 1 },
       }),
     /Knative cannot keep to/,
   ],

@@ -14,8 +14,9 @@ import { folderWith } from '../support/synth';
 const appOf = (body: string) => `
   const { App, Chart, Duration } = require('cdk8s');
   const { EnvValue, Secret } = require('cdk8s-plus-27');
-  const { Channel, Code, Function, Runtime, Source, Trigger, Warnings } = require('cdk8s-fn');
+  const { Channel, Cluster, Code, Eventing, Function, Runtime, Source, Trigger, Warnings } = require('cdk8s-fn');
   const app = new App();
+  Cluster.configure(app, { eventing: Eventing.KNATIVE });
   const chart = new Chart(app, 'app');
   const runtime = Runtime.NODE_24;
   const fn = (id, code, props) => new Function(chart, id, { code: Code.fromInline('exports.handler = ' + code), runtime, ...props });
@@ -56,7 +57,7 @@ describe('a running app', () => {
     const delivery = { retries: 1, backoffDelay: Duration.millis(100), deadLetter };
     new Trigger(chart, 'on-order', { source: Source.channel(orders), target: fn('fails', "() => { throw new Error('no'); }"), delivery });
     new Trigger(chart, 'nightly', { source: Source.schedule('0 2 1 1 *'), target: greet });
-    new Trigger(chart, 'clicks', { source: Source.kafka({ bootstrapServers: ['k:9092'], topics: ['t'], consumerGroup: 'g' }), target: greet });`;
+    new Trigger(chart, 'clicks', { source: Source.kafka({ bootstrapServers: ['k:9092'], topics: ['t'], consumerGroup: 'g' }), target: greet, delivery });`;
   const cwd = project(BODY);
   const server = createServer((request, response) => response.end(`forwarded ${request.url}`));
   const edit = (path: string, text: string) => {
@@ -181,7 +182,7 @@ describe('a running app', () => {
     edit(
       'main.js',
       appOf(
-        `${BODY} new Trigger(chart, 'often', { source: Source.ping('* * * * * *'), target: fn('added', '() => 1') });`,
+        `${BODY} new Trigger(chart, 'often', { source: Source.ping('* * * * * *'), target: fn('added', '() => 1'), delivery: { discardFailed: true } });`,
       ),
     );
     await dev.prints(/Now serving[^]*often → added {2}dev.knative.sources.ping {2}202/);

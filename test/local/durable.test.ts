@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Chart, Testing } from 'cdk8s';
-import { Channel, ChannelClass, JetStream, Source, Trigger, Warnings } from '../../src';
+import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../src';
 import { LocalApp } from '../../src/local';
 import { type Fake, TestApp } from '../../src/testing';
 import { readTopology, toMermaid } from '../../src/topology';
@@ -35,8 +35,7 @@ describe('a local run', () =>
 function shop(chart: Chart) {
   const events = new JetStream(chart, 'events');
   const orders = new Channel(chart, 'orders', { channelClass: ChannelClass.jetStream(events) });
-  const plain = new Channel(chart, 'plain');
-  Warnings.of(plain).acknowledge('in-memory');
+  const plain = new Channel(chart, 'plain', { channelClass: ChannelClass.IN_MEMORY });
   const [work, report] = [fn(chart, 'work'), job(chart, 'report', { retries: 1 })];
   new Trigger(chart, 'on-order', { source: Source.channel(orders), target: work, delivery: { retries: 1 } });
   new Trigger(chart, 'forward', { source: Source.channel(plain), target: orders });

@@ -23,13 +23,13 @@ const project = () =>
     'cdk8s.yaml': 'app: node main.js\n',
     'main.js': `
       const { App, Chart, Duration } = require('cdk8s');
-      const { Channel, Cluster, Code, Function, JobFunction, Packaging, Runtime, Source, Trigger } = require('cdk8s-fn');
+      const { Channel, ChannelClass, Cluster, Code, Function, JobFunction, Packaging, Runtime, Source, Trigger } = require('cdk8s-fn');
       const app = new App();
       Cluster.configure(app, { imageRepository: 'example.com/shop' });
       const chart = new Chart(app, 'app');
       const [runtime, timeout] = [Runtime.NODE_24, Duration.seconds(1)];
       const target = new Function(chart, 'price', { code: Code.fromAsset('functions/price.ts', { minify: true }), runtime, timeout });
-      new Trigger(chart, 'on-order', { source: Source.channel(new Channel(chart, 'orders')), target, delivery: { timeout } });
+      new Trigger(chart, 'on-order', { source: Source.channel(new Channel(chart, 'orders', { channelClass: ChannelClass.IN_MEMORY })), target, delivery: { timeout } });
       const job = (id, props) => new Trigger(chart, 'run-' + id, { source: Source.schedule('@yearly'), target: new JobFunction(chart, id, props) });
       job('report', { code: Code.fromAsset('functions/price.ts', { packaging: Packaging.IMAGE }), runtime, timeout });
       job('plain', { code: Code.fromAsset('plain', { bundle: false }), runtime });

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { Duration } from 'cdk8s';
 import { Construct } from 'constructs';
-import { inline, start } from './support';
+import { appOf, inline, start } from './support';
 import {
   Backoff,
   Broker,
@@ -16,30 +16,36 @@ import {
   Trigger,
 } from '../../src';
 import { Fake } from '../../src/testing';
-import { fn, IMAGE } from '../support/synth';
+import { DISCARD, fn, IMAGE } from '../support/synth';
 
 const bootstrapServers = ['kafka:9092'];
-const KAFKA = BrokerClass.kafka({ bootstrapServers });
+const TOPIC = { replicationFactor: 3 };
+const KAFKA = BrokerClass.kafka({ ...TOPIC, bootstrapServers });
 const to = (host: string) => Target.fromUrl(`http://${host}`);
 const accept: Fake = () => new Response(null, { status: 202 });
 const fail: Fake = () => new Response('no', { status: 500 });
 const reply: Fake = () =>
   new Response('{}', { headers: { 'ce-specversion': '1.0', 'ce-id': 'r', 'ce-source': '/r', 'ce-type': 'parked' } });
 
-const channel = (scope: Construct, channelClass = ChannelClass.kafka()) => new Channel(scope, 'hub', { channelClass });
-const broker = (scope: Construct, brokerClass = KAFKA) => new Broker(scope, 'hub', { brokerClass });
+const channel = (scope: Construct, channelClass = ChannelClass.kafka(TOPIC)) =>
+  new Channel(scope, 'hub', { channelClass, delivery: DISCARD });
+const broker = (scope: Construct, brokerClass = KAFKA) => new Broker(scope, 'hub', { brokerClass, delivery: DISCARD });
 
 describe.each<[string, (scope: Construct, delivery: DeliveryOptions) => unknown]>([
   ['channel', (s, delivery) => new Trigger(s, 'on', { source: Source.channel(channel(s)), target: to('a'), delivery })],
   ['broker', (s, delivery) => new Trigger(s, 'on', { source: Source.broker(broker(s)), target: to('a'), delivery })],
   [
     'sequence',
-    (s, delivery) => new Sequence(s, 'hub', { steps: [to('a')], channelClass: ChannelClass.kafka(), delivery }),
+    (s, delivery) => new Sequence(s, 'hub', { steps: [to('a')], channelClass: ChannelClass.kafka(TOPIC), delivery }),
   ],
   [
     'source',
     (s, delivery) =>
-      new Trigger(s, 'hub', { source: Source.kafka({ bootstrapServers, topics: ['t'] }), target: to('a'), delivery }),
+      new Trigger(s, 'hub', {
+        source: Source.kafka({ bootstrapServers, topics: ['t'], consumerGroup: 'g' }),
+        target: to('a'),
+        delivery,
+      }),
   ],
 ])('a Kafka %s', (_, define) => {
   test.each([
@@ -59,9 +65,9 @@ describe.each<[string, (scope: Construct, delivery: DeliveryOptions) => unknown]
 });
 
 test.each<[string, ChannelClass, string[], string[]]>([
-  ['one partition', ChannelClass.kafka(), ['x', 'y'], ['slow', 'quick']],
-  ['one key', ChannelClass.kafka({ partitions: 6 }), ['x', 'x'], ['slow', 'quick']],
-  ['two keys', ChannelClass.kafka({ partitions: 6 }), ['x', 'y'], ['quick', 'slow']],
+  ['one partition', ChannelClass.kafka(TOPIC), ['x', 'y'], ['slow', 'quick']],
+  ['one key', ChannelClass.kafka({ ...TOPIC, partitions: 6 }), ['x', 'x'], ['slow', 'quick']],
+  ['two keys', ChannelClass.kafka({ ...TOPIC, partitions: 6 }), ['x', 'y'], ['quick', 'slow']],
   ['memory', ChannelClass.IN_MEMORY, ['x', 'x'], ['quick', 'slow']],
 ])('the order of a channel with %s', async (_, channelClass, keys, expected) => {
   const handled: string[] = [];
@@ -93,7 +99,7 @@ test.each<[string, ChannelClass, string[], string[]]>([
 });
 
 test.each([
-  [ChannelClass.kafka(), ['hub', 'a', 'dead', 'b']],
+  [ChannelClass.kafka(TOPIC), ['hub', 'a', 'dead', 'b']],
   [ChannelClass.IN_MEMORY, ['hub', 'a', 'dead']],
 ])("only on Kafka does a dead letter's reply go on: %#", async (channelClass, path) => {
   const delivery = { retries: 0, deadLetter: to('dead') };
@@ -141,8 +147,10 @@ describe('filters', () => {
   ])('of %s match what a function publishes', async (_, brokerClass, matched) => {
     const cities = ['New York', 'a%2Fb', 'Zürich'];
     const a = jest.fn(accept);
-    const filter = Filter.any(...cities.map((city) => Filter.exact({ city })));
-    const app = await start(filtered(brokerClass, filter), { fakes: { a } });
+    const filter = Filter.any(...cities.map((city) => Filter.exact({ city: city.replace('ü', 'ue') })));
+    // Synth refuses the letter on Kafka, but a patch can put it there.
+    const manifests = JSON.stringify(appOf(filtered(brokerClass, filter)).charts[0].toJson());
+    const app = await start(JSON.parse(manifests.replace('Zuerich', 'Zürich')), { fakes: { a } });
     for (const body of [...cities, 'New%20York', 'a/b']) await app.request('/function/sender', { body });
     expect(a.mock.calls.map(([event]) => event.extensions.city)).toEqual(matched);
   });

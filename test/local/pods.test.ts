@@ -4,7 +4,7 @@ import { Chart, Duration } from 'cdk8s';
 import { ConfigMap, EnvFieldPaths, EnvValue, Secret } from 'cdk8s-plus-27';
 import { appOf, inline, start } from './support';
 import { Channel, Code, EnvSource, Mount, Runtime, Source, Trigger } from '../../src';
-import { fn, folderWith, job } from '../support/synth';
+import { DISCARD, fn, folderWith, job } from '../support/synth';
 
 const ENV = inline('() => process.env');
 const fromSecret = (chart: Chart, name: string, key: string, optional = false) =>
@@ -195,7 +195,7 @@ describe('jobs', () => {
       const slow = job(chart, 'slow', { code, timeout: Duration.seconds(1) });
       new Trigger(chart, 'nightly', { source: Source.schedule('@daily', { payload: 'night' }), target });
       new Trigger(chart, 'stuck', { source: Source.schedule('@daily', { payload: 'hang' }), target: slow });
-      new Trigger(chart, 'on-ask', { source: Source.channel(new Channel(chart, 'asks')), target });
+      new Trigger(chart, 'on-ask', { source: Source.channel(new Channel(chart, 'asks')), target, delivery: DISCARD });
     });
 
   test('a schedule runs one to its end', async () => {

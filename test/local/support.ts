@@ -1,5 +1,5 @@
 import { App, Chart } from 'cdk8s';
-import { Code, Warnings } from '../../src';
+import { Cluster, Code, Eventing, Warnings } from '../../src';
 import { WARNING_IDS } from '../../src/core/warning-id';
 import { TestApp, TestAppOptions } from '../../src/testing';
 import { Define } from '../support/synth';
@@ -11,6 +11,7 @@ export const inline = (handler: string) => Code.fromInline(`exports.handler = ${
 
 export function appOf(define: Define, { namespace }: { namespace?: string } = { namespace: 'ns' }) {
   const app = new App();
+  Cluster.configure(app, { eventing: Eventing.KNATIVE });
   WARNING_IDS.forEach((id) => Warnings.of(app).acknowledge(id));
   define(new Chart(app, 'app', { namespace }), app);
   return app;

@@ -1,15 +1,5 @@
 import { App, Chart, Duration } from 'cdk8s';
-import {
-  Channel,
-  ChannelClass,
-  Cluster,
-  Code,
-  JetStream,
-  Source,
-  type TracingOptions,
-  Trigger,
-  Warnings,
-} from '../../src';
+import { Channel, ChannelClass, Cluster, Code, JetStream, Source, type TracingOptions, Trigger } from '../../src';
 import { TraceTrees } from '../../src/cli/dev/trace-trees';
 import { TestApp } from '../../src/testing';
 import { useCollector } from '../runtime/tracing/collector';
@@ -50,8 +40,8 @@ test.each(['Knative', 'JetStream'])(
   async (backend) => {
     const chart = new Chart(new App(), 'app', { namespace: 'ns' });
     Cluster.configure(chart, { tracing: { endpoint: collector.endpoint() } });
-    Warnings.of(chart).acknowledge('in-memory');
-    const channelClass = backend === 'JetStream' ? ChannelClass.jetStream(new JetStream(chart, 'events')) : undefined;
+    const channelClass =
+      backend === 'JetStream' ? ChannelClass.jetStream(new JetStream(chart, 'events')) : ChannelClass.IN_MEMORY;
     const handler = (id: string, body: string, props = {}) =>
       fn(chart, id, {
         code: Code.fromInline(`let calls = 0; exports.handler = async (_, context) => { ${body} };`),

@@ -60,6 +60,10 @@ function define(chart: Chart) {
   channel('hasty', { delivery: { retries: 0, timeout: Duration.millis(300) } });
   channel('patient', { delivery: { backoffDelay: Duration.hours(1), maxConcurrency: 1 } });
   channel('answered', { target: first, replyTo: after, delivery: { deadLetter: parked } });
+  channel('careless', { delivery: { discardFailed: true } }, { ...QUICK, deadLetter: parked });
+  channel('lenient', { delivery: { deadLetter: parked, discardFailed: true } });
+  channel('careful', { delivery: { deadLetter: parked } }, { ...QUICK, discardFailed: true });
+  channel('circular', { delivery: { deadLetter: a } });
   channel('relayed', { target: one });
   const narrow = channel('narrow', { delivery: { maxConcurrency: 2 } });
   new Trigger(chart, 'narrow-b', { source: Source.channel(narrow), target: b });
@@ -240,6 +244,41 @@ export function durableConformance(start: Start) {
     await send('guarded', { data: 'worse' });
     expect(await dead(1)).toMatchObject([{ status: 422, attempts: 1, event: { data: 'worse' } }]);
     expect(seen.parked).toHaveLength(4);
+  });
+
+  /** An event that is kept, sent after others. Had they been kept too, they would be listed by the time that it is. */
+  async function expectOnlyMarkerKept() {
+    handlers.a = () => failWith(500);
+    await send('one', { data: 'marker' });
+    await until(async () => expect(await backend.deadLetters()).toMatchObject([{ trigger: 'one-a' }]));
+  }
+
+  test("`discardFailed` drops an event after its retries, in place of its channel's dead letter", async () => {
+    handlers.a = () => failWith(500);
+    await send('careless');
+    await got('a', 3);
+    await expectOnlyMarkerKept();
+    expect([seen.a.length, seen.parked]).toEqual([6, []]);
+  });
+
+  test('`discardFailed` beside a `deadLetter` drops only what that refuses too', async () => {
+    handlers = { a: () => failWith(422), parked: () => failWith(422) };
+    await send('lenient', { data: 'bad' });
+    expect(await got('parked', 1)).toMatchObject([{ data: 'bad' }]);
+    await expectOnlyMarkerKept();
+  });
+
+  test("a trigger with a `deadLetter` does not inherit its channel's `discardFailed`", async () => {
+    handlers = { a: () => failWith(422), parked: () => failWith(422) };
+    await send('careful');
+    expect(await dead(1)).toMatchObject([{ trigger: 'careful-a' }]);
+  });
+
+  test('what a target refuses as its own dead letter too is kept', async () => {
+    handlers.a = () => failWith(422);
+    await send('circular');
+    expect(await dead(1)).toMatchObject([{ trigger: 'circular-a' }]);
+    expect(seen.a).toHaveLength(2);
   });
 
   test('a reply that is refused is retried alone, and the first event is the dead letter', async () => {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { App, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { Code, Function, FunctionProps, JobFunction, JobFunctionProps, Runtime } from '../../src';
+import { Cluster, Code, Eventing, Function, FunctionProps, JobFunction, JobFunctionProps, Runtime } from '../../src';
 
 export const SOURCE = { code: Code.fromInline('exports.handler = () => 1;'), runtime: Runtime.NODE_24 };
 export const IMAGE = { code: Code.fromImage('example.com/app:1'), runtime: undefined };
@@ -18,9 +18,19 @@ export function job(scope: Construct, id = 'job', props: Partial<JobFunctionProp
 
 export type Define = (chart: Chart, app: App) => unknown;
 
+/** The `delivery` of a trigger on Knative, in a test that is not about failed events. */
+export const DISCARD = { discardFailed: true };
+
+interface SynthOptions {
+  namespace?: string;
+  /** Leaves `eventing` unset. Otherwise the app chooses Knative. */
+  noEventing?: boolean;
+}
+
 /** Synthesizes an app whose first chart is "app", by default in the namespace "ns". */
-export function synth(define: Define, { namespace }: { namespace?: string } = { namespace: 'ns' }) {
+export function synth(define: Define, { namespace, noEventing }: SynthOptions = { namespace: 'ns' }) {
   const app = new App();
+  if (!noEventing) Cluster.configure(app, { eventing: Eventing.KNATIVE });
   define(new Chart(app, 'app', { namespace }), app);
   const warnings: string[] = [];
   const stderr = jest.spyOn(process.stderr, 'write').mockImplementation((text) => warnings.push(String(text)) > 0);
@@ -54,7 +64,7 @@ export function envOf(container: any, fields = 'from-field'): Record<string, str
 }
 
 /** The errors of a synth that must fail, each starting with its construct's path. */
-export function errorsOf(define: Define, options?: { namespace?: string }): string[] {
+export function errorsOf(define: Define, options?: SynthOptions): string[] {
   try {
     synth(define, options);
   } catch (error) {
@@ -66,7 +76,7 @@ export function errorsOf(define: Define, options?: { namespace?: string }): stri
 }
 
 /** One test for each mistake, which must give exactly one error. */
-export function refuses(cases: Record<string, [Define, RegExp]>, options?: { namespace?: string }) {
+export function refuses(cases: Record<string, [Define, RegExp]>, options?: SynthOptions) {
   test.each(Object.entries(cases))('refuses %s', (_, [define, message]) => {
     expect(errorsOf(define, options)).toEqual([expect.stringMatching(message)]);
   });

@@ -4,10 +4,10 @@ import { Channel, Code, Function, Runtime, Source, Target, Trigger } from '../..
 import { Fake, TestApp } from '../../src/testing';
 import { appOf, inline, start } from '../local/support';
 import { ROOT, run } from '../support/run';
-import { Define, fn, IMAGE, job } from '../support/synth';
+import { Define, DISCARD, fn, IMAGE, job } from '../support/synth';
 
 const shop: Define = (chart) => {
-  const orders = new Channel(chart, 'orders');
+  const orders = new Channel(chart, 'orders', { delivery: DISCARD });
   const checkout = new Function(chart, 'checkout', IMAGE);
   orders.grantPublish(checkout);
   new Trigger(chart, 'api', { source: Source.http({ host: 'shop.example.com' }), target: checkout });
@@ -74,7 +74,7 @@ test("calls made at once each get their own deliveries, under jest's fake timers
 
 test('a loop with no end fails, rather than spin', async () => {
   const app = await start((chart) => {
-    const [first, second] = ['first', 'second'].map((id) => new Channel(chart, id));
+    const [first, second] = ['first', 'second'].map((id) => new Channel(chart, id, { delivery: DISCARD }));
     new Trigger(chart, 'there', { source: Source.channel(first), target: second, allowLoop: true });
     new Trigger(chart, 'back', { source: Source.channel(second), target: first });
   });

@@ -5,7 +5,7 @@ import { readTopology, toMermaid } from '../../src/topology';
 import { runCli } from '../runner/support/cli';
 import { codeBlocks } from '../support/markdown';
 import { ROOT } from '../support/run';
-import { Define, fn, job, synth } from '../support/synth';
+import { Define, DISCARD, fn, job, synth } from '../support/synth';
 
 /** Each edge, with labels in place of ids. */
 function edgesOf(define: Define) {
@@ -41,11 +41,12 @@ test('filters, replies, steps, splits, jobs and dead letters are drawn', () => {
     new Trigger(chart, 'a', { source: Source.broker(bus, { filter }), target: one, delivery: { deadLetter } });
     new Trigger(chart, 'tick', {
       source: Source.ping('0 1 1 1 1'),
-      target: new Sequence(chart, 'steps', { steps: [one, end] }),
+      target: new Sequence(chart, 'steps', { steps: [one, end], delivery: DISCARD }),
     });
     new Trigger(chart, 'k', {
       source: Source.kafka({ bootstrapServers: ['k:9092'], topics: ['t'], consumerGroup: 'g' }),
       target: job(chart),
+      delivery: DISCARD,
     });
     const split = Target.split([
       { target: one, weight: 3 },

@@ -1,7 +1,7 @@
 import { Secret } from 'cdk8s-plus-27';
 import { Broker, Channel, Function, Source, Target, Trigger } from '../../src';
 import { readTopology } from '../../src/topology';
-import { fn, IMAGE, job, synth } from '../support/synth';
+import { DISCARD, fn, IMAGE, job, synth } from '../support/synth';
 
 test('triggers that share an Ingress are each read with their whole route', () => {
   const { objects, all } = synth((chart) => {
@@ -48,7 +48,11 @@ test('a job is one function however many triggers run it, and a hub that is only
   const { objects } = synth((chart) => {
     const target = job(chart, 'report', { retries: 2 });
     new Trigger(chart, 'nightly', { source: Source.schedule('@daily'), target });
-    new Trigger(chart, 'asked', { source: Source.broker(Broker.fromName(chart, 'bus', 'bus')), target });
+    new Trigger(chart, 'asked', {
+      source: Source.broker(Broker.fromName(chart, 'bus', 'bus')),
+      target,
+      delivery: DISCARD,
+    });
     new Channel(chart, 'own');
   });
   expect(readTopology(objects)).toMatchObject({

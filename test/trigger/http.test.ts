@@ -1,7 +1,7 @@
 import { Chart, Duration } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
 import { Channel, HttpSourceOptions, ITarget, Scaling, Source, Target, Trigger } from '../../src';
-import { Define, fn, IMAGE, refuses, synth } from '../support/synth';
+import { Define, DISCARD, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const host = 'shop.test';
 const gateway = { name: 'edge', namespace: 'infra' };
@@ -178,7 +178,7 @@ test('warns that strangers can send events to an image', () => {
     synth((chart) => {
       const target = fn(chart, 'fn', IMAGE);
       route(chart, 'web', {}, target);
-      new Trigger(chart, 'ping', { source: Source.ping('@daily'), target });
+      new Trigger(chart, 'ping', { source: Source.ping('@daily'), target, delivery: DISCARD });
     }).warningIds,
   ).toEqual(['forgeable-events']);
 });

@@ -2,7 +2,7 @@ import { ApiObject, Chart, Duration, Testing } from 'cdk8s';
 import { Broker, CallType, Channel, ISource, ITarget, Source, Target, Trigger } from '../../src';
 import { TestApp } from '../../src/testing';
 import { readTopology, toMermaid } from '../../src/topology';
-import { errorsOf, fn, synth } from '../support/synth';
+import { DISCARD, errorsOf, fn, synth } from '../support/synth';
 
 const feed: ISource = {
   bindSource(context) {
@@ -60,13 +60,15 @@ test('one that wraps a built-in source is read as that one, and adds no object',
   const source: ISource = {
     bindSource: (context) => ({ ...Source.ping('@daily').bindSource(context), description: 'x' }),
   };
-  const { objects } = synth((chart) => new Trigger(chart, 't', { source, target: Target.fromService('web') }));
+  const { objects } = synth(
+    (chart) => new Trigger(chart, 't', { source, target: Target.fromService('web'), delivery: DISCARD }),
+  );
   expect(objects.map(({ kind }) => kind)).toEqual(['PingSource']);
 });
 
 test.each([Channel, Broker])('the policy of a %p is checked there, once', (Hub) => {
   const errors = errorsOf((chart) => {
-    const hub = new Hub(chart, 'hub', { delivery: { retries: -1 } });
+    const hub = new Hub(chart, 'hub', { delivery: { ...DISCARD, retries: -1 } });
     new Hub(chart, 'idle', { delivery: { backoffDelay: Duration.millis(5) } });
     const source = hub instanceof Broker ? Source.broker(hub) : Source.channel(hub);
     new Trigger(chart, 't', { source, target: fn(chart) });

@@ -4,7 +4,7 @@ import { Channel, Code, Mount, Source, Target, Trigger } from '../../src';
 import { TestApp, snapshot } from '../../src/testing';
 import { readTopology, toMermaid } from '../../src/topology';
 import { appOf } from '../local/support';
-import { Define, envOf, fn, job, refuses, synth } from '../support/synth';
+import { Define, DISCARD, envOf, fn, job, refuses, synth } from '../support/synth';
 
 const WAVE = 'argocd.argoproj.io/sync-wave';
 const before = (chart: Chart, id: string, target: any) =>
@@ -154,7 +154,11 @@ test('a job function has a CronJob of its own only while it has no trigger', () 
   expect(namesOf((chart) => before(chart, 'schema', job(chart)))).toEqual(['schema']);
   expect(
     namesOf(
-      (chart) => new Trigger(chart, 'on', { source: Source.channel(new Channel(chart, 'c')), target: job(chart) }),
+      (chart) =>
+        new Trigger(chart, 'on', {
+          source: Source.channel(new Channel(chart, 'c', { delivery: DISCARD })),
+          target: job(chart),
+        }),
     ),
   ).toEqual([]);
 });

@@ -17,7 +17,7 @@ import {
   Trigger,
   TriggerProps,
 } from '../../src';
-import { Define, envOf, errorsOf, fn, job, refuses, synth } from '../support/synth';
+import { Define, DISCARD, envOf, errorsOf, fn, job, refuses, synth } from '../support/synth';
 
 const on =
   (source: ISource | ((chart: Chart) => ISource), props: Partial<TriggerProps> = {}): Define =>
@@ -27,8 +27,10 @@ const on =
       target: fn(chart),
       ...props,
     });
+/** For a source on Knative. */
+const discarding: typeof on = (source, props) => on(source, { delivery: DISCARD, ...props });
 const orders = (chart: Chart) => Source.channel(Channel.fromName(chart, 'c', 'orders'));
-const KAFKA = { bootstrapServers: ['kafka:9092'], topics: ['clicks'] };
+const KAFKA = { bootstrapServers: ['kafka:9092'], topics: ['clicks'], consumerGroup: 'clicks' };
 const PODS = { apiVersion: 'v1', kind: 'Pod' };
 
 describe('every pair of source and target either synthesizes or is refused by name', () => {
@@ -46,7 +48,7 @@ describe('every pair of source and target either synthesizes or is refused by na
     'job function': (chart) => job(chart),
     channel: (chart) => new Channel(chart, 'to'),
     broker: (chart) => new Broker(chart, 'to', { brokerClass: BrokerClass.IN_MEMORY }),
-    sequence: (chart) => new Sequence(chart, 'to', { steps: [fn(chart)] }),
+    sequence: (chart) => new Sequence(chart, 'to', { steps: [fn(chart)], delivery: DISCARD }),
     Service: () => Target.fromService('old', { port: 8000 }),
     address: () => Target.fromUrl('https://example.com/in'),
     split: (chart) => Target.split([{ target: fn(chart), weight: 1 }]),
@@ -59,6 +61,7 @@ describe('every pair of source and target either synthesizes or is refused by na
     (chart, app) =>
       new Trigger(chart, 't', {
         source: sources[source](chart),
+        delivery: source === 'http' || source === 'schedule' ? undefined : DISCARD,
         target: targets[target](new Chart(app, 'far', { namespace: 'far' })),
       });
 
@@ -135,7 +138,7 @@ test.each([
   [{ a: 1 }, { contentType: 'application/json', data: '{"a":1}' }],
   [[1], { contentType: 'application/json; charset=utf-8', data: '[1]' }],
 ])('a ping carries %j as Knative accepts it', (payload, fields) => {
-  expect(synth(on(Source.ping('@hourly', { payload }))).one('PingSource').spec).toEqual({
+  expect(synth(discarding(Source.ping('@hourly', { payload }))).one('PingSource').spec).toEqual({
     schedule: '@hourly',
     timezone: 'UTC',
     sink: { ref: { apiVersion: 'v1', kind: 'Service', name: 'fn', namespace: 'ns' } },
@@ -150,10 +153,12 @@ describe('a Subscription or Knative Trigger', () => {
       new Trigger(chart, 'a', {
         source: Source.channel(Channel.fromName(chart, 'c', 'orders', { namespace: 'far' })),
         target,
+        delivery: DISCARD,
       });
       new Trigger(chart, 'b', {
         source: Source.broker(Broker.fromName(chart, 'k', 'bus', { namespace: 'far' })),
         target,
+        delivery: DISCARD,
       });
     });
     const subscriber = { ref: { apiVersion: 'serving.knative.dev/v1', kind: 'Service', name: 'fn', namespace: 'ns' } };
@@ -169,7 +174,7 @@ describe('a Subscription or Knative Trigger', () => {
   test('of staging and of production can share a broker', () => {
     const { all } = synth((_, app) =>
       ['staging', 'production'].forEach((namespace) =>
-        on((chart) => Source.broker(Broker.fromName(chart, 'b', 'default', { namespace: 'events' })))(
+        discarding((chart) => Source.broker(Broker.fromName(chart, 'b', 'default', { namespace: 'events' })))(
           new Chart(app, namespace, { namespace }),
           app,
         ),
@@ -185,10 +190,10 @@ describe('a Subscription or Knative Trigger', () => {
     const long = 'x'.repeat(62);
     const names = [
       ...[['a'], ['b'], ['a', 'KafkaChannel'], [`${long}1`], [`${long}2`]].map(([name, kind]) =>
-        synth(on((chart) => Source.channel(Channel.fromName(chart, 'c', name, { kind })))).one('Subscription'),
+        synth(discarding((chart) => Source.channel(Channel.fromName(chart, 'c', name, { kind })))).one('Subscription'),
       ),
       ...['c', 'd'].map((name) =>
-        synth(on((chart) => Source.broker(Broker.fromName(chart, 'b', name)))).one('Trigger'),
+        synth(discarding((chart) => Source.broker(Broker.fromName(chart, 'b', name)))).one('Trigger'),
       ),
     ].map(({ metadata }) => metadata.name);
     expect(new Set(names).size).toBe(7);
@@ -197,7 +202,7 @@ describe('a Subscription or Knative Trigger', () => {
 
   test('calls a Service on another port than 80 by its address', () => {
     const subscriberOf = (port?: number) =>
-      synth(on(orders, { target: Target.fromService('old', { port }) })).one('Subscription').spec.subscriber;
+      synth(discarding(orders, { target: Target.fromService('old', { port }) })).one('Subscription').spec.subscriber;
     expect(subscriberOf()).toEqual({ ref: { apiVersion: 'v1', kind: 'Service', name: 'old', namespace: 'ns' } });
     expect(subscriberOf(8080)).toEqual({ uri: 'http://old.ns.svc.cluster.local:8080' });
   });
@@ -208,6 +213,7 @@ describe('a Subscription or Knative Trigger', () => {
         (chart) =>
           new Trigger(chart, 't', {
             source: orders(chart),
+            delivery: DISCARD,
             target: fn(chart, 'fn', { replyType: 'done' }),
             replyTo: withReply ? fn(chart, 'next') : undefined,
           }),
@@ -217,9 +223,9 @@ describe('a Subscription or Knative Trigger', () => {
   });
 });
 
-test('a KafkaSource always has a group and a delivery block, and takes its credentials from Secrets', () => {
+test('a KafkaSource always has a delivery block, and takes its credentials from Secrets', () => {
   const { spec } = synth(
-    on((chart) => {
+    discarding((chart) => {
       const secret = Secret.fromSecretName(chart, 's', 'kafka');
       const key = (name: string) => ({ secret, key: name });
       return Source.kafka({
@@ -233,7 +239,6 @@ test('a KafkaSource always has a group and a delivery block, and takes its crede
   const ref = (key: string) => ({ secretKeyRef: { name: 'kafka', key } });
   expect(spec).toMatchObject({
     ...KAFKA,
-    consumerGroup: 'ns.t',
     initialOffset: 'earliest',
     ordering: 'ordered',
     delivery: { retry: 10 },
@@ -254,7 +259,7 @@ describe('a Kubernetes source', () => {
       { apiVersion: 'v1', kind: 'Endpoints' },
       ...['Ingress', 'NetworkPolicy'].map((kind) => ({ apiVersion: 'networking.k8s.io/v1', kind })),
     ];
-    const { one, all } = synth(on(Source.kubernetes({ resources })));
+    const { one, all } = synth(discarding(Source.kubernetes({ resources })));
     expect(one('Role').rules).toEqual([
       rule('', 'pods'),
       rule('', 'endpoints'),
@@ -269,7 +274,7 @@ describe('a Kubernetes source', () => {
 
   test('has a Role in each watched namespace, and a ClusterRole for cluster-wide kinds alone', () => {
     const { one, all } = synth(
-      on(Source.kubernetes({ resources: [PODS, { apiVersion: 'v1', kind: 'Node' }], namespaces: ['b', 'a'] })),
+      discarding(Source.kubernetes({ resources: [PODS, { apiVersion: 'v1', kind: 'Node' }], namespaces: ['b', 'a'] })),
     );
     expect(all('Role').map(({ metadata, rules }) => [metadata.namespace, metadata.name, rules])).toEqual([
       ['a', 'ns.t-watcher', [rule('', 'pods')]],
@@ -329,6 +334,7 @@ test("a user's own source and target work with the built-in ones, and a trigger'
     const ping = new Trigger(chart, 'ping', {
       source: Source.ping('@daily'),
       target: { bindTarget: () => ({ description: 'sink', ref: sink }) },
+      delivery: DISCARD,
     });
     ping.apiObjects[0].addJsonPatch(JsonPatch.add('/spec/ceOverrides', { extensions: { a: 'b' } }));
   });
@@ -336,26 +342,33 @@ test("a user's own source and target work with the built-in ones, and a trigger'
   expect(one('PingSource').spec).toMatchObject({ sink: { ref: sink }, ceOverrides: { extensions: { a: 'b' } } });
 });
 
-const watching = (apiVersion: string, kind: string) => on(Source.kubernetes({ resources: [{ apiVersion, kind }] }));
+const watching = (apiVersion: string, kind: string) =>
+  discarding(Source.kubernetes({ resources: [{ apiVersion, kind }] }));
 
 refuses({
-  'no target': [on(Source.ping('@daily'), { target: undefined }), /`target` is missing/],
+  'no target': [discarding(Source.ping('@daily'), { target: undefined }), /`target` is missing/],
   'a channel as the source': [on((chart) => Channel.fromName(chart, 'c', 'c') as any), /Source.channel\(channel\)/],
-  'a broker for a channel': [on((chart) => Source.channel(Broker.fromName(chart, 'b', 'b'))), /was given a Broker/],
+  'a broker for a channel': [
+    discarding((chart) => Source.channel(Broker.fromName(chart, 'b', 'b'))),
+    /was given a Broker/,
+  ],
   'a channel whose namespace is unknown': [
-    on((chart) => Source.channel(Channel.fromName(new Chart(chart.node.root, 'loose'), 'c', 'c'))),
+    discarding((chart) => Source.channel(Channel.fromName(new Chart(chart.node.root, 'loose'), 'c', 'c'))),
     /Give that chart a `namespace`/,
   ],
-  'delivery on a ping': [on(Source.ping('@daily'), { delivery: { retries: 1 } }), /Source.ping cannot retry/],
+  'delivery on a ping': [discarding(Source.ping('@daily'), { delivery: { retries: 1 } }), /Source.ping cannot retry/],
   'a dead letter on a schedule': [
     on(Source.schedule('@daily'), { delivery: { deadLetter: Target.fromService('s') } }),
     /no `delivery.deadLetter`/,
   ],
   'replyTo under a broker': [
-    on((chart) => Source.broker(Broker.fromName(chart, 'b', 'b')), { replyTo: Target.fromService('s') }),
+    discarding((chart) => Source.broker(Broker.fromName(chart, 'b', 'b')), { replyTo: Target.fromService('s') }),
     /only Source.channel and Source.nats do/,
   ],
-  'replyTo for a function that never replies': [on(orders, { replyTo: Target.fromService('s') }), /never replies/],
+  'replyTo for a function that never replies': [
+    discarding(orders, { replyTo: Target.fromService('s') }),
+    /never replies/,
+  ],
   'a schedule to a broker of unknown class': [
     (chart) => new Trigger(chart, 't', { source: Source.schedule('@daily'), target: new Broker(chart, 'b') }),
     /depends on its class/,
@@ -365,23 +378,24 @@ refuses({
     on(Source.schedule('@daily', { payload: 'x'.repeat(110_000) })),
     /Ship the data with the function's code/,
   ],
-  'a relative address': [on(orders, { target: Target.fromUrl('/events') }), /must be an absolute address/],
+  'a relative address': [discarding(orders, { target: Target.fromUrl('/events') }), /must be an absolute address/],
   'a password in an address, without showing it': [
-    on(orders, { target: Target.fromUrl('https://u:hunter2@example.com') }),
+    discarding(orders, { target: Target.fromUrl('https://u:hunter2@example.com') }),
     /^(?!.*hunter2).*has a user or password/,
   ],
-  'no topics': [on(Source.kafka({ ...KAFKA, topics: [] })), /at least one topic/],
+  'no topics': [discarding(Source.kafka({ ...KAFKA, topics: [] })), /at least one topic/],
   'a literal password, without showing it': [
-    on((chart) =>
+    discarding((chart) =>
       Source.kafka({
         ...KAFKA,
+        tls: {},
         sasl: { user: { secret: Secret.fromSecretName(chart, 's', 's'), key: 'u' }, password: 'hunter2' as any },
       }),
     ),
     /^(?!.*hunter2).*`sasl.password` must name a key of a Secret/,
   ],
   'a certificate with no key': [
-    on((chart) =>
+    discarding((chart) =>
       Source.kafka({ ...KAFKA, tls: { cert: { secret: Secret.fromSecretName(chart, 's', 's'), key: 'c' } } }),
     ),
     /Give both/,
@@ -395,7 +409,7 @@ refuses({
 refuses(
   {
     'a Service on another port, with no namespace': [
-      on(orders, { target: Target.fromService('old', { port: 8080 }) }),
+      discarding(orders, { target: Target.fromService('old', { port: 8080 }) }),
       /needs the full address/,
     ],
     'watching nodes with no namespace': [watching('v1', 'Node'), /Give the chart a `namespace`/],

@@ -1,14 +1,15 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { bindDelivery } from './delivery';
-import { subscribe } from './subscribe';
+import { checkFailuresAreKept } from './failures';
+import { HubTraits, subscribe } from './subscribe';
 import { Kind } from '../../contract/kinds';
 import { BrokerClass } from '../../core/broker-class';
 import { ChannelClass } from '../../core/channel-class';
 import { Checker } from '../../core/checker';
 import { eventingUrl, serviceUrl } from '../../core/cluster';
 import { bindDestination } from '../../core/destination';
-import { KafkaDispatcher, SequenceHub, Steps, SubscribableHub } from '../../core/event-backend';
+import { SequenceHub, Steps, SubscribableHub } from '../../core/event-backend';
 import { GITOPS_KEEP } from '../../core/gitops-keep';
 import { namespaceOf } from '../../core/references';
 import { ObjectReference } from '../../core/target';
@@ -28,19 +29,14 @@ export function createChannel(scope: Construct, name: string, channelClass?: Cha
     metadata: { name, annotations: kafka && GITOPS_KEEP },
     spec: { channelTemplate: channelClass?._template(new Checker(scope)) },
   });
-  warnIfInMemory(scope, ref, channelClass?._durable, CHANNEL_FIX);
-  return channelAt(scope, ref, kafka);
+  if (channelClass === undefined) warnOfDefault(scope, ref, CHANNEL_FIX);
+  return channelAt(scope, ref, { kafka, isInMemory: channelClass === ChannelClass.IN_MEMORY });
 }
 
-export function channelAt(
-  scope: Construct,
-  ref: ObjectReference,
-  kafka?: KafkaDispatcher,
-  url?: string,
-): SubscribableHub {
+export function channelAt(scope: Construct, ref: ObjectReference, traits: HubTraits, url?: string): SubscribableHub {
   return {
     ref,
-    subscribe: (subscription) => subscribe(ref, subscription, kafka),
+    subscribe: (subscription) => subscribe(ref, subscription, traits),
     url: (check) => {
       if (url !== undefined || ref.name.length <= MAX_NAME_LENGTH) {
         return url ?? channelUrl(scope, ref.name, ref.namespace);
@@ -57,7 +53,8 @@ export function createBroker(scope: Construct, name: string, brokerClass?: Broke
   const namespace = namespaceOf(scope);
   const ref = { ...Kind.BROKER, name, namespace };
   const implementation = brokerClass?._implementation;
-  const keep = dispatcherOf(brokerClass) ? GITOPS_KEEP : undefined;
+  const { kafka, isInMemory } = traitsOf(brokerClass);
+  const keep = kafka ? GITOPS_KEEP : undefined;
   const data = implementation?.config?.(new Checker(scope), namespace);
   const config =
     data &&
@@ -74,7 +71,7 @@ export function createBroker(scope: Construct, name: string, brokerClass?: Broke
     },
     spec: { config: config && { ...Kind.CONFIG_MAP, name: config.name, namespace } },
   });
-  warnIfInMemory(scope, ref, implementation?.durable, BROKER_FIX);
+  if (!kafka && !isInMemory) warnOfDefault(scope, ref, BROKER_FIX);
   return brokerAt(scope, ref, brokerClass, url);
 }
 
@@ -86,7 +83,7 @@ export function brokerAt(
 ): SubscribableHub {
   return {
     ref,
-    subscribe: (subscription) => subscribe(ref, subscription, dispatcherOf(brokerClass)),
+    subscribe: (subscription) => subscribe(ref, subscription, traitsOf(brokerClass)),
     url: (check) => {
       if (url !== undefined) return url;
       if (brokerClass) return eventingUrl(scope, brokerClass._implementation.ingress, ref.name, ref.namespace);
@@ -102,11 +99,13 @@ export function brokerAt(
 export function createSequence(scope: Construct, name: string, given: Steps, channelClass?: ChannelClass): SequenceHub {
   const ref = { ...Kind.SEQUENCE, name, namespace: namespaceOf(scope) };
   const sender = { scope, namespace: ref.namespace };
+  const check = new Checker(scope);
   const kafka = channelClass?._dispatcher;
   const targets = given.steps.map((step) => bindDestination(sender, 'steps', step));
   const last = given.replyTo === undefined ? undefined : bindDestination(sender, 'replyTo', given.replyTo);
   const steps = targets.map((target, index) => {
-    const { spec, deadLetter } = bindDelivery(sender, target, given.delivery, kafka);
+    const { spec, deadLetter } = bindDelivery(sender, given.delivery, kafka);
+    if (channelClass !== ChannelClass.IN_MEMORY) checkFailuresAreKept(check, given.delivery, { target, deadLetter });
     const reply = index === targets.length - 1 ? last : targets[index + 1];
     if (kafka && reply) checkDeadLetterReply(scope, deadLetter, reply.description);
     return { target, reply, deadLetter, spec: { ...target?.spec, delivery: spec } };
@@ -115,12 +114,12 @@ export function createSequence(scope: Construct, name: string, given: Steps, cha
     ...Kind.SEQUENCE,
     metadata: { name, annotations: kafka && GITOPS_KEEP },
     spec: {
-      channelTemplate: channelClass?._template(new Checker(scope)),
+      channelTemplate: channelClass?._template(check),
       steps: steps.map(({ spec }) => spec),
       reply: last?.spec,
     },
   });
-  warnIfInMemory(scope, ref, channelClass?._durable, CHANNEL_FIX);
+  if (channelClass === undefined) warnOfDefault(scope, ref, CHANNEL_FIX);
   return { ref, steps, url: () => channelUrl(scope, `${name}-kn-sequence-0`, ref.namespace) };
 }
 
@@ -128,20 +127,17 @@ function channelUrl(scope: Construct, name: string, namespace: string | undefine
   return serviceUrl(scope, `${name}-kn-channel`, namespace);
 }
 
-function dispatcherOf(brokerClass: BrokerClass | undefined): KafkaDispatcher | false | undefined {
-  return brokerClass && brokerClass._implementation.className === 'Kafka' && {};
+function traitsOf(brokerClass: BrokerClass | undefined): HubTraits {
+  return {
+    kafka: brokerClass && brokerClass._implementation.className === 'Kafka' && {},
+    isInMemory: brokerClass === BrokerClass.IN_MEMORY,
+  };
 }
 
-function warnIfInMemory(
-  scope: Construct,
-  { kind, name }: ObjectReference,
-  durable: boolean | undefined,
-  fix: string,
-): void {
-  if (durable) return;
-  const keeps = durable === undefined ? "may, by the cluster's default, keep" : 'may keep';
+/** Only a warning, as synth cannot read the cluster's default, which an administrator may have made durable. */
+function warnOfDefault(scope: Construct, { kind, name }: ObjectReference, fix: string): void {
   new Checker(scope).warn(
     'in-memory',
-    `The ${kind.toLowerCase()} "${name}" ${keeps} events only in memory, where a restart loses them. ${fix}`,
+    `The ${kind.toLowerCase()} "${name}" may, by the cluster's default, keep events only in memory, where a restart loses them. ${fix}`,
   );
 }

@@ -29,11 +29,10 @@ export function guardMissingAttributes(spec: Spec, mayStillPass = false): Spec {
 }
 
 /** The Kafka broker reads a header as Latin-1. Subscribers get the same bytes back, but its filters see other letters. */
-export function warnIfNotAscii(check: Checker, spec: Spec): void {
+export function checkIsAscii(check: Checker, spec: Spec): void {
   const [letter] = /[^\0-\x7f]/u.exec(JSON.stringify(spec)) ?? [];
   if (letter === undefined) return;
-  check.warn(
-    'non-ascii-filter',
+  check.fail(
     `The filter has the character ${show(letter)}, which a Kafka broker never matches in an event that a function ` +
       'publishes. Filter on an attribute that is ASCII.',
   );

@@ -1,5 +1,6 @@
 import { bindDelivery } from './delivery';
-import { guardMissingAttributes, warnIfNotAscii } from './kafka-filter';
+import { checkFailuresAreKept } from './failures';
+import { checkIsAscii, guardMissingAttributes } from './kafka-filter';
 import { Kind } from '../../contract/kinds';
 import { Checker } from '../../core/checker';
 import { bindDestination } from '../../core/destination';
@@ -9,27 +10,33 @@ import { ObjectReference } from '../../core/target';
 import { createTriggerObject } from '../../core/trigger-object';
 import { checkDeadLetterReply } from '../replies';
 
-/**
- * Creates a Subscription or a Knative Trigger. Either must be in the namespace of its channel or broker.
- *
- * @param kafka `false` if the hub is known not to have the Kafka dispatcher.
- */
+/** What is known of a hub's class. */
+export interface HubTraits {
+  /** `false` if the hub is known not to have the Kafka dispatcher. */
+  readonly kafka?: KafkaDispatcher | false;
+  /** Whether the user chose memory by name, and so accepts that events are lost. */
+  readonly isInMemory?: boolean;
+}
+
+/** Creates a Subscription or a Knative Trigger. Either must be in the namespace of its channel or broker. */
 export function subscribe(
   { namespace, ...hub }: ObjectReference,
   { trigger, filter, delivery: policy }: Subscription,
-  kafka?: KafkaDispatcher | false,
+  { kafka, isInMemory }: HubTraits = {},
 ): Wiring {
   const { scope, replyTo } = trigger;
   const sender = { scope, namespace };
   const target = bindDestination(sender, 'target', trigger.target);
-  const { spec: delivery, deadLetter } = bindDelivery(sender, target, policy, kafka || undefined);
+  const { spec: delivery, deadLetter } = bindDelivery(sender, policy, kafka || undefined);
   if (target === undefined) return {};
+  const check = new Checker(scope);
+  if (!isInMemory) checkFailuresAreKept(check, policy, { target, deadLetter });
   // Knative cannot move either object to another channel or broker, so another one must mean another name.
   const variant = hub.kind === 'Channel' || hub.kind === 'Broker' ? '' : `-${hashOf(hub.kind, 4)}`;
   const place = { suffix: hub.name.replaceAll('.', '-') + variant, namespace };
 
   if (hub.kind === 'Broker') {
-    if (kafka && filter) warnIfNotAscii(new Checker(scope), filter);
+    if (kafka && filter) checkIsAscii(check, filter);
     if (kafka) checkDeadLetterReply(scope, deadLetter, `broker "${hub.name}"`);
     const filters = filter && [kafka === false ? filter : guardMissingAttributes(filter)];
     const spec = { broker: hub.name, filters, subscriber: target.spec, delivery };

@@ -65,10 +65,10 @@ export function createDisruptionBudget(context: WorkloadContext, { min }: Replic
 
 export function checkClaims({ scope, pod }: WorkloadContext, { max }: ReplicaRange): void {
   for (const { name } of pod.volumes.claims.filter(({ shared }) => !shared && max > 1)) {
-    new Checker(scope).warn(
-      'single-node-volume',
+    new Checker(scope).fail(
       `Up to ${max} pods mount the claim "${name}", which may be ReadWriteOnce, so those on other ` +
-        'nodes would never start. Use Scaling.fixed(1), or a ReadWriteMany claim; for an imported one, set `shared`.',
+        'nodes would never start. Run one pod, as with Scaling.fixed(1), or use a ReadWriteMany claim. ' +
+        'If an imported claim is one, say so with Mount.claim(claim, { shared: true }).',
     );
   }
 }

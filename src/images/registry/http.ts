@@ -4,6 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { agentFactory, identityCheck, proxyFor } from '../../kube/client/proxy';
 import { memoize, sleep } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
+import { isLoopback } from '../../rules/http';
 
 export interface Request {
   readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';
@@ -45,14 +46,13 @@ const LONGEST_WAIT_MS = 30_000;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
 
-export function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-}
-
 /** An address that a server names must use HTTPS, unless both are on this machine. */
 export function checkedUrl(location: string, from: URL): URL {
   const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
-  if (url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback(url) && isLoopback(from))) {
+  if (
+    url?.protocol === 'https:' ||
+    (url?.protocol === 'http:' && isLoopback(url.hostname) && isLoopback(from.hostname))
+  ) {
     url.username = url.password = '';
     return url;
   }

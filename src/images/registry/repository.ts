@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { Authenticator } from './authenticator';
 import { Login } from './credentials';
-import { checkedUrl, chunksOf, describeAnswer, Http, isLoopback, readBody, Request, Response, Transient } from './http';
+import { checkedUrl, chunksOf, describeAnswer, Http, readBody, Request, Response, Transient } from './http';
 import { DOCKER_HUB, Reference } from './reference';
 import { RunnerError } from '../../kube/errors';
 import { MIB } from '../../kube/manifests/limits';
+import { isLoopback } from '../../rules/http';
 import { Blob, Descriptor, DIGEST, digestOf, FAMILIES } from '../oci';
 
 export type Access = 'pull' | 'push';
@@ -39,7 +40,9 @@ export class Repository {
     this.path = path;
     const server = host === DOCKER_HUB ? `registry-1.${DOCKER_HUB}` : host;
     if (!URL.canParse(`https://${server}`)) throw new RunnerError('input', `${host} is not the address of a registry.`);
-    this.root = new URL(`${isLoopback(new URL(`https://${server}`)) ? 'http' : 'https'}://${server}/v2/${path}/`);
+    this.root = new URL(
+      `${isLoopback(new URL(`https://${server}`).hostname) ? 'http' : 'https'}://${server}/v2/${path}/`,
+    );
     const [purpose, actions] = access === 'push' ? ['push to', 'pull,push'] : ['pull from', 'pull'];
     this.auth = new Authenticator(
       http,

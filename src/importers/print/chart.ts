@@ -84,12 +84,26 @@ function printCluster(
   const hasServing = functions.some(({ scaling }) => scaling?.kind === 'knative');
   const hasImages = functions.some((fn) => fn.code.kind === 'source' && fn.code.needsImage);
   const settings = {
+    ...eventingOf(triggers),
     ...(hasImages && { imageRepository: PLACEHOLDER_REPOSITORY }),
     ...(hasRoutes && project.gateway && { gateway: options({ ...project.gateway }) }),
     ...(hasServing && project.servingFeatures.size > 0 && { servingFeatures: [...project.servingFeatures] }),
   };
   if (Object.keys(settings).length === 0) return [];
   return print(call('Cluster.configure', code('this'), annotated(settings, notes)), DEPTH, '', ';');
+}
+
+/** Channels go on JetStream, also beside a source that needs Knative. */
+function eventingOf(triggers: readonly TriggerModel[]): Record<string, Expression> {
+  const sources = triggers.map(({ source }) => source);
+  const hasChannels = sources.some((source) => source.kind === 'channel' && !source.channel.inMemory);
+  if (sources.some(({ kind }) => kind === 'kafka' || kind === 'kubernetes')) {
+    return {
+      eventing: code('Eventing.KNATIVE'),
+      ...(hasChannels && { channelClass: call('ChannelClass.jetStream') }),
+    };
+  }
+  return hasChannels ? { eventing: call('Eventing.jetStream') } : {};
 }
 
 function printFunction(

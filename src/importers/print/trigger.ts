@@ -1,19 +1,23 @@
 import { ChartScope } from './scope';
 import { call, code, Expression, literal } from './syntax';
 import { duration, list, options, strings } from './values';
-import { FunctionModel, Route, Source, Target, TriggerModel } from '../model';
+import { FunctionModel, namespaceOf, Route, Source, Target, TriggerModel } from '../model';
 
 type Names = ReadonlyMap<FunctionModel, string>;
 
-export function triggerProps(
-  { source, target, retries }: TriggerModel,
-  scope: ChartScope,
-  names: Names,
-): Parameters<typeof options>[0] {
-  return { source: printSource(source, scope), target: printTarget(target, names), delivery: options({ retries }) };
+/** Knative drops what these fail to deliver. No input names a dead letter that could be carried over. */
+const DISCARDING: ReadonlyArray<Source['kind']> = ['broker', 'kafka', 'kubernetes', 'ping'];
+
+export function triggerProps(trigger: TriggerModel, scope: ChartScope, names: Names): Parameters<typeof options>[0] {
+  const { source, target, retries } = trigger;
+  return {
+    source: printSource(trigger, scope),
+    target: printTarget(target, names),
+    delivery: options({ retries, discardFailed: DISCARDING.includes(source.kind) || undefined }),
+  };
 }
 
-function printSource(source: Source, scope: ChartScope): Expression {
+function printSource({ name, source, target }: TriggerModel, scope: ChartScope): Expression {
   switch (source.kind) {
     case 'http':
       return call('Source.http', printRoute(source, scope));
@@ -23,7 +27,8 @@ function printSource(source: Source, scope: ChartScope): Expression {
       return call(`Source.${source.kind}`, literal(source.cron), options({ timeZone: source.timeZone, payload }));
     }
     case 'kafka': {
-      const { servers, topics, consumerGroup } = source;
+      const newGroup = [namespaceOf(target), name].filter((part) => part !== undefined).join('.');
+      const { servers, topics, consumerGroup = newGroup } = source;
       return call('Source.kafka', options({ bootstrapServers: servers, topics, consumerGroup }));
     }
     case 'nats': {

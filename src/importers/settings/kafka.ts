@@ -33,7 +33,7 @@ export function readKafka(owner: Field, { servers, topic, group }: KafkaFields):
   } as const;
   if (source.consumerGroup === undefined) {
     owner.guess(
-      'This is a new consumer group, which starts at the next record. To go on from the old offsets, set `consumerGroup`.',
+      'This is a new consumer group, which starts at the next record. To go on from the old offsets, change `consumerGroup`.',
       'source',
     );
   }

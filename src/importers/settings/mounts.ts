@@ -77,3 +77,18 @@ function readVolume(volume: Field, use: Field): Mount | undefined {
     });
   return { ...files, file, keys: file === undefined && keys.length > 0 ? keys : undefined };
 }
+
+/** The input does not say whether several nodes can mount an existing claim, and one pod is right either way. */
+export function limitToOnePod(fn: FunctionModel): void {
+  const claim = [...fn.mounts.values()].find((mount) => mount.kind === 'claim' && mount.bytes === undefined);
+  const { scaling } = fn;
+  const most = scaling?.kind === 'fixed' ? scaling.replicas : (scaling?.max ?? Infinity);
+  if (claim?.kind !== 'claim' || fn.isJob || most <= 1) return;
+  fn.scaling =
+    scaling?.kind === 'knative' ? { ...scaling, min: scaling.min && 1, max: 1 } : { kind: 'fixed', replicas: 1 };
+  fn.origin.guess(
+    `The claim "${claim.name}" may be ReadWriteOnce, so at most one pod runs. If it is ReadWriteMany, give its mount ` +
+      '`shared: true`, and raise the number of pods.',
+    'scaling',
+  );
+}

@@ -193,11 +193,17 @@ export class EventRouter {
     return kafka ? this.passOn(link, event, deadLetter, deadLettered) : undefined;
   }
 
-  /** JetStream keeps an event that nothing took. Knative drops it. */
+  /** JetStream keeps an event that nothing took, unless its trigger has `discardFailed`. Knative drops it. */
   private keep(link: Link, event: CloudEvent, result: Ending): undefined {
     const { queues, activity, report } = this.app;
-    if (link.delivery.queue === undefined) return;
-    const { id } = queues.keep(link.delivery.queue, event, result, () => activity.add(this.follow(link, event)));
+    const { queue, discardFailed } = link.delivery;
+    if (queue === undefined) return;
+    // A target that cannot run on this machine has not failed.
+    if (discardFailed && !result.isUnavailable) {
+      report({ type: 'notice', level: 'info', message: `Discarded, as "${queue.name}" has \`discardFailed\`.` });
+      return;
+    }
+    const { id } = queues.keep(queue, event, result, () => activity.add(this.follow(link, event)));
     const message = `Kept as the dead letter ${id}. To send it again, POST to /dead-letters/redrive?id=${id}`;
     report({ type: 'notice', level: 'info', message });
   }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decode } from './format';
+import { decode, type Marks } from './format';
 import { type Hubs, isBroker } from './hubs';
 import type { JsMsg } from './nats';
 import { Sender } from './sender';
@@ -33,7 +33,7 @@ interface Item {
 
 /** Delivers the events of one queue. */
 export class Delivery {
-  public readonly counts = { delivered: 0, retried: 0, dead: 0 };
+  public readonly counts = { delivered: 0, retried: 0, dead: 0, discarded: 0 };
 
   private readonly sender: Sender;
   private readonly isBehindBroker: boolean;
@@ -109,22 +109,30 @@ export class Delivery {
   }
 
   private async giveUp(item: Item, failed: Address, result: Result): Promise<void> {
-    const { deadLetter } = this.queue;
+    const { deadLetter, delivery } = this.queue;
     const { attributes, body } = item.event;
-    this.counts.dead++;
     if (deadLetter !== undefined) {
       const [place] = Object.values(failed);
       const dead = { attributes: { ...attributes, ...errorDetails(String(place), result) }, body };
-      if ((await this.forward(deadLetter, dead, item.keyOf('dead letter'))).succeeded) return;
+      if ((await this.forward(deadLetter, dead, item.keyOf('dead letter'))).succeeded) {
+        this.counts.dead++;
+        return;
+      }
     }
-    await this.keep(item, result);
+    if (delivery.discardFailed) {
+      this.counts.discarded++;
+      this.logFailure('Discarding a failed event', item, result);
+    } else {
+      await this.keep(item, result);
+    }
   }
 
-  private async keep({ event, keyOf, attempts }: Item, result: Result): Promise<void> {
+  private async keep(item: Item, result: Result): Promise<void> {
     const { name: trigger } = this.queue;
-    const marks = { attempts, status: result.answer?.status, reason: reasonOf(result).slice(0, 500) };
-    const ids = { eventId: event.attributes.id, traceId: readTrace(event.attributes)?.id };
-    log.warn('Keeping a dead letter', { trigger, ...ids, ...marks });
+    const { event, keyOf } = item;
+    const marks = marksOf(item, result);
+    this.counts.dead++;
+    this.logFailure('Keeping a dead letter', item, result);
     for (;;) {
       try {
         return await this.store.write(this.store.layout.dead(trigger), event, keyOf('keep'), marks);
@@ -134,7 +142,17 @@ export class Delivery {
     }
   }
 
+  private logFailure(message: string, item: Item, result: Result): void {
+    const { attributes } = item.event;
+    const ids = { eventId: attributes.id, traceId: readTrace(attributes)?.id };
+    log.warn(message, { trigger: this.queue.name, ...ids, ...marksOf(item, result) });
+  }
+
   private pause(ms: number): Promise<void> {
     return sleep(Math.min(ms, MAX_TIMER_MS), undefined, { signal: this.stopping });
   }
+}
+
+function marksOf({ attempts }: Item, result: Result): Marks {
+  return { attempts, status: result.answer?.status, reason: reasonOf(result).slice(0, 500) };
 }

@@ -3,7 +3,7 @@ import { JsonPatch, Yaml } from 'cdk8s';
 import { createRestrictedNamespace, dryRun, kubectl } from './server';
 import { Broker, Source, Trigger } from '../../../src';
 import { EXAMPLES_WITHOUT_INSTALL, ROOT, run } from '../../support/run';
-import { fn, folderWith, synth } from '../../support/synth';
+import { DISCARD, fn, folderWith, synth } from '../../support/synth';
 
 test.each(EXAMPLES_WITHOUT_INSTALL)(
   'examples/%s passes a strict dry run under `restricted`, and plain kubectl applies it',
@@ -37,6 +37,7 @@ describe('the dry run notices', () => {
     const objects = objectsOf((chart) => {
       const trigger = new Trigger(chart, 't', {
         source: Source.broker(Broker.fromName(chart, 'b', 'b')),
+        delivery: DISCARD,
         target: fn(chart),
       });
       trigger.apiObjects[0].addJsonPatch(JsonPatch.add('/spec/delivery/retries', 1));

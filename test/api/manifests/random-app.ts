@@ -24,6 +24,7 @@ export function defineRandomApp(chart: Chart, seed: number): void {
   ];
   lib.Cluster.configure(chart, {
     ingressNamespace: 'edge',
+    eventing: lib.Eventing.KNATIVE,
     servingFeatures: flags.map((flag) => `kubernetes.podspec-${flag}`),
   });
   const secret = kplus.Secret.fromSecretName(chart, 'secret', 'secret');
@@ -40,7 +41,7 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       '/a': pick(
         lib.Mount.secret(secret, { keys: ['key'] }),
         lib.Mount.emptyDir({ sizeLimit: Size.kibibytes(int(1, 9999)) }),
-        lib.Mount.claim(claim),
+        lib.Mount.claim(claim, { shared: true }),
       ),
     }),
     resources: maybe({
@@ -84,7 +85,7 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       metrics: maybe([{ name: 'm', perPod: 0.5, external: maybe(true) }]),
     }),
     lib.Scaling.keda({
-      min: int(0, 2),
+      min: int(1, 2),
       scaleDown: rate(),
       fallbackReplicas: maybe(1),
       scalers: [{ type: 'kafka', metadata: { topic: 't' }, clusterAuthentication: maybe('a') }],
@@ -105,8 +106,10 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       lib.Target.fromUrl('https://example.com/a'),
     );
 
+  const discard = { discardFailed: true };
   const delivery = () =>
-    maybe({
+    pick<lib.DeliveryOptions>(discard, {
+      ...discard,
       retries: maybe(int(0, 12)),
       backoff: maybe(lib.Backoff.LINEAR),
       backoffDelay: maybe(Duration.millis(100 * int(1, 900))),
@@ -127,11 +130,11 @@ export function defineRandomApp(chart: Chart, seed: number): void {
     pick(
       undefined,
       lib.ChannelClass.IN_MEMORY,
-      lib.ChannelClass.kafka({ retention: maybe(Duration.days(int(1, 400))) }),
+      lib.ChannelClass.kafka({ replicationFactor: 3, retention: maybe(Duration.days(int(1, 400))) }),
     );
   const channel = new lib.Channel(chart, id('channel'), { channelClass: channelClass(), delivery: delivery() });
   const broker = new lib.Broker(chart, id('broker'), {
-    brokerClass: pick(lib.BrokerClass.IN_MEMORY, lib.BrokerClass.kafka({ bootstrapServers })),
+    brokerClass: pick(lib.BrokerClass.IN_MEMORY, lib.BrokerClass.kafka({ bootstrapServers, replicationFactor: 3 })),
   });
   const step = serving(lib.Scaling.fixed(1), image);
   const sequence = new lib.Sequence(chart, id('flow'), {
@@ -168,13 +171,15 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       index ? job : anywhere(),
     ),
   );
-  trigger(lib.Source.ping('*/10 * * * * *', { payload: maybe({ a: 1 }) }), job);
+  trigger(lib.Source.ping('*/10 * * * * *', { payload: maybe({ a: 1 }) }), job, { delivery: discard });
   trigger(lib.Source.channel(channel), step, { delivery: delivery(), replyTo: maybe(leaf()) });
   times(2, () => trigger(lib.Source.broker(broker, { filter: filter(3) }), leaf(), { delivery: delivery() }));
   trigger(
     lib.Source.kafka({
       bootstrapServers,
       topics: ['t'],
+      consumerGroup: 'g',
+      allowPlaintext: true,
       sasl: maybe({ user: key, password: key }),
       tls: maybe({ cert: key, key }),
     }),
@@ -190,5 +195,6 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       namespaces: maybe([chart.namespace!]),
     }),
     anywhere(),
+    { delivery: discard },
   );
 }

@@ -1,6 +1,18 @@
 // No Kafka controller runs here. These tests show what the runner sends and says, against upstream's CRDs.
 import { App, Chart } from 'cdk8s';
-import { Broker, BrokerClass, Channel, ChannelClass, Sequence, Source, Target, Trigger, Warnings } from '../../../src';
+import {
+  Broker,
+  BrokerClass,
+  Channel,
+  ChannelClass,
+  Cluster,
+  Eventing,
+  Sequence,
+  Source,
+  Target,
+  Trigger,
+  Warnings,
+} from '../../../src';
 import { WARNING_IDS } from '../../../src/core/warning-id';
 import { kafkaDataOf } from '../../../src/kube/objects/kafka';
 import type { KubeObject, Plan } from '../../../src/runner';
@@ -200,11 +212,17 @@ describe('deleting', () => {
     WARNING_IDS.forEach((id) => Warnings.of(app).acknowledge(id));
     const chart = new Chart(app, 'app', { namespace: box.namespace });
     const [target, bootstrapServers] = [Target.fromUrl('http://fn'), ['kafka:9092']];
-    new Channel(chart, 'channel', { channelClass: ChannelClass.kafka() });
+    const [topic, delivery] = [{ replicationFactor: 3 }, { discardFailed: true }];
+    Cluster.configure(chart, { eventing: Eventing.KNATIVE });
+    new Channel(chart, 'channel', { channelClass: ChannelClass.kafka(topic) });
     new Channel(chart, 'memory', { channelClass: ChannelClass.IN_MEMORY });
-    new Broker(chart, 'bus', { brokerClass: BrokerClass.kafka({ bootstrapServers }) });
-    new Sequence(chart, 'steps', { steps: [target], channelClass: ChannelClass.kafka() });
-    new Trigger(chart, 'feed', { source: Source.kafka({ bootstrapServers, topics: ['a'] }), target });
+    new Broker(chart, 'bus', { brokerClass: BrokerClass.kafka({ ...topic, bootstrapServers }) });
+    new Sequence(chart, 'steps', { steps: [target], delivery, channelClass: ChannelClass.kafka(topic) });
+    new Trigger(chart, 'feed', {
+      source: Source.kafka({ bootstrapServers, topics: ['a'], consumerGroup: 'g' }),
+      target,
+      delivery,
+    });
     const objects: KubeObject[] = chart.toJson();
     await box.apply(objects);
     const kept = keptOf((await box.destroy()).plan);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { PYTHON_ANSWERS } from './answers';
-import { Broker, Code, Filter, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
+import { Broker, BrokerClass, Code, Filter, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
 import { call, givesAnswers, typed, useApp } from '../../runtime/styles/support';
 
 const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, KNATIVE_FUNC } = HandlerStyle;
@@ -19,9 +19,13 @@ const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
   add('parliament', KNATIVE_FUNC, { code: Code.fromAsset(join(HANDLERS, 'parliament')) });
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{user_id}' }), target: fission });
-  new Trigger(chart, 'nightly', { source: Source.schedule('0 2 * * *', { payload: { a: 1 } }), target: fission });
+  new Trigger(chart, 'nightly', {
+    source: Source.schedule('0 2 * * *', { payload: { a: 1 } }),
+    target: fission,
+    delivery: { discardFailed: true },
+  });
   new Trigger(chart, 'often', { source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }), target: fission });
-  const broker = new Broker(chart, 'broker');
+  const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
   new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: flask });
   new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
 });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { App, Chart } from 'cdk8s';
-import { Code, Function, type FunctionProps, type HandlerStyle, type Runtime, Warnings } from '../../../src';
+import { Code, Function, type FunctionProps, type HandlerStyle, type Runtime } from '../../../src';
 import { TestApp, type TestRequest } from '../../../src/testing';
 
 export interface StyleRequest extends TestRequest {
@@ -30,7 +30,6 @@ export function useApp(handlers: string, runtime: Runtime, define: (add: AddFunc
         handlerStyle,
         ...props,
       });
-    Warnings.of(chart).acknowledge('in-memory');
     define(add, chart);
     app = await TestApp.start(chart);
   });

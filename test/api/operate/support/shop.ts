@@ -3,7 +3,7 @@ import { FakeNode } from './fake-node';
 import { Broker, BrokerClass, Channel, Mount, Scaling, Sequence, Source, Trigger } from '../../../../src';
 import type { RunnerEvent } from '../../../../src/runner';
 import type { Sandbox } from '../../../runner/support/sandbox';
-import { fn, job, synth } from '../../../support/synth';
+import { DISCARD, fn, job, synth } from '../../../support/synth';
 import { newSandbox } from '../../support/api-sandbox';
 
 /** One release with a function of every form, shared by the tests of a file. */
@@ -26,9 +26,9 @@ beforeAll(async () => {
       const scalers = [{ type: 'kafka', metadata: { topic: 'clicks' } }];
       const [queue, orders] = [fn(chart, 'queue', { scaling: Scaling.keda({ scalers }) }), fn(chart, 'orders')];
       const archive = job(chart, 'archive', { mounts: { '/run/database': Mount.secret(database) } });
-      const channel = new Channel(chart, 'order-channel', { name: 'orders' });
-      const bus = new Broker(chart, 'bus', { brokerClass: BrokerClass.CHANNEL_BASED });
-      new Sequence(chart, 'steps', { steps: [queue] });
+      const channel = new Channel(chart, 'order-channel', { name: 'orders', delivery: DISCARD });
+      const bus = new Broker(chart, 'bus', { brokerClass: BrokerClass.CHANNEL_BASED, delivery: DISCARD });
+      new Sequence(chart, 'steps', { steps: [queue], delivery: DISCARD });
       new Secret(chart, 'own', { metadata: { name: 'own' }, stringData: { key: 'in the source' } });
 
       new Trigger(chart, 'api', {
