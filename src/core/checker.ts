@@ -4,6 +4,8 @@ import { IConstruct } from 'constructs';
 import { Diagnostics } from './diagnostics';
 import { isLazy, resolveNow } from './late-values';
 import { WarningId } from './warning-id';
+import { REDACTED } from '../contract/recording';
+import { hideCredentials } from '../rules/credentials';
 
 interface Range {
   readonly min?: number;
@@ -15,10 +17,12 @@ const INT32_MAX = 2 ** 31 - 1;
 /** Thrown by work that cannot go on, and turned into a reported error by `Checker.attempt`. */
 export class InputError extends Error {}
 
-/** Shows a user's value in a message, quoted and on one line. */
+/** Shows a user's value in a message, quoted, on one line and with no credential. */
 export function show(value: unknown): string {
   if (isLazy(value)) return 'a Lazy';
-  return typeof value === 'string' || Array.isArray(value) ? JSON.stringify(value) : String(value);
+  return typeof value === 'string' || Array.isArray(value)
+    ? hideCredentials(JSON.stringify(value), REDACTED)
+    : String(value);
 }
 
 /**

@@ -1,4 +1,5 @@
 import { Checker, show } from './checker';
+import { checkNoCredential } from './credentials';
 import { checkText } from './text';
 import { isMetadataKey, LABEL_VALUE, RESERVED_PREFIX } from '../rules/labels';
 
@@ -38,7 +39,10 @@ export function checkAnnotations(check: Checker, prop: string, annotations: Stri
   checkNotReserved(check, prop, annotations);
   for (const [key, value] of Object.entries(annotations)) {
     checkKey(check, prop, key);
-    check.whenKnown(value, (known) => checkText(check, `${prop}.${key}`, known));
+    check.whenKnown(value, (known) => {
+      if (!checkText(check, `${prop}.${key}`, known)) return;
+      checkNoCredential(check, `${prop}.${key}`, known, 'Have the tool that reads it take that value from a Secret.');
+    });
   }
   const bytes = Buffer.byteLength(Object.entries(annotations).flat().join(''));
   if (bytes > MAX_ANNOTATION_BYTES) {

@@ -1,5 +1,6 @@
 import { Checker, show } from './checker';
 import { checkOptions } from './options';
+import { credentialsIn } from '../rules/credentials';
 
 /**
  * Where OpenTelemetry spans are sent, and how many.
@@ -28,9 +29,9 @@ const GRPC_PORT = '4317';
 export function checkTracing(check: Checker, options: TracingOptions): TracingOptions | undefined {
   const { endpoint, samplePercent = 100 } = checkOptions(check, 'TracingOptions', options);
   const url = typeof endpoint === 'string' && URL.canParse(endpoint) ? new URL(endpoint) : undefined;
-  if (url?.username || url?.password || url?.search) {
+  if (url?.username || url?.password || url?.search || (url && credentialsIn(url.pathname).length > 0)) {
     check.fail(
-      '`tracing.endpoint` has a user, a password or a query, which would be in the manifests. ' +
+      '`tracing.endpoint` has a user, a password, a token or a query, which would be in the manifests. ' +
         'Give credentials to a collector, or to functions in OTEL_EXPORTER_OTLP_HEADERS.',
     );
   } else if (url === undefined || !/^https?:$/.test(url.protocol)) {

@@ -1,4 +1,5 @@
 import { Checker, show } from './checker';
+import { checkNoCredential } from './credentials';
 
 export function checkUrl(check: Checker, prop: string, url: string): void {
   const parsed =
@@ -11,5 +12,7 @@ export function checkUrl(check: Checker, prop: string, url: string): void {
     check.fail(
       `\`${prop}\` has a user or password in it, which would be stored in plain manifests. Call ${parsed.host} from a function instead.`,
     );
+  } else {
+    checkNoCredential(check, prop, url, `Call ${parsed.host} from a function instead.`);
   }
 }

@@ -24,7 +24,7 @@ export interface RecordingOptions {
   readonly maxBodySize?: Size;
 
   /**
-   * The names of more headers and query parameters whose values are redacted. Case does not matter.
+   * The names of more headers, parameters and fields of a body whose values are redacted. Case does not matter.
    *
    * @default - only names that suggest a credential, such as `authorization`, `cookie`, `x-api-key` and `access_token`
    */
@@ -51,7 +51,7 @@ export function toRecordingConfig(
     );
   }
   const names = redact.filter((name) =>
-    check.matches('recording.redact', name, /^[^\s*:=&]+$/, 'the whole name of one header or query parameter'),
+    check.matches('recording.redact', name, /^[^\s*:=&]+$/, 'the whole name of one header, parameter or field'),
   );
   return { samplePercent, maxBodyBytes, redact: unlessEmpty(names.map((name) => name.toLowerCase())) };
 }

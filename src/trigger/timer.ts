@@ -1,4 +1,5 @@
 import { Checker } from '../core/checker';
+import { checkNoCredential, USE_A_VARIABLE } from '../core/credentials';
 import { checkTimeZone } from '../core/cron';
 import { toJsonText } from '../core/text';
 
@@ -9,7 +10,7 @@ export interface TimerOptions {
   /**
    * The JSON value that the handler gets as `event.data`. At most 100 kB.
    *
-   * It is stored in the manifest, so put no secret in it.
+   * It is stored in the manifest, so a value that looks like a credential is an error.
    *
    * @default - no data
    */
@@ -49,5 +50,7 @@ export function payloadOf(check: Checker, { payload }: TimerOptions): string | u
       `\`payload\` is ${Buffer.byteLength(json)} bytes as JSON, and may be ${MAX_PAYLOAD_BYTES}. Ship the data with the function's code.`,
     );
   }
+  // With its `$` escaped, a placeholder such as `${TOKEN}` would not read as one.
+  checkNoCredential(check, 'payload', JSON.stringify(JSON.parse(json)), USE_A_VARIABLE);
   return json;
 }

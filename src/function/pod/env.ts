@@ -1,6 +1,7 @@
 import { EnvValue, IConfigMap, ISecret } from 'cdk8s-plus-27';
 import { Checker, show } from '../../core/checker';
 import { EnvVar } from '../../core/container';
+import { checkVariable } from '../../core/credentials';
 import { isLazy } from '../../core/late-values';
 import { checkObjectName } from '../../core/names';
 import { checkOptions } from '../../core/options';
@@ -82,7 +83,9 @@ export function toEnvVar(check: Checker, name: string, value: string | EnvValue)
   const prop = `env.${name}`;
   const checkValue = (known: string): boolean => checkText(check, prop, known);
   if (typeof value !== 'object' || value === null || isLazy(value)) {
-    return { name, value: check.whenKnown(value as string, checkValue, escapeExpansion) };
+    // An EnvValue is not judged, which makes `fromValue` the way to say that a value is no secret.
+    const checkLiteral = (known: string): unknown => checkValue(known) && checkVariable(check, name, known);
+    return { name, value: check.whenKnown(value as string, checkLiteral, escapeExpansion) };
   }
   if (!('value' in value || 'valueFrom' in value)) {
     check.fail(

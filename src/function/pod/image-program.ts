@@ -2,6 +2,7 @@ import { checkProbePath } from './probes';
 import { CodeContext, Program } from './program';
 import { INTERNAL_PORT } from '../../contract/pod-layout';
 import { Checker } from '../../core/checker';
+import { checkNoCredential, USE_A_VARIABLE } from '../../core/credentials';
 import { escapeCommandLine } from '../../core/flux';
 import { checkImage } from '../../core/images';
 import { unlessEmpty } from '../../core/metadata';
@@ -60,7 +61,10 @@ export function bindImage(context: CodeContext, image: string, given: ImageOptio
   const checked = (prop: string, list: string[] | undefined): string[] =>
     list ? check.nonEmpty(prop, list, 'word, or be left out').filter((word) => checkText(check, prop, word)) : [];
   const command = checked('command', options.command);
-  const { words, env } = escapeCommandLine([...command, ...checked('args', options.args)]);
+  const line = [...command, ...checked('args', options.args)];
+  const fix = `${USE_A_VARIABLE} A script of "sh -c" can pass it on.`;
+  checkNoCredential(check, options.args ? 'args' : 'command', line.join(' '), fix);
+  const { words, env } = escapeCommandLine(line);
   const container = {
     image: checkImage(check, 'Code.fromImage()', image),
     command: unlessEmpty(words.slice(0, command.length)),

@@ -4,6 +4,7 @@ import { createDeployment } from './deployment';
 import { checkRange, createObject, ReplicaRange, Workload, WorkloadContext } from './workload';
 import { Kind } from '../../contract/kinds';
 import { Checker, show } from '../../core/checker';
+import { checkNoCredential } from '../../core/credentials';
 import { checkCron, checkTimeZone } from '../../core/cron';
 import { checkObjectName } from '../../core/names';
 import { checkText } from '../../core/text';
@@ -160,7 +161,7 @@ function renderScaler(check: Checker, scaler: KedaScaler): object {
   const { type, metadata = {}, authentication, clusterAuthentication, metricType } = scaler;
   check.matches('scaling.scalers.type', type, /^[a-z][-a-z0-9]*$/, 'one of KEDA\'s scalers, such as "kafka"');
   Object.entries(metadata).forEach(([key, value]) =>
-    check.whenKnown(value, (known) => checkText(check, `scaling.scalers.metadata.${key}`, known)),
+    check.whenKnown(value, (known) => checkSetting(check, key, known)),
   );
   if (metricType !== undefined) {
     const allowed = ['AverageValue', needsPods(scaler) ? 'Utilization' : 'Value'];
@@ -189,6 +190,12 @@ function renderScaler(check: Checker, scaler: KedaScaler): object {
       kind: authentication === undefined ? 'ClusterTriggerAuthentication' : undefined,
     },
   };
+}
+
+function checkSetting(check: Checker, key: string, value: string): void {
+  const prop = `scaling.scalers.metadata.${key}`;
+  const fix = `Use \`authentication\`, or name one of the function's variables in "${key}FromEnv".`;
+  if (checkText(check, prop, value)) checkNoCredential(check, prop, JSON.stringify({ [key]: value }), fix);
 }
 
 /** KEDA's webhook does not read a scaler's settings, so these mistakes would only show in its log. */
