@@ -37,6 +37,8 @@ export interface Difference {
   readonly path: string;
   /** Where the field is in the live object. */
   readonly livePath: FieldPath;
+  /** What the value is called before and after, which may show that it is a credential. */
+  readonly names: readonly string[];
   readonly before?: unknown;
   readonly after?: unknown;
 }

@@ -1,5 +1,5 @@
 import { gunzipSync } from 'node:zlib';
-import { linePatch } from './line-patch';
+import { filePatch } from './hide-values';
 import { Label } from '../../contract/labels';
 import { CODE_ARCHIVE_FILE, CodeArchive } from '../../contract/pod-layout';
 import { MIB } from '../../kube/manifests/limits';
@@ -19,7 +19,7 @@ export function codeChanges(before: KubeObject | undefined, after: KubeObject): 
     const [oldText, newText] = [from, to].map((file) => (file ? at<string>(file, 'text') : ''));
     const isReadable =
       isUserCode && !path.endsWith('.map') && typeof oldText === 'string' && typeof newText === 'string';
-    const patch = isReadable ? linePatch(oldText, newText) : undefined;
+    const patch = isReadable ? filePatch(path, oldText, newText) : undefined;
     return [{ path, action: !from ? 'create' : !to ? 'delete' : 'update', ...(patch && { patch }) }];
   });
 }

@@ -1,4 +1,5 @@
 import type { Difference } from './change-set';
+import { nameOf } from './hide-values';
 import type { FieldPath } from '../../kube/objects/managed-fields';
 import { at, isMapping } from '../../kube/objects/object';
 
@@ -8,19 +9,20 @@ export function differencesBetween(
   after: unknown,
   path: string = '',
   livePath: FieldPath = [],
+  names: readonly string[] = [],
 ): Difference[] {
   if (before === after || (before == null && after == null)) return [];
   if (isMapping(before) && isMapping(after)) {
     return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
-      differencesBetween(at(before, key), at(after, key), childPath(path, key), [...livePath, key]),
+      differencesBetween(at(before, key), at(after, key), childPath(path, key), [...livePath, key], [nameOf(before, key), nameOf(after, key)]),
     );
   }
   if (Array.isArray(before) && Array.isArray(after)) {
     return pairItems(before, after).flatMap(({ label, from, to }) =>
-      differencesBetween(before[from], after[to], `${path}[${label}]`, [...livePath, from]),
+      differencesBetween(before[from], after[to], `${path}[${label}]`, [...livePath, from], [nameOf(before, from, names[0]), nameOf(after, to, names[1])]),
     );
   }
-  return [{ path, livePath, ...(before != null && { before }), ...(after != null && { after }) }];
+  return [{ path, livePath, names, ...(before != null && { before }), ...(after != null && { after }) }];
 }
 
 export function childPath(path: string, key: string): string {

@@ -2,6 +2,7 @@ import { proofOf } from './bodies';
 import { Difference, Step, objectOf } from './change-set';
 import { contentNameOf } from './code-in-use';
 import { childPath, differencesBetween } from './differences';
+import { withoutCredentials } from './hide-values';
 import { Kind, isKind } from '../../contract/kinds';
 import { FieldPath, formerAppliers, isOurs, managersOf } from '../../kube/objects/managed-fields';
 import { FieldSet, isMapping, omit } from '../../kube/objects/object';
@@ -9,19 +10,20 @@ import { HIDDEN } from '../../kube/objects/redactor';
 import type { Member } from '../store/format';
 import type { FieldChange } from '../types';
 
-/** A step's differences as users see them: with secrets hidden, and with whoever edited the field. */
+/** A step's differences as users see them: with credentials hidden, and with whoever edited the field. */
 export function fieldChangesOf(step: Step, member: Member | undefined): FieldChange[] {
   const isSecret = isKind(objectOf(step), Kind.SECRET);
   const differences = step.action === 'create' ? initialFields(step) : step.differences;
   const isDrift = step.action === 'update' && member?.applied === proofOf(step.desired, step.live!).applied;
   return differences.map((difference) => {
-    const { path, livePath, before, after } = difference;
-    const show = (value: unknown): unknown => (isSecret ? hideSecrets(value, livePath) : value);
+    const { path, livePath, names, before, after } = difference;
+    const show = (value: unknown, name: string): unknown =>
+      withoutCredentials(isSecret ? hideSecrets(value, livePath) : value, name);
     const editedBy = step.owner ? undefined : (editorOf(step, difference) ?? (isDrift ? 'unknown' : undefined));
     return {
       path,
-      ...(before !== undefined && { before: show(before) }),
-      ...(after !== undefined && { after: show(after) }),
+      ...(before !== undefined && { before: show(before, names[0]) }),
+      ...(after !== undefined && { after: show(after, names[1]) }),
       ...(editedBy && { editedBy }),
     };
   });

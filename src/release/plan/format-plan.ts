@@ -121,6 +121,9 @@ function fieldLines({ path, before, after, editedBy }: FieldChange): Line[] {
   const remark = editedBy ? `  # undoes an edit by ${editedBy === 'unknown' ? 'an unknown hand' : editedBy}` : '';
   if (before === undefined) return valueLines('+', 'green', path, after, remark);
   if (after === undefined) return valueLines('-', 'red', path, before, remark);
+  if (before === after && before !== HIDDEN) {
+    return [{ text: `~ ${path}: only what is ${HIDDEN} changes${remark}`, color: 'yellow' }];
+  }
   const patch =
     typeof before === 'string' &&
     typeof after === 'string' &&

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import { formatPlan } from '../../../src/runner';
+import { toMarkdown } from '../../../src/cli/markdown-plan';
+import { formatPlan, Plan } from '../../../src/runner';
 import {
   codeMap,
   configMap,
@@ -168,6 +169,53 @@ describe('drift', () => {
     await box.apply([configMap('one')]);
     await box.delete(configMap('one'));
     expect(actionsOf((await box.apply([configMap('one')])).plan)).toEqual(['create ConfigMap one']);
+  });
+});
+
+describe('a credential outside a Secret', () => {
+  const workload = (password: string, order = 1) =>
+    deployment('web', {
+      container: {
+        args: ['--user', 'ann', '--password', password],
+        env: [
+          { name: 'API_TOKEN', value: password },
+          { name: 'DATABASE_URL', value: `postgres://ann:${password}@db/shop` },
+          { name: 'TOKEN_URL', value: `https://login.example/v${order}/token` },
+        ].sort(() => order),
+      },
+    });
+  const settings = (password: string) =>
+    configMap('settings', { 'app.yaml': `host: db\npassword: ${password}\n`, SMTP_PASS: password });
+  const shown = (plan: Plan) => [JSON.stringify(plan), formatPlan(plan), toMarkdown(plan, formatPlan)].join('\n');
+
+  test('is hidden in a new object, on both sides of a change, and in a rollback', async () => {
+    const created = (await box.apply([workload('swordfish'), settings('swordfish')])).plan;
+    const reordered = await box.diff([workload('hunter2', -1), settings('swordfish')]);
+    const changed = (await box.apply([workload('hunter2'), settings('hunter2')])).plan;
+    const undone = (await box.rollback()).plan;
+    for (const plan of [created, reordered, changed, undone]) expect(shown(plan)).not.toMatch(/swordfish|hunter2/);
+    expect(formatPlan(created)).toContain('value: postgres://(hidden)@db/shop');
+    expect(formatPlan(created)).toContain('value: https://login.example/v1/token');
+    expect(reordered.changes.flatMap(({ fields }) => fields.map(({ path }) => path))).toContainEqual(
+      expect.stringContaining('env[0].value'),
+    );
+    for (const plan of [changed, undone]) {
+      expect(formatPlan(plan)).toContain('args[3]: (hidden) -> (hidden)');
+      expect(formatPlan(plan)).toContain('env[name=DATABASE_URL].value: only what is (hidden) changes');
+    }
+  });
+
+  test('is hidden in code, where its line still shows as changed', async () => {
+    const code = (hash: string, password: string) =>
+      codeMap(hash, { 'index.js': `const token = read();\nconnect({ password: '${password}' });\n` });
+    await box.apply([code('0123456789', 'swordfish')]);
+    const plan = await box.diff([code('abcdef0123', 'hunter2')]);
+    expect(shown(plan)).not.toMatch(/swordfish|hunter2/);
+    expect(plan.changes[0].files[0].patch!.split('\n').slice(1)).toEqual([
+      ' const token = read();',
+      "-connect({ password: '(hidden)' });",
+      "+connect({ password: '(hidden)' });",
+    ]);
   });
 });
 

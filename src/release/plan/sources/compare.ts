@@ -1,6 +1,6 @@
 import type { SourceFile, Sources } from './model';
 import type { FileChange, PackageChange } from '../../types';
-import { linePatch } from '../line-patch';
+import { filePatch } from '../hide-values';
 
 /** Compares files. One edit of shared code is in many functions, so each pair of versions is compared once. */
 export class FileComparer {
@@ -10,17 +10,17 @@ export class FileComparer {
     return namesIn(before.files, after.files).flatMap((path): FileChange[] => {
       const [from, to] = [before.files.get(path), after.files.get(path)];
       if (from?.hash === to?.hash) return [];
-      const patch = this.patchOf(from, to);
+      const patch = this.patchOf(path, from, to);
       return [{ path, action: actionOf(from, to), ...(patch && { patch }) }];
     });
   }
 
-  private patchOf(from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
+  private patchOf(path: string, from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
     const [oldText, newText] = [from, to].map((file) => (file ? file.text : ''));
     if (oldText === undefined || newText === undefined) return undefined;
-    if (from?.origins || to?.origins) return compiledPatch(from, to);
+    if (from?.origins || to?.origins) return compiledPatch(path, from, to);
     const key = `${from?.hash} ${to?.hash}`;
-    if (!this.patches.has(key)) this.patches.set(key, linePatch(oldText, newText));
+    if (!this.patches.has(key)) this.patches.set(key, filePatch(path, oldText, newText));
     return this.patches.get(key);
   }
 }
@@ -35,10 +35,10 @@ export function packageChanges(before: Sources, after: Sources): PackageChange[]
   });
 }
 
-function compiledPatch(from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
+function compiledPatch(path: string, from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
   if (from && to && !(from.origins && to.origins)) return undefined;
   // Compiled code has no comments or empty lines, so only a hunk with no context starts at a known line.
-  return linePatch(from?.text ?? '', to?.text ?? '', 0)?.replace(
+  return filePatch(path, from?.text ?? '', to?.text ?? '', 0)?.replace(
     /^@@ -(\d+),(\d+) \+(\d+),(\d+) @@$/gm,
     (_, oldStart, oldCount, newStart, newCount) =>
       `@@ -${originOf(from, Number(oldStart))},${oldCount} +${originOf(to, Number(newStart))},${newCount} @@`,
