@@ -1,5 +1,7 @@
 import { type Answer, type CloudEvent, eventIn } from './cloud-event';
 import type { Attributes, DeliveryTopology } from '../../contract/topology';
+import { redactBody } from '../../rules/body-redaction';
+import { Redaction } from '../../rules/redaction';
 
 // Knative Eventing's rules for retries, replies and dead letters. The dispatcher and local runs both follow them.
 
@@ -18,7 +20,11 @@ export const ACCEPTED: Answer = { status: 202, headers: {}, body: Buffer.alloc(0
 const BROKER_HOPS = 255;
 const RETRIED_STATUSES = [404, 408, 409, 429];
 const MAX_ERROR_DATA = 1024;
+/** More than is kept, so that the cut does not split a credential before it is found. */
+const SEARCHED_BYTES = 8 * 1024;
 const MAX_BUSY_PAUSE_MS = 60_000;
+
+const redaction = new Redaction();
 
 export const TOO_MANY_HOPS: Result = {
   succeeded: false,
@@ -73,9 +79,9 @@ export function refuseOtherBodies(result: Result): Result {
 
 /** The extensions that tell a dead letter's target what failed. */
 export function errorDetails(failedUrl: string, { answer, problem }: Result): Attributes {
-  const data = answer?.body ?? Buffer.from(`dispatch error: ${problem}`);
+  const data = answer ? complaintIn(answer) : Buffer.from(redaction.ofText(`dispatch error: ${problem}`));
   return {
-    knativeerrordest: failedUrl,
+    knativeerrordest: redaction.ofText(failedUrl),
     knativeerrorcode: String(answer?.status ?? 500),
     knativeerrordata: data.toString('base64', 0, MAX_ERROR_DATA).slice(0, MAX_ERROR_DATA),
   };
@@ -83,7 +89,13 @@ export function errorDetails(failedUrl: string, { answer, problem }: Result): At
 
 /** Why a delivery failed, in a few words. */
 export function reasonOf({ answer, problem }: Result): string {
-  return problem ?? `answered ${answer?.status} ${answer?.body.toString('utf8', 0, 200)}`.trim();
+  if (problem !== undefined) return redaction.ofText(problem);
+  return `answered ${answer?.status} ${answer && complaintIn(answer).toString('utf8', 0, 200)}`.trim();
+}
+
+/** The start of a failed answer, with no credential. It is logged, and stored with the dead letter. */
+function complaintIn({ headers, body }: Answer): Buffer {
+  return redactBody(redaction, body.subarray(0, SEARCHED_BYTES), headers['content-type'] ?? '', new Set());
 }
 
 function readReply(answer: Answer): CloudEvent | Error | undefined {
