@@ -7,6 +7,10 @@ export interface JwtConfig {
   readonly audience: string;
   /** A token needs them all. */
   readonly scopes?: readonly string[];
+  /** A token's `sub` must be one of them. A `*` at the end of one stands for any text. */
+  readonly subjects?: readonly string[];
+  /** A token needs each claim, with one of its values. A boolean is written as text. */
+  readonly claims?: Readonly<Record<string, readonly string[]>>;
   /** Found by OpenID Connect discovery when not set. */
   readonly jwksUrl?: string;
 }
@@ -25,6 +29,17 @@ export interface WebhookConfig {
 }
 
 export const AUTH_DIR = '/var/cdk8s-fn/auth';
+
+/** A shorter API key or signing secret could be guessed, or was never meant as one. It lets nobody in. */
+export const MIN_KEY_LENGTH = 16;
+
+/** The key that a Secret's value stands for, as Latin-1. `echo` and editors end a file with a line break. */
+export function keyIn(value: Buffer): string {
+  const isText = (byte: number): boolean => ![0x20, 0x09, 0x0d, 0x0a].includes(byte);
+  let end = value.length;
+  while (end > 0 && !isText(value[end - 1])) end--;
+  return value.toString('latin1', Math.max(0, value.findIndex(isText)), end);
+}
 
 /** The headers that carry a credential, in any scheme. */
 export const CREDENTIAL_HEADERS = [

@@ -85,9 +85,9 @@ test.each(['express', 'flask'])('%s serves a token, and its span reaches the col
 });
 
 test('a route is closed until its Secret exists, and then opens with no restart', async () => {
-  const headers = { 'x-api-key': 'key-of-bob' };
+  const headers = { 'x-api-key': 'the-long-key-of-bob' };
   for (const name of ['express', 'flask']) await answers(`${name}-key`, headers, 503, 'no keys');
-  await kubectl('create', 'secret', 'generic', 'keys', '--from-literal=bob=key-of-bob');
+  await kubectl('create', 'secret', 'generic', 'keys', '--from-literal=bob=the-long-key-of-bob');
   // A change to a pod makes the kubelet refresh its volumes now, and not at its next round.
   await eventually(async () => {
     await kubectl('annotate', 'pods', '--all', '--overwrite', `refresh=${Date.now()}`);

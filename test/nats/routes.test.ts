@@ -13,6 +13,7 @@ import { fn } from '../support/synth';
 
 const [issuers, sink, collector] = [useIssuers(), useSink(), useCollector()];
 const key = ecKey('a');
+const SECRET = 'a-long-signing-secret';
 let system: System;
 let outside: Client;
 
@@ -34,7 +35,7 @@ beforeAll(async () => {
   });
   system = await new System(objects, { fn: sink.url('') }).startServers();
   mkdirSync(join(system.folder, 'signing'));
-  writeFileSync(join(system.folder, 'signing/current'), 'secret');
+  writeFileSync(join(system.folder, 'signing/current'), SECRET);
   const [container] = objects.find(({ kind, metadata }) => kind === 'Deployment' && /dispatcher/.test(metadata.name))
     .spec.template.spec.containers;
   expect(container.volumeMounts).toContainEqual(expect.objectContaining({ mountPath: '/var/cdk8s-fn/auth/signing' }));
@@ -44,7 +45,7 @@ beforeAll(async () => {
 afterAll(() => system.stop());
 
 test('the dispatcher stores only what passes its route, and no credential', async () => {
-  const signed = { 'x-hub-signature-256': await sign('secret', 'signed') };
+  const signed = { 'x-hub-signature-256': await sign(SECRET, 'signed') };
   const token = bearer(await issuers.sign('main', key, 'ES256'));
   const post = async (path: string, body: string, headers: {}) => (await outside.call({ path, body, headers })).status;
   expect([await post('/github', 'forged', signed), await post('/token', 'forged', signed)]).toEqual([401, 401]);
@@ -54,7 +55,7 @@ test('the dispatcher stores only what passes its route, and no credential', asyn
 });
 
 test("a request's trace goes on through the stream to its delivery", async () => {
-  const headers = { 'x-hub-signature-256': await sign('secret', 'traced') };
+  const headers = { 'x-hub-signature-256': await sign(SECRET, 'traced') };
   await outside.call({ id: 'traced', path: '/github', body: 'traced', headers });
   const request = await collector.ofCall('traced');
   const [delivery] = await collector.matching(({ parentSpanId }) => parentSpanId === request.spanId, 1);

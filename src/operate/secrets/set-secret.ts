@@ -1,3 +1,4 @@
+import { refuseShortKeys } from './short-keys';
 import { assertStandalone, dataOf, secretAddress } from './standalone';
 import { findSecretUsers } from './users';
 import { Kind } from '../../contract/kinds';
@@ -36,12 +37,13 @@ export function setSecret(cluster: Cluster, options: SetSecretOptions): Promise<
       usedBy,
     });
 
+    const secret = { ...Kind.SECRET, metadata: { name, namespace }, data };
+    await refuseShortKeys(context, secret);
     if (changed.length === 0) return result('unchanged', before);
     const verb = changed.some((key) => Object.hasOwn(before, key)) ? 'Overwrite' : 'Set';
     const change = `${verb} ${changed.join(', ')} of the Secret "${name}" in the namespace "${namespace}"`;
     if (!((await options.confirm?.(change)) ?? true)) return result('declined', before);
 
-    const secret = { ...Kind.SECRET, metadata: { name, namespace }, data };
     const write = existing
       ? context.api.mergePatch(address, { data })
       : create(context.api, address, secret, options.createNamespace);

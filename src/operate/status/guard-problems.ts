@@ -1,11 +1,11 @@
 import type { Api } from '../../kube/client/api';
 import { mapConcurrently } from '../../kube/concurrency';
 import type { LiveObject } from '../../kube/objects/object';
-import { lackOfKeys } from '../../kube/readiness/route-keys';
+import { KeyProblems, readKeyProblems } from '../../kube/readiness/route-keys';
 import { Named, fullName } from '../../topology';
 import { runtimeConfigOf } from '../runtime-config';
 
-/** Says why the guard of an HTTP trigger refuses every caller. */
+/** Says why the guard of an HTTP trigger refuses callers who have a key. */
 export type GuardProblems = (trigger: Named) => string[];
 
 /** Reads each Secret that guards a route of these workloads, once. */
@@ -21,14 +21,14 @@ export async function findGuardProblems(api: Api, workloads: readonly LiveObject
       secretOfTrigger.set(fullName({ name: trigger, namespace }), fullName(secret));
     }
   }
-  const lacks = new Map<string | undefined, string | undefined>(
+  const problems = new Map<string | undefined, KeyProblems>(
     await mapConcurrently(
       [...secrets],
-      async ([key, { name, namespace }]) => [key, await lackOfKeys(api, namespace, name)] as const,
+      async ([key, { name, namespace }]) => [key, await readKeyProblems(api, namespace, name)] as const,
     ),
   );
   return (trigger) => {
-    const lack = lacks.get(secretOfTrigger.get(fullName(trigger)));
-    return lack ? [`It answers 503, because ${lack}`] : [];
+    const { lack, short } = problems.get(secretOfTrigger.get(fullName(trigger))) ?? {};
+    return lack ? [`It answers 503, because ${lack}`] : short ? [short] : [];
   };
 }

@@ -7,7 +7,7 @@ import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { mapConcurrently, sleep } from '../../kube/concurrency';
 import { LiveObject, at, describe, listAt, refOf } from '../../kube/objects/object';
-import { lackOfKeys, routeSecretsOf } from '../../kube/readiness/route-keys';
+import { KeyProblems, readKeyProblems, routeSecretsOf } from '../../kube/readiness/route-keys';
 import { verdictOn } from '../../kube/readiness/rules';
 import type { ReleaseContext } from '../context';
 import { replicasOf } from '../plan/autoscalers';
@@ -116,14 +116,14 @@ function startsNoPod(object: LiveObject): boolean {
 /** The workloads that are ready, and yet have a guarded route that no caller can use. */
 async function withoutRouteKeys({ api }: ReleaseContext, objects: readonly LiveObject[]): Promise<Unproven[]> {
   const uses = objects.flatMap((object) =>
-    routeSecretsOf(at(object, 'spec', 'template', 'spec')).map((name) => ({ object, name })),
+    routeSecretsOf(object).map((name) => ({ object, name })),
   );
-  const lacks = new Map<string, Promise<string | undefined>>();
+  const problems = new Map<string, Promise<KeyProblems>>();
   const found = await mapConcurrently(uses, async ({ object, name }) => {
     const namespace = object.metadata.namespace!;
     const key = `${namespace}/${name}`;
-    if (!lacks.has(key)) lacks.set(key, lackOfKeys(api, namespace, name));
-    const lack = await lacks.get(key);
+    if (!problems.has(key)) problems.set(key, readKeyProblems(api, namespace, name));
+    const { lack } = await problems.get(key)!;
     return lack ? [{ object: refOf(object), reason: `a guarded route answers 503, because ${lack}` }] : [];
   });
   return found.flat();

@@ -1,5 +1,6 @@
 import { StaleObject, Step, isDeleted, objectOf } from './change-set';
 import { Notes, kafkaNotes } from './kafka-notes';
+import { routeKeyNotes } from './route-key-notes';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import type { DispatcherRef } from '../../contract/topology';
@@ -9,18 +10,19 @@ import { type Queue, TopologyError, queuesOf, readTopology } from '../../topolog
 import type { ReleaseContext } from '../context';
 import { counted, readQueues } from '../dispatcher-client';
 
-/** What a plan does to stored events, on Kafka and on JetStream. */
+/** What a plan does to stored events, on Kafka and on JetStream, and to the callers of guarded routes. */
 export async function notesOn(
   context: ReleaseContext,
   steps: readonly Step[],
   staleObjects: readonly StaleObject[],
 ): Promise<Notes> {
-  const [kafka, jetStream] = await Promise.all([
+  const [kafka, ...others] = await Promise.all([
     kafkaNotes(context, steps, staleObjects),
     jetStreamNotes(context, steps, staleObjects),
+    routeKeyNotes(context, steps),
   ]);
   const notes = new Map(kafka);
-  for (const [key, own] of jetStream) notes.set(key, [...(notes.get(key) ?? []), ...own]);
+  for (const [key, own] of others.flat()) notes.set(key, [...(notes.get(key) ?? []), ...own]);
   return notes;
 }
 

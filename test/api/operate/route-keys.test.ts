@@ -8,6 +8,7 @@ import { adminUser, connectAs } from '../support/api-sandbox';
 import { Controllers } from '../support/controllers';
 import { box } from '../support/world';
 
+const [ONE, TWO] = ['one', 'two'].map((word) => word.padEnd(16, '!'));
 const keys = () => ({ namespace: box.namespace, name: 'partners' });
 const set = (values: Record<string, string>) => setSecret(box.cluster, { ...keys(), values });
 const objectsOf = (define: Define) => synth(define, { namespace: box.namespace }).objects;
@@ -15,7 +16,7 @@ const objectsOf = (define: Define) => synth(define, { namespace: box.namespace }
 function guardedApp({ version = '1', mountsKeys = false, hasChannel = false } = {}) {
   return objectsOf((chart) => {
     const secret = Secret.fromSecretName(chart, 'keys', 'partners');
-    const [host, auth] = [`${box.namespace}.test`, Auth.apiKey(secret)];
+    const [host, auth] = [`${box.namespace}.localhost`, Auth.apiKey(secret)];
     const mounts = mountsKeys ? { '/keys': Mount.secret(secret) } : undefined;
     const target = fn(chart, 'feed', { scaling: Scaling.fixed(1), env: { VERSION: version }, mounts });
     new Trigger(chart, 'guarded', { source: Source.http({ host, path: '/feed', auth }), target });
@@ -45,7 +46,7 @@ test('a function whose route has no keys is unproven', async () => {
       'a guarded route answers 503, because the Secret "partners" does not exist. ' +
       `Run "cdk8s-fn secret set partners CALLER -n ${box.namespace}".`;
     expect(await unprovenOf('1')).toMatchObject([{ object: { kind: 'Deployment', name: 'feed' }, reason }]);
-    await set({ acme: 'one' });
+    await set({ acme: ONE });
     expect(await unprovenOf('2')).toBeUndefined();
   } finally {
     await controllers.stop();
@@ -68,13 +69,42 @@ test('a trigger is not ready until its Secret has a value, for a user who may re
 
   await set({ acme: ' \n' });
   expect(await guardProblems()).toEqual(lacking('"partners" has no value'));
-  await set({ acme: 'one' });
+  await set({ acme: ONE });
   expect(await guardProblems()).toEqual([]);
+});
+
+test('a short key is named by the plan and by status, and cannot be set once its Secret guards a route', async () => {
+  const advice = expect.stringMatching(/under 16 characters lets nobody in.* for DEBUG\. .*secret set partners DEBUG/);
+  await set({ acme: ONE, DEBUG: 'true' });
+  const { plan } = await box.apply(guardedApp({ hasChannel: true }));
+  const noted = plan.changes.filter(({ notes }) => notes.some((note) => note.includes('DEBUG')));
+  expect(noted.map(({ object }) => object.kind)).toEqual(['Deployment', 'Deployment']);
+  expect(noted[0].notes).toContainEqual(advice);
+  const { triggers } = await status(box.cluster, { namespace: box.namespace });
+  expect(triggers.find(({ name }) => name === 'guarded')!.problems).toContainEqual(advice);
+
+  expect((await failureOf(set({ fine: TWO, bob: `${'x'.repeat(15)}\n` }))).message).toMatch(
+    /guards a route of feed.* Give bob a longer value/,
+  );
+  expect(await set({ fine: TWO })).toMatchObject({ keys: ['DEBUG', 'acme', 'fine'] });
+});
+
+test('a short key among the manifests is named by the plan', async () => {
+  const { plan } = await box.apply(
+    objectsOf((chart) => {
+      const auth = Auth.apiKey(new Secret(chart, 'keys', { stringData: { acme: 'tiny-key' } }));
+      new Trigger(chart, 'guarded', { source: Source.http({ host: 'a.localhost', auth }), target: fn(chart) });
+    }),
+  );
+  expect(plan.changes.find(({ object }) => object.kind === 'Secret')!.notes).toEqual([
+    expect.stringContaining('has such a value for acme'),
+  ]);
+  expect(JSON.stringify(plan)).not.toContain('tiny-key');
 });
 
 test("a route's key can be revoked without force, unless it is the last or the code reads it too", async () => {
   const revoke = (key?: string) => deleteSecret(box.cluster, { ...keys(), key });
-  await set({ old: 'one', new: 'two', blank: ' ' });
+  await set({ old: ONE, new: TWO, blank: ' ' });
   await box.apply(guardedApp({ mountsKeys: true }));
   expect((await failureOf(revoke('old'))).message).toContain('feed may fail');
 

@@ -1,3 +1,4 @@
+import { keyIn, MIN_KEY_LENGTH } from '../../../../contract/auth';
 import type { Logger } from '../../handler';
 
 const MAX_AGE_MS = 1000;
@@ -13,6 +14,7 @@ export class SecretValues<T> {
   private values: ReadonlyMap<string, T> = new Map();
   private readAt = -Infinity;
   private wasEmpty = false;
+  private readonly reportedShort = new Set<string>();
 
   /** `index` makes the entry for one value, which is its bytes as Latin-1. It gives none for a value of no use. */
   constructor(
@@ -39,10 +41,17 @@ export class SecretValues<T> {
 
   private *read(): Iterable<[string, T]> {
     for (const [key, bytes] of [...this.source.readSecret(this.name)].sort(([a], [b]) => (a < b ? -1 : 1))) {
-      // `echo` and editors end a file with a line break.
-      const value = bytes.toString('latin1').replace(/^[ \t\r\n]+|[ \t\r\n]+$/g, '');
-      const entry = value && this.index(key, value);
+      const value = keyIn(bytes);
+      const entry = value.length < MIN_KEY_LENGTH ? this.reportShort(key) : this.index(key, value);
       if (entry) yield entry;
     }
+  }
+
+  private reportShort(key: string): undefined {
+    if (this.reportedShort.has(key)) return;
+    this.reportedShort.add(key);
+    this.source.log.warn(
+      `The key "${key}" of the Secret "${this.name}" has under ${MIN_KEY_LENGTH} characters, so it lets nobody in. Give it a longer value.`,
+    );
   }
 }

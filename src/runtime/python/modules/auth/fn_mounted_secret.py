@@ -13,6 +13,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _MAX_AGE_SECONDS = 1
+# A shorter API key or signing secret could be guessed, or was never meant as one.
+_MIN_KEY_LENGTH = 16
 
 
 class MountedSecret(Generic[K, V]):
@@ -26,6 +28,7 @@ class MountedSecret(Generic[K, V]):
         self._values: dict[K, V] = {}
         self._read_at = -math.inf
         self._was_empty = False
+        self._reported_short: set[str] = set()
         self.current()
 
     def current(self) -> dict[K, V]:
@@ -48,5 +51,16 @@ class MountedSecret(Generic[K, V]):
         for key in keys:
             with suppress(OSError):
                 # `echo` and editors end a file with a line break.
-                if (value := (self._folder / key).read_bytes().strip(b" \t\r\n")) and (entry := self._index(key, value)):
+                value = (self._folder / key).read_bytes().strip(b" \t\r\n")
+                if len(value) < _MIN_KEY_LENGTH:
+                    self._report_short(key)
+                elif entry := self._index(key, value):
                     yield entry
+
+    def _report_short(self, key: str) -> None:
+        if key not in self._reported_short:
+            self._reported_short.add(key)
+            log.warn(
+                f'The key "{key}" of the Secret "{self._name}" has under {_MIN_KEY_LENGTH} characters, so it lets nobody in. '
+                "Give it a longer value."
+            )
