@@ -2,7 +2,8 @@ import { ISecret } from 'cdk8s-plus-27';
 import { Checker, show } from './checker';
 import { checkOptions } from './options';
 import { localName } from './references';
-import { AuthConfig } from '../contract/auth';
+import { checkSharedIssuer } from './shared-issuers';
+import { AuthConfig, JwtConfig } from '../contract/auth';
 
 /**
  * Options for `Auth.jwt`.
@@ -26,6 +27,24 @@ export interface JwtOptions {
    * @default - none
    */
   readonly scopes?: string[];
+
+  /**
+   * The values of `sub` that may call. Any other token gets 403.
+   *
+   * A `*` after a final `:` or `/` stands for any text, as in `repo:acme/shop:*`.
+   *
+   * @default - any subject. An issuer that anyone can use, such as GitHub Actions or Google, needs this or `claims`.
+   */
+  readonly subjects?: string[];
+
+  /**
+   * The claims that a token must have, each with its value or a list of allowed values. Any other token gets 403.
+   *
+   * A claim that is a list, such as `roles`, must have one allowed value.
+   *
+   * @default - none
+   */
+  readonly claims?: Record<string, string | boolean | string[]>;
 
   /**
    * The address of the issuer's JSON Web Key Set.
@@ -62,9 +81,10 @@ export enum WebhookScheme {
   STANDARD = 'standard',
 }
 
-type Binder = (check: Checker, namespace: string | undefined) => AuthConfig;
+type Binder = (check: Checker, namespace: string | undefined) => AuthConfig | undefined;
 
 const SCOPE = /^[!#-[\]-~]+$/;
+const SUBJECT = /^[^*]+([:/]\*)?$/;
 /** Names that no public DNS answers for, so that plain HTTP stays on the machine or in the cluster. */
 const PRIVATE_HOST = /^([^.]+|127(\.\d+){3}|.+\.(svc|local|localhost))$/;
 
@@ -76,7 +96,8 @@ const PRIVATE_HOST = /^([^.]+|127(\.\d+){3}|.+\.(svc|local|localhost))$/;
  * @see /docs/auth.md
  * @example
  * const auth = Auth.jwt({ issuer: 'https://login.example.com', audience: 'shop', scopes: ['orders:write'] });
- * new Trigger(chart, 'buy', { source: Source.http({ host: 'shop.example.com', auth }), target: checkout });
+ * const tlsSecret = kplus.Secret.fromSecretName(chart, 'certificate', 'shop-tls');
+ * new Trigger(chart, 'buy', { source: Source.http({ host: 'shop.example.com', auth, tlsSecret }), target: checkout });
  */
 export class Auth {
   /**
@@ -105,16 +126,23 @@ export class Auth {
     });
   }
 
+  /**
+   * Leaves a route open on purpose. A route needs this if it reaches paths that another route of its function guards.
+   */
+  public static none(): Auth {
+    return new Auth(() => undefined);
+  }
+
   private constructor(private readonly binder: Binder) {}
 
   /** @internal */
-  public _bind(check: Checker, namespace: string | undefined): AuthConfig {
+  public _bind(check: Checker, namespace: string | undefined): AuthConfig | undefined {
     return this.binder(check, namespace);
   }
 }
 
 function bindJwt(check: Checker, options: JwtOptions): AuthConfig {
-  const { issuer, audience, scopes, jwksUrl } = checkOptions(check, 'JwtOptions', options);
+  const { issuer, audience, scopes, subjects, claims, jwksUrl } = checkOptions(check, 'JwtOptions', options);
   check.matches('auth.audience', audience, /^\S+$/, 'the "aud" of the tokens, with no spaces');
   if (jwksUrl !== undefined) checkKeySource(check, 'auth.jwksUrl', jwksUrl);
   if (
@@ -124,7 +152,36 @@ function bindJwt(check: Checker, options: JwtOptions): AuthConfig {
     checkKeySource(check, 'auth.issuer', issuer);
   }
   for (const scope of scopes ?? []) check.matches('auth.scopes', scope, SCOPE, 'one scope, with no spaces or quotes');
-  return { kind: 'jwt', issuer, audience, scopes: scopes?.length ? [...scopes] : undefined, jwksUrl };
+  const config: JwtConfig = {
+    kind: 'jwt',
+    issuer,
+    audience,
+    scopes: scopes?.length ? [...scopes] : undefined,
+    subjects: subjects && checkSubjects(check, subjects),
+    claims: claims && checkClaims(check, claims),
+    jwksUrl,
+  };
+  checkSharedIssuer(check, config);
+  return config;
+}
+
+function checkSubjects(check: Checker, subjects: string[]): string[] {
+  const expected = 'a token\'s "sub". It may end in ":*" or "/*", and has no other "*"';
+  return check
+    .nonEmpty('auth.subjects', subjects, 'subject, or be left out')
+    .filter((subject) => check.matches('auth.subjects', subject, SUBJECT, expected));
+}
+
+function checkClaims(check: Checker, claims: NonNullable<JwtOptions['claims']>): JwtConfig['claims'] {
+  const entries = Object.entries(claims).map(([name, given]): [string, string[]] => {
+    const prop = `auth.claims.${name}`;
+    const values = check
+      .nonEmpty(prop, Array.isArray(given) ? given : [given], 'value')
+      .map((value) => (typeof value === 'boolean' ? String(value) : check.knownNow(prop, value)));
+    values.forEach((value) => check.matches(prop, value, /./, 'some text, true or false'));
+    return [name, values];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** Whoever can change the keys on their way can sign any token. */

@@ -21,7 +21,7 @@ import { TestApp } from '../../src/testing';
 import { bearer, ecKey, jwkOf, useIssuers } from '../runtime/auth/issuer';
 import { type Define, fn, IMAGE, refuses, synth } from '../support/synth';
 
-const host = 'shop.example.com';
+const host = 'shop.localhost';
 const JWT = { issuer: 'https://login.example.com', audience: 'shop' };
 const keys = (chart: Chart, name = 'keys') => Secret.fromSecretName(chart, `secret${chart.node.children.length}`, name);
 const route = (chart: Chart, target: ITarget, options: HttpSourceOptions, id = 'web') =>
@@ -80,6 +80,17 @@ test.each(['http://keycloak.auth.svc:8080/realms/a', 'http://localhost:9000', 'h
   },
 );
 
+const GITHUB = 'https://token.actions.githubusercontent.com';
+
+test.each<[Partial<JwtOptions>, object]>([
+  [{ issuer: GITHUB, subjects: ['repo:acme/shop:*'] }, { subjects: ['repo:acme/shop:*'] }],
+  [{ issuer: GITHUB, claims: { repository: 'acme/shop' } }, { claims: { repository: ['acme/shop'] } }],
+  [{ issuer: `${GITHUB}/acme` }, {}],
+  [{ claims: { roles: ['a', 'b'], verified: true } }, { claims: { roles: ['a', 'b'], verified: ['true'] } }],
+])('%j says whose tokens count', (options, expected) => {
+  expect(synth(withJwt(options)).config().routes[0].auth).toEqual({ kind: 'jwt', ...JWT, ...options, ...expected });
+});
+
 refuses({
   'an image': [(chart) => route(chart, fn(chart, 'fn', IMAGE), { auth }), /nothing has checked/],
   'an image under Serving': [
@@ -106,6 +117,20 @@ refuses({
   'no audience': [withJwt({ audience: undefined }), /audience/],
   'an issuer over plain HTTP': [withJwt({ issuer: 'http://login.example.com' }), /must be an https/],
   'keys over plain HTTP': [withJwt({ jwksUrl: 'http://127.0.0.1.example.com/keys' }), /must be an https/],
+  'no subject in the list': [withJwt({ subjects: [] }), /at least one subject/],
+  'any subject': [withJwt({ subjects: ['*'] }), /may end in ":\*"/],
+  'a wildcard that ends inside a name': [withJwt({ subjects: ['repo:acme*'] }), /may end in ":\*"/],
+  'a claim with no value': [withJwt({ claims: { roles: [] } }), /`auth.claims.roles` .* at least one value/],
+  'a claim from an unset variable': [withJwt({ claims: { azp: undefined as any } }), /`auth.claims.azp` is missing/],
+  'anyone on GitHub': [withJwt({ issuer: GITHUB }), /Anyone can get a token from GitHub Actions.*`subjects`/],
+  "anyone's main branch": [withJwt({ issuer: GITHUB, claims: { ref: 'refs/heads/main' } }), /Anyone can get/],
+  "anyone's repository": [withJwt({ issuer: GITHUB, subjects: ['repo:acme/*', 'repo:*'] }), /Anyone can get/],
+  'anyone with a scope': [withJwt({ issuer: 'https://accounts.google.com/', scopes: ['a'] }), /from Google/],
+  'Google by its bare name': [
+    withJwt({ issuer: 'accounts.google.com', jwksUrl: 'https://www.googleapis.com/oauth2/v3/certs' }),
+    /from Google/,
+  ],
+  'anyone on GitLab': [withJwt({ issuer: 'https://gitlab.com' }), /from GitLab/],
   'two scopes in one': [withJwt({ scopes: ['a b'] }), /one scope/],
   'an unknown option': [withJwt({ roles: ['a'] } as any), /has no `roles`/],
   'an unknown scheme': [
@@ -136,7 +161,7 @@ describe.each(['its own code', 'a fake'])('in a TestApp, with %s', (kind) => {
     route(chart, hooks, { path: '/hooks', auth: Auth.apiKey(keys(chart)) }, 'e');
     new Trigger(chart, 'on-hook', { source: Source.channel(hooks), target });
     app = await TestApp.start(chart, {
-      secrets: { 'keys.ada': 'key-of-ada', DEBUG: '1' },
+      secrets: { 'keys.ada': 'the-long-key-of-ada', DEBUG: '1' },
       fakes: kind === 'a fake' ? { fn: ({ http }) => ({ subject: http.auth?.subject }) } : {},
     });
   });
@@ -144,7 +169,7 @@ describe.each(['its own code', 'a fake'])('in a TestApp, with %s', (kind) => {
 
   test('a route is guarded', async () => {
     const answers = [
-      await app.request('/keys', { headers: { 'x-api-key': 'key-of-ada' } }),
+      await app.request('/keys', { headers: { 'x-api-key': 'the-long-key-of-ada' } }),
       await app.request('/jwt', { headers: bearer(await issuers.sign('main', key, 'ES256')) }),
     ];
     expect(answers.map(({ body }) => body)).toEqual([{ subject: 'ada' }, { subject: 'ada' }]);
@@ -156,7 +181,7 @@ describe.each(['its own code', 'a fake'])('in a TestApp, with %s', (kind) => {
 
   test('so is a route into a durable channel', async () => {
     expect(await app.request('/hooks', { body: {} })).toMatchObject({ status: 401, deliveries: [] });
-    const { status, deliveries } = await app.request('/hooks', { body: {}, headers: { 'x-api-key': 'key-of-ada' } });
+    const { status, deliveries } = await app.request('/hooks', { body: {}, headers: { 'x-api-key': 'the-long-key-of-ada' } });
     expect([status, deliveries.at(-1)!.to]).toEqual([202, 'fn']);
   });
 
@@ -169,7 +194,7 @@ test('a replay needs no credential, and has a caller only with one', async () =>
   const chart = new Chart(new App(), 'app', { namespace: 'ns' });
   const code = Code.fromInline('exports.handler = ({ http }) => `${http.params.id} ${http.auth?.subject}`;');
   route(chart, fn(chart, 'fn', { code, recording: {} }), { path: '/orders/{id}', auth: Auth.apiKey(keys(chart)) });
-  const app = await TestApp.start(chart, { secrets: { 'keys.ada': 'key-of-ada' } });
+  const app = await TestApp.start(chart, { secrets: { 'keys.ada': 'the-long-key-of-ada' } });
   const again = async (key: string, headers?: Record<string, string>) => {
     const { logs } = await app.request('/orders/7', { headers: { 'x-api-key': key } });
     const recording: any = logs.findLast(({ fields }) => fields.recording)!.fields.recording;
@@ -177,8 +202,8 @@ test('a replay needs no credential, and has a caller only with one', async () =>
     return (await replay(undefined, { id: recording.id, saved: JSON.stringify(recording), url, headers })).response;
   };
   try {
-    expect(await again('key-of-ada')).toMatchObject({ status: 200, body: { text: '7 undefined' } });
-    expect(await again('key-of-ada', { 'X-Api-Key': 'key-of-ada' })).toMatchObject({ body: { text: '7 ada' } });
+    expect(await again('the-long-key-of-ada')).toMatchObject({ status: 200, body: { text: '7 undefined' } });
+    expect(await again('the-long-key-of-ada', { 'X-Api-Key': 'the-long-key-of-ada' })).toMatchObject({ body: { text: '7 ada' } });
     expect(await again('wrong')).toMatchObject({ status: 401 });
   } finally {
     await app.stop();

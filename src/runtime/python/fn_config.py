@@ -18,6 +18,8 @@ class JwtConfig(TypedDict):
     issuer: str
     audience: str
     scopes: NotRequired[list[str]]
+    subjects: NotRequired[list[str]]
+    claims: NotRequired[dict[str, list[str]]]
     jwksUrl: NotRequired[str]
 
 
@@ -44,6 +46,7 @@ class RouteConfig(TypedDict):
     cors: NotRequired[CorsConfig]
     auth: NotRequired[AuthConfig]
     events: NotRequired[bool]
+    https: NotRequired[bool]
 
 
 class RecordingConfig(TypedDict):

@@ -27,6 +27,8 @@ export function jwt(program: Program): void {
     const routes = routesFor({
       ...Object.fromEntries(NAMES.map((name) => [name, auth(name)])),
       scoped: { ...auth('main'), scopes: ['read', 'write'] },
+      subjects: { ...auth('main'), subjects: ['bob', 'repo:acme/shop:*'] },
+      claims: { ...auth('main'), claims: { azp: ['web'], roles: ['admin', 'owner'], email_verified: ['true'] } },
       direct: { ...auth('main'), issuer: 'urn:shop', jwksUrl: issuers.url('main/keys') },
     });
     return guarded(program, { config: { routes } });
@@ -61,6 +63,39 @@ export function jwt(program: Program): void {
     expect((await call('/main', token)).json).toMatchObject({ subject: 'ada', claims: { name: 'Åda', aud: 'shop' } });
     const changed = token.replace(/\..*\./, `.${encode({ ...good(), sub: 'root' })}.`);
     await expectRefusal(pod(), 401, { path: '/main', headers: bearer(changed) });
+  });
+
+  const ALLOWED = { azp: 'web', roles: ['reader', 'owner'], email_verified: true };
+  test.each([
+    ['/subjects', { sub: 'bob' }, 200],
+    ['/subjects', { sub: 'repo:acme/shop:ref:refs/heads/main' }, 200],
+    ['/subjects', { sub: 'repo:acme/shop-fork:ref:refs/heads/main' }, 403],
+    ['/subjects', { sub: 'bobby' }, 403],
+    ['/subjects', { sub: ['bob'] }, 403],
+    ['/subjects', { sub: undefined }, 403],
+    ['/claims', ALLOWED, 200],
+    ['/claims', { ...ALLOWED, roles: 'admin', email_verified: 'true' }, 200],
+    ['/claims', { ...ALLOWED, roles: ['reader'] }, 403],
+    ['/claims', { ...ALLOWED, roles: [['admin']] }, 403],
+    ['/claims', { ...ALLOWED, roles: { admin: true } }, 403],
+    ['/claims', { ...ALLOWED, azp: 'we' }, 403],
+    ['/claims', { ...ALLOWED, azp: undefined }, 403],
+    ['/claims', { ...ALLOWED, email_verified: false }, 403],
+    ['/claims', { ...ALLOWED, email_verified: 1 }, 403],
+    ['/main', { events: { 'http://schemas.openid.net/event/backchannel-logout': {} } }, 401],
+    ['/main', { events: ['concert'] }, 200],
+  ])('on %s, a token with %j gets %i', async (path, claims, status) => {
+    const request = { path, headers: bearer(await signed(claims)) };
+    const response = await (status === 200 ? pod().public.call(request) : expectRefusal(pod(), status, request));
+    expect(response.status).toBe(status);
+  });
+
+  test.each([
+    ['logout+jwt', 401],
+    ['application/secevent+JWT', 401],
+    ['at+jwt', 200],
+  ])('a token of the type %s gets %i', async (typ, status) => {
+    expect((await call('/main', forge({ alg: 'RS256', kid: 'rsa', typ }, good(), byRsa(rsa)))).status).toBe(status);
   });
 
   test('ECDSA signatures are accepted whatever their leading bytes', async () => {

@@ -1,5 +1,6 @@
-import { errors, type JWTPayload, jwtVerify, type JWTVerifyGetKey, type JWTVerifyOptions } from 'jose';
+import { errors, jwtVerify, type JWTVerifyGetKey, type JWTVerifyOptions, type JWTVerifyResult } from 'jose';
 import { KeySet } from './key-set';
+import { lackOfPermission } from './permissions';
 import type { JwtConfig } from '../../../../contract/auth';
 import type { Denial, Guard, Verdict } from '../../guard';
 import type { Logger } from '../../handler';
@@ -10,6 +11,11 @@ const ALGORITHMS = ['RS', 'PS', 'ES'].flatMap((family) => [256, 384, 512].map((b
 const CLOCK_SKEW_SECONDS = 5;
 const COMPACT = /^[\w-]+\.[\w-]+\.[\w-]+$/;
 const MISSING = unauthorized('This route needs a token. Send it as "Authorization: Bearer TOKEN".', 'Bearer');
+const NOTICE_TYPE = /^(application\/)?(logout|secevent)\+jwt$/i;
+const NOTICE = unauthorized(
+  'The token is a notice, such as that of a logout. Send an access token or an ID token.',
+  'Bearer error="invalid_token"',
+);
 
 /** Routes with one issuer share its keys. */
 export function jwtGuards(log: Logger): (config: JwtConfig) => Guard {
@@ -22,7 +28,7 @@ export function jwtGuards(log: Logger): (config: JwtConfig) => Guard {
 }
 
 function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
-  const { issuer, audience, scopes = [] } = config;
+  const { issuer, audience } = config;
   const options: JWTVerifyOptions = {
     issuer,
     audience,
@@ -31,16 +37,10 @@ function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
     clockTolerance: CLOCK_SKEW_SECONDS,
   };
 
-  const judge = (claims: JWTPayload): Verdict => {
-    const granted = scopesOf(claims);
-    if (scopes.every((scope) => granted.includes(scope))) {
-      return { subject: typeof claims.sub === 'string' ? claims.sub : undefined, claims };
-    }
-    return {
-      status: 403,
-      message: `The token lacks a scope. This route needs: ${scopes.join(' ')}.`,
-      headers: [['www-authenticate', `Bearer error="insufficient_scope", scope="${scopes.join(' ')}"`]],
-    };
+  const judge = (token: JWTVerifyResult): Verdict => {
+    if (isNotice(token)) return NOTICE;
+    const claims = token.payload;
+    return lackOfPermission(config, claims) ?? { subject: typeof claims.sub === 'string' ? claims.sub : undefined, claims };
   };
 
   return {
@@ -52,11 +52,11 @@ function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
       const keys = await keySet.current();
       if (!keys) return NO_KEYS;
       try {
-        const claims = await verify(token, keys, options).catch(async (error) => {
+        const verified = await verify(token, keys, options).catch(async (error) => {
           if (!(error instanceof errors.JWKSNoMatchingKey)) throw error;
           return verify(token, (await keySet.afterUnknownKey()) ?? keys, options);
         });
-        return judge(claims);
+        return judge(verified);
       } catch (error) {
         return invalid(error);
       }
@@ -65,14 +65,14 @@ function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
 }
 
 /** A token that names no key may match several. */
-async function verify(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOptions): Promise<JWTPayload> {
+async function verify(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOptions): Promise<JWTVerifyResult> {
   try {
-    return (await jwtVerify(token, keys, options)).payload;
+    return await jwtVerify(token, keys, options);
   } catch (error) {
     if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
     for await (const key of error) {
       try {
-        return (await jwtVerify(token, key, options)).payload;
+        return await jwtVerify(token, key, options);
       } catch (failure) {
         if (isAboutClaim(failure)) throw failure;
       }
@@ -81,10 +81,10 @@ async function verify(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOp
   }
 }
 
-function scopesOf({ scope, scp }: JWTPayload): unknown[] {
-  return [scope, scp].flatMap((value) =>
-    typeof value === 'string' ? value.split(' ') : Array.isArray(value) ? value : [],
-  );
+/** An issuer signs its notices, such as that of a logout, with the same keys and for the same audience (RFC 8417). */
+function isNotice({ payload: { events }, protectedHeader: { typ } }: JWTVerifyResult): boolean {
+  const namesEvents = typeof events === 'object' && events !== null && !Array.isArray(events);
+  return (namesEvents && Object.keys(events).some((name) => name.includes(':'))) || (typeof typ === 'string' && NOTICE_TYPE.test(typ));
 }
 
 function isAboutClaim(error: unknown): error is errors.JWTExpired | errors.JWTClaimValidationFailed {

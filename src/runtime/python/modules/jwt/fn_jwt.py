@@ -10,10 +10,12 @@ from fn_config import JwtConfig
 from fn_guard import INVALID_TOKEN, Guard, bearer_token, no_keys, unauthorized
 from fn_jwk import ALGORITHMS, JsonObject, Key, from_base64url, parse_object
 from fn_key_set import key_set_of
+from fn_permissions import check_permission
 from fn_refusal import Refusal
 
 _CLOCK_SKEW_SECONDS = 5
 _COMPACT = re.compile(r"([\w-]+)\.([\w-]+)\.([\w-]+)", re.ASCII)
+_NOTICE_TYPE = re.compile(r"(application/)?(logout|secevent)\+jwt", re.IGNORECASE)
 
 
 class JwtGuard(Guard):
@@ -29,15 +31,17 @@ class JwtGuard(Guard):
         if not (keys := await self._key_set.current()):
             raise no_keys()
         try:
-            claims = await self._verify(parts[1], parts[2], from_base64url(parts[3]), keys)
+            header, claims = await self._verify(parts[1], parts[2], from_base64url(parts[3]), keys)
         except (ValueError, RecursionError):
             raise _not_signed() from None
         self._check_claims(claims)
-        self._check_scopes(claims)
+        if _is_notice(header, claims):
+            raise unauthorized("The token is a notice, such as that of a logout. Send an access token or an ID token.", INVALID_TOKEN)
+        check_permission(self._config, claims)
         subject = claims.get("sub")
         return Caller(subject if isinstance(subject, str) else None, claims)
 
-    async def _verify(self, encoded_header: str, encoded_claims: str, signature: bytes, keys: list[Key]) -> JsonObject:
+    async def _verify(self, encoded_header: str, encoded_claims: str, signature: bytes, keys: list[Key]) -> tuple[JsonObject, JsonObject]:
         header = parse_object(from_base64url(encoded_header))
         algorithm = header.get("alg")
         # No extension is understood, so none may be critical.
@@ -48,7 +52,7 @@ class JwtGuard(Guard):
         signed = f"{encoded_header}.{encoded_claims}".encode()
         if not any(key.fits(algorithm, header.get("kid")) and key.verifies(algorithm, signed, signature) for key in keys):
             raise _not_signed()
-        return parse_object(from_base64url(encoded_claims))
+        return header, parse_object(from_base64url(encoded_claims))
 
     def _check_claims(self, claims: JsonObject) -> None:
         now = int(time.time())
@@ -66,14 +70,12 @@ class JwtGuard(Guard):
         if cast(float, expiry) <= now - _CLOCK_SKEW_SECONDS:
             raise unauthorized("The token has expired.", INVALID_TOKEN)
 
-    def _check_scopes(self, claims: JsonObject) -> None:
-        granted: list[object] = []
-        for value in (claims.get("scope"), claims.get("scp")):
-            granted += value.split(" ") if isinstance(value, str) else cast(list[object], value) if isinstance(value, list) else []
-        needed = self._config.get("scopes", [])
-        if any(scope not in granted for scope in needed):
-            challenge = f'Bearer error="insufficient_scope", scope="{" ".join(needed)}"'
-            raise Refusal(403, f"The token lacks a scope. This route needs: {' '.join(needed)}.", [("www-authenticate", challenge)])
+
+def _is_notice(header: JsonObject, claims: JsonObject) -> bool:
+    """An issuer signs its notices, such as that of a logout, with the same keys and for the same audience (RFC 8417)."""
+    events, kind = claims.get("events"), header.get("typ")
+    names_events = isinstance(events, dict) and any(":" in name for name in cast(JsonObject, events))
+    return names_events or (isinstance(kind, str) and bool(_NOTICE_TYPE.fullmatch(kind)))
 
 
 def _is_number(value: object) -> bool:
