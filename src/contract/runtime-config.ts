@@ -90,6 +90,8 @@ export interface RouteConfig {
   readonly auth?: AuthConfig;
   /** Whether a request on this route may be a CloudEvent. */
   readonly events?: boolean;
+  /** Whether a request that reached the proxy over plain HTTP is redirected to HTTPS. */
+  readonly https?: boolean;
 }
 
 export interface CorsConfig {

@@ -8,6 +8,9 @@ import { compareText } from '../rules/text';
 const PARAMETER = /^\{[A-Za-z_]\w*\}$/;
 const LITERAL = /^([-A-Za-z0-9._~!$&'()+,;=:@]|%[0-9A-Fa-f]{2})+$/;
 
+/** The routes whose runtime redirects plain HTTP. A trigger decides that, and this keeps it out of the public API. */
+export const httpsRoutes = new WeakSet<HttpRoute>();
+
 export function segmentsOf(path: string): string[] {
   return path.split('/').filter((segment) => segment !== '');
 }
@@ -45,7 +48,12 @@ export function toRouteConfig(check: Checker, trigger: string, route: HttpRoute,
     cors: route.cors === undefined ? undefined : checkCors(check, route.cors),
     auth: isAuth ? auth._bind(check, namespace) : undefined,
     events: route.acceptEvents || undefined,
+    https: httpsRoutes.has(route) || undefined,
   };
+}
+
+export function withHead(methods: readonly string[] | undefined): readonly string[] | undefined {
+  return methods?.includes('GET') && !methods.includes('HEAD') ? [...methods, 'HEAD'] : methods;
 }
 
 /** Most specific first, agreeing with how proxies choose: by host, then by the longest literal prefix. */

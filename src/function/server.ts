@@ -118,7 +118,8 @@ export class Server {
   }
 
   public addRoute(route: RouteConfig): void {
-    this.routes.push(route);
+    // Serving's own gateway redirects. Behind its second hop, a pod cannot be sure of the scheme.
+    this.routes.push(this.proxied ? { ...route, https: undefined } : route);
     if (route.auth !== undefined) this.pod.runtimeExtras?.addAuth(route.auth);
   }
 

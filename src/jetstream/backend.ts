@@ -13,6 +13,7 @@ import { DeliveryPolicy } from '../core/delivery';
 import { endpointOf } from '../core/destination';
 import { EventBackend, Hub, SequenceHub, Steps, SubscribableHub, Subscription, Wiring } from '../core/event-backend';
 import { Flow } from '../core/flow';
+import { GuardedPaths } from '../core/guarded-paths';
 import { unlessEmpty } from '../core/metadata';
 import { checkPauses } from '../core/pauses';
 import { checkReachable, namespaceOf } from '../core/references';
@@ -95,6 +96,7 @@ export class JetStreamBackend implements EventBackend {
     const url = dispatcher.origin + path;
     dispatcher.readCluster();
     dispatcher.hubs.add(scope, path);
+    const guardedPaths = new GuardedPaths(scope);
 
     const describe = (): string => {
       const routes = unlessEmpty(dispatcher.routes.values.filter(({ hub }) => hub === path))?.sort(compareRoutes);
@@ -123,6 +125,7 @@ export class JetStreamBackend implements EventBackend {
         if (callType === CallType.HTTP) {
           const config = toRouteConfig(callerCheck, triggerName ?? caller.node.id, route ?? {}, dispatcher.namespace);
           dispatcher.addRoute(caller, { ...config, hub: path });
+          guardedPaths.add(caller, config, route);
         }
         return { url, backends: [dispatcher.httpBackend], timeout: PUBLISH_TIMEOUT };
       },

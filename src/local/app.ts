@@ -115,7 +115,7 @@ export class LocalApp implements Entrances {
     if (!this.hubGuards.has(hub)) {
       const readSecret: ReadSecret = (name) => this.store.named('Secret', hub.namespace, name) ?? [];
       const log = reportingLogger(hub.name, this.options.report);
-      this.hubGuards.set(hub, new LocalGuards(hub.durable?.routes ?? [], readSecret, log));
+      this.hubGuards.set(hub, new LocalGuards({ routes: hub.durable?.routes }, readSecret, log));
     }
     return this.hubGuards.get(hub)!;
   }

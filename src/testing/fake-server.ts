@@ -20,6 +20,7 @@ import type { Context, HandlerEvent, Logger } from '../runtime/node/handler';
 import { CallRequest } from '../runtime/node/http-request';
 import { readEvent } from '../runtime/node/incoming-event';
 import { decodePayload } from '../runtime/node/payload';
+import { headersOn } from '../runtime/node/plain-request';
 import { publish } from '../runtime/node/publish';
 import { Refusal } from '../runtime/node/refusal';
 import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/node/router';
@@ -38,7 +39,7 @@ export class FakeServer implements Backend {
     readSecret: ReadSecret,
   ) {
     this.log = reportingLogger(config.name, (report) => journal().add(report));
-    this.guards = new LocalGuards(config.routes ?? [], readSecret, this.log);
+    this.guards = new LocalGuards(config, readSecret, this.log);
   }
 
   public async origin(side: Side): Promise<URL> {
@@ -82,11 +83,12 @@ export class FakeServer implements Backend {
 
   private async eventOf(side: Side, request: IncomingMessage): Promise<HandlerEvent> {
     const { method = 'GET', url = '/' } = request;
-    const { headers, body: rawBody } = await readMessage(request);
+    const { headers: sent, body: rawBody } = await readMessage(request);
     const [, path, rawQuery] = /^([^?]*)\??(.*)$/s.exec(url)!;
-    const match = side === 'public' ? this.routeOf(headers.host ?? '', path, method) : undefined;
+    const match = side === 'public' ? this.routeOf(sent.host ?? '', path, method) : undefined;
+    const headers = match ? headersOn(match.route, sent) : sent;
     const caller =
-      match && (await this.guards.check(match.route, headers.host ?? '', { method, path, headers }, rawBody));
+      match && (await this.guards.check(match, headers.host ?? '', { method, path, rawQuery, headers }, rawBody));
     const http = new CallRequest({ method, path, rawQuery, headers }, match?.params ?? {}, rawBody, caller);
     const event = !match || match.route.events ? readEvent(headers, rawBody) : undefined;
     return { ...(event ?? { data: decodePayload(rawBody, headers['content-type']), extensions: {} }), http };

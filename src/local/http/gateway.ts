@@ -54,7 +54,8 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
       app.publish(trigger, backend, event),
     );
   }
-  const forwarded = { 'x-forwarded-for': '127.0.0.1', 'x-forwarded-proto': 'http', 'x-forwarded-host': route.host };
+  // This gateway has no TLS, so it names no scheme. A route with TLS would redirect "http".
+  const forwarded = { 'x-forwarded-for': '127.0.0.1', 'x-forwarded-proto': undefined, 'x-forwarded-host': route.host };
   return call.forward(backend, { side: 'public', headers: { ...forwarded, host: route.host } });
 }
 

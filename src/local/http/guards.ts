@@ -1,10 +1,10 @@
-import type { RouteConfig } from '../../contract/runtime-config';
-import { type Guards, lookalikeRefusal } from '../../runtime/node/guard';
-import type { Caller, HttpRequest, Logger, LogMethod } from '../../runtime/node/handler';
+import { confirmRoute, type GuardedCode, type Guards, type RequestHead } from '../../runtime/node/guard';
+import type { Caller, Logger, LogMethod } from '../../runtime/node/handler';
 import { guardsFor } from '../../runtime/node/modules/auth/guards';
 import type { SecretSource } from '../../runtime/node/modules/auth/secret-values';
 import { jwtGuards } from '../../runtime/node/modules/jwt';
 import { Refusal } from '../../runtime/node/refusal';
+import type { RouteMatch } from '../../runtime/node/router';
 import type { Reporter } from '../reports';
 
 export type ReadSecret = SecretSource['readSecret'];
@@ -13,20 +13,15 @@ export type ReadSecret = SecretSource['readSecret'];
 export class LocalGuards {
   private readonly guards: Guards;
 
-  constructor(routes: readonly RouteConfig[], readSecret: ReadSecret, log: Logger) {
-    this.guards = guardsFor(routes, { log, readSecret, loadJwt: () => ({ jwtGuards }) });
+  constructor(code: GuardedCode, readSecret: ReadSecret, log: Logger) {
+    this.guards = guardsFor(code, { log, readSecret, loadJwt: () => ({ jwtGuards }) });
   }
 
   /** Throws a refusal, or gives the caller. An open route has none. */
-  public async check(
-    route: RouteConfig,
-    host: string,
-    { method, path, headers }: Pick<HttpRequest, 'method' | 'path' | 'headers'>,
-    body: Buffer,
-  ): Promise<Caller | undefined> {
-    if (this.guards.isLookalike(route, host, method, path)) throw lookalikeRefusal();
+  public async check(match: RouteMatch, host: string, request: RequestHead, body: Buffer): Promise<Caller | undefined> {
+    const { route } = confirmRoute(this.guards, match, host, request);
     if (route.auth === undefined) return undefined;
-    const verdict = await this.guards.of(route).check(headers, body);
+    const verdict = await this.guards.of(route).check(request.headers, body);
     if ('claims' in verdict) return verdict;
     throw new Refusal(verdict.status, verdict.message, verdict.headers);
   }

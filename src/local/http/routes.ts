@@ -1,6 +1,7 @@
 import type { Endpoint } from '../../contract/topology';
+import { coversHost } from '../../rules/hosts';
 import { Refusal } from '../../runtime/node/refusal';
-import { coversHost, takesMethod } from '../../runtime/node/router';
+import { takesMethod } from '../../runtime/node/router';
 import type { HttpTrigger } from '../../topology';
 
 export interface RouteChoice {

@@ -3,11 +3,12 @@ import { BodyReader, NO_BODY, type OnBody } from './body-reader';
 import { type Claim, MemoryBudget } from './budget';
 import { corsHeaders, preflight } from './cors';
 import type { Exchange } from './exchange';
-import { type AuthModule, type Guard, type Guards, lookalikeRefusal } from './guard';
+import { type AuthModule, confirmRoute, type Guard, type Guards } from './guard';
 import { loadModule } from './optional-module';
 import { parsingCost } from './parsing-cost';
+import { headersOn } from './plain-request';
 import { Refusal } from './refusal';
-import { isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
+import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
 import { Slots } from './slots';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
 
@@ -32,7 +33,7 @@ export class Admission {
     this.budget = new MemoryBudget(memoryLimitBytes, Math.min(MAX_WAIT_MS, timeoutMs / 4));
     this.router = new Router(config.routes ?? []);
     if (config.routes?.some(({ auth }) => auth)) {
-      this.guards = loadModule<AuthModule>('auth').createGuards(config.routes);
+      this.guards = loadModule<AuthModule>('auth').createGuards(config);
     }
   }
 
@@ -42,15 +43,19 @@ export class Admission {
   }
 
   /** The route of a public request, or the answer to a preflight. Throws a refusal if no route takes it. */
-  public route(exchange: Exchange, host: string): RouteMatch | Answer | 'health check' {
+  public route(exchange: Exchange, host: string, isReplay = false): RouteMatch | Answer | 'health check' {
     const { method, path, headers } = exchange;
     const matches = this.router.match(host, path);
     const permission = method === 'OPTIONS' && preflight(matches, headers);
     if (permission) return permission;
-    const match = matches.find(({ route }) => takesMethod(route, method));
-    if (!match && isHealthCheck(method, path, host, headers['x-forwarded-for'])) return 'health check';
-    if (!match) throw noRoute(matches, method);
-    if (this.guards?.isLookalike(match.route, host, method, path)) throw lookalikeRefusal();
+    const found = matches.find(({ route }) => takesMethod(route, method));
+    if (!found && isHealthCheck(method, path, host, headers['x-forwarded-for'])) return 'health check';
+    if (!found) throw noRoute(matches, method);
+    const match = this.guards ? confirmRoute(this.guards, found, host, exchange) : found;
+    if (match.route.https && headers['x-forwarded-proto'] === 'http' && !isReplay) {
+      throw httpsRedirect(host, exchange.request.url!);
+    }
+    exchange.replaceHeaders(headersOn(match.route, headers));
     if (match.route.cors) exchange.corsHeaders = corsHeaders(match.route.cors, headers.origin);
     return match;
   }

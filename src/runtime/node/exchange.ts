@@ -28,7 +28,7 @@ export class Exchange implements Wire {
   public readonly method: string;
   public readonly path: string;
   public readonly rawQuery: string;
-  public readonly headers: HttpRequest['headers'];
+  public headers: HttpRequest['headers'];
   /** Added to whatever is sent, errors included, so that a browser may read those too. */
   public corsHeaders: HeaderList = [];
   public tap?: Tap;
@@ -81,6 +81,16 @@ export class Exchange implements Wire {
     }
     if (host?.includes(',')) throw new Refusal(400, 'The request must have one Host header.', closing);
     if (!this.path.startsWith('/')) throw new Refusal(400, 'The request target must be a path that starts with "/".');
+  }
+
+  /** Also replaces each form in which Node's own request has them, as a web app gets that. */
+  public replaceHeaders(headers: HttpRequest['headers']): void {
+    if (headers === this.headers) return;
+    const { request } = this;
+    const entries = Object.entries(headers) as [string, string][];
+    this.headers = request.headers = headers;
+    request.headersDistinct = Object.fromEntries(entries.map(([name, value]) => [name, [value]]));
+    request.rawHeaders = entries.flat();
   }
 
   /** Whether it is too late to send another answer. */

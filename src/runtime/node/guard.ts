@@ -1,6 +1,7 @@
 import type { Caller, HttpRequest } from './handler';
 import { type HeaderList, Refusal } from './refusal';
-import type { RouteConfig } from '../../contract/runtime-config';
+import type { RouteMatch } from './router';
+import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
 
 /** Why a request is turned down. It never quotes the credential. */
 export interface Denial {
@@ -20,17 +21,26 @@ export type Guard =
 export interface Guards {
   /** Throws for a route with no `auth`. */
   of(route: RouteConfig): Guard;
-  /** Whether a framework could take this request, which `route` matched, for one to a route with another guard. */
-  isLookalike(route: RouteConfig, host: string, method: string, path: string): boolean;
+  /**
+   * The route whose guard must judge a request that the router gave `match`. Nothing if the code could take the request
+   * for one to a route with another guard.
+   */
+  confirm(match: RouteMatch, host: string, request: RequestHead): RouteMatch | undefined;
 }
+
+export type RequestHead = Pick<HttpRequest, 'method' | 'path' | 'rawQuery' | 'headers'>;
+export type GuardedCode = Pick<RuntimeConfig, 'routes' | 'style'>;
 
 export interface AuthModule {
-  createGuards(routes: readonly RouteConfig[]): Guards;
+  createGuards(code: GuardedCode): Guards;
 }
 
-export function lookalikeRefusal(): Refusal {
-  return new Refusal(
+/** As `Guards.confirm`, and throws the refusal. */
+export function confirmRoute(guards: Guards, match: RouteMatch, host: string, request: RequestHead): RouteMatch {
+  const confirmed = guards.confirm(match, host, request);
+  if (confirmed) return confirmed;
+  throw new Refusal(
     400,
-    'The path differs from a guarded one only by case or punctuation. Send it in its plain form.',
+    'The request could be taken for one to a guarded route. Send its path in plain form, and no header that names another method, path or host.',
   );
 }

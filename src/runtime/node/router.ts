@@ -1,5 +1,6 @@
 import { Refusal } from './refusal';
 import type { RouteConfig } from '../../contract/runtime-config';
+import { coversHost } from '../../rules/hosts';
 
 export interface RouteMatch {
   readonly route: RouteConfig;
@@ -11,6 +12,8 @@ export interface RouteMatch {
 type Segment = { readonly literal: string } | { readonly parameter: string };
 
 const IP_ADDRESS = /^[\d.]+$|:/;
+/** Frameworks build a URL from the host, where anything else could change the path. */
+export const HOST = /^(?:(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{0,5})?)?$/i;
 const NEEDS_CHECK = /[%\\]|\/[./]/;
 
 export class Router {
@@ -22,6 +25,7 @@ export class Router {
 
   /** The routes that cover a host and path, whatever their methods, most specific first. */
   public match(hostHeader: string, path: string): RouteMatch[] {
+    checkHost(hostHeader);
     let host: string | undefined;
     const parts = splitPath(path);
     const matches: RouteMatch[] = [];
@@ -48,6 +52,12 @@ export function noRoute(matches: readonly RouteMatch[], method: string): Refusal
   if (methods.has('GET')) methods.add('HEAD');
   const allow = [...methods].sort().join(', ');
   return new Refusal(405, `This path does not take ${method}. Use ${allow}.`, [['allow', allow]]);
+}
+
+/** Sends a request that reached the proxy over plain HTTP to the same address with TLS. 308 keeps its method and body. */
+export function httpsRedirect(host: string, target: string): Refusal {
+  const message = 'This route takes only HTTPS. If TLS ends before the ingress controller, set the Cluster option tlsInFront.';
+  return new Refusal(308, message, [['location', `https://${hostName(host)}${target}`]]);
 }
 
 /**
@@ -102,8 +112,18 @@ export function hostName(header: string): string {
   return header.toLowerCase().replace(/\.?(:\d*)?$/, '');
 }
 
-export function coversHost(pattern: string, host: string): boolean {
-  return pattern.startsWith('*.') ? host.length >= pattern.length && host.endsWith(pattern.slice(1)) : host === pattern;
+/** As `hostName`, and throws a refusal for what is no host. */
+export function checkedHostName(header: string): string {
+  checkHost(header);
+  return hostName(header);
+}
+
+function checkHost(header: string): void {
+  if (!HOST.test(header)) throw badHost();
+}
+
+export function badHost(): Refusal {
+  return new Refusal(400, 'The Host header must be a name or an address, and perhaps a port.');
 }
 
 function bind(segments: readonly Segment[], parts: readonly string[]): Record<string, string> | undefined {

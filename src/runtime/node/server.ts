@@ -156,7 +156,7 @@ export class FunctionServer {
 
   private dispatchCall(exchange: Exchange): Answer | Call {
     const host = exchange.headers[REPLAY_HOST_HEADER];
-    const routed = host === undefined ? undefined : this.service.admission.route(exchange, host);
+    const routed = host === undefined ? undefined : this.service.admission.route(exchange, host, true);
     if (typeof routed !== 'object') return new Call(this.service, exchange);
     return 'route' in routed ? new Call(this.service, exchange, { ...routed, isReplay: true }) : routed;
   }

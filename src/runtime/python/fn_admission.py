@@ -12,8 +12,9 @@ from fn_cors import cors_headers, preflight
 from fn_exchange import Exchange
 from fn_http_parser import too_large
 from fn_parsing_cost import head_cost, parsing_cost
+from fn_plain_request import as_plain_request
 from fn_refusal import Refusal
-from fn_router import RouteMatch, Router, first_taking, is_health_check, no_route
+from fn_router import RouteMatch, Router, first_taking, https_redirect, is_health_check, no_route
 from fn_slots import Slots
 
 if TYPE_CHECKING:
@@ -41,14 +42,14 @@ class Admission:
             # It is mounted only where it is used.
             import fn_auth
 
-            self._guards = fn_auth.Guards(config.get("routes", []))
+            self._guards = fn_auth.Guards(config.get("routes", []), config.get("style", ""))
 
     @property
     def is_stuck(self) -> bool:
         """Handlers that have ignored their timeout keep other calls out, which only a restart is sure to cure."""
         return self.slots.are_stuck or self.budget.is_stuck
 
-    def route(self, exchange: Exchange, host: str) -> RouteMatch | Answer | Literal["health check"]:
+    def route(self, exchange: Exchange, host: str, is_replay: bool = False) -> RouteMatch | Answer | Literal["health check"]:
         """The route of a public request, or the answer to a preflight. Raises a refusal if no route takes it."""
         matches = self._router.match(host, exchange.path)
         if exchange.method == "OPTIONS" and (permission := preflight(matches, exchange.headers)):
@@ -57,8 +58,12 @@ class Admission:
             if is_health_check(exchange.method, exchange.path, host, exchange.headers.get("x-forwarded-for")):
                 return "health check"
             raise no_route(matches, exchange.method)
-        if self._guards and self._guards.lookalikes and self._guards.lookalikes.test(match.route, host, exchange.method, exchange.path):
-            raise Refusal(400, "The path differs from a guarded one only by case or punctuation. Send it in its plain form.")
+        if self._guards and self._guards.mixed:
+            match = self._guards.mixed.confirm(match, host, exchange)
+        if "https" in match.route and exchange.headers.get("x-forwarded-proto") == "http" and not is_replay:
+            raise https_redirect(host, exchange.path, exchange.raw_query)
+        if not match.route.get("events"):
+            exchange.headers = as_plain_request(exchange.headers)
         if cors := match.route.get("cors"):
             exchange.cors_headers = cors_headers(cors, exchange.headers.get("origin"))
         return match

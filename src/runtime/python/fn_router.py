@@ -8,6 +8,8 @@ from fn_config import RouteConfig
 from fn_memo import Memo
 from fn_refusal import Refusal
 
+# Frameworks build a URL from the host, where anything else could change the path.
+_HOST = re.compile(r"(?:(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]{0,5})?)?", re.IGNORECASE | re.ASCII)
 _NEEDS_CHECK = re.compile(r"[%\\]|/[./]")
 _BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _AMBIGUOUS_SEGMENT = re.compile(r"\A\.\.?\Z|[/\\\0]")
@@ -33,8 +35,9 @@ class Router:
 
     def match(self, host_header: str, path: str) -> Sequence[RouteMatch]:
         """The routes that cover a host and path, whatever their methods, most specific first."""
+        host = _host_names[host_header]
         matches = self._matches_of_path[path]
-        return _covering_host(matches, _host_names[host_header]) if self._has_hosts else matches
+        return _covering_host(matches, host) if self._has_hosts else matches
 
     def _match_path(self, path: str) -> Sequence[RouteMatch]:
         parts = _split_path(path)
@@ -51,7 +54,14 @@ def host_name(header: str) -> str:
     return (name if colon and not port.strip("0123456789") else name + colon + port).removesuffix(".")
 
 
-_host_names = Memo(host_name)
+def checked_host_name(header: str) -> str:
+    """As `host_name`, and raises a refusal for what is no host."""
+    if not _HOST.fullmatch(header):
+        raise Refusal(400, "The Host header must be a name or an address, and perhaps a port.")
+    return host_name(header)
+
+
+_host_names = Memo(checked_host_name)
 
 
 def first_taking(matches: Sequence[RouteMatch], method: str) -> RouteMatch | None:
@@ -69,6 +79,12 @@ def no_route(matches: Sequence[RouteMatch], method: str) -> Refusal:
     methods = {name for match in matches for name in match.route.get("methods", [])}
     allow = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
     return Refusal(405, f"This path does not take {method}. Use {allow}.", [("allow", allow)])
+
+
+def https_redirect(host: str, path: str, raw_query: str) -> Refusal:
+    """Sends a request that reached the proxy over plain HTTP to the same address with TLS. 308 keeps its method and body."""
+    message = "This route takes only HTTPS. If TLS ends before the ingress controller, set the Cluster option tlsInFront."
+    return Refusal(308, message, [("location", f"https://{host_name(host)}{path}{raw_query and '?'}{raw_query}")])
 
 
 def is_health_check(method: str, path: str, host: str, forwarded_for: str | None) -> bool:
@@ -109,10 +125,10 @@ def _decode_segment(part: str) -> str | None:
 
 
 def _covering_host(matches: Sequence[RouteMatch], host: str) -> Sequence[RouteMatch]:
-    return [match for match in matches if _covers_host(match.route.get("host"), host)]
+    return [match for match in matches if covers_host(match.route.get("host"), host)]
 
 
-def _covers_host(pattern: str | None, host: str) -> bool:
+def covers_host(pattern: str | None, host: str) -> bool:
     if pattern is None:
         return True
     return len(host) >= len(pattern) and host.endswith(pattern[1:]) if pattern.startswith("*.") else host == pattern

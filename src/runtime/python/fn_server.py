@@ -149,7 +149,7 @@ class FunctionServer:
 
     def _dispatch_call(self, exchange: Exchange) -> Answer | Call:
         host = exchange.headers.get(REPLAY_HOST_HEADER)
-        routed = None if host is None else self._service.admission.route(exchange, host)
+        routed = None if host is None else self._service.admission.route(exchange, host, is_replay=True)
         if isinstance(routed, RouteMatch):
             return Call(self._service, exchange, routed, True)
         return routed if isinstance(routed, Answer) else Call(self._service, exchange)

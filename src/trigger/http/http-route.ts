@@ -1,10 +1,11 @@
 import { limitsOf, proxyTimeoutOf } from './controllers';
-import { matchPath, ProxyMatch, ProxyRule, Routing, withHead } from './proxy';
+import { matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
 import { Kind } from '../../contract/kinds';
 import { RouteConfig } from '../../contract/runtime-config';
 import { Checker } from '../../core/checker';
 import { GatewayReference } from '../../core/cluster';
 import { checkNamespace, checkObjectName } from '../../core/names';
+import { withHead } from '../../core/route';
 
 export function httpRouteRule(
   check: Checker,

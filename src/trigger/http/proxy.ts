@@ -42,7 +42,3 @@ export function matchPath({ path, exact = false }: RouteConfig): ProxyMatch {
   const prefix = literalPrefix(path);
   return { path: `/${prefix.join('/')}`, exact: exact && prefix.length === segmentsOf(path).length };
 }
-
-export function withHead(methods: readonly string[] | undefined): readonly string[] | undefined {
-  return methods?.includes('GET') && !methods.includes('HEAD') ? [...methods, 'HEAD'] : methods;
-}

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { ProxyRule, Routing, withHead } from './proxy';
+import { ProxyRule, Routing } from './proxy';
 import { Checker } from '../../core/checker';
 import { isAttached } from '../../core/diagnostics';
 import { append } from '../../core/flow';
 import { perApp } from '../../core/per-app';
-import { isParameter, segmentsOf } from '../../core/route';
+import { isParameter, segmentsOf, withHead } from '../../core/route';
 import { compareText } from '../../rules/text';
 
 export interface RouteClaim extends Routing {
@@ -74,8 +74,8 @@ function conflictOf(claim: RouteClaim, other: RouteClaim): string | undefined {
 
   if (!sameProxy) {
     const sharesBackend = backendsOf(claim).some((backend) => backendsOf(other).includes(backend));
-    const optionsOf = ({ route: { methods, cors, events, auth } }: RouteClaim): string =>
-      JSON.stringify([methods, cors, events, auth]);
+    const optionsOf = ({ route: { methods, cors, events, auth, https } }: RouteClaim): string =>
+      JSON.stringify([methods, cors, events, auth, https]);
     return sameRequests && sharesBackend && optionsOf(claim) !== optionsOf(other)
       ? `A function cannot tell which proxy a request for ${where} came through, and ${rival} has other options for it. Use another host.`
       : undefined;

@@ -1,3 +1,4 @@
+import { everyStyle } from './every-style';
 import { jwt } from './jwt';
 import { expectRefusal, guarded, routesFor, untilStatus } from './support';
 import { webhooks } from './webhooks';
@@ -8,8 +9,10 @@ import { Pod, type Program, usePod } from '../support/pod';
 
 const keysIn = (secret: string): AuthConfig => ({ kind: 'api-key', secret });
 const auth = keysIn('keys');
-const secrets = { keys: { ada: 'key-of-ada\n', bob: 'key-of-bob', nobody: '' }, rotating: { ada: 'old' } };
-const asAda = { 'x-api-key': 'key-of-ada' };
+const [OLD, NEW] = ['old', 'new'].map((word) => word.padEnd(16, '!'));
+const SHORT = 'fifteen-letters';
+const secrets = { keys: { ada: 'the-long-key-of-ada\n', bob: 'the-long-key-of-bob', nobody: '', DEBUG: `${SHORT}\n` }, rotating: { ada: OLD } };
+const asAda = { 'x-api-key': 'the-long-key-of-ada' };
 
 /** How every runtime must guard a route. */
 export function authConformance(program: Program): void {
@@ -17,6 +20,7 @@ export function authConformance(program: Program): void {
   describe('API keys', () => apiKeys(program));
   describe('JWT', () => jwt(program));
   describe('webhooks', () => webhooks(program));
+  describe('in every style', () => everyStyle(program));
   describe('every way in', () => waysIn(program));
 }
 
@@ -27,15 +31,20 @@ function apiKeys(program: Program): void {
   test('a key comes in either header, and names its caller', async () => {
     const subjectOf = async (headers: {}) => (await pod().public.call({ path: '/keys', headers })).json.subject;
     expect(await subjectOf(asAda)).toBe('ada');
-    expect(await subjectOf({ authorization: 'bearer key-of-bob' })).toBe('bob');
+    expect(await subjectOf({ authorization: 'bearer the-long-key-of-bob' })).toBe('bob');
   });
 
   test('anything else gets 401, and is counted', async () => {
-    const keys = ['', 'ada', 'key-of-ad', 'key-of-adaa', 'KEY-OF-ADA', 'old', 'é', ['key-of-ada', 'x']];
+    const keys = ['', 'ada', 'the-long-key-of-ad', 'the-long-key-of-adaa', 'THE-LONG-KEY-OF-ADA', OLD, 'é', ['the-long-key-of-ada', 'x']];
     for (const key of keys) await expectRefusal(pod(), 401, { path: '/keys', headers: { 'x-api-key': key } });
-    await expectRefusal(pod(), 401, { path: '/keys?x-api-key=key-of-ada' });
+    await expectRefusal(pod(), 401, { path: '/keys?x-api-key=the-long-key-of-ada' });
     await pod().internal.metric('cdk8s_fn_calls_total{function="probe",trigger="keys",code="401"} 9');
     await pod().internal.metric('cdk8s_fn_calls_in_flight{function="probe"} 0');
+  });
+
+  test('a key under 16 characters lets nobody in, and the log names it once', async () => {
+    await expectRefusal(pod(), 401, { path: '/keys', headers: { 'x-api-key': SHORT } });
+    expect(pod().lines.filter(({ message }) => message.includes('"DEBUG" of the Secret "keys"'))).toHaveLength(1);
   });
 
   test('a body is not asked for until the key is known', async () => {
@@ -48,12 +57,12 @@ function apiKeys(program: Program): void {
 
   test('keys rotate with no restart, down to none', async () => {
     const using = (key: string) => ({ path: '/rotating', headers: { 'x-api-key': key } });
-    expect((await pod().public.call(using('old'))).status).toBe(200);
-    pod().setSecret('rotating', { ada: 'new' });
-    await untilStatus(pod(), 200, using('new'));
-    await expectRefusal(pod(), 401, using('old'));
+    expect((await pod().public.call(using(OLD))).status).toBe(200);
+    pod().setSecret('rotating', { ada: NEW });
+    await untilStatus(pod(), 200, using(NEW));
+    await expectRefusal(pod(), 401, using(OLD));
     pod().setSecret('rotating', {});
-    await untilStatus(pod(), 503, using('new'));
+    await untilStatus(pod(), 503, using(NEW));
   });
 
   test('a missing Secret gives 503, and the log names it once', async () => {
@@ -73,6 +82,7 @@ function waysIn(program: Program): void {
   const origin = 'https://shop.example.com';
   const routes = [
     { trigger: 'order', path: '/orders/{id}', auth, cors: { origins: [origin] }, events: true },
+    { trigger: 'secure', path: '/secure', auth, https: true },
     { trigger: 'exact', path: '/hook', exact: true, auth },
     { trigger: 'open', path: '/admin/login' },
     { trigger: 'admin', path: '/admin', auth },
@@ -113,6 +123,21 @@ function waysIn(program: Program): void {
     expect((await pod().public.call({ path, headers: asAda })).json).toMatchObject({ subject: null });
   });
 
+  test('a route with TLS sends plain HTTP there, whatever its credential', async () => {
+    const over = (scheme: string) => ({
+      path: '/secure/a%20b?c=1',
+      headers: { ...asAda, host: 'shop.example.com:80', 'x-forwarded-proto': scheme },
+    });
+    expect(await pod().public.call(over('http'))).toMatchObject({
+      status: 308,
+      headers: { location: 'https://shop.example.com/secure/a%20b?c=1' },
+    });
+    expect((await pod().public.call(over('https'))).json.subject).toBe('ada');
+    expect((await pod().public.call({ ...over('http'), path: '/admin' })).json.subject).toBe('ada');
+    const replayed = { path: '/secure', headers: { 'x-forwarded-proto': 'http', [REPLAY_HOST_HEADER]: 'a' } };
+    expect((await pod().internal.call(replayed)).status).toBe(200);
+  });
+
   test('a call from inside has no caller, even when it asks to be routed', async () => {
     const request = { path: '/orders/7', headers: asAda };
     expect((await pod().internal.call(request)).json).toMatchObject({ subject: null, params: {} });
@@ -121,9 +146,9 @@ function waysIn(program: Program): void {
   });
 
   test('no credential reaches the log or a recording', async () => {
-    const headers = Object.fromEntries(CREDENTIAL_HEADERS.map((name) => [name, 'key-of-ada']));
+    const headers = Object.fromEntries(CREDENTIAL_HEADERS.map((name) => [name, 'the-long-key-of-ada']));
     await pod().public.call({ id: 'good', path: '/admin', headers });
-    await pod().public.call({ id: 'bad', path: '/admin', headers: { 'x-api-key': 'key-of-eve' } });
+    await pod().public.call({ id: 'bad', path: '/admin', headers: { 'x-api-key': 'the-long-key-of-eve' } });
     const recorded = async (callId: string) => (await pod().logged({ callId, message: 'Recorded a call' })).recording;
     expect([(await recorded('good')).passedAuth, (await recorded('bad')).passedAuth]).toEqual([true, undefined]);
     expect(JSON.stringify(pod().lines)).not.toContain('key-of');

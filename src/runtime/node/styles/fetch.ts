@@ -1,7 +1,7 @@
 import type { Adapt, AdaptedAnswer } from '../adapter';
 import { FRAMING_HEADERS, isResponse, refusalAnswer } from '../answer';
 import type { Context, HttpRequest, WebAppCall } from '../handler';
-import { Refusal } from '../refusal';
+import { badHost, HOST } from '../router';
 import { installLazyRequest, LazyRequest } from './shared/lazy-request';
 import { installLazyResponse, LazyResponse } from './shared/lazy-response';
 import { loadApp } from './shared/load-app';
@@ -9,9 +9,7 @@ import { answerToEvent, inBinaryMode, isEvent, withQuery } from './shared/platfo
 
 type Fetch = (request: Request, env: WebAppCall, execution: Execution) => unknown;
 
-/** Anything else in a host could change the path of the URL, and lead the app to a route that the runtime did not match. */
-const HOST = /^(?:[\w.-]+|\[[\da-f:.]+\])(?::\d{1,5})?$/i;
-const BAD_HOST = refusalAnswer(new Refusal(400, 'The Host header must be a name or an address, and perhaps a port.'));
+const BAD_HOST = refusalAnswer(badHost());
 
 /** Work that goes on after its response. A stopping pod waits for it. */
 const background = new Set<Promise<unknown>>();
@@ -37,7 +35,7 @@ export const adapt: Adapt = async (config) => {
     call(event, context, route, { request: incoming }) {
       const { method, path, rawQuery } = event.http;
       const { headers, body } = isEvent(event) ? inBinaryMode(event) : { ...event.http, body: event.http.rawBody };
-      const { host = 'localhost' } = headers;
+      const host = headers.host || 'localhost';
       if (!HOST.test(host)) return BAD_HOST as AdaptedAnswer;
       const url = `${route ? schemeOf(headers) : 'http'}://${host}${withQuery(path, rawQuery)}`;
       const request = new LazyRequest(method, url, headers, body, context) as unknown as Request;

@@ -41,11 +41,13 @@ function invoke(handler: KubelessHandler, isOld: boolean, context: object, call:
   const work = async (): Promise<unknown> => {
     if (call.method === 'OPTIONS') return allowAnything(request, response);
     const text = isRead ? call.body.toString() : '';
+    // Kubeless's own triggers send these, and a stranger must not pose as one.
+    const header = (name: string): string | undefined => (call.route && !call.route.events ? undefined : request.get(name));
     const event = {
-      'event-type': call.event.type ?? request.get('event-type'),
-      'event-id': call.event.id ?? request.get('event-id'),
-      'event-time': call.event.time ?? request.get('event-time'),
-      'event-namespace': call.event.source ?? request.get('event-namespace'),
+      'event-type': call.event.type ?? header('event-type'),
+      'event-id': call.event.id ?? header('event-id'),
+      'event-time': call.event.time ?? header('event-time'),
+      'event-namespace': call.event.source ?? header('event-namespace'),
       data: text === '' ? request.body : request.is(JSON_TYPE) ? JSON.parse(text) : text,
       extensions: { request, response },
     };

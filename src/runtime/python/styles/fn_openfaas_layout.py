@@ -22,5 +22,9 @@ def enter_template(config: RuntimeConfig) -> Entry:
 
 
 def behind_gateway(http: HttpRequest) -> HttpRequest:
+    return replace(http, path=path_behind_gateway(http.path))
+
+
+def path_behind_gateway(path: str) -> str:
     """The gateway passes on only what follows the function's own address."""
-    return replace(http, path=re.sub(r"^/function/[^/]+/?", "/", http.path))
+    return re.sub(r"^/function/[^/]+/?", "/", path)

@@ -35,11 +35,13 @@ def _event_of(call: PlatformCall, request: Any) -> dict[str, object]:
     content_type = headers.get("content-type", "")
     # Kubeless compares the whole header, so a charset leaves a plain request's body as bytes.
     is_json = content_type.startswith(JSON_TYPE) if call.is_event else content_type == JSON_TYPE
+    # Kubeless's own triggers send these, and a stranger must not pose as one.
+    sent = {} if call.route and not call.route.get("events") else headers
     return {
         "data": (parse_json(body) if body else None) if is_json else body,
-        "event-id": event.id or headers.get("event-id"),
-        "event-type": event.type or headers.get("event-type"),
-        "event-time": event.time or headers.get("event-time"),
-        "event-namespace": event.source or headers.get("event-namespace"),
+        "event-id": event.id or sent.get("event-id"),
+        "event-type": event.type or sent.get("event-type"),
+        "event-time": event.time or sent.get("event-time"),
+        "event-namespace": event.source or sent.get("event-namespace"),
         "extensions": {"request": request},
     }

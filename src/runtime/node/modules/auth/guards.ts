@@ -1,10 +1,9 @@
 import { apiKeyGuard } from './api-key';
-import { lookalikeTest } from './lookalike';
+import { MixedGuards } from './mixed-guards';
 import type { SecretSource } from './secret-values';
 import { webhookGuard } from './webhook';
 import type { AuthConfig, JwtConfig } from '../../../../contract/auth';
-import type { RouteConfig } from '../../../../contract/runtime-config';
-import type { Guard, Guards } from '../../guard';
+import type { Guard, GuardedCode, Guards } from '../../guard';
 import type { Logger } from '../../handler';
 
 /** What differs between a pod and a test's fake. */
@@ -12,7 +11,7 @@ export interface GuardHost extends SecretSource {
   loadJwt(): { jwtGuards(log: Logger): (config: JwtConfig) => Guard };
 }
 
-export function guardsFor(routes: readonly RouteConfig[], host: GuardHost): Guards {
+export function guardsFor({ routes = [], style }: GuardedCode, host: GuardHost): Guards {
   let jwtGuard: ((config: JwtConfig) => Guard) | undefined;
   const guardFor = (config: AuthConfig): Guard => {
     switch (config.kind) {
@@ -27,12 +26,13 @@ export function guardsFor(routes: readonly RouteConfig[], host: GuardHost): Guar
     }
   };
   const guards = new Map(routes.flatMap((route) => (route.auth ? [[route, guardFor(route.auth)] as const] : [])));
+  const mixed = MixedGuards.isNeededFor(routes) ? new MixedGuards(routes, style) : undefined;
   return {
     of(route) {
       const guard = guards.get(route);
       if (!guard) throw new Error(`The route of ${route.trigger} has no guard.`);
       return guard;
     },
-    isLookalike: lookalikeTest(routes),
+    confirm: (match, routedBy, request) => (mixed ? mixed.confirm(match, routedBy, request) : match),
   };
 }

@@ -2,13 +2,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { guardsFor, type GuardHost } from './guards';
 import { AUTH_DIR } from '../../../../contract/auth';
-import { type RouteConfig, RuntimeEnv } from '../../../../contract/runtime-config';
-import type { Guards } from '../../guard';
+import { RuntimeEnv } from '../../../../contract/runtime-config';
+import type { GuardedCode, Guards } from '../../guard';
 import { log } from '../../log';
 import { loadModule } from '../../optional-module';
 
-export function createGuards(routes: readonly RouteConfig[]): Guards {
-  return guardsFor(routes, { log, readSecret, loadJwt: () => loadModule<ReturnType<GuardHost['loadJwt']>>('jwt') });
+export function createGuards(code: GuardedCode): Guards {
+  return guardsFor(code, { log, readSecret, loadJwt: () => loadModule<ReturnType<GuardHost['loadJwt']>>('jwt') });
 }
 
 function* readSecret(name: string): Iterable<[string, Buffer]> {

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from fn_api_key import ApiKeyGuard
 from fn_config import AuthConfig, RouteConfig
 from fn_guard import Guard
-from fn_lookalike import Lookalikes
+from fn_mixed_guards import MixedGuards
 from fn_webhook import WebhookGuard
 
 
 class Guards:
     """The guards of a function's routes."""
 
-    def __init__(self, routes: Sequence[RouteConfig]) -> None:
+    def __init__(self, routes: Sequence[RouteConfig], style: str) -> None:
         self._guards = {id(route): _guard_for(route["auth"]) for route in routes if "auth" in route}
         guards_differ = any(route.get("auth") != routes[0].get("auth") for route in routes)
-        self.lookalikes = Lookalikes(routes) if guards_differ else None
+        self.mixed = MixedGuards(routes, style) if guards_differ else None
 
     def of(self, route: RouteConfig) -> Guard:
         """Raises for a route with no `auth`."""
