@@ -10,6 +10,8 @@ export interface FlowNode {
   readonly description: string;
   /** The type that it replies with; `false` if it is known never to reply. */
   readonly replyType?: string | false;
+  /** Whether it can be at zero pods with nothing to wake it for a call. */
+  readonly sleeps?: boolean;
 }
 
 /** `true` or `false` when the type alone decides, and otherwise undefined. */

@@ -14,7 +14,6 @@ export const WARNING_IDS = [
   'split-host',
   'unknown-prop',
   'unshipped-files',
-  'zero-replicas',
 ] as const;
 
 export type WarningId = (typeof WARNING_IDS)[number];

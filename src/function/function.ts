@@ -197,7 +197,11 @@ export class Function extends FunctionBase {
     if (props.allowFrom !== undefined) this.allowFrom(...props.allowFrom);
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
     const replyType = props.replyType ?? (this.server.traits.choosesReplyType ? undefined : false);
-    Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType });
+    Flow.of(this).addNode(endpointOf({ ref: this._ref }), {
+      description: this.description,
+      replyType,
+      sleeps: objects.sleeps,
+    });
     this.check.atSynth(() => this.checkCallers(objects));
   }
 
@@ -297,10 +301,9 @@ export class Function extends FunctionBase {
       }
     }
     if (sleeps && (isPublic || this.isInvoked || this.callTypes.has(CallType.SCHEDULE))) {
-      this.check.warn(
-        'zero-replicas',
+      this.check.fail(
         'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger, or a ' +
-          '`context.invoke`, then fails. Set `min` to 1, or use Scaling.knative().',
+          '`context.invoke`, then fails. Set `scaling.min` to 1, or use Scaling.knative().',
       );
     }
   }

@@ -53,8 +53,37 @@ describe('a source', () => {
     expect(nets.map(({ tls }) => tls.enable)).toEqual([true, true, true]);
   });
 
+  test.each([
+    [{ namespace: 'shop' }, 'shop.feed'],
+    [{}, 'feed'],
+  ])('needs a group, and shows the one that keeps its offsets: %j', (options, group) => {
+    expect(errorsOf((chart) => feed(chart, { consumerGroup: undefined }), options)).toEqual([
+      expect.stringMatching(new RegExp(`\`consumerGroup\` is missing.* set \`consumerGroup: '${group}'\``)),
+    ]);
+  });
+
   test('is paused by no consumers', () => {
     expect(synth((chart) => feed(chart, { consumers: 0 })).one('KafkaSource').spec.consumers).toBe(0);
+  });
+});
+
+describe('a topic', () => {
+  const KEEP = /`replicationFactor` is missing.* set `replicationFactor: 1`/;
+  const channelClass = ChannelClass.kafka({ partitions: 2 } as any);
+  refuses({
+    'a channel with no number of copies': [(chart) => new Channel(chart, 'c', { channelClass }), KEEP],
+    'a class with no options': [
+      (chart) => new Channel(chart, 'c', { channelClass: (ChannelClass as any).kafka() }),
+      KEEP,
+    ],
+    'a sequence with none': [
+      (chart) => new Sequence(chart, 's', { channelClass, steps: [fn(chart)], delivery: DISCARD }),
+      KEEP,
+    ],
+    'a broker with none': [
+      (chart) => new Broker(chart, 'b', { brokerClass: BrokerClass.kafka({ bootstrapServers } as any) }),
+      KEEP,
+    ],
   });
 });
 

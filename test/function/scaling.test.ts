@@ -1,7 +1,19 @@
-import { Duration, JsonPatch } from 'cdk8s';
+import { Chart, Duration, JsonPatch } from 'cdk8s';
 import * as kplus from 'cdk8s-plus-27';
-import { Channel, Cluster, Code, FunctionProps, KedaOptions, Mount, Scaling, Source, Trigger } from '../../src';
-import { Define, envOf, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
+import {
+  Channel,
+  ChannelClass,
+  Cluster,
+  Code,
+  FunctionProps,
+  ISource,
+  KedaOptions,
+  Mount,
+  Scaling,
+  Source,
+  Trigger,
+} from '../../src';
+import { Define, DISCARD, envOf, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const scaled =
   (scaling: Scaling, props?: Partial<FunctionProps>): Define =>
@@ -126,13 +138,35 @@ describe('KEDA', () => {
     });
   });
 
-  test('warns that a call does not wake a function', () => {
-    expect(
-      synth((chart) => {
-        const target = fn(chart, 'fn', { scaling: Scaling.keda({ min: 0, scalers: [cron({})] }) });
-        new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target });
-      }).warningIds,
-    ).toEqual(['zero-replicas']);
+  describe('at zero pods, where a call does not wake it', () => {
+    const called =
+      (source: (chart: Chart) => ISource, scaling: Scaling, delivery?: object): Define =>
+      (chart) =>
+        new Trigger(chart, 't', { source: source(chart), target: fn(chart, 'fn', { scaling }), delivery });
+    const scalingFrom = (min: number) => Scaling.keda({ min, scalers: [cron({})] });
+
+    test.each<[string, ISource, object?]>([
+      ['a route', Source.http({ host: 'a.localhost' }), undefined],
+      ['a schedule', Source.schedule('@daily'), undefined],
+      ['a ping', Source.ping('@daily'), DISCARD],
+      ['a watch', Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Pod' }] }), DISCARD],
+    ])('is refused behind %s, until `min` is 1', (_, source, delivery) => {
+      const from = (min: number) => called(() => source, scalingFrom(min), delivery);
+      expect(errorsOf(from(0))).toEqual([expect.stringMatching(/KEDA may scale .* to zero.*`scaling.min` to 1/)]);
+      expect(synth(from(1)).one('ScaledObject').spec.minReplicaCount).toBe(1);
+    });
+
+    test('is refused as a callee', () => {
+      expect(
+        errorsOf((chart) => fn(chart, 'fn', { scaling: scalingFrom(0) }).grantInvoke(fn(chart, 'caller'))),
+      ).toEqual([expect.stringContaining('a call does not wake it')]);
+    });
+
+    test('is allowed behind a queue', () => {
+      const queue = (chart: Chart) =>
+        Source.channel(new Channel(chart, 'c', { channelClass: ChannelClass.jetStream() }));
+      expect(synth(called(queue, scalingFrom(0))).one('ScaledObject').spec.minReplicaCount).toBe(0);
+    });
   });
 
   refuses({

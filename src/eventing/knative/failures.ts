@@ -1,15 +1,23 @@
+import { Kind } from '../../contract/kinds';
 import { Checker } from '../../core/checker';
 import { DeliveryPolicy } from '../../core/delivery';
 import { Receiver, Wiring } from '../../core/event-backend';
-import { keyOf } from '../../core/flow';
+import { Flow, keyOf } from '../../core/flow';
 import { SourceContext } from '../../core/source';
 
 // Knative drops an event that it gives up on. These checks make the user keep such an event, or accept its loss.
 
+const HUB_KIND = /(Channel|Broker|Sequence)$/;
+
 /** For a trigger or a step that takes a whole `delivery`. */
 export function checkFailuresAreKept(check: Checker, policy: DeliveryPolicy, { target, deadLetter }: Wiring): void {
   if (policy.discardFailed) return;
-  if (policy.deadLetter === undefined) {
+  if (target && kindOf(target) === Kind.JOB_SINK.kind) {
+    check.fail(
+      `Knative takes an event for delivered once the ${target.description} starts, so a failed run reaches no dead ` +
+        'letter. Take the events from a channel on JetStream, or accept the loss with `delivery: { discardFailed: true }`.',
+    );
+  } else if (policy.deadLetter === undefined) {
     check.fail(
       'Knative drops an event once its retries are used up. Keep such events with `delivery: { deadLetter: target }`, ' +
         'or accept their loss with `delivery: { discardFailed: true }`.',
@@ -38,14 +46,21 @@ export function checkHandOver(
   const [other] = Object.keys(others);
   if (other !== undefined) {
     check.fail(`${source} cannot retry or keep failed calls, so it takes no \`delivery.${other}\`. ${fix}.`);
-  } else if (target !== undefined && !discardFailed && !isHub(target)) {
+  } else if (target !== undefined && !discardFailed && !HUB_KIND.test(kindOf(target))) {
     check.fail(
       `${source} drops an event if the ${target.description} fails. ${fix}. ` +
         'Or accept the loss with `delivery: { discardFailed: true }`.',
     );
   }
+  check.atSynth(() => {
+    if (!target || !Flow.of(scope).node(target.endpoint)?.sleeps) return;
+    check.fail(
+      `KEDA may scale the ${target.description} to zero, and ${source} neither wakes it nor waits for it. ` +
+        'Set its `scaling.min` to 1, or target a channel.',
+    );
+  });
 }
 
-function isHub({ endpoint }: Receiver): boolean {
-  return 'kind' in endpoint && /(Channel|Broker|Sequence)$/.test(endpoint.kind);
+function kindOf({ endpoint }: Receiver): string {
+  return 'kind' in endpoint ? endpoint.kind : '';
 }
