@@ -5,6 +5,7 @@ import { FunctionBase } from './function-base';
 import { NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { Pod, PodExtras } from './pod/pod';
+import { withScheduledTime } from './pod/shell-schedule';
 import { Kind } from '../contract/kinds';
 import { Annotation } from '../contract/labels';
 import { Checker } from '../core/checker';
@@ -91,7 +92,7 @@ export class JobFunction extends FunctionBase {
     new ApiObject(this, TEMPLATE_ID, {
       ...Kind.CRON_JOB,
       metadata: { name: fitName(`${name}-manual`), labels: this._pod.labels },
-      spec: neverScheduled(this.jobTemplate(scheduledEventEnv(toJsonText(INVOKE_EVENT)))),
+      spec: neverScheduled(this.jobTemplate(jobExtras(scheduledEventEnv(toJsonText(INVOKE_EVENT))))),
     });
     check.atSynth(() => {
       if (this.node.tryFindChild(TEMPLATE_ID) === undefined) return;
@@ -117,15 +118,18 @@ export class JobFunction extends FunctionBase {
         apiVersion: this._ref.apiVersion,
         kind: this._ref.kind,
         metadata: { name: this.name, labels: this._pod.labels },
-        spec: { job: this.jobTemplate([]) },
+        spec: { job: this.jobTemplate(jobExtras([])) },
       });
     }
     const config = { description: this.description, ref: this._ref };
     if (event === undefined) return config;
-    const jobTemplate =
-      callType === CallType.ROLLOUT
-        ? this.jobTemplate(scheduledEventEnv(event, 'controller-uid'), 0)
-        : this.jobTemplate(scheduledEventEnv(event));
+    if (callType === CallType.ROLLOUT) {
+      return { ...config, jobTemplate: this.jobTemplate(jobExtras(scheduledEventEnv(event, 'controller-uid')), 0) };
+    }
+    const { kind, container } = this._pod.program;
+    const extras = jobExtras(scheduledEventEnv(event));
+    const isScheduledScript = callType === CallType.SCHEDULE && kind === 'shell';
+    const jobTemplate = this.jobTemplate(isScheduledScript ? withScheduledTime(extras, container.command!) : extras);
     return { ...config, jobTemplate };
   }
 
@@ -133,7 +137,7 @@ export class JobFunction extends FunctionBase {
     return { pods: { namespace: this._pod.namespace, labels: this._pod.selector } };
   }
 
-  private jobTemplate(env: readonly EnvVar[], defaultRetries: number = 3): object {
+  private jobTemplate(extras: PodExtras, defaultRetries: number = 3): object {
     return Lazy.any({
       produce: () => ({
         metadata: {
@@ -143,7 +147,7 @@ export class JobFunction extends FunctionBase {
         spec: {
           backoffLimit: this.retries ?? defaultRetries,
           ...this.jobSpec,
-          template: this._pod.render(jobExtras(env)),
+          template: this._pod.render(extras),
         },
       }),
     });

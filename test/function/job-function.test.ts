@@ -65,7 +65,7 @@ test('a script saved on Windows runs, and finds its payload and addresses in var
     new Trigger(chart, 't', { source: Source.schedule('@daily', { payload: '$(HOME) `id`' }), target });
   }, {});
   const [container] = one('CronJob').spec.jobTemplate.spec.template.spec.containers;
-  expect(container.command).toEqual(['sh', '/var/cdk8s-fn/code/run.sh']);
+  expect(container.command.at(-1)).toBe('/var/cdk8s-fn/code/run.sh');
   const env = { PATH: process.env.PATH, ...envOf(container, 'prod') };
   const { stdout } = spawnSync('sh', [join(folderWith(all('ConfigMap')[0].data), 'run.sh')], { env, encoding: 'utf8' });
   const [, address, event] = /^(\S+) (.*)\n$/.exec(stdout)!;

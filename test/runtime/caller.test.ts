@@ -10,7 +10,7 @@ afterEach(Pod.stopAll);
 function call(url: string, payload: Partial<ScheduledEvent> = {}, timeoutMs = '20000'): Pod {
   const env = {
     [RuntimeEnv.EVENT]: JSON.stringify({ specversion: '1.0', type: 'tick', source: '/nightly', ...payload }),
-    [RuntimeEnv.EVENT_ID]: 'nightly-1',
+    [RuntimeEnv.EVENT_ID]: 'nightly-28928280',
     [RuntimeEnv.TARGET_URL]: url,
     [RuntimeEnv.TARGET_TIMEOUT_MS]: timeoutMs,
   };
@@ -26,8 +26,9 @@ test('sends a binary-mode event that the SDK accepts, and logs no query', async 
   const [{ path, headers, text }] = sink.received;
   const event = HTTP.toEvent({ headers, body: text }) as CloudEvent;
   expect([path, event.validate()]).toEqual(['/shop?token=private', true]);
-  expect(event).toMatchObject({ id: 'nightly-1', type: 'tick', source: '/nightly', data: { days: 7 } });
-  expect(caller.lines).toMatchObject([{ level: 'info', status: 202, eventId: 'nightly-1', target: sink.url('/shop') }]);
+  expect(event).toMatchObject({ id: 'nightly-28928280', type: 'tick', source: '/nightly', data: { days: 7 } });
+  expect(event.time).toBe('2025-01-01T02:00:00.000Z');
+  expect(caller.lines).toMatchObject([{ level: 'info', status: 202, eventId: 'nightly-28928280', target: sink.url('/shop') }]);
 });
 
 test.each<Partial<ScheduledEvent>>([

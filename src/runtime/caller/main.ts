@@ -1,27 +1,27 @@
 // Sends one run of a schedule to its target. The Job around it does the retries.
-import { RuntimeEnv, type ScheduledEvent } from '../../contract/runtime-config';
-import { integerEnv, jsonEnv, requiredEnv, resolveAddress } from '../node/environment';
+import { RuntimeEnv } from '../../contract/runtime-config';
+import { integerEnv, requiredEnv, resolveAddress } from '../node/environment';
 import { exit, fail } from '../node/exit';
 import { log } from '../node/log';
 import { eventHeaders } from '../node/outgoing-event';
 import { isJsonType, JSON_TYPE, mediaType, type Payload } from '../node/payload';
 import { post } from '../node/post';
+import { scheduledEvent } from '../node/scheduled-event';
 import { traceHeaders } from '../node/trace';
 import { startTracing, tracer } from '../node/tracer';
 
 async function main(): Promise<void> {
-  const { data, datacontenttype, ...attributes } = jsonEnv<ScheduledEvent>(RuntimeEnv.EVENT);
-  const eventId = requiredEnv(RuntimeEnv.EVENT_ID);
+  const { data, datacontenttype, ...attributes } = scheduledEvent();
   const url = resolveAddress(requiredEnv(RuntimeEnv.TARGET_URL));
   const timeoutMs = integerEnv(RuntimeEnv.TARGET_TIMEOUT_MS);
   // Credentials and the query may be secret.
-  const about = { eventId, target: url.origin + url.pathname };
+  const about = { eventId: attributes.id, target: url.origin + url.pathname };
   startTracing();
-  const span = tracer?.startSend('publish', attributes.source.split('/').pop()!, { ...attributes, id: eventId });
+  const span = tracer?.startSend('publish', attributes.source.split('/').pop()!, attributes);
   try {
     const status = await post(
       url,
-      [...eventHeaders({ ...attributes, id: eventId }), ...traceHeaders(span), ...traceHeaders(span, 'ce-')],
+      [...eventHeaders(attributes), ...traceHeaders(span), ...traceHeaders(span, 'ce-')],
       payloadOf(data, datacontenttype),
       timeoutMs,
     );

@@ -4,13 +4,13 @@ import { isResponse } from './answer';
 import { Chunks } from './chunks';
 import { withLogger } from './console';
 import { CallContext } from './context';
-import { jsonEnv, requiredEnv } from './environment';
 import type { JobEvent, JobHandler } from './handler';
 import { callId } from './ids';
 import { readStructuredEvent } from './incoming-event';
 import { parseJson } from './payload';
+import { scheduledEvent } from './scheduled-event';
 import { tracer } from './tracer';
-import { type RuntimeConfig, RuntimeEnv, type ScheduledEvent } from '../../contract/runtime-config';
+import type { RuntimeConfig } from '../../contract/runtime-config';
 
 /** A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`. */
 const JOB_SINK_FOLDER = 'K_EVENT_PATH';
@@ -42,6 +42,5 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
 function readJobEvent(): JobEvent {
   const folder = process.env[JOB_SINK_FOLDER];
   if (folder) return readStructuredEvent(parseJson(readFileSync(join(folder, 'event'))));
-  const scheduled = jsonEnv<ScheduledEvent>(RuntimeEnv.EVENT);
-  return readStructuredEvent({ ...scheduled, id: requiredEnv(RuntimeEnv.EVENT_ID), time: new Date().toISOString() });
+  return readStructuredEvent(scheduledEvent());
 }

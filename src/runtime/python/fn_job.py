@@ -1,5 +1,7 @@
 import os
+import re
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import fn_tracer
@@ -15,6 +17,10 @@ from fn_payload import parse_json
 
 # A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`.
 _JOB_SINK_FOLDER = "K_EVENT_PATH"
+# A CronJob ends the name of each Job with the minute for which it is scheduled, counted from 1970.
+_SCHEDULED_MINUTE = re.compile(r"-(2[89][0-9]{6}|[3-9][0-9]{7})\Z")
+# Allows for a node's clock. A later time comes from a name that somebody chose.
+_MAX_AHEAD_SECONDS = 86_400
 
 
 async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) -> bool:
@@ -50,4 +56,13 @@ async def _finish(result: object) -> None:
 def _read_job_event() -> Event[object]:
     if folder := os.environ.get(_JOB_SINK_FOLDER):
         return read_structured_event(parse_json(Path(folder, "event").read_bytes()))
-    return read_structured_event(json_env(RuntimeEnv.EVENT) | {"id": required_env(RuntimeEnv.EVENT_ID), "time": timestamp()})
+    event_id = required_env(RuntimeEnv.EVENT_ID)
+    return read_structured_event({"time": _scheduled_time(event_id)} | json_env(RuntimeEnv.EVENT) | {"id": event_id})
+
+
+def _scheduled_time(job_name: str) -> str:
+    """The same however late the run starts, and on each retry."""
+    minute = _SCHEDULED_MINUTE.search(job_name)
+    if minute and (seconds := int(minute[1]) * 60) < time.time() + _MAX_AHEAD_SECONDS:
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+    return timestamp()

@@ -34,6 +34,20 @@ export function jobs(program: Program): void {
     });
   });
 
+  test('a late run has the time for which it was scheduled, and one that was named by hand the present', async () => {
+    const timeOf = async (name: string): Promise<string> => {
+      const pod = scheduledJob(program, 'report', undefined, { env: { [RuntimeEnv.EVENT_ID]: name } });
+      await pod.exited;
+      return pod.lines[0].event.time;
+    };
+    expect(await timeOf('nightly-28928280')).toBe('2025-01-01T02:00:00.000Z');
+    const start = Date.now();
+    for (const name of ['nightly-20250101', 'nightly-99999999']) {
+      const time = Date.parse(await timeOf(name));
+      expect([time >= start, time <= Date.now()]).toEqual([true, true]);
+    }
+  });
+
   test('an event from a JobSink, whose trace it passes on', async () => {
     const folder = mkdtempSync(join(tmpdir(), 'jobsink-'));
     const data = { alias: 'orders', event: { type: 'done' } };
