@@ -1,3 +1,5 @@
+import { nameUnknownMembers } from './core/unknown-members';
+
 export * from './core/auth';
 export { BrokerClass, type KafkaBrokerOptions } from './core/broker-class';
 export { ChannelClass, type KafkaChannelOptions, type KafkaTopicOptions } from './core/channel-class';
@@ -57,3 +59,5 @@ export * from './trigger/source';
 export * from './trigger/target';
 export type { TimerOptions } from './trigger/timer';
 export * from './trigger/trigger';
+
+nameUnknownMembers(module.exports);

@@ -2,7 +2,7 @@ import { Checker, show } from './checker';
 import { isLazy } from './late-values';
 import { Shape } from './shape';
 import { StructName, STRUCTS } from './structs.generated';
-import { nearestOf } from '../rules/suggestions';
+import { reportUnknownOption } from './unknown-options';
 
 // Many apps run with no type checker, where a misspelt option would be dropped without a word.
 // The shapes are generated from the interfaces, so they cannot drift from them.
@@ -42,10 +42,7 @@ function checkStruct(check: Checker, name: StructName, given: object): object {
     const value = property === undefined ? raw : withLateValues(check, key, property.shape, raw);
     if (value === undefined) continue;
     if (property === undefined) {
-      const message = `${name} has no \`${key}\`. ${suggest(key, Object.keys(struct))}`;
-      // A construct that wraps one of ours often passes its own props along with ours.
-      if (name.endsWith('Props')) check.warn('unknown-prop', message);
-      else check.fail(message);
+      reportUnknownOption(check, name, key);
     } else {
       // What is required is checked where it is used, with a better hint.
       const { shape, isRequired } = property;
@@ -61,9 +58,4 @@ function withLateValues(check: Checker, prop: string, shape: Shape, value: unkno
   if (isLazy(value) || (shape === 'string' && typeof value === 'string')) return check.knownNow(prop, value);
   const isTextList = typeof shape === 'object' && 'list' in shape && shape.list === 'string';
   return isTextList && Array.isArray(value) ? value.map((item) => check.knownNow(prop, item)) : value;
-}
-
-function suggest(key: string, known: readonly string[]): string {
-  const similar = nearestOf(key, known);
-  return similar === undefined ? `It has ${[...known].sort().join(', ')}.` : `Did you mean \`${similar}\`?`;
 }

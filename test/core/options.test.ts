@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 // eslint-disable-next-line import/no-extraneous-dependencies
 import { build } from 'esbuild';
+import { Chart } from 'cdk8s';
+import * as library from '../../src';
 import {
   Channel,
   ChannelClass,
@@ -15,9 +17,9 @@ import {
   Trigger,
 } from '../../src';
 import { Shape } from '../../src/core/shape';
-import { STRUCTS } from '../../src/core/structs.generated';
+import { StructName, STRUCTS } from '../../src/core/structs.generated';
 import { attempt, ROOT } from '../support/run';
-import { Define, DISCARD, errorsOf, fn, folderWith, refuses, synth } from '../support/synth';
+import { Define, DISCARD, errorsOf, fn, folderWith, job, refuses, synth } from '../support/synth';
 
 // Each of these is a type error, which an app run by tsx never sees.
 const loose = (value: object): any => value;
@@ -49,7 +51,7 @@ test('an app that is bundled into one file, away from the package, still checks 
     const { Testing } = require('cdk8s');
     const { Code, Function, Runtime } = require('./dist');
     const chart = Testing.chart();
-    new Function(chart, 'f', { code: Code.fromInline('exports.handler = 1;'), runtime: Runtime.NODE_24, environment: {} });
+    new Function(chart, 'f', { code: Code.fromInline('exports.handler = 1;'), runtime: Runtime.NODE_24, team: 'a' });
     console.log(chart.toJson().flatMap(({ data = {} }) => Object.keys(data)).join());`;
   const outfile = join(folderWith({}), 'app.js');
   await build({
@@ -61,17 +63,49 @@ test('an app that is bundled into one file, away from the package, still checks 
   });
   expect(await attempt(process.execPath, [outfile])).toMatchObject({
     stdout: expect.stringContaining('runtime.cjs'),
-    stderr: expect.stringContaining('Did you mean `env`?'),
+    stderr: expect.stringContaining('FunctionProps has no `team`'),
   });
 });
 
-test('an unknown prop of a construct is a warning, as wrappers pass their own along', () => {
-  expect(synth((chart) => fn(chart, 'fn', loose({ environment: {}, unset: undefined }))).warnings).toEqual([
-    expect.stringMatching(/FunctionProps has no `environment`. Did you mean `env`\?.*'unknown-prop'/),
+test('a prop that is like none of ours is a warning, as wrappers pass their own along', () => {
+  expect(synth((chart) => fn(chart, 'fn', loose({ team: 'shop', host: 'a.test', unset: undefined }))).warnings).toEqual(
+    [
+      expect.stringMatching(/FunctionProps has no `team`. It has allowFrom,.*'unknown-prop'/),
+      expect.stringContaining('FunctionProps has no `host`'),
+    ],
+  );
+});
+
+test('no prop of any construct can lose a letter, or change its case, without an error', () => {
+  const create: Record<string, (chart: Chart, props: any) => unknown> = {
+    FunctionProps: (chart, props) => fn(chart, 'fn', props),
+    JobFunctionProps: (chart, props) => job(chart, 'job', props),
+    TriggerProps: (chart, props) => new Trigger(chart, 't', props),
+    ChannelProps: (chart, props) => new Channel(chart, 'c', props),
+    BrokerProps: (chart, props) => new library.Broker(chart, 'b', props),
+    SequenceProps: (chart, props) => new library.Sequence(chart, 's', props),
+    JetStreamProps: (chart, props) => new library.JetStream(chart, 'j', props),
+  };
+  for (const [struct, construct] of Object.entries(create)) {
+    const typos = Object.keys(STRUCTS[struct as StructName]).flatMap((key) => [
+      key[0] + key.slice(2),
+      key.toUpperCase(),
+    ]);
+    const errors = errorsOf((chart) => construct(chart, Object.fromEntries(typos.map((key) => [key, {}])))).join();
+    expect(typos.filter((key) => !errors.includes(`${struct} has no \`${key}\`. Did you mean`))).toEqual([]);
+  }
+});
+
+test('a member that exists is untouched, and so is what tools ask of any object', () => {
+  const { Backoff, Runtime, Scaling: scalings } = loose(library);
+  expect(Object.values(Backoff)).toEqual([Backoff.EXPONENTIAL, Backoff.LINEAR]);
+  expect([Backoff.toJSON, Backoff.then, Runtime.asymmetricMatch, 'OTHER' in Backoff]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+    false,
   ]);
-  expect(synth(on(Source.schedule('@daily'), { filter: {} })).warnings).toEqual([
-    expect.stringContaining('It has allowLoop, delivery,'),
-  ]);
+  expect(scalings.fixed(1)).toBeInstanceOf(Scaling);
 });
 
 test("Knative's spelling of delivery is refused, with ours", () => {
@@ -81,7 +115,42 @@ test("Knative's spelling of delivery is refused, with ours", () => {
   ]);
 });
 
+const route = Source.http({ host: 'a.test' });
+const unchecked = loose(library);
+
 refuses({
+  'auth on the trigger': [
+    on(route, { auth: {} }),
+    /TriggerProps has no `auth`. It belongs in the options of Source.http/,
+  ],
+  'auth on the trigger, by a longer name': [
+    on(route, { authorizer: {} }),
+    /`auth` belongs in the options of Source.http/,
+  ],
+  'auth on the function': [(chart) => fn(chart, 'fn', loose({ auth: {} })), /belongs in the options of Source.http/],
+  "a source's option on the trigger": [on(route, { methods: ['GET'] }), /It belongs in the options of its `source`/],
+  'an option of delivery on the trigger': [on(route, { deadLetter: {} }), /It belongs in `delivery`/],
+  'a misspelt prop': [
+    (chart) => fn(chart, 'fn', loose({ alowFrom: [] })),
+    /Did you mean `allowFrom`\? If it is a prop of your own/,
+  ],
+  "Lambda's name of a prop": [(chart) => fn(chart, 'fn', loose({ environment: {} })), /Did you mean `env`/],
+  'a member that an enum lacks': [
+    (chart) => fn(chart, 'fn', { handlerStyle: unchecked.HandlerStyle.EXPRESS }),
+    /`handlerStyle` is "HandlerStyle.EXPRESS", but must be one of HandlerStyle\./,
+  ],
+  'a member in lower case': [
+    (chart) => fn(chart, 'fn', { logLevel: unchecked.LogLevel.warn }),
+    /"LogLevel.warn", but must be one of/,
+  ],
+  'a member that a class lacks': [
+    on(Source.http({ host: 'localhost', auth: unchecked.Auth.JWT })),
+    /`auth` is "Auth.JWT", but must be/,
+  ],
+  'a scaling that does not exist': [
+    (chart) => fn(chart, 'fn', { scaling: unchecked.Scaling.KNATIVE }),
+    /`scaling` is "Scaling.KNATIVE"/,
+  ],
   'one method': [on(Source.http(loose({ host: 'a.test', method: 'POST' }))), /Did you mean `methods`/],
   'a gateway by name': [
     on(Source.http(loose({ host: 'a.test', gateway: 'edge' }))),
