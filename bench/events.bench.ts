@@ -62,7 +62,7 @@ async function compare(sync: boolean): Promise<void> {
   await listening(valkeyPort);
   const relay = (...args: unknown[]): Process =>
     new Process([process.execPath, join(__dirname, 'events/relay.cjs'), ...[...args, handlerPort].map(String)]).start();
-  const peers = [valkey, relay('nats', bare.ports[0], barePort), relay('bullmq', valkeyPort, bullPort)];
+  const peers = [valkey, relay('nats', JSON.stringify(bare.client), barePort), relay('bullmq', valkeyPort, bullPort)];
   const ports = [Number(new URL((await ours.startDispatcher()).origin).port), barePort, bullPort];
   await Promise.all(ports.map(listening));
 
@@ -97,7 +97,7 @@ async function memory(): Promise<void> {
   const [port, handler] = [await freePort(), new Handler()];
   const system = await systemOf(false, port);
   const dispatcher = await system.startDispatcher();
-  const connection = await connect({ servers: `127.0.0.1:${system.ports[0]}`, noAsyncTraces: true });
+  const connection = await connect({ ...system.client, noAsyncTraces: true });
   const client = jetstream(connection, { timeout: 60_000 });
   let sent = 0;
   const fill = async (): Promise<void> => {

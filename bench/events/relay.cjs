@@ -1,7 +1,7 @@
 // A peer of the dispatcher, with the same hops: it stores what is posted to it, and posts what it reads to a handler.
 const http = require('node:http');
 
-const [kind, storePort, port, handlerPort] = process.argv.slice(2);
+const [kind, store, port, handlerPort] = process.argv.slice(2);
 const CONCURRENCY = 100;
 const agent = new http.Agent({ keepAlive: true });
 
@@ -17,7 +17,7 @@ function deliver(headers, body) {
 async function nats() {
   const { jetstreamManager } = require('@nats-io/jetstream');
   const { connect, MsgHdrsImpl } = require('@nats-io/transport-node');
-  const manager = await jetstreamManager(await connect({ servers: `127.0.0.1:${storePort}`, noAsyncTraces: true }));
+  const manager = await jetstreamManager(await connect({ ...JSON.parse(store), noAsyncTraces: true }));
   await manager.streams.add({ name: 'bare', subjects: ['bare'], retention: 'workqueue' });
   await manager.consumers.add('bare', { durable_name: 'bare', ack_policy: 'explicit', max_ack_pending: CONCURRENCY });
   const client = manager.jetstream();
@@ -32,7 +32,7 @@ async function nats() {
 
 async function bullmq() {
   const { Queue, Worker } = require('bullmq');
-  const connection = { host: '127.0.0.1', port: Number(storePort) };
+  const connection = { host: '127.0.0.1', port: Number(store) };
   const queue = new Queue('bull', { connection });
   new Worker('bull', ({ data }) => deliver(data.headers, data.body), { connection, concurrency: CONCURRENCY });
   return (headers, body) => queue.add('event', { headers, body: String(body) }, { jobId: headers['ce-id'], removeOnComplete: true });

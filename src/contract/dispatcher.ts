@@ -56,7 +56,7 @@ export interface HubRoute extends RouteConfig {
 export const DispatcherEnv = {
   /** A `DispatcherConfig`. */
   CONFIG: 'CDK8S_FN_DISPATCHER',
-  /** A folder with the keys of the `credentials` Secret. */
+  /** A folder with the keys of an existing server's `credentials`. */
   CREDENTIALS_DIR: 'CDK8S_FN_CREDENTIALS_DIR',
   /** Default `ADMIN_PORT`; 0 picks a free one. */
   ADMIN_PORT: 'CDK8S_FN_ADMIN_PORT',
@@ -64,8 +64,6 @@ export const DispatcherEnv = {
 
 /** Served beside the metrics, before a queue's name: `{ "backlog": N }`, for KEDA. */
 export const BACKLOG_PATH = '/_fn/backlog/';
-/** The user of the server that a `JetStream` runs, if it has `credentials`. */
-export const NATS_USER = 'cdk8s-fn';
 
 export const MAX_EVENT_BYTES = 1024 * 1024;
 /** For how long a repeat of an event's `source` and `id` is recognised. */

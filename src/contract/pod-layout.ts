@@ -43,13 +43,14 @@ export type CodeArchive = Readonly<Record<string, { readonly text: string } | { 
 
 /**
  * The programs that run in pods. Each is every file of its folder in dist/pod/, mounted flat at `RUNTIME_DIR`.
- * `main` serves HTTP, or with the argument `job` handles one event and exits.
+ * A runtime's `main` serves HTTP, or with the argument `job` handles one event and exits.
  */
 export const PodProgram = {
   node: { folder: 'node', main: 'runtime.cjs' },
   python: { folder: 'python', main: 'fn_main.py' },
   caller: { folder: 'caller', main: 'caller.cjs' },
   dispatcher: { folder: 'dispatcher', main: 'dispatcher.cjs' },
+  passwords: { folder: 'passwords', main: 'passwords.cjs' },
 } as const;
 
 /** The NATS client, which is mounted beside the dispatcher. */

@@ -1,6 +1,7 @@
 import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
+import { ServerPasswords } from './passwords';
+import { antiAffinityOf, createDisruptionBudget, createObject, dispatcherName, late, Workload } from './workload';
 import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig } from '../contract/dispatcher';
 import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
@@ -40,7 +41,10 @@ export interface DispatcherSettings {
   readonly replicas: number;
   readonly dispatchers: number;
   readonly maxBytes: number;
+  /** For an existing server: the user's Secret with the credentials. */
   readonly secretName?: string;
+  /** For the JetStream's own servers. */
+  readonly passwords?: ServerPasswords;
   readonly publishers: readonly AnyPeer[];
 }
 
@@ -93,7 +97,7 @@ export class Dispatcher {
     private readonly settings: DispatcherSettings,
   ) {
     const labels = { [Label.DISPATCHER]: settings.name };
-    const name = (this.objectName = `${settings.name}-dispatcher`);
+    const name = (this.objectName = dispatcherName(settings.name));
     const workload = (this.workload = { scope, name, labels });
     this.name = settings.name;
     this.namespace = namespaceOf(scope);
@@ -167,7 +171,8 @@ export class Dispatcher {
 
   private renderPod(): object {
     const { scope, settings, workload } = this;
-    const { secretName } = settings;
+    const { secretName, passwords } = settings;
+    const setup = passwords?.forClient();
     const runsJobs = this.queues.values.some(({ target, replyTo, deadLetter }) =>
       [target, replyTo, deadLetter].some((address) => address && 'cronJob' in address),
     );
@@ -188,6 +193,7 @@ export class Dispatcher {
         literalEnv(RuntimeEnv.CONFIG, toJsonText(this.runtimeConfig())),
         literalEnv(DispatcherEnv.CONFIG, this.configText()),
         ...(secretName ? [literalEnv(DispatcherEnv.CREDENTIALS_DIR, CREDENTIALS_DIR)] : []),
+        ...(passwords ? [passwords.clientEnv] : []),
         ...this.extras.env,
       ],
       ports: containerPortsOf(PORTS),
@@ -208,9 +214,11 @@ export class Dispatcher {
         automountServiceAccountToken: runsJobs,
         affinity: settings.dispatchers > 1 ? antiAffinityOf(workload) : undefined,
         terminationGracePeriodSeconds: this.timing.drainSeconds + CALLS_GRACE_SECONDS,
+        initContainers: setup?.initContainers,
         volumes: this.extras.extend([
           { name: 'runtime', projected: { sources: this.programs.map((name) => ({ configMap: { name } })) } },
           ...(secretName ? [{ name: 'credentials', secret: { secretName } }] : []),
+          ...(setup?.volumes ?? []),
         ]),
       },
     });

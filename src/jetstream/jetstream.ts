@@ -1,8 +1,9 @@
 import { ApiObject, Size } from 'cdk8s';
-import { INetworkPolicyPeer, ISecret } from 'cdk8s-plus-27';
+import { INetworkPolicyPeer, ISecret, Secret } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { JetStreamBackend } from './backend';
 import { Dispatcher } from './dispatcher';
+import { ServerPasswords } from './passwords';
 import { createServer, serverUrl } from './server';
 import { NAMESPACE_PLACEHOLDER } from '../contract/runtime-config';
 import { Checker, show } from '../core/checker';
@@ -52,7 +53,7 @@ export interface JetStreamOptions {
    * For an existing server, give the keys `user` and `password`, or one of `token`, `nkey` and `creds`. For TLS, you
    * can add `ca.crt`, `tls.crt` and `tls.key`.
    *
-   * @default - no authentication
+   * @default - a random password for a new server, and no authentication for an existing one
    */
   readonly credentials?: ISecret;
 
@@ -83,7 +84,7 @@ export interface JetStreamProps extends JetStreamOptions {
   readonly storageClass?: string;
 
   /**
-   * The server's image. It must have `nats-server` 2.12 or later on its PATH.
+   * The server's image. It must have `nats-server` 2.12 or later, and `wget`, on its PATH.
    *
    * @default "nats:2.12-alpine"
    */
@@ -100,6 +101,8 @@ export interface JetStreamProps extends JetStreamOptions {
 
   /**
    * The peers that may connect to the server besides the dispatcher, such as the producer for a `Source.nats`.
+   *
+   * They sign in with the password in `credentials`.
    *
    * @default - nothing
    */
@@ -164,14 +167,21 @@ export class JetStream extends Construct implements IJetStream {
   public readonly dispatcher: ApiObject;
 
   private readonly backend: EventBackend;
+  private readonly passwords: ServerPasswords;
+  private secret?: ISecret;
 
   constructor(scope: Construct, id: string, props: JetStreamProps = {}) {
     super(scope, id);
     props = checkOptions(new Checker(this), 'JetStreamProps', props);
     const settings = settingsOf(this, props);
-    const dispatcher = new Dispatcher(this, { ...settings, servers: () => [serverUrl(this, this.name)] });
+    const passwords = (this.passwords = new ServerPasswords(this, settings));
+    const servers = (): string[] => [serverUrl(this, this.name)];
+    const dispatcher = new Dispatcher(this, { ...settings, servers, passwords, secretName: undefined });
     this.name = settings.name;
-    this.statefulSet = this.node.defaultChild = createServer(this, { ...props, ...settings, client: dispatcher.pods });
+    const server = { ...props, ...settings, passwords, client: dispatcher.pods };
+    this.statefulSet = this.node.defaultChild = createServer(this, server);
+    this.secret = props.credentials;
+    if (props.allowFrom?.length) new Checker(this).atSynth(() => this.checkClientsCanSignIn());
     this.dispatcher = dispatcher.deployment;
     this.backend = new JetStreamBackend(dispatcher);
   }
@@ -181,9 +191,24 @@ export class JetStream extends Construct implements IJetStream {
     return serverUrl(this, this.name).replace(new RegExp(`\\.${NAMESPACE_PLACEHOLDER}[^:]*`), '');
   }
 
+  /**
+   * The Secret whose key `password` signs in NATS clients of your own, as the user `cdk8s-fn`.
+   */
+  public get credentials(): ISecret {
+    return (this.secret ??= Secret.fromSecretName(this, 'Credentials', this.passwords.secretName));
+  }
+
   /** @internal */
   public _backend(): EventBackend {
     return this.backend;
+  }
+
+  private checkClientsCanSignIn(): void {
+    if (this.secret !== undefined) return;
+    new Checker(this).fail(
+      'The clients in `allowFrom` need the password of the user "cdk8s-fn". Give a client of this app the key "password" of ' +
+        "this JetStream's `credentials`. For other clients, choose the password with the prop `credentials`.",
+    );
   }
 }
 

@@ -1,12 +1,13 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { ServerPasswords } from './passwords';
 import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
-import { MAX_EVENT_BYTES, NATS_USER } from '../contract/dispatcher';
+import { MAX_EVENT_BYTES } from '../contract/dispatcher';
 import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
-import { Checker } from '../core/checker';
+import { Checker, show } from '../core/checker';
 import { serviceUrl } from '../core/cluster';
-import { EnvVar, userOf } from '../core/container';
+import { userOf } from '../core/container';
 import { createContentConfigMap, DIGEST_LENGTH } from '../core/content-config-map';
 import { checkImage } from '../core/images';
 import { libraryPodTemplate } from '../core/library-pod';
@@ -19,7 +20,7 @@ export interface ServerSettings {
   readonly name: string;
   readonly replicas: number;
   readonly diskBytes: number;
-  readonly secretName?: string;
+  readonly passwords: ServerPasswords;
   readonly storageClass?: string;
   readonly image?: string;
   readonly syncWrites?: boolean;
@@ -28,10 +29,16 @@ export interface ServerSettings {
 }
 
 const IMAGE = 'nats:2.12-alpine';
-const Port = { client: 4222, cluster: 6222, monitor: 8222 } as const;
+const Port = { client: 4222, cluster: 6222 } as const;
+const MONITOR_PORT = 8222;
 const DATA_DIR = '/data';
 const CONFIG_DIR = '/etc/cdk8s-fn';
-const PID_FILE = '/var/run/nats/nats.pid';
+const RUN_DIR = '/var/run/nats';
+const PID_FILE = `${RUN_DIR}/nats.pid`;
+/** The configuration with the passwords in it. */
+const LOCKED_CONFIG = `${RUN_DIR}/nats.conf`;
+/** The official images have a shell's tools only in their Alpine tags. */
+const IMAGE_WITH_NO_WGET = /^(.*\/library\/|docker\.io\/)?nats(:(?!.*alpine)|$)/;
 /** A full disk has wiped a stream (nats-io/nats-server#5382), so the server stops short of it. */
 const DISK_SHARE = 0.9;
 
@@ -41,10 +48,15 @@ export function serverUrl(scope: Construct, name: string): string {
 
 /** Creates the NATS servers, and gives their StatefulSet. */
 export function createServer(scope: Construct, settings: ServerSettings): ApiObject {
-  const { replicas, diskBytes, storageClass } = settings;
+  const { replicas, diskBytes, storageClass, passwords } = settings;
   const check = new Checker(scope);
   if (storageClass !== undefined) checkObjectName(check, 'storageClass', storageClass);
   const image = checkImage(check, 'image', settings.image ?? IMAGE);
+  if (IMAGE_WITH_NO_WGET.test(settings.image ?? IMAGE)) {
+    check.fail(
+      `\`image\` is ${show(settings.image)}, which has no wget for the health checks. Use a tag that ends in "-alpine".`,
+    );
+  }
   const workload = { scope, name: `${settings.name}-nats`, labels: { [Label.JETSTREAM]: settings.name } };
   const { name, labels } = workload;
   const peers = { ...workload, name: `${name}-peers` };
@@ -69,20 +81,29 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
   // A server that joins a cluster deletes the streams that it had alone. With claims of their own, a change of
   // `replicas` is refused as immutable, and a forced one leaves the old data where it is.
   const claim = replicas === 1 ? 'data' : 'replica';
-  const render = (): object =>
-    libraryPodTemplate(scope, {
+  const render = (): object => {
+    const run = { name: 'run', mountPath: RUN_DIR };
+    const { initContainers, volumes } = passwords.forServer(`${CONFIG_DIR}/nats.conf`, LOCKED_CONFIG, [
+      { name: 'config', mountPath: CONFIG_DIR, readOnly: true },
+      run,
+    ]);
+    return libraryPodTemplate(scope, {
       labels,
-      container: containerOf(image, claim, settings),
+      container: containerOf(image, [{ name: claim, mountPath: DATA_DIR }, run]),
       spec: {
+        serviceAccountName: passwords.account,
         affinity: replicas > 1 ? antiAffinityOf(workload) : undefined,
         securityContext: { fsGroup: userOf(scope), fsGroupChangePolicy: 'OnRootMismatch' },
         terminationGracePeriodSeconds: 60,
+        initContainers,
         volumes: [
           { name: 'config', configMap: { name: config.name } },
-          { name: 'run', emptyDir: {} },
+          { name: 'run', emptyDir: { medium: 'Memory' } },
+          ...volumes,
         ],
       },
     });
+  };
   const storage = `${Math.ceil(diskBytes / 1024 ** 2)}Mi`;
   return createObject(workload, Kind.STATEFUL_SET, {
     spec: {
@@ -109,16 +130,13 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
   });
 }
 
-function configOf(
-  { replicas, diskBytes, syncWrites = true, secretName }: ServerSettings,
-  name: string,
-  peers: string,
-): string {
+/** It has no password. The pod's init container adds those. */
+function configOf({ replicas, diskBytes, syncWrites = true }: ServerSettings, name: string, peers: string): string {
   const routes = Array.from({ length: replicas }, (_, index) => `"nats://${name}-${index}.${peers}:${Port.cluster}"`);
   return [
     'server_name: $POD_NAME',
     `port: ${Port.client}`,
-    `http_port: ${Port.monitor}`,
+    `http_port: ${MONITOR_PORT}`,
     `pid_file: "${PID_FILE}"`,
     `max_payload: ${2 * MAX_EVENT_BYTES}`,
     'lame_duck_grace_period: 2s',
@@ -129,7 +147,6 @@ function configOf(
     '  max_memory_store: 0',
     ...(syncWrites ? ['  sync_interval: always'] : []),
     '}',
-    ...(secretName ? [`authorization { user: "${NATS_USER}", password: $QUOTED_PASSWORD }`] : []),
     ...(replicas > 1
       ? [
           'cluster {',
@@ -144,43 +161,33 @@ function configOf(
   ].join('\n');
 }
 
-function containerOf(image: string, claim: string, { secretName }: ServerSettings): object {
+function containerOf(image: string, volumeMounts: readonly object[]): object {
+  // Monitoring listens on loopback, where the kubelet's own HTTP probe cannot go.
   const probe = (query: string, settings: object): object => ({
-    httpGet: { path: `/healthz${query}`, port: Port.monitor },
+    exec: { command: ['wget', '-q', '-Y', 'off', '-O', '-', `http://127.0.0.1:${MONITOR_PORT}/healthz${query}`] },
     timeoutSeconds: 5,
     ...settings,
   });
-  const password: EnvVar[] = [
-    { name: 'PASSWORD', valueFrom: { secretKeyRef: { name: secretName, key: 'password' } } },
-    // The server parses a variable as it does its file, so that `1k` would be a number, and `a,b` two values.
-    { name: 'QUOTED_PASSWORD', value: "'$(PASSWORD)'" },
-  ];
   return {
     name: 'nats',
     image,
-    command: ['nats-server', '--config', `${CONFIG_DIR}/nats.conf`],
+    command: ['nats-server', '--config', LOCKED_CONFIG],
     env: [
       { name: 'POD_NAME', valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.name' } } },
       { name: 'GOMEMLIMIT', value: '800MiB' },
-      ...(secretName ? password : []),
     ],
     ports: Object.entries(Port).map(([name, containerPort]) => ({ name, containerPort, protocol: 'TCP' })),
     // Reading a large store back may take a quarter of an hour.
-    startupProbe: probe('', { periodSeconds: 2, failureThreshold: 450 }),
-    readinessProbe: probe('?js-server-only=true', { periodSeconds: 5 }),
+    startupProbe: probe('', { periodSeconds: 1, failureThreshold: 900 }),
+    readinessProbe: { tcpSocket: { port: Port.client }, periodSeconds: 5, timeoutSeconds: 5 },
     livenessProbe: probe('?js-enabled-only=true', { periodSeconds: 30 }),
     // In lame-duck mode a server hands over what it leads before it closes its connections.
     lifecycle: { preStop: { exec: { command: ['nats-server', `-sl=ldm=${PID_FILE}`] } } },
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '1Gi' } },
-    volumeMounts: [
-      { name: claim, mountPath: DATA_DIR },
-      { name: 'config', mountPath: CONFIG_DIR, readOnly: true },
-      { name: 'run', mountPath: '/var/run/nats' },
-    ],
+    volumeMounts,
   };
 }
 
-/** Neither the monitoring port nor the one between servers asks for a password. */
 function createNetworkPolicy(workload: Workload, { client, allowFrom = [] }: ServerSettings): void {
   const { scope, labels } = workload;
   const clients = [fromConfig({ pods: client }), ...resolvePeers(new Checker(scope), 'allowFrom', allowFrom)];

@@ -12,6 +12,11 @@ export interface Workload {
   readonly labels: StringMap;
 }
 
+/** The name of the objects of a `JetStream`'s dispatcher. */
+export function dispatcherName(jetStream: string): string {
+  return `${jetStream}-dispatcher`;
+}
+
 export function createObject({ scope, name, labels }: Workload, type: ObjectType, fields: object = {}): ApiObject {
   return new ApiObject(scope, `${name}-${type.kind}`, { ...type, metadata: { name, labels }, ...fields });
 }

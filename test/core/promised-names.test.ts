@@ -1,5 +1,29 @@
-import { Broker, BrokerClass, Channel, Scaling, Sequence, Source, Trigger } from '../../src';
+import {
+  Broker,
+  BrokerClass,
+  Channel,
+  ChannelClass,
+  Cluster,
+  Eventing,
+  JetStream,
+  Scaling,
+  Sequence,
+  Source,
+  Target,
+  Trigger,
+} from '../../src';
 import { DISCARD, fn, job, synth } from '../support/synth';
+
+function namesOf(objects: any[]): string[] {
+  return objects
+    .filter(({ metadata }) => metadata.labels?.['cdk8s-fn/content'] === undefined)
+    .map(({ kind, metadata, spec = {} }) => {
+      const selector = spec.selector?.matchLabels ?? spec.selector ?? spec.podSelector?.matchLabels ?? {};
+      const claims = spec.volumeClaimTemplates?.map((claim: any) => `claim:${claim.metadata.name}`) ?? [];
+      return [kind, metadata.name, ...Object.entries(selector).map((pair) => pair.join('=')), ...claims].join(' ');
+    })
+    .sort();
+}
 
 // An upgrade never renames an object or changes a selector. Lines may be added here, and none may change.
 test('objects have the names and selectors that were released', () => {
@@ -30,13 +54,7 @@ test('objects have the names and selectors that were released', () => {
     new Trigger(chart, 'mapped', { source: Source.http({ host: 'c.test' }), target: knative });
   });
 
-  const lines = objects
-    .filter(({ metadata }) => metadata.labels?.['cdk8s-fn/content'] === undefined)
-    .map(({ kind, metadata, spec = {} }) => {
-      const selector = spec.selector?.matchLabels ?? spec.selector ?? spec.podSelector?.matchLabels ?? {};
-      return [kind, metadata.name, ...Object.entries(selector).map((pair) => pair.join('='))].join(' ');
-    });
-  expect(lines.sort()).toEqual([
+  expect(namesOf(objects)).toEqual([
     'ApiServerSource watch',
     'Broker bus',
     'Channel orders',
@@ -74,5 +92,79 @@ test('objects have the names and selectors that were released', () => {
     'Subscription sub-orders',
     'Trigger filtered-bus',
     'Trigger visitor-default-ns',
+  ]);
+});
+
+// The claims are named after the StatefulSet and its template, so a change here would strand stored events.
+test('so have those of a JetStream', () => {
+  const { objects } = synth((chart) => {
+    Cluster.configure(chart, { eventing: Eventing.jetStream() });
+    const events = new JetStream(chart, 'events', { replicas: 3 });
+    const uploads = new Channel(chart, 'uploads', { channelClass: ChannelClass.jetStream(events) });
+    const broker = new Broker(chart, 'broker');
+    new Trigger(chart, 'on-upload', {
+      source: Source.channel(uploads),
+      target: new Sequence(chart, 'steps', { steps: [broker] }),
+    });
+    new Trigger(chart, 'on-any', { source: Source.broker(broker), target: job(chart, 'batch') });
+  });
+  expect(namesOf(objects)).toEqual([
+    'ConfigMap broker-broker-topology',
+    'ConfigMap on-any-topology',
+    'ConfigMap on-upload-topology',
+    'ConfigMap steps-sequence-topology',
+    'ConfigMap uploads-channel-topology',
+    'CronJob on-any-job',
+    'Deployment app-events-dispatcher cdk8s-fn/dispatcher=app-events',
+    'Deployment events-dispatcher cdk8s-fn/dispatcher=events',
+    'NetworkPolicy app-events-dispatcher cdk8s-fn/dispatcher=app-events',
+    'NetworkPolicy app-events-nats cdk8s-fn/jetstream=app-events',
+    'NetworkPolicy events-dispatcher cdk8s-fn/dispatcher=events',
+    'NetworkPolicy events-nats cdk8s-fn/jetstream=events',
+    'PodDisruptionBudget app-events-nats cdk8s-fn/jetstream=app-events',
+    'PodDisruptionBudget events-dispatcher cdk8s-fn/dispatcher=events',
+    'PodDisruptionBudget events-nats cdk8s-fn/jetstream=events',
+    'Role app-events-nats-passwords',
+    'Role events-nats-passwords',
+    'Role on-any-job',
+    'RoleBinding app-events-nats-passwords',
+    'RoleBinding events-nats-passwords',
+    'RoleBinding on-any-job',
+    'Secret app-events-nats-passwords',
+    'Secret events-nats-passwords',
+    'Service app-events-dispatcher cdk8s-fn/dispatcher=app-events',
+    'Service app-events-nats cdk8s-fn/jetstream=app-events',
+    'Service app-events-nats-peers cdk8s-fn/jetstream=app-events',
+    'Service events-dispatcher cdk8s-fn/dispatcher=events',
+    'Service events-nats cdk8s-fn/jetstream=events',
+    'Service events-nats-peers cdk8s-fn/jetstream=events',
+    'ServiceAccount app-events-dispatcher',
+    'ServiceAccount app-events-nats',
+    'ServiceAccount batch',
+    'ServiceAccount events-dispatcher',
+    'ServiceAccount events-nats',
+    'StatefulSet app-events-nats cdk8s-fn/jetstream=app-events claim:data',
+    'StatefulSet events-nats cdk8s-fn/jetstream=events claim:replica',
+  ]);
+});
+
+test('so have those of rollout jobs, of a job with no trigger and of a shared Ingress', () => {
+  const { objects } = synth((chart) => {
+    Cluster.configure(chart, { sharedIngress: true });
+    new Trigger(chart, 'schema', { source: Source.beforeRollout(), target: job(chart, 'migrate') });
+    new Trigger(chart, 'verify', { source: Source.afterRollout(), target: job(chart, 'smoke') });
+    job(chart, 'untriggered');
+    new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: Target.fromService('front') });
+  });
+  expect(namesOf(objects)).toEqual([
+    'CronJob schema',
+    'CronJob untriggered-manual',
+    'CronJob verify',
+    'Ingress app-ingress',
+    'Job schema',
+    'Job verify',
+    'ServiceAccount migrate',
+    'ServiceAccount smoke',
+    'ServiceAccount untriggered',
   ]);
 });

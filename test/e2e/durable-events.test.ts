@@ -58,7 +58,7 @@ const logs = (label: string) => kubectl('logs', '-l', `cdk8s-fn/${label}`, '--ta
 const queue = async (name: string) => (await json('status')).triggers.find((trigger: any) => trigger.name === name);
 
 test('events outlive the server, wait for a pod, run Jobs, and come back from the dead letters', async () => {
-  await kubectl('create', 'secret', 'generic', 'nats', '--from-literal=password=1k,$x');
+  await kubectl('create', 'secret', 'generic', 'nats', "--from-literal=password=1k,$x'");
   await apply(shop({ replicas: 0 }));
   await eventually(async () => expect(await order('good')).toMatchObject({ status: 202, body: '{"id":"good"}' }));
   expect((await order('bad')).status).toBe(202);

@@ -1,4 +1,5 @@
 import { Chart, Size } from 'cdk8s';
+import { EnvValue, Secret } from 'cdk8s-plus-27';
 import {
   Broker,
   BrokerClass,
@@ -30,9 +31,14 @@ const configOf = (container: any) => JSON.parse(envOf(container).CDK8S_FN_DISPAT
 test('needs no custom resource, warns of nothing, and fits a plain `kubectl apply`', () => {
   const { objects, warnings, all, pod } = synth((chart) => on(chart));
   expect(
-    objects.filter(({ apiVersion }) => !/^(v1|(apps|policy|autoscaling|networking.k8s.io)\/)/.test(apiVersion)),
+    objects.filter(
+      ({ apiVersion }) => !/^(v1|(apps|policy|autoscaling|\w+(.authorization)?.k8s.io)\/)/.test(apiVersion),
+    ),
   ).toEqual([]);
-  expect([warnings, all('Role'), pod('events-dispatcher').automountServiceAccountToken]).toEqual([[], [], false]);
+  expect([warnings, pod('events-dispatcher').automountServiceAccountToken]).toEqual([[], false]);
+  expect(all('Role').flatMap(({ rules }) => rules)).toEqual([
+    { apiGroups: [''], resources: ['secrets'], resourceNames: ['events-nats-passwords'], verbs: ['get', 'patch'] },
+  ]);
   expect(Math.max(...objects.map((object) => JSON.stringify(object).length))).toBeLessThan(250 * 1024);
 });
 
@@ -45,6 +51,7 @@ test('three servers start together, find each other before they are ready, and a
         replicas: 3,
         size: Size.gibibytes(10),
         storageClass: 'ssd',
+        credentials: Secret.fromSecretName(chart, 'secret', 'nats'),
         allowFrom: [NetworkPeer.pods({ namespace: 'scanner' })],
       },
     ),
@@ -73,6 +80,62 @@ test('writes are synced unless that is switched off, and the store stops short o
   expect(conf({})).toContain('sync_interval: always');
   expect(conf({ syncWrites: false })).not.toContain('sync_interval');
   expect(Number(/max_file_store: (\d+)/.exec(conf({}))![1])).toBeLessThan(1024 ** 3);
+});
+
+describe('passwords', () => {
+  const own = (chart: Chart) => Secret.fromSecretName(chart, 'secret', 'nats');
+  const secretsOf = (container: any) => container.env.flatMap(({ valueFrom }: any) => valueFrom?.secretKeyRef ?? []);
+
+  test('are in no manifest, and only the init containers can write them', () => {
+    const { one, pod } = synth((chart) => on(chart));
+    expect(Object.keys(one('Secret')).sort()).toEqual(['apiVersion', 'kind', 'metadata']);
+    for (const { automountServiceAccountToken, containers, initContainers } of [
+      one('StatefulSet').spec.template.spec,
+      pod('events-dispatcher'),
+    ]) {
+      const hasToken = ({ volumeMounts }: any) => volumeMounts.some(({ name }: any) => name === 'passwords-account');
+      expect([automountServiceAccountToken, hasToken(containers[0]), hasToken(initContainers[0])]).toEqual([
+        false,
+        false,
+        true,
+      ]);
+    }
+  });
+
+  test("one server with the user's own needs no Secret of ours and no permission", () => {
+    const { all, pod, container } = synth((chart) => on(chart, {}, { credentials: own(chart) }));
+    expect([all('Secret'), all('Role'), pod('events-dispatcher').initContainers]).toEqual([[], [], undefined]);
+    expect(secretsOf(container('events-dispatcher'))).toEqual([{ name: 'nats', key: 'password' }]);
+  });
+
+  test("three servers keep a password of their own beside the user's", () => {
+    const { one } = synth((chart) => on(chart, {}, { credentials: own(chart), replicas: 3 }));
+    expect(secretsOf(one('StatefulSet').spec.template.spec.initContainers[0])).toEqual([
+      { name: 'nats', key: 'password' },
+      { name: 'events-nats-passwords', key: 'routes', optional: true },
+    ]);
+    expect(one('RoleBinding').subjects.map(({ name }: any) => name)).toEqual(['events-nats']);
+  });
+
+  test('a client of the app gets the one for clients', () => {
+    const { container } = synth((chart) => {
+      const client = fn(chart);
+      const events = new JetStream(chart, 'events', { allowFrom: [client] });
+      client.addEnv('PASSWORD', EnvValue.fromSecretValue({ secret: events.credentials, key: 'password' }));
+    });
+    expect(secretsOf(container())).toEqual([{ name: 'events-nats-passwords', key: 'password' }]);
+  });
+
+  refuses({
+    'a client that has no way to sign in': [
+      (chart) => new JetStream(chart, 'events', { allowFrom: [fn(chart)] }),
+      /The clients in `allowFrom` need the password/,
+    ],
+    'an official image with no wget': [
+      (chart) => new JetStream(chart, 'events', { image: 'nats:2.12' }),
+      /no wget.*"-alpine"/,
+    ],
+  });
 });
 
 test('one server and three never share a claim', () => {
@@ -109,7 +172,7 @@ test('a job gets a template and no JobSink, and only then may the dispatcher cre
     true,
     true,
   ]);
-  expect(one('Role').rules).toMatchObject([
+  expect(one('Role', 'work-job').rules).toMatchObject([
     { resourceNames: ['work-job'], verbs: ['get'] },
     { resources: ['jobs'], verbs: ['create', 'get'] },
   ]);

@@ -94,7 +94,7 @@ class World {
   }
 
   public async nats() {
-    const connection = await connect({ servers: `127.0.0.1:${this.system.ports[0]}` });
+    const connection = await connect(this.system.client);
     this.closers.push(() => connection.close());
     const manager = await jetstreamManager(connection);
     const publish = (subject: string, data: string, headers: Record<string, string> = {}) =>
@@ -333,38 +333,41 @@ scenario('a stream that is not ours, or of a later format, is left alone', app({
   }
 });
 
-const withSecret = app({ work: {} }, (chart) => ({ credentials: Secret.fromSecretName(chart, 'secret', 'nats') }));
-
-scenario('a password is text, whatever it looks like, and a wrong one is named', withSecret, async (world) => {
-  const password = '1k, $HOME "x" #\\';
-  await world.system.startServers({ PASSWORD: password });
-  await until(() => expect(world.nats()).rejects.toThrow(/Authorization/));
-  await (await world.system.launchDispatcher({ password: 'wrong' })).logged('Check `credentials`');
-  await world.system.startDispatcher({ password });
-  expect((await world.send('work')).status).toBe(202);
+const existing = manifestsOf((chart) => {
+  const credentials = Secret.fromSecretName(chart, 'secret', 'nats');
+  const events = JetStream.fromUrl(chart, 'events', { url: 'tls://nats.infra', credentials });
+  const channel = new Channel(chart, 'work-in', { channelClass: ChannelClass.jetStream(events) });
+  new Trigger(chart, 'work', { source: Source.channel(channel), target: fn(chart) });
 });
 
-scenario('an existing server may ask for TLS and a token, and take less than 1 MiB', withSecret, async (world) => {
-  const folder = world.system.folderWith({});
-  const request =
-    'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=nats -addext subjectAltName=IP:127.0.0.1,DNS:localhost';
-  await run('openssl', request.split(' '), { cwd: folder });
-  await world.system.startServers({ PASSWORD: '' }, (config) =>
-    config
-      .replace(
-        /authorization.*/,
-        `authorization { token: "t0ken" }\ntls { cert_file: "${folder}/cert", key_file: "${folder}/key" }`,
-      )
-      .replace(/max_payload.*/, 'max_payload: 131072'),
-  );
-  await (await world.system.launchDispatcher({ token: 't0ken' }, 'tls')).logged('self-signed certificate');
-  await world.system.startDispatcher({ token: 't0ken', 'ca.crt': readFileSync(join(folder, 'cert'), 'utf8') }, 'tls');
-  expect((await world.send('work')).status).toBe(202);
-  expect(await world.send('work', { data: Buffer.alloc(131_072) })).toMatchObject({
-    status: 413,
-    text: expect.stringContaining('max_payload'),
-  });
-});
+scenario(
+  'an existing server may ask for TLS and a token, and take less than 1 MiB',
+  app({ work: {} }),
+  async (world) => {
+    const folder = world.system.folderWith({});
+    const request =
+      'req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=nats -addext subjectAltName=IP:127.0.0.1,DNS:localhost';
+    await run('openssl', request.split(' '), { cwd: folder });
+    await world.system.startServers((config) =>
+      config
+        .replace(
+          /authorization.*/,
+          `authorization { token: "t0ken" }\ntls { cert_file: "${folder}/cert", key_file: "${folder}/key" }`,
+        )
+        .replace(/max_payload.*/, 'max_payload: 131072'),
+    );
+    world.system.objects = existing;
+    await (await world.system.launchDispatcher({ token: 't0ken' }, 'tls')).logged('self-signed certificate');
+    const authority = { 'ca.crt': readFileSync(join(folder, 'cert'), 'utf8') };
+    await (await world.system.launchDispatcher({ token: 'wrong', ...authority }, 'tls')).logged('Check `credentials`');
+    await world.system.startDispatcher({ token: 't0ken', ...authority }, 'tls');
+    expect((await world.send('work')).status).toBe(202);
+    expect(await world.send('work', { data: Buffer.alloc(131_072) })).toMatchObject({
+      status: 413,
+      text: expect.stringContaining('max_payload'),
+    });
+  },
+);
 
 scenario(
   "Source.nats reads someone else's stream in both modes, and wraps other messages",

@@ -46,7 +46,7 @@ async function startFunction(system: System, name: string) {
 }
 
 async function leaderOf(system: System): Promise<Process> {
-  const connection = await connect({ servers: system.ports.map((port) => `127.0.0.1:${port}`) });
+  const connection = await connect(system.client);
   try {
     const { cluster } = await (await jetstreamManager(connection)).streams.info('cdk8s-fn_ns_events_queue_on-relay');
     return system.servers[system.servers.length === 1 ? 0 : Number(cluster!.leader!.split('-')[1])];

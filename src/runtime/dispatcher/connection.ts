@@ -7,7 +7,9 @@ import {
   nkeyAuthenticator,
   type NodeConnectionOptions,
 } from './nats';
-import { type DispatcherConfig, DispatcherEnv, NATS_USER } from '../../contract/dispatcher';
+import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
+import { NATS_USER, PasswordEnv } from '../../contract/passwords';
+import { fail } from '../node/exit';
 
 /** A fault that no waiting mends. It ends the process, so that `status` and `apply` show its message. */
 export class SetupError extends Error {}
@@ -29,16 +31,33 @@ export async function openConnection({ name, namespace, servers }: DispatcherCon
     noAsyncTraces: true,
     ...credentialsOf(servers.some((url) => url.startsWith('tls:'))),
   }).catch((error: Error) => {
-    // Not by the error's class, which a sign-in that only timed out has too.
-    const isRefused = /Authorization Violation|Authentication Expired/i.test(error.message);
-    throw isRefused
-      ? new SetupError(`The NATS server refused to sign the dispatcher in (${error.message}). Check \`credentials\`.`)
-      : error;
+    throw refusalIn(error) ?? error;
   });
   const problem = problemWith(connection.info!);
-  if (problem === undefined) return connection;
-  await connection.close();
-  throw new SetupError(problem);
+  if (problem !== undefined) {
+    await connection.close();
+    throw new SetupError(problem);
+  }
+  if (PasswordEnv.password in process.env) void restartIfRefused(connection);
+  return connection;
+}
+
+/** Not by the error's class, which a sign-in that only timed out has too. */
+function refusalIn({ message }: Error): SetupError | undefined {
+  if (!/Authorization Violation|Authentication Expired/i.test(message)) return undefined;
+  const fix =
+    PasswordEnv.password in process.env
+      ? "If its Secret has changed, restart the server's StatefulSet."
+      : 'Check `credentials`.';
+  return new SetupError(`The NATS server refused to sign the dispatcher in (${message}). ${fix}`);
+}
+
+/** The server has restarted with a new password. A new container gets that in its variable. */
+async function restartIfRefused(connection: NatsConnection): Promise<void> {
+  for await (const status of connection.status()) {
+    const refusal = status.type === 'error' && refusalIn(status.error);
+    if (refusal) fail(refusal.message);
+  }
 }
 
 /** An older server ignores the settings that it does not know, without a word. */
@@ -54,7 +73,8 @@ function credentialsOf(wantsTls: boolean): Partial<NodeConnectionOptions> {
   const folder = process.env[DispatcherEnv.CREDENTIALS_DIR];
   const read = (key: string): string | undefined =>
     folder && existsSync(join(folder, key)) ? readFileSync(join(folder, key), 'utf8') : undefined;
-  const [pass, creds, nkey] = ['password', 'creds', 'nkey'].map(read);
+  const pass = process.env[PasswordEnv.password] ?? read('password');
+  const [creds, nkey] = ['creds', 'nkey'].map(read);
   const tls = { ca: read('ca.crt'), cert: read('tls.crt'), key: read('tls.key') };
   return {
     ...(pass !== undefined && { user: read('user') ?? NATS_USER, pass }),

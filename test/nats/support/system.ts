@@ -1,13 +1,14 @@
 import { ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { AddressInfo, connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, Chart } from 'cdk8s';
 import type { DeadLetter, QueueState } from '../../../src/contract/dispatcher';
+import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
 
 // Runs the servers and the dispatcher of a chart on loopback, from its manifests. Benchmarks use it too.
 
@@ -111,6 +112,9 @@ export class System {
   public readonly servers: Process[] = [];
   public readonly dispatchers: DispatcherProcess[] = [];
   public readonly ports: number[] = [];
+  public readonly routePorts: number[] = [];
+  /** What the pods get from their Secret. */
+  public passwords = { password: 'for-clients', routes: 'for-servers' };
 
   /** @param origins Where each function of the chart listens. */
   constructor(
@@ -118,26 +122,47 @@ export class System {
     public readonly origins: Record<string, string> = {},
   ) {}
 
+  /** What a NATS client of a test connects with. */
+  public get client() {
+    const servers = this.ports.map((port) => `127.0.0.1:${port}`);
+    return { servers, user: NATS_USER, pass: this.passwords.password };
+  }
+
   /** @param edit Changes the configuration, for a server that someone else would run. */
-  public async startServers(env: Record<string, string> = {}, edit = (text: string) => text): Promise<this> {
+  public async startServers(edit = (text: string) => text): Promise<this> {
     const { replicas, template } = this.objects.find(({ kind }) => kind === 'StatefulSet').spec;
-    const routes = await Promise.all(Array.from({ length: replicas }, freePort));
+    this.routePorts.push(...(await Promise.all(Array.from({ length: replicas }, freePort))));
     for (let index = 0; index < replicas; index++) {
       const home = join(this.folder, `nats-${index}`);
       const port = (this.ports[index] = await freePort());
-      const config = this.dataOf(template.spec.volumes[0].configMap.name)
-        ['nats.conf'].replace('port: 4222', `listen: "127.0.0.1:${port}"`)
-        .replace('http_port: 8222\n', '')
-        .replace('port: 6222', `listen: "127.0.0.1:${routes[index]}"`)
-        .replace(/nats:\/\/[-\w]+-(\d)\.[^"]+/g, (_, peer) => `nats://127.0.0.1:${routes[peer]}`)
+      const config = (await this.configOf(template.spec))
+        .replace('port: 4222', `listen: "127.0.0.1:${port}"`)
+        .replace('http: "127.0.0.1:8222"\n', '')
+        .replace('port: 6222', `listen: "127.0.0.1:${this.routePorts[index]}"`)
+        .replace(/@[-\w]+-(\d)\.[^"]+/g, (_, peer) => `@127.0.0.1:${this.routePorts[peer]}`)
         .replace(/"\/(data|var\/run\/nats)/g, `"${home}`);
       mkdirSync(home);
       writeFileSync(join(home, 'nats.conf'), edit(config));
-      const own = envOf(template.spec.containers[0], { POD_NAME: `nats-${index}`, ...env });
+      const own = envOf(template.spec.containers[0], { POD_NAME: `nats-${index}` });
       this.servers.push(new Process([natsServer(), '--config', join(home, 'nats.conf')], own).start());
     }
     await Promise.all(this.ports.map(listening));
     return this;
+  }
+
+  /** Runs a server's init container, and gives the configuration that it writes. */
+  public async configOf({ initContainers: [container], volumes }: any): Promise<string> {
+    const files = volumes.flatMap(({ configMap }: any) => (configMap ? this.dataOf(configMap.name) : []));
+    const folder = this.folderWith(Object.assign({}, ...files));
+    const [, ...args] = container.command.map((word: string) => join(folder, basename(word)));
+    const { NODE_EXTRA_CA_CERTS, ...env } = envOf(container, this.passwordEnv);
+    const init = new Process([process.execPath, ...args], env).start();
+    if ((await init.ended)[0] !== 0) throw new Error(init.lines.join('\n'));
+    return readFileSync(args.at(-1), 'utf8');
+  }
+
+  private get passwordEnv(): Record<string, string> {
+    return { [PasswordEnv.password]: this.passwords.password, [PasswordEnv.routes]: this.passwords.routes };
   }
 
   /** Starts one from the current `objects`, and does not wait for it. */
@@ -151,7 +176,7 @@ export class System {
       ...spec.volumes[0].projected.sources.map(({ configMap }: any) => this.dataOf(configMap.name)),
     );
     const runtime = this.folderWith(programs);
-    const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns' });
+    const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns', ...this.passwordEnv });
     const config = JSON.parse(
       env.CDK8S_FN_DISPATCHER.replace(
         /http:\/\/([-\w]+)\.[^"/]+\.svc\.cluster\.local/g,
