@@ -185,6 +185,9 @@ export interface Route {
   tlsSecret?: string;
   ingressClass?: string;
   annotations?: StringMap;
+  acceptEvents?: boolean;
+  /** Why the input does not show that it was public. Such a route is only reported. */
+  readonly privateBecause?: string;
 }
 
 export interface Schedule {

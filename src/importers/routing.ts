@@ -3,13 +3,19 @@ import { REPLACE_ME } from './input/variables';
 import { functionsOf, namespaceOf, Route, TriggerModel } from './model';
 import { Project } from './project';
 import { addTo, groupBy } from '../rules/grouping';
+import { isGkeClass } from '../rules/ingress-classes';
 
 type HttpTrigger = TriggerModel<Route>;
 
 /** Chooses between an Ingress and a gateway, and fits each route to it or leaves it out. */
 export function settleRoutes(project: Project): void {
-  const routes = project.triggers.filter((trigger): trigger is HttpTrigger => trigger.source.kind === 'http');
+  const all = project.triggers.filter((trigger): trigger is HttpTrigger => trigger.source.kind === 'http');
+  const unpublished = all.filter(({ source }) => source.privateBecause !== undefined);
+  unpublished.forEach(notePrivate);
+  const leftOut = new Set<TriggerModel>(unpublished);
+  const routes = all.filter((route) => !leftOut.has(route));
   routes.filter((route) => !hasRuntime(route)).forEach(fitToImage);
+  keepEventsOfImages(project, routes);
 
   const lookalikes = groupBy(routes, matchOf);
   const demanding = routes.find(
@@ -27,12 +33,20 @@ export function settleRoutes(project: Project): void {
 
   const hasGateway = project.gateway !== undefined;
   const kept = new Map<string, HttpTrigger[]>();
-  const leftOut = new Set<TriggerModel>();
+  const balanced = new Map<string, HttpTrigger>();
   for (const route of routes) {
     if (!isUnderServing(route)) (hasGateway ? fitToGateway : fitToIngress)(route);
     const rival = kept
       .get(matchOf(route))
       ?.find((other) => collide(route, other, hasGateway) || differInSharedIngress(route, other, hasGateway));
+    if (rival === undefined && splitsHost(route, balanced)) {
+      leftOut.add(route);
+      route.origin.supply(
+        `The route ${route.source.path} was left out, as GKE would give its host a second load balancer. ` +
+          'Set `sharedIngress` in Cluster.configure(), and add it again.',
+      );
+      continue;
+    }
     if (rival === undefined) {
       addTo(kept, matchOf(route), route);
       continue;
@@ -50,6 +64,44 @@ export function settleRoutes(project: Project): void {
       'Each route with `anyHost` is open to anyone who can reach the ingress controller. Give it a `host`, or remove it if only the cluster calls the function.',
       'chart',
     );
+}
+
+function notePrivate({ source, origin }: HttpTrigger): void {
+  const { host = 'HOST', path, exact, methods } = source;
+  const options = [
+    `host: '${host}'`,
+    `path: '${path.replaceAll("'", "\\'")}'`,
+    ...(exact ? ['exact: true'] : []),
+    ...(methods ? [`methods: ['${methods.join("', '")}']`] : []),
+  ];
+  origin.guess(
+    `${source.privateBecause}, so there is no route to ${path}. ` +
+      `To publish it, add a trigger with Source.http({ ${options.join(', ')} }), and \`auth\` unless anyone may call.`,
+  );
+}
+
+/** An image has one port for its requests and its events, as it had before. The constructs want that said. */
+function keepEventsOfImages(project: Project, routes: readonly HttpTrigger[]): void {
+  const takers = new Set(
+    project.triggers.flatMap(({ source, target }) => (source.kind === 'http' ? [] : functionsOf(target))),
+  );
+  for (const { source, target, origin } of routes) {
+    if (!functionsOf(target).some((fn) => fn.code.kind === 'image' && takers.has(fn))) continue;
+    source.acceptEvents = true;
+    origin.guess(
+      "This image also takes events, and cannot tell them from a stranger's request. Check callers there, or remove the route.",
+      'source',
+    );
+  }
+}
+
+/** On GKE each Ingress is a load balancer. `firsts` has the first such route of each class and host. */
+function splitsHost(route: HttpTrigger, firsts: Map<string, HttpTrigger>): boolean {
+  const { host, ingressClass } = route.source;
+  if (host === undefined || !isGkeClass(ingressClass)) return false;
+  const key = `${ingressClass} ${host}`;
+  if (!firsts.has(key)) firsts.set(key, route);
+  return matchOf(firsts.get(key)!) !== matchOf(route);
 }
 
 function hasRuntime({ target }: HttpTrigger): boolean {

@@ -103,9 +103,9 @@ describe('a specs folder', () => {
         /^supply triggers.yaml:13 An Ingress cannot split/,
         /^guess triggers.yaml:13 Each route with `anyHost` is open/,
         /^dropped triggers.yaml:16 `keepPrefix`/,
-        /^dropped triggers.yaml:31 `errorTopic`/,
-        /^supply triggers.yaml:39 No source here reads "rabbitmq"/,
-        /^dropped triggers.yaml:41 `metadata`/,
+        /^dropped triggers.yaml:32 `errorTopic`/,
+        /^supply triggers.yaml:40 No source here reads "rabbitmq"/,
+        /^dropped triggers.yaml:42 `metadata`/,
       ),
     );
   });
@@ -190,7 +190,7 @@ describe('routes', () => {
         ...routes.map(([name, spec], index): [string, string, object] => [
           'HTTPTrigger',
           `r${index}`,
-          { functionref: { name }, ...spec },
+          { functionref: { name }, createingress: true, ...spec },
         ]),
       ),
     });
@@ -205,6 +205,36 @@ describe('routes', () => {
     expect(metadata.annotations).toEqual({ 'a.io/size': '8m' });
     expect(spec).toMatchObject({ ingressClassName: 'edge', tls: [{ hosts: ['a.example.com'], secretName: 'cert' }] });
     expect(imported.notes.at(-1)).toMatch(/^dropped all.yaml:7 `a.io\/rewrite-target`/);
+  });
+
+  test('a trigger that asks for no Ingress gets no route, and the report has one to add', async () => {
+    const imported = await importRoutes(['a', { relativeurl: '/a/{id}', method: 'PUT', createingress: false }]);
+    const app = imported.synth();
+    expect([app.all('Ingress'), app.config('a').routes]).toEqual([[], undefined]);
+    expect(imported.notes.at(-1)).toContain(
+      "Source.http({ host: 'HOST', path: '/a/{id}', exact: true, methods: ['PUT'] })",
+    );
+  });
+
+  test("on GKE, a host's second Ingress is reported", async () => {
+    const ingressconfig = { host: 'a.example.com', annotations: { 'kubernetes.io/ingress.class': 'gce' } };
+    const imported = await importRoutes(['a', { prefix: '/a', ingressconfig }], ['b', { prefix: '/b', ingressconfig }]);
+    expect(imported.synth().one('Ingress').metadata.name).toBe('r0');
+    expect(imported.notes).toContainEqual(expect.stringMatching(/The route \/b was left out.*`sharedIngress`/));
+  });
+
+  test('a container with a route and a timer is reported', async () => {
+    const functionref = { name: 'web' };
+    const imported = await importFiles({
+      'all.yaml': resources(
+        'fission.io/v1',
+        ['Function', 'web', image],
+        ['HTTPTrigger', 'site', { functionref, prefix: '/', createingress: true }],
+        ['TimeTrigger', 'nightly', { functionref, cron: '@daily' }],
+      ),
+    });
+    expect(imported.synth().all('Ingress')).toHaveLength(1);
+    expect(imported.notes).toContainEqual(expect.stringMatching(/^guess .* cannot tell them from a stranger's/));
   });
 
   test('the pool, and routes that take any host, are each reported once', async () => {

@@ -128,7 +128,7 @@ metadata: { name: user, namespace: shop }
 spec:
   relativeurl: /users/{id:[0-9]+}
   methods: [GET, put]
-  host: api.example.com
+  routeConfig: { hostnames: [api.example.com] }
   corsConfig: { allowOrigins: ["https://shop.example.com"], allowCredentials: true, maxAge: 10m }
   functionref: { type: name, name: get-user }
 ---
@@ -139,6 +139,7 @@ spec:
   prefix: /people
   keepPrefix: true
   functionref: { type: function-weights, functionweights: { get-user: 90, get-user-next: 10 } }
+  createingress: true
 ---
 apiVersion: fission.io/v1
 kind: TimeTrigger

@@ -63,8 +63,8 @@ describe('a stack', () => {
   });
 
   test('routes, schedules and topics', () => {
-    expect(app.one('Ingress', 'greet-http').spec.rules).toMatchObject([
-      { host: 'faas.example.com', http: { paths: [{ path: '/function/greet', pathType: 'Prefix' }] } },
+    expect(app.one('Ingress').spec.rules).toMatchObject([
+      { host: 'faas.example.com', http: { paths: [{ path: '/function/figlet', pathType: 'Prefix' }] } },
     ]);
     expect(app.one('CronJob').spec.schedule).toBe('*/5 * * * *');
     expect(app.queues).toMatchObject([
@@ -78,6 +78,7 @@ describe('a stack', () => {
   test('all else is reported', () => {
     expect(imported.notes).toEqual(
       matching(
+        /^guess stack.yml:6 A connector calls this function, .* path: '\/function\/greet'/,
         /^supply stack.yml:17 DB_PASSWORD .* `cdk8s-fn secret set greet-credentials DB_PASSWORD -n shop`/,
         /^guess stack.yml:25 .*millicores/,
         /^supply stack.yml:27 No connector feeds the channel "orders-created"/,
@@ -216,15 +217,33 @@ test('a function that asked callers for a token gets no open route', async () =>
   );
 });
 
-test('routes are reported when the gateway gives them no host', async () => {
-  const imported = await importFiles({ 'stack.yml': stack('image: fn').replace('faas.example.com', '127.0.0.1:8080') });
-  expect(imported.notes).toContainEqual(expect.stringMatching(/^guess stack.yml:3 Each route with `anyHost` is open/));
+test.each([
+  '127.0.0.1:8080',
+  'localhost:8080',
+  'gateway.openfaas:8080',
+  'gateway.openfaas.svc.cluster.local',
+  'faas.corp.internal',
+  'faas.192.168.1.5.nip.io',
+])('behind the gateway %s, a function gets no route, and the report has one to add', async (gateway) => {
+  const imported = await importFiles({ 'stack.yml': stack('image: fn').replace('faas.example.com', gateway) });
+  expect(imported.synth().all('Ingress')).toEqual([]);
+  expect(imported.notes).toContainEqual(
+    expect.stringMatching(/^guess stack.yml:3 .* no public gateway.*Source.http\({ host: 'HOST', path: '\/function\/fn' }\)/),
+  );
 });
+
+test.each(['topic: orders', 'topic: cron-function, schedule: "0 * * * *"'])(
+  'a function with `%s` gets no route, even behind a public gateway',
+  async (annotations) => {
+    const imported = await importFiles({ 'stack.yml': stack('image: fn', `annotations: { ${annotations} }`) });
+    expect(imported.synth().all('Ingress')).toEqual([]);
+  },
+);
 
 test('each topic gets one queue, and they share a report', async () => {
   const imported = await importFiles({ 'stack.yml': stack('image: fn', 'annotations: { topic: "a.b, c, a_b" }') });
   expect(imported.synth().queues.map(({ hub }) => hub.split('/').at(-1))).toEqual(['a-b', 'c']);
-  expect(imported.notes.slice(2)).toEqual(matching(/No connector feeds the channel "a-b" or "c"/));
+  expect(imported.notes.slice(3)).toEqual(matching(/No connector feeds the channel "a-b" or "c"/));
 });
 
 test('a command in a comment stays on one line', async () => {

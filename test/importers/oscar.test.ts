@@ -69,6 +69,15 @@ test.each(['true', 'perhaps'])('a service with `set_auth: %s` gets no open route
   expect(imported.notes).toContainEqual(expect.stringMatching(/^supply fdl.yaml:21 OSCAR asked callers to log in/));
 });
 
+test('a service with a node port had no Ingress, and gets none', async () => {
+  const imported = await importFiles({
+    ...OSCAR,
+    'fdl.yaml': OSCAR['fdl.yaml'].replace('expose: {', 'expose: { nodePort: 30080,'),
+  });
+  expect(imported.synth().all('Ingress')).toEqual([]);
+  expect(imported.notes).toContainEqual(expect.stringMatching(/^guess fdl.yaml:21 .* a node port .* Source.http/));
+});
+
 test('a missing script gets a placeholder that fails', async () => {
   const imported = await importFiles({ 'fdl.yaml': OSCAR['fdl.yaml'] });
   expect(imported.text('functions/resize/resize.sh')).toMatch(/^# TODO\(supply\)[^]*exit 1/);

@@ -19,7 +19,8 @@ async function start(files: Files, given: Record<string, Record<string, string>>
 }
 
 test('an OpenFaaS handler answers on its old route', async () => {
-  const running = await start(OPENFAAS, { 'greet-credentials': { DB_PASSWORD: 'a' }, api: { key: 'b' } });
+  const files = { ...OPENFAAS, 'stack.yml': OPENFAAS['stack.yml'].replace(/topic: .*/, '') };
+  const running = await start(files, { 'greet-credentials': { DB_PASSWORD: 'a' }, api: { key: 'b' } });
   const response = await running.request('http://faas.example.com/function/greet', { body: { name: 'Ada' } });
   expect(response).toMatchObject({ status: 201, body: 'Hello Ada' });
 });

@@ -38,7 +38,7 @@ function fission(language: string, code: string): string {
     ['Environment', name, { runtime: { image: `fission/${language}-env` } }],
     ['Package', name, { deployment: { literal: Buffer.from(code).toString('base64') } }],
     ['Function', name, { environment: { name }, package: { packageref: { name } } }],
-    ['HTTPTrigger', name, { relativeurl: `/${name}/{id}`, method: 'POST', functionref: { name } }],
+    ['HTTPTrigger', name, { relativeurl: `/${name}/{id}`, method: 'POST', createingress: true, functionref: { name } }],
   );
 }
 

@@ -31,7 +31,10 @@ export function readRoutes(project: Project, spec: Field, target: Target): Route
   const asksForIngress = spec.get('createingress').flag();
   const config = current.isSet ? current : asksForIngress ? older : undefined;
   if (config !== older) older.ignore();
-  if (config === undefined) return [{ ...route, host: readHost(spec.get('host')) }];
+  if (config === undefined) {
+    const privateBecause = "This trigger asks for no Ingress, and Fission's router may have been private";
+    return [{ ...route, host: readHost(spec.get('host')), privateBecause }];
+  }
 
   config.ignore('provider');
   config

@@ -37,6 +37,10 @@ export const openFaas: Format = {
   },
 };
 
+/** A Service, as in `gateway.openfaas`, a name that no public DNS has, or one that stands for a private address. */
+const PRIVATE_HOST =
+  /^(gateway\.)?[^.]+$|\.(svc|local|localhost|localdomain|internal|lan|home\.arpa)$|(^|[.-])(127|10|192[.-]168)([.-]\d+){2,3}\.(nip|sslip|xip)\.io$/;
+
 export function isStack(document: Field): boolean {
   if (!document.has('functions') || document.has('service')) return false;
   const provider =
@@ -55,7 +59,7 @@ async function readStack(stack: Field, project: Project): Promise<void> {
   const gateway = stack.get('provider', 'gateway').template() ?? [];
   const address = gateway.every((part) => typeof part === 'string') ? gateway.join('') : '';
   const hostname = URL.canParse(address) ? new URL(address).hostname : '';
-  const host = isHost(hostname) && hostname.includes('.') ? hostname : undefined;
+  const host = isHost(hostname) && !PRIVATE_HOST.test(hostname) ? hostname : undefined;
 
   for (const entry of stack.get('functions').entries()) {
     const namespace = readNamespace(entry.get('namespace'));

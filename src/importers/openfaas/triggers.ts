@@ -8,6 +8,13 @@ import { readSchedule } from '../settings/schedule';
 
 const CRON_TOPIC = 'cron-function';
 
+/** The gateway serves every function, whether or not anybody was meant to call it there. */
+function whyPrivate(host: string | undefined, topics: readonly string[]): string | undefined {
+  if (topics.length > 0) return 'A connector calls this function';
+  return host === undefined ? 'The input names no public gateway' : undefined;
+}
+
+/** @param host That of the gateway, if it is public. */
 export function readTriggers(project: Project, fn: FunctionModel, annotations: Field, host: string | undefined): void {
   const add = (suffix: string, source: Source, field?: Field): void =>
     project.addTrigger({
@@ -17,18 +24,19 @@ export function readTriggers(project: Project, fn: FunctionModel, annotations: F
       source,
       target: { kind: 'function', fn },
     });
+  const [topic, schedule] = [annotations.get('topic'), annotations.get('schedule')];
+  const topics = commaSeparated(topic);
   // Callers know the function by its old name, even if that had to change.
   const oldName = fn.origin.peek() ?? fn.origin.key;
   if (/^(|false|0)$/i.test(envText(fn, 'jwt_auth'))) {
-    add('http', { kind: 'http', host, path: `/function/${/^\w[\w.-]{0,252}$/.test(oldName) ? oldName : fn.name}` });
+    const path = `/function/${/^\w[\w.-]{0,252}$/.test(oldName) ? oldName : fn.name}`;
+    add('http', { kind: 'http', host, path, privateBecause: whyPrivate(host, topics) });
   } else {
     fn.origin.supply(
       "OpenFaaS asked callers for a token (`jwt_auth`), so this has no route yet. Add one with your ingress controller's annotations for that.",
     );
   }
 
-  const [topic, schedule] = [annotations.get('topic'), annotations.get('schedule')];
-  const topics = commaSeparated(topic);
   const channels = new Set(topics.filter((name) => name !== CRON_TOPIC).map((name) => toName(name, 'topic')));
   channels.forEach((name) => add(`on-${name}`, { kind: 'channel', channel: { name } }, topic));
   if (channels.size > 0) {

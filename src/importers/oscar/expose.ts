@@ -47,11 +47,16 @@ export function readExposed(project: Project, fn: FunctionModel, service: Field,
       'source',
     );
   }
+  const hasNodePort = expose.get('nodePort').items().some((item) => item.integer(0, 65_535) !== 0);
   project.addTrigger({
     name: `${fn.name}-http`,
     origin: expose,
     inputs: [expose],
-    source: { kind: 'http', path: base },
+    source: {
+      kind: 'http',
+      path: base,
+      privateBecause: hasNodePort ? 'OSCAR gave this service a node port and no Ingress' : undefined,
+    },
     target: { kind: 'function', fn },
   });
 }

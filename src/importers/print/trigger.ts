@@ -58,7 +58,7 @@ function printSource({ name, source, target }: TriggerModel, scope: ChartScope):
 }
 
 function printRoute(route: Route, scope: ChartScope): Expression | undefined {
-  const { host, path, exact, methods, cors, tlsSecret, ingressClass } = route;
+  const { host, path, exact, methods, cors, tlsSecret, ingressClass, acceptEvents } = route;
   return options({
     host,
     anyHost: host === undefined || undefined,
@@ -69,6 +69,7 @@ function printRoute(route: Route, scope: ChartScope): Expression | undefined {
     tlsSecret: tlsSecret && scope.existing('secret', tlsSecret),
     ingressClass,
     annotations: strings(route.annotations),
+    acceptEvents,
   });
 }
 

@@ -1,10 +1,11 @@
 import { Construct } from 'constructs';
-import { Controller, CONTROLLERS, isGkeClass } from './controllers';
+import { Controller, CONTROLLERS } from './controllers';
 import { Checker } from '../../core/checker';
 import { clusterOf, ClusterOptions } from '../../core/cluster';
 import { IngressController } from '../../core/ingress-controller';
 import { StringMap } from '../../core/metadata';
 import { HttpBackend } from '../../core/target';
+import { isGkeClass } from '../../rules/ingress-classes';
 
 type Entrance = Pick<ClusterOptions, 'gateway' | 'ingressClass'>;
 

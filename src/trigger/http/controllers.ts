@@ -29,11 +29,6 @@ const ALB_IDLE = { attribute: 'idle_timeout.timeout_seconds', default: 60, max: 
 const NGINX = 'nginx.ingress.kubernetes.io';
 const GKE_MAX_DRAINING_SECONDS = 3600;
 
-/** GKE reads these from an annotation, and ignores `ingressClassName` (`IsGCEIngress` in kubernetes/ingress-gce). */
-export function isGkeClass(name: string | undefined): boolean {
-  return name === 'gce' || name === 'gce-internal' || name === 'gce-regional-external';
-}
-
 export const CONTROLLERS: Record<IngressController, Controller> = {
   [IngressController.AWS]: {
     // The idle timeout is the whole load balancer's, so another function may have raised it.

@@ -1,4 +1,4 @@
-import { isGkeClass, limitsOf } from './controllers';
+import { limitsOf } from './controllers';
 import { matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
 import { Kind } from '../../contract/kinds';
 import { Checker } from '../../core/checker';
@@ -7,6 +7,7 @@ import { StringMap, unlessEmpty } from '../../core/metadata';
 import { checkObjectName } from '../../core/names';
 import { localName } from '../../core/references';
 import { TriggerObject } from '../../core/trigger-object';
+import { isGkeClass } from '../../rules/ingress-classes';
 
 /** One route of an Ingress. */
 export interface IngressPath extends Routing {

@@ -100,8 +100,19 @@ const OPENFAAS: Rule[] = [
 
 const route = ({ config, parents }: Context) =>
   config.routes?.find(({ trigger }: any) => [parents[0].metadata.name, `${config.name}-http`].includes(trigger));
-const hasPath: Check = (c) =>
-  (route(c)?.path ?? c.callers('Ingress')[0].spec.rules[0].http.paths[0].path) === c.value.replace(/:[^}]+|\/$/g, '');
+/** A Fission trigger that asks for no Ingress gets no route. A report has the one to add. */
+const isProposed = ({ parents, imported, callers }: Context, text: string) =>
+  parents[0].kind === 'HTTPTrigger' &&
+  parents[0].spec.createingress !== 'true' &&
+  callers('Ingress').length === 0 &&
+  imported.notes.some((note) => note.includes('add a trigger with Source.http') && note.includes(text));
+const hasPath: Check = (c) => {
+  const path = c.value.replace(/:[^}]+|\/$/g, '');
+  return (
+    isProposed(c, `path: '${path}'`) ||
+    (route(c)?.path ?? c.callers('Ingress')[0].spec.rules[0].http.paths[0].path) === path
+  );
+};
 const kafka = ({ callers }: Context) => callers('KafkaSource')[0].spec;
 
 const FISSION: Rule[] = [
@@ -137,7 +148,7 @@ const FISSION: Rule[] = [
   [/Trigger\/(metadata\/name|spec\/functionref\/type)$/, 'no setting'],
   [
     /Trigger\/spec\/(functionref\/name|function-name)$/,
-    ({ callers }) => ['Ingress', 'HTTPRoute', 'KafkaSource'].flatMap(callers).length > 0,
+    (c) => ['Ingress', 'HTTPRoute', 'KafkaSource'].flatMap(c.callers).length > 0 || isProposed(c, 'path'),
   ],
   [/^HTTPTrigger\/spec\/(createingress|ingressconfig\/.*)$/, ({ parents }) => parents[1].createingress === 'false'],
   [/^HTTPTrigger\/spec\/keepPrefix$/, usually('true')],
@@ -145,8 +156,9 @@ const FISSION: Rule[] = [
   [
     /^HTTPTrigger\/spec\/methods$/,
     (c) =>
-      route(c)?.methods.includes(c.value) ??
-      c.imported.notes.some((note) => note.includes(`limit an image to ${c.value}`)),
+      isProposed(c, `'${c.value}'`) ||
+      (route(c)?.methods.includes(c.value) ??
+        c.imported.notes.some((note) => note.includes(`limit an image to ${c.value}`))),
   ],
   [/^MessageQueueTrigger\/spec\/(mqtkind|messageQueueType)$/, (c) => kafka(c) !== undefined],
   [/^MessageQueueTrigger\/spec\/(metadata\/)?topic$/, equals((c) => kafka(c).topics)],
