@@ -8,7 +8,7 @@ const SIGNING_KEY = Buffer.from('only for this test');
 const TEA = { sku: 'tea', name: 'Green tea', cents: 450, photo: '' };
 
 const root = Testing.app();
-Cluster.configure(root, { imageRepository: 'registry.example.com/shop' });
+Cluster.configure(root, { imageRepository: 'registry.example.com/shop', tlsInFront: true });
 const chart = new ShopChart(root, 'shop', {
   host: 'shop.example.com',
   issuer: 'https://login.example.com',

@@ -5,6 +5,8 @@ import { ShopChart } from './chart';
 const app = new App();
 // sharp is native code, so the thumbnail worker goes into an image. `apply` builds it and pushes it here.
 Cluster.configure(app, { imageRepository: 'registry.example.com/shop' });
+// The load balancer has the certificate. If yours does not, give each route a `tlsSecret`.
+Cluster.configure(app, { tlsInFront: true });
 
 new ShopChart(app, 'shop', {
   host: 'shop.example.com',

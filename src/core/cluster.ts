@@ -121,6 +121,15 @@ export interface ClusterOptions {
   readonly ingressAnnotations?: Record<string, string>;
 
   /**
+   * Whether routes have HTTPS without a `tlsSecret`, as from a cloud load balancer or a CDN.
+   *
+   * A route with `auth` then needs no `tlsSecret`. No route redirects plain HTTP, so do that where TLS ends.
+   *
+   * @default false
+   */
+  readonly tlsInFront?: boolean;
+
+  /**
    * Whether a chart's HTTP triggers share one Ingress. On GKE and AWS, each Ingress is a load balancer.
    *
    * Changing this replaces the Ingresses. A cloud load balancer then gets a new address.

@@ -61,7 +61,7 @@ export class GuardedPaths {
   private prefixLengthOf({ segments, exact }: Pattern): number {
     if (this.style === 'fission') return segments.length;
     const takesGatewayPaths = segments[0] === 'function' && (segments.length > 1 || !exact);
-    return this.style.startsWith('openfaas') && takesGatewayPaths ? 2 : 0;
+    return String(this.style).startsWith('openfaas') && takesGatewayPaths ? 2 : 0;
   }
 
   private check(): void {
@@ -79,6 +79,7 @@ export class GuardedPaths {
           (request) => router.choose(entrance, request) === entrance,
         );
         const isGuardedBy = (other: Entrance): boolean =>
+          !isDuplicate(entrance.route, other.route) &&
           requests.some((request) => !isExceptionTo(other, router.choose(other, request)));
         const found = requests.length > 0 && group.find((other) => undercuts(entrance, other) && isGuardedBy(other));
         if (found) return found;
@@ -109,6 +110,11 @@ class SampleRouter {
     const request = { segments: [...via.prefix, ...segments], method };
     return this.byHost.get(host)!.find(({ pattern }) => takes(pattern, request));
   }
+}
+
+/** Two triggers that claim one route get an error of their own. */
+function isDuplicate(a: RouteConfig, b: RouteConfig): boolean {
+  return a.host === b.host && a.path === b.path && a.exact === b.exact;
 }
 
 /** As an open `/admin/login` is to a guarded `/admin`: the user has taken those paths out of its care. */

@@ -2,7 +2,6 @@
 export const WARNING_IDS = [
   'blocked-channel',
   'code-differs',
-  'forgeable-events',
   'idle-job',
   'in-memory',
   'large-code',
@@ -11,7 +10,6 @@ export const WARNING_IDS = [
   'possible-loop',
   'reply-dropped',
   'serving-timeout',
-  'split-host',
   'unknown-prop',
   'unshipped-files',
 ] as const;

@@ -21,6 +21,7 @@ import { clusterOf, serviceUrl } from '../core/cluster';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/flow';
 import { functionBackends } from '../core/function-backend';
+import { GuardedPaths } from '../core/guarded-paths';
 import { resolveName } from '../core/names';
 import { toRouteConfig } from '../core/route';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
@@ -156,6 +157,7 @@ export class Function extends FunctionBase {
   private readonly check = new Checker(this);
   private readonly description: string;
   private readonly server: Server;
+  private readonly guardedPaths: GuardedPaths;
   private readonly callTypes = new Set<CallType>();
   private isInvoked = false;
 
@@ -169,6 +171,7 @@ export class Function extends FunctionBase {
     this.description = `function "${name}"`;
     this._pod = new Pod(this, props, { name, isJob: false, underServing: scaling._isKnative });
     this.server = new Server(this, this._pod, props, scaling._isKnative);
+    this.guardedPaths = new GuardedPaths(this, props.handlerStyle);
     this._network = new NetworkRules(this, this._pod, this.server);
 
     const objects = scaling._bind({ scope: this, pod: this._pod, server: this.server, annotations: props.annotations });
@@ -250,9 +253,9 @@ export class Function extends FunctionBase {
     const { publicServicePort, traits, answerSeconds } = this.server;
     this.callTypes.add(callType);
     if (callType === CallType.HTTP) {
-      this.server.addRoute(
-        toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}, this._pod.namespace),
-      );
+      const config = toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}, this._pod.namespace);
+      this.server.addRoute(config);
+      this.guardedPaths.add(scope, config, route);
     }
     this._network.callers?.admitTrigger(context);
     return {
@@ -292,11 +295,10 @@ export class Function extends FunctionBase {
             'Say where the ingress controller runs, with Cluster.configure(scope, { ingressNamespace }).',
         );
       }
-      if (this.callTypes.size > 1) {
-        this.check.warn(
-          'forgeable-events',
-          'This image takes events and requests from outside on one port, so a stranger can send it ' +
-            'something that looks like an event. Use one function for each, or have the image check who calls.',
+      if (this.callTypes.size > 1 && !this.server.acceptsPublicEvents) {
+        this.check.fail(
+          'This image takes events and requests from outside on one port, so a stranger can send it something that looks like an event. ' +
+            'Use one function for each. If the image checks who calls, give its HTTP triggers `acceptEvents: true`.',
         );
       }
     }

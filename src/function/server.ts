@@ -117,6 +117,11 @@ export class Server {
     return servicePortsOf(this);
   }
 
+  /** Whether every route says that a request may be an event. */
+  public get acceptsPublicEvents(): boolean {
+    return this.routes.every(({ events }) => events);
+  }
+
   public addRoute(route: RouteConfig): void {
     // Serving's own gateway redirects. Behind its second hop, a pod cannot be sure of the scheme.
     this.routes.push(this.proxied ? { ...route, https: undefined } : route);

@@ -39,7 +39,7 @@ async function flaskFolder(): Promise<string> {
 beforeAll(async () => {
   const flask = await flaskFolder();
   await apply((chart) => {
-    Cluster.configure(chart, { tracing: { endpoint: addressOf('infra') } });
+    Cluster.configure(chart, { tracing: { endpoint: addressOf('infra') }, tlsInFront: true });
     fn(chart, 'infra', { code: Code.fromInline(INFRA), env: { OTEL_SDK_DISABLED: 'true' } });
     const apps = {
       express: fn(chart, 'express', {

@@ -20,7 +20,7 @@ let outside: Client;
 beforeAll(async () => {
   issuers.publish('main', [jwkOf(key)]);
   const objects = manifestsOf((chart) => {
-    Cluster.configure(chart, { tracing: { endpoint: collector.endpoint() } });
+    Cluster.configure(chart, { tracing: { endpoint: collector.endpoint() }, tlsInFront: true });
     const target = new Channel(chart, 'hooks', {
       channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')),
     });

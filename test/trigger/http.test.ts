@@ -1,7 +1,7 @@
 import { Chart, Duration } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
 import { Channel, HttpSourceOptions, ITarget, Scaling, Source, Target, Trigger } from '../../src';
-import { Define, DISCARD, fn, IMAGE, refuses, synth } from '../support/synth';
+import { Define, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const host = 'shop.test';
 const gateway = { name: 'edge', namespace: 'infra' };
@@ -60,6 +60,7 @@ describe('an Ingress', () => {
         exact: true,
         methods: ['GET', 'POST'],
         cors: { origins: cors.origins, maxAgeSeconds: 3600 },
+        https: true,
       },
     ]);
   });
@@ -173,14 +174,16 @@ test('a function under Serving gets one DomainMapping for a host', () => {
   expect(all('Ingress')).toEqual([]);
 });
 
-test('warns that strangers can send events to an image', () => {
-  expect(
-    synth((chart) => {
+test('an image takes events beside requests only if its route accepts events', () => {
+  const both =
+    (options: HttpSourceOptions): Define =>
+    (chart) => {
       const target = fn(chart, 'fn', IMAGE);
-      route(chart, 'web', {}, target);
-      new Trigger(chart, 'ping', { source: Source.ping('@daily'), target, delivery: DISCARD });
-    }).warningIds,
-  ).toEqual(['forgeable-events']);
+      route(chart, 'web', options, target);
+      new Trigger(chart, 'nightly', { source: Source.schedule('@daily'), target });
+    };
+  expect(errorsOf(both({}))).toEqual([expect.stringMatching(/looks like an event.*`acceptEvents: true`/)]);
+  expect(synth(both({ acceptEvents: true })).all('Ingress')).toHaveLength(1);
 });
 
 const splitting =

@@ -16,7 +16,7 @@ import {
 } from '../../src';
 import { readTopology } from '../../src/topology';
 import { synthRecipe } from '../support/recipes';
-import { Define, fn, IMAGE, job, refuses, synth } from '../support/synth';
+import { Define, errorsOf, fn, IMAGE, job, refuses, synth } from '../support/synth';
 
 const { AWS, ENVOY_GATEWAY, GKE, INGRESS_NGINX, OPENSHIFT } = IngressController;
 const ALB = 'alb.ingress.kubernetes.io';
@@ -215,15 +215,19 @@ describe('GKE', () => {
   });
 });
 
-test.each<[ClusterOptions, string[]]>([
-  [{ ingressController: GKE }, ['split-host']],
-  [{ ingressController: AWS }, ['split-host']],
-  [{ ingressController: AWS, ingressAnnotations: { [`${ALB}/group.name`]: 'shop' } }, []],
-  [{ ingressController: GKE, sharedIngress: true }, []],
-  [{ ingressController: GKE, gateway }, []],
-  [{ ingressController: INGRESS_NGINX }, []],
-])('two paths of a host under %j give the warnings %j', (cluster, ids) => {
-  expect(synth(on(cluster, twoPaths)).warningIds).toEqual(ids);
+test.each([GKE, AWS])('under %s, two paths of a host need a shared Ingress', (ingressController) => {
+  expect(errorsOf(on({ ingressController }, twoPaths))).toEqual([
+    expect.stringMatching(/each get a load balancer.*`sharedIngress: true`/),
+  ]);
+});
+
+test.each<ClusterOptions>([
+  { ingressController: AWS, ingressAnnotations: { [`${ALB}/group.name`]: 'shop' } },
+  { ingressController: GKE, sharedIngress: true },
+  { ingressController: GKE, gateway },
+  { ingressController: INGRESS_NGINX },
+])('two paths of a host have one address under %j', (cluster) => {
+  expect(synth(on(cluster, twoPaths)).warnings).toEqual([]);
 });
 
 describe('a shared Ingress', () => {

@@ -6,7 +6,7 @@ import { localName } from '../../core/references';
 /** Knative Serving routes by host name through its own gateway, so its Services are no backends for another proxy. */
 export function domainMappingRule(
   check: Checker,
-  { route: { host }, backends, namespace, tlsSecret }: Routing,
+  { route: { host, https }, backends, namespace, tlsSecret, annotations }: Routing,
   domain: string,
 ): ProxyRule {
   if (host === undefined || host.startsWith('*') || !host.includes('.') || host.endsWith(`.${domain}`)) {
@@ -23,6 +23,7 @@ export function domainMappingRule(
     object: {
       ...Kind.DOMAIN_MAPPING,
       name: host,
+      annotations: { ...(https && { 'networking.knative.dev/http-protocol': 'redirected' }), ...annotations },
       spec: {
         ref: { ...backends[0].service },
         tls: tlsSecret && { secretName: localName(check, 'tlsSecret', tlsSecret, namespace) },

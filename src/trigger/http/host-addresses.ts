@@ -7,7 +7,7 @@ import { perApp } from '../../core/per-app';
 
 const triggersByHost = perApp(() => new Map<string, Construct[]>());
 
-/** Warns when one host's routes are on several load balancers, as its DNS name can lead to only one of them. */
+/** One host's routes cannot be on several load balancers, as its DNS name leads to only one of them. */
 export function checkOneAddress(scope: Construct, { proxy, path }: IngressRule): void {
   const { controller, annotations, route } = path;
   if (route.host === undefined || !controller.hasOwnAddress?.(annotations)) return;
@@ -18,8 +18,7 @@ export function checkOneAddress(scope: Construct, { proxy, path }: IngressRule):
   check.atSynth(() => {
     const first = triggersByHost(scope).get(key)!.find(isAttached)!;
     if (first.node.defaultChild === scope.node.defaultChild) return;
-    check.warn(
-      'split-host',
+    check.fail(
       `This trigger and ${first.node.path} each get a load balancer, with an address of its own, for the one host ${route.host}. ` +
         'Keep them in one chart, and give Cluster.configure() `sharedIngress: true`.',
     );

@@ -7,6 +7,7 @@ import { ingressRule } from './ingress';
 import { ProxyRule, Routing } from './proxy';
 import { RouteTable } from './route-table';
 import { SharedIngress } from './shared-ingress';
+import { checkTls, redirectsToHttps } from './tls';
 import { Checker } from '../../core/checker';
 import { clusterOf, GatewayReference } from '../../core/cluster';
 import { bindTarget } from '../../core/destination';
@@ -14,7 +15,7 @@ import { functionBackends } from '../../core/function-backend';
 import { checkAnnotations } from '../../core/metadata';
 import { checkOptions } from '../../core/options';
 import { checkReachable, namespaceOf } from '../../core/references';
-import { toRouteConfig } from '../../core/route';
+import { httpsRoutes, toRouteConfig } from '../../core/route';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { CallType, HttpRoute } from '../../core/target';
 import { createTriggerObject, readableTriggers } from '../../core/trigger-object';
@@ -33,9 +34,9 @@ export interface HttpSourceOptions extends HttpRoute {
   /**
    * The host's certificate, as a Secret of type `kubernetes.io/tls` in the target's namespace.
    *
-   * Not allowed with a gateway, whose listener has the certificate.
+   * Plain HTTP is then redirected to HTTPS. Not allowed with a gateway, whose listener has the certificate.
    *
-   * @default - whatever the ingress controller does by default
+   * @default - none. A route with `auth` then needs the cluster's `tlsInFront`, or a host of localhost.
    */
   readonly tlsSecret?: ISecret;
 
@@ -77,7 +78,10 @@ export class HttpSource implements ISource {
       );
     }
     checkAnnotations(check, 'annotations', options.annotations);
-    const route = toRouteConfig(check, name, options);
+    const checked = toRouteConfig(check, name, options);
+    const https = redirectsToHttps(scope, checked, options.tlsSecret !== undefined) || undefined;
+    if (https) httpsRoutes.add(options);
+    const route = { ...checked, https };
 
     const target = bindTarget('target', context.target, {
       scope,
@@ -112,6 +116,7 @@ export class HttpSource implements ISource {
     };
     const rule = createRoute(context, routing, proxy);
     checkEnforced(check, routing, rule, description);
+    if (backends.every(({ enforcesRoute }) => enforcesRoute)) checkTls(scope, routing, proxy);
     backends.forEach(({ service }) => functionBackends.get(service)?.expectProxy(proxy.controller.timing ?? {}));
     RouteTable.of(scope).add({ ...routing, scope, rule });
     return config;
