@@ -18,6 +18,7 @@ const PAGES = [
 // Those of proxies.md are only type-checked here, and run with the triggers.
 const CONSTRUCT_PAGES = [
   'functions',
+  'network',
   'code',
   'images',
   'scaling',

@@ -21,7 +21,8 @@ export interface IEventHub extends ITarget {
   /**
    * Lets a function publish here with `context.publish`, by giving it the address.
    *
-   * This is not access control. It does not stop other pods from publishing.
+   * On JetStream this also lets the function's pods through the dispatcher's NetworkPolicy. A publisher that is no
+   * function must be in that JetStream's `publishers`.
    */
   grantPublish(publisher: IPublisher, options?: PublishOptions): void;
 }
