@@ -18,10 +18,13 @@ export class Addresses {
   constructor(private readonly onCall: CallListener) {}
 
   public async configOf(node: FunctionNode, directory: Directory): Promise<RuntimeConfig> {
-    const { name, replyType, publishes, config = { name, entry: '', handler: '', replyType } } = node;
+    const { name, replyType, publishes, invokes, config = { name, entry: '', handler: '', replyType } } = node;
     const from = directory.nameOf(node.endpoint);
-    const grants = await Promise.all(publishes.map(async ({ alias, to }) => [alias, await this.originOf(from, to)]));
-    return { ...config, publish: Object.fromEntries(grants) };
+    const addressesOf = async (grants: FunctionNode['invokes']): Promise<Record<string, string>> =>
+      Object.fromEntries(
+        await Promise.all(grants.map(async ({ alias, to }) => [alias, await this.originOf(from, to)])),
+      );
+    return { ...config, publish: await addressesOf(publishes), invoke: await addressesOf(invokes) };
   }
 
   /** A function's variables, with the addresses in them leading to this machine. */

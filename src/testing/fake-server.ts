@@ -16,14 +16,18 @@ import {
 } from '../local';
 import { type Answer, answerFor, refusalAnswer } from '../runtime/node/answer';
 import { Chunks } from '../runtime/node/chunks';
-import type { Context, HandlerEvent, Logger } from '../runtime/node/handler';
+import { CallContext } from '../runtime/node/context';
+import type { HandlerEvent, Logger } from '../runtime/node/handler';
 import { CallRequest } from '../runtime/node/http-request';
+import { callId } from '../runtime/node/ids';
 import { readEvent } from '../runtime/node/incoming-event';
+import { timeLeftOf } from '../runtime/node/invoke';
 import { decodePayload } from '../runtime/node/payload';
 import { headersOn } from '../runtime/node/plain-request';
-import { publish } from '../runtime/node/publish';
 import { Refusal } from '../runtime/node/refusal';
 import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/node/router';
+import { Sends } from '../runtime/node/sends';
+import { readTrace } from '../runtime/node/trace';
 
 /** Serves a fake from this process, with the Node runtime's own rules for routes, auth, payloads and replies. */
 export class FakeServer implements Backend {
@@ -60,7 +64,7 @@ export class FakeServer implements Backend {
   private async serve(side: Side, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const hangUp = new AbortController();
     response.once('close', () => response.writableFinished || hangUp.abort());
-    const { status, headers, body } = await this.answer(side, request, this.contextOf(hangUp.signal));
+    const { status, headers, body } = await this.answer(side, request, hangUp);
     response.writeHead(status, headers.flat());
     if (body instanceof Chunks) {
       for (let chunk = await body.next(); chunk !== undefined; chunk = await body.next()) response.write(chunk);
@@ -68,15 +72,29 @@ export class FakeServer implements Backend {
     response.end(body instanceof Chunks ? undefined : body);
   }
 
-  private async answer(side: Side, request: IncomingMessage, context: Context): Promise<Answer> {
+  private async answer(side: Side, request: IncomingMessage, abort: AbortController): Promise<Answer> {
     try {
       const event = await this.eventOf(side, request);
-      return await answerFor(await this.fake(event, context), event, this.config);
+      const { headers } = event.http;
+      const sends = new Sends({ onLateFailure: (error) => this.journal().fail(error) });
+      const timeLeftMs = side === 'internal' ? timeLeftOf(headers) : undefined;
+      const context = new CallContext(this.config, {
+        callId: callId(headers['x-request-id']),
+        event,
+        trace: readTrace(headers),
+        abort,
+        sends,
+        dueAt: performance.now() + (timeLeftMs ?? Infinity),
+        log: this.log,
+      });
+      const answer = await answerFor(await this.fake(event, context), event, this.config);
+      await sends.settle();
+      return answer;
     } catch (error) {
       if (error instanceof Refusal) return refusalAnswer(error);
       // An `expect` in a fake must fail the test, and not only the call.
       if (isFailedAssertion(error)) this.journal().fail(error);
-      context.log.error('The handler failed', { error });
+      this.log.error('The handler failed', { error });
       return refusalAnswer(new Refusal(500, 'The function failed.'));
     }
   }
@@ -101,14 +119,6 @@ export class FakeServer implements Backend {
     const match = matches.find(({ route }) => takesMethod(route, method));
     if (match === undefined) throw noRoute(matches, method);
     return match;
-  }
-
-  private contextOf(signal: AbortSignal): Context {
-    return {
-      signal,
-      log: this.log,
-      publish: (alias, event) => publish(alias, event, this.config),
-    };
   }
 }
 

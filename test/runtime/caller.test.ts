@@ -46,7 +46,7 @@ test.each<Partial<ScheduledEvent>>([
 test.each<[string, () => Pod | Promise<Pod>, RegExp, number]>([
   ['an error', () => call(sink.url('/status/500')), /the answer was 500 the reason/, 1],
   ['a redirect', () => call(sink.url('/status/302')), /the answer was 302/, 1],
-  ['half an answer', () => call(sink.url('/broken')), /aborted/, 1],
+  ['half an answer', () => call(sink.url('/broken')), /the answer broke off/, 1],
   ['a closed port', async () => call(await closedUrl()), /ECONNREFUSED/, 0],
   ['a bad setting', () => call(sink.url('/'), {}, '5s'), /TARGET_TIMEOUT_MS must be a whole number/, 0],
 ])('fails on %s, without a retry', async (_name, start, reason, requests) => {

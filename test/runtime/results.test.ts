@@ -1,3 +1,4 @@
+import { EVENT_HEADERS } from './support/client';
 import { evaluator } from './support/evaluate';
 import { NODE, Pod, usePod } from './support/pod';
 
@@ -27,23 +28,30 @@ test.each([
 });
 
 test.each([
-  ['({ user: Promise.resolve(1) })', '{"user":{}}', 'The Promise at user is sent as {}, as JSON cannot hold it. Await'],
-  ['({ rows: [1, { mean: 0 / 0 }] })', '{"rows":[1,{"mean":null}]}', 'The NaN at rows[1].mean is sent as null'],
-  ['new TypeError("a")', '{}', 'The TypeError is sent as {}'],
-  ['[new Headers({ a: "b" })]', '[{}]', 'The Headers at [0] is sent as {}'],
-  ['new Response({ a: 1 })', '[object Object]', 'use Response.json(value)'],
-  ['({ statusCode: 404, body: "no" })', '{"statusCode":404,"body":"no"}', 'return new Response(body, { status })'],
-])('%s is sent as it is, and warned of once', async (expression, text, warning) => {
-  const lines = [{ level: 'warn', message: expect.stringContaining(warning) }];
-  expect(await returning(expression)).toMatchObject({ status: 200, text, lines });
-  expect(await returning(expression)).toMatchObject({ text, lines: [] });
+  ['({ user: Promise.resolve(1) })', 'The Promise at user cannot be sent as JSON. Await it first.'],
+  ['({ rows: [1, { mean: 0 / 0 }] })', 'The NaN at rows[1].mean cannot be sent'],
+  ['({ rows: [{ id: 1n }] })', 'The BigInt at rows[0].id cannot be sent'],
+  ['[new Headers({ a: "b" })]', 'The Headers at [0] cannot be sent'],
+  ['Object.assign(new TypeError("a"), { code: 1 })', 'returned an error. Throw it instead.'],
+])('%s fails, and the log names the part', async (expression, message) => {
+  expect(await returning(expression)).toMatchObject({
+    status: 500,
+    lines: [{ error: { message: expect.stringContaining(message) } }],
+  });
 });
 
-test('a value that cannot be sent is named by its key', async () => {
-  expect(await returning('({ rows: [{ id: 1n }] })')).toMatchObject({
-    status: 500,
-    lines: [{ error: { message: expect.stringContaining('The BigInt at rows[0].id cannot be sent') } }],
-  });
+test('an object that a Response has turned into text breaks the answer off', async () => {
+  await expect(pod().internal.call({ id: 'text', json: 'new Response({ a: 1 })' })).rejects.toThrow('aborted');
+  expect((await pod().logged({ callId: 'text' })).error.message).toContain('use Response.json(value)');
+});
+
+test.each([
+  ['[1, 2].map(async (n) => n)', 500],
+  ['({ saved: [Promise.resolve(1)] })', 500],
+  ['new Error("a")', 500],
+  ['({ mean: 0 / 0, id: 1n, context })', 202],
+])('an event whose handler returns %s gets %i', async (json, status) => {
+  expect((await pod().internal.call({ json, headers: EVENT_HEADERS })).status).toBe(status);
 });
 
 test('a logged error keeps its plain fields, and nothing that may hold a credential', async () => {

@@ -1,7 +1,7 @@
 import { Chunks } from './chunks';
 import type { HandlerEvent, JobEvent } from './handler';
-import { hint } from './hint';
 import { derivedId } from './ids';
+import { checkDroppedResult, checkSentResult } from './mistaken-result';
 import { eventHeaders, functionSource } from './outgoing-event';
 import { BINARY_TYPE, encodePayload, JSON_TYPE, TEXT_TYPE } from './payload';
 import type { HeaderList, Refusal } from './refusal';
@@ -24,14 +24,15 @@ export const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 't
 /** Turns what a handler returned into the response to its call. Only a stream makes it wait. */
 export function answerFor(result: unknown, event: JobEvent, config: RuntimeConfig): Answer | Promise<Answer> {
   if (isResponse(result)) return fromResponse(result);
-  hintIfMeantAsResponse(result);
   const chunks = Chunks.of(result);
   // Behind a broker, any body that is not an event counts as a failure.
   if (event.type !== undefined && config.replyType === undefined) {
+    checkDroppedResult(result);
     return chunks?.discard().then(() => ACCEPTED) ?? ACCEPTED;
   }
   if (isBlob(result)) return asReply(fromBlob(result), event, config);
   if (chunks) return fromChunks(chunks).then((answer) => asReply(answer, event, config));
+  checkSentResult(result);
   return asReply(fromValue(result), event, config);
 }
 
@@ -59,16 +60,6 @@ function isBlob(value: unknown): value is Blob {
 
 function fromBlob(blob: Blob): Answer {
   return { status: 200, headers: [['content-type', blob.type || BINARY_TYPE]], body: Chunks.of(blob.stream()) };
-}
-
-/** Lambda and other platforms take such an object for a response. Here it is data, which some handlers rely on. */
-function hintIfMeantAsResponse(value: unknown): void {
-  const { statusCode, status, body, headers } = (value ?? {}) as Record<string, unknown>;
-  if (typeof statusCode !== 'number' && !(typeof status === 'number' && (body ?? headers) !== undefined)) return;
-  hint(
-    `The handler returned an object with "${statusCode === undefined ? 'status' : 'statusCode'}", which is data and ` +
-      'does not set the status. To set it, return new Response(body, { status }).',
-  );
 }
 
 function fromValue(value: unknown): Answer {

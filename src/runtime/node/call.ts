@@ -10,32 +10,42 @@ import { describeCall } from './describe-call';
 import type { Exchange } from './exchange';
 import type { Guard, Verdict } from './guard';
 import type { Caller, Context, HandlerEvent } from './handler';
+import { HeldResponse } from './held-response';
 import { CallRequest } from './http-request';
 import { callId } from './ids';
 import { readEvent } from './incoming-event';
+import { timeLeftOf } from './invoke';
 import { createLogger } from './log';
 import { Observation } from './observation';
 import { decodePayload } from './payload';
 import { Refusal } from './refusal';
 import type { RouteMatch } from './router';
+import { type Sender, Sends } from './sends';
 import type { Service } from './service';
 import { readTrace } from './trace';
 
 /** nginx's code for a caller that hung up. It is only ever counted, not sent. */
 const HUNG_UP = 499;
+/** Node's timers may fire this early. */
+const TIMER_SLACK_MS = 1;
 const SMALL_RESPONSE_BYTES = 64 * 1024;
 
 /** One call of the handler over HTTP, from its admission to giving back what that took. */
-export class Call implements Timed {
+export class Call implements Timed, Sender {
   private readonly id: string;
   private readonly observation: Observation;
   private ticket!: Ticket;
+  private readonly sends = new Sends(this);
   private deadline?: Deadline;
+  /** Set if the function that invoked this one waits for less than this one's timeout. */
+  private invokersLimit?: { readonly ms: number; readonly timer: NodeJS.Timeout };
+  private heldResponse?: HeldResponse;
   private caller?: Caller;
   private context?: Context;
   private controller?: AbortController;
   private status = HUNG_UP;
   private isAborted = false;
+  private isTimedOut = false;
   private isBrokenOff = false;
   private isWorking = false;
   private isResponding = true;
@@ -68,21 +78,46 @@ export class Call implements Timed {
     }
     this.ticket = ticket;
     this.deadline = deadlines.add(this);
+    const ms = this.match ? undefined : timeLeftOf(this.exchange.headers);
+    if (ms !== undefined && ms < this.limitMs) this.invokersLimit = { ms, timer: setTimeout(() => this.expire(), ms) };
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
     const guard = admission.guardOf(this.match);
     if (guard) this.receiveGuarded(guard);
     else admission.receive(this.exchange, ticket, (body) => this.begin(body));
   }
 
+  /** Only the function's own timeout makes a call overdue, so that a hurried invoker cannot get the pod restarted. */
   public timeOut(): void {
-    const limit = `${this.service.config.timeoutMs} ms`;
+    this.service.admission.markOverdue(this.ticket);
+    this.expire();
+  }
+
+  public onSend(): void {
+    const { isHandedOver, response } = this.exchange;
+    if (!isHandedOver || this.heldResponse) return;
+    if (response.writableEnded) this.sends.end();
+    else this.heldResponse = new HeldResponse(response, this.sends, (error) => this.fail(error));
+  }
+
+  public onLateFailure(error: unknown): void {
+    this.context?.log.error('Nothing caught an error', { error });
+  }
+
+  private get limitMs(): number {
+    return this.invokersLimit?.ms ?? this.service.config.timeoutMs ?? Infinity;
+  }
+
+  private expire(): void {
+    if (this.isTimedOut) return;
+    this.isTimedOut = true;
+    const limit = (owner: string): string =>
+      this.invokersLimit ? `the ${this.limitMs} ms that its caller had left` : `${owner} timeout of ${this.limitMs} ms`;
     const refusal = this.context
-      ? new Refusal(504, `The function did not finish within its timeout of ${limit}.`)
-      : new Refusal(408, `The body did not arrive within the function's timeout of ${limit}.`);
+      ? new Refusal(504, `The function did not finish within ${limit('its')}.`)
+      : new Refusal(408, `The body did not arrive within ${limit("the function's")}.`);
     this.logFailure('error', 'The call timed out', { status: refusal.status, reason: refusal.message });
     if (this.isResponding) this.refuse(refusal);
     this.abort(new DOMException(refusal.message, 'TimeoutError'));
-    this.service.admission.markOverdue(this.ticket);
     this.endResponse(true);
   }
 
@@ -124,6 +159,8 @@ export class Call implements Timed {
         event,
         trace,
         abort: this,
+        sends: this.sends,
+        dueAt: this.startedAt + this.limitMs,
       }));
       void withLogger(context.log, () => this.invoke(event, context));
     } catch (error) {
@@ -153,14 +190,22 @@ export class Call implements Timed {
           ? answerFor(await handler(event, context), event, config)
           : this.adapt(handler, event, context);
       const ready = answer instanceof Promise ? await answer : answer;
+      if (ready?.body instanceof Chunks) ready.body.beforeEnd = () => this.sends.settle();
+      if (ready && this.sends.areUnsettled) await this.settleBefore(ready);
       const streaming = ready && this.send(ready);
       if (streaming) await streaming;
     } catch (error) {
       this.fail(error);
     } finally {
       this.isWorking = false;
+      if (!this.exchange.isHandedOver) this.sends.end();
       this.releaseIfDone();
     }
+  }
+
+  /** A stream begins at once, and only its end waits. */
+  private async settleBefore({ body }: Answer): Promise<void> {
+    if (!(body instanceof Chunks) || (await body.isWhole())) await this.sends.settle();
   }
 
   private adapt(
@@ -184,6 +229,7 @@ export class Call implements Timed {
   }
 
   private refuse(refusal: Refusal): void {
+    this.heldResponse?.drop();
     if (this.exchange.isAnswered) {
       this.status = refusal.status;
       this.isBrokenOff = true;
@@ -194,6 +240,9 @@ export class Call implements Timed {
   }
 
   private fail(error: unknown): void {
+    // An invoke gives up when this call's time does, and its timer may be the first to fire.
+    const isDue = performance.now() - this.startedAt >= this.limitMs - TIMER_SLACK_MS;
+    if (isDue && this.isResponding && (error as Error | undefined)?.name === 'InvokeError') this.expire();
     if (this.isAborted) {
       const isConsequence = error === this.signal.reason || (error as Error | undefined)?.name === 'AbortError';
       if (!isConsequence) this.logFailure('error', 'The handler failed after its call had ended', { error });
@@ -234,7 +283,9 @@ export class Call implements Timed {
     if (this.status >= 500 && !this.exchange.isFailureLogged) {
       this.logFailure('error', 'The call failed', { status: this.status });
     }
+    this.sends.end();
     this.deadline?.cancel();
+    clearTimeout(this.invokersLimit?.timer);
     this.service.admission.release(this.ticket);
   }
 }

@@ -1,4 +1,4 @@
-import { hint } from './hint';
+import { setImmediate } from 'node:timers/promises';
 
 const STRINGIFIED_OBJECT = Buffer.from(String({}));
 
@@ -30,7 +30,10 @@ export class Chunks {
     );
   }
 
+  /** The end of the stream waits for this, and fails with it. */
+  public beforeEnd?: () => Promise<void>;
   private peeked?: Chunk;
+  private readAhead: Promise<Step>[] = [];
 
   private constructor(
     private readonly read: () => Step | Promise<Step>,
@@ -42,10 +45,12 @@ export class Chunks {
     const { peeked } = this;
     this.peeked = undefined;
     if (peeked !== undefined) return peeked;
-    const { done, value } = await this.read();
-    if (done) return undefined;
+    const { done, value } = await (this.readAhead.shift() ?? this.read());
+    if (done) return void (await this.beforeEnd?.());
     if (value instanceof Uint8Array && STRINGIFIED_OBJECT.equals(value)) {
-      hint(`The response is the text "${STRINGIFIED_OBJECT}". To send an object, use Response.json(value).`);
+      throw new TypeError(
+        `The response is the text "${STRINGIFIED_OBJECT}". To send an object, use Response.json(value).`,
+      );
     }
     if (typeof value === 'string' || value instanceof Uint8Array) return value;
     await this.cancel();
@@ -56,6 +61,14 @@ export class Chunks {
 
   public async peek(): Promise<Chunk | undefined> {
     return (this.peeked = await this.next());
+  }
+
+  /** Whether the stream ends at once after one piece, as that of `Response.json` does. */
+  public isWhole(): Promise<boolean> {
+    const first = Promise.resolve(this.read());
+    const second = first.then((step) => (step.done ? step : this.read()));
+    this.readAhead = [first, second];
+    return Promise.race([second.then(({ done = false }) => done).catch(() => false), setImmediate(false)]);
   }
 
   /** Lets the source clean up. Its errors have already come out of `next`, or have nobody left to hear them. */

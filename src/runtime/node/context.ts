@@ -1,6 +1,8 @@
-import type { Context, JobEvent, Logger } from './handler';
+import type { Context, InvokeOptions, JobEvent, Logger } from './handler';
+import { invoke, type Invoker } from './invoke';
 import { createLogger } from './log';
 import { publish } from './publish';
+import type { Sends } from './sends';
 import { readTrace, type Trace } from './trace';
 import type { RuntimeConfig } from '../../contract/runtime-config';
 
@@ -11,6 +13,10 @@ export interface ContextOptions {
   readonly trace?: Trace;
   /** Read only when the handler asks, as a signal is slow to make. */
   readonly abort: { readonly signal: AbortSignal };
+  readonly sends: Sends;
+  readonly dueAt?: Invoker['dueAt'];
+  /** By default, it writes to standard output. */
+  readonly log?: Logger;
 }
 
 /** Every member is the object's own, so that a context can be destructured or spread. */
@@ -25,13 +31,17 @@ export class CallContext implements Context {
 
   public readonly log: Logger;
   public readonly publish: Context['publish'];
+  public readonly invoke: Context['invoke'];
   declare public readonly traceparent?: string;
   declare public readonly signal: AbortSignal;
   readonly #abort: ContextOptions['abort'];
 
-  constructor(config: RuntimeConfig, { callId, event, abort, trace = readTrace(event.extensions) }: ContextOptions) {
-    this.log = createLogger({ callId, eventId: event.id, traceId: trace?.id });
-    this.publish = (alias, published) => publish(alias, published, config, trace);
+  constructor(config: RuntimeConfig, options: ContextOptions) {
+    const { callId, event, abort, sends, dueAt, trace = readTrace(event.extensions) } = options;
+    this.log = options.log ?? createLogger({ callId, eventId: event.id, traceId: trace?.id });
+    this.publish = (alias, published) => sends.track(publish(alias, published, config, trace));
+    this.invoke = <T>(alias: string, data?: unknown, given?: InvokeOptions) =>
+      sends.track(invoke({ config, callId, trace, dueAt }, alias, data, given) as Promise<T>);
     if (trace) this.traceparent = trace.traceparent;
     this.#abort = abort;
     Object.defineProperty(this, 'signal', CallContext.signalProperty);

@@ -11,7 +11,11 @@
  */
 export type Handler<TData = unknown> = (event: HandlerEvent<TData>, context: Context) => unknown;
 
-/** The type of a `JobFunction`'s handler. The job fails if it throws, or returns a `Response` that is not 2xx. */
+/**
+ * The type of a `JobFunction`'s handler.
+ *
+ * The job fails if it throws, returns a `Response` that is not 2xx, or is told to stop before it has returned.
+ */
 export type JobHandler<TData = unknown> = (event: JobEvent<TData>, context: Context) => unknown;
 
 /** What a job's handler gets: the payload and, for a CloudEvent, its attributes. */
@@ -94,7 +98,7 @@ export interface Caller {
   readonly claims: Readonly<Record<string, unknown>>;
 }
 
-/** The handler's second argument, for logging, publishing and noticing a timeout. */
+/** The handler's second argument, for logging, publishing, calling other functions and noticing a timeout. */
 export interface Context {
   /** Writes JSON lines that carry this call's id. */
   readonly log: Logger;
@@ -105,9 +109,37 @@ export interface Context {
   /**
    * Sends an event to the channel, broker or sequence that `grantPublish` gave this alias.
    *
-   * It rejects unless the event is accepted within 10 seconds.
+   * It rejects unless the event is accepted within 10 seconds. If nothing catches that, the call fails.
    */
   readonly publish: (alias: string, event: PublishedEvent) => Promise<void>;
+  /**
+   * Calls the function that `grantInvoke` gave this alias, with `data` as its `event.data`. Resolves with its parsed answer.
+   *
+   * It rejects with an `InvokeError` unless a 2xx answer comes before this call's timeout. If nothing catches that, the
+   * call fails.
+   *
+   * @typeParam TAnswer the answer that the handler expects. Nothing checks it at run time.
+   */
+  readonly invoke: <TAnswer = unknown>(alias: string, data?: unknown, options?: InvokeOptions) => Promise<TAnswer>;
+}
+
+/** Options for `context.invoke`. */
+export interface InvokeOptions {
+  /**
+   * Gives up after this long, which leaves the handler time to do something else.
+   *
+   * @default - the time that this call has left
+   */
+  readonly timeoutSeconds?: number;
+}
+
+/** Why `context.invoke` failed. Its message has the callee's own. */
+export interface InvokeError extends Error {
+  readonly name: 'InvokeError';
+  /** The status of the answer. Not set if no whole answer came, in which case the callee may or may not have run. */
+  readonly status?: number;
+  /** The parsed body of the answer. */
+  readonly data?: unknown;
 }
 
 /**

@@ -4,11 +4,13 @@ import { isResponse } from './answer';
 import { Chunks } from './chunks';
 import { withLogger } from './console';
 import { CallContext } from './context';
-import type { JobEvent, JobHandler } from './handler';
+import type { Context, JobEvent, JobHandler } from './handler';
 import { callId } from './ids';
 import { readStructuredEvent } from './incoming-event';
+import { checkDroppedResult } from './mistaken-result';
 import { parseJson } from './payload';
 import { scheduledEvent } from './scheduled-event';
+import { Sends } from './sends';
 import { tracer } from './tracer';
 import type { RuntimeConfig } from '../../contract/runtime-config';
 
@@ -20,14 +22,27 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
   const event = readJobEvent();
   const id = callId();
   const span = tracer?.startJob(id, event);
-  const context = new CallContext(config, { callId: id, event, trace: span, abort: { signal } });
+  const sends = new Sends({ onLateFailure: (error) => context.log.error('Nothing caught an error', { error }) });
+  const context: Context = new CallContext(config, { callId: id, event, trace: span, abort: { signal }, sends });
+  // The code may end the process itself, as many handlers of SIGTERM do.
+  const checkExit = (code: number): void => {
+    if (code !== 0 || !(signal.aborted || sends.areUnsettled)) return;
+    const cause = signal.aborted ? 'after the job was told to stop' : 'before a publish or invoke had ended';
+    context.log.error('The handler failed', { error: new Error(`The code called process.exit ${cause}.`) });
+    process.exitCode = 1;
+  };
+  process.on('exit', checkExit);
   try {
     await withLogger(context.log, async () => {
       const result = await handler(event, context);
       if (isResponse(result) && !result.ok) {
         throw new Error(`The handler returned a response with status ${result.status}.`);
       }
+      checkDroppedResult(isResponse(result) ? undefined : result);
       await Chunks.of(isResponse(result) ? result.body : result)?.discard();
+      await sends.settle();
+      if (signal.aborted) throw new Error('The job was told to stop before its handler had returned.');
+      if (Number(process.exitCode ?? 0) !== 0) throw new Error(`The code set process.exitCode to ${process.exitCode}.`);
     });
     context.log.info('The job succeeded');
     span?.end();
@@ -36,6 +51,9 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
     context.log.error('The handler failed', { error });
     span?.end(undefined, error instanceof Error ? error.name : '_OTHER');
     return false;
+  } finally {
+    sends.end();
+    process.off('exit', checkExit);
   }
 }
 

@@ -1,12 +1,11 @@
 import { types } from 'node:util';
-import { hint } from './hint';
 
 interface Found {
   readonly value: unknown;
   readonly path: string;
 }
 
-/** As JSON.stringify, but a Map becomes an object and a Set an array. Whatever else would be lost is named. */
+/** As JSON.stringify, but a Map becomes an object and a Set an array. Throws for whatever else would be lost. */
 export function toJson(value: unknown): string | undefined {
   const text = stringify(value);
   // All that JSON loses comes out as one of these, so most values need no second look.
@@ -14,10 +13,8 @@ export function toJson(value: unknown): string | undefined {
   if (!find(value, (part) => isCollection(part) || isLost(part))) return text;
   const lost = find(value, isLost);
   if (lost) {
-    hint(
-      `${describe(lost)} is sent as ${JSON.stringify(lost.value)}, as JSON cannot hold it. ` +
-        (types.isPromise(lost.value) ? 'Await it first.' : 'Convert it first.'),
-    );
+    const fix = types.isPromise(lost.value) ? 'Await' : 'Convert';
+    throw new TypeError(`${describe(lost)} cannot be sent as JSON. ${fix} it first.`);
   }
   return stringify(value, (_key, part) => fromCollection(part));
 }

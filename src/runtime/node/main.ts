@@ -6,6 +6,7 @@ import { runJob } from './job';
 import { loadHandler } from './load';
 import { setLogLevel } from './log';
 import { boundOutput } from './output';
+import { Sends } from './sends';
 import { FunctionServer } from './server';
 import { runShutdownWork } from './shutdown';
 import { startTracing } from './tracer';
@@ -13,10 +14,12 @@ import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../.
 
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.
 let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);
+// Until there are other calls to protect, a stray error means that the code has failed.
+let onStrayError = (error: unknown): void => fail('Nothing caught an error', error);
 
 async function serve(config: RuntimeConfig): Promise<void> {
   const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
-  onStrayError((error) => currentLogger().error('Nothing caught an error', { error }));
+  onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();
   onStop = (signal) => {
     // SIGINT comes from a terminal, which has no proxy to wait for.
@@ -34,24 +37,16 @@ async function job(config: RuntimeConfig): Promise<void> {
   const controller = new AbortController();
   onStop = (signal) => controller.abort(new DOMException(`The job received ${signal}.`, 'AbortError'));
   const succeeded = await runJob(config, handler, controller.signal);
-  await runShutdownWork();
+  const isCleanedUp = await runShutdownWork();
   // Node reports a stray rejection only after the promises that are already settled have run.
-  setImmediate(() => exit(succeeded ? 0 : 1));
-}
-
-function onStrayError(listener: (error: unknown) => void): void {
-  process.off('uncaughtException', failOnStrayError).off('unhandledRejection', failOnStrayError);
-  process.on('uncaughtException', listener).on('unhandledRejection', listener);
-}
-
-/** Until there are other calls to protect, a stray error means that the code has failed. */
-function failOnStrayError(error: unknown): void {
-  fail('Nothing caught an error', error);
+  setImmediate(() => exit(succeeded && isCleanedUp ? 0 : 1));
 }
 
 async function main(): Promise<void> {
   captureConsole();
-  onStrayError(failOnStrayError);
+  process.on('uncaughtException', (error) => onStrayError(error));
+  process.on('unhandledRejection', (error, rejected) => Sends.claim(error, rejected) || onStrayError(error));
+  process.on('rejectionHandled', (rejected) => Sends.onHandled(rejected));
   // Logging a failure to log would never end.
   process.stdout.on('error', () => {});
   process.on('SIGTERM', () => onStop('SIGTERM')).on('SIGINT', () => onStop('SIGINT'));

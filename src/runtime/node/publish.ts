@@ -1,4 +1,4 @@
-import { resolveAddress } from './environment';
+import { addressOf } from './aliases';
 import type { PublishedEvent } from './handler';
 import { randomId } from './ids';
 import { eventHeaders, functionSource } from './outgoing-event';
@@ -17,7 +17,7 @@ export async function publish(
   config: RuntimeConfig,
   trace?: Trace,
 ): Promise<void> {
-  const url = addressOf(alias, config.publish ?? {});
+  const url = addressOf(config, 'publish', alias);
   const attributes = attributesOf(event, config.name);
   const headers = [...eventHeaders(attributes)];
   const delay = delayOf(event, alias, config.delays?.includes(alias));
@@ -31,14 +31,6 @@ export async function publish(
     span?.end(undefined, 'not_accepted');
     throw new Error(`"${alias}" did not accept the ${event.type} event: ${(cause as Error).message}`);
   }
-}
-
-function addressOf(alias: string, addresses: Readonly<Record<string, string>>): URL {
-  if (Object.hasOwn(addresses, alias)) return resolveAddress(addresses[alias]);
-  const known = Object.keys(addresses).join(', ') || 'none';
-  throw new Error(
-    `This function cannot publish to "${alias}". Its aliases: ${known}. Add one with grantPublish on a channel or broker.`,
-  );
 }
 
 /** Throws for a delay that cannot be kept, as the event would otherwise arrive at once. */

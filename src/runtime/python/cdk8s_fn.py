@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-__all__ = ["Caller", "Context", "Event", "Form", "FormFile", "HttpRequest", "Logger", "Response", "Signal", "on_shutdown"]
+__all__ = ["Caller", "Context", "Event", "Form", "FormFile", "HttpRequest", "InvokeError", "Logger", "Response", "Signal", "on_shutdown"]
 
 TData = TypeVar("TData")
 TWork = TypeVar("TWork", bound=Callable[[], object])
@@ -137,8 +137,28 @@ class Signal(Protocol):
         ...
 
 
-class Publisher(Protocol):
-    """The part of `Context` that sends events."""
+class InvokeError(RuntimeError):
+    """Why `context.invoke` failed. Its message has the callee's own."""
+
+    def __init__(self, message: str, status: int | None = None, data: object = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """The status of the answer. None if no whole answer came, in which case the callee may or may not have run."""
+        self.data = data
+        """The parsed body of the answer."""
+
+
+class Context(Protocol):
+    @property
+    def log(self) -> Logger: ...
+
+    @property
+    def signal(self) -> Signal: ...
+
+    @property
+    def traceparent(self) -> str | None:
+        """The W3C trace context of this call, as the parent for spans of your own. None outside a trace."""
+        ...
 
     def publish(
         self,
@@ -153,19 +173,11 @@ class Publisher(Protocol):
         delay_seconds: float = 0,
     ) -> Awaitable[None]:
         """Sends an event, and raises unless it is accepted. Await it in `async def`; in `def` it blocks."""
-        from fn_publish import publish
+        ...
 
-        return publish(self, alias, {"type": type, "id": id, "source": source, "subject": subject}, data, extensions or {}, delay_seconds)
+    def invoke(self, alias: str, data: object = None, *, timeout_seconds: float | None = None) -> Any:
+        """Calls the function that `grantInvoke` gave this alias, and returns its parsed answer. Await it in `async def`.
 
-
-class Context(Publisher, Protocol):
-    @property
-    def log(self) -> Logger: ...
-
-    @property
-    def signal(self) -> Signal: ...
-
-    @property
-    def traceparent(self) -> str | None:
-        """The W3C trace context of this call, as the parent for spans of your own. None outside a trace."""
+        It raises `InvokeError` unless a 2xx answer comes within `timeout_seconds`, and before this call's timeout.
+        """
         ...

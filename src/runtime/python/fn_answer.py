@@ -11,7 +11,7 @@ from fn_config import RuntimeConfig, RuntimeEnv
 from fn_http_parser import FIELD_VALUE, TOKEN
 from fn_ids import derived_id
 from fn_json import encode_json
-from fn_log import hint
+from fn_mistaken_result import check_dropped_result, check_sent_result
 from fn_outgoing_event import event_headers, function_source
 from fn_payload import BINARY_TYPE, JSON_TYPE, TEXT_TYPE, encode_payload
 from fn_refusal import HeaderList, Refusal
@@ -43,8 +43,8 @@ def plain_answer(result: object, event: Event[object]) -> Answer | None:
     kind = type(result)
     if kind not in _NEVER_STREAMS or event.type is not None:
         return None
-    if kind is dict and ("status" in (fields := cast("dict[object, object]", result)) or "statusCode" in fields):
-        _hint_if_meant_as_response(result)
+    if kind is dict and ("status" in (fields := cast("dict[object, object]", result)) or "statusCode" in fields or "status_code" in fields):
+        check_sent_result(fields)
     return _from_whole_value(result)
 
 
@@ -52,15 +52,16 @@ async def answer_for(result: object, event: Event[object], config: RuntimeConfig
     """Turns what a handler returned into the response to its call."""
     if isinstance(result, Response):
         return await _from_response(result)
-    _hint_if_meant_as_response(result)
-    if event.type is None:
-        return await _from_value(result)
-    if "replyType" not in config:
+    if event.type is not None and "replyType" not in config:
+        check_dropped_result(result)
         if chunks := Chunks.of(result):
             await chunks.discard()
         # Behind a broker, any body that is not an event counts as a failure.
         return ACCEPTED
+    check_sent_result(result)
     answer = await _from_value(result)
+    if event.type is None:
+        return answer
     return ACCEPTED if answer is _NO_CONTENT else Answer(200, [*answer.headers, *reply_headers(event, config)], answer.body)
 
 
@@ -86,20 +87,6 @@ def text_answer(status: int, body: str, content_type: str = TEXT_TYPE) -> Answer
 def check_header(name: str, value: str) -> None:
     if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
         raise ValueError(f"The header {name!r} has a character that HTTP does not allow. Percent-encode it.")
-
-
-def _hint_if_meant_as_response(result: object) -> None:
-    """Lambda and Flask take these for responses. Here they are data, which some handlers rely on."""
-    match result:
-        case {"statusCode": int()}:
-            shape = 'a dict with "statusCode"'
-        case {"status": int(), "body": object()} | {"status": int(), "headers": object()}:
-            shape = 'a dict with "status"'
-        case tuple([str() | bytes() | dict() | list(), int(status)] | [str() | bytes() | dict() | list(), int(status), dict()]) if 200 <= status <= 599:
-            shape = "a tuple with a status"
-        case _:
-            return
-    hint(f"The handler returned {shape}, which is data and does not set the status. To set it, return Response(body, status=...).")
 
 
 def _header_values(name: str, value: object) -> list[str]:

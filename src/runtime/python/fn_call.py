@@ -1,13 +1,15 @@
 import asyncio
+import math
 import sys
 import time
 from typing import TYPE_CHECKING
 
-from cdk8s_fn import Caller, Event, HttpRequest
+from cdk8s_fn import Caller, Event, HttpRequest, InvokeError
 from fn_adapter import Adapter, WebApp
 from fn_answer import Answer, answer_for, plain_answer, refusal_answer
 from fn_chunks import Chunks
-from fn_context import AbortSignal, CallContext
+from fn_config import TIME_LEFT_HEADER
+from fn_context import AbortSignal, CallContext, current_context
 from fn_describe_call import describe_call
 from fn_exchange import Exchange
 from fn_ids import call_id
@@ -49,6 +51,11 @@ class Call:
         self._is_broken_off = False
         self._is_failure_logged = False
         self._has_deadline = False
+        self._limit_ms = service.config.get("timeoutMs", math.inf)
+        # Whether the function that invoked this one waits for less than this one's timeout.
+        self._is_hurried = False
+        self._hurry: asyncio.TimerHandle | None = None
+        self._is_timed_out = False
         self._is_working = True
         self._is_responding = True
 
@@ -59,6 +66,10 @@ class Call:
         trace = read_trace(self._exchange.headers)
         return JsonLogger(self._id, None, trace.id if trace else None)
 
+    @property
+    def _due_at(self) -> float:
+        return self._started_at + self._limit_ms / 1000
+
     def start(self) -> None:
         service = self._service
         claim = service.admission.take_slot()
@@ -67,16 +78,21 @@ class Call:
             return self._report(True)
         self._claim = claim
         self._exchange.on_close = self._end_response
+        if not self._match and (left := self._exchange.headers.get(TIME_LEFT_HEADER)):
+            if left.isdecimal() and len(left) <= 8 and int(left) < self._limit_ms:
+                self._limit_ms, self._is_hurried = int(left), True
         if sys.version_info >= (3, 12):
             # The task runs here and now, until the handler first waits. Most calls are over by then.
             self._task = asyncio.Task(self._run(), loop=service.loop, eager_start=True)
         else:
-            self._task = service.loop.create_task(self._run())
+            self._task = asyncio.Task(self._run(), loop=service.loop)
         if self._is_working:
             _tasks.add(self._task)
         if self._is_working or self._is_responding:
             self._has_deadline = True
             service.deadlines.add(self, self._started_at)
+            if self._is_hurried:
+                self._hurry = service.loop.call_later(self._due_at - time.monotonic(), self._expire)
 
     async def _run(self) -> None:
         service, exchange, route = self._service, self._exchange, self._route
@@ -92,8 +108,9 @@ class Call:
             if service.tracer:
                 # The span waits for the event, which may name its parent.
                 self._span = service.tracer.start_call(self._id, self._started_at, exchange, route, event)
-            self._context = context = CallContext(service.config, self._id, event, self._signal, self._span)
+            self._context = context = CallContext(service.config, self._id, event, self._signal, self._span, self._due_at)
             current_logger.set(context.log)
+            current_context.set(context)
             if not isinstance(handler, Adapter):
                 result = await handler(event, context)
                 answer = plain_answer(result, event) or await answer_for(result, event, service.config)
@@ -103,9 +120,14 @@ class Call:
             else:
                 answer = await handler.call(event, context, route)
             if answer and isinstance(answer.body, Chunks):
+                # A stream begins at once, and only its end waits.
+                answer.body.before_end = context.settle
                 await self._stream(answer, answer.body)
-            elif answer:
-                exchange.send(answer, may_wait=True)
+            else:
+                if context.has_sends:
+                    await context.settle()
+                if answer:
+                    exchange.send(answer, may_wait=True)
             if not exchange.is_finished:
                 # A caller that reads slowly keeps the response in memory.
                 admission.budget.adjust(self._claim, exchange.unsent_bytes)
@@ -113,7 +135,7 @@ class Call:
             self._fail(error)
         finally:
             if self._context:
-                self._context.log.flush()
+                self._context.end()
             if self._has_deadline:
                 _tasks.discard(self._task)
             self._is_working = False
@@ -159,6 +181,9 @@ class Call:
     def _fail(self, error: BaseException) -> None:
         if not self._context and isinstance(error, ConnectionError):
             return
+        # An invoke gives up when this call's time does, and its timer may be the first to fire.
+        if isinstance(error, InvokeError) and self._is_responding and time.monotonic() >= self._due_at:
+            self._expire()
         if self._signal.aborted:
             if not isinstance(error, asyncio.CancelledError):
                 self._log_failure("error", "The handler failed after its call had ended", error=error)
@@ -178,13 +203,23 @@ class Call:
         self._log.write(level, message, describe_call(exchange.method, exchange.path, exchange.headers, self._route) | fields)
 
     def time_out(self) -> None:
-        limit = f"{self._service.config.get('timeoutMs')} ms"
-        if self._context:
-            refusal = Refusal(504, f"The function did not finish within its timeout of {limit}.")
-        else:
-            refusal = Refusal(408, f"The body did not arrive within the function's timeout of {limit}.")
-        self._log_failure("error", "The call timed out", status=refusal.status, reason=refusal.message)
+        """Only the function's own timeout makes a call overdue, so that a hurried invoker cannot get the pod restarted."""
         self._service.admission.mark_overdue(self._claim)
+        self._expire()
+
+    def _expire(self) -> None:
+        if self._is_timed_out:
+            return
+        self._is_timed_out = True
+
+        def limit(owner: str) -> str:
+            return f"the {self._limit_ms} ms that its caller had left" if self._is_hurried else f"{owner} timeout of {self._limit_ms} ms"
+
+        if self._context:
+            refusal = Refusal(504, "The function did not finish within " + limit("its") + ".")
+        else:
+            refusal = Refusal(408, "The body did not arrive within " + limit("the function's") + ".")
+        self._log_failure("error", "The call timed out", status=refusal.status, reason=refusal.message)
         self._refuse(refusal)
         self._signal.abort()
         self._task.cancel()
@@ -228,6 +263,8 @@ class Call:
             self._log_failure("error", "The call failed", status=self._exchange.status)
         if self._has_deadline:
             self._service.deadlines.remove(self)
+        if self._hurry:
+            self._hurry.cancel()
         self._service.admission.release(self._claim)
         # Breaks a cycle that would keep the body until the next garbage collection.
         self._exchange.on_close = None

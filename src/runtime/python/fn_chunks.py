@@ -1,5 +1,5 @@
 import io
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Self, cast
 
 from fn_threads import run_in_thread
@@ -19,6 +19,8 @@ class Chunks:
         return None
 
     def __init__(self, source: Iterator[object] | AsyncIterator[object]) -> None:
+        self.before_end: Callable[[], Awaitable[None]] | None = None
+        """The end of the stream waits for this, and fails with it."""
         self._source = source
         self._peeked: str | bytes | None = None
         self._is_closed = False
@@ -31,6 +33,8 @@ class Chunks:
             return piece
         await self.close()
         if piece is _END:
+            if self.before_end:
+                await self.before_end()
             return None
         raise TypeError(f"A stream must yield strings or bytes, not a value of type {type(piece).__name__}. Use json.dumps.")
 

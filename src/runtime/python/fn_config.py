@@ -76,6 +76,7 @@ class RuntimeConfig(TypedDict):
     replyType: NotRequired[str]
     publish: NotRequired[dict[str, str]]
     delays: NotRequired[list[str]]
+    invoke: NotRequired[dict[str, str]]
     routes: NotRequired[list[RouteConfig]]
     publicHostHeader: NotRequired[str]
     refusesClusterCalls: NotRequired[bool]
@@ -104,6 +105,8 @@ CODE_DIR = "/var/cdk8s-fn/code"
 AUTH_DIR = "/var/cdk8s-fn/auth"
 REPLAY_HOST_HEADER = "x-cdk8s-fn-replay-host"
 TRIGGER_HEADER = "cdk8s-fn-trigger"
+TIME_LEFT_HEADER = "cdk8s-fn-time-left-ms"
+MAX_ANSWER_BYTES = 6 * 1024 * 1024
 CODE_ARCHIVE_FILE = "cdk8s-fn-code.json.gz"
 PYTHON_PACKAGES_DIR = "site-packages"
 DEFAULT_MEMORY_LIMIT_BYTES = 512 * 1024 * 1024

@@ -8,11 +8,12 @@ import fn_tracer
 from cdk8s_fn import Event, Response
 from fn_chunks import Chunks
 from fn_config import RuntimeConfig, RuntimeEnv, json_env, required_env
-from fn_context import AbortSignal, CallContext
+from fn_context import AbortSignal, CallContext, current_context
 from fn_ids import call_id
 from fn_incoming_event import read_structured_event
 from fn_load import Handler
 from fn_log import current_logger, timestamp
+from fn_mistaken_result import check_dropped_result
 from fn_payload import parse_json
 
 # A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`.
@@ -31,17 +32,24 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
     context = CallContext(config, own_id, event, signal, span)
     error_type = None
     current_logger.set(context.log)
+    current_context.set(context)
     try:
-        await _finish(await handler(event, context))
+        try:
+            await _finish(await handler(event, context))
+        except SystemExit as error:
+            if error.code not in (0, None):
+                raise
+        await context.settle()
+        if signal.aborted:
+            raise RuntimeError("The job was told to stop before its handler had returned.")
     except BaseException as error:
-        if not (isinstance(error, SystemExit) and error.code in (0, None)):
-            context.log.error("The handler failed", error=error)
-            error_type = type(error).__name__
-            return False
+        context.log.error("The handler failed", error=error)
+        error_type = type(error).__name__
+        return False
     finally:
         if span:
             span.end(None, error_type)
-        context.log.flush()
+        context.end()
     context.log.info("The job succeeded")
     return True
 
@@ -49,6 +57,7 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
 async def _finish(result: object) -> None:
     if isinstance(result, Response) and not 200 <= result.status <= 299:
         raise RuntimeError(f"The handler returned a response with status {result.status}.")
+    check_dropped_result(result)
     if chunks := Chunks.of(result.body if isinstance(result, Response) else result):
         await chunks.discard()
 

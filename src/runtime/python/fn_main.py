@@ -7,6 +7,7 @@ import sys
 import threading
 from typing import cast
 
+import fn_stray_errors
 import fn_tracer
 from fn_adapter import Adapter, load_adapter
 from fn_config import DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv, json_env
@@ -53,9 +54,10 @@ async def _job(config: RuntimeConfig, handler: Handler) -> bool:
 
     on_stop(stop)
     try:
-        return await job
+        succeeded = await job
     finally:
-        await run_shutdown_work()
+        is_cleaned_up = await run_shutdown_work()
+    return succeeded and is_cleaned_up and not fn_stray_errors.has_stray_error
 
 
 def _run() -> bool:
@@ -81,6 +83,7 @@ def _run() -> bool:
         # Top-level code may have used the loop, and closed it.
         loop = asyncio.new_event_loop() if loop.is_closed() else loop
         asyncio.set_event_loop(loop)
+        fn_stray_errors.watch_for_stray_errors(loop)
         return loop.run_until_complete(work)
     except BaseException as error:
         log.error("The function could not start", error=error)

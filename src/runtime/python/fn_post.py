@@ -1,100 +1,86 @@
-import io
-import os
-import socket
 import time
-from collections import defaultdict, deque
-from contextlib import suppress
-from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
-from typing import TYPE_CHECKING
-from urllib.parse import SplitResult, urlsplit
+from dataclasses import dataclass
+from http.client import HTTPResponse, IncompleteRead
+from urllib.parse import urlsplit
 
+from fn_connection_pool import PooledConnection, Unread
 from fn_payload import Payload
 from fn_refusal import HeaderList
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
 _EXCERPT_BYTES = 500
-_IDLE_SECONDS = 5
-
-_idle: defaultdict[tuple[str, str], deque[tuple[HTTPConnection, float]]] = defaultdict(deque)
-# A forked child that shared a connection with its parent could read the parent's answer.
-os.register_at_fork(after_in_child=_idle.clear)
+_PIECE_BYTES = 64 * 1024
+# A Service refuses connections for a moment while its pods change.
+_RECONNECT_PAUSES = (0.025, 0.1, 0.4)
 
 
-class _DeadlineReader(io.RawIOBase):
-    """A socket's timeout is for each read, so an answer that trickles would never reach it."""
+@dataclass(slots=True)
+class Reply:
+    status: int
+    content_type: str | None
+    body: bytes
 
-    def __init__(self, source: io.RawIOBase, sock: socket.socket, deadline: float) -> None:
-        self._source = source
-        self._socket = sock
-        self._deadline = deadline
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer", /) -> int | None:
-        self._socket.settimeout(_seconds_until(self._deadline))
-        return self._source.readinto(buffer)
-
-    def close(self) -> None:
-        self._source.close()
-        super().close()
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status <= 299
 
 
 def post(address: str, headers: HeaderList, payload: Payload | None, timeout_seconds: float) -> None:
     """Blocks. Unless the answer is 2xx, raises with what went wrong, as a clause to follow a colon."""
+    reply = exchange(address, headers, payload, timeout_seconds, is_repeatable=True)
+    if not reply.is_success:
+        raise RuntimeError(f"the answer was {reply.status} {excerpt_of(reply.body)}".strip())
+
+
+def excerpt_of(body: bytes) -> str:
+    return body[:_EXCERPT_BYTES].decode(errors="replace")
+
+
+def exchange(
+    address: str, headers: HeaderList, payload: Payload | None, timeout_seconds: float, max_bytes: int | None = None, is_repeatable: bool = False
+) -> Reply:
+    """Posts, and reads the answer to its end. Raises as `post` does if no whole answer comes.
+
+    A body over `max_bytes` raises OverflowError. Without that, it may have any length, and only its start is kept.
+    `is_repeatable` says whether the request may be sent again although the server may have acted on it.
+    """
     url = urlsplit(address)
     deadline = time.monotonic() + timeout_seconds
-    try:
-        if connection := _take_idle(url):
-            # The server may close a pooled connection just as it is used again.
-            with suppress(ConnectionError):
-                return _send(connection, url, headers, payload, deadline)
-        connect = HTTPSConnection if url.scheme == "https" else HTTPConnection
-        _send(connect(url.netloc, timeout=_seconds_until(deadline)), url, headers, payload, deadline)
-    except TimeoutError:
-        raise TimeoutError(f"no answer came within {timeout_seconds * 1000:.0f} ms") from None
-
-
-def _seconds_until(deadline: float) -> float:
-    if (seconds := deadline - time.monotonic()) <= 0:
-        raise TimeoutError
-    return seconds
-
-
-def _take_idle(url: SplitResult) -> HTTPConnection | None:
-    with suppress(IndexError):
-        while True:
-            connection, idle_since = _idle[url.scheme, url.netloc].pop()
-            if time.monotonic() - idle_since < _IDLE_SECONDS:
-                return connection
-            connection.close()
-    return None
-
-
-def _send(connection: HTTPConnection, url: SplitResult, headers: HeaderList, payload: Payload | None, deadline: float) -> None:
-    class TimedResponse(HTTPResponse):
-        def __init__(self, sock: socket.socket, method: str) -> None:
-            super().__init__(sock, method=method)
-            self.fp = io.BufferedReader(_DeadlineReader(self.fp.detach(), sock, deadline))
-
-    connection.response_class = TimedResponse
     target = (url.path or "/") + (url.query and f"?{url.query}")
-    content_type = {"content-type": payload.content_type} if payload else {}
-    try:
-        if not connection.sock:
-            connection.connect()
-        connection.sock.settimeout(_seconds_until(deadline))
-        connection.request("POST", target, payload.body if payload else b"", dict(headers) | content_type)
-        response = connection.getresponse()
-        excerpt = response.read(_EXCERPT_BYTES).decode(errors="replace")
-    except BaseException:
-        connection.close()
-        raise
-    if response.isclosed() and not response.will_close:
-        _idle[url.scheme, url.netloc].append((connection, time.monotonic()))
-    else:
-        connection.close()
-    if not 200 <= response.status <= 299:
-        raise RuntimeError(f"the answer was {response.status} {excerpt}".strip())
+    fields = dict(headers) | ({"content-type": payload.content_type} if payload else {})
+    pauses = iter(_RECONNECT_PAUSES)
+    while True:
+        connection = PooledConnection.take(url)
+        response = None
+        try:
+            response = connection.post(target, fields, payload.body if payload else b"", deadline)
+            with response:
+                reply = Reply(response.status, response.getheader("content-type"), _read_body(response, max_bytes))
+        except BaseException as error:
+            connection.close()
+            may_repeat = isinstance(error, Unread) or (is_repeatable and isinstance(error, ConnectionError))
+            if isinstance(error, TimeoutError):
+                raise TimeoutError(f"no answer came within {timeout_seconds * 1000:.0f} ms") from None
+            if response and isinstance(error, ConnectionError | IncompleteRead):
+                raise ConnectionError("the answer broke off") from None
+            if isinstance(error, ConnectionRefusedError) and (pause := next(pauses, None)):
+                time.sleep(max(0, min(pause, deadline - time.monotonic())))
+            elif not (connection.is_reused and may_repeat):
+                raise
+        else:
+            connection.give_back()
+            return reply
+
+
+def _read_body(response: HTTPResponse, max_bytes: int | None) -> bytes:
+    pieces: list[bytes] = []
+    size = 0
+    while piece := response.read(_PIECE_BYTES):
+        if size < (max_bytes or _EXCERPT_BYTES):
+            pieces.append(piece)
+        size += len(piece)
+        if max_bytes and size > max_bytes:
+            raise OverflowError(f"the answer is over {max_bytes} bytes")
+    # A read of a given size does not raise when the body ends before its Content-Length.
+    if response.length:
+        raise IncompleteRead(b"")
+    return b"".join(pieces)

@@ -1,16 +1,13 @@
-import asyncio
 import re
-from collections.abc import Awaitable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from uuid import uuid4
 
 import fn_tracer
-from cdk8s_fn import Publisher
-from fn_config import NAMESPACE_PLACEHOLDER, RuntimeEnv, required_env
+from fn_aliases import address_of
 from fn_context import CallContext
 from fn_outgoing_event import event_headers, function_source
 from fn_payload import encode_payload
 from fn_post import post
-from fn_threads import pool
 from fn_trace import read_trace
 
 TIMEOUT_SECONDS = 10
@@ -19,18 +16,20 @@ MAX_DELAY_SECONDS = 30 * 86_400
 _RESERVED = ("specversion", "id", "source", "type", "subject", "time", "data", "datacontenttype", "dataschema")
 
 
-def publish(
-    context: Publisher,
+def prepare_publish(
+    context: CallContext,
     alias: str,
     given: Mapping[str, str | None],
     data: object,
     extensions: Mapping[str, object],
     delay_seconds: float,
-) -> Awaitable[None]:
-    """Carries out `context.publish`. `given` has the standard attributes, with None for those left out."""
-    assert isinstance(context, CallContext), "Only the runtime's own context can publish."
+) -> Callable[[], None]:
+    """Checks the arguments of `context.publish`, and returns the blocking work.
+
+    `given` has the standard attributes, with None for those left out.
+    """
     config, trace = context.runtime_config, context.trace
-    address = _address_of(alias, config.get("publish", {}))
+    address = address_of(config, "publish", alias)
     defaults = {"type": "", "id": str(uuid4()), "source": function_source(config["name"])}
     attributes = defaults | {name: value for name, value in given.items() if value is not None}
     _check(attributes, extensions)
@@ -55,33 +54,7 @@ def publish(
         if span:
             span.end()
 
-    if loop := _running_loop():
-        return loop.run_in_executor(pool, send)
-    send()
-    return _Done()
-
-
-class _Done:
-    """Unlike a coroutine, gives no warning when nothing awaits it."""
-
-    def __await__(self) -> Generator[None, None, None]:
-        yield from ()
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
-
-
-def _address_of(alias: str, addresses: Mapping[str, str]) -> str:
-    if alias not in addresses:
-        raise LookupError(
-            f'This function cannot publish to "{alias}". Its aliases: {", ".join(addresses) or "none"}. '
-            "Add one with grantPublish on a channel or broker."
-        )
-    return re.sub(re.escape(NAMESPACE_PLACEHOLDER), lambda _: required_env(RuntimeEnv.NAMESPACE), addresses[alias])
+    return send
 
 
 def _check(attributes: Mapping[str, object], extensions: Mapping[str, object]) -> None:

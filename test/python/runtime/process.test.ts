@@ -69,11 +69,13 @@ told = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: told.set())
 def handler(event, context):
     print("waiting")
-    told.wait()`);
+    told.wait()
+    print("told")`);
   const pod = scheduledJob(program, '');
   await pod.logged({ message: 'waiting' });
   pod.kill('SIGTERM');
-  expect(await pod.exited).toBe(0);
+  await pod.logged({ message: 'told' });
+  expect(await pod.exited).toBe(1);
 });
 
 test('top-level code may close the event loop, and a def handler may ask for one', async () => {

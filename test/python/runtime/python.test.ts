@@ -5,8 +5,10 @@ import { AUTH_DIR, REPLAY_HOST_HEADER } from '../../../src/contract/auth';
 import * as layout from '../../../src/contract/pod-layout';
 import {
   DEFAULT_MEMORY_LIMIT_BYTES,
+  MAX_ANSWER_BYTES,
   NAMESPACE_PLACEHOLDER,
   SCHEDULE_SOURCE,
+  TIME_LEFT_HEADER,
   TRIGGER_HEADER,
 } from '../../../src/contract/runtime-config';
 import { scheduledJob } from '../../runtime/conformance/jobs';
@@ -40,6 +42,8 @@ test('the constants that it copies from the contract are the same', () => {
     AUTH_DIR,
     REPLAY_HOST_HEADER,
     TRIGGER_HEADER,
+    TIME_LEFT_HEADER,
+    MAX_ANSWER_BYTES,
   });
 });
 

@@ -1,9 +1,10 @@
 import { PYTHON } from './program';
+import { EVENT_HEADERS } from '../../runtime/support/client';
 import { evaluator } from '../../runtime/support/evaluate';
 import { Pod, usePod } from '../../runtime/support/pod';
 
 const source = `
-import http, uuid
+import asyncio, http, types, uuid
 from cdk8s_fn import Response
 def failure(**fields):
     error = OSError(2, "gone")
@@ -32,6 +33,7 @@ test.each([
   ['{"mean": float("nan")}', 'The nan at mean cannot be sent'],
   ['{"by": {(1, 2): 3}}', 'The key (1, 2) at by cannot be sent'],
   ['(lambda a: a.append(a) or {"a": a})([])', 'The circular reference at a[0] cannot be sent'],
+  ['("no", 404)', 'To set it, return Response(body, status=...)'],
   ['Response(headers={"link": {"a": 1}})', "The header 'link' has a value of type dict"],
   ['Response(headers={"link": object()})', "The header 'link' has a value of type object"],
 ])('%s fails, and the log names the part', async (expression, message) => {
@@ -42,12 +44,17 @@ test.each([
 });
 
 test.each([
-  ['{"statusCode": 404, "body": "no"}', { statusCode: 404, body: 'no' }],
-  ['("no", 404)', ['no', 404]],
-])('%s is sent as data, and warned of once', async (expression, json) => {
-  const lines = [{ level: 'warn', message: expect.stringContaining('return Response(body, status=...)') }];
-  expect(await returning(expression)).toMatchObject({ status: 200, json, lines });
-  expect(await returning(expression)).toMatchObject({ json, lines: [] });
+  ['("no", 500)', 500, 500],
+  ['(None, http.HTTPStatus.CONFLICT, {"a": "b"})', 500, 500],
+  ['({"id": 1}, 201)', 500, 202],
+  ['types.SimpleNamespace(status_code=502, headers={})', 500, 500],
+  ['ValueError("a")', 500, 500],
+  ['{"saved": [asyncio.get_event_loop().create_future()]}', 500, 500],
+  ['["no", 500]', 200, 202],
+  ['("apples", 12)', 200, 202],
+])('%s gives a request %i, and an event %i', async (json, ...statuses) => {
+  const answers = [await pod().internal.call({ json }), await pod().internal.call({ json, headers: EVENT_HEADERS })];
+  expect(answers.map(({ status }) => status)).toEqual(statuses);
 });
 
 test('a logged error keeps its plain fields, and nothing that may hold a credential', async () => {

@@ -1,11 +1,14 @@
 import { plainCalls } from './calls';
 import { events } from './events';
 import { forms } from './forms';
+import { invoking } from './invoking';
+import { jobEnds } from './job-ends';
 import { jobs } from './jobs';
 import { shutdown, startUp } from './lifecycle';
 import { limits } from './limits';
 import { behindLoadBalancer } from './load-balancer';
 import { memoryBudget, unreadLog } from './memory';
+import { mistakenResults } from './mistaken-results';
 import { logs, metrics } from './observability';
 import { publishing } from './publishing';
 import { recording } from './recording';
@@ -45,6 +48,8 @@ export function conformance(program: Program): void {
   describe('start-up', () => startUp(program));
   describe('shutdown', () => shutdown(program));
   describe('work for shutdown', () => shutdownWork(program));
+  describe('how a job ends', () => jobEnds(program));
+  describe('results that were meant as responses', () => mistakenResults(program));
   describe('multipart forms', () => forms(program));
   handlerConformance(program);
 
@@ -62,6 +67,7 @@ export function handlerConformance(program: Program): void {
   describe('streams', () => streams(program));
   describe('limits', () => limits(program));
   describe('publish', () => publishing(program));
+  describe('invoke', () => invoking(program));
   describe('logs', () => logs(program));
   describe('a log that nobody reads', () => unreadLog(program));
   describe('jobs', () => jobs(program));

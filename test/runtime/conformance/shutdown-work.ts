@@ -64,11 +64,11 @@ export function shutdownWork(program: Program): void {
     expect(messagesOf(pod).slice(-3)).toEqual(['at flush', 'closed', 'Stopped']);
   });
 
-  test('it runs at the end of a job, once each, and a failure neither stops the rest nor fails the job', async () => {
+  test('it runs at the end of a job, once each, and a failure fails the job but does not stop the rest', async () => {
     const event = JSON.stringify({ specversion: '1.0', type: 'a', source: '/' });
     const pod = start({ args: ['job'], env: { FAILS: '1', [RuntimeEnv.EVENT]: event, [RuntimeEnv.EVENT_ID]: '1' } });
     for (const gate of ['call', 'flush']) pod.open(gate);
-    expect(await pod.exited).toBe(0);
+    expect(await pod.exited).toBe(1);
     expect(messagesOf(pod)).toEqual(['at call', 'The job succeeded', 'Work for shutdown failed', 'at flush', 'closed']);
   });
 }

@@ -5,20 +5,23 @@ import { Pod, type PodOptions, type Program, usePod } from '../support/pod';
 import { closedUrl, useSink } from '../support/sink';
 
 const CODE = {
-  'traced.cjs': `exports.handler = async ({ data, http }, { publish, traceparent }) => {
+  'traced.cjs': `exports.handler = async ({ data, http }, { publish, invoke, traceparent }) => {
+    if (data?.callee) await invoke(data.callee);
     if (data?.alias) await publish(data.alias, { type: 'placed', id: 'p1', extensions: data.extensions });
     if (data?.fail) throw new RangeError('a secret');
     return { traceparent, header: http?.headers.traceparent };
   };`,
   'traced.py': `def handler(event, context):
     data = event.data or {}
+    if "callee" in data:
+        context.invoke(data["callee"])
     if "alias" in data:
         context.publish(data["alias"], type="placed", id="p1", extensions=data.get("extensions"))
     if "fail" in data:
         raise ValueError("a secret")
     return {"traceparent": context.traceparent, "header": event.http and event.http.headers.get("traceparent")}`,
 };
-const [SERVER, PRODUCER, CONSUMER] = [2, 4, 5];
+const [SERVER, CLIENT, PRODUCER, CONSUMER] = [2, 3, 4, 5];
 const parentOf = (digit: string, flags = '01') => `00-${digit.repeat(32)}-${digit.repeat(16)}-${flags}`;
 const contextOf = ({ traceId, spanId }: { traceId: string; spanId: string }) => `00-${traceId}-${spanId}-01`;
 
@@ -36,6 +39,7 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
         { trigger: 'reset', path: '/reset/{token}' },
       ],
       publish: { orders: sink.url('/'), full: sink.url('/status/503') },
+      invoke: { prices: sink.url('/') },
       replyType: 'seen',
       ...config,
     },
@@ -57,7 +61,9 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
     expect((await collector.ofCall('reset')).attributes['url.path']).toBe('/reset/REDACTED/now;jsessionid=REDACTED');
     const headers = { ...EVENT_HEADERS, 'ce-source': 'amqp://ann:hush@mq/orders' };
     await pod().internal.call({ id: 'sourced', headers, json: {} });
-    expect((await collector.ofCall('sourced')).attributes['cloudevents.event_source']).toBe('amqp://REDACTED@mq/orders');
+    expect((await collector.ofCall('sourced')).attributes['cloudevents.event_source']).toBe(
+      'amqp://REDACTED@mq/orders',
+    );
   });
 
   test('a request is a server span, which the handler can be the child of', async () => {
@@ -82,6 +88,18 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
       Date.now() + 1000,
     ];
     expect(times).toEqual([...times].sort((a, b) => a - b));
+  });
+
+  test("an invoke is the call's child, and the callee's parent", async () => {
+    await pod().public.call({ id: 'invoke', path: '/users/7', json: { callee: 'prices' } });
+    const call = await collector.ofCall('invoke');
+    const [invoke] = await collector.matching(({ parentSpanId }) => parentSpanId === call.spanId, 1);
+    expect(invoke).toMatchObject({
+      name: 'invoke prices',
+      kind: CLIENT,
+      attributes: { 'faas.invoked_name': 'prices', 'http.response.status_code': 202 },
+    });
+    expect(sink.received[0].headers.traceparent).toBe(contextOf(invoke));
   });
 
   test("a publish is the call's child, and the event carries it", async () => {

@@ -23,6 +23,7 @@ const ORIGIN = 'https://shop.example.com';
 /** What must hold for every framework. Each app has the same routes. */
 export function webApp({ program, config, env, hasForms, closes, worksLater }: WebApp): void {
   afterAll(Pod.stopAll);
+  const isBlocking = config.style === 'wsgi';
   const sink = useSink();
   const options = (more: Partial<RuntimeConfig>): PodOptions => ({ config: { ...config, ...more }, env });
   const pod = usePod(program, () =>
@@ -31,7 +32,8 @@ export function webApp({ program, config, env, hasForms, closes, worksLater }: W
         { trigger: 'cors', path: '/cookies', cors: { origins: [ORIGIN] } },
         { trigger: 'web', path: '/' },
       ],
-      publish: { orders: sink.url('/') },
+      publish: { orders: sink.url('/'), full: sink.url('/status/503') },
+      invoke: { prices: sink.url('/status/200') },
       maxBodyBytes: 2_000_000,
     }),
   );
@@ -122,6 +124,19 @@ export function webApp({ program, config, env, hasForms, closes, worksLater }: W
     expect((await pod().public.call({ path: '/publish', json: { id: 7 } })).status).toBe(201);
     expect(sink.received).toMatchObject([{ json: { id: 7 }, headers: { 'ce-type': 'placed' } }]);
   });
+
+  test('the app invokes', async () => {
+    expect((await pod().public.call({ path: '/invoke' })).text).toBe('the reason');
+  });
+
+  if (!isBlocking) {
+    test('the response waits for a publish that the app does not await, and fails with it', async () => {
+      expect(await pod().public.call({ path: '/careless/orders' })).toMatchObject({ status: 200, text: 'sent' });
+      expect(sink.received).toHaveLength(1);
+      const { status, json } = await pod().public.call({ id: 'careless', path: '/careless/full' });
+      expect([status, json.callId]).toEqual([500, 'careless']);
+    });
+  }
 
   test('an event gets 202 with no body, or a reply', async () => {
     expect(await pod().internal.call({ json: { n: 1 }, headers: EVENT_HEADERS })).toMatchObject({

@@ -8,6 +8,7 @@ from cdk8s_fn import HttpRequest
 from fn_adapter import Responder
 from fn_answer import Answer
 from fn_config import RuntimeConfig
+from fn_context import current_context
 from fn_lifespan import AsgiApp, Lifespan, Message
 from fn_web_app import Origin, StandardApp, load_app, to_head
 
@@ -59,6 +60,7 @@ class _Cycle:
 
     def __init__(self, http: HttpRequest, responder: Responder) -> None:
         self.is_over = False
+        self._context = current_context.get()
         self._http = http
         self._responder = responder
         self._is_received = False
@@ -88,6 +90,9 @@ class _Cycle:
 
     async def _send_body(self, head: Answer, length: int | None, body: bytes, is_last: bool) -> None:
         responder = self._responder
+        # A declared length tells the caller that the response is whole before the app does.
+        if self._context.has_sends and (is_last or (length is not None and not self._is_streaming)):
+            await self._context.settle()
         if not self._is_streaming:
             # The answer to HEAD may declare a length and have no body.
             if is_last and self._http.method != "HEAD":

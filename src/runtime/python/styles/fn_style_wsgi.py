@@ -9,6 +9,7 @@ from cdk8s_fn import HttpRequest
 from fn_adapter import Responder
 from fn_answer import Answer
 from fn_config import RuntimeConfig
+from fn_context import current_context
 from fn_threads import run_in_thread
 from fn_web_app import Origin, StandardApp, load_app, to_head
 from fn_wsgi import Environ, WsgiApp, environ_of
@@ -30,7 +31,9 @@ class _WsgiServer(StandardApp):
         environ = environ_of(http) | own
         environ |= {"REMOTE_ADDR": address, "REMOTE_PORT": str(port), "wsgi.url_scheme": origin.scheme}
         cycle = _Cycle(responder, http.method)
-        if whole := await run_in_thread(lambda: cycle.run(self._app, environ)):
+        whole = await run_in_thread(lambda: cycle.run(self._app, environ))
+        await current_context.get().settle()
+        if whole:
             responder.send(whole)
         else:
             responder.end()

@@ -8,6 +8,7 @@ from cdk8s_fn import Context, Event, HttpRequest
 from fn_adapter import Responder, WebApp
 from fn_answer import FRAMING_HEADERS, Answer, check_header
 from fn_config import RouteConfig, RuntimeConfig
+from fn_context import current_context
 from fn_load import enter_code, style_of_app, wrong_style
 from fn_platform import answer_to_event, in_binary_mode
 
@@ -71,6 +72,7 @@ class StandardApp(WebApp):
             return await self.run(http, origin, own, responder)
         gathered = _Gathered(responder)
         await self.run(http, origin, own, gathered)
+        await current_context.get().settle()
         if gathered.answer:
             responder.send(await answer_to_event(gathered.answer, event, self._config))
 

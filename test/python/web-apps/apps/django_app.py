@@ -38,6 +38,7 @@ urlpatterns = [
     path("fail", lambda _: 1 / 0),
     path("stream/<name>", lambda _, name: StreamingHttpResponse(pieces(name))),
     path("publish", publish),
+    path("invoke", lambda request: HttpResponse(request.META["cdk8s_fn.context"].invoke("prices"))),
 ]
 
 app = get_wsgi_application()

@@ -77,3 +77,14 @@ def stream(name: str):
 @app.post("/publish", status_code=201)
 async def publish(request: Request):
     await request.scope["cdk8s_fn.context"].publish(request.state.alias, type="placed", data=await request.json())
+
+
+@app.get("/invoke")
+async def invoke(request: Request):
+    return Response(await request.scope["cdk8s_fn.context"].invoke("prices"))
+
+
+@app.get("/careless/{alias}", response_class=PlainTextResponse)
+async def careless(alias: str, request: Request):
+    request.scope["cdk8s_fn.context"].publish(alias, type="placed")
+    return "sent"

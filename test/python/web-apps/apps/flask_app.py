@@ -63,3 +63,8 @@ def stream(name):
 def publish():
     request.environ["cdk8s_fn.context"].publish("orders", type="placed", data=request.json)
     return "", 201
+
+
+@app.get("/invoke")
+def invoke():
+    return request.environ["cdk8s_fn.context"].invoke("prices")

@@ -15,6 +15,12 @@ app.get('/stream/:gate', async (req, res) => {
   await gate(req.params.gate);
   res.end('second');
 });
+app.get('/invoke', async (req, res) => res.send(await req.cdk8sFn.context.invoke('prices')));
+app.get('/careless/:alias', (req, res, next) => {
+  req.cdk8sFn.context.publish(req.params.alias, { type: 'placed' });
+  res.send('sent');
+  next();
+});
 app.post('/publish', async (req, res) => {
   await req.cdk8sFn.context.publish('orders', { type: 'placed', data: req.body });
   res.status(201).end();

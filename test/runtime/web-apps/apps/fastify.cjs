@@ -16,6 +16,11 @@ app.register(async (routes) => {
   routes.get('/slow/:gate', ({ params }) => gate(params.gate).then(() => 'done'));
   routes.get('/fail', () => Promise.reject(new Error('broken')));
   routes.get('/stream/:gate', async ({ params }) => Readable.from(pieces(params.gate)));
+  routes.get('/invoke', ({ raw }) => raw.cdk8sFn.context.invoke('prices'));
+  routes.get('/careless/:alias', async ({ raw, params }, reply) => {
+    raw.cdk8sFn.context.publish(params.alias, { type: 'placed' });
+    reply.send('sent');
+  });
   routes.post('/publish', async ({ raw, body }, reply) => {
     await raw.cdk8sFn.context.publish('orders', { type: 'placed', data: body });
     return reply.code(201).send();

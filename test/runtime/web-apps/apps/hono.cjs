@@ -28,6 +28,11 @@ app.get('/stream/:gate', (c) =>
     await stream.write('second');
   }),
 );
+app.get('/invoke', async (c) => c.body(await c.env.context.invoke('prices')));
+app.get('/careless/:alias', (c) => {
+  c.env.context.publish(c.req.param('alias'), { type: 'placed' });
+  return c.text('sent');
+});
 app.post('/publish', async (c) => {
   await c.env.context.publish('orders', { type: 'placed', data: await c.req.json() });
   return c.body(null, 201);

@@ -13,6 +13,11 @@ const routes = {
   slow: (_, name) => gate(name).then(() => 'done'),
   fail: () => Promise.reject(new Error('broken')),
   stream: (_, name) => Readable.from(pieces(name)),
+  invoke: (ctx) => ctx.req.cdk8sFn.context.invoke('prices'),
+  careless(ctx, alias) {
+    ctx.req.cdk8sFn.context.publish(alias, { type: 'placed' });
+    return 'sent';
+  },
   async publish(ctx) {
     await ctx.req.cdk8sFn.context.publish('orders', { type: 'placed', data: await json(ctx.req) });
     ctx.status = 201;

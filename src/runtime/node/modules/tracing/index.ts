@@ -39,6 +39,14 @@ export function createTracer(config: TracingConfig): Tracer {
         parent,
         traceId: scheduleTraceId(event),
       }),
+    startInvoke: (alias, parent) =>
+      open({
+        quotedName: quote(`invoke ${alias}`),
+        kind: SpanKind.CLIENT,
+        attributes: firstText('http.request.method', 'POST') + text('faas.invoked_name', alias),
+        startedAt: performance.now(),
+        parent,
+      }),
     flush: () => exporter.flush(),
   };
 }

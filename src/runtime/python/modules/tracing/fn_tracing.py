@@ -11,7 +11,7 @@ from fn_exchange import Exchange
 from fn_exporter import Exporter
 from fn_ids import derived_id
 from fn_memo import Memo
-from fn_otlp import CONSUMER, PRODUCER, SERVER, integer, opening, text
+from fn_otlp import CLIENT, CONSUMER, PRODUCER, SERVER, integer, opening, text
 from fn_redaction import Redaction
 from fn_trace import Trace, read_trace
 
@@ -93,6 +93,10 @@ class Tracer:
     def start_publish(self, alias: str, event: dict[str, str], parent: Trace | None) -> Span:
         attributes = _messaging("publish", "send", event["id"], event["source"], event["type"]) + text("messaging.destination.name", alias)
         return Span(self, PRODUCER, opening(f"publish {alias}", PRODUCER, attributes), time.monotonic(), parent, None)
+
+    def start_invoke(self, alias: str, parent: Trace | None) -> Span:
+        attributes = text("http.request.method", "POST") + text("faas.invoked_name", alias)
+        return Span(self, CLIENT, opening(f"invoke {alias}", CLIENT, attributes), time.monotonic(), parent, None)
 
 
 @cache

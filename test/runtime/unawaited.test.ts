@@ -1,0 +1,4 @@
+import { unawaitedSends } from './conformance/unawaited';
+import { NODE } from './support/pod';
+
+unawaitedSends(NODE);
