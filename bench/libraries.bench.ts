@@ -12,7 +12,7 @@ const FOLDER = resolve(__dirname, '../.cache/libraries');
 const CALL =
   'import(process.argv[1]).then(({ handler }) => handler()).then((value) => { console.log(JSON.stringify(value)); process.exit(); })';
 
-type Verdict = 'agrees' | 'agrees, with a warning' | 'told at synth' | 'DIFFERS';
+type Verdict = 'agrees' | 'refused at synth' | 'DIFFERS';
 
 function install(): void {
   const dependencies = Object.fromEntries(Object.entries(USES).map(([name, [version]]) => [name, version]));
@@ -43,17 +43,16 @@ function compare(name: string, use: string): [Verdict, string[]] {
   try {
     const language = { name: 'node', version: '20' } as const;
     const target = { language, convention: conventionOf(undefined, language, undefined), canBuildImage: false };
-    const { files, entry, doubts = [], differences = [], needsImage } = packageAsset(source, {}, target);
+    const { files, entry, needsImage } = packageAsset(source, {}, target);
+    if (needsImage !== undefined) return ['refused at synth', [needsImage]];
     for (const [path, content] of files) {
       mkdirSync(dirname(join(pod, path)), { recursive: true });
       writeFileSync(join(pod, path), content);
     }
-    const said = [...doubts, ...differences, ...(needsImage ? [needsImage] : [])];
-    if (resultOf(join(pod, entry)) === unbundled) return [said.length > 0 ? 'agrees, with a warning' : 'agrees', said];
-    return [said.length > 0 ? 'told at synth' : 'DIFFERS', said];
+    return [resultOf(join(pod, entry)) === unbundled ? 'agrees' : 'DIFFERS', []];
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return ['told at synth', [error.message.split('\n').at(-1)!]];
+    return ['refused at synth', [error.message.split('\n').at(-1)!]];
   } finally {
     rmSync(pod, { recursive: true });
   }

@@ -1,5 +1,5 @@
 /**
- * The folder, beside the manifests, that says how to build each image.
+ * The folder, beside the manifests, that says how to build each image and where the text of each listing is.
  * It is hidden and holds no YAML or JSON by name, so kubectl, Helm, Argo CD and Flux pass over it.
  */
 export const IMAGE_BUILDS_FOLDER = '.cdk8s-fn';
@@ -57,6 +57,8 @@ export interface NpmDependencies {
   readonly kind: 'npm';
   /** The folder of the lock file, whose .npmrc says where packages come from. */
   readonly project: string;
+  /** The lock file, in which the packages' addresses stand. */
+  readonly lists: readonly string[];
   /** The first stands for the function itself. */
   readonly packages: readonly NpmPackage[];
   /** Where this machine has the packages that the function imports, by name. A local run uses those. */
@@ -93,6 +95,8 @@ export interface PipDependencies extends RequirementsList {
   readonly pythonVersion: string;
   /** The requirements file, for messages. */
   readonly file: string;
+  /** That file and those that it includes, in which the addresses of indexes stand. */
+  readonly lists: readonly string[];
 }
 
 export interface RequirementsList {
@@ -110,7 +114,10 @@ export interface Requirement {
   readonly hashes: string;
 }
 
-/** The side file of an image: its `ImageBuild` as JSON, with every file on disk and every path relative to the side file. */
+/**
+ * The side file of an image: its `ImageBuild` as JSON, with every file on disk and every path relative to the side file.
+ * It has pointers in place of addresses, which may hold tokens.
+ */
 export function sideFileOf(image: string): string {
   return `${image.slice(image.lastIndexOf(':') + 1)}.build`;
 }
@@ -123,14 +130,16 @@ export function mapPaths(build: ImageBuild, map: (path: string) => string): Imag
     files: files.map(([path, file]) => [path, Buffer.isBuffer(file) ? file : { ...file, path: map(file.path) }]),
     dependencies: dependencies && {
       ...(dependencies.kind === 'npm' ? mapNpmPaths(dependencies, map) : mapPipPaths(dependencies, map)),
+      lists: dependencies.lists.map((path) => map(path)),
       digest: dependencies.digest,
     },
   };
 }
 
-function mapNpmPaths({ project, packages, installed }: NpmDependencies, map: (path: string) => string): Dependencies {
+function mapNpmPaths(dependencies: NpmDependencies, map: (path: string) => string): Dependencies {
+  const { project, packages, installed } = dependencies;
   return {
-    kind: 'npm',
+    ...dependencies,
     project: map(project),
     packages: packages.map(({ archive, ...rest }) => ({
       ...rest,

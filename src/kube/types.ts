@@ -1,4 +1,5 @@
 import type { ImageBuild } from '../contract/image-build';
+import type { SourceTexts } from '../contract/source-listing';
 
 /** A Kubernetes object as plain JSON. */
 export interface KubeObject {
@@ -29,6 +30,11 @@ export interface Manifest {
    * @internal
    */
   readonly imageBuild?: ImageBuild;
+  /**
+   * The text of the user's files, if the object lists a function's sources.
+   * @internal
+   */
+  readonly sourceTexts?: SourceTexts;
 }
 
 /** Identifies a Kubernetes object. */

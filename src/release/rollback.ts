@@ -1,6 +1,7 @@
 import { inRelease } from './context';
 import { rollOut } from './execute/rollout';
 import type { RollbackOptions } from './options';
+import { withHashesOnly } from './plan/sources/texts';
 import type { Cluster } from '../kube/client/connect';
 import { RunnerError } from '../kube/errors';
 import type { StoredRevision } from './store/format';
@@ -17,7 +18,7 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
       type: 'info',
       message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.`,
     });
-    const manifests = await record.snapshotOf(context, target);
+    const manifests = withHashesOnly(await record.snapshotOf(context, target));
     return rollOut(context, {
       request: { manifests, adopt, replace, allowEmpty, deleteProtected, restores: true },
       confirm,

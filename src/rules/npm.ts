@@ -5,6 +5,12 @@ export interface PackageJson extends NpmPlatforms {
   readonly name?: string;
   readonly version?: string;
   readonly type?: string;
+  readonly main?: string;
+  readonly module?: string;
+  readonly types?: string;
+  readonly bin?: unknown;
+  readonly exports?: unknown;
+  readonly files?: readonly string[];
   readonly scripts?: Readonly<Record<string, string>>;
   readonly dependencies?: Readonly<Record<string, string>>;
   readonly devDependencies?: Readonly<Record<string, string>>;

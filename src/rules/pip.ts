@@ -1,3 +1,4 @@
+import { hideAddresses } from './package-addresses';
 import type { Requirement, RequirementsList } from '../contract/image-build';
 
 /** What a wheel says of itself. */
@@ -82,7 +83,7 @@ export function missingWheel(
 }
 
 export function pipFailureMessage(stderr: string): string {
-  return `pip could not download the requirements:\n${stderr.trim().split('\n').slice(-8).join('\n')}`;
+  return `pip could not download the requirements:\n${hideAddresses(stderr.trim().split('\n').slice(-8).join('\n'))}`;
 }
 
 /** Where a wheel's member goes in site-packages. Scripts, headers and what only tools read go nowhere. */

@@ -19,6 +19,20 @@ const packageOf = (file: string, code: string): Files => ({
   'fn/index.mjs': 'import * as lib from "lib"; export const handler = () => lib.value;',
 });
 const MAKE_REQUIRE = 'import { createRequire } from "node:module"; const load = createRequire(import.meta.url);\n';
+const reading = (folder: string, version: string): Files => ({
+  [`${folder}/package.json`]: JSON.stringify({ version }),
+  [`${folder}/lib/version.txt`]: version,
+  [`${folder}/index.js`]: 'module.exports = require("fs").readFileSync(`${__dirname}/lib/version.txt`, "utf8");',
+});
+const WORKER: Files = {
+  ...packageOf(
+    'main.js',
+    `const { Worker } = require('worker_threads');
+    exports.value = require('events').once(new Worker(__dirname + '/worker.js'), 'message');`,
+  ),
+  'node_modules/lib/package.json': '{ "version": "2.5.0", "main": "main.js", "dependencies": { "data": "2" } }',
+  'node_modules/lib/worker.js': 'require("worker_threads").parentPort.postMessage(require("data"));',
+};
 const PYTHON = 'def handler(event, context): pass\n';
 
 describe('gives what Node gives, with no warning:', () => {
@@ -76,6 +90,84 @@ describe('gives what Node gives, with no warning:', () => {
       ),
       [1, 'require(a)'],
     ],
+    [
+      'a require that a wrapper passes in',
+      packageOf(
+        'main.js',
+        '(function (run) { run(require); })(function (require) { exports.value = [require("./other")]; });',
+      ),
+      [1],
+    ],
+    [
+      'require.resolve in a package',
+      packageOf('main.js', 'exports.value = [require("fs").existsSync(require.resolve("./other"))];'),
+      [true],
+    ],
+    [
+      "a package's own module, by a computed name",
+      packageOf('main.js', 'const load = (name) => require(name); exports.value = [load("./other")];'),
+      [1],
+    ],
+    [
+      "a package's file, by its URL",
+      packageOf(
+        'main.mjs',
+        'import fs from "node:fs"; export const value = [fs.readFileSync(new URL("./other.js", import.meta.url), "utf8")];',
+      ),
+      ['module.exports = 1;'],
+    ],
+    [
+      'the data of two versions of a package',
+      {
+        ...packageOf('main.js', 'exports.value = [require("data"), require("old")];'),
+        ...reading('node_modules/data', '2.0.0'),
+        ...reading('node_modules/old/node_modules/data', '1.0.0'),
+        'node_modules/old/index.js': 'module.exports = require("data");',
+      },
+      ['2.0.0', '1.0.0'],
+    ],
+    [
+      "a package's worker, with the packages that it needs",
+      {
+        ...WORKER,
+        ...reading('node_modules/data', '2.0.0'),
+      },
+      ['2.0.0'],
+    ],
+    [
+      'a plugin that the code only names',
+      {
+        ...packageOf('main.js', 'exports.use = (name) => require(name);'),
+        ...reading('node_modules/data', '2.0.0'),
+        'package.json': '{ "dependencies": { "lib": "2", "data": "2" } }',
+        'fn/index.mjs': 'import { use } from "lib"; export const handler = () => [use("data")];',
+      },
+      ['2.0.0'],
+    ],
+    [
+      'a driver that a package names, as the one copy that the code imports too',
+      {
+        ...packageOf('main.js', 'const load = (name) => require(name); exports.driver = load("driver");'),
+        'node_modules/lib/package.json':
+          '{ "main": "main.js", "peerDependenciesMeta": { "driver": { "optional": true } } }',
+        'node_modules/driver/package.json': '{ "version": "1.0.0" }',
+        'node_modules/driver/index.js': 'module.exports = {};',
+        'package.json': '{ "dependencies": { "lib": "2", "driver": "1" } }',
+        'fn/index.mjs':
+          'import { driver } from "lib"; import own from "driver"; export const handler = () => [driver === own];',
+      },
+      [true],
+    ],
+    [
+      'an import for its effect, of a package that says it has none',
+      {
+        'node_modules/patch/package.json': '{ "sideEffects": false }',
+        'node_modules/patch/index.js': 'globalThis.isPatched = true;',
+        'fn/index.mjs': 'import "patch"; export const handler = () => [globalThis.isPatched];',
+      },
+      [true],
+    ],
+    ['a slip that Node runs in the same way', { 'fn/index.js': 'exports.handler = () => ({ a: 1, a: 2 });' }, { a: 2 }],
   ])('%s', async (_name, files, expected) => {
     const props = propsOf(files);
     expect(JSON.parse((await callOnce(props)).body)).toEqual(expected);
@@ -83,34 +175,11 @@ describe('gives what Node gives, with no warning:', () => {
   });
 });
 
-describe('warns, and names the fix:', () => {
+describe('refuses, and names the fix:', () => {
   const DECORATED =
     'const mark = (..._: unknown[]) => {};\nclass A { @mark a!: number }\nexport const handler = () => A.name;';
 
   test.each<[string, Files, RegExp]>([
-    [
-      'a require that a wrapper passes in',
-      packageOf(
-        'main.js',
-        '(function (run) { run(require); })(function (require) { exports.value = require("./other"); });',
-      ),
-      /"lib" loads ".\/other" in a way that the bundler cannot follow.*`install`/,
-    ],
-    [
-      'a computed name in a package',
-      packageOf('main.js', 'exports.value = (name) => require(name);'),
-      /"lib" loads modules by names that it computes.*`install`/,
-    ],
-    [
-      'require.resolve in a package',
-      packageOf('main.js', 'exports.value = require.resolve("./other");'),
-      /"lib" loads ".\/other".*`install`/,
-    ],
-    [
-      "a package's file, by its URL",
-      packageOf('main.mjs', 'export const value = new URL("./other.js", import.meta.url);'),
-      /"lib" uses its own folder.*`install`/,
-    ],
     [
       "the code's own require",
       { ...packageOf('main.js', ''), 'fn/index.mjs': `${MAKE_REQUIRE}export const handler = () => load("lib");` },
@@ -159,16 +228,59 @@ describe('warns, and names the fix:', () => {
     [
       'a hidden file that the code names',
       { 'fn/main.py': `${PYTHON}open(".rates.json")`, 'fn/.rates.json': '', 'fn/.gitignore': '' },
-      /names ".rates.json", which is left out.*exclude: \["!.rates.json"\]/,
+      /names ".rates.json", which is left out.*exclude: \["!\/.rates.json"\]/,
     ],
     [
       'a file of credentials that the code names',
       { 'fn/index.js': 'exports.handler = () => process.loadEnvFile("./.env");', 'fn/.env': '' },
       /names ".env", which is left out as it may hold credentials.*Mount.secret/,
     ],
-  ])('%s', (_name, files, warning) => {
-    expect(warningsOf(propsOf(files))).toEqual([expect.stringMatching(warning)]);
+  ])('%s', (_name, files, error) => {
+    expect(errorsOf((chart) => fn(chart, 'fn', propsOf(files)))).toEqual([expect.stringMatching(error)]);
   });
+});
+
+test('a package on disk is shipped without its tests, types and docs, and the same from a store of links', () => {
+  const extras = ['test/a.js', 'index.d.ts', 'README.md', '.npmrc'].map((name) => [`node_modules/lib/${name}`, '']);
+  const files = { ...WORKER, ...reading('node_modules/data', '2.0.0'), ...Object.fromEntries(extras) };
+  const hoisted = shippedFiles(propsOf(files));
+  expect(Object.keys(hoisted).filter((path) => path.startsWith('node_modules/lib/'))).toEqual(
+    ['main.js', 'other.js', 'package.json', 'worker.js'].map((name) => `node_modules/lib/${name}`),
+  );
+  const inStore = Object.entries(files).map(([path, text]) => [path.replace(/^node_modules/, '$&/.store/$&'), text]);
+  const root = folderWith(Object.fromEntries(inStore));
+  symlinkSync('.store/node_modules/lib', join(root, 'node_modules/lib'));
+  expect(shippedFiles({ code: Code.fromAsset(join(root, 'fn')) })).toEqual(hoisted);
+});
+
+test('a package that only loads what its caller names stays in the bundle', () => {
+  const files = shippedFiles(propsOf(packageOf('main.js', 'exports.value = (name) => require(name);')));
+  expect(Object.keys(files)).toEqual(['bundle.cjs', 'bundle.cjs.map']);
+});
+
+test('a package that must be on disk with native code takes an image', () => {
+  const props = propsOf({ ...WORKER, ...reading('node_modules/data', '2.0.0'), 'node_modules/data/binding.gyp': '' });
+  expect(errorsOf((chart) => fn(chart, 'fn', props))).toEqual([
+    expect.stringMatching(/"lib" starts a worker.*takes an image.*imageRepository/s),
+  ]);
+});
+
+test.each([
+  ['pino()', false],
+  ['pino({ transport: { target: "pino/file" } })', true],
+])('pino leaves the bundle only for a transport: %s', (use, isOnDisk) => {
+  const files = {
+    'node_modules/pino/package.json': '{ "version": "9.0.0" }',
+    'node_modules/pino/index.js':
+      'module.exports = () => new (require("worker_threads").Worker)(__dirname);\nnew Worker(__dirname);',
+    'fn/index.js': `const pino = require("pino"); exports.handler = () => ${use};`,
+  };
+  expect('node_modules/pino/index.js' in shippedFiles(propsOf(files))).toBe(isOnDisk);
+});
+
+test('`exclude` says that the code can do without a file that it names', () => {
+  const files = { 'fn/index.js': 'exports.handler = () => process.loadEnvFile("./.env");', 'fn/.env': '' };
+  expect(Object.keys(shippedFiles(propsOf(files, { exclude: ['/.env'] })))).toEqual(['bundle.cjs', 'bundle.cjs.map']);
 });
 
 test('an import that a package lacks names both fixes', () => {

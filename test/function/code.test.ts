@@ -166,23 +166,22 @@ test('running tsc beside the sources changes nothing', () => {
   expect(shippedFiles(folder({ ...sources, ...compiled }))).toEqual(shippedFiles(folder(sources)));
 });
 
-test.each([
-  [
-    /"old" uses its own folder/,
-    () =>
-      file('f.js', {
-        ...PACKAGES,
-        'node_modules/old/index.js': 'module.exports = __dirname;',
-        'f.js': 'exports.handler = require("old");',
-      }),
-  ],
-  [/"f.js" is shipped alone/, () => file('f.js', { 'f.js': 'exports.handler = () => __dirname;' })],
-  [
-    /requirements.txt beside it/,
-    () => ({ ...file('f.py', { 'f.py': 'handler = 1', 'requirements.txt': '' }), runtime: Runtime.PYTHON_3_13 }),
-  ],
-])('warns about files that the code may miss: %s', (message, props) => {
-  expect(synth(using(props)).warnings).toEqual([expect.stringMatching(message)]);
+test('a single file may ask whether it is the main script', () => {
+  const code =
+    'import "node:fs"; import { fileURLToPath } from "node:url";\nexport const handler = () => process.argv[1] === fileURLToPath(import.meta.url);';
+  expect(shippedFiles(file('f.mjs', { 'f.mjs': code }))).toHaveProperty(['bundle.cjs']);
+});
+
+const pythonFile = (code: string, options?: AssetOptions) => ({
+  ...file('f.py', { 'f.py': `${code}\nhandler = 1`, 'requirements.txt': 'PyYAML==6.0.2' }, options),
+  runtime: Runtime.PYTHON_3_13,
+});
+
+test.each<[string, AssetOptions]>([
+  ['import json', {}],
+  ['import yaml', { exclude: ['requirements.txt'] }],
+])('a Python file with "%s" and %j does without the requirements beside it', (code, options) => {
+  expect(Object.keys(shippedFiles(pythonFile(code, options)))).toEqual(['f.py']);
 });
 
 test('a package that the image provides is left out', () => {
@@ -212,6 +211,14 @@ test('a private key is shipped only when named', () => {
 });
 
 refuses({
+  'a single file that uses its folder': [
+    using(() => file('f.js', { 'f.js': 'exports.handler = () => require("fs").readdirSync(__dirname);' })),
+    /"f.js" is shipped alone. Give Code.fromAsset\(\) the folder/,
+  ],
+  'a Python file that needs the requirements beside it': [
+    using(() => pythonFile('def load():\n    import yaml')),
+    /"f.py" imports "yaml".*requirements.txt beside it.*requirements: "/,
+  ],
   'a missing asset': [
     using(() => ({ code: Code.fromAsset('no/such.ts') })),
     /"no\/such.ts" does not exist at .*relative to where the app runs/,

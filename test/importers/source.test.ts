@@ -33,6 +33,14 @@ describe('what is not copied', () => {
     expect(imported.everything).not.toContain('hunter2');
   });
 
+  test('files that git ignores, unless the whole folder is build output', async () => {
+    const files = { 'handler.js': HANDLER, 'secrets/db-password': 'hunter2', 'config.local.json': '"hunter2"' };
+    const imported = await importHandler({ ...files, '.gitignore': 'secrets/\n*.local.json' });
+    expect(imported.sources).toEqual(['functions/fn/handler.js']);
+    expect(imported.notes).toEqual(matching(/Not copied, as each is ignored by git.*: config.local.json, secrets\./));
+    expect((await importHandler({ ...files, '.gitignore': '*' })).sources).toHaveLength(3);
+  });
+
   test('the stack and its environment files, when they are beside the handler', async () => {
     const imported = await importFiles({
       'stack.yml': stack('lang: node22', 'handler: .', 'environment: { TOKEN: hunter2 }', 'environment_file: prod.yml'),

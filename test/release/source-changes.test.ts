@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { AssetOptions, Cluster, Code, Packaging, Runtime } from '../../src';
+import { AssetOptions, Code, Packaging, Runtime } from '../../src';
+import { isListing } from '../../src/kube/manifests/side-files';
 import { codeLines } from '../../src/release/plan/format-code';
 import { sourceChanges } from '../../src/release/plan/sources';
-import { fn, folderWith, synth } from '../support/synth';
+import { Manifest } from '../../src/runner';
+import { synthTo } from '../images/support/app';
+import { fn, folderWith } from '../support/synth';
 
 type Files = Record<string, string | Uint8Array>;
 
@@ -33,24 +36,32 @@ const SHOP: Files = {
 const NODE = { a: 'functions/a.ts', b: 'functions/b' };
 
 /** Each version is synthesized in a folder of its own, as on another machine. */
-function objectsOf(
+async function manifestsOf(
   files: Files,
   options: AssetOptions = {},
   assets: Record<string, string> = NODE,
   runtime = Runtime.NODE_24,
 ) {
   const folder = folderWith(files);
-  return synth((chart, app) => {
-    Cluster.configure(app, { imageRepository: 'example.com/shop' });
+  const { manifests } = await synthTo({ imageRepository: 'example.com/shop' }, (chart) => {
     for (const [name, path] of Object.entries(assets)) {
       fn(chart, name, { code: Code.fromAsset(join(folder, path), options), runtime });
     }
-  }).objects;
+  });
+  return manifests;
 }
 
-/** Release 0.1.0 wrote the same bundles, and no listings. */
-const asReleased = (objects: any[]) => objects.filter(({ metadata }) => !metadata.name.includes('-sources-'));
-const shown = (before: any[], after: any[]) => codeLines(sourceChanges(before, after)).map(({ text }) => text);
+type Version = Promise<Manifest[]>;
+
+const objectsIn = async (version: Version) => (await version).map(({ object }) => object);
+const withoutListings = async (version: Version) => (await version).filter(({ object }) => !isListing(object));
+
+async function changes(before: Version, after: Version) {
+  const texts = Object.assign({}, ...[...(await before), ...(await after)].map(({ sourceTexts }) => sourceTexts));
+  return sourceChanges(await objectsIn(before), await objectsIn(after), texts);
+}
+const shown = async (before: Version, after: Version) =>
+  codeLines(await changes(before, after)).map(({ text }) => text);
 
 const EDIT = [
   '~ lib/money.ts  # in a, b',
@@ -75,12 +86,12 @@ describe.each<[string, AssetOptions, AssetOptions]>([
   ['in an image', IMAGE, IMAGE],
   ['that moves into an image', {}, IMAGE],
 ])('Node code %s', (_, from, to) => {
-  test('shows an edit of shared TypeScript once, by its name and lines', () => {
-    expect(shown(objectsOf(SHOP, from), objectsOf(EDITED, to))).toEqual(EDIT);
+  test('shows an edit of shared TypeScript once, by its name and lines', async () => {
+    expect(await shown(manifestsOf(SHOP, from), manifestsOf(EDITED, to))).toEqual(EDIT);
   });
 
-  test('shows packages as names and versions', () => {
-    const lines = shown(objectsOf(SHOP, from), objectsOf(REPACKAGED, to));
+  test('shows packages as names and versions', async () => {
+    const lines = await shown(manifestsOf(SHOP, from), manifestsOf(REPACKAGED, to));
     expect(lines.filter((line) => /^[-+~]/.test(line))).toEqual([
       '~ functions/a.ts  # in a',
       '+ package @acme/new 3.1.4  # in a',
@@ -90,25 +101,27 @@ describe.each<[string, AssetOptions, AssetOptions]>([
   });
 });
 
-test('another folder and Windows line ends give the same objects', () => {
+test('another folder and Windows line ends give the same objects', async () => {
   const windows = Object.entries(SHOP).map(([path, text]) => [path, String(text).replaceAll('\n', '\r\n')]);
-  expect(objectsOf(Object.fromEntries(windows))).toEqual(objectsOf(SHOP));
+  const read = async (files: Files) =>
+    (await manifestsOf(files)).map(({ object, sourceTexts }) => [object, sourceTexts]);
+  expect(await read(Object.fromEntries(windows))).toEqual(await read(SHOP));
 });
 
-test('with no cdk8s.yaml, a shared edit is still shown once', () => {
-  const outside = ({ 'cdk8s.yaml': _, ...files }: Files) => objectsOf(files);
-  expect(shown(outside(SHOP), outside(EDITED))).toEqual([
+test('with no cdk8s.yaml, a shared edit is still shown once', async () => {
+  const outside = ({ 'cdk8s.yaml': _, ...files }: Files) => manifestsOf(files);
+  expect(await shown(outside(SHOP), outside(EDITED))).toEqual([
     '~ ../../lib/money.ts, ../lib/money.ts  # in a, b',
     ...EDIT.slice(1),
   ]);
 });
 
-test.each([{}, IMAGE])('a comment that moves no line is shown, and changes no workload, with %j', (options) => {
+test.each([{}, IMAGE])('a comment that moves no line is shown, and changes no workload, with %j', async (options) => {
   const [before, after] = [SHOP, { ...SHOP, 'lib/money.ts': money(2, 'In euro cents.') }].map((files) =>
-    objectsOf(files, options),
+    manifestsOf(files, options),
   );
-  expect(asReleased(after)).toEqual(asReleased(before));
-  expect(shown(before, after)).toEqual(
+  expect(await objectsIn(withoutListings(after))).toEqual(await objectsIn(withoutListings(before)));
+  expect(await shown(before, after)).toEqual(
     expect.arrayContaining([
       '    +// In euro cents.',
       '# a, b: The code that runs is the same, so these edits restart no pods.',
@@ -116,38 +129,40 @@ test.each([{}, IMAGE])('a comment that moves no line is shown, and changes no wo
   );
 });
 
-test('a handler that moves to another folder leaves the files that it imports unchanged', () => {
-  const [before, after] = [NODE.a, NODE.b].map((a) => objectsOf(SHOP, {}, { a }));
-  expect(sourceChanges(before, after)[0].files.map(({ action, path }) => `${action} ${path}`)).toEqual([
+test('a handler that moves to another folder leaves the files that it imports unchanged', async () => {
+  const [before, after] = [NODE.a, NODE.b].map((a) => manifestsOf(SHOP, {}, { a }));
+  expect((await changes(before, after))[0].files.map(({ action, path }) => `${action} ${path}`)).toEqual([
     'delete functions/a.ts',
     'create functions/b/index.ts',
   ]);
 });
 
-test('a change that no file explains is not passed over', () => {
+test('a change that no file explains is not passed over', async () => {
   const patched = { ...SHOP, 'node_modules/old/index.js': 'exports.run = 1;' };
-  expect(shown(objectsOf(SHOP), objectsOf(patched))).toEqual([
+  expect(await shown(manifestsOf(SHOP), manifestsOf(patched))).toEqual([
     expect.stringMatching(/^# a: The code differs.* a patched package/),
   ]);
 });
 
-test('a file too large for the listing is named, and the listing stays small', () => {
+test('a file too large for the record is named', async () => {
   const large = () => ({ ...EDITED, 'functions/b/data.json': JSON.stringify(randomBytes(200_000).toString('hex')) });
-  const after = objectsOf(large());
-  expect(shown(objectsOf({ ...large(), 'lib/money.ts': money(2) }), after)).toEqual([
+  const after = manifestsOf(large());
+  expect(await shown(manifestsOf({ ...large(), 'lib/money.ts': money(2) }), after)).toEqual([
     '~ functions/b/data.json (lines not shown)  # in b',
     ...EDIT,
   ]);
-  expect(JSON.stringify(after.find(({ metadata }) => metadata.name.startsWith('b-sources-'))).length).toBeLessThan(
-    2000,
-  );
+  expect(
+    JSON.stringify((await after).filter(({ object }) => isListing(object)).map(({ sourceTexts }) => sourceTexts))
+      .length,
+  ).toBeLessThan(2000);
 });
 
-test('inline code gets no listing', () => {
-  const inline = (value: number) =>
-    synth((chart) => fn(chart, 'a', { code: Code.fromInline(`exports.handler = () => ${value};\n`) })).objects;
-  expect(asReleased(inline(1))).toEqual(inline(1));
-  expect(shown(inline(1), inline(2))).toEqual([
+test('inline code gets no listing', async () => {
+  const inline = async (value: number) =>
+    (await synthTo({}, (chart) => fn(chart, 'a', { code: Code.fromInline(`exports.handler = () => ${value};\n`) })))
+      .manifests;
+  expect((await objectsIn(inline(1))).filter(isListing)).toEqual([]);
+  expect(await shown(inline(1), inline(2))).toEqual([
     '~ index.cjs  # in a',
     '    @@ -1,1 +1,1 @@',
     '    -exports.handler = () => 1;',
@@ -155,49 +170,47 @@ test('inline code gets no listing', () => {
   ]);
 });
 
-describe('against code with no listing', () => {
-  const COMPILED = expect.stringMatching(
-    /: One version has no listing of its sources, so the lines are those of the compiled code/,
-  );
+test('a file whose text is not known is named', async () => {
+  const bare = async (files: Files) => (await objectsIn(manifestsOf(files))).map((object) => ({ object }));
+  expect(await shown(bare(SHOP), manifestsOf(EDITED))).toEqual(['~ lib/money.ts (lines not shown)  # in a, b']);
+});
 
-  test('gaining or losing the listing is no change of code', () => {
-    const objects = objectsOf(SHOP);
-    expect([shown(asReleased(objects), objects), shown(objects, asReleased(objects))]).toEqual([[], []]);
+test('a bundle with no listing is one file', async () => {
+  const [{ files }] = await changes(withoutListings(manifestsOf(SHOP)), manifestsOf(EDITED));
+  expect(files.map(({ action, path }) => `${action} ${path}`)).toEqual([
+    'delete bundle.cjs',
+    'delete bundle.cjs.map',
+    'create functions/a.ts',
+    'create lib/money.ts',
+  ]);
+});
+
+describe('an imported file', () => {
+  const importing = (name: string, code: string, content: string, options: AssetOptions = {}) =>
+    manifestsOf({ 'cdk8s.yaml': '', '.gitignore': '*.local.*', 'a.ts': code, [name]: content }, options, { a: 'a.ts' });
+  const json = (rate: number) => `{\n  "rate": ${rate},\n  "dbPassword": "hunter${rate}"\n}\n`;
+  const script = (rate: number) => `export const rate = ${rate};\nexport const dbPassword = "hunter${rate}";\n`;
+
+  test.each<[string, typeof json, AssetOptions?]>([
+    ['config.json', json],
+    ['config.local.json', json],
+    ['config.local.js', script, { exclude: ['!config.local.js'] }],
+  ])('%s is shown only as far as it is bundled', async (name, content, options = {}) => {
+    const code = `import { rate } from './${name}';\nexport const handler = () => rate;\n`;
+    const lines = await shown(importing(name, code, content(2), options), importing(name, code, content(3), options));
+    expect(lines).toEqual([`~ ${name}  # in a`, '    @@ -1,1 +1,1 @@', '    -var rate = 2;', '    +var rate = 3;']);
   });
 
-  test("an edit is shown once, compiled, at the line of the user's file, and so is its rollback", () => {
-    const [before, after] = [asReleased(objectsOf(SHOP)), objectsOf(EDITED)];
-    const patch = (from: number, to: number) => [
-      '~ lib/money.ts  # in a, b',
-      '    @@ -6,1 +6,1 @@',
-      `    -var taxOf = (price) => price.cents * ${from};`,
-      `    +var taxOf = (price) => price.cents * ${to};`,
-      COMPILED,
-    ];
-    expect([shown(before, after), shown(after, before)]).toEqual([patch(2, 3), patch(3, 2)]);
-  });
-
-  test('packages are named, with the versions that are known', () => {
-    const lines = shown(asReleased(objectsOf(SHOP)), objectsOf(REPACKAGED));
-    expect(lines.filter((line) => /^[-+~]/.test(line))).toEqual([
-      '~ functions/a.ts  # in a',
-      '+ package @acme/new 3.1.4  # in a',
-      '~ package old (unknown) -> 1.1.0  # in a',
-    ]);
-  });
-
-  test.each([{ minify: true }, IMAGE])('code with %j cannot be compared, and is only named', (options) => {
-    expect(shown(asReleased(objectsOf(SHOP, {}, { b: NODE.b })), objectsOf(EDITED, options, { b: NODE.b }))).toEqual([
-      '~ functions/b/index.ts (lines not shown)  # in b',
-      '~ lib/money.ts (lines not shown)  # in b',
-      expect.stringMatching(/may be the same in both/),
-    ]);
+  test('that is bundled whole is shown as it is written', async () => {
+    const code = "import all from './config.json';\nexport const handler = () => all;\n";
+    const lines = await shown(importing('config.json', code, json(2)), importing('config.json', code, json(3)));
+    expect(lines).toContain('    +  "rate": 3,');
   });
 });
 
 describe('Python code', () => {
   const python = (rate: number, more: Files, options: AssetOptions) =>
-    objectsOf(
+    manifestsOf(
       {
         'cdk8s.yaml': '',
         'py/handler.py': 'def handler(event, context): pass\n',
@@ -214,20 +227,20 @@ describe('Python code', () => {
     [{}, {}],
     [{}, IMAGE],
     [IMAGE, {}],
-  ])('from %j to %j is shown by its path', (from, to) => {
-    expect(shown(python(2, {}, from), python(3, {}, to))).toEqual(RATE);
+  ])('from %j to %j is shown by its path', async (from, to) => {
+    expect(await shown(python(2, {}, from), python(3, {}, to))).toEqual(RATE);
   });
 
-  test('has its unpacked and its installed packages as names and versions', () => {
+  test('has its unpacked and its installed packages as names and versions', async () => {
     const unpacked = (version: string) => ({
       [`py/site-packages/my_lib-${version}.dist-info/METADATA`]: 'Name: my-lib\n',
       'py/site-packages/my_lib/__init__.py': `VERSION = '${version}'\n`,
     });
     const installed = { 'py/requirements.txt': 'My.Lib[fast] == 1.1\nsix==1.17.0\n' };
-    expect(shown(python(2, unpacked('1.0'), {}), python(2, unpacked('1.1'), {}))).toEqual([
+    expect(await shown(python(2, unpacked('1.0'), {}), python(2, unpacked('1.1'), {}))).toEqual([
       '~ package my-lib 1.0 -> 1.1  # in a, b',
     ]);
-    expect(shown(python(2, unpacked('1.1'), {}), python(2, installed, IMAGE))).toEqual([
+    expect(await shown(python(2, unpacked('1.1'), {}), python(2, installed, IMAGE))).toEqual([
       '+ package six 1.17.0  # in a, b',
     ]);
   });

@@ -33,6 +33,7 @@ export interface AssetOptions {
    * More files of the folder to leave out, as `.gitignore` patterns.
    *
    * A pattern that starts with `!` ships a file that would otherwise be left out or refused.
+   * A file that git ignores is refused until a pattern leaves it out or ships it.
    *
    * @default - hidden files, `*.env`, key stores, `node_modules`, virtual environments, caches, lock files and tests
    */
@@ -46,7 +47,7 @@ export interface AssetOptions {
   readonly external?: string[];
 
   /**
-   * The npm packages to install on disk rather than bundle, such as those that read their own files. Only for Node.
+   * The npm packages to install on disk rather than bundle, such as one whose name is known only at run time. Only for Node.
    *
    * The code then goes into an image, which needs the cluster's `imageRepository`.
    *

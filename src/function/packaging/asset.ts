@@ -1,9 +1,11 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { AssetOptions } from './asset-options';
+import { withoutResidue } from './build-residue';
 import { Files } from './code-package';
 import { describeLargeFile } from './large-file';
 import { FileRules } from './left-out';
+import { LocalFiles } from './local-files';
 import { DiskFile } from '../../contract/image-build';
 import { InputError, show } from '../../core/checker';
 import { isInside } from '../../rules/paths';
@@ -25,14 +27,17 @@ export interface Asset {
   readonly largeFiles: Map<string, DiskFile>;
   /** The files that were left out by default, and not by `exclude`. Those inside such a folder are not listed. */
   readonly leftOut: readonly string[];
+  /** Where each of `files` and `largeFiles` is on this machine, with no links in the path. */
+  readonly locations: ReadonlyMap<string, string>;
   readonly rules: FileRules;
+  readonly localFiles: LocalFiles;
   readonly isFolder: boolean;
 }
 
 /** No folder this large compresses into a ConfigMap. Beyond it, a large file that is no code stays on disk. */
 const MAX_FOLDER_BYTES = 64 * 1024 * 1024;
 const LARGE_FILE_BYTES = 256 * 1024;
-const CODE_FILE = /\.([cm]?[jt]sx?|py|sh)$/;
+const CODE_FILE = /\.([cm]?[jt]sx?|py|sh|map)$/;
 
 export function readAsset(path: string, options: AssetOptions, names: EntryNames): Asset {
   if (typeof path !== 'string' || path === '') {
@@ -63,20 +68,27 @@ export function checkShippable(rules: FileRules, path: string, content: Buffer, 
   }
 }
 
+function readShippable(rules: FileRules, path: string, location: string, target?: string): Buffer {
+  const content = rules.asksFor(path) ? readFileSync(location) : withoutResidue(path, readFileSync(location));
+  checkShippable(rules, path, content, target);
+  return content;
+}
+
 function readFileAsset(path: string, options: AssetOptions): Asset {
   if (options.entry !== undefined) {
     throw new InputError(`\`entry\` is for folders, and ${show(path)} is a file. Remove it, or give the folder.`);
   }
   const real = realpathSync(path);
-  const [entry, content, rules] = [basename(real), readFileSync(real), new FileRules(options.exclude ?? [])];
-  checkShippable(rules, entry, content);
+  const [entry, rules] = [basename(real), new FileRules(options.exclude ?? [])];
   return {
     folder: dirname(real),
     entry,
-    files: new Map([[entry, content]]),
+    files: new Map([[entry, readShippable(rules, entry, real)]]),
     largeFiles: new Map(),
     leftOut: [],
+    locations: new Map([[entry, real]]),
     rules,
+    localFiles: new LocalFiles(dirname(real), entry),
     isFolder: false,
   };
 }
@@ -84,17 +96,21 @@ function readFileAsset(path: string, options: AssetOptions): Asset {
 function readFolderAsset(path: string, options: AssetOptions, { stems, extensions }: EntryNames): Asset {
   const folder = realpathSync(path);
   const rules = new FileRules(options.exclude ?? []);
-  const { files, largeFiles, leftOut } = readFolder(folder, path, rules);
+  const contents = readFolder(folder, path, rules);
+  const { files } = contents;
+  const withEntry = (entry: string): Asset => {
+    return { ...contents, folder, entry, rules, localFiles: new LocalFiles(folder, entry), isFolder: true };
+  };
   if (options.entry !== undefined) {
     const entry = relative(folder, resolve(folder, options.entry)).replaceAll(sep, '/');
-    if (files.has(entry)) return { folder, entry, files, largeFiles, leftOut, rules, isFolder: true };
+    if (files.has(entry)) return withEntry(entry);
     throw new InputError(
       `\`entry\` is ${show(options.entry)}, which is not among the files of ${show(path)}. Give a path inside it.`,
     );
   }
   for (const name of stems) {
     const entry = extensions.map((extension) => name + extension).find((file) => files.has(file));
-    if (entry !== undefined) return { folder, entry, files, largeFiles, leftOut, rules, isFolder: true };
+    if (entry !== undefined) return withEntry(entry);
   }
   throw new InputError(
     `The folder ${show(path)} has no file named ${stems.join(', ')} that ends in ${extensions.join(', ')}. ` +
@@ -106,10 +122,11 @@ export function readFolder(
   root: string,
   shown: string,
   rules: FileRules,
-): Pick<Asset, 'files' | 'largeFiles' | 'leftOut'> {
+): Pick<Asset, 'files' | 'largeFiles' | 'leftOut' | 'locations'> {
   const files: Files = new Map();
   const largeFiles = new Map<string, DiskFile>();
   const leftOut: string[] = [];
+  const locations = new Map<string, string>();
   let bytes = 0;
 
   const visit = (folder: string, prefix: string, ancestors: readonly string[]): void => {
@@ -134,6 +151,7 @@ export function readFolder(
         visit(real, `${path}/`, [...ancestors, real]);
       } else if (stats?.isFile()) {
         const target = relative(root, real).replaceAll(sep, '/');
+        locations.set(path, real);
         bytes += stats.size;
         if (bytes > MAX_FOLDER_BYTES && stats.size > LARGE_FILE_BYTES && !CODE_FILE.test(path)) {
           largeFiles.set(
@@ -142,12 +160,10 @@ export function readFolder(
           );
           continue;
         }
-        const content = readFileSync(real);
-        checkShippable(rules, path, content, target);
-        files.set(path, content);
+        files.set(path, readShippable(rules, path, real, target));
       }
     }
   };
   visit(root, '', [root]);
-  return { files, largeFiles, leftOut };
+  return { files, largeFiles, leftOut, locations };
 }

@@ -5,31 +5,46 @@ import { Asset } from './asset';
 import { Build, describeMessage } from './esbuild';
 import { foldersUp } from './npm/project';
 import { textOfFile } from './text-file';
+import { InputError, show } from '../../core/checker';
 
-const MAX_WARNINGS = 5;
-/** Reported with the other loads that a bundle cannot follow. */
-const REPORTED_ELSEWHERE = ['require-resolve-not-external'];
+const MAX_SHOWN = 5;
+/** The warnings of esbuild that mean a wrong bundle. Its others are about slips that run the same without one. */
+const WRONG_BUNDLE = [
+  'assign-to-define',
+  'call-import-namespace',
+  'commonjs-variable-in-esm',
+  'direct-eval',
+  'empty-glob',
+  'import-is-undefined',
+  'unsupported-jsx-comment',
+];
+const MISSING_BASE = 'Cannot find base config file';
 const STRING_OR_COMMENT = /("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[^]*?\*\//g;
 
-/** How a bundle may behave otherwise than its source does under `tsc` and `node`, in sentences. */
-export function differencesOf({ folder, entry }: Asset, { warnings }: Build, bundle: string): string[] {
+/** Refuses a bundle that would behave otherwise than its source does under `tsc` and `node`. */
+export function checkBehavesTheSame({ folder, entry }: Asset, { warnings }: Build, bundle: string): void {
   const differences = warnings
-    .filter(({ id }) => !REPORTED_ELSEWHERE.includes(id))
-    .slice(0, MAX_WARNINGS)
+    .filter(({ id, text }) => WRONG_BUNDLE.includes(id) || text.startsWith(MISSING_BASE))
+    .filter(({ location }) => !location?.file.includes('node_modules/'))
+    .slice(0, MAX_SHOWN)
     .map(({ location, ...message }) => {
       const place = location && { ...location, file: relative('.', join(folder, location.file)) };
-      return `esbuild warns of ${describeMessage({ ...message, location: place })}. Correct it, or set \`bundle: false\`.`;
+      return describeMessage({ ...message, location: place });
     });
+  if (differences.length > 0) {
+    throw new InputError(
+      `The bundle would not do what ${show(entry)} says:\n${differences.join('\n')}\nCorrect that, or set \`bundle: false\`.`,
+    );
+  }
   const config = foldersUp(dirname(resolve(folder, entry)))
     .map((parent) => join(parent, 'tsconfig.json'))
     .find((path) => existsSync(path));
   if (config !== undefined && bundle.includes('__decorateClass(') && emitsMetadata(config, [])) {
-    differences.push(
+    throw new InputError(
       `${relative('.', config)} sets emitDecoratorMetadata, which esbuild ignores, so decorators get no types. ` +
-        'Compile with tsc first, and give Code.fromAsset() its output.',
+        'Compile with tsc first, and give Code.fromAsset() its output. If nothing reads those types, turn the setting off.',
     );
   }
-  return differences;
 }
 
 /** Nothing if neither the file nor those that it extends say. */

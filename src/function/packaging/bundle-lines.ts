@@ -4,3 +4,13 @@ export function sourcesOfLines(lines: readonly string[], inputs: readonly string
   let file = '';
   return lines.map((line) => (file = headings.has(line) ? line.slice('// '.length) : file));
 }
+
+/** What a bundle holds of each input, without the heading. */
+export function codeByInput(bundle: string, inputs: readonly string[]): Map<string, string> {
+  const code = new Map<string, string[]>(inputs.map((file) => [file, []]));
+  const lines = bundle.split('\n');
+  sourcesOfLines(lines, inputs).forEach((file, index) => {
+    if (lines[index] !== `// ${file}`) code.get(file)?.push(lines[index]);
+  });
+  return new Map([...code].map(([file, own]) => [file, own.join('\n')]));
+}

@@ -23,10 +23,6 @@ export interface CodePackage {
   readonly dispensable?: string;
   /** The absolute paths of the files that a bundle was made from, other than those of packages. */
   readonly imports?: readonly string[];
-  /** What the code may look for in the pod and not find. */
-  readonly doubts?: readonly string[];
-  /** How the code may behave otherwise than its author meant. */
-  readonly differences?: readonly string[];
   /** Why no ConfigMap can hold it, whatever its size, as a sentence. */
   readonly needsImage?: string;
   /** More files, which are too large to keep in memory or in a ConfigMap. */
@@ -36,13 +32,19 @@ export interface CodePackage {
   /** The packages, for an image. */
   readonly dependencies?: () => ImageDependencies;
   /** The files that the user wrote, if `files` were made from them. */
-  readonly sources?: () => Files;
+  readonly sources?: ReadonlyMap<string, SourceFile>;
   /** The packages in a bundle, each as `name@version`. */
   readonly bundledPackages?: () => string[];
   /** Where an asset's files are in the project. */
   readonly folder?: string;
   /** How many bytes of the entry each package in it takes, before any minifying. */
   readonly bundledSizes?: ReadonlyMap<string, number>;
+}
+
+export interface SourceFile {
+  readonly content: Buffer;
+  /** Where it is on this machine. Set if it is not shipped as it is, so that its text must stay out of all that a synth writes. */
+  readonly origin?: string;
 }
 
 export interface ImageDependencies {

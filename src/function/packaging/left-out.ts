@@ -15,6 +15,12 @@ const CLUTTER = [
   'pnpm-lock.yaml',
   'poetry.lock',
   'uv.lock',
+  'npm-shrinkwrap.json',
+  'bun.lock',
+  'bun.lockb',
+  'Pipfile.lock',
+  'pdm.lock',
+  'pylock*.toml',
   '*.test.*',
   '*.spec.[jt]s',
   '__tests__',
@@ -42,6 +48,13 @@ export class FileRules {
   /** Whether the user's own patterns leave it out. */
   public isExcluded(path: string): boolean {
     return this.own.ignores(path);
+  }
+
+  /** Whether a pattern with a `!` names the file, or a folder that it is in. */
+  public asksFor(path: string): boolean {
+    const inner = path.replace(/^(\.\.\/)+/, '');
+    const folders = [...inner.matchAll(/\//g)].map(({ index }) => inner.slice(0, index + 1));
+    return !this.isExcluded(inner) && [inner, ...folders].some((name) => this.own.test(name).unignored);
   }
 
   /**

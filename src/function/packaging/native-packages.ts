@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve, sep } from 'node:path';
 import type { Message } from 'esbuild';
 import { Build } from './esbuild';
 import { readPackageJson } from './npm/project';
@@ -83,12 +83,18 @@ function findNativePackages(folder: string, files: readonly string[]): NativePac
   const withAddon = new Set(files.filter((file) => file.endsWith('.node')).map(packageRootOf));
   return [...new Set(files.flatMap((file) => packageRootOf(file) ?? []))].flatMap((root) => {
     const name = packageNameOf(root)!;
-    const { os, dependencies = {}, optionalDependencies = {} } = readPackageJson(resolve(folder, root)) ?? {};
-    const isNative =
-      withAddon.has(root) ||
-      existsSync(join(resolve(folder, root), 'binding.gyp')) ||
-      ADDON_LOADERS.some((loader) => loader === name || loader in dependencies) ||
-      Object.keys(optionalDependencies).some((optional) => /linux-(x64|arm64)/.test(optional));
-    return isNative ? { name, runsOnLinux: allows(os, 'linux') } : [];
+    const isNative = withAddon.has(root) || isNativePackage(resolve(folder, root));
+    return isNative ? { name, runsOnLinux: allows(readPackageJson(resolve(folder, root))?.os, 'linux') } : [];
   });
+}
+
+/** @param folder That of an installed package. */
+export function isNativePackage(folder: string): boolean {
+  const { dependencies = {}, optionalDependencies = {} } = readPackageJson(folder) ?? {};
+  const name = packageNameOf(folder.replaceAll(sep, '/'));
+  return (
+    existsSync(join(folder, 'binding.gyp')) ||
+    ADDON_LOADERS.some((loader) => loader === name || loader in dependencies) ||
+    Object.keys(optionalDependencies).some((optional) => /linux-(x64|arm64)/.test(optional))
+  );
 }

@@ -4,6 +4,7 @@ import { mayExport } from './node-inline';
 import { npmDependencies } from './npm/contents';
 import { foldersUp, readPackageJson } from './npm/project';
 import { productionImports } from './npm/tree';
+import { checkEncodings } from './source-checks';
 import { InputError, show } from '../../core/checker';
 
 interface FilesOptions {
@@ -25,6 +26,7 @@ export function packageNodeFiles(asset: Asset, { handler, external, install }: F
       `${show(entry)} does not export "${handler}". Export it, or name the right export in \`handler\`.`,
     );
   }
+  checkEncodings(asset.files, /\.[cm]?js$/);
   const owner = foldersUp(folder).find((candidate) => readPackageJson(candidate) !== undefined) ?? folder;
   const files = new Map(asset.files);
   // Node learns from package.json that a .js file is a module.
@@ -39,6 +41,6 @@ export function packageNodeFiles(asset: Asset, { handler, external, install }: F
     entry,
     files,
     needsImage: `With \`bundle: false\`, packages such as "${imports[0].name}" stay on disk, which takes an image.`,
-    dependencies: () => npmDependencies(folder, imports),
+    dependencies: () => npmDependencies(asset, folder, imports),
   };
 }

@@ -1,12 +1,13 @@
 import { Asset, readAsset } from './asset';
 import { AssetOptions, Packaging } from './asset-options';
 import { CodePackage, PackagingTarget } from './code-package';
+import { checkNoneIsLocal } from './local-files';
 import { NODE_EXTENSIONS, packageNodeAsset } from './node-bundle';
 import { packageNodeFiles } from './node-files';
 import { packageInlineNode } from './node-inline';
 import { folderInProject } from './project-folder';
 import { packageInlinePython, packagePythonAsset } from './python';
-import { doubtsAboutLeftOut, encodingProblems, withImportedModules } from './source-checks';
+import { checkNamesNoLeftOut, withImportedModules } from './source-checks';
 import { textOfFile } from './text-file';
 import { InputError, show } from '../../core/checker';
 import { PACKAGE_NAME } from '../../rules/npm';
@@ -45,25 +46,20 @@ export function packageAsset(path: string, options: AssetOptions, target: Packag
   if (asset.files.get(asset.entry)!.toString().trim() === '') {
     throw new InputError(`${show(asset.entry)} is empty. Write the function's code in it.`);
   }
-  const code = {
-    ...withSourceChecks(packageFiles(asset, options, target), asset),
-    folder: folderInProject(asset, path),
-  };
+  // Wheels are shipped unpacked.
+  const largeFiles = new Map([...asset.largeFiles].filter(([name]) => !name.endsWith('.whl')));
+  const code = { ...packageFiles(asset, options, target), largeFiles, folder: folderInProject(asset, path) };
+  checkShipped(code, asset);
   const [large] = asset.largeFiles.keys();
   if (large === undefined) return code;
   const needsImage = `The folder ${show(path)} passes 64 MiB at ${show(large)}, far more than a ConfigMap holds. Leave files out with \`exclude\`.`;
-  // Wheels are shipped unpacked.
-  const largeFiles = new Map([...asset.largeFiles].filter(([name]) => !name.endsWith('.whl')));
-  return { needsImage, ...code, largeFiles };
+  return { needsImage, ...code };
 }
 
-function withSourceChecks(code: CodePackage, asset: Asset): CodePackage {
-  const sources = code.sources?.() ?? code.files;
-  return {
-    ...code,
-    doubts: [...(code.doubts ?? []), ...doubtsAboutLeftOut(asset, sources)],
-    differences: [...(code.differences ?? []), ...encodingProblems(sources)],
-  };
+function checkShipped({ files, largeFiles, sources }: CodePackage, asset: Asset): void {
+  const shipped = [...asset.locations].filter(([path]) => files.has(path) || largeFiles?.has(path));
+  checkNoneIsLocal(shipped, asset.localFiles, asset.rules);
+  checkNamesNoLeftOut(asset, sources ? new Map([...sources].map(([path, { content }]) => [path, content])) : files);
 }
 
 function checkOptionsFit(options: AssetOptions, { language }: PackagingTarget): void {

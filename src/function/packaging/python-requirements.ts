@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
-import { Requirement, RequirementsList } from '../../contract/image-build';
 import { textOfFile } from './text-file';
+import { Requirement, RequirementsList } from '../../contract/image-build';
 import { InputError, show } from '../../core/checker';
 import { normalizedName } from '../../rules/pip';
 
@@ -14,13 +14,14 @@ const IMPLIED_OPTION = /^--(only-binary|use-feature)[\s=]/;
 interface Line {
   readonly text: string;
   readonly place: string;
-  readonly folder: string;
+  /** An absolute path. */
+  readonly file: string;
   /** It came by `-c`, so it pins a package and does not ask for it. */
   readonly isConstraint: boolean;
 }
 
 /** Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow. */
-export function readRequirements(file: string, leftOut?: RegExp): RequirementsList {
+export function readRequirements(file: string, leftOut?: RegExp): RequirementsList & { lists: string[] } {
   const lines = readLines(file, false, []);
   const pins = new Map(
     lines
@@ -28,7 +29,8 @@ export function readRequirements(file: string, leftOut?: RegExp): RequirementsLi
       .flatMap((pin) => (pin === null ? [] : [[normalizedName(pin[1]), pin[2]] as const])),
   );
   const list = { options: [] as string[], requirements: [] as Requirement[] };
-  for (const { text, place, folder, isConstraint } of lines) {
+  for (const { text, place, file: source, isConstraint } of lines) {
+    const folder = dirname(source);
     const links = /^(?:-f|--find-links)[\s=]+(?!\w+:\/\/)(.+)$/.exec(text);
     if (links !== null) {
       list.options.push(`--find-links ${JSON.stringify(resolve(folder, links[1].replace(/^(["'])(.*)\1$/, '$2')))}`);
@@ -38,14 +40,19 @@ export function readRequirements(file: string, leftOut?: RegExp): RequirementsLi
       list.requirements.push(parseRequirement(withPin(text, pins), place, folder));
     }
   }
-  return list;
+  return { ...list, lists: [...new Set(lines.map((line) => line.file))] };
 }
 
 function readLines(file: string, isConstraint: boolean, including: readonly string[]): Line[] {
   return logicalLines(readText(file)).flatMap(({ text, number }) => {
     const place = `${relative('.', file)}:${number}`;
     const [, option, name] = /^(-r|--requirement|-c|--constraint)[\s=]*(.+)$/.exec(text) ?? [];
-    if (option === undefined) return { text, place, folder: dirname(file), isConstraint };
+    if (option === undefined) return { text, place, file: resolve(file), isConstraint };
+    if (name.includes('://')) {
+      throw new InputError(
+        `${place} includes a list from an address, which could change. Download it, and name the file.`,
+      );
+    }
     const [path, chain] = [resolve(dirname(file), name), [...including, resolve(file)]];
     if (chain.includes(path)) {
       throw new InputError(`${place} includes ${show(name)}, which leads back to itself. Remove that line.`);
@@ -63,11 +70,17 @@ function withPin(text: string, pins: ReadonlyMap<string, string>): string {
 }
 
 function parseRequirement(text: string, place: string, folder: string): Requirement {
+  // The line is not shown, as any part of an address may be a token.
+  if (text.includes('://')) {
+    throw new InputError(
+      `${place} has an address, so it is not pinned. Write each package as name==version, and its index on a line of its own.`,
+    );
+  }
   const [, specifier, marker, hashes = ''] = /^(.*?)\s*(?:;\s*(.*?))?(\s+--hash.*)?$/.exec(text)!;
   if (PINNED.test(specifier)) {
     return { place, specifier, marker, hashes };
   }
-  if (specifier.endsWith('.whl') && !specifier.includes('://')) {
+  if (specifier.endsWith('.whl')) {
     return { place, specifier: resolve(folder, specifier), marker, hashes };
   }
   const option = /^(?!-e\b|--editable)--?[\w-]+/.exec(specifier)?.[0];
@@ -76,9 +89,8 @@ function parseRequirement(text: string, place: string, folder: string): Requirem
       `${place} has the option ${option}, which does not apply: only wheels are shipped. Remove it.`,
     );
   }
-  const shown = show(specifier.replace(/\/\/[^/]*@/, '//***@'));
   throw new InputError(
-    `${place} has ${shown}, which is not pinned. Write each package as name==version, as \`pip freeze\` does.`,
+    `${place} has ${show(specifier)}, which is not pinned. Write each package as name==version, as \`pip freeze\` does.`,
   );
 }
 

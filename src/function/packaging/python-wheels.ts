@@ -34,15 +34,12 @@ const ALWAYS_NATIVE = new Set(
 /** Functions often share a list, and pip takes about a second. */
 const vendored = new Map<string, Packages>();
 
+export function readPipDependencies(file: string, pythonVersion: string, leftOut?: RegExp): PipDependencies {
+  return { kind: 'pip', pythonVersion, file: relative('.', file), ...readRequirements(file, leftOut) };
+}
+
 /** The listed packages: as files, if they are pure Python, and as a list for an image. */
-export function packageRequirements(file: string, options: RequirementsOptions, leftOut?: RegExp): Packages {
-  const { pythonVersion, isImage, canBuildImage } = options;
-  const list: PipDependencies = {
-    kind: 'pip',
-    pythonVersion,
-    file: relative('.', file),
-    ...readRequirements(file, leftOut),
-  };
+export function packageRequirements(list: PipDependencies, { isImage, canBuildImage }: RequirementsOptions): Packages {
   const dependencies: Packages['dependencies'] = () => (list.requirements.length > 0 ? { dependencies: list } : {});
   if (isImage) return { dependencies };
   const native = list.requirements.find(

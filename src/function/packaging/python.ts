@@ -1,14 +1,17 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { Asset } from './asset';
 import { CodePackage } from './code-package';
 import { Convention } from './convention';
-import { packageRequirements, RequirementsOptions } from './python-wheels';
+import { packageRequirements, readPipDependencies, RequirementsOptions } from './python-wheels';
+import { checkEncodings } from './source-checks';
 import { textOfFile } from './text-file';
 import { webAppHint } from './web-app-hint';
 import { InputError, show } from '../../core/checker';
+import { isStandardModule, pythonCodeOf } from '../../rules/python-modules';
 
 const REQUIREMENTS = 'requirements.txt';
+const IMPORT = /^[ \t]*(?:from +([\w.]+) +import\b|import +([^\n;]*))/gm;
 
 interface PythonOptions extends RequirementsOptions {
   readonly convention: Convention;
@@ -31,15 +34,36 @@ export function packagePythonAsset(asset: Asset, { convention, requirements, ...
     );
   }
 
-  const list = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
+  checkEncodings(asset.files, /\.py$/);
+
+  const file = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
+  if (file === undefined && !asset.isFolder) checkNeedsNoList(asset);
+  const list = file === undefined ? undefined : readPipDependencies(file, options.pythonVersion, convention.replaces);
+  const read = new Set<string | undefined>(list?.lists.map((path) => realpathSync(path)));
   // Wheels are shipped unpacked.
   const files = new Map(
-    [...asset.files].filter(([path, content]) => !path.endsWith('.whl') && !isPipList(path, content)),
+    [...asset.files].filter(
+      ([path, content]) => !path.endsWith('.whl') && !read.has(asset.locations.get(path)) && !isPipList(path, content),
+    ),
   );
-  const packages = list === undefined ? {} : packageRequirements(list, options, convention.replaces);
-  const isOverlooked = list === undefined && !asset.isFolder && existsSync(join(asset.folder, REQUIREMENTS));
-  const doubt = `${show(asset.entry)} is shipped without the packages of the ${REQUIREMENTS} beside it. Name that in \`requirements\`, or give the folder.`;
-  return { entry: asset.entry, handler, files, ...packages, doubts: isOverlooked ? [doubt] : [] };
+  return { entry: asset.entry, handler, files, ...(list && packageRequirements(list, options)) };
+}
+
+/** The list beside a single file may be another's, so it is not taken unasked. */
+function checkNeedsNoList({ folder, entry, files, rules }: Asset): void {
+  const list = join(folder, REQUIREMENTS);
+  if (!existsSync(list) || rules.isExcluded(REQUIREMENTS)) return;
+  const imports = [...pythonCodeOf(files.get(entry)!.toString()).matchAll(IMPORT)];
+  const needed = imports
+    .flatMap(([, from, names]) => from ?? names.split(','))
+    .map((name) => /\w*/.exec(name.trim())![0])
+    .find((name) => name !== '' && !isStandardModule(name));
+  if (needed === undefined) return;
+  throw new InputError(
+    `${show(entry)} imports ${show(needed)}, and would be shipped without the packages of the ${REQUIREMENTS} beside it. ` +
+      `Give Code.fromAsset() the folder, or requirements: ${show(relative('.', list))}. ` +
+      `If the image has the packages, set exclude: ${show([REQUIREMENTS])}.`,
+  );
 }
 
 /** The folder's own list has done its work. Another goes only if it names an address, which may hold a password. */

@@ -1,4 +1,6 @@
-import { posix } from 'node:path';
+import { posix, resolve } from 'node:path';
+import { packageNameOf, packageRootOf } from './native-packages';
+import { readPackageJson } from './npm/project';
 
 // esbuild's synchronous API takes no plugins, so two things are put right in its output:
 // each source file keeps its own `__dirname`, and no path depends on where packages are installed.
@@ -24,8 +26,6 @@ const META_HELPER =
   'isBuiltin(name) ? name.replace(/^(node:)?/, "node:") : /^[./]|:/.test(name) ? new URL(name, url).href : ' +
   '__fnUrl(createRequire(url).resolve(name)) }); }';
 const HELPER_OF = { dirname: '__fnPath', filename: '__fnPath', url: '__fnUrl', meta: '__fnMeta' };
-/** How code gets from its own file to those beside it. */
-const FINDS_NEIGHBOURS = /\bdirname\b|new URL\d*\(|\.resolve\("\./;
 
 /** The same for a package that is hoisted, nested or linked from a store. */
 export function portablePath(path: string): string {
@@ -33,26 +33,39 @@ export function portablePath(path: string): string {
   return start < 0 ? path : path.slice(start);
 }
 
+/**
+ * Where a bundled file believes that it is, and so where the files that it reads must be.
+ * Each version of a package has a place of its own, apart from the packages that are on disk as a whole.
+ *
+ * @param path Relative to `folder`.
+ */
+export function placeInPod(folder: string, path: string): string {
+  const root = packageRootOf(path);
+  if (root === undefined) return path;
+  const release = `${packageNameOf(root)}@${readPackageJson(resolve(folder, root))?.version}`;
+  return `.bundled/${release.replace(/[^\w@.-]/g, '+')}/${portablePath(path)}`;
+}
+
 export interface Relocated {
   readonly code: string;
   readonly sourceMap: string;
-  /** The folders of the source files that ask where they are, and whether any asks for the folder itself. */
-  readonly folders: ReadonlyMap<string, boolean>;
+  /** The folders of the source files that ask where they are, in the pod. */
+  readonly folders: ReadonlySet<string>;
 }
 
 /** Keeps every line in its place, so the source map still holds. */
-export function relocate(bundle: string, sourceMap: string, inputs: readonly string[]): Relocated {
+export function relocate(bundle: string, sourceMap: string, folder: string, inputs: readonly string[]): Relocated {
   const map = JSON.parse(sourceMap) as { sources: string[]; mappings: string };
   const mappings = map.mappings.split(';');
   const sources = new Set(inputs);
-  const folders = new Map<string, boolean>();
+  const folders = new Set<string>();
   let file = '';
 
   const lines = bundle.split('\n').map((line, index) => {
     // esbuild heads each file's code with its path, and repeats it as the name of the file's wrapper.
     if (line.startsWith('// ') && sources.has(line.slice(3))) {
-      file = portablePath(line.slice(3));
-      return `// ${file}`;
+      file = line.slice(3);
+      return `// ${portablePath(file)}`;
     }
     const wrapper = /^( {2}(?:async )?)"([^"]+)"(\(.*)$/.exec(line);
     if (wrapper !== null && sources.has(wrapper[2])) {
@@ -60,9 +73,9 @@ export function relocate(bundle: string, sourceMap: string, inputs: readonly str
       return `${wrapper[1]}"${portablePath(wrapper[2])}"${wrapper[3]}`;
     }
     return line.replace(/\b__fn_(dirname|filename|url|meta)__\b/g, (_, what: keyof typeof HELPER_OF) => {
-      const asksForFolder = what === 'dirname' || FINDS_NEIGHBOURS.test(line) || line.includes('fileURLToPath');
-      folders.set(posix.dirname(file), folders.get(posix.dirname(file)) || asksForFolder);
-      return `${HELPER_OF[what]}(${JSON.stringify(what === 'dirname' ? posix.dirname(file) : file)})`;
+      const place = placeInPod(folder, file);
+      folders.add(posix.dirname(place));
+      return `${HELPER_OF[what]}(${JSON.stringify(what === 'dirname' ? posix.dirname(place) : place)})`;
     });
   });
   if (bundle.includes('__fn_meta__')) {

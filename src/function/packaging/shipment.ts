@@ -3,7 +3,7 @@ import { Packaging } from './asset-options';
 import { CodePackage } from './code-package';
 import { ConfigMapLayout, kB, layOut } from './config-map-layout';
 import { describeImage, ImageSettings } from './image-build';
-import { registerBuild } from './side-files';
+import { registerBuild, registerListing } from './side-files';
 import { listSources } from './source-listing';
 import { ImageBuild, Platform } from '../../contract/image-build';
 import { Annotation } from '../../contract/labels';
@@ -95,8 +95,11 @@ function shipInImage(context: CodeContext, code: CodePackage, imageSettings: Ima
 
 /** No pod mounts a listing. So it takes no room from the code, and an edit that leaves the code as it is restarts nothing. */
 function createListing({ scope, name, labels }: CodeContext, code: CodePackage, build?: ImageBuild): ApiObject {
-  const content = listSources(code, build);
-  return createContentConfigMap(scope, 'Sources', { baseName: `${name}-sources`, role: 'sources', labels, ...content });
+  const { places, ...content } = listSources(code, build);
+  const baseName = `${name}-sources`;
+  const configMap = createContentConfigMap(scope, 'Sources', { baseName, role: 'sources', labels, ...content });
+  registerListing(scope, configMap.name, places);
+  return configMap;
 }
 
 function noteFolder(configMap: ApiObject, { folder }: CodePackage): void {

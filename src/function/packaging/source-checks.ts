@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { Asset, checkShippable } from './asset';
 import { Files } from './code-package';
-import { show } from '../../core/checker';
+import { InputError, show } from '../../core/checker';
+import { patternFor } from '../../rules/git-ignore';
 
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py)$/;
 /** PEP 263. */
@@ -12,7 +13,7 @@ const PYTHON_IMPORT = /^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^)]*\)|.*)|\bimpo
 
 /** Adds the modules that are named like tests, such as ab_test.py, if the code imports them. */
 export function withImportedModules(asset: Asset): Asset {
-  const files = new Map(asset.files);
+  const [files, locations] = [new Map(asset.files), new Map(asset.locations)];
   // A map visits what is added to it on the way, so this follows the imports to their end.
   for (const [path, content] of files) {
     if (!path.endsWith('.py') || path.includes('tests/') || posix.basename(path) === 'conftest.py') continue;
@@ -20,36 +21,38 @@ export function withImportedModules(asset: Asset): Asset {
     for (const module of asset.leftOut) {
       if (files.has(module) || !module.endsWith('.py') || !imported.has(posix.basename(module, '.py'))) continue;
       files.set(module, readFileSync(join(asset.folder, module)));
+      locations.set(module, join(asset.folder, module));
       checkShippable(asset.rules, module, files.get(module)!);
     }
   }
-  return { ...asset, files, leftOut: asset.leftOut.filter((path) => !files.has(path)) };
+  return { ...asset, files, locations, leftOut: asset.leftOut.filter((path) => !files.has(path)) };
 }
 
-/** For each file that is left out by default, and that the code names. */
-export function doubtsAboutLeftOut({ leftOut, rules }: Asset, sources: Files): string[] {
-  if (leftOut.length === 0) return [];
+/** Refuses code that names a file which is left out by default, unless `exclude` says that this is meant. */
+export function checkNamesNoLeftOut({ leftOut, rules }: Asset, sources: Files): void {
+  const data = leftOut.filter((path) => !SOURCE_FILE.test(path));
+  if (data.length === 0) return;
   const code = [...sources].filter(([path]) => SOURCE_FILE.test(path)).map(([, content]) => content.toString());
-  return leftOut
-    .filter((path) => !SOURCE_FILE.test(path))
-    .filter((path) => {
-      const name = posix.basename(path).replace(/\W/g, '\\$&');
-      const quoted = new RegExp(`["'\`/]${name}["'\`]`);
-      return code.some((text) => quoted.test(text));
-    })
-    .map((path) =>
-      rules.objection(path, Buffer.alloc(0)) === undefined
-        ? `The code names ${show(path)}, which is left out. To ship it, set exclude: [${show(`!${posix.basename(path)}`)}].`
-        : `The code names ${show(path)}, which is left out as it may hold credentials. Give them in \`env\` or Mount.secret().`,
-    );
+  const named = data.find((path) => {
+    const quoted = new RegExp(`["'\`/]${posix.basename(path).replace(/\W/g, '\\$&')}["'\`]`);
+    return code.some((text) => quoted.test(text));
+  });
+  if (named === undefined) return;
+  const pattern = patternFor(named);
+  const without = `If the code can do without the file, set exclude: ${show([pattern])}.`;
+  throw new InputError(
+    rules.objection(named, Buffer.alloc(0)) === undefined
+      ? `The code names ${show(named)}, which is left out. To ship it, set exclude: ${show([`!${pattern}`])}. ${without}`
+      : `The code names ${show(named)}, which is left out as it may hold credentials. Give them in \`env\` or Mount.secret(). ${without}`,
+  );
 }
 
-export function encodingProblems(sources: Files): string[] {
-  return [...sources]
-    .filter(([path, content]) => SOURCE_FILE.test(path) && !isUtf8(content))
-    .filter(([path, content]) => !(path.endsWith('.py') && DECLARES_ENCODING.test(content.toString('latin1'))))
-    .map(([path]) => {
-      const effect = path.endsWith('.py') ? 'Python will refuse it' : 'its characters beyond ASCII will be garbled';
-      return `${show(path)} is not UTF-8, so ${effect}. Save it as UTF-8.`;
-    });
+/** @param code Matches the files that the runtime reads as code. */
+export function checkEncodings(files: Files, code: RegExp): void {
+  for (const [path, content] of [...files].filter(([name]) => code.test(name))) {
+    const isPython = path.endsWith('.py');
+    if (isUtf8(content) || (isPython && DECLARES_ENCODING.test(content.toString('latin1')))) continue;
+    const effect = isPython ? 'Python will refuse it' : 'its characters beyond ASCII would be garbled';
+    throw new InputError(`${show(path)} is not UTF-8, so ${effect}. Save it as UTF-8.`);
+  }
 }

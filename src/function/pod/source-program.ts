@@ -68,8 +68,6 @@ function bindSource(context: CodeContext, deliver: (target: PackagingTarget) => 
 
   const { code, image, volumes, volumeMounts } = shipment;
   const configMap = shipment.layout && shipment.configMap;
-  code.doubts?.forEach((doubt) => check.warn('unshipped-files', doubt));
-  code.differences?.forEach((difference) => check.warn('code-differs', difference));
   if (language.name === 'shell') {
     const command = [language.shell, `${CODE_DIR}/${code.entry}`].map(escapeExpansion);
     return { kind: 'shell', configMap, container: { image, command }, volumes, volumeMounts, server: RUNTIME_SERVER };

@@ -4,6 +4,7 @@ import { LayerBuilder } from './layer-builder';
 import { inBatches } from './npm-batches';
 import { NpmArchive } from '../../contract/image-build';
 import { RunnerError } from '../../kube/errors';
+import { hideAddresses } from '../../rules/package-addresses';
 import { runProgram } from '../program';
 
 /** Flags outrank whatever the user's configuration says. */
@@ -67,12 +68,11 @@ async function runNpm(archives: readonly NpmArchive[], project: string, builder:
     throw new RunnerError('input', 'Packages are downloaded with npm, which is not on PATH. Install it.');
   }
   if (result.status !== 0) {
-    const lines = result.stderr
-      .split('\n')
-      .filter((line) => /^npm (error|ERR!) +\S/.test(line) && !/complete log/.test(line));
+    const output = hideAddresses(result.stderr);
+    const lines = output.split('\n').filter((line) => /^npm (error|ERR!) +\S/.test(line) && !/complete log/.test(line));
     throw new RunnerError(
       'input',
-      `npm could not download the packages:\n${lines.slice(0, 8).join('\n') || result.stderr.slice(-500)}`,
+      `npm could not download the packages:\n${lines.slice(0, 8).join('\n') || output.slice(-500)}`,
     );
   }
   return archives.map((_, index) => join(cwd, 'node_modules', aliasOf(index)));

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Field, InputFile } from './field';
 import { sourceText } from './yaml';
+import { repositoryOf } from '../../rules/git-ignore';
 import { isInside } from '../../rules/paths';
 import { ImportError } from '../import-error';
 
@@ -81,9 +82,4 @@ export function readText(path: string): string {
 
 export function unreadable(path: string, error: unknown): ImportError {
   return new ImportError(`${path} cannot be read (${(error as NodeJS.ErrnoException).code}). Check its permissions.`);
-}
-
-function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }

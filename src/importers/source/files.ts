@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { basename, join, posix } from 'node:path';
+import { basename, dirname, join, posix } from 'node:path';
 import { unzipSync } from 'fflate';
 import ignore from 'ignore';
 import { CREDENTIAL_FILES, holdsPrivateKey } from '../../rules/credential-files';
+import { GitIgnores } from '../../rules/git-ignore';
 import { readBytes, Tree, unreadable } from '../input/tree';
 
 /** Made by tools, or for them. No function needs these. */
@@ -20,6 +21,7 @@ export class SourceFiles {
   /** The paths that the user must hear of, by why they were left behind. */
   public readonly withheld = new Map<string, string[]>();
   private readonly folders = new Set<string>();
+  private readonly git = new GitIgnores();
   private bytes = 0;
 
   public add(path: string, content: Buffer): this {
@@ -33,8 +35,11 @@ export class SourceFiles {
     const kind = tree.kindAt(source);
     if (kind === undefined || ancestors.includes(realpathSync(source))) {
       this.withhold(path, 'is no plain file inside the imported folder');
+    } else if (kind === 'file' && tree.imported.has(realpathSync(source))) {
+      return this;
+    } else if (path !== '' && this.isLocal(realpathSync(source), kind === 'folder', ancestors[0])) {
+      this.withhold(path, 'is ignored by git, and may hold secrets');
     } else if (kind === 'file') {
-      if (tree.imported.has(realpathSync(source))) return this;
       if (CREDENTIALS.ignores(basename(realpathSync(source)))) this.withhold(path, 'may hold credentials');
       else if (this.admits(path, statSync(source).size)) this.keep(path, readBytes(source));
     } else if (!['pyvenv.cfg', 'cdk8s.yaml'].some((sign) => existsSync(join(source, sign))) || path === '') {
@@ -56,6 +61,11 @@ export class SourceFiles {
     } catch {
       return undefined;
     }
+  }
+
+  /** In the new project git would not ignore it. A function's folder that is ignored as a whole is build output. */
+  private isLocal(real: string, isFolder: boolean, root: string = dirname(real)): boolean {
+    return this.git.whyIgnored(real, isFolder) !== undefined && !this.git.ignoresAllIn(root);
   }
 
   private admits(path: string, size: number): boolean {

@@ -1,24 +1,8 @@
 import { posix } from 'node:path';
+import { isStandardModule, pythonCodeOf } from '../../rules/python-modules';
 
-/** Python 3.13's own modules on Linux. */
-const STANDARD = new Set(
-  `abc argparse array ast asyncio atexit base64 bdb binascii bisect builtins bz2 cProfile calendar cmath cmd code
-  codecs codeop collections colorsys compileall concurrent configparser contextlib contextvars copy copyreg csv
-  ctypes curses dataclasses datetime dbm decimal difflib dis doctest email encodings ensurepip enum errno
-  faulthandler fcntl filecmp fileinput fnmatch fractions ftplib functools gc genericpath getopt getpass gettext glob
-  graphlib grp gzip hashlib heapq hmac html http imaplib importlib inspect io ipaddress itertools json keyword
-  linecache locale logging lzma mailbox marshal math mimetypes mmap modulefinder multiprocessing netrc ntpath
-  nturl2path numbers opcode operator optparse os pathlib pdb pickle pickletools pkgutil platform plistlib poplib
-  posix posixpath pprint profile pstats pty pwd py_compile pyclbr pydoc pyexpat queue quopri random re readline
-  reprlib resource rlcompleter runpy sched secrets select selectors shelve shlex shutil signal site smtplib socket
-  socketserver sqlite3 sre_compile sre_constants sre_parse ssl stat statistics string stringprep struct subprocess
-  symtable sys sysconfig syslog tabnanny tarfile tempfile termios textwrap threading time timeit token tokenize
-  tomllib trace traceback tracemalloc tty types typing unicodedata unittest urllib uuid venv warnings wave weakref
-  webbrowser wsgiref xml xmlrpc zipapp zipfile zipimport zlib zoneinfo`.split(/\s+/),
-);
 /** Only an import that is not indented is sure to run, and to stop the pod if it fails. */
 const IMPORT = /^(?:from +([\w.]+) +)?import +(\([^)]*\)|[^\n;]*)/gm;
-const NOT_CODE = /"""[^]*?"""|'''[^]*?'''|#.*|\\\r?\n/g;
 
 export interface PythonImports {
   /** Those from outside the folder and Python, each with the members that are taken, such as `http.CloudEvent`. */
@@ -36,7 +20,7 @@ export function tracePythonImports(contents: ReadonlyMap<string, Buffer>, entry:
   const reached = new Set([entry]);
   let code = '';
   for (const path of reached) {
-    const text = contents.get(path)!.toString().replace(NOT_CODE, ' ');
+    const text = pythonCodeOf(contents.get(path)!.toString());
     code += `${text}\n`;
     for (const [, from, list] of text.matchAll(IMPORT)) {
       const names = list.split(',').flatMap((item) => /[\w.]+/.exec(item) ?? []);
@@ -47,7 +31,7 @@ export function tracePythonImports(contents: ReadonlyMap<string, Buffer>, entry:
         if (top === '' || own.has(top)) {
           const parts = [...module.split('.'), ...(from === undefined ? [] : names)];
           sources.filter((source) => parts.includes(moduleName(source))).forEach((source) => reached.add(source));
-        } else if (!STANDARD.has(top) && !top.startsWith('_')) {
+        } else if (!isStandardModule(top)) {
           packages.set(top, [...(packages.get(top) ?? []), ...members]);
         }
       }

@@ -1,8 +1,8 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { withImageBuild } from './image-builds';
 import { Limit } from './limits';
 import { parseManifests, tooLarge } from './parse';
+import { withSideFiles } from './side-files';
 import { RunnerError, fileProblem, interrupted } from '../errors';
 import { readAtMost } from '../read-at-most';
 import type { Manifest } from '../types';
@@ -44,7 +44,7 @@ export async function readManifests(
       `${nameOf(empty)} holds no objects. If it is meant to be empty, pass --allow-empty.`,
     );
   }
-  return manifests.flatMap((ofFile, index) => ofFile.map((manifest) => withImageBuild(manifest, files[index])));
+  return manifests.flatMap((ofFile, index) => ofFile.map((manifest) => withSideFiles(manifest, files[index])));
 }
 
 /** @internal */

@@ -6,7 +6,7 @@ import { delimiter, dirname, join, relative, resolve, sep } from 'node:path';
 import { withoutStackTraces } from './app-output';
 import { chartOfOutput } from './charts';
 import { filesAt, readFiles } from './files';
-import { withImageBuild } from './image-builds';
+import { withSideFiles } from './side-files';
 import { readSettings } from './yaml';
 import { OUTLINE_ENV, Outline } from '../../contract/outline';
 import { RunnerError, fileProblem, interrupted } from '../errors';
@@ -65,7 +65,7 @@ export async function synthesize(options: SynthesizeOptions = {}): Promise<Manif
           ...(path && { path }),
           ...(dependsOn?.length && { dependsOn }),
         };
-        return withImageBuild(manifest, files[index], true);
+        return withSideFiles(manifest, files[index], true);
       }),
     );
   } finally {

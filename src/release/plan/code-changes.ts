@@ -12,7 +12,7 @@ const MAX_ARCHIVE_BYTES = 64 * MIB;
 /** How the files in two versions of a ConfigMap of code differ. */
 export function codeChanges(before: KubeObject | undefined, after: KubeObject): FileChange[] {
   const [oldFiles, newFiles] = [filesOf(before), filesOf(after)];
-  const isUserCode = after.metadata.labels?.[Label.CONTENT_ROLE] !== 'runtime';
+  const isUserCode = !['runtime', 'sources'].includes(after.metadata.labels?.[Label.CONTENT_ROLE] ?? '');
   return [...new Set([...oldFiles.keys(), ...newFiles.keys()])].sort().flatMap((path): FileChange[] => {
     const [from, to] = [oldFiles.get(path), newFiles.get(path)];
     if (JSON.stringify(from) === JSON.stringify(to)) return [];

@@ -32,6 +32,6 @@ export function withoutCredentials(value: unknown, name: string = ''): unknown {
 const CODE_FILE = /\.([cm]?[jt]sx?|py)$/;
 
 /** How two versions of a shipped file differ, with each credential hidden. */
-export function filePatch(path: string, before: string, after: string, context?: number): string | undefined {
-  return linePatch(before, after, context, (text) => hideCredentials(text, HIDDEN, CODE_FILE.test(path) ? 'code' : 'text'));
+export function filePatch(path: string, before: string, after: string): string | undefined {
+  return linePatch(before, after, (text) => hideCredentials(text, HIDDEN, CODE_FILE.test(path) ? 'code' : 'text'));
 }

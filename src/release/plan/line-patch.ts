@@ -7,8 +7,8 @@ const MAX_CHANGED_LINES = 2000;
  * The hunks of a unified diff, unless too much differs.
  * @param show Gives the text to print for each version, line for line. A change that it hides still has its hunk.
  */
-export function linePatch(before: string, after: string, context: number = 3, show = (text: string): string => text): string | undefined {
-  const patch = structuredPatch('', '', before, after, '', '', { context, maxEditLength: MAX_CHANGED_LINES });
+export function linePatch(before: string, after: string, show = (text: string): string => text): string | undefined {
+  const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_CHANGED_LINES });
   if (!patch) return undefined;
   const [oldShown, newShown] = [before, after].map((text) => show(text).split('\n'));
   return patch.hunks

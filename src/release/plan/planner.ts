@@ -16,6 +16,7 @@ import { skippedAmong, withHooks } from './present-hooks';
 import { emptyingRefusals, stepRefusals } from './refusals';
 import { routeConflicts, sharedRoute } from './routes';
 import { Selection } from './selection';
+import { sourceTextsFor } from './sources/texts';
 import { staleObjectsOf } from './stale';
 import { Kind, isKind } from '../../contract/kinds';
 import { tolerate } from '../../kube/client/api-error';
@@ -87,7 +88,7 @@ export async function planChanges(
   const findings = { members, observed, staleObjects: candidates, prerequisites };
   const steps = await assessAll(context, desired, findings);
 
-  const [staleObjects, conflicts, snapshot, notes] = await Promise.all([
+  const [staleObjects, conflicts, snapshot, notes, sourceTexts] = await Promise.all([
     keepCodeInUse(
       context,
       candidates,
@@ -96,11 +97,12 @@ export async function planChanges(
     routeConflicts(context, steps),
     selection.snapshot(context, record, [...desired, ...hooks], unselected),
     notesOn(context, steps, candidates),
+    sourceTextsFor(context, record, steps, candidates),
   ]);
   if (conflicts.length > 0) throw errorOf('refused', conflicts);
 
   const { latest } = record;
-  const objects = present(context, { steps, staleObjects, members, createsNamespace, notes });
+  const objects = present(context, { steps, staleObjects, members, createsNamespace, notes, sourceTexts });
   const makesRevision = objects.hasChanges || !latest || !isGood(latest) || latest.digest !== snapshot.snapshotDigest;
   const restores = request.restores === true;
   const { due, skipped } = await dueHooks(context, { record, steps, hooks, makesRevision, restores });

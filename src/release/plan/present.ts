@@ -7,6 +7,7 @@ import type { Notes } from './kafka-notes';
 import { needsPause } from './kafka-stale';
 import { sourceChanges } from './sources';
 import { Kind, isKind } from '../../contract/kinds';
+import type { SourceTexts } from '../../contract/source-listing';
 import { LiveObject, at, keyOf, refOf } from '../../kube/objects/object';
 import type { KubeObject, ObjectRef } from '../../kube/types';
 import type { ReleaseContext } from '../context';
@@ -22,16 +23,17 @@ export interface PlanParts {
   readonly refusals?: readonly Refusal[];
   readonly createsNamespace?: boolean;
   readonly notes?: Notes;
+  readonly sourceTexts?: SourceTexts;
 }
 
 /** The plan as plain data that is safe to show. */
 export function present(
   context: ReleaseContext,
-  { steps = [], staleObjects, members, refusals = [], createsNamespace, notes }: PlanParts,
+  { steps = [], staleObjects, members, refusals = [], createsNamespace, notes, sourceTexts }: PlanParts,
 ): Plan {
   const { release, cluster } = context;
   const oldCode = codeBeingSucceeded(staleObjects);
-  const code = sourceChangesOf(steps, members, oldCode);
+  const code = sourceChangesOf(steps, members, oldCode, sourceTexts);
   const changes = [
     ...(createsNamespace
       ? [bare('create', { ...Kind.NAMESPACE, name: release.namespace }, 'It will not be part of the release.')]
@@ -110,9 +112,14 @@ function bringsNewCode(step: Step, member: Member | undefined, oldCode: OldCode)
   return key !== undefined && (step.action === 'create' || (oldCode.has(key) && member?.retired === true));
 }
 
-function sourceChangesOf(steps: readonly Step[], members: PlanParts['members'], oldCode: OldCode): CodeChange[] {
+function sourceChangesOf(
+  steps: readonly Step[],
+  members: PlanParts['members'],
+  oldCode: OldCode,
+  texts?: SourceTexts,
+): CodeChange[] {
   const staying = steps.filter((step) => step.action !== 'create' && !members?.get(step.desired.key)?.retired);
-  return sourceChanges([...oldCode.values(), ...staying.flatMap(({ live }) => live ?? [])], steps.map(objectOf));
+  return sourceChanges([...oldCode.values(), ...staying.flatMap(({ live }) => live ?? [])], steps.map(objectOf), texts);
 }
 
 /** The ConfigMaps of the code that runs now, by what they share with their successors. */

@@ -70,7 +70,9 @@ export class Selection {
     const carried = previous.filter(({ object }) => staying.has(keyOf(object)));
     return {
       snapshot: [
-        ...desired.map(({ manifest: { object, chart, path, dependsOn } }) => ({ object, chart, path, dependsOn })),
+        ...desired.map(({ manifest: { object, chart, path, dependsOn, sourceTexts } }) => {
+          return { object, chart, path, dependsOn, sourceTexts };
+        }),
         ...carried,
       ],
       snapshotDigest: digestOf(

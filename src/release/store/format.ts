@@ -28,7 +28,7 @@ export interface StoredRevision extends Revision {
   readonly digest: string;
 }
 
-export type Snapshot = readonly Pick<Manifest, 'object' | 'chart' | 'path' | 'dependsOn'>[];
+export type Snapshot = readonly Pick<Manifest, 'object' | 'chart' | 'path' | 'dependsOn' | 'sourceTexts'>[];
 
 /** An object that the release has written, or was about to write. */
 export interface Member extends ObjectRef {

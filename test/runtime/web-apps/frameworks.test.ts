@@ -33,7 +33,7 @@ describe.each(FRAMEWORKS)('$name', ({ name, style, ...traits }) => {
 
 test('each runs from its bundle in a TestApp', async () => {
   const chart = new Chart(new App(), 'app', { namespace: 'ns' });
-  for (const id of ['large-code', 'unshipped-files']) Warnings.of(chart).acknowledge(id);
+  Warnings.of(chart).acknowledge('large-code');
   for (const { name, style } of FRAMEWORKS) {
     const code = Code.fromAsset(join(APPS, `${name}.cjs`));
     const target = new Function(chart, name, { code, runtime: Runtime.NODE_24, handlerStyle: style });

@@ -1,18 +1,33 @@
 import { Import, planTree } from './tree';
 import { FileContent } from '../../../contract/image-build';
-import { readFolder } from '../asset';
+import { Asset, readFolder } from '../asset';
 import { ImageDependencies } from '../code-package';
 import { FileRules } from '../left-out';
+import { checkNoneIsLocal } from '../local-files';
 
-/** The packages that stay on disk. Workspaces change as code does, so their files travel with the code. */
-export function npmDependencies(folder: string, imports: readonly Import[]): ImageDependencies {
+/**
+ * The packages that stay on disk. Workspaces change as code does, so their files travel with the code.
+ * @param folder Where the search for the lock file starts.
+ */
+export function npmDependencies(asset: Asset, folder: string, imports: readonly Import[]): ImageDependencies {
   const { dependencies, workspaces } = planTree(folder, imports);
-  const files = [...workspaces].flatMap(([path, source]) => {
-    const { files: small, largeFiles } = readFolder(source, source, new FileRules([]));
-    return [...small, ...largeFiles].map(([name, content]): [string, FileContent] => [`${path}/${name}`, content]);
-  });
+  const files = [...workspaces].flatMap(([path, source]) => workspaceFiles(asset, path, source));
   return {
     dependencies: dependencies.packages.some(({ archive }) => archive) || files.length > 0 ? dependencies : undefined,
     files,
   };
+}
+
+/** The asset's `exclude` is for its own folder. In a workspace it decides only about the files that git ignores. */
+function workspaceFiles({ rules, localFiles }: Asset, path: string, source: string): Array<[string, FileContent]> {
+  const { files, largeFiles, locations } = readFolder(source, source, new FileRules([]));
+  const shipped = [...files, ...largeFiles]
+    .map(([name, content]) => ({ name: `${path}/${name}`, content, location: locations.get(name)! }))
+    .filter(({ name, location }) => !rules.isExcluded(name) || localFiles.whyLocal(location) === undefined);
+  checkNoneIsLocal(
+    shipped.map(({ name, location }) => [name, location]),
+    localFiles,
+    rules,
+  );
+  return shipped.map(({ name, content }) => [name, content]);
 }

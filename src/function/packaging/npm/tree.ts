@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
 import { LockedPackage } from './lock';
+import { placeIn, twoVersionsError } from './placement';
 import { findInstalled, foldersUp, Project, readPackageJson, readProject } from './project';
 import { NpmArchive, NpmDependencies, NpmPackage, NpmPlatforms } from '../../../contract/image-build';
 import { InputError } from '../../../core/checker';
@@ -27,8 +28,6 @@ interface Edge {
   readonly isOptional?: boolean;
 }
 
-/** Only a cycle of conflicting versions nests deeper, and that would never end. */
-const MAX_DEPTH = 30;
 const PLATFORM_IN_NAME =
   /[-/](aix|android|darwin|freebsd|linux|netbsd|openbsd|openharmony|sunos|win32)(musl)?-(arm64|arm|ia32|loong64|ppc64|riscv64|s390x|universal|x64)(?:-(gnu|musl))?/;
 
@@ -96,42 +95,33 @@ class TreePlanner {
     const installed = imports.flatMap(({ name, from }) =>
       [[name, findInstalled(name, from)]].filter(([, found]) => found),
     );
+    const { folder: project, file } = this.project;
     return {
-      dependencies: { kind: 'npm', project: this.project.folder, packages, installed: Object.fromEntries(installed) },
+      dependencies: {
+        kind: 'npm',
+        project,
+        lists: [resolve(file)],
+        packages,
+        installed: Object.fromEntries(installed),
+      },
       workspaces,
     };
   }
 
-  /** At the top if no other version is in the way, and otherwise inside the package that needs it. */
   private place(dependent: string, { name, target }: Edge): string {
     if (target === undefined || !PACKAGE_NAME.test(name)) {
       throw new InputError(
         `${this.project.file} does not have the package "${name}". Add it to the dependencies in package.json, and install again.`,
       );
     }
-    const owners = dependent.split(/(?=\/node_modules\/)/);
-    const places = [...owners.map((_, index) => `${owners.slice(0, owners.length - index).join('')}/`), '']
-      .filter((prefix) => prefix !== '/')
-      .map((prefix) => `${prefix}node_modules/${name}`);
-    const visible = places.find((path) => this.placed.has(path));
-    if (visible !== undefined && this.placed.get(visible) === target) return visible;
-    if (owners.length > MAX_DEPTH) {
-      throw new InputError(`Versions of "${name}" depend on each other in a circle. Update it.`);
-    }
-    const place = visible === undefined ? places.at(-1)! : places[0];
-    this.placed.set(place, target);
-    return place;
+    return placeIn(this.placed, dependent, name, target);
   }
 
-  /** A bundle is one file, so all that it imports by one name is one package. */
   private assertOneVersionEach(roots: Edge[]): void {
     for (const [index, edge] of roots.entries()) {
       const first = roots.find(({ name }) => name === edge.name)!;
       if (first.target?.version !== edge.target?.version) {
-        throw new InputError(
-          `The bundled code needs two versions of "${edge.name}", ${first.target?.version} and ${edge.target?.version}. ` +
-            'Make them one, or list the package that needs the other in `install`.',
-        );
+        throw twoVersionsError(edge.name, first.target?.version, edge.target?.version);
       }
       roots[index] = { ...edge, target: first.target };
     }

@@ -18,7 +18,6 @@ export class FileComparer {
   private patchOf(path: string, from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
     const [oldText, newText] = [from, to].map((file) => (file ? file.text : ''));
     if (oldText === undefined || newText === undefined) return undefined;
-    if (from?.origins || to?.origins) return compiledPatch(path, from, to);
     const key = `${from?.hash} ${to?.hash}`;
     if (!this.patches.has(key)) this.patches.set(key, filePatch(path, oldText, newText));
     return this.patches.get(key);
@@ -28,25 +27,10 @@ export class FileComparer {
 export function packageChanges(before: Sources, after: Sources): PackageChange[] {
   return namesIn(before.packages, after.packages).flatMap((name): PackageChange[] => {
     const [from, to] = [before.packages.get(name), after.packages.get(name)];
-    const isSame = from && to && (from.hash && to.hash ? from.hash === to.hash : from.version === to.version);
-    if (isSame) return [];
-    const versions = { ...(from?.version && { before: from.version }), ...(to?.version && { after: to.version }) };
-    return [{ name, action: actionOf(from, to), ...versions }];
+    const [was, is] = [before.packages.has(name), after.packages.has(name)];
+    if (was && is && from === to) return [];
+    return [{ name, action: actionOf(was, is), ...(from && { before: from }), ...(to && { after: to }) }];
   });
-}
-
-function compiledPatch(path: string, from: SourceFile | undefined, to: SourceFile | undefined): string | undefined {
-  if (from && to && !(from.origins && to.origins)) return undefined;
-  // Compiled code has no comments or empty lines, so only a hunk with no context starts at a known line.
-  return filePatch(path, from?.text ?? '', to?.text ?? '', 0)?.replace(
-    /^@@ -(\d+),(\d+) \+(\d+),(\d+) @@$/gm,
-    (_, oldStart, oldCount, newStart, newCount) =>
-      `@@ -${originOf(from, Number(oldStart))},${oldCount} +${originOf(to, Number(newStart))},${newCount} @@`,
-  );
-}
-
-function originOf(file: SourceFile | undefined, line: number): number {
-  return file?.origins?.slice(0, line).findLast((origin) => origin !== undefined) ?? line;
 }
 
 function actionOf(from: unknown, to: unknown): FileChange['action'] {

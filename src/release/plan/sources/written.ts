@@ -1,20 +1,22 @@
 import { isUtf8 } from 'node:buffer';
-import { hashOf, Package, SourceFile, Sources } from './model';
+import { SourceFile, Sources } from './model';
 import { CodeArchive, PYTHON_PACKAGES_DIR } from '../../../contract/pod-layout';
-import { hashInPlaceholder, PACKAGES_FILE } from '../../../contract/source-listing';
+import { hashInPlaceholder, PACKAGES_FILE, SourceTexts } from '../../../contract/source-listing';
 import { groupBy } from '../../../rules/grouping';
 import { normalizedName } from '../../../rules/pip';
+import { fileHashOf } from '../../../rules/source-files';
 
-export type Files = ReadonlyMap<string, CodeArchive[string]>;
+type Files = ReadonlyMap<string, CodeArchive[string]>;
 
 type Release = readonly [name: string, version: string | undefined];
 
 const VENDORED = new RegExp(`^${PYTHON_PACKAGES_DIR}/([^/-]+)-([^/]+)\\.dist-info/METADATA$`);
 
-export function readListing(listing: Files): Sources {
-  const files = new Map([...listing].map(([path, content]) => [path, listedFile(content)]));
-  const lines = files.get(PACKAGES_FILE)?.text?.split('\n').filter(Boolean) ?? [];
+export function readListing(listing: Files, texts: SourceTexts): Sources {
+  const files = new Map([...listing].map(([path, content]) => [path, listedFile(fileOf(content), texts)]));
   files.delete(PACKAGES_FILE);
+  const packages = listing.get(PACKAGES_FILE);
+  const lines = (packages && fileOf(packages).text)?.split('\n').filter(Boolean) ?? [];
   return { files, packages: byName(lines.map(parseRelease)) };
 }
 
@@ -28,16 +30,17 @@ export function readUnbundled(code: Files): Sources {
   return { files: new Map(own.map(([path, content]) => [path, fileOf(content)])), packages: byName(releases) };
 }
 
-export function fileOf(content: CodeArchive[string]): SourceFile {
-  if ('text' in content) return { text: content.text, hash: hashOf(content.text) };
+function fileOf(content: CodeArchive[string]): SourceFile {
+  if ('text' in content) return { text: content.text, hash: fileHashOf(content.text) };
   const bytes = Buffer.from(content.base64, 'base64');
   // A ConfigMap's `binaryData` also holds text that YAML would damage.
-  return { text: isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined, hash: hashOf(bytes) };
+  return { text: isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined, hash: fileHashOf(bytes) };
 }
 
-function listedFile(content: CodeArchive[string]): SourceFile {
-  const hash = 'text' in content ? hashInPlaceholder(content.text) : undefined;
-  return hash === undefined ? fileOf(content) : { hash };
+/** The text in a listing of an earlier release counts only by its hash, as it holds what the bundle left out. */
+function listedFile(listed: SourceFile, texts: SourceTexts): SourceFile {
+  const hash = hashInPlaceholder(listed.text ?? '') ?? listed.hash;
+  return { hash, text: typeof texts[hash] === 'string' ? texts[hash] : undefined };
 }
 
 function parseRelease(line: string): Release {
@@ -47,11 +50,11 @@ function parseRelease(line: string): Release {
   return [name, version];
 }
 
-function byName(releases: readonly Release[]): Map<string, Package> {
+function byName(releases: readonly Release[]): Sources['packages'] {
   return new Map(
     [...groupBy(releases, ([name]) => name)].map(([name, group]) => [
       name,
-      { version: group.flatMap(([, version]) => version ?? []).join(', ') || undefined },
+      group.flatMap(([, version]) => version ?? []).join(', ') || undefined,
     ]),
   );
 }
