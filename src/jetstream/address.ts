@@ -76,6 +76,8 @@ function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate 
     rules: [
       { apiGroups: ['batch'], resources: ['cronjobs'], resourceNames: [name], verbs: ['get'] },
       { apiGroups: ['batch'], resources: ['jobs'], verbs: ['create', 'get'] },
+      // Each Job's event. The dispatcher can read no Secret.
+      { apiGroups: [''], resources: ['secrets'], verbs: ['create'] },
     ],
   });
   create(Kind.ROLE_BINDING, {

@@ -82,6 +82,11 @@ test('events outlive the server, wait for a pod, run Jobs, and come back from th
     { trigger: 'on-work', attempts: 2, status: 500, event: { id: 'bad', type: 'work', data: 'bad' } },
   ]);
   expect(await logs('job=report')).toContain('reported good');
+  // Each Job's event is in a Secret, which goes when the Job does.
+  const eventSecrets = async () => (await kubectl('get', 'secrets', '-o', 'name')).match(/on-report-job/g) ?? [];
+  expect(await eventSecrets()).toHaveLength(2);
+  await kubectl('delete', 'jobs', '-l', 'cdk8s-fn/job=report');
+  await eventually(async () => expect(await eventSecrets()).toEqual([]));
   expect((await cli(['dead-letters', 'show', letters[1].id])).stdout).toContain('answered 500 no');
   expect(await cli(['dead-letters', 'purge', '--yes', letters[0].id, 'events-99'])).toMatchObject({ status: 1 });
   expect(await json('dead-letters', 'purge', '--yes', letters[0].id)).toEqual({ status: 'changed', count: 1 });

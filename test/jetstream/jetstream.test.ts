@@ -175,6 +175,7 @@ test('a job gets a template and no JobSink, and only then may the dispatcher cre
   expect(one('Role', 'work-job').rules).toMatchObject([
     { resourceNames: ['work-job'], verbs: ['get'] },
     { resources: ['jobs'], verbs: ['create', 'get'] },
+    { resources: ['secrets'], verbs: ['create'] },
   ]);
   expect(configOf(container('events-dispatcher')).queues).toMatchObject([
     { target: { cronJob: 'work-job' }, maxConcurrency: 10 },

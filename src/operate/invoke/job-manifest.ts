@@ -11,7 +11,9 @@ import {
   type JobTemplate,
   keepLongEnough,
   mountEvent,
+  newSecretName,
   type PodTemplate,
+  setEventVariable,
   setVariables,
 } from '../../rules/job-event';
 import { expandVariables } from '../../topology';
@@ -20,8 +22,15 @@ import { Target, jobOf } from '../find';
 /** Linux allows 128 KiB for one variable. */
 const MAX_EVENT_BYTES = 120 * 1024;
 
-/** A Job like those that a CronJob or a JobSink makes, with the event where they put it, and that event's id. */
-export function jobFor({ object, namespace }: Target, message: Message): [KubeObject, string] {
+export interface PlannedJob {
+  readonly manifest: KubeObject;
+  readonly eventId: string;
+  /** Not set if the Job runs with the event that its template has. */
+  readonly secret?: { readonly name: string; readonly event: Buffer };
+}
+
+/** A Job like those that a CronJob or a JobSink makes, which finds its event where they put it. */
+export function jobFor({ object, namespace }: Target, message: Message): PlannedJob {
   const isSink = isKind(object, Kind.JOB_SINK);
   const { metadata, spec } = structuredClone(at<JobTemplate>(object, 'spec', isSink ? 'job' : 'jobTemplate')!);
   const name = `${object.metadata.name.slice(0, 52)}-run-${randomBytes(3).toString('hex')}`;
@@ -34,8 +43,15 @@ export function jobFor({ object, namespace }: Target, message: Message): [KubeOb
       `The event is larger than the ${MAX_EVENT_BYTES / 1024} KiB that fit in a Job. Store the data, and send its address.`,
     );
   }
-  if (isSink) mountEvent(spec.template, event);
-  else setVariables(spec.template.spec.containers[0], { [RuntimeEnv.EVENT]: event, [RuntimeEnv.EVENT_ID]: id });
+  const isGiven = message.body.length > 0 || Object.keys(attributes).length > 0;
+  const secret = isSink || isGiven ? { name: newSecretName(name), event: Buffer.from(event) } : undefined;
+  if (isSink) {
+    mountEvent(spec.template, secret!.name);
+  } else {
+    const [container] = spec.template.spec.containers;
+    setVariables(container, { [RuntimeEnv.EVENT]: event, [RuntimeEnv.EVENT_ID]: id });
+    if (secret) setEventVariable(container, RuntimeEnv.EVENT, secret.name);
+  }
   keepLongEnough({ spec });
   // It goes when its template does. With the CronJob as its controller, it would count towards that one's history.
   const owner = {
@@ -51,7 +67,7 @@ export function jobFor({ object, namespace }: Target, message: Message): [KubeOb
     namespace,
     ownerReferences: [owner],
   };
-  return [{ ...Kind.JOB, metadata: own, spec }, id];
+  return { manifest: { ...Kind.JOB, metadata: own, spec }, eventId: id, secret };
 }
 
 function scheduledEventOf({ spec }: PodTemplate): object {

@@ -1,6 +1,6 @@
 import { jobFor } from './job-manifest';
 import type { Message } from './message';
-import { hasStatus } from '../../kube/client/api-error';
+import { startJob } from './start-job';
 import { denialOf } from '../../kube/client/denial';
 import { Address, Builtin, addressOf } from '../../kube/client/resources';
 import { sleep } from '../../kube/concurrency';
@@ -22,12 +22,10 @@ export async function runJob(
 ): Promise<JobResult> {
   assertNoHttp(target, message, options);
   const timeoutMs = context.timeoutMs;
-  const [manifest, eventId] = jobFor(target, message);
-  const address = addressOf(Builtin.JOB, manifest);
-  // A retried request conflicts with its own first try, if only the answer to that was lost.
-  const job = await context.api.create(address, manifest).catch(async (error: unknown) => {
-    return (hasStatus(error, 409) && (await context.api.get(address))) || Promise.reject(error);
-  });
+  const planned = jobFor(target, message);
+  const { eventId } = planned;
+  const address = addressOf(Builtin.JOB, planned.manifest);
+  const job = await startJob(context.api, planned);
   const isSchedule = topologyOf([target.object]).triggers.some(({ kind }) => kind === 'schedule');
   const origin = isSchedule ? `, as the schedule "${target.object.metadata.name}" would` : '';
   context.report({ type: 'info', message: `Started the Job ${address.name}${origin}.` });

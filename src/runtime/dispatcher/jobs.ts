@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { exchange, Unreachable } from './http-client';
 import { Kind } from '../../contract/kinds';
 import { RuntimeEnv } from '../../contract/runtime-config';
-import { type JobTemplate, keepLongEnough, mountEvent } from '../../rules/job-event';
+import { eventSecret, type JobTemplate, keepLongEnough, mountedSecretOf, mountEvent, newSecretName } from '../../rules/job-event';
 import { type CloudEvent, toStructuredMessage } from '../events/cloud-event';
 import type { Result } from '../events/delivery-rules';
 import { requiredEnv } from '../node/environment';
@@ -12,15 +12,15 @@ import { requiredEnv } from '../node/environment';
 interface ApiObject {
   readonly message?: string;
   readonly metadata: { readonly name: string; readonly uid: string };
-  readonly spec: { readonly jobTemplate: JobTemplate };
+  readonly spec: { readonly jobTemplate: JobTemplate } & JobTemplate['spec'];
   readonly status?: {
     readonly conditions?: readonly { readonly type: string; readonly status: string; readonly message?: string }[];
   };
 }
 
 const ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
-/** The event travels in an annotation, and a pod's annotations hold 256 KiB together. */
-const MAX_JOB_EVENT_BYTES = 240 * 1024;
+/** What a Secret holds. */
+const MAX_JOB_EVENT_BYTES = 1024 * 1024;
 const SCHEDULE_VARIABLES: readonly string[] = [RuntimeEnv.EVENT, RuntimeEnv.EVENT_ID];
 const MAX_POLL_MS = 5000;
 
@@ -36,32 +36,46 @@ export async function runJob(
   signal: AbortSignal,
 ): Promise<Result> {
   const name = `${cronJob.slice(0, 42).replace(/-$/, '')}-${key.slice(0, 20)}`;
-  const failure = (problem: string): Result => ({ succeeded: false, isFinal: true, problem });
   const text = toStructuredMessage(event).body;
   if (text.length > MAX_JOB_EVENT_BYTES) {
     return failure(`the event is larger than the ${MAX_JOB_EVENT_BYTES / 1024} KiB that fit in a Job`);
   }
-  const [, owner] = await callApi('GET', `${namespace}/cronjobs/${cronJob}`, []);
-  const [status, created] = await callApi('POST', `${namespace}/jobs`, [409, 422], jobOf(owner, name, text.toString()));
+  const batch = `/apis/batch/v1/namespaces/${namespace}`;
+  const [, owner] = await callApi('GET', `${batch}/cronjobs/${cronJob}`, []);
+  const [status, created] = await callApi('POST', `${batch}/jobs`, [409, 422], jobOf(owner, name));
   if (status === 422) return failure(`the Job is invalid: ${created.message}`);
+  const [, job] = status === 409 ? await callApi('GET', `${batch}/jobs/${name}`, []) : [status, created];
+  const secret = mountedSecretOf(job.spec.template);
+  if (secret !== undefined && resultOf(job) === undefined) {
+    await callApi('POST', `/api/v1/namespaces/${namespace}/secrets`, [409], eventSecret(secret, text, job.metadata));
+  }
 
   for (let pause = 250; ; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
     await sleep(pause, undefined, { signal });
-    const [found, job] = await callApi('GET', `${namespace}/jobs/${name}`, [404]);
-    if (found === 404) return failure(`Job ${name} was deleted`);
-    const holds = (type: string): { message?: string } | undefined =>
-      job.status?.conditions?.find((condition) => condition.type === type && condition.status === 'True');
-    if (holds('Complete')) return { succeeded: true };
-    if (holds('Failed')) return failure(`Job ${name} failed: ${holds('Failed')!.message}`);
+    const [found, current] = await callApi('GET', `${batch}/jobs/${name}`, [404]);
+    const result = found === 404 ? failure(`Job ${name} was deleted`) : resultOf(current);
+    if (result) return result;
   }
 }
 
-function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: string, event: string): object {
+function failure(problem: string): Result {
+  return { succeeded: false, isFinal: true, problem };
+}
+
+/** Nothing while the Job runs. */
+function resultOf({ metadata: { name }, status }: ApiObject): Result | undefined {
+  const holds = (type: string): { message?: string } | undefined =>
+    status?.conditions?.find((condition) => condition.type === type && condition.status === 'True');
+  if (holds('Complete')) return { succeeded: true };
+  return holds('Failed') && failure(`Job ${name} failed: ${holds('Failed')!.message}`);
+}
+
+function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: string): object {
   const { metadata, spec } = jobTemplate;
   for (const container of spec.template.spec.containers) {
     container.env = container.env?.filter((variable) => !SCHEDULE_VARIABLES.includes(variable.name));
   }
-  mountEvent(spec.template, event);
+  mountEvent(spec.template, newSecretName(name));
   keepLongEnough(jobTemplate);
   const ownerReferences = [{ ...Kind.CRON_JOB, name: owner.name, uid: owner.uid }];
   return { ...Kind.JOB, metadata: { ...metadata, name, ownerReferences }, spec };
@@ -72,7 +86,7 @@ async function callApi(method: string, path: string, expected: number[], body?: 
   const host = requiredEnv('KUBERNETES_SERVICE_HOST');
   const origin = `https://${isIPv6(host) ? `[${host}]` : host}:${requiredEnv('KUBERNETES_SERVICE_PORT')}`;
   try {
-    const answer = await exchange(new URL(`/apis/batch/v1/namespaces/${path}`, origin), {
+    const answer = await exchange(new URL(path, origin), {
       method,
       // The kubelet replaces the token from time to time.
       headers: {

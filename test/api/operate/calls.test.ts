@@ -16,6 +16,7 @@ import {
 import { object, service } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
 import { adminCluster, adminUser, connectAs } from '../support/api-sandbox';
+import { FaultProxy } from '../support/fault-proxy';
 
 const attempt = (name: string, options: Partial<InvokeOptions> = {}, cluster = box.cluster) =>
   invoke(cluster, { ...where(), name, ...options });
@@ -23,6 +24,13 @@ const received = async (...args: Parameters<typeof attempt>) =>
   JSON.parse(Buffer.from(((await attempt(...args)) as CallResult).body).toString());
 const hostOf = (name: string) => `${name}.${box.namespace}.svc.cluster.local`;
 const event = { type: 'order.created' };
+
+/** The event in a Secret, which must go when its Job does. */
+async function eventIn(name: string, jobUid: string): Promise<string> {
+  const { metadata, data } = await box.get(object('v1', 'Secret', name));
+  expect(metadata.ownerReferences).toMatchObject([{ kind: 'Job', uid: jobUid }]);
+  return Buffer.from(data.event, 'base64').toString();
+}
 
 /** What Knative's controllers would have made: addresses that are aliases of one shared Service. */
 beforeAll(async () => {
@@ -150,10 +158,37 @@ describe('invoke', () => {
     expect(result).toMatchObject({ kind: 'job', ok: true, status: 'running' });
     const { metadata, spec } = await box.get(object('batch/v1', 'Job', result.job));
     expect(metadata.ownerReferences).toMatchObject([{ uid: (await box.get(app.one('JobSink'))).metadata.uid }]);
-    const sent = spec.template.metadata.annotations['cdk8s-fn/event'];
+    expect(JSON.stringify(spec)).not.toContain('9007199254740993');
+    const { secretName } = spec.template.spec.volumes.at(-1).secret;
+    const sent = await eventIn(secretName, metadata.uid);
     expect(JSON.parse(sent)).toMatchObject({ ...event, id: result.eventId, specversion: '1.0' });
     expect(sent).toContain(body);
     expect(spec.template.spec.containers[0].env.filter(({ name }: any) => name === 'K_EXECUTION_MODE')).toHaveLength(1);
+  });
+
+  test("gives a schedule's Job its data in a Secret, and needs none without data", async () => {
+    const run = async (options: Partial<InvokeOptions>) => {
+      const { job } = (await attempt('nightly', { ...options, wait: false })) as JobResult;
+      const { metadata, spec } = await box.get(object('batch/v1', 'Job', job));
+      const variables = spec.template.spec.containers[0].env.filter(({ name }: any) => name === 'CDK8S_FN_EVENT');
+      return { uid: metadata.uid, variables };
+    };
+    const { uid, variables } = await run({ body: '{"card":"$(A)"}' });
+    expect(variables).toEqual([{ name: 'CDK8S_FN_EVENT', valueFrom: expect.anything() }]);
+    expect(JSON.parse(await eventIn(variables[0].valueFrom.secretKeyRef.name, uid)).data).toEqual({ card: '$(A)' });
+    expect((await run({})).variables).toMatchObject([{ value: expect.stringContaining('cdk8s-fn.schedule') }]);
+  });
+
+  test.each([true, false])('leaves no Job behind if its Secret is refused (in the dry run: %s)', async (inDryRun) => {
+    const jobs = () => box.names(object('batch/v1', 'Job', ''));
+    const [before, proxy] = await Promise.all([jobs(), FaultProxy.start()]);
+    proxy.on(
+      ({ method, url, isDryRun }) => method === 'POST' && url.includes('/secrets') && isDryRun === inDryRun,
+      (exchange) => exchange.fail(403, { message: 'exceeded quota' }),
+    );
+    const failure = await failureOf(attempt('archive', { wait: false }, proxy.cluster));
+    proxy.close();
+    expect([failure.message, await jobs()]).toEqual([expect.stringContaining('exceeded quota'), before]);
   });
 
   test.each<[string, Partial<InvokeOptions>, RegExp]>([
