@@ -1,3 +1,4 @@
+import type { LogGuard } from './log-guard';
 import { PodLine, PodLog, loggedStatusOf } from './pod-log';
 import { Kind, isKind } from '../../contract/kinds';
 import { compareText } from '../../rules/text';
@@ -37,6 +38,8 @@ export class JobPods {
     private readonly onLine: ((line: PodLine) => void) | undefined,
     /** Leaves out the pods of an earlier Job of the same name. */
     private readonly uid?: string,
+    /** Set where nobody asked for the log as it is. */
+    private readonly guard?: LogGuard,
   ) {}
 
   /**
@@ -51,6 +54,7 @@ export class JobPods {
       pods = items
         .filter((pod) => this.isOwn(pod))
         .sort((a, b) => compareText(a.metadata.creationTimestamp!, b.metadata.creationTimestamp!));
+      await this.guard?.coverLastWords(pods);
       for (const pod of pods) await this.read(pod);
     } catch (error) {
       api.signal?.throwIfAborted();
@@ -67,7 +71,7 @@ export class JobPods {
     const { name } = pod.metadata;
     const symptom = symptomOf(pod, undefined);
     if (symptom && !symptom.log) this.warn(`Pod ${name} ${symptom.description}`);
-    if (!this.onLine || !loggedStatusOf(pod)) return;
+    if (!this.onLine || !loggedStatusOf(pod) || (await this.guard?.allows(pod)) === false) return;
     const log = this.logs.get(name) ?? this.logs.set(name, new PodLog(pod)).get(name)!;
     for await (const line of log.read(this.context.api, {})) this.onLine(line);
   }

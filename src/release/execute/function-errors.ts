@@ -4,6 +4,7 @@ import { denialOf } from '../../kube/client/denial';
 import { Builtin } from '../../kube/client/resources';
 import { mapConcurrently } from '../../kube/concurrency';
 import { messageOf } from '../../kube/errors';
+import { LogGuard } from '../../kube/pods/log-guard';
 import { PodLine, PodLog, loggedStatusOf } from '../../kube/pods/pod-log';
 import { parseLogEntry } from '../../rules/log-entry';
 import { compareText } from '../../rules/text';
@@ -47,7 +48,10 @@ async function lastErrorsOf(context: ReleaseContext, namespace: string | undefin
     { labelSelector: `${Label.FUNCTION}=${name}` },
   );
   const pods = items.filter((pod) => !pod.metadata.deletionTimestamp && loggedStatusOf(pod)).slice(0, MAX_PODS);
-  const logs = await mapConcurrently(pods, (pod) => new PodLog(pod).backlog(api, { tail: LINES_READ }));
+  const guard = new LogGuard({ ...context, api });
+  const logs = await mapConcurrently(pods, async (pod) =>
+    (await guard.allows(pod)) ? new PodLog(pod).backlog(api, { tail: LINES_READ }) : [],
+  );
   return logs
     .flat()
     .filter(({ text }) => parseLogEntry(text)?.level === 'error')

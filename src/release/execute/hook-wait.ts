@@ -9,6 +9,7 @@ import { stoppable } from '../../kube/context';
 import { RunnerError } from '../../kube/errors';
 import { LiveObject, at, conditionOf, describe } from '../../kube/objects/object';
 import { JobPods, podsOf, pollPauseMs } from '../../kube/pods/job-pods';
+import { LogGuard } from '../../kube/pods/log-guard';
 import { PodLine, loggedStatusOf } from '../../kube/pods/pod-log';
 import { symptomOf } from '../../kube/readiness/symptoms';
 import { explain } from '../../kube/readiness/verdict';
@@ -34,7 +35,7 @@ export async function untilEnded(
   const { uid } = started.metadata;
   const onLine = ({ time, pod, text }: PodLine): void =>
     report({ type: 'log', job: address.name, pod, time, message: text });
-  const jobPods = new JobPods({ api, report }, address, onLine, uid);
+  const jobPods = new JobPods({ api, report }, address, onLine, uid, new LogGuard(context));
   // JobPods has already warned whoever may not list pods.
   const podWatch = new PodWatch(api, address.namespace!, () => {});
   // A migration that is at work is not cut short by the apply's timeout, if it has one of its own.

@@ -17,6 +17,7 @@ export interface Diagnosis {
 
 const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
 const LOG_LINES = 20;
+const LOG_BYTES = 64 * 1024;
 const SEVERITIES: readonly Symptom['severity'][] = ['hopeless', 'stuck', 'unconfigured', 'notable'];
 
 export function hasPods(object: KubeObject): boolean {
@@ -30,6 +31,11 @@ export function hasPods(object: KubeObject): boolean {
     Kind.POD,
     Kind.KNATIVE_SERVICE,
   );
+}
+
+/** The start of a credential would not be recognized, and so not be hidden. */
+function withoutCutLine(log: string): string {
+  return Buffer.byteLength(log) < LOG_BYTES ? log : log.slice(0, log.lastIndexOf('\n') + 1);
 }
 
 /** Follows the pods of one namespace, to tell why a workload is not ready long before its own status would. */
@@ -83,10 +89,10 @@ export class PodWatch {
           container: log.container,
           previous: String(previous),
           tailLines: String(LOG_LINES),
-          limitBytes: '8192',
+          limitBytes: String(LOG_BYTES),
         })
         .then(
-          (text) => (text.startsWith('unable to retrieve container logs') ? '' : text.trimEnd()),
+          (text) => (text.startsWith('unable to retrieve container logs') ? '' : withoutCutLine(text).trimEnd()),
           () => '',
         );
     // The container may have restarted since it was seen.

@@ -8,6 +8,7 @@ import { sleep } from '../../kube/concurrency';
 import { Context, stoppable } from '../../kube/context';
 import { RunnerError, errorOf } from '../../kube/errors';
 import { LiveObject, at, describe, listAt } from '../../kube/objects/object';
+import { LogGuard } from '../../kube/pods/log-guard';
 import { hasOwnRule, verdictOn, withoutStaleProgress } from '../../kube/readiness/rules';
 import { Verdict } from '../../kube/readiness/verdict';
 import { NO_COLORS, readableLine } from '../../rules/format-log';
@@ -65,6 +66,7 @@ class Wait {
   private readonly remaining = new Map<Awaited, Informer>();
   private readonly podWatches = new Map<string, PodWatch>();
   private readonly readySince = new Map<Awaited, number>();
+  private readonly guard: LogGuard;
   private watchFailure?: unknown;
   private readonly startedAt = performance.now();
   private blockedSince?: number;
@@ -75,6 +77,7 @@ class Wait {
     selector: Selector,
     objects: readonly Awaited[],
   ) {
+    this.guard = new LogGuard(context);
     for (const { collection, items } of byCollection(objects, ({ address }) => address)) {
       const informer = new Informer(api, collection, selector);
       informer.run().catch((error: unknown) => (this.watchFailure ??= error));
@@ -88,6 +91,7 @@ class Wait {
     for (;;) {
       if (this.watchFailure) throw this.watchFailure;
       const pendingObjects = [...this.remaining].flatMap(([item, informer]) => this.examine(item, informer) ?? []);
+      await this.guard.coverLastWords(pendingObjects.flatMap(({ diagnosis }) => diagnosis?.pod ?? []));
       const shown = pendingObjects.find(({ diagnosis }) => diagnosis) ?? pendingObjects[0];
       const progress = { done: total - pendingObjects.length, total, detail: shown && summaryOf(shown) };
       if (reported !== (reported = JSON.stringify(progress))) {
@@ -187,7 +191,8 @@ class Wait {
       await Promise.all(
         pendingObjects.map(async (pendingObject, index) => {
           const { object, diagnosis } = pendingObject;
-          const log = diagnosis && index < MAX_LOGS ? await this.podWatchOf(object).logOf(diagnosis) : '';
+          const showsLog = diagnosis?.symptom.log && index < MAX_LOGS && (await this.guard.allows(diagnosis.pod));
+          const log = showsLog ? await this.podWatchOf(object).logOf(diagnosis) : '';
           const lines = log ? ['Its log ends:', ...this.readable(log).map((line) => `  ${line}`)] : [];
           return [`${describe(object)} ${outcome}: ${causeOf(pendingObject)}`, ...lines].join('\n');
         }),
