@@ -4,6 +4,7 @@ const OPTIONS: Readonly<Record<string, string>> = {
   '--adopt': 'adopt',
   '--all': 'all',
   '--allow-empty': 'allowEmpty',
+  '--allow-redacted': 'allowRedacted',
   '--allow-truncated': 'allowTruncated',
   '--body': 'body',
   '--call': 'call',

@@ -29,7 +29,7 @@ const VALUES = {
     /^(?:true|false|yes|no|on|off|none|null|undefined|auto|default|enabled|disabled|required|optional|include|omit|same-origin|\d{0,3}|\d{1,3}\.[\d.]+)$/i,
   /** It stands for a value, says where one is, or is public. */
   referenceValue:
-    /^(?:(?:Bearer |Basic )?(?:\$[{(]|\{\{|%%|\$(?:[A-Z\d_]+|[a-z_]+)$|\{[\w.]+\}$|<[^<>]*>$|%s$|\*+$|REDACTED|\(hidden\)|$)|\/(?:var|run|etc|secrets|home|tmp|opt|mnt|app)\/[\w./-]*$|[.~]{0,2}\/(?:[a-z_./-]*|[\w./-]*\.[a-z]\w{1,3})$|https?:\/\/[a-z\d.:-]+[a-z/-]*$|arn:|vault:|op:\/\/|projects\/[\w-]+\/|pk_(?:live|test)_|ssh-(?:rsa|ed25519) |-----BEGIN (?:\w+ )?(?:PUBLIC KEY|CERTIFICATE))/,
+    /^(?:(?:Bearer |Basic )?(?:\$[{(]|\{\{|%%|\$(?:[A-Z\d_]+|[a-z_]+)$|\{[\w.]+\}$|<[^<>]*>$|%s$|\*+$|REDACTED|\(hidden\)|$)|\/(?:var|run|etc|secrets|home|tmp|opt|mnt|app)\/[\w./-]*$|[.~]{0,2}\/(?:[a-z_./-]*|[\w./-]*\.[a-z]\w{1,3})$|https?:\/\/[a-z\d.:-]+[a-z/-]*$|arn:|ENC\[|vault:|op:\/\/|projects\/[\w-]+\/|pk_(?:live|test)_|ssh-(?:rsa|ed25519) |-----BEGIN (?:\w+ )?(?:PUBLIC KEY|CERTIFICATE))/,
   /** Sixteen letters and digits in a row, or a UUID. */
   randomValue: /(?<![a-z\d])(?:(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}-[\da-f-]{27})/i,
 };

@@ -103,6 +103,39 @@ describe('the request', () => {
     expect(received.map(({ body }) => String(body))).toEqual(['abcd']);
   });
 
+  test('with a redacted path or body is sent with the real ones, or when that is allowed', async () => {
+    const body = { ...text('{"password":"REDACTED"}'), redactedFields: ['password'] };
+    const redacted = recording({ request: { url: '/reset/REDACTED?a=1', body } });
+    expect(await failureOf(send(redacted))).toMatchObject({
+      code: 'refused',
+      message: expect.stringMatching(/in its path and body, for "password".*--path and --body.*--allow-redacted/),
+    });
+    expect((await failureOf(send(redacted, { path: '/reset/a' }))).message).toContain('in its body,');
+    expect(await failureOf(send(redacted, { path: '/reset/a?b' }))).toMatchObject({ code: 'input' });
+    expect((await send(redacted, { path: '/reset/$&', body: '{}' })).plan.redacted).toEqual([]);
+    const cwd = folderWith({ 'saved.json': redacted });
+    const flags = ['--url', url, '--yes', '--path', '/reset/b', '--allow-redacted'];
+    const { stderr } = await runCli(['replay', ID, '-f', 'saved.json', ...flags], { cwd });
+    expect(stderr).toContain('The body is sent with REDACTED');
+    expect(received.map((request) => [request.url, String(request.body)])).toEqual([
+      ['/reset/$&?a=1', '{}'],
+      ['/reset/b?a=1', body.text],
+    ]);
+  });
+
+  test('gets an answer whose credentials are neither compared nor shown, if they were redacted', async () => {
+    const body = { text: '{"ssn":"REDACTED","n":1}', size: 99, redactedFields: ['ssn'] };
+    const statuses = [];
+    for (const n of [1, 2]) {
+      answer = (response) => response.end(`{"ssn":"sesame","n":${n}}`);
+      const outcome = await send(recording({ response: { body } }));
+      expect(JSON.stringify(outcome)).not.toContain('sesame');
+      statuses.push(outcome.status);
+    }
+    expect(statuses).toEqual(['same', 'different']);
+    expect(events).toContainEqual({ type: 'warning', message: expect.stringContaining('answer was redacted') });
+  });
+
   test('takes headers as invoke does: repeated, and in UTF-8', async () => {
     const cwd = folderWith({ 'saved.json': recording() });
     await runCli(['replay', ID, '-f', 'saved.json', '--url', url, '--yes', '-H', 'X-A: €', '-H', 'x-a: b'], { cwd });

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { REDACTED } from '../../contract/recording';
 import type { Recording } from '../../runner';
 import { ReleaseFlags, countOf, namespaceCommand, parseTail, parseTime } from '../flags';
 import { Invocation } from '../invocation';
@@ -50,7 +51,7 @@ export function describeRequest({ request: { method, url, headers } }: Recording
 function rowOf(recording: Recording): string[] {
   const { id, time, trigger = '-', durationMs, request, response } = recording;
   const notes = [
-    (request.redactedHeaders ?? request.redactedQuery) && 'redacted',
+    (request.redactedHeaders || request.body?.redactedFields || request.url.includes(REDACTED)) && 'redacted',
     request.body?.truncated && 'request truncated',
     response.body?.truncated && 'answer truncated',
     response.incomplete && 'broke off',

@@ -16,8 +16,10 @@ interface ReplayFlags extends ReleaseFlags {
   readonly url?: string;
   readonly header?: readonly string[];
   readonly query?: readonly string[];
+  readonly path?: string;
   readonly body?: string;
   readonly allowTruncated?: boolean;
+  readonly allowRedacted?: boolean;
   readonly yes?: boolean;
   /** In milliseconds. */
   readonly timeout: number;
@@ -36,8 +38,10 @@ export function replayCommand(): Command {
     .option('--url <address>', 'send the request to the local "dev" at this address, and not to the cluster')
     .option('-H, --header <header>', 'set a header, such as a redacted one, as "Name: value" (repeatable)', collect)
     .option('--query <parameter>', 'set a query parameter, as name=value (repeatable)', collect)
+    .option('--path <path>', 'send the request to this path, in place of the recorded one')
     .option('--body <path>', 'send this file, or -, in place of the recorded body')
     .option('--allow-truncated', 'send a body of which only the start was recorded')
+    .option('--allow-redacted', 'send a path or a body with REDACTED in the place of a credential')
     .addOption(timeoutOption('how long the answer may take'))
     .option('-y, --yes', 'do not ask before running the handler again (needed without a terminal)')
     .action(Invocation.action(replay));
@@ -45,7 +49,7 @@ export function replayCommand(): Command {
 
 async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[]): Promise<number> {
   const { runner, terminal, signal } = invocation;
-  const { file, url, to, yes, allowTruncated } = flags;
+  const { file, url, to, yes, path, allowTruncated, allowRedacted } = flags;
   if (file === '-' && flags.body === '-') throw new UsageError('Only one of -f and --body can be "-".');
   if (!yes && (!terminal.isInteractive || [file, flags.body].includes('-'))) {
     throw new UsageError(
@@ -63,6 +67,7 @@ async function replay(invocation: Invocation, flags: ReplayFlags, [id]: unknown[
   const outcome = await runner.replay(cluster, {
     ...where,
     ...{ id: id as string, saved, to, url, headers, query, body, allowTruncated },
+    ...{ path, allowRedacted },
     timeoutMs: flags.timeout,
     confirm: (plan) => {
       terminal.info(describePlan(plan, cluster?.context));

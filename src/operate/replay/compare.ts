@@ -6,6 +6,8 @@ import { REDACTED, RecordedBody } from '../../contract/recording';
 import type { PodResponse } from '../../kube/client/pod-request';
 import { at, parseJson } from '../../kube/objects/object';
 import { linePatch } from '../../release/plan/line-patch';
+import { redactBody } from '../../rules/body-redaction';
+import { Redaction } from '../../rules/redaction';
 
 /** They are new in every answer. */
 const EVER_NEW_HEADERS = ['date', 'ce-id', 'ce-time'];
@@ -15,7 +17,12 @@ export function responseOf(answer: PodResponse, { response }: Recording, duratio
   const headers = Object.entries(answer.headers)
     .filter(([name]) => !CONNECTION_HEADERS.includes(name))
     .map(([name, value]) => [name, response.redactedHeaders?.includes(name) ? REDACTED : [value].flat().join(', ')]);
-  return { status: answer.status, headers: Object.fromEntries(headers), ...bodyField(answer.body), durationMs };
+  const names = response.body?.redactedFields?.map((name) => name.toLowerCase());
+  const type = String(answer.headers['content-type'] ?? '');
+  const body = names ? redactBody(new Redaction({ names }), answer.body, type, new Set()) : answer.body;
+  const field = bodyField(body).body;
+  const shown = field && { body: { ...field, size: answer.body.length } };
+  return { status: answer.status, headers: Object.fromEntries(headers), ...shown, durationMs };
 }
 
 export function differencesOf(recording: Recording, now: ReplayResponse): ReplayDifference[] {
@@ -40,7 +47,8 @@ function bodyDifference({ response, callId }: Recording, body: RecordedBody | un
   const isCut = response.body?.truncated === true || response.incomplete === true;
   const after = isCut ? whole.subarray(0, before.length) : whole;
   const size = response.body?.size ?? 0;
-  if (before.equals(after) && size === whole.length) return [];
+  // A credential need not have the length of the one before.
+  if (before.equals(after) && (size === whole.length || response.body?.redactedFields)) return [];
 
   const difference = { path: 'body', before: size, after: body?.size ?? 0 };
   if (!isText(before) || !isText(whole)) return [difference];

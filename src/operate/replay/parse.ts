@@ -47,11 +47,11 @@ function isRecording(value: unknown): value is Recording {
 
 function isMessage(message: unknown): boolean {
   const [headers, body] = [at(message, 'headers'), at(message, 'body')];
-  const lists = ['redactedHeaders', 'redactedQuery'].map((field) => at(message, field) ?? []);
+  const lists = [at(message, 'redactedHeaders'), at(message, 'redactedQuery'), at(body, 'redactedFields')];
   return (
     isMapping(headers) &&
     Object.values(headers).every(isText) &&
-    lists.every((names) => Array.isArray(names) && names.every(isText)) &&
+    lists.every((names = []) => Array.isArray(names) && names.every(isText)) &&
     (body === undefined || (isMapping(body) && isText('text' in body ? body.text : body.base64)))
   );
 }

@@ -5,6 +5,7 @@ import { readRecordings } from './read';
 import { Rebuilt, rebuild } from './request';
 import type { Recording, ReplayOptions, ReplayOutcome, ReplayPlan } from './types';
 import { Label } from '../../contract/labels';
+import { REDACTED } from '../../contract/recording';
 import type { Cluster } from '../../kube/client/connect';
 import type { PodResponse } from '../../kube/client/pod-request';
 import { timeoutOf } from '../../kube/context';
@@ -72,7 +73,7 @@ async function exchange(
   return { status: differences.length > 0 ? 'different' : 'same', plan, response, differences };
 }
 
-function caveatsOf({ recording, missingHeaders, missingQuery, truncated }: ReplayPlan, isPublic: boolean): string[] {
+function caveatsOf({ recording, missingHeaders, missingQuery, truncated, redacted }: ReplayPlan, isPublic: boolean): string[] {
   const { request, response, passedAuth } = recording;
   return [
     passedAuth &&
@@ -84,6 +85,8 @@ function caveatsOf({ recording, missingHeaders, missingQuery, truncated }: Repla
     ...missingQuery.map(
       (name) => `The query parameter "${name}" was redacted, and is left out. Give it with --query NAME=VALUE.`,
     ),
+    ...redacted.map((part) => `The ${part} is sent with ${REDACTED} in the place of a credential.`),
+    response.body?.redactedFields && 'The recorded answer was redacted, so its credentials and its size are not compared.',
     truncated &&
       `The request was truncated, so only ${bytesOf(request.body).length} of its ${request.body!.size} bytes are sent.`,
     response.body?.truncated &&

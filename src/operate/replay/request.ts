@@ -8,7 +8,7 @@ import { REDACTED } from '../../contract/recording';
 import { RunnerError } from '../../kube/errors';
 import { asBytes, asUtf8 } from '../invoke/message';
 
-export interface Rebuilt extends Pick<ReplayPlan, 'missingHeaders' | 'missingQuery' | 'truncated'> {
+export interface Rebuilt extends Pick<ReplayPlan, 'missingHeaders' | 'missingQuery' | 'truncated' | 'redacted'> {
   /** Whether it goes to the port of HTTP triggers. */
   readonly isPublic: boolean;
   readonly request: {
@@ -33,7 +33,7 @@ export const CONNECTION_HEADERS = [
 /** Under Knative Serving, each of them would make a request public. */
 const PUBLIC_HOST_HEADERS = ['host', 'x-forwarded-host', Serving.MAPPED_HOST_HEADER];
 
-type Changes = Pick<ReplayOptions, 'headers' | 'query' | 'body' | 'allowTruncated'>;
+type Changes = Pick<ReplayOptions, 'headers' | 'query' | 'path' | 'body' | 'allowTruncated' | 'allowRedacted'>;
 
 /** The request of a recording, with what the user gives in place of what was left out. */
 export function rebuild({ id, port, passedAuth, request }: Recording, changes: Changes): Rebuilt {
@@ -58,7 +58,12 @@ export function rebuild({ id, port, passedAuth, request }: Recording, changes: C
   ].filter(([name]) => !missingHeaders.includes(name) && !CONNECTION_HEADERS.includes(name));
   const query = changes.query ?? {};
   const missingQuery = (request.redactedQuery ?? []).filter((name) => !Object.hasOwn(query, name));
-  const path = withQuery(request.url, query, missingQuery);
+  if (changes.path !== undefined && !/^\/(?:(?![?#])[!-~])*$/.test(changes.path)) {
+    throw new RunnerError('input', 'The value of --path must start with "/", and be percent-encoded. A query goes in --query.');
+  }
+  const path = withQuery(request.url.replace(/^[^?]*/, (recorded) => changes.path ?? recorded), query, missingQuery);
+  const redacted = redactedParts(request, changes);
+  if (redacted.length > 0 && !changes.allowRedacted) throw redactedRefusal(id, request, redacted);
 
   if (!/^[A-Z-]+$/.test(request.method) || !/^\/[!-\xff]*$/.test(path)) {
     throw new RunnerError('input', `Recording ${id} has no valid method and path. It may have been edited.`);
@@ -78,7 +83,25 @@ export function rebuild({ id, port, passedAuth, request }: Recording, changes: C
     missingHeaders,
     missingQuery,
     truncated,
+    redacted,
   };
+}
+
+function redactedParts({ url, body }: Recording['request'], changes: Changes): ReplayPlan['redacted'] {
+  return [
+    ...(changes.path === undefined && url.split('?', 1)[0].includes(REDACTED) ? (['path'] as const) : []),
+    ...(changes.body === undefined && body?.redactedFields ? (['body'] as const) : []),
+  ];
+}
+
+/** A handler would take the stand-in for the real value, and might store it as someone's password. */
+function redactedRefusal(id: string, { body }: Recording['request'], parts: ReplayPlan['redacted']): RunnerError {
+  const fields = parts.includes('body') ? body!.redactedFields!.map((name) => JSON.stringify(name)) : [];
+  return new RunnerError(
+    'refused',
+    `Recording ${id} has ${REDACTED} in its ${parts.join(' and ')}${fields.length > 0 ? `, for ${fields.join(', ')}` : ''}. ` +
+      `Give the real one with ${parts.map((part) => `--${part}`).join(' and ')}, or pass --allow-redacted to send it as it is.`,
+  );
 }
 
 /** Knative Serving may leave the function's own address in `host`, and the one that routes go by in another header. */

@@ -54,10 +54,14 @@ export interface ReplayOptions extends NamespaceOptions {
    * Query parameters that add to the recorded ones, or replace them. A redacted one that you do not give is left out.
    */
   readonly query?: Readonly<Record<string, string>>;
+  /** A path to send in place of the recorded one. It has no query. */
+  readonly path?: string;
   /** A body to send in place of the recorded one. */
   readonly body?: string | Uint8Array;
   /** Whether to send a body of which only the start was recorded. */
   readonly allowTruncated?: boolean;
+  /** Whether to send a path or a body that has `REDACTED` in the place of a credential. */
+  readonly allowRedacted?: boolean;
   /**
    * How long the answer may take.
    * @default 300000
@@ -81,6 +85,8 @@ export interface ReplayPlan {
   readonly missingQuery: readonly string[];
   /** Whether only the start of the body is sent. */
   readonly truncated: boolean;
+  /** The parts that are sent with `REDACTED` in them. */
+  readonly redacted: readonly ('path' | 'body')[];
 }
 
 /** The response to a replayed request. */
@@ -88,7 +94,7 @@ export interface ReplayResponse {
   readonly status: number;
   /** The headers, by lower-case name. Those that the recording redacted are redacted here too. */
   readonly headers: Readonly<Record<string, string>>;
-  /** The whole body. Not set if there was none. */
+  /** The whole body, redacted if the recorded one was. Not set if there was none. */
   readonly body?: RecordedBody;
   readonly durationMs: number;
 }
