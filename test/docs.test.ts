@@ -19,6 +19,7 @@ const PAGES = [
 const CONSTRUCT_PAGES = [
   'functions',
   'network',
+  'credentials',
   'code',
   'images',
   'scaling',

@@ -335,7 +335,7 @@ export function durableConformance(start: Start) {
 
   test('a request to an HTTP trigger gets 202 and the id of its event, and cannot pose as an event', async () => {
     const call = (method: string) =>
-      fetch(`${backend.publicOrigin}/hook/7?x=1`, {
+      fetch(`${backend.publicOrigin}/hook/7?x=1&access_token=hush&code=DE`, {
         method,
         headers: { 'content-type': 'application/json', 'idempotency-key': 'key-1', 'ce-type': 'forged' },
         body: '{"n":1}',
@@ -349,7 +349,7 @@ export function durableConformance(start: Start) {
         source: '/cdk8s-fn/http/hook',
         subject: '/hook/7',
         data: { n: 1 },
-        extensions: { query: 'x=1' },
+        extensions: { query: 'x=1&access_token=REDACTED&code=DE' },
       },
     ]);
     expect((await call('PUT')).status).toBe(405);
