@@ -179,6 +179,21 @@ scenario(
   },
 );
 
+scenario(
+  'a discarded event is logged and counted, and leaves nothing',
+  app({ work: { retries: 0, discardFailed: true } }),
+  async (world) => {
+    world.answer = ({ response }) => response.writeHead(500).end();
+    const [dispatcher] = await Promise.all([world.start(), world.listen()]);
+    await world.send('work');
+    await dispatcher.logged('Discarding a failed event');
+    await world.holds('work', { backlog: 0, delayed: 0, deadLetters: 0 });
+    const metrics = await (await fetch(`${dispatcher.origin}/_fn/metrics`)).text();
+    expect(metrics).toContain('cdk8s_fn_trigger_deliveries_total{trigger="work",outcome="discarded"} 1');
+    expect(metrics).toContain('cdk8s_fn_trigger_deliveries_total{trigger="work",outcome="dead"} 0');
+  },
+);
+
 scenario('a rollout finishes its calls and repeats none', app({ work: {} }), async (world) => {
   world.answer = () => {};
   const [old] = await Promise.all([world.start(), world.listen()]);

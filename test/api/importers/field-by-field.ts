@@ -89,8 +89,9 @@ function functionsFor(parents: readonly any[], documents: readonly any[]): strin
 function viewOf(name: string, objects: any[]): View {
   const named = (...kinds: string[]) =>
     objects.find(({ kind, metadata }) => kinds.includes(kind) && metadata.name === name);
-  const workload = named('Deployment', 'JobSink') ?? named('Service');
-  const template = (workload?.spec.job?.spec ?? workload?.spec)?.template;
+  const job = objects.find(({ spec }) => spec?.jobTemplate?.spec.template.metadata.labels['cdk8s-fn/job'] === name);
+  const workload = named('Deployment') ?? job?.spec.jobTemplate ?? named('Service');
+  const template = workload?.spec.template;
   const container = template?.spec.containers[0] ?? {};
   const env = envOf(container);
   const hpa = named('HorizontalPodAutoscaler')?.spec;
@@ -104,6 +105,10 @@ function viewOf(name: string, objects: any[]): View {
     min: hpa?.minReplicas ?? workload?.spec.replicas,
     max: hpa?.maxReplicas ?? workload?.spec.replicas,
     cpuPercent: hpa?.metrics[0].resource?.target.averageUtilization,
+    channels: objects
+      .map(({ metadata }) => JSON.parse(metadata.annotations?.['cdk8s-fn/topology'] ?? '{}'))
+      .filter(({ from, target }) => from?.kind === 'Channel' && target.name === name)
+      .map(({ from }) => from.name),
     callers: (kind) =>
       objects.filter(
         (object) => object.kind === kind && new RegExp(`["/]${name}["./]`).test(JSON.stringify(object.spec)),

@@ -14,6 +14,8 @@ export interface View {
   readonly cpuPercent?: number;
   /** The objects of a kind that lead to it. */
   readonly callers: (kind: string) => any[];
+  /** The names of the channels that lead to it. */
+  readonly channels: string[];
 }
 
 interface Context extends View {
@@ -90,10 +92,8 @@ const OPENFAAS: Rule[] = [
   [/^\/functions\/[^/]+\/annotations\/schedule$/, equals(({ callers }) => callers('CronJob')[0]?.spec.schedule)],
   [
     /^\/functions\/[^/]+\/annotations\/topic$/,
-    ({ callers, value }) =>
-      value === 'cron-function'
-        ? callers('CronJob').length === 1
-        : callers('Subscription')[0].spec.channel.name === value,
+    ({ callers, channels, value }) =>
+      value === 'cron-function' ? callers('CronJob').length === 1 : channels[0] === value,
   ],
   [/^\/functions\/[^/]+\/annotations\/(.*)/, equals(({ template, key }) => template.metadata.annotations?.[key])],
 ];
@@ -204,7 +204,7 @@ const OSCAR: Rule[] = [
   [/^\/functions\/oscar\/[^/]+\/image$/, image],
   [/^\/functions\/oscar\/[^/]+\/(cpu|memory)$/, hasResource('limits')],
   [/^\/functions\/oscar\/[^/]+\/environment\/variables\/(.*)$/i, variable],
-  [/\/input\/path$/, equals(({ callers }) => callers('Subscription')[0].spec.channel.name.replace(/-(?=[^-]*$)/, '/'))],
+  [/\/input\/path$/, equals(({ channels }) => channels[0].replace(/-(?=[^-]*$)/, '/'))],
   [/\/expose\/min_scale$/, min],
   [/\/expose\/max_scale$/, max],
   [/\/expose\/api_port$/, port],
