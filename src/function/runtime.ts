@@ -30,6 +30,9 @@ export interface ShellRuntimeOptions {
   /**
    * The shell that runs the script.
    *
+   * Under `sh`, `ash`, `dash`, `bash`, `ksh` and `zsh`, the job fails with the first command or pipeline that fails, and
+   * when it is told to stop. Any other program decides its exit code by itself.
+   *
    * @default "sh"
    */
   readonly shell?: string;

@@ -10,7 +10,7 @@ test('a script becomes a job, which a channel starts in place of its bucket', as
   expect(pod.imagePullSecrets).toEqual([{ name: 'registry' }]);
   expect(pod.containers[0]).toMatchObject({
     image: 'example.com/magick:7',
-    command: ['bash', expect.stringMatching(/\/resize.sh$/)],
+    command: expect.arrayContaining(['bash', expect.stringMatching(/\/resize.sh$/)]),
     env: expect.arrayContaining([
       { name: 'WIDTH', value: '100' },
       { name: 'TMP_OUTPUT_DIR', value: '/tmp/output' },
@@ -32,6 +32,7 @@ test('a script becomes a job, which a channel starts in place of its bucket', as
       /^guess fdl.yaml:4 .*user 1000/,
       /^guess fdl.yaml:4 Every job is stopped after an hour/,
       /^supply fdl.yaml:6 The script reads INPUT_FILE_PATH, which/,
+      /^guess fdl.yaml:6 The job fails at the first command that fails/,
       /^supply fdl.yaml:13 LICENCE is a secret/,
       /^supply fdl.yaml:14 Nothing watches the bucket "images\/in"/,
       /^supply fdl.yaml:15 Nothing uploads results to "images\/out"/,

@@ -1,9 +1,9 @@
 import { PodExtras } from './pod';
+import { POSIX_SHELL } from './shell-command';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import { escapeCommandLine } from '../../core/flux';
 
 const { EVENT, EVENT_ID } = RuntimeEnv;
-const POSIX_SHELL = /(^|\/)(a|ba|da|k|z)?sh$/;
 
 /** The twin of `scheduledEvent` in the Node runtime. The pod's own variables cannot hold what only its name says. */
 const SET_TIME = [

@@ -1,12 +1,13 @@
 import { Construct } from 'constructs';
 import { BROKEN, CodeContext, Program, RUNTIME_SERVER } from './program';
-import { adapterFolder, CODE_DIR, PodProgram, RUNTIME_DIR } from '../../contract/pod-layout';
+import { shellCommand } from './shell-command';
+import { adapterFolder, PodProgram, RUNTIME_DIR } from '../../contract/pod-layout';
 import { Checker, show } from '../../core/checker';
 import { codeOptionsOf } from '../../core/cluster';
 import { podProgramConfigMap } from '../../core/content-config-map';
 import { checkImage } from '../../core/images';
 import { checkOptions } from '../../core/options';
-import { checkText, escapeExpansion } from '../../core/text';
+import { checkText } from '../../core/text';
 import { HandlerStyle } from '../handler-style';
 import { AssetOptions, Packaging } from '../packaging/asset-options';
 import { PackagingTarget } from '../packaging/code-package';
@@ -69,7 +70,7 @@ function bindSource(context: CodeContext, deliver: (target: PackagingTarget) => 
   const { code, image, volumes, volumeMounts } = shipment;
   const configMap = shipment.layout && shipment.configMap;
   if (language.name === 'shell') {
-    const command = [language.shell, `${CODE_DIR}/${code.entry}`].map(escapeExpansion);
+    const command = shellCommand(language.shell, code);
     return { kind: 'shell', configMap, container: { image, command }, volumes, volumeMounts, server: RUNTIME_SERVER };
   }
   return {

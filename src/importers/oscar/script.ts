@@ -51,5 +51,11 @@ export function readScript(project: Project, fn: FunctionModel, field: Field): {
     const hint = fn.isJob ? ' Its event is in the file $K_EVENT_PATH/event.' : '';
     origin.supply(`The script reads ${variables.join(', ')}, which OSCAR set and nothing here does.${hint}`, 'code');
   }
+  if (fn.isJob && !isMissing) {
+    origin.guess(
+      'The job fails at the first command that fails, where OSCAR went on. Add `|| true` to any that may fail.',
+      'code',
+    );
+  }
   return { path, shell: !isMissing && /^#!.*\bbash\b/.test(text) ? 'bash' : 'sh' };
 }
