@@ -7,6 +7,7 @@ const RESPONSE_KEYS = new Set([
   ...['body', 'jsonBody', 'headers', 'multiValueHeaders', 'cookies', 'isBase64Encoded', 'statusDescription'],
   ...['error', 'message'],
 ]);
+const MAX_CHECKED_BYTES = 16 * 1024;
 
 /** Throws for a result whose author meant it to be a failure, or to set the status. Sent as data, it would get 200. */
 export function checkSentResult(result: unknown): void {
@@ -23,6 +24,20 @@ export function checkDroppedResult(result: unknown): void {
   if (status >= 300) throw notAResponse(status);
 }
 
+/** For the body of another platform's 2xx answer to an event. That platform sent `{ statusCode: 500 }` as data too. */
+export function checkAcknowledgement(body: unknown): void {
+  if (!(typeof body === 'string' || body instanceof Buffer) || body.length > MAX_CHECKED_BYTES) return;
+  if (!body.includes('"status')) return;
+  let status: number | undefined;
+  try {
+    status = intendedStatus(JSON.parse(String(body)));
+  } catch {}
+  if (status === undefined || status < 300) return;
+  throw new TypeError(
+    `The handler answered an event with the status ${status} in the body of a success. Throw instead.`,
+  );
+}
+
 /** Throws for an error, or for promises such as those of `items.map(async ...)`. */
 export function checkFinished(result: unknown): void {
   if (result instanceof Error) throw returnedError(result);
@@ -32,7 +47,7 @@ export function checkFinished(result: unknown): void {
 }
 
 /** The status of an object that is shaped like another platform's response. Any other key marks it as data. */
-export function intendedStatus(result: unknown): number | undefined {
+function intendedStatus(result: unknown): number | undefined {
   if (typeof result !== 'object' || result === null) return undefined;
   const fields = result as Record<string, unknown>;
   const given = fields.statusCode ?? fields.status_code ?? fields.status;

@@ -1,6 +1,8 @@
 import inspect
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import cast
 
 _STATUS_KEYS = ("statusCode", "status_code", "status")
@@ -9,13 +11,14 @@ _RESPONSE_KEYS = frozenset(
     [*_STATUS_KEYS, "body", "jsonBody", "headers", "multiValueHeaders", "cookies", "isBase64Encoded", "statusDescription", "error", "message"]
 )
 _STATUS = re.compile(r"[1-5][0-9][0-9]")
+_MAX_CHECKED_BYTES = 16 * 1024
 _SCALARS = frozenset([str, int, float, bool, bytes, type(None)])
 
 
 def check_sent_result(result: object) -> None:
     """Raises for a result whose author meant it to be a failure, or to set the status. Sent as data, it would get 200."""
     _check_not_error(result)
-    status = intended_status(result)
+    status = _intended_status(result)
     if status and (status >= 300 or not isinstance(result, dict) or "body" in result or "headers" in result):
         raise _not_a_response(status)
 
@@ -25,11 +28,19 @@ def check_dropped_result(result: object) -> None:
     _check_not_error(result)
     if _holds_awaitable(result, 2):
         raise TypeError("The handler returned a value with an awaitable in it. Await that first, as with asyncio.gather.")
-    if (status := intended_status(result) or 200) >= 300:
+    if (status := _intended_status(result) or 200) >= 300:
         raise _not_a_response(status)
 
 
-def intended_status(result: object) -> int | None:
+def check_acknowledgement(body: object) -> None:
+    """For the body of another platform's 2xx answer to an event. That platform sent `{"statusCode": 500}` as data too."""
+    if isinstance(body, bytes) and len(body) <= _MAX_CHECKED_BYTES and b'"status' in body:
+        with suppress(ValueError, RecursionError):
+            if (status := _intended_status(json.loads(body)) or 200) >= 300:
+                raise TypeError(f"The handler answered an event with the status {status} in the body of a success. Raise instead.")
+
+
+def _intended_status(result: object) -> int | None:
     """The status of what is shaped like the response of another platform or library. Any other key marks a dict as data."""
     match result:
         case dict():

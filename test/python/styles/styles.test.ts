@@ -15,6 +15,7 @@ const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
   const kubeless = add('kubeless', KUBELESS);
   add('kubeless-bare', KUBELESS, { handler: 'bare' });
   add('kubeless-old', KUBELESS, { handler: 'old' });
+  add('careless', FISSION, { code: Code.fromInline('def main(): return {"statusCode": 500}') });
   add('knative-func', KNATIVE_FUNC);
   add('parliament', KNATIVE_FUNC, { code: Code.fromAsset(join(HANDLERS, 'parliament')) });
 
@@ -22,9 +23,12 @@ const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
   new Trigger(chart, 'nightly', {
     source: Source.schedule('0 2 * * *', { payload: { a: 1 } }),
     target: fission,
+  });
+  new Trigger(chart, 'often', {
+    source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }),
+    target: fission,
     delivery: { discardFailed: true },
   });
-  new Trigger(chart, 'often', { source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }), target: fission });
   const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
   new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: flask });
   new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
@@ -48,6 +52,11 @@ test.each([
 });
 
 describe('events', () => {
+  test('a failing status in the body of a success acknowledges nothing', async () => {
+    expect((await app().send('careless', { type: 'a' })).deliveries).toMatchObject([{ status: 500 }]);
+    expect(await call(app(), 'careless')).toMatchObject({ status: 200, body: { statusCode: 500 } });
+  });
+
   test.each(['nightly', 'often'])('the data of the timer %s is the body, and its answer is dropped', async (name) => {
     expect(await app().fire(name)).toMatchObject({
       deliveries: [{ status: 202 }],

@@ -32,7 +32,7 @@ export const NODE_ANSWERS: Answers = {
     ['the callback', { action: 'callback' }, { status: 200, body: 'called back' }],
     ['fail', { action: 'fail' }, { status: 500, body: 'no good' }],
     ['fail with a status', { action: 'teapot' }, { status: 418, body: 'Error: short and stout' }],
-    ['a rejection has the status so far', { action: 'reject' }, { status: 200, body: 'Error: rejected' }],
+    ['a rejection is a failure, unlike on OpenFaaS', { action: 'reject' }, { status: 500, body: 'Error: rejected' }],
     ['a throw', { action: 'throw' }, { status: 500 }],
   ],
   'openfaas-raw': [['RAW_BODY', typed('application/json', BYTES), { body: { body: '00ff' } }]],
@@ -48,7 +48,11 @@ export const NODE_ANSWERS: Answers = {
     ],
     ['what is printed is the answer', { action: 'print', body: 'é' }, { body: 'printed\nÉ' }],
     ['a promise', { action: 'promise' }, { ...HTML, body: '<html>promised</html>' }],
-    ['an error is printed, and is no failure', { action: 'error' }, { status: 200, body: 'no good\n' }],
+    [
+      'an error is a failure, unlike on OpenFaaS',
+      { action: 'error' },
+      { status: 500, body: 'exit status 1\nno good\n' },
+    ],
     ['an exit code', { action: 'exit' }, { status: 500, body: 'exit status 3\nleaving\n' }],
   ],
   fission: [

@@ -14,6 +14,14 @@ const TYPESCRIPT_FUNC = {
   'src/events.ts': 'export class CloudEvent { constructor(members: object) { Object.assign(this, members); } }',
 };
 
+const CARELESS_STYLES = [OPENFAAS, OPENFAAS_CLASSIC, KUBELESS, JS_FUNCTION, KNATIVE_FUNC];
+/** Gives the next of its results on each call. The classic style starts afresh, so the count is in a file. */
+const CARELESS = `
+  const { appendFileSync, statSync } = require('node:fs');
+  const results = [{ statusCode: 500 }, new Error('returned'), [Promise.resolve()], { url: '/', status: 500 }];
+  const count = process.env.TMPDIR + '/count';
+  module.exports = async () => (appendFileSync(count, '.'), results[statSync(count).size - 1]);`;
+
 const app = useApp(join(__dirname, 'handlers'), Runtime.NODE_24, (add, chart) => {
   add('openfaas', OPENFAAS);
   add('openfaas-raw', OPENFAAS, { env: { RAW_BODY: 'true' } });
@@ -27,14 +35,18 @@ const app = useApp(join(__dirname, 'handlers'), Runtime.NODE_24, (add, chart) =>
   add('knative-func', KNATIVE_FUNC);
   add('typescript', KNATIVE_FUNC, { code: Code.fromAsset(folderWith(TYPESCRIPT_FUNC)) });
   add('inline-module', OPENFAAS, { code: Code.fromInline('export default async () => "a module";') });
+  for (const style of CARELESS_STYLES) add(`careless-${style}`, style, { code: Code.fromInline(CARELESS) });
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{id}' }), target: fission });
   new Trigger(chart, 'nightly', {
     source: Source.schedule('0 2 * * *', { payload: { a: 1 } }),
     target: fission,
+  });
+  new Trigger(chart, 'often', {
+    source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }),
+    target: fission,
     delivery: { discardFailed: true },
   });
-  new Trigger(chart, 'often', { source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }), target: fission });
   const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
   new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: jsFunction });
   new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
@@ -62,13 +74,13 @@ test("func's logger takes Pino's arguments, and its query cannot forge an event"
 
 test("the classic watchdog's variables are read, and a Proxy header is not passed on", async () => {
   expect(await call(app(), 'classic-quiet', { action: 'error' })).toMatchObject({
-    headers: { 'content-type': 'text/csv' },
-    body: undefined,
-    logs: [{ level: 'error', message: 'no good' }],
+    body: 'exit status 1\n',
+    logs: [{ level: 'error', message: 'no good' }, { message: 'The handler failed' }],
   });
-  expect((await call(app(), 'classic-quiet', { headers: { proxy: 'a' } })).body).toBe(
-    '{"body":"","method":"GET","path":"/","calls":1}\n',
-  );
+  expect(await call(app(), 'classic-quiet', { headers: { proxy: 'a' } })).toMatchObject({
+    headers: { 'content-type': 'text/csv' },
+    body: '{"body":"","method":"GET","path":"/","calls":1}\n',
+  });
 });
 
 test("Fission gets the trigger's part of the path in headers", async () => {
@@ -79,6 +91,12 @@ test("Fission gets the trigger's part of the path in headers", async () => {
 });
 
 describe('events', () => {
+  test.each(CARELESS_STYLES)('under %s, a result that means a failure acknowledges nothing', async (style) => {
+    for (const expected of [500, 500, 500, 202]) {
+      expect((await call(app(), `careless-${style}`, { headers: EVENT_HEADERS })).status).toBe(expected);
+    }
+  });
+
   test.each(['nightly', 'often'])('the data of the timer %s is the body, and its answer is dropped', async (name) => {
     const { deliveries, logs } = await app().fire(name);
     expect(deliveries).toMatchObject([{ status: 202 }]);

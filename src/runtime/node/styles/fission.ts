@@ -2,6 +2,7 @@ import { parse } from 'node:querystring';
 import { Readable } from 'node:stream';
 import type { Adapt, AdaptedAnswer } from '../adapter';
 import { loadHandler } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { BINARY_TYPE } from '../payload';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
@@ -47,6 +48,7 @@ function invoke(handler: FissionHandler, call: PlatformCall): Promise<AdaptedAns
     if (handler.length > 1) return handler({ request, response }, callback);
     const result = (await handler({ request, response })) as Result | undefined;
     if (result == null && !response.headersSent) throw new TypeError('It returned nothing. Return { status, body }.');
+    checkFinished(result);
     return callback(result?.status, result?.body, result?.headers);
   };
   return response.answerBy(call, work, () => callback(500, 'Internal server error'));

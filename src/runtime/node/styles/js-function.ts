@@ -1,5 +1,6 @@
 import type { Adapt } from '../adapter';
 import { loadHandler } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { encodePayload } from '../payload';
 import { CloudEvent } from './shared/cloud-event';
 import { ExpressRequest } from './shared/express-request';
@@ -15,6 +16,7 @@ export const adapt: Adapt = async (config) => {
     const work = async (): Promise<void> => {
       const result = await handler({ request: new ExpressRequest(call), response, cloudevent });
       if (response.finished) return;
+      checkFinished(result);
       const payload = encodePayload(result);
       if (payload && !response.hasHeader('content-type')) response.setHeader('content-type', payload.contentType);
       response.end(payload?.body);

@@ -3,6 +3,7 @@ import type { Adapt, AdaptedAnswer } from '../adapter';
 import { FRAMING_HEADERS } from '../answer';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { JSON_TYPE, mediaType, parseJson, TEXT_TYPE } from '../payload';
 import { CloudEvent, toMessage } from './shared/cloud-event';
 import { FORM_TYPE } from './shared/express-request';
@@ -60,12 +61,13 @@ async function invoke(
   let result: unknown;
   try {
     result = await handler(contextOf(call, level, body, cloudevent), cloudevent ?? body);
+    checkFinished(result);
   } catch (error) {
     logFailure(call, { error });
     const { code, message } = Object(error);
     // A code that is no failure, such as a database's, would have an event count as delivered.
     return toAnswer(
-      code >= (cloudevent ? 400 : 200) && code < 600 ? Number(code) : 500,
+      code >= (cloudevent ? 400 : 300) && code < 600 ? Number(code) : 500,
       { 'content-type': TEXT_TYPE },
       message,
     );

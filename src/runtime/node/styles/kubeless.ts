@@ -1,6 +1,7 @@
 import type { Adapt, AdaptedAnswer } from '../adapter';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { JSON_TYPE } from '../payload';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
@@ -42,7 +43,8 @@ function invoke(handler: KubelessHandler, isOld: boolean, context: object, call:
     if (call.method === 'OPTIONS') return allowAnything(request, response);
     const text = isRead ? call.body.toString() : '';
     // Kubeless's own triggers send these, and a stranger must not pose as one.
-    const header = (name: string): string | undefined => (call.route && !call.route.events ? undefined : request.get(name));
+    const header = (name: string): string | undefined =>
+      call.route && !call.route.events ? undefined : request.get(name);
     const event = {
       'event-type': call.event.type ?? header('event-type'),
       'event-id': call.event.id ?? header('event-id'),
@@ -61,6 +63,7 @@ function invoke(handler: KubelessHandler, isOld: boolean, context: object, call:
 
 function sendResult(response: ExpressResponse, result: unknown): void {
   if (response.finished) return;
+  checkFinished(result);
   if (typeof result === 'object') response.json(result);
   else response.end(typeof result === 'string' ? result : JSON.stringify(result));
 }

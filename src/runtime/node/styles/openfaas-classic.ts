@@ -9,9 +9,10 @@ import type { Adapt, AdaptedAnswer } from '../adapter';
 import { openCodeFolder } from '../code-folder';
 import { jsonEnv } from '../environment';
 import { findHandler, loadEntry } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { BINARY_TYPE, TEXT_TYPE } from '../payload';
 import { pathBehindGateway, templateFolder } from './shared/openfaas-layout';
-import { isEvent, isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
+import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
 
 type ClassicHandler = (body: string, callback: (error?: unknown, value?: unknown) => void) => unknown;
 
@@ -26,8 +27,6 @@ interface ProcessOptions {
 const KILL_DELAY_MS = 100;
 /** A burst of calls must not fill the node with processes. */
 const MAX_PROCESSES = 8;
-/** Makes a reported error a failure. The template exits with 0, which to an event would mean "do not retry". */
-const FOR_EVENT = 'event';
 
 export const adapt: Adapt = async (config) => {
   const code = await openCodeFolder();
@@ -52,7 +51,7 @@ export const adapt: Adapt = async (config) => {
 async function runProcess(call: PlatformCall, { code, cwd, deadline }: ProcessOptions): Promise<AdaptedAnswer> {
   const { log } = call.context;
   const env: NodeJS.ProcessEnv = { ...process.env, ...requestVariables(call), [RuntimeEnv.CODE_DIR]: code };
-  const args = [...process.execArgv, __filename, ...(isEvent(call.event) ? [FOR_EVENT] : [])];
+  const args = [...process.execArgv, __filename];
   // Not the call's signal: the work goes on if the caller hangs up.
   const timeout = Math.max(1, Math.ceil(deadline - performance.now()));
   const child = spawn(process.execPath, args, { cwd, env, timeout, killSignal: 'SIGKILL' });
@@ -106,8 +105,10 @@ async function handleOneCall(): Promise<void> {
   const callback = (error?: unknown, value?: unknown): void => {
     if (error) {
       console.error(error);
-      if (process.argv.includes(FOR_EVENT)) process.exitCode = 1;
+      // The template exits with 0, which would pass for a success.
+      process.exitCode = 1;
     } else if (value) {
+      checkFinished(value);
       process.stdout.write(isPlainData(value) ? `${JSON.stringify(value)}\n` : (value as string));
     }
   };

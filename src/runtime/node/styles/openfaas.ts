@@ -1,12 +1,13 @@
 import type { Adapt, AdaptedAnswer } from '../adapter';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
+import { checkFinished } from '../mistaken-result';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';
 import { parseNestedFields } from './shared/nested-fields';
 import { pathBehindGateway, templateFolder } from './shared/openfaas-layout';
-import { isEvent, isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
+import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
 
 type Callback = (error?: unknown, value?: unknown) => void;
 type OpenFaasHandler = (event: object, context: OpenFaasContext, callback: Callback) => unknown;
@@ -50,14 +51,14 @@ function invoke(handler: OpenFaasHandler, call: PlatformCall): Promise<AdaptedAn
   const response = new ExpressResponse();
 
   const sendError = (error: unknown): void => {
-    // OpenFaaS sends a rejection with the status so far, most often 200. To an event that would mean "do not retry".
-    const hidesFailure = isEvent(call.event) && context.statusCode < 300;
-    response.status(hidesFailure ? 500 : context.statusCode).send(String(error));
+    // OpenFaaS sends a rejection with the status so far, most often 200, which every caller takes for success.
+    response.status(context.statusCode < 300 ? 500 : context.statusCode).send(String(error));
   };
   const callback: Callback = (error, value) => {
     if (error) logFailure(call, { error });
     if (response.headersSent) return;
     if (error) return sendError(error);
+    checkFinished(value);
     response.set(context.headerValues).status(context.statusCode);
     response.send(isPlainData(value) ? JSON.stringify(value) : value);
   };

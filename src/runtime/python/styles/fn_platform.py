@@ -11,6 +11,7 @@ from fn_config import RouteConfig, RuntimeConfig
 from fn_describe_call import describe_call
 from fn_json import encode_json
 from fn_log import JsonLogger
+from fn_mistaken_result import check_acknowledgement
 from fn_outgoing_event import event_headers
 from fn_payload import FORM_TYPE, JSON_TYPE, encode_payload, is_json_type, media_type
 
@@ -48,7 +49,11 @@ class PlatformAdapter(Adapter):
     async def call(self, event: Event[object], context: Context, route: RouteConfig | None) -> Answer:
         call = PlatformCall(in_binary_mode(event), event, context, route)
         answer = await answer_for(await self._platform(call), event, self._config)
-        return await answer_to_event(answer, event, self._config) if call.is_event else answer
+        if not call.is_event:
+            return answer
+        if answer.status < 300:
+            check_acknowledgement(answer.body)
+        return await answer_to_event(answer, event, self._config)
 
 
 async def answer_to_event(answer: Answer, event: Event[object], config: RuntimeConfig) -> Answer:

@@ -4,6 +4,7 @@ import { refusalAnswer, replyHeaders } from '../../answer';
 import { Chunks } from '../../chunks';
 import { describeCall } from '../../describe-call';
 import type { Context, HandlerEvent, HttpRequest } from '../../handler';
+import { checkAcknowledgement } from '../../mistaken-result';
 import { eventHeaders } from '../../outgoing-event';
 import { encodePayload, isJsonType, JSON_TYPE, mediaType } from '../../payload';
 import { type HeaderList, Refusal } from '../../refusal';
@@ -31,7 +32,9 @@ export function toAdapter(config: RuntimeConfig, platform: Platform): Adapter {
       const { method, path, rawQuery } = event.http;
       try {
         const answer = await platform({ method, path, rawQuery, ...inBinaryMode(event), event, context, route, wire });
-        return isEvent(event) ? await answerToEvent(answer, event, config) : answer;
+        if (!isEvent(event)) return answer;
+        if (answer.status < 300) checkAcknowledgement(answer.body);
+        return await answerToEvent(answer, event, config);
       } catch (error) {
         // The runtime would not know this bundle's class.
         if (!(error instanceof Refusal)) throw error;
