@@ -32,6 +32,8 @@ const PERMISSIONS = {
   replace: 'delete and recreate objects whose immutable fields change',
   'allow-empty': 'accept empty input, or a prune that empties a namespace',
   'delete-protected': 'also delete Namespaces, claims, volumes, CRDs, and Kafka topics and offsets',
+  'same-project': 'change a release that seems to belong to another project',
+  'all-stages': 'let one release hold, or destroy, several namespaces with the same functions',
 } as const;
 
 /** A command that acts on one release. */

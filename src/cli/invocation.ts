@@ -91,10 +91,8 @@ export class Invocation {
       this.assertCanConfirm(writing);
       terminal.info(`Context "${cluster.context}", server ${cluster.server}`);
     }
-    return [
-      cluster,
-      { release, namespace: flags.namespace, manifests: await this.manifests(needs), signal, onEvent: terminal.show },
-    ];
+    const where = { release, namespace: flags.namespace, project: flags.release ? undefined : process.cwd() };
+    return [cluster, { ...where, manifests: await this.manifests(needs), signal, onEvent: terminal.show }];
   }
 
   /**

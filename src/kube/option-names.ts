@@ -3,6 +3,7 @@
 const OPTIONS: Readonly<Record<string, string>> = {
   '--adopt': 'adopt',
   '--all': 'all',
+  '--all-stages': 'allStages',
   '--allow-empty': 'allowEmpty',
   '--allow-redacted': 'allowRedacted',
   '--allow-truncated': 'allowTruncated',
@@ -17,6 +18,7 @@ const OPTIONS: Readonly<Record<string, string>> = {
   '--path': 'path',
   '--release': 'release',
   '--replace': 'replace',
+  '--same-project': 'sameProject',
   '--to': 'to',
   '--trace': 'trace',
   '--trigger': 'trigger',

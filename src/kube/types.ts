@@ -25,6 +25,8 @@ export interface Manifest {
   readonly path?: string;
   /** Construct paths. The object is written after all the objects at or below them. */
   readonly dependsOn?: readonly string[];
+  /** The folder of the project that it was synthesized from. */
+  readonly project?: string;
   /**
    * What to build, if the object stands for an image.
    * @internal

@@ -5,6 +5,8 @@ import type { DestroyOptions } from './options';
 import { StaleObject, isDeleted } from './plan/change-set';
 import { notesOn } from './plan/notes';
 import { present } from './plan/present';
+import { ProjectGuard } from './plan/project-guard';
+import { stagesDeletionRefusals } from './plan/stage-guard';
 import { planTeardown } from './plan/teardown';
 import { withLock } from './store/lock';
 import { describeRelease } from './store/membership';
@@ -13,6 +15,7 @@ import type { Outcome, Plan } from './types';
 import { Kind, isKind } from '../contract/kinds';
 import { RecordWriter } from './store/writer';
 import type { Cluster } from '../kube/client/connect';
+import { errorOf } from '../kube/errors';
 import { digestOf } from '../kube/objects/digest';
 
 /** Deletes a release's objects, the Jobs that they started, and its record. A release that does not exist is `unchanged`. */
@@ -21,6 +24,7 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
     const survey = async (): Promise<[ReleaseRecord, StaleObject[], Plan]> => {
       const found = await ReleaseRecord.load(context);
       const fates = await planTeardown(context, found, options);
+      await assertMayDestroy(context, found, fates, options);
       return [found, fates, present(context, { staleObjects: fates, notes: await notesOn(context, [], fates) })];
     };
     let [record, staleObjects, plan] = await survey();
@@ -57,6 +61,21 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
     if (isDone) await deleteLast(context, staleObjects.filter(isDeleted).filter(isOwnNamespace));
     return { status: isDone ? 'changed' : 'declined', plan };
   });
+}
+
+async function assertMayDestroy(
+  context: ReleaseContext,
+  record: ReleaseRecord,
+  fates: readonly StaleObject[],
+  options: DestroyOptions,
+): Promise<void> {
+  const deleted = fates.filter(isDeleted).map(({ live, member }) => ({ object: live, chart: member.chart }));
+  const guard = await ProjectGuard.of(context, record, options);
+  const messages = [
+    ...(await guard.refusals(deleted.map(({ object }) => object))),
+    ...(options.allStages ? [] : stagesDeletionRefusals(context, deleted)),
+  ].map(({ message }) => message);
+  if (messages.length > 0) throw errorOf('refused', messages);
 }
 
 async function deleteLast(context: ReleaseContext, namespaces: readonly StaleObject[]): Promise<void> {

@@ -8,6 +8,6 @@ import type { Cluster } from '../kube/client/connect';
 export function history(cluster: Cluster, options: ReleaseOptions): Promise<Revision[]> {
   return inRelease(cluster, options, async (context) => {
     const { revisions } = await loadExisting(context);
-    return revisions.map(({ manifests, digest, ...revision }) => revision);
+    return revisions.map(({ manifests, digest, origin, ...revision }) => revision);
   });
 }

@@ -11,8 +11,14 @@ export interface ReleaseOptions {
    * @default - the only namespace that `manifests` name, or else the context's
    */
   readonly namespace?: string;
-  /** The app's manifests. Except in `diff` and `apply`, they are used only to find the namespace. */
+  /** The app's manifests. Except in `diff` and `apply`, they only find the namespace and identify the project. */
   readonly manifests?: readonly Manifest[];
+  /**
+   * The folder of the cdk8s project. A change to a release that came from another project is refused.
+   *
+   * @default - the folder that `synthesize` made `manifests` from
+   */
+  readonly project?: string;
   /** Stops the operation. Writes under way finish, and the lock is freed. */
   readonly signal?: AbortSignal;
   /** Receives progress and warnings. */
@@ -34,6 +40,10 @@ export interface Permissions {
    * offsets.
    */
   readonly deleteProtected?: boolean;
+  /** Whether to change a release that seems to belong to another project. */
+  readonly sameProject?: boolean;
+  /** Whether to put several stages into one release, or to destroy them together. Stages are namespaces with the same functions. */
+  readonly allStages?: boolean;
 }
 
 /** The options that `apply`, `rollback` and `destroy` share. */
@@ -93,4 +103,4 @@ export interface RollbackOptions extends ReleaseOptions, Permissions, WriteOptio
 }
 
 /** Options for `destroy`. */
-export interface DestroyOptions extends ReleaseOptions, Pick<Permissions, 'deleteProtected'>, WriteOptions {}
+export interface DestroyOptions extends ReleaseOptions, Pick<Permissions, 'deleteProtected' | 'sameProject' | 'allStages'>, WriteOptions {}

@@ -94,7 +94,7 @@ export interface SkippedObject {
 /** Something that an apply refuses to do unless it is given an option. */
 export interface Refusal {
   /** Later versions may add values. */
-  readonly option: 'adopt' | 'replace' | 'allowEmpty' | 'deleteProtected';
+  readonly option: 'adopt' | 'replace' | 'allowEmpty' | 'deleteProtected' | 'sameProject' | 'allStages';
   readonly message: string;
 }
 

@@ -62,6 +62,7 @@ export async function synthesize(options: SynthesizeOptions = {}): Promise<Manif
           object,
           chart,
           source: `chart ${chart}`,
+          project: directory,
           ...(path && { path }),
           ...(dependsOn?.length && { dependsOn }),
         };

@@ -4,7 +4,7 @@ import type { FieldPath } from '../../kube/objects/managed-fields';
 import type { LiveObject } from '../../kube/objects/object';
 import type { SetPath } from '../../kube/objects/ownership';
 import type { KubeObject, Manifest } from '../../kube/types';
-import type { Member, Snapshot } from '../store/format';
+import type { Member, Origin, Snapshot } from '../store/format';
 import type { ReleaseRecord } from '../store/release-record';
 import type { Plan } from '../types';
 
@@ -112,6 +112,8 @@ export interface ChangeSet {
   readonly createsNamespace: boolean;
   readonly snapshot: Snapshot;
   readonly snapshotDigest: string;
+  /** The project that the manifests come from. */
+  readonly origin?: Origin;
 }
 
 export function writes(step: Step): boolean {

@@ -13,10 +13,12 @@ import { successorFinder } from './predecessors';
 import { Prerequisites } from './prerequisites';
 import { present } from './present';
 import { skippedAmong, withHooks } from './present-hooks';
+import { Claimant, ProjectGuard } from './project-guard';
 import { emptyingRefusals, stepRefusals } from './refusals';
 import { routeConflicts, sharedRoute } from './routes';
 import { Selection } from './selection';
 import { sourceTextsFor } from './sources/texts';
+import { joiningRefusals } from './stage-guard';
 import { staleObjectsOf } from './stale';
 import { Kind, isKind } from '../../contract/kinds';
 import { tolerate } from '../../kube/client/api-error';
@@ -34,6 +36,8 @@ import { ReleaseRecord, isGood } from '../store/release-record';
 export interface PlanRequest extends Omit<DiffOptions, 'release'> {
   /** Whether the manifests are those of an earlier revision, whose jobs have had their turn. */
   readonly restores?: boolean;
+  /** Who asks, if the manifests are not their own. */
+  readonly claimant?: Claimant;
 }
 
 interface Findings {
@@ -66,10 +70,11 @@ export async function planChanges(
     ...resolved.flatMap(({ address, awaitsCrd }) => (awaitsCrd ? [] : address)),
     ...unwantedAt.values(),
   ];
-  const [desired, observed, createsNamespace] = await Promise.all([
+  const [desired, observed, createsNamespace, guard] = await Promise.all([
     withAutoscalers(context, ordinary, unwanted),
     observe(context, addresses),
     request.createNamespace === true && !record.exists && isNamespaceMissing(context, resolved),
+    ProjectGuard.of(context, record, request.claimant ?? request),
   ]);
 
   const successorsOf = successorFinder(desired);
@@ -110,7 +115,10 @@ export async function planChanges(
   const assessed = new Map(hookSteps.map((step) => [step.desired.key, step]));
   const hookRuns = orderHooks(due, { steps, staleObjects, assessed });
 
+  const held = record.members.flatMap((member) => observed.get(keyOf(member)) ?? []);
   const refusals = [
+    ...(makesRevision ? await guard.refusals(held) : []),
+    ...(request.allStages ? [] : joiningRefusals(context, request.manifests, selection.manifests, record.members)),
     ...steps.flatMap((step) => stepRefusals(step, context.release, request)),
     ...hookSteps.flatMap((step) => stepRefusals(step, context.release, { ...request, replace: true })),
     ...(request.allowEmpty ? [] : emptyingRefusals(steps, staleObjects, unselected)),
@@ -126,6 +134,7 @@ export async function planChanges(
     staleObjects,
     unselected,
     createsNamespace,
+    origin: restores ? undefined : guard.originToRecord(unselected.length === 0),
     ...snapshot,
   };
 }

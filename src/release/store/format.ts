@@ -26,6 +26,20 @@ export interface StoredRevision extends Revision {
   readonly manifests: BlobRef;
   /** The same for revisions with the same manifests. */
   readonly digest: string;
+  /** Not set until the release has been applied from a project's folder. */
+  readonly origin?: Origin;
+}
+
+/** What identifies the project that a revision came from. All but `place` come from git. */
+export interface Origin {
+  /** A digest of the machine's name and the folder's path. */
+  readonly place: string;
+  /** A digest of the `OWNER/NAME` of the remote `origin`. */
+  readonly remote?: string;
+  /** The first commit. */
+  readonly root?: string;
+  /** The project's path in its repository. */
+  readonly folder?: string;
 }
 
 export type Snapshot = readonly Pick<Manifest, 'object' | 'chart' | 'path' | 'dependsOn' | 'sourceTexts'>[];

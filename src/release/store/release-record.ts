@@ -1,5 +1,5 @@
 import { Blobs } from './blobs';
-import { FORMAT, Head, Member, Snapshot, StoredRevision } from './format';
+import { FORMAT, Head, Member, Origin, Snapshot, StoredRevision } from './format';
 import { isHead, isInventory, isSnapshot } from './integrity';
 import { ApplySet, describeRelease, idOf, recordName } from './membership';
 import { Api } from '../../kube/client/api';
@@ -49,6 +49,11 @@ export class ReleaseRecord {
 
   public get lastGood(): StoredRevision | undefined {
     return this.revisions.findLast(isGood);
+  }
+
+  /** An apply that failed does not make the release its project's. */
+  public get origin(): Origin | undefined {
+    return (this.lastGood ?? this.latest)?.origin;
   }
 
   /** Changes with every save. */

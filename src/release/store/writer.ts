@@ -18,6 +18,8 @@ const MAX_RECORDED_ERROR = 200;
 export type Provenance = Pick<StoredRevision, 'commit' | 'rollbackTo' | 'canary'>;
 
 export interface NewRevision extends Provenance {
+  /** @default - the release's */
+  readonly origin?: StoredRevision['origin'];
   readonly snapshot: Snapshot;
   readonly digest: string;
   /** @default applying */
@@ -37,7 +39,7 @@ export class RecordWriter {
     revision: NewRevision,
     members: readonly Member[],
   ): Promise<void> {
-    const { snapshot, digest, status = 'applying', ...provenance } = revision;
+    const { snapshot, digest, status = 'applying', origin = this.record.origin, ...provenance } = revision;
     const [manifests, user] = await Promise.all([
       new Blobs(context.api, context.release).write(snapshot),
       whoAmI(context),
@@ -48,7 +50,7 @@ export class RecordWriter {
     );
     const number = (this.record.latest?.number ?? 0) + 1;
     const time = new Date().toISOString();
-    const added = { number, status, time, user, objects: snapshot.length, ...provenance, manifests, digest };
+    const added = { number, status, time, user, objects: snapshot.length, ...provenance, manifests, digest, origin };
     await this.save(context, [...earlier, added], members);
   }
 
