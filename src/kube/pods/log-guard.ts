@@ -1,4 +1,4 @@
-import { secretsReadBy } from './secret-references';
+import { referencesOf } from './references';
 import { denialOf } from '../client/denial';
 import { Builtin } from '../client/resources';
 import type { Context } from '../context';
@@ -47,7 +47,8 @@ export class LogGuard {
       if (secret) redactor.learn(secret);
     };
     try {
-      await Promise.all([...new Set(secretsReadBy(at(pod, 'spec')).map(({ secret }) => secret))].map(learnSecret));
+      const read = referencesOf(at(pod, 'spec')).filter(({ kind, role }) => kind === 'Secret' && role !== 'pull');
+      await Promise.all([...new Set(read.map(({ name }) => name))].map(learnSecret));
       return undefined;
     } catch (error) {
       api.signal?.throwIfAborted();

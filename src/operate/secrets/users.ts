@@ -1,6 +1,4 @@
-import { listAt } from '../../kube/objects/object';
-import { SecretReference, secretsReadBy } from '../../kube/pods/secret-references';
-import type { PodSpec } from '../../topology';
+import { referencesOf } from '../../kube/pods/references';
 import type { NamespacesContext } from '../context';
 import { WORKLOADS, listMatching, topologyOf } from '../query';
 
@@ -20,14 +18,13 @@ export async function findSecretUsers(context: NamespacesContext): Promise<Secre
       .filter((node) => node.namespace === namespace)
       .filter(({ pod }) =>
         referencesOf(pod).some(
-          ({ secret, keys, isGuard }) =>
-            secret === name && !(isGuard && ignoreGuards) && (key === undefined || (keys?.includes(key) ?? true)),
+          (reference) =>
+            reference.kind === 'Secret' &&
+            reference.name === name &&
+            !(reference.role === 'guard' && ignoreGuards) &&
+            (key === undefined || (reference.keys?.includes(key) ?? true)),
         ),
       )
       .map((node) => node.name)
       .sort();
-}
-
-function referencesOf(pod: PodSpec): SecretReference[] {
-  return [...secretsReadBy(pod), ...listAt<{ name: string }>(pod, 'imagePullSecrets').map(({ name }) => ({ secret: name }))];
 }

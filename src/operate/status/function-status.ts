@@ -1,5 +1,6 @@
 import { Observation, healthOf, isLivePod, verdictsOn } from './observation';
 import { restartsOf } from './restarts';
+import type { StartProblems } from './start-problems';
 import { urlOf } from './trigger-status';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -23,11 +24,17 @@ export function functionStatusOf(
   observation: Observation,
   node: FunctionNode,
   triggers: readonly TriggerNode[],
+  startProblemsOf: StartProblems,
 ): FunctionStatus {
   const { kind, name, runtime, pod } = node;
   const { address, problems, ...details } =
     kind === 'job' ? jobDetails(observation, node, triggers) : serverDetails(observation, node);
   const urls = triggers.flatMap((trigger) => (trigger.kind === 'http' ? urlOf(trigger) : []));
+  const objects = [
+    ...observation.labelled(kind === 'job' ? Label.JOB : Label.FUNCTION, node),
+    // The template of a job function is in the objects of its triggers.
+    ...(kind === 'job' ? triggers.flatMap((trigger) => observation.labelled(Label.TRIGGER, trigger)) : []),
+  ];
   return {
     kind,
     name,
@@ -37,7 +44,7 @@ export function functionStatusOf(
     ...details,
     urls: [...new Set([...urls, ...(address ? [address] : [])])],
     triggers: [...new Set(triggers.map((trigger) => trigger.name))].sort(),
-    ...healthOf(problems),
+    ...healthOf([...problems, ...startProblemsOf(objects)]),
   };
 }
 

@@ -2,9 +2,11 @@ import { functionStatusOf } from './function-status';
 import { findGuardProblems } from './guard-problems';
 import { JetStreams } from './jetstream-status';
 import { Observation, healthOf, verdictsOn } from './observation';
+import { findStartProblems } from './start-problems';
 import { triggerStatusOf } from './trigger-status';
 import { versionsOf } from './versions';
 import { Kind, isKind } from '../../contract/kinds';
+import { Label } from '../../contract/labels';
 import type { Cluster } from '../../kube/client/connect';
 import { mapConcurrently } from '../../kube/concurrency';
 import { at } from '../../kube/objects/object';
@@ -24,7 +26,10 @@ export function status(cluster: Cluster, options: StatusOptions = {}): Promise<S
     const topology = options.name === undefined ? whole : await narrowed(context, whole, options.name);
 
     const jetStreams = await JetStreams.load(context, observation, topology);
-    const functions = topology.functions.map((node) => functionStatusOf(observation, node, triggersOf(topology, node)));
+    const startProblemsOf = await findStartProblems(context.api, observation.objects);
+    const functions = topology.functions.map((node) =>
+      functionStatusOf(observation, node, triggersOf(topology, node), startProblemsOf),
+    );
     const hubs = topology.hubs
       .filter(({ isDeclared }) => isDeclared)
       .map((hub) => hubStatusOf(observation, jetStreams, hub));
@@ -35,7 +40,10 @@ export function status(cluster: Cluster, options: StatusOptions = {}): Promise<S
       ),
     );
     const triggers = await mapConcurrently(topology.triggers, (trigger) =>
-      triggerStatusOf(context, observation, jetStreams, trigger, guardProblemsOf(trigger)),
+      triggerStatusOf(context, observation, jetStreams, trigger, [
+        ...guardProblemsOf(trigger),
+        ...startProblemsOf(observation.labelled(Label.TRIGGER, trigger)),
+      ]),
     );
     if (functions.length === 0) {
       context.report({ type: 'info', message: `There are no functions ${describeScope(context)}.` });

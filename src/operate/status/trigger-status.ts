@@ -11,7 +11,7 @@ export async function triggerStatusOf(
   observation: Observation,
   jetStreams: JetStreams,
   trigger: TriggerNode,
-  ofGuard: readonly string[],
+  ofSecrets: readonly string[],
 ): Promise<TriggerStatus> {
   const ofSource = isFeed(trigger) ? await problemsOfSource(context, trigger) : [];
   const queue = trigger.kind === 'http' ? undefined : trigger.delivery.queue;
@@ -28,7 +28,7 @@ export async function triggerStatusOf(
     ...healthOf([
       ...verdictsOn(objects),
       ...ofSource,
-      ...ofGuard,
+      ...ofSecrets,
       ...jetStreams.problemsOf(queue?.dispatcher),
       ...problems,
     ]),

@@ -4,12 +4,14 @@ import { Inventory } from './inventory';
 import { pauseKeptSources } from './pause';
 import { ProofOptions, describeUnproven, prove } from './prove';
 import { awaited, writeStages } from './stages';
+import { assertStartable } from './startable';
 import { waitUntilReady } from './wait';
+import { Kind, isKind } from '../../contract/kinds';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { describe } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
 import { Step, ChangeSet, isDeleted, writes } from '../plan/change-set';
-import { keepCodeInUse } from '../plan/code-in-use';
+import { contentNameOf, keepCodeInUse } from '../plan/code-in-use';
 import { ReleaseRecord, isGood } from '../store/release-record';
 import { Provenance, RecordWriter } from '../store/writer';
 import type { Unproven } from '../types';
@@ -66,12 +68,12 @@ export class Attempt {
     }
 
     // Recorded before it is written, so that whatever a killed run leaves behind is known to the next.
-    const { snapshot, snapshotDigest: digest } = changeSet;
-    await writer.beginRevision(context, { snapshot, digest, ...provenance }, inventory.members);
+    const { snapshot, snapshotDigest: digest, origin } = changeSet;
+    await writer.beginRevision(context, { snapshot, digest, origin, ...provenance }, inventory.members);
     try {
       const hooks = new Hooks(context, changeSet, inventory, this.record.latest!.number);
       await writeStages(context, changeSet, inventory, (writeSome) => hooks.runBefore(writeSome));
-      if (context.wait) this.unproven = await prove(context, [...this.affected], inventory, this.proof);
+      if (context.wait) await this.prove(context);
       await hooks.runAfter(() => this.untilRestIsReady(context));
     } catch (error) {
       throw await this.recordFailure(context, error);
@@ -90,9 +92,21 @@ export class Attempt {
     });
   }
 
-  private untilRestIsReady(context: ReleaseContext): Promise<void> {
+  private async prove(context: ReleaseContext): Promise<void> {
+    const { changeSet, inventory, affected } = this;
+    this.unproven = await prove(context, [...affected], inventory, this.proof);
+    if (this.proof.isUndo) return;
+    // The prune could take away what an unchanged workload names.
+    const prunesData = changeSet.staleObjects.some(
+      (stale) => isDeleted(stale) && isKind(stale.live, Kind.SECRET, Kind.CONFIG_MAP) && !contentNameOf(stale.live),
+    );
+    await assertStartable(context, changeSet, prunesData ? changeSet.steps : [...affected], inventory);
+  }
+
+  private async untilRestIsReady(context: ReleaseContext): Promise<void> {
     const rest = this.changeSet.steps.filter((step) => !this.affected.has(step));
-    return waitUntilReady(context, awaited(rest, this.inventory));
+    await waitUntilReady(context, awaited(rest, this.inventory));
+    await assertStartable(context, this.changeSet, rest, this.inventory);
   }
 
   private async prune(context: ReleaseContext): Promise<void> {
