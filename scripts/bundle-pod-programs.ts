@@ -24,12 +24,12 @@ const natsClientApart: Plugin = {
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */
 export async function bundlePodPrograms(root: string = resolve(__dirname, '..')): Promise<void> {
-  const { node, caller, dispatcher, passwords, python } = PodProgram;
+  const { node, caller, dispatcher, passwords, opener, python } = PodProgram;
   const source = join(root, 'src/runtime');
   const output = join(root, 'dist/pod');
   rmSync(output, { recursive: true, force: true });
 
-  for (const { folder, main } of [node, caller, dispatcher, passwords]) {
+  for (const { folder, main } of [node, caller, dispatcher, passwords, opener]) {
     write(join(output, folder, main), await bundle(source, `${folder}/main.ts`));
   }
   for (const file of readdirSync(join(source, python.folder)).filter((name) => name.endsWith('.py'))) {

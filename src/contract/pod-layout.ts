@@ -51,6 +51,7 @@ export const PodProgram = {
   caller: { folder: 'caller', main: 'caller.cjs' },
   dispatcher: { folder: 'dispatcher', main: 'dispatcher.cjs' },
   passwords: { folder: 'passwords', main: 'passwords.cjs' },
+  opener: { folder: 'opener', main: 'opener.cjs' },
 } as const;
 
 /** The NATS client, which is mounted beside the dispatcher. */

@@ -1,4 +1,5 @@
 import { inRelease } from './context';
+import { shutGates } from './execute/gates';
 import { rollOut } from './execute/rollout';
 import type { RollbackOptions } from './options';
 import { withHashesOnly } from './plan/sources/texts';
@@ -10,7 +11,7 @@ import type { Outcome } from './types';
 
 /** Applies the manifests of an earlier revision, as a new revision. */
 export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Outcome> {
-  const { adopt, replace, allowEmpty, deleteProtected, confirm } = options;
+  const { adopt, replace, allowEmpty, deleteProtected, allStages, confirm } = options;
   return inRelease(cluster, options, async (context) => {
     const record = await loadExisting(context);
     const target = options.revision === undefined ? previous(record) : numbered(record, options.revision);
@@ -19,8 +20,15 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
       message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.`,
     });
     const manifests = withHashesOnly(await record.snapshotOf(context, target));
+    if (!isGood(target) && (await shutGates(context, manifests.map(({ object }) => object))).length > 0) {
+      throw new RunnerError(
+        'refused',
+        `The jobs before the rollout of revision ${target.number} never succeeded, and a rollback runs none. ` +
+          'Choose a revision that succeeded, or apply that code again.',
+      );
+    }
     return rollOut(context, {
-      request: { manifests, adopt, replace, allowEmpty, deleteProtected, restores: true },
+      request: { manifests, adopt, replace, allowEmpty, deleteProtected, allStages, restores: true, claimant: options },
       confirm,
       provenance: { rollbackTo: target.number, commit: target.commit },
       undoOnFailure: false,

@@ -4,6 +4,7 @@ import { manifestsOf } from './manifests';
 import { DispatcherEnv } from '../contract/dispatcher';
 import { Annotation, Label } from '../contract/labels';
 import { RUNTIME_DIR } from '../contract/pod-layout';
+import { JOB_VERSION_ANNOTATION, isGateVariable, isOfOpener } from '../contract/rollout-gate';
 import { RuntimeEnv } from '../contract/runtime-config';
 import { expandVariables } from '../topology';
 
@@ -39,7 +40,7 @@ export function snapshot(scope: Chart | App): string {
   }
   const placeOf = ({ kind, metadata }: Manifest): string => `${metadata.namespace ?? ''} ${metadata.name} ${kind}`;
   return manifests
-    .filter((manifest) => !isContent(manifest))
+    .filter((manifest) => !isContent(manifest) && !(manifest.kind === 'Job' && isOfOpener(manifest)))
     .sort((a, b) => (placeOf(a) < placeOf(b) ? -1 : 1))
     .map((manifest) => dump(reduce(manifest, contentNames), { lineWidth: -1, noRefs: true }))
     .join('---\n');
@@ -57,6 +58,10 @@ function simplify(fields: Fields, contentNames: ReadonlyMap<unknown, string>): F
   const { name, value, command, [Annotation.TOPOLOGY]: topology } = fields;
   // Which files there are, and which is the entry, follows from the code.
   if (contentNames.has(name)) return { ...fields, items: undefined };
+  if (typeof name === 'string' && isGateVariable({ name })) {
+    const { configMapKeyRef } = fields.valueFrom as { configMapKeyRef: object };
+    return { name, valueFrom: { configMapKeyRef: { ...configMapKeyRef, key: '<hash>' } } };
+  }
   if (JSON_VARIABLES.includes(name) && typeof value === 'string') {
     // The memory limit and the language's version follow from the container's resources and image.
     const config = {
@@ -67,7 +72,9 @@ function simplify(fields: Fields, contentNames: ReadonlyMap<unknown, string>): F
     };
     return { ...fields, value: config };
   }
-  if (typeof topology === 'string') return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology) };
+  if (typeof topology === 'string') {
+    return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology), [JOB_VERSION_ANNOTATION]: undefined };
+  }
   const isOurs = Array.isArray(command) && command.some((word) => String(word).startsWith(RUNTIME_DIR));
   return isOurs ? { ...fields, command: '<runtime>' } : fields;
 }

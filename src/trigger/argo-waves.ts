@@ -17,6 +17,7 @@ const PRUNE_LAST = 'PruneLast=true';
 interface EarlyJob {
   readonly job: ApiObject;
   readonly needs: readonly ApiObject[];
+  readonly gates: readonly { readonly opener: ApiObject; readonly configuration: readonly ApiObject[] }[];
 }
 
 /** Gives Argo CD the order that `apply` keeps. */
@@ -27,7 +28,7 @@ export class ArgoWaves {
   public assign(before: readonly EarlyJob[], after: readonly ApiObject[]): void {
     after.forEach((job, index) => makeHook(job, 'PostSync', index));
     const placed = new Set(before.map(({ job }) => job));
-    before.forEach(({ job, needs }, index) => {
+    before.forEach(({ job, needs, gates }, index) => {
       const wave = 2 * (index - before.length);
       makeHook(job, 'Sync', wave + 1);
       const namespaces = new Set([job, ...needs].map(({ metadata }) => metadata.namespace));
@@ -41,6 +42,11 @@ export class ArgoWaves {
           this.move(object, at);
         }
       };
+      for (const { opener, configuration } of gates) {
+        // It waits on after a failure, and so would keep the job's own wave from ending.
+        makeHook(opener, 'Sync', wave + 2, 'BeforeHookCreation,HookSucceeded');
+        place(configuration, wave);
+      }
       // A claim may stay unbound, and so hold its wave up, until a pod uses it.
       const claims = [...neighbours, ...needs].filter(isClaim);
       place(claimsUsedBy(needs, claims), wave);
@@ -62,9 +68,18 @@ export class ArgoWaves {
   }
 }
 
-function makeHook({ metadata }: ApiObject, hook: 'Sync' | 'PostSync', wave: number): void {
+export function hasEarlyWave({ metadata }: ApiObject): boolean {
+  return Number(metadata.toJson()?.annotations?.[WAVE]) < 0;
+}
+
+function makeHook(
+  { metadata }: ApiObject,
+  hook: 'Sync' | 'PostSync',
+  wave: number,
+  deletePolicy: string = 'BeforeHookCreation',
+): void {
   metadata.addAnnotation(HOOK, hook);
-  metadata.addAnnotation(DELETE_POLICY, 'BeforeHookCreation');
+  metadata.addAnnotation(DELETE_POLICY, deletePolicy);
   metadata.addAnnotation(WAVE, String(wave));
 }
 

@@ -1,6 +1,7 @@
 import { ApiObject, App, Chart, resolve } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { ArgoWaves } from './argo-waves';
+import { RolloutGates } from './rollout-gates';
 import { Annotation, Label } from '../contract/labels';
 import { ROLLOUT_VERSION, RolloutMark, RolloutPhase } from '../contract/rollout';
 import { Checker } from '../core/checker';
@@ -23,8 +24,10 @@ export class RolloutOrder {
   /** Found once, as each synth adds dependencies of its own, such as between whole charts. */
   private readonly needs = new Map<RolloutJob, ReadonlySet<IConstruct>>();
   private readonly waves = new ArgoWaves();
+  private readonly gates: RolloutGates;
 
   private constructor(app: IConstruct) {
+    this.gates = new RolloutGates(app, (construct) => needsOf([construct]));
     new Checker(app).atSynth(() => this.arrange());
     // Unlike `synth()`, this adds its own dependencies before it validates, and cdk8s has no earlier hook.
     const synthYaml = (app as App).synthYaml?.bind(app);
@@ -39,7 +42,11 @@ export class RolloutOrder {
   }
 
   private findNeeds(): void {
-    for (const job of this.jobs) if (!this.needs.has(job)) this.needs.set(job, needsOf(job));
+    for (const job of this.jobs.filter((other) => !this.needs.has(other))) {
+      const trigger = job.job.node.scope!;
+      this.needs.set(job, needsOf([trigger, job.target ?? trigger]));
+    }
+    if (this.jobs.some(({ phase }) => phase === 'before')) this.gates.survey();
   }
 
   private arrange(): void {
@@ -60,8 +67,9 @@ export class RolloutOrder {
       [...this.needs.get(job)!].filter(ApiObject.isApiObject).filter((object) => object !== job.job);
     before.forEach((job, order) => mark(job, order, neededBy(job)));
     after.forEach((job, order) => mark(job, order, []));
+    const gates = this.gates.assign(before.map((job) => ({ ...job, needs: this.needs.get(job)! })));
     this.waves.assign(
-      before.map((job) => ({ job: job.job, needs: neededBy(job) })),
+      before.map((job) => ({ job: job.job, needs: neededBy(job), gates: gates.filter((gate) => gate.job === job.job) })),
       after.map(({ job }) => job),
     );
   }
@@ -81,8 +89,8 @@ export class RolloutOrder {
   }
 }
 
-/** All that `addDependency` puts before a job, directly or not. */
-function needsOf({ job, target }: RolloutJob): Set<IConstruct> {
+/** All that `addDependency` puts before some constructs, directly or not. */
+function needsOf(constructs: readonly IConstruct[]): Set<IConstruct> {
   const needs = new Set<IConstruct>();
   const follow = (construct: IConstruct): void => {
     const { scopes } = construct.node;
@@ -94,8 +102,7 @@ function needsOf({ job, target }: RolloutJob): Set<IConstruct> {
       if (!needs.has(dependency)) dependency.node.findAll().forEach((inner) => needs.add(inner));
     }
   };
-  const trigger = job.node.scope!;
-  [trigger, target ?? trigger].forEach(follow);
+  constructs.forEach(follow);
   // The loop also visits what is added while it runs.
   for (const construct of needs) follow(construct);
   return needs;

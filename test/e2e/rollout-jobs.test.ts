@@ -1,8 +1,10 @@
 import { Yaml } from 'cdk8s';
 import { env, eventually, useNamespace } from './cluster';
-import { Code, Source, Trigger } from '../../src';
+import { Code, Scaling, Source, Trigger } from '../../src';
+import { isGateVariable } from '../../src/contract/rollout-gate';
 import { startCli } from '../runner/support/cli';
-import { job, synth } from '../support/synth';
+import { run as runProgram } from '../support/run';
+import { fn, job, synth } from '../support/synth';
 
 const { namespace, kubectl } = useNamespace('rollout-jobs');
 const manual = useNamespace('manual-job');
@@ -61,3 +63,87 @@ test('invoke runs a job function that has no trigger', async () => {
     stdout: expect.stringContaining('from 2019'),
   });
 }, 120_000);
+
+describe('under a plain kubectl apply', () => {
+  const plain = useNamespace('rollout-kubectl');
+
+  /** The migration goes on until the test tells it how to end. */
+  function manifestsOf(version: number, migration: number): any[] {
+    const migrate = `exports.handler = async () => { // ${migration}
+      const fs = require('fs');
+      while (!fs.existsSync('/tmp/end')) await new Promise((resolve) => setTimeout(resolve, 100));
+      if (fs.existsSync('/tmp/fail')) throw new Error('no such column');
+    };`;
+    return synth(
+      (chart) => {
+        const code = Code.fromInline(`exports.handler = () => 'v${version}';`);
+        fn(chart, 'api', { code, scaling: Scaling.fixed(1), allowTo: [] });
+        const target = job(chart, 'migrate', { code: Code.fromInline(migrate), allowTo: [] });
+        new Trigger(chart, 'schema', { source: Source.beforeRollout(), target });
+      },
+      { namespace: plain.namespace },
+    ).objects;
+  }
+
+  /** As a version of the library with no gates wrote them. */
+  function withoutGates(objects: any[]): any[] {
+    const kept = objects.filter(({ metadata }) => !['gate', 'opener'].includes(metadata.labels?.['cdk8s-fn/rollout']));
+    return JSON.parse(JSON.stringify(kept), (key, value) => {
+      if (key === 'cdk8s-fn/job-version') return undefined;
+      return key === 'env' ? value.filter((variable: any) => !isGateVariable(variable)) : value;
+    });
+  }
+
+  const deleteJobs = () => plain.kubectl('delete', 'jobs', '-l', 'cdk8s-fn/rollout', '--cascade=foreground');
+  const kubectlApply = (objects: any[]) =>
+    runProgram('kubectl', ['apply', '--server-side', '-f', '-'], { env, input: Yaml.stringify(...objects) });
+  const served = async () => (await plain.cli(['invoke', 'api', '-d', ''])).stdout;
+  const serves = (version: string) => eventually(async () => expect(await served()).toContain(version), 90);
+  const rolledOut = () => plain.kubectl('rollout', 'status', 'deployment/api', '--timeout=90s');
+  const endMigration = (...files: string[]) =>
+    eventually(
+      () => plain.kubectl('exec', 'job/schema', '--', 'node', '-e', `for (const f of ${JSON.stringify([...files, 'end'])}) fs.writeFileSync('/tmp/' + f, '')`),
+      60,
+    );
+  const isHeldBack = (reason: string) =>
+    eventually(async () => {
+      expect(await plain.kubectl('logs', '-l', 'cdk8s-fn/rollout=opener')).toContain(reason);
+      expect((await plain.cli(['status', 'api'])).stdout).toContain('waits until the job before its rollout has succeeded');
+    }, 60);
+  async function restartServingPod(): Promise<void> {
+    await plain.kubectl('delete', 'pods', '-l', 'cdk8s-fn/function=api', '--field-selector=status.phase=Running');
+  }
+
+  test('new pods wait for their migration, and the old ones serve and restart after a failed one', async () => {
+    await kubectlApply(withoutGates(manifestsOf(1, 1)));
+    await endMigration();
+    await serves('v1');
+
+    await deleteJobs();
+    await kubectlApply(manifestsOf(2, 2));
+    await isHeldBack('the Job has not ended');
+    expect(await served()).toContain('v1');
+    await endMigration();
+    await rolledOut();
+    await serves('v2');
+
+    // Without the deletion, the Job that has succeeded is that of the last version.
+    await expect(kubectlApply(manifestsOf(3, 3))).rejects.toThrow(/immutable/);
+    await isHeldBack('the Job is of another version');
+    await deleteJobs();
+    await kubectlApply(manifestsOf(3, 3));
+    await endMigration('fail');
+    await isHeldBack('the Job has failed');
+    await restartServingPod();
+    await serves('v2');
+    await isHeldBack('the Job has failed');
+
+    await deleteJobs();
+    await kubectlApply(manifestsOf(3, 4));
+    await endMigration();
+    await rolledOut();
+    await deleteJobs();
+    await restartServingPod();
+    await serves('v3');
+  }, 480_000);
+});

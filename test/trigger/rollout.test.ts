@@ -115,6 +115,7 @@ test('under Argo CD, configuration and dependencies come first, then each job, a
   const inWave = (wave?: string) =>
     objects
       .filter(({ metadata }) => metadata.annotations?.[WAVE] === wave && !metadata.labels?.['cdk8s-fn/content'])
+      .filter(({ metadata }) => !metadata.name.includes('-gate'))
       .filter(({ kind }) => kind !== 'ServiceAccount' && kind !== 'CronJob')
       .map(({ kind, metadata }) => `${kind} ${metadata.name}`)
       .sort();

@@ -1,3 +1,4 @@
+import { gateKeysOf } from '../../contract/rollout-gate';
 import { LiveObject, at, conditionOf, listAt } from '../objects/object';
 
 interface Termination {
@@ -49,7 +50,10 @@ export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Sy
   );
   const unready = containers.filter(({ ready }) => !ready);
   const symptom = unready.map(containerSymptom).find(Boolean);
-  if (symptom) return symptom;
+  if (symptom) {
+    const gate = gateKeysOf(at(pod, 'spec')).find(({ name, key }) => symptom.description.includes(key) && symptom.description.endsWith(`/${name}`));
+    return gate ? { ...symptom, description: `waits until the job before its rollout has succeeded (${gate.name})` } : symptom;
+  }
 
   const scheduled = conditionOf(pod, 'PodScheduled');
   // A cluster autoscaler may be adding a node.

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Data, DataKind, DataStore } from './data-store';
 import { AUTH_DIR } from '../../contract/auth';
+import { isGateVariable } from '../../contract/rollout-gate';
 import { Label } from '../../contract/labels';
 import { type DataRef, type EnvVar, expandVariables, type FunctionNode, type Volume } from '../../topology';
 
@@ -50,7 +51,8 @@ class Planner {
       const data = secretRef ? this.whole('Secret', secretRef) : this.whole('ConfigMap', configMapRef!);
       for (const [key, value] of data) env[prefix + key] = value.toString();
     }
-    for (const variable of variables) {
+    // Nothing rolls out here, so no pod waits for a job.
+    for (const variable of variables.filter((other) => !isGateVariable(other))) {
       const value = variable.valueFrom ? this.lookUp(variable) : expandVariables(variable.value ?? '', env);
       if (value !== undefined) env[variable.name] = value;
     }

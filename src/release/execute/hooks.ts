@@ -1,5 +1,6 @@
 import { deleteOne } from './delete';
 import { reportFunctionErrors } from './function-errors';
+import { openGates } from './gates';
 import { RunOptions, awaitLeftover, runHook } from './hook-run';
 import type { Inventory } from './inventory';
 import { untilRouted } from './routing';
@@ -60,6 +61,7 @@ export class Hooks {
     try {
       for (const run of this.runsOf(phase)) {
         await prepare(run);
+        await openGates(context, [objectOf(run.step)]);
         inventory.attempted.set(run.step.desired.key, run.step);
         const cause = await runHook(context, run, this.options);
         if (cause !== undefined) {

@@ -1,5 +1,6 @@
 import { deleteAll } from './delete';
 import { inDependencyOrder } from './dependencies';
+import { openGates } from './gates';
 import type { Inventory } from './inventory';
 import { hasUndatedStatus } from './undated-status';
 import { Awaited, waitUntilReady } from './wait';
@@ -76,7 +77,12 @@ export async function writeStages(
     await deleteAll({ ...context, wait: true, report: () => {} }, inTheWay, ({ key }) => inventory.forget(key));
     const isDue = ({ desired: { key } }: Step): boolean => keys.has(key) && !inventory.attempted.has(key);
     const due = stages.map((stage) => stage.filter(isDue));
-    for (const stage of inDependencyOrder(due, changeSet.steps)) await writeAll(stage);
+    for (const stage of inDependencyOrder(due, changeSet.steps)) {
+      await openGates(context, stage.map(objectOf));
+      await writeAll(stage);
+    }
+    // A gate may have been written after its workload, or anew beside one that is unchanged.
+    await openGates(context, steps.map(objectOf));
     await mapConcurrently(steps.filter(mayStall), (step) => wake(context, step, inventory));
   };
   await beforeRollout?.(writeSome);

@@ -1,6 +1,7 @@
 import { Kind, isKind } from '../../contract/kinds';
 import { Annotation } from '../../contract/labels';
 import { ROLLOUT_VERSION, RolloutMark } from '../../contract/rollout';
+import { isOfOpener } from '../../contract/rollout-gate';
 import { RunnerError } from '../../kube/errors';
 import { isProtected } from '../../kube/objects/kinds';
 import { LiveObject, at, conditionOf, describe, listAt, parseJson } from '../../kube/objects/object';
@@ -63,8 +64,9 @@ export function helmMarkOf(object: KubeObject): HelmMark | undefined {
   };
 }
 
-/** Why an object is no part of the release, if it is a Helm hook for something that an apply never does. */
+/** Why an object is no part of the release, if it is only for other tools, or for something that an apply never does. */
 export function reasonToSkip(object: KubeObject): string | undefined {
+  if (isOfOpener(object)) return 'an apply opens the gates itself';
   const events = helmEventsOf(object);
   // Helm 2 marked CRDs so.
   if (events.length === 0 || events.some((event) => APPLIED_EVENT.test(event) || event === 'crd-install')) {

@@ -3,6 +3,7 @@ import { fieldChangesOf } from './field-changes';
 import { helmMarkOf, reasonToSkip } from './hook-marks';
 import { isConfiguration } from '../../contract/kinds';
 import { Annotation } from '../../contract/labels';
+import { isOfOpener } from '../../contract/rollout-gate';
 import { refOf } from '../../kube/objects/object';
 import type { Manifest } from '../../kube/types';
 import type { Plan, PlannedHook, SkippedObject } from '../types';
@@ -19,7 +20,7 @@ export function withHooks(plan: Plan, runs: readonly HookRun[], skipped: readonl
 export function skippedAmong(manifests: readonly Manifest[]): SkippedObject[] {
   return manifests.flatMap(({ object }) => {
     const reason = reasonToSkip(object);
-    return reason === undefined ? [] : { object: refOf(object), reason };
+    return reason === undefined || isOfOpener(object) ? [] : { object: refOf(object), reason };
   });
 }
 

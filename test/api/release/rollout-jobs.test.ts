@@ -1,5 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Code, Scaling, Source, Trigger } from '../../../src';
+import { gateKeysOf } from '../../../src/contract/rollout-gate';
 import { WatchRound, formatPlan, invoke, status as statusOf, watch } from '../../../src/runner';
 import { configMap, deployment, job as jobNamed, manifestsOf, object, service } from '../../runner/support/objects';
 import { actionsOf, eventually, failureOf } from '../../runner/support/sandbox';
@@ -79,7 +80,7 @@ test('a first apply writes the configuration and the database, migrates, rolls o
     'PATCH jobs/verify',
   ]);
   const late = proxy.objectWrites.slice(proxy.objectWrites.indexOf('PATCH jobs/schema'));
-  expect(late.filter((write) => /configmaps|service/.test(write))).toEqual([]);
+  expect(late.filter((write) => /configmaps(?!.*-gate)|service/.test(write))).toEqual([]);
   expect([plan.hooks!.map(({ object: { name }, phase }) => `${phase} ${name}`), unproven]).toEqual([
     ['before schema', 'before data', 'after verify'],
     undefined,
@@ -120,6 +121,24 @@ test('a failed migration touches no workload, and the next apply tries it again'
   controllers.outcomes.clear();
   await apply(shop(2));
   expect(controllers.ran).toEqual(['schema', 'schema', 'data', 'verify']);
+});
+
+test('an apply lets a version start once its jobs have succeeded, and a rollback lets no other start', async () => {
+  const keyOf = (version: number) => gateKeysOf(shop(version).find(({ metadata, kind }) => kind === 'Deployment' && metadata.name === 'api').spec.template.spec)[0].key;
+  const opened = async () => Object.keys(((await box.get(configMap('schema-gate'))) as any).data);
+  await install();
+  expect(controllers.log.join()).not.toContain('gate');
+  controllers.outcomes.set('schema', 'failed');
+  await failureOf(apply(shop(2)));
+  expect([(await opened()).includes(keyOf(1)), (await opened()).includes(keyOf(2))]).toEqual([true, false]);
+  expect((await failureOf(box.rollback({ revision: 2 }))).message).toMatch(/jobs before the rollout of revision 2 never succeeded/);
+
+  controllers.outcomes.clear();
+  await apply(shop(2));
+  await apply(shop(2, { jobs: false }));
+  expect(await box.get(configMap('schema-gate'))).toBeUndefined();
+  await box.rollback({ revision: 1, wait: true });
+  expect(await opened()).toContain(keyOf(1));
 });
 
 test('a failed smoke test is rolled back, with no old migration', async () => {
@@ -320,7 +339,8 @@ test('an app with no such jobs makes no request for them', async () => {
     return counts;
   };
   const reads = {
-    'GET other': 2,
+    'GET other': 3,
+    'GET networkpolicies': 1,
     'GET configmaps': 1,
     'GET deployments': 1,
     'GET horizontalpodautoscalers': 1,
@@ -334,6 +354,7 @@ test('an app with no such jobs makes no request for them', async () => {
     ...record,
     'GET secrets': 3,
     'DELETE secrets': 1,
+    'PATCH networkpolicies': 2,
     'PATCH serviceaccounts': 2,
     'PATCH services': 6,
     'PATCH configmaps': 6,

@@ -1,0 +1,49 @@
+// Waits until one version of a rollout's job has succeeded, and then lets the pods of that version start.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ACCOUNT_DIR, GATE_MANAGER, JOB_VERSION_ANNOTATION, OPENER_VARIABLE, type OpenerConfig, openingPatch } from '../../contract/rollout-gate';
+import { jsonEnv } from '../node/environment';
+import { exit, fail } from '../node/exit';
+import { KubeApi } from '../node/kube-api';
+import { log } from '../node/log';
+
+interface ApiObject {
+  readonly metadata?: { readonly annotations?: Record<string, string> };
+  readonly status?: { readonly conditions?: readonly { readonly type: string; readonly status: string }[] };
+  readonly data?: Record<string, string>;
+}
+
+const api = new KubeApi(ACCOUNT_DIR, GATE_MANAGER);
+const POLL_MS = 1000;
+
+async function main(): Promise<void> {
+  const config = jsonEnv<OpenerConfig>(OPENER_VARIABLE);
+  let said: string | undefined;
+  for (; ; await sleep(POLL_MS)) {
+    const obstacle = await tryToOpen(config).catch(({ message, cause }: Error) => `the Kubernetes API: ${(cause as Error | undefined)?.message ?? message}`);
+    if (obstacle === undefined) break;
+    if (obstacle !== said) log.info('New pods are held back', { job: config.job.name, reason: obstacle });
+    said = obstacle;
+  }
+  log.info('The job has succeeded, so the new pods may start', { job: config.job.name });
+  exit(0);
+}
+
+/** Resolves with what stands in the way. */
+async function tryToOpen({ job, gate, keys }: OpenerConfig): Promise<string | undefined> {
+  const run = await api.call<ApiObject>(`/apis/batch/v1/namespaces/${job.namespace ?? api.namespace}/jobs/${job.name}`);
+  const is = (type: string): boolean => run.status?.conditions?.some((it) => it.type === type && it.status === 'True') ?? false;
+  if (run.metadata?.annotations?.[JOB_VERSION_ANNOTATION] !== job.version) {
+    return 'the Job is of another version. Delete it, and apply the manifests again';
+  }
+  if (is('Failed')) return 'the Job has failed. Mend it, or delete it and apply the manifests again';
+  if (!is('Complete')) return 'the Job has not ended';
+
+  const path = `/api/v1/namespaces/${api.namespace}/configmaps/${gate}`;
+  const patch = openingPatch((await api.call<ApiObject>(path)).data, keys, new Date());
+  if (patch) await api.call(path, patch);
+  return undefined;
+}
+
+// PID 1 ignores a signal that it does not handle.
+process.on('SIGTERM', () => fail('Received SIGTERM before the job had succeeded'));
+main().catch((error) => fail('The opener could not start', error));
