@@ -29,6 +29,8 @@ export const Label = {
 export const Annotation = {
   /** On the ConfigMap that lists an image's sources: that image, which the runner builds and pushes. */
   IMAGE: 'cdk8s-fn/image',
+  /** On a ConfigMap of code: the files whose text no plan prints, each by the hash of its key, joined by commas. */
+  PRIVATE_FILES: 'cdk8s-fn/private-files',
   /** On a listing of sources, or on unbundled code: where those files are in the project. */
   SOURCE_FOLDER: 'cdk8s-fn/source-folder',
   /** Put on a hook's Job or Pod by `apply`: the number of the revision that started it. */

@@ -1,7 +1,6 @@
 /** Users acknowledge warnings by these ids, so none may ever be renamed or removed. */
 export const WARNING_IDS = [
   'blocked-channel',
-  'code-differs',
   'idle-job',
   'in-memory',
   'large-code',
@@ -11,7 +10,6 @@ export const WARNING_IDS = [
   'reply-dropped',
   'serving-timeout',
   'unknown-prop',
-  'unshipped-files',
 ] as const;
 
 export type WarningId = (typeof WARNING_IDS)[number];

@@ -6,7 +6,7 @@ import type { Dependencies, ImageBuild } from '../contract/image-build';
 // The address of a package or of an index may hold a token: before its host, in its path or in its query.
 // So no such address is written beside the manifests, and a message shows only its host.
 
-const ADDRESS = /\b(?:https?|ftp|ssh|git):\/\/\S+/g;
+const ADDRESS = /\b(?!file:)[a-z\d]+:\/\/\S+/gi;
 const PUBLIC_ADDRESS = /^https:\/\/registry\.npmjs\.org\/[^?]*$/;
 /** Which of the `lists` has an address, where in its text, and a check that is too short to give the address away. */
 const POINTER = /<address (\d+) (\d+) (\d+) (\w+)>/g;

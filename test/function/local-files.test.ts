@@ -158,6 +158,15 @@ describe('a workspace', () => {
     expect(String(shippedFiles(workspaceProps({}))['bundle.cjs'])).toContain('"built"');
   });
 
+  test('keeps the text of an ignored file that it ships from every plan', async () => {
+    const props = workspaceProps({ bundle: false, exclude: ['!db.local.json'] });
+    const { manifests } = await synthTo({ imageRepository: 'example.com/shop' }, (chart) => fn(chart, 'fn', props));
+    const { imageBuild, sourceTexts } = manifests.find((manifest) => manifest.imageBuild)!;
+    expect(imageBuild!.files.map(([path]) => path)).toContain('node_modules/shared/db.local.json');
+    expect(JSON.stringify(sourceTexts)).toContain('built');
+    expect(JSON.stringify(sourceTexts)).not.toContain('hunter2');
+  });
+
   test('goes into an image with its build folder, once its other ignored files are decided', async () => {
     const [error] = errorsOf(using(workspaceProps({ bundle: false })));
     expect(error).toContain('exclude: ["/node_modules/shared/db.local.json"]');

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { AssetOptions, Code, Packaging, Runtime } from '../../src';
 import { isListing } from '../../src/kube/manifests/side-files';
+import { codeChanges } from '../../src/release/plan/code-changes';
 import { codeLines } from '../../src/release/plan/format-code';
 import { sourceChanges } from '../../src/release/plan/sources';
 import { Manifest } from '../../src/runner';
@@ -54,6 +55,8 @@ async function manifestsOf(
 type Version = Promise<Manifest[]>;
 
 const objectsIn = async (version: Version) => (await version).map(({ object }) => object);
+const codeIn = async (version: Version) =>
+  (await objectsIn(version)).find(({ metadata }) => metadata.name.includes('-code-'));
 const withoutListings = async (version: Version) => (await version).filter(({ object }) => !isListing(object));
 
 async function changes(before: Version, after: Version) {
@@ -185,20 +188,52 @@ test('a bundle with no listing is one file', async () => {
   ]);
 });
 
+test.each<AssetOptions>([{}, { bundle: false }, IMAGE])(
+  'an ignored file that is shipped with %j is only named',
+  async (options) => {
+    const [before, after] = ['hunter2', 'hunter3'].map((password) =>
+      manifestsOf(
+        { 'cdk8s.yaml': '', '.gitignore': 'local', 'a/index.js': 'exports.handler = 1;', 'a/local/db': password },
+        { ...options, exclude: ['!local'] },
+        { a: 'a' },
+      ),
+    );
+    expect(await shown(before, after)).toEqual(['~ a/local/db (lines not shown)  # in a']);
+    const code = await codeIn(after);
+    expect(
+      JSON.stringify([code && codeChanges(undefined, code), await changes(Promise.resolve([]), after)]),
+    ).not.toContain('hunter');
+  },
+);
+
 describe('an imported file', () => {
   const importing = (name: string, code: string, content: string, options: AssetOptions = {}) =>
     manifestsOf({ 'cdk8s.yaml': '', '.gitignore': '*.local.*', 'a.ts': code, [name]: content }, options, { a: 'a.ts' });
   const json = (rate: number) => `{\n  "rate": ${rate},\n  "dbPassword": "hunter${rate}"\n}\n`;
   const script = (rate: number) => `export const rate = ${rate};\nexport const dbPassword = "hunter${rate}";\n`;
 
-  test.each<[string, typeof json, AssetOptions?]>([
-    ['config.json', json],
-    ['config.local.json', json],
+  const named = (name: string) => `import { rate } from './${name}';\nexport const handler = () => rate;\n`;
+
+  test('is shown only as far as it is bundled, if it is JSON', async () => {
+    const [before, after] = [2, 3].map((rate) => importing('config.json', named('config.json'), json(rate)));
+    expect(await shown(before, after)).toEqual([
+      '~ config.json  # in a',
+      '    @@ -1,1 +1,1 @@',
+      '    -var rate = 2;',
+      '    +var rate = 3;',
+    ]);
+  });
+
+  test.each<[string, typeof json, AssetOptions]>([
+    ['config.local.json', json, {}],
     ['config.local.js', script, { exclude: ['!config.local.js'] }],
-  ])('%s is shown only as far as it is bundled', async (name, content, options = {}) => {
-    const code = `import { rate } from './${name}';\nexport const handler = () => rate;\n`;
-    const lines = await shown(importing(name, code, content(2), options), importing(name, code, content(3), options));
-    expect(lines).toEqual([`~ ${name}  # in a`, '    @@ -1,1 +1,1 @@', '    -var rate = 2;', '    +var rate = 3;']);
+    ['credentials.json', json, { exclude: ['!credentials.json'] }],
+  ])('is only named, and so is its bundle, if it is %s', async (name, content, options) => {
+    const [before, after] = [2, 3].map((rate) => importing(name, named(name), content(rate), options));
+    expect(await shown(before, after)).toEqual([`~ ${name} (lines not shown)  # in a`]);
+    expect(codeChanges(await codeIn(before), (await codeIn(after))!)).toEqual([
+      { path: 'bundle.cjs', action: 'update' },
+    ]);
   });
 
   test('that is bundled whole is shown as it is written', async () => {

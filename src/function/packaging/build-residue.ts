@@ -6,7 +6,7 @@ const INLINE_MAP = /^(\/[/*]# sourceMappingURL=data:application\/json;(?:charset
 /** These say where packages come from. */
 const PACKAGE_SETTINGS =
   /(^|\/)(package\.json|bunfig\.toml|pyproject\.toml|uv\.toml|Pipfile|setup\.(cfg|py)|tox\.ini|environment\.ya?ml|Dockerfile)$/;
-const LOGIN = /(?<=\bhttps?:\/\/)[^\s"/]+@/g;
+const LOGIN = /(?<=\bhttps?:\/\/)[^\s"'/]+@/g;
 
 /** A file without the sources that its source map embeds, and without the logins of package indexes. */
 export function withoutResidue(path: string, content: Buffer): Buffer {

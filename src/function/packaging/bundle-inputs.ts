@@ -3,6 +3,7 @@ import { relative, resolve } from 'node:path';
 import { Asset, checkShippable } from './asset';
 import { holdsIndexLogin, withoutResidue } from './build-residue';
 import { SourceFile } from './code-package';
+import { mayHoldCredentials } from './left-out';
 import { checkEncodings } from './source-checks';
 import { InputError, show } from '../../core/checker';
 import { patternFor } from '../../rules/git-ignore';
@@ -10,10 +11,11 @@ import { withUnixLineEnds } from '../../rules/source-files';
 
 /** One of the user's own files that a bundle was made from. */
 export interface BundleInput {
-  /** What a plan may show of it. */
+  /** What stands for it in a listing. */
   readonly source: SourceFile;
   /** Whether it is JSON of which the bundle has only the keys that the code imports by name. */
   readonly isPartial: boolean;
+  readonly isPrivate: boolean;
 }
 
 /** How esbuild writes the whole value of a JSON file. */
@@ -78,5 +80,5 @@ function readInput(asset: Asset, path: string, bundled: string): BundleInput {
     isLocal || mayLeaveDataOut
       ? { content: Buffer.from(bundled) }
       : { content: withoutResidue(path, Buffer.from(withUnixLineEnds(content))), origin };
-  return { source, isPartial };
+  return { source, isPartial, isPrivate: isLocal || (asset.rules.asksFor(path) && mayHoldCredentials(path, content)) };
 }

@@ -33,6 +33,8 @@ export interface CodePackage {
   readonly dependencies?: () => ImageDependencies;
   /** The files that the user wrote, if `files` were made from them. */
   readonly sources?: ReadonlyMap<string, SourceFile>;
+  /** The paths, among `files` and `sources`, of those that hold text which a plan must not print. */
+  readonly privateFiles?: readonly string[];
   /** The packages in a bundle, each as `name@version`. */
   readonly bundledPackages?: () => string[];
   /** Where an asset's files are in the project. */

@@ -72,3 +72,8 @@ export class FileRules {
       : undefined;
   }
 }
+
+/** Whether a file would be refused if `exclude` did not ask for it. */
+export function mayHoldCredentials(path: string, content: Buffer): boolean {
+  return new FileRules([]).objection(path, content) !== undefined;
+}

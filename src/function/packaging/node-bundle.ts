@@ -57,6 +57,7 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
     const isNeeded = packageRootOf(folder) ? withFiles.has(packageRootOf(folder)) : !/^\.$|^\.\./.test(folder);
     if (isNeeded) files.set(posix.join(folder, '.keep'), Buffer.alloc(0));
   }
+  const privateInputs = [...ownInputs].flatMap(([path, { isPrivate }]) => (isPrivate ? path : []));
   return {
     entry,
     files,
@@ -66,6 +67,7 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
       ...[...ownInputs].map(([path, { source }]) => [path, source] as const),
       ...[...beside].map(([path, content]) => [path, { content }] as const),
     ]),
+    privateFiles: privateInputs.length > 0 ? [...privateInputs, entry] : [],
     bundledPackages: () => [...packageVersions(asset.folder, result), ...(copied?.versions ?? [])],
     bundledSizes: packageSizes(result),
     ...(copied === undefined && installing(asset, built, options.install)),

@@ -1,6 +1,7 @@
 import { Asset, readAsset } from './asset';
 import { AssetOptions, Packaging } from './asset-options';
 import { CodePackage, PackagingTarget } from './code-package';
+import { mayHoldCredentials } from './left-out';
 import { checkNoneIsLocal } from './local-files';
 import { NODE_EXTENSIONS, packageNodeAsset } from './node-bundle';
 import { packageNodeFiles } from './node-files';
@@ -48,7 +49,9 @@ export function packageAsset(path: string, options: AssetOptions, target: Packag
   }
   // Wheels are shipped unpacked.
   const largeFiles = new Map([...asset.largeFiles].filter(([name]) => !name.endsWith('.whl')));
-  const code = { ...packageFiles(asset, options, target), largeFiles, folder: folderInProject(asset, path) };
+  const packaged = packageFiles(asset, options, target);
+  const privateFiles = [...(packaged.privateFiles ?? []), ...privateFilesOf(asset)];
+  const code = { ...packaged, largeFiles, privateFiles, folder: folderInProject(asset, path) };
   checkShipped(code, asset);
   const [large] = asset.largeFiles.keys();
   if (large === undefined) return code;
@@ -60,6 +63,14 @@ function checkShipped({ files, largeFiles, sources }: CodePackage, asset: Asset)
   const shipped = [...asset.locations].filter(([path]) => files.has(path) || largeFiles?.has(path));
   checkNoneIsLocal(shipped, asset.localFiles, asset.rules);
   checkNamesNoLeftOut(asset, sources ? new Map([...sources].map(([path, { content }]) => [path, content])) : files);
+}
+
+/** The files that are shipped only because `exclude` asks for them. */
+function privateFilesOf({ files, locations, rules, localFiles }: Asset): string[] {
+  return [...files]
+    .filter(([path]) => rules.asksFor(path))
+    .filter(([path, content]) => localFiles.whyLocal(locations.get(path)!) || mayHoldCredentials(path, content))
+    .map(([path]) => path);
 }
 
 function checkOptionsFit(options: AssetOptions, { language }: PackagingTarget): void {

@@ -11,6 +11,7 @@ import { CODE_DIR } from '../../contract/pod-layout';
 import { Checker, InputError } from '../../core/checker';
 import { codeOptionsOf } from '../../core/cluster';
 import { createContentConfigMap } from '../../core/content-config-map';
+import { fileHashOf } from '../../rules/source-files';
 import { CodeContext } from '../pod/program';
 
 /** How packaged code gets to `CODE_DIR` in the pod. */
@@ -71,6 +72,13 @@ function shipInConfigMap(context: CodeContext, code: CodePackage, layout: Config
     labels,
     ...content,
   });
+  const keys = new Map(items?.map(({ key, path }) => [path, key]));
+  const privateKeys = (code.privateFiles ?? [])
+    .filter((path) => code.files.has(path))
+    .map((path) => keys.get(path) ?? path);
+  if (privateKeys.length > 0) {
+    configMap.metadata.addAnnotation(Annotation.PRIVATE_FILES, privateKeys.map(fileHashOf).join());
+  }
   // Unbundled code is its own listing.
   noteFolder(code.sources ? createListing(context, code) : configMap, code);
   const mode = runtime!._language().name === 'shell' && { defaultMode: 0o555 };

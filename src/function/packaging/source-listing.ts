@@ -57,11 +57,12 @@ export function listSources(code: CodePackage, build?: ImageBuild): Listing {
   const packages = [...new Set([...(code.bundledPackages?.() ?? []), ...installedPackages(build?.dependencies)])];
   if (packages.length > 0) entries.unshift([PACKAGES_FILE, `${packages.sort().join('\n')}\n`]);
 
+  const privateFiles = new Set(code.privateFiles);
   const json = JSON.stringify(Object.fromEntries(entries.map(([path, text]) => [path, { text }])));
   return {
     digest: hashOf(`${build?.image} ${code.folder} ${json}`, DIGEST_LENGTH),
     binaryData: { [CODE_ARCHIVE_FILE]: Buffer.from(gzipSync(Buffer.from(json), { mtime: 0 })).toString('base64') },
-    places: placesOf(listed),
+    places: placesOf(listed.filter(({ path }) => !privateFiles.has(path))),
   };
 }
 

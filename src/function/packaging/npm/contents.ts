@@ -2,6 +2,7 @@ import { Import, planTree } from './tree';
 import { FileContent } from '../../../contract/image-build';
 import { Asset, readFolder } from '../asset';
 import { ImageDependencies } from '../code-package';
+import { describeLargeFile } from '../large-file';
 import { FileRules } from '../left-out';
 import { checkNoneIsLocal } from '../local-files';
 
@@ -29,5 +30,9 @@ function workspaceFiles({ rules, localFiles }: Asset, path: string, source: stri
     localFiles,
     rules,
   );
-  return shipped.map(({ name, content }) => [name, content]);
+  // A file that stays on disk is not copied beside the manifests, and no plan prints it.
+  return shipped.map(({ name, content, location }) => [
+    name,
+    rules.asksFor(name) && localFiles.whyLocal(location) ? describeLargeFile(location, () => undefined) : content,
+  ]);
 }

@@ -8,7 +8,7 @@ import { OTHER_FILES, SourceTexts } from '../../../contract/source-listing';
 import { isMapping, listAt, refOf } from '../../../kube/objects/object';
 import type { KubeObject } from '../../../kube/types';
 import type { CodeChange } from '../../types';
-import { filesOf } from '../code-changes';
+import { filesOf, privacyIn } from '../code-changes';
 
 /** The key of a file whose path cannot be one. */
 const HASHED_KEY = /^[0-9a-f]{6}-/;
@@ -42,7 +42,10 @@ export function sourceChanges(
     const configMaps = [after.code, after.listing].flatMap((object) => (object ? refOf(object) : []));
     const change = { function: name, namespace, isNew, configMaps };
     const runsTheSame = runningCodeOf(before) === runningCodeOf(after);
-    const [from, to] = [before, after].map((version) => read(version, texts, pathOf));
+    const isPrivate = privacyIn([before.code, after.code]);
+    const [from, to] = [before, after].map(({ code, listing }) =>
+      listing ? readListing(filesOf(listing), texts) : readShipped(code, pathOf, isPrivate),
+    );
     const files = comparer.changes(inProject(from, before), inProject(to, after));
     const packages = packageChanges(from, to);
     const isEmpty = files.length + packages.length === 0;
@@ -51,9 +54,18 @@ export function sourceChanges(
   });
 }
 
-function read({ code, listing }: Version, texts: SourceTexts, pathOf: (key: string) => string): Sources {
-  if (listing) return readListing(filesOf(listing), texts);
-  return readUnbundled(new Map([...filesOf(code)].map(([key, file]) => [pathOf(key), file])));
+function readShipped(
+  code: KubeObject | undefined,
+  pathOf: (key: string) => string,
+  isPrivate: (key: string) => boolean,
+): Sources {
+  const shipped = [...filesOf(code)];
+  const { files, packages } = readUnbundled(new Map(shipped.map(([key, file]) => [pathOf(key), file])));
+  const hidden = new Set(shipped.flatMap(([key]) => (isPrivate(key) ? pathOf(key) : [])));
+  return {
+    files: new Map([...files].map(([path, file]) => [path, hidden.has(path) ? { hash: file.hash } : file])),
+    packages,
+  };
 }
 
 function isSame({ before, after }: VersionPair, role: keyof Version): boolean {
