@@ -39,6 +39,8 @@ const PID_FILE = `${RUN_DIR}/nats.pid`;
 const LOCKED_CONFIG = `${RUN_DIR}/nats.conf`;
 /** The official images have a shell's tools only in their Alpine tags. */
 const IMAGE_WITH_NO_WGET = /^(.*\/library\/|docker\.io\/)?nats(:(?!.*alpine)|$)/;
+/** In lame-duck mode a server hands over what it leads before it closes its connections. */
+const HAND_OVER = { preStop: { exec: { command: ['nats-server', `-sl=ldm=${PID_FILE}`] } } };
 /** A full disk has wiped a stream (nats-io/nats-server#5382), so the server stops short of it. */
 const DISK_SHARE = 0.9;
 
@@ -70,7 +72,11 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
   });
 
   const port = (key: keyof typeof Port): object => ({ name: `tcp-${key}`, port: Port[key], protocol: 'TCP' });
-  createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports: [port('client')] } });
+  // Publishes wait while the only server restarts. It takes clients as soon as it listens, and before any probe says so.
+  const publishNotReadyAddresses = replicas === 1 || undefined;
+  createObject(workload, Kind.SERVICE, {
+    spec: { selector: labels, ports: [port('client')], publishNotReadyAddresses },
+  });
   // The servers must find each other to become ready.
   createObject(peers, Kind.SERVICE, {
     spec: { selector: labels, ports: [port('cluster')], clusterIP: 'None', publishNotReadyAddresses: true },
@@ -89,7 +95,10 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
     ]);
     return libraryPodTemplate(scope, {
       labels,
-      container: containerOf(image, [{ name: claim, mountPath: DATA_DIR }, run]),
+      container: {
+        ...containerOf(image, [{ name: claim, mountPath: DATA_DIR }, run]),
+        lifecycle: replicas > 1 ? HAND_OVER : undefined,
+      },
       spec: {
         serviceAccountName: passwords.account,
         affinity: replicas > 1 ? antiAffinityOf(workload) : undefined,
@@ -181,8 +190,6 @@ function containerOf(image: string, volumeMounts: readonly object[]): object {
     startupProbe: probe('', { periodSeconds: 1, failureThreshold: 900 }),
     readinessProbe: { tcpSocket: { port: Port.client }, periodSeconds: 5, timeoutSeconds: 5 },
     livenessProbe: probe('?js-enabled-only=true', { periodSeconds: 30 }),
-    // In lame-duck mode a server hands over what it leads before it closes its connections.
-    lifecycle: { preStop: { exec: { command: ['nats-server', `-sl=ldm=${PID_FILE}`] } } },
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '1Gi' } },
     volumeMounts,
   };

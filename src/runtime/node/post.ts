@@ -22,8 +22,8 @@ export interface Reply {
 }
 
 const EXCERPT_BYTES = 500;
-/** A Service refuses connections for a moment while its pods change. */
-const RECONNECT_PAUSES_MS = [25, 100, 400];
+/** A Service refuses connections for a moment while its pods change. So does a NetworkPolicy, for a pod that is new. */
+const RECONNECT_PAUSES_MS = [25, 100, 400, 500, 1000, 1000, 2000];
 
 const targets = new WeakMap<URL, RequestOptions>();
 

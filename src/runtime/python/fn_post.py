@@ -9,8 +9,8 @@ from fn_refusal import HeaderList
 
 _EXCERPT_BYTES = 500
 _PIECE_BYTES = 64 * 1024
-# A Service refuses connections for a moment while its pods change.
-_RECONNECT_PAUSES = (0.025, 0.1, 0.4)
+# A Service refuses connections for a moment while its pods change. So does a NetworkPolicy, for a pod that is new.
+_RECONNECT_PAUSES = (0.025, 0.1, 0.4, 0.5, 1, 1, 2)
 
 
 @dataclass(slots=True)
