@@ -23,7 +23,10 @@ export function checkVariable(check: Checker, name: string, value: string): void
 export function checkNoCredential(check: Checker, prop: string, text: string, fix: string): void {
   const found = credentialsIn(text).find(
     ({ name, value }) =>
-      name === undefined || looksRandom(value) || !/(secret|token|credentials?)$/i.test(name) || /^(?=\D*\d)\w{6,}$/.test(value),
+      name === undefined ||
+      looksRandom(value) ||
+      !/(secret|token|credentials?)$/i.test(name) ||
+      /^(?=\D*\d)\w{6,}$/.test(value),
   );
   if (found === undefined) return;
   check.fail(`\`${prop}\` has a value${found.name ? ` for "${found.name}"` : ''} that ${EXPOSURE}. ${fix}`);

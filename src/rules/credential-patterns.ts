@@ -90,7 +90,8 @@ const REQUESTS = {
   jsonToken: /"([^"\\]*(?:\\[\s\S][^"\\]*)*)("\s*:|"|\\?)|-?\d[\d.eE+-]*|[\]{}[]/g,
   boundary: /^multipart\/.*?boundary="?([^";]+)/i,
   /** The head of a part of a multipart form, with its name. */
-  partHead: /^[^\r]{0,80}(?:\r\n[^\r]{1,500}){0,5}?\r\ncontent-disposition:[^\r]{0,500}?; ?name="?([^";\r]{0,200})[^\r]{0,1000}(?:\r\n[^\r]{1,500}){0,5}\r\n\r\n/i,
+  partHead:
+    /^[^\r]{0,80}(?:\r\n[^\r]{1,500}){0,5}?\r\ncontent-disposition:[^\r]{0,500}?; ?name="?([^";\r]{0,200})[^\r]{0,1000}(?:\r\n[^\r]{1,500}){0,5}\r\n\r\n/i,
 };
 
 export const PATTERNS = {

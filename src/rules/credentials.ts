@@ -47,7 +47,8 @@ export function isNamedCredential(name: string, value: string): boolean {
 export function mayBeNamedCredential(name: string, value: string): boolean {
   const suspicion = suspicionOf(name);
   // Whoever has the address of a hook can call it.
-  const isHook = /^https?:\/\//.test(value) && /hook/i.test(name + value) && looksRandom(value.replace(/\/\/[^/]*/, ''));
+  const isHook =
+    /^https?:\/\//.test(value) && /hook/i.test(name + value) && looksRandom(value.replace(/\/\/[^/]*/, ''));
   return isHook || ((suspicion === 'sure' || suspicion === 'likely') && !isHarmless(value));
 }
 

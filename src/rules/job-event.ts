@@ -88,7 +88,16 @@ export function mountedSecretOf(template: PodTemplate): string | undefined {
 }
 
 /** @param job The Job as it was created. With none, the Secret is only fit for a dry run. */
-export function eventSecret(name: string, event: Buffer, job?: { readonly name: string; readonly uid: string }): EventSecret {
+export function eventSecret(
+  name: string,
+  event: Buffer,
+  job?: { readonly name: string; readonly uid: string },
+): EventSecret {
   const ownerReferences = job && [{ ...Kind.JOB, name: job.name, uid: job.uid, controller: true }];
-  return { ...Kind.SECRET, metadata: { name, ownerReferences }, immutable: true, data: { [EVENT_KEY]: event.toString('base64') } };
+  return {
+    ...Kind.SECRET,
+    metadata: { name, ownerReferences },
+    immutable: true,
+    data: { [EVENT_KEY]: event.toString('base64') },
+  };
 }

@@ -21,7 +21,10 @@ test('in code, only a value in quotes is a credential', () => {
 });
 
 test('a credential comes with the name that gave it away', () => {
-  expect(credentialsIn(`use ${STRIPE_KEY} or pwd=hush`)).toEqual([{ value: STRIPE_KEY }, { value: 'hush', name: 'pwd' }]);
+  expect(credentialsIn(`use ${STRIPE_KEY} or pwd=hush`)).toEqual([
+    { value: STRIPE_KEY },
+    { value: 'hush', name: 'pwd' },
+  ]);
 });
 
 test('where code reads the result, a parameter that may be plain data is kept', () => {

@@ -6,5 +6,7 @@ const redaction = new Redaction(OPTIONS);
 
 export function redact(kind: Kind, input: string): string {
   if (kind === 'text') return redaction.ofText(input);
-  return kind === 'url' ? redaction.ofUrl(input) : redactBody(redaction, Buffer.from(input), kind, new Set()).toString();
+  return kind === 'url'
+    ? redaction.ofUrl(input)
+    : redactBody(redaction, Buffer.from(input), kind, new Set()).toString();
 }

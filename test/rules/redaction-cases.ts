@@ -82,7 +82,11 @@ const CASES: Record<Kind, string[]> = {
 /** The kind, the input, and what must be left of it. */
 export const REDACTIONS: [Kind, string, string][] = [
   ...Object.entries(CASES).flatMap(([kind, texts]) =>
-    texts.map((text): [Kind, string, string] => [kind, text.replace(/[«»]/g, ''), text.replace(/«[^»]*»/g, 'REDACTED')]),
+    texts.map((text): [Kind, string, string] => [
+      kind,
+      text.replace(/[«»]/g, ''),
+      text.replace(/«[^»]*»/g, 'REDACTED'),
+    ]),
   ),
   ['application/json', '{"otp":123456,"n":1}', '{"otp":"REDACTED","n":1}'],
 ];

@@ -38,7 +38,10 @@ export class Redactor {
   /** Hides a value, each of its lines, and the ways in which a URL or a log in JSON spells it. */
   public hideAlso(value: string): void {
     const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
-    const inAscii = escaped(value).replace(/[^\0-\x7f]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+    const inAscii = escaped(value).replace(
+      /[^\0-\x7f]/g,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
     const lines = value.split(/\r?\n/).map((line) => line.trim());
     for (const form of [value, escaped(value), escaped(escaped(value)), inAscii, escape(value), ...lines]) {
       if (form.length >= MIN_LENGTH) this.values.add(form);

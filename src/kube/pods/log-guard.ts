@@ -9,7 +9,9 @@ import { LiveObject, at, listAt } from '../objects/object';
 function lastWordsOf(pod: LiveObject): string[] {
   return ['initContainerStatuses', 'containerStatuses']
     .flatMap((field) => listAt(pod, 'status', field))
-    .flatMap((status) => ['state', 'lastState'].flatMap((state) => at<string>(status, state, 'terminated', 'message') ?? []));
+    .flatMap((status) =>
+      ['state', 'lastState'].flatMap((state) => at<string>(status, state, 'terminated', 'message') ?? []),
+    );
 }
 
 /** A pod may log what it reads, and the output of an apply is often kept by CI. This decides whose log may be shown. */

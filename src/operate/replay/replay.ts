@@ -73,7 +73,10 @@ async function exchange(
   return { status: differences.length > 0 ? 'different' : 'same', plan, response, differences };
 }
 
-function caveatsOf({ recording, missingHeaders, missingQuery, truncated, redacted }: ReplayPlan, isPublic: boolean): string[] {
+function caveatsOf(
+  { recording, missingHeaders, missingQuery, truncated, redacted }: ReplayPlan,
+  isPublic: boolean,
+): string[] {
   const { request, response, passedAuth } = recording;
   return [
     passedAuth &&
@@ -86,7 +89,8 @@ function caveatsOf({ recording, missingHeaders, missingQuery, truncated, redacte
       (name) => `The query parameter "${name}" was redacted, and is left out. Give it with --query NAME=VALUE.`,
     ),
     ...redacted.map((part) => `The ${part} is sent with ${REDACTED} in the place of a credential.`),
-    response.body?.redactedFields && 'The recorded answer was redacted, so its credentials and its size are not compared.',
+    response.body?.redactedFields &&
+      'The recorded answer was redacted, so its credentials and its size are not compared.',
     truncated &&
       `The request was truncated, so only ${bytesOf(request.body).length} of its ${request.body!.size} bytes are sent.`,
     response.body?.truncated &&

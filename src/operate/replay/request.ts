@@ -59,9 +59,16 @@ export function rebuild({ id, port, passedAuth, request }: Recording, changes: C
   const query = changes.query ?? {};
   const missingQuery = (request.redactedQuery ?? []).filter((name) => !Object.hasOwn(query, name));
   if (changes.path !== undefined && !/^\/(?:(?![?#])[!-~])*$/.test(changes.path)) {
-    throw new RunnerError('input', 'The value of --path must start with "/", and be percent-encoded. A query goes in --query.');
+    throw new RunnerError(
+      'input',
+      'The value of --path must start with "/", and be percent-encoded. A query goes in --query.',
+    );
   }
-  const path = withQuery(request.url.replace(/^[^?]*/, (recorded) => changes.path ?? recorded), query, missingQuery);
+  const path = withQuery(
+    request.url.replace(/^[^?]*/, (recorded) => changes.path ?? recorded),
+    query,
+    missingQuery,
+  );
   const redacted = redactedParts(request, changes);
   if (redacted.length > 0 && !changes.allowRedacted) throw redactedRefusal(id, request, redacted);
 

@@ -14,12 +14,24 @@ export function differencesBetween(
   if (before === after || (before == null && after == null)) return [];
   if (isMapping(before) && isMapping(after)) {
     return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
-      differencesBetween(at(before, key), at(after, key), childPath(path, key), [...livePath, key], [nameOf(before, key), nameOf(after, key)]),
+      differencesBetween(
+        at(before, key),
+        at(after, key),
+        childPath(path, key),
+        [...livePath, key],
+        [nameOf(before, key), nameOf(after, key)],
+      ),
     );
   }
   if (Array.isArray(before) && Array.isArray(after)) {
     return pairItems(before, after).flatMap(({ label, from, to }) =>
-      differencesBetween(before[from], after[to], `${path}[${label}]`, [...livePath, from], [nameOf(before, from, names[0]), nameOf(after, to, names[1])]),
+      differencesBetween(
+        before[from],
+        after[to],
+        `${path}[${label}]`,
+        [...livePath, from],
+        [nameOf(before, from, names[0]), nameOf(after, to, names[1])],
+      ),
     );
   }
   return [{ path, livePath, names, ...(before != null && { before }), ...(after != null && { after }) }];

@@ -4,7 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { exchange, Unreachable } from './http-client';
 import { Kind } from '../../contract/kinds';
 import { RuntimeEnv } from '../../contract/runtime-config';
-import { eventSecret, type JobTemplate, keepLongEnough, mountedSecretOf, mountEvent, newSecretName } from '../../rules/job-event';
+import {
+  eventSecret,
+  type JobTemplate,
+  keepLongEnough,
+  mountedSecretOf,
+  mountEvent,
+  newSecretName,
+} from '../../rules/job-event';
 import { type CloudEvent, toStructuredMessage } from '../events/cloud-event';
 import type { Result } from '../events/delivery-rules';
 import { requiredEnv } from '../node/environment';

@@ -11,7 +11,10 @@ import { Controllers } from '../support/controllers';
 import { box } from '../support/world';
 
 // The dispatcher's requests go to the real API server, as its service account. Only a pod has that account's files.
-jest.mock('../../../src/runtime/dispatcher/http-client', () => ({ Unreachable: class extends Error {}, exchange: jest.fn() }));
+jest.mock('../../../src/runtime/dispatcher/http-client', () => ({
+  Unreachable: class extends Error {},
+  exchange: jest.fn(),
+}));
 jest.mock('node:fs', () => {
   const fs = jest.requireActual('node:fs');
   const readFileSync = (path: unknown, options: unknown) =>
@@ -21,7 +24,8 @@ jest.mock('node:fs', () => {
 
 const NAME = 'work-job-0123';
 const event = createEvent({ type: 'order', source: '/shop' }, Buffer.from('card 4242'));
-const deliver = () => runJob({ cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
+const deliver = () =>
+  runJob({ cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
 const secrets = async () => (await box.list(secret('', {}))).filter(({ metadata }) => metadata.name.startsWith(NAME));
 let account: Connection;
 let isCutOff: (path: string) => boolean;
@@ -29,20 +33,35 @@ let isCutOff: (path: string) => boolean;
 beforeEach(async () => {
   const app = synth(
     (chart) => {
-      const channel = new Channel(chart, 'orders', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')) });
+      const channel = new Channel(chart, 'orders', {
+        channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')),
+      });
       new Trigger(chart, 'work', { source: Source.channel(channel), target: job(chart) });
     },
     { namespace: box.namespace },
   );
   await box.apply(app.objects);
-  account = (await connectAs({ ...adminUser, as: `system:serviceaccount:${box.namespace}:events-dispatcher` })) as Connection;
+  account = (await connectAs({
+    ...adminUser,
+    as: `system:serviceaccount:${box.namespace}:events-dispatcher`,
+  })) as Connection;
   const request = (method: any, path: string, body?: object) => account.transport().json({ method, path, body });
-  await eventually(() => request('GET', `/apis/batch/v1/namespaces/${box.namespace}/cronjobs/work-job`).catch(() => false));
+  await eventually(() =>
+    request('GET', `/apis/batch/v1/namespaces/${box.namespace}/cronjobs/work-job`).catch(() => false),
+  );
   isCutOff = () => false;
-  jest.replaceProperty(process, 'env', { ...process.env, KUBERNETES_SERVICE_HOST: 'localhost', KUBERNETES_SERVICE_PORT: '1' });
+  jest.replaceProperty(process, 'env', {
+    ...process.env,
+    KUBERNETES_SERVICE_HOST: 'localhost',
+    KUBERNETES_SERVICE_PORT: '1',
+  });
   jest.mocked(exchange).mockImplementation(async ({ pathname }, { method, body }) => {
     if (isCutOff(pathname)) throw new Error('killed');
-    const [status, answer] = await request(method, pathname, body.length > 0 ? JSON.parse(String(body)) : undefined).then(
+    const [status, answer] = await request(
+      method,
+      pathname,
+      body.length > 0 ? JSON.parse(String(body)) : undefined,
+    ).then(
       (object) => [200, object],
       ({ httpStatus, message }) => [httpStatus, { message }],
     );

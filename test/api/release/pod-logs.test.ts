@@ -1,5 +1,5 @@
-import { Label } from '../../../src/contract/labels';
 import { Source, Trigger } from '../../../src';
+import { Label } from '../../../src/contract/labels';
 import { job as plainJob, object, podTemplate, secret } from '../../runner/support/objects';
 import { eventually, failureOf } from '../../runner/support/sandbox';
 import { fn, job, synth } from '../../support/synth';
@@ -37,7 +37,9 @@ afterEach(() => node.stop());
 
 const said = (error: Error) => `${JSON.stringify(box.events)}\n${error.message}`;
 const serve = (pod: string, line: string) =>
-  node.logs.set(pod, (response, query) => response.end(`${query.has('timestamps') ? '2030-01-01T00:00:00Z ' : ''}${line}\n`));
+  node.logs.set(pod, (response, query) =>
+    response.end(`${query.has('timestamps') ? '2030-01-01T00:00:00Z ' : ''}${line}\n`),
+  );
 
 /** Gives a Job, once it exists, a pod that has crashed. */
 async function crashPodOf(name: string): Promise<void> {
