@@ -35,6 +35,14 @@ export function settleRoutes(project: Project): void {
   const kept = new Map<string, HttpTrigger[]>();
   const balanced = new Map<string, HttpTrigger>();
   for (const route of routes) {
+    if (hasGateway && !isUnderServing(route) && isProtectedByIngress(route)) {
+      leftOut.add(route);
+      route.origin.supply(
+        `The route ${route.source.path} was left out, as its Ingress kept strangers out, and a Gateway ignores that class and those annotations. ` +
+          'Add it with Source.http(), and give it `auth` or its `ingressClass`.',
+      );
+      continue;
+    }
     if (!isUnderServing(route)) (hasGateway ? fitToGateway : fitToIngress)(route);
     const rival = kept
       .get(matchOf(route))
@@ -102,6 +110,11 @@ function splitsHost(route: HttpTrigger, firsts: Map<string, HttpTrigger>): boole
   const key = `${ingressClass} ${host}`;
   if (!firsts.has(key)) firsts.set(key, route);
   return matchOf(firsts.get(key)!) !== matchOf(route);
+}
+
+function isProtectedByIngress({ source: { ingressClass = '', annotations } }: HttpTrigger): boolean {
+  const settings = [ingressClass, ...(annotations ?? [])].flat();
+  return settings.some((text) => /auth|(white|allow)list|source-range|cidr|middleware|plugin|internal|private/i.test(text));
 }
 
 function hasRuntime({ target }: HttpTrigger): boolean {
