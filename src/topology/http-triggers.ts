@@ -56,20 +56,20 @@ export function readHttpTriggers(
   const triggers = new Map(proxied.map((trigger) => [idOf(trigger), trigger]));
 
   for (const { namespace, endpoint, config } of functions) {
-    for (const { trigger: name, host, path, exact = false, methods } of config?.routes ?? []) {
+    for (const { trigger: name, host, path, exact = false, methods, https = false } of config?.routes ?? []) {
       const id = idOf({ name, namespace, host });
       const { hasTls, backends } = triggers.get(id) ?? {
         hasTls: proxied.some((twin) => twin.host === host && twin.hasTls && leadsTo(twin, keyOf(endpoint))),
         backends: [{ target: endpoint, weight: 1 }],
       };
-      triggers.set(id, { kind: 'http', name, namespace, host, path, exact, methods, hasTls, backends });
+      triggers.set(id, { kind: 'http', name, namespace, host, path, exact, methods, hasTls: hasTls || https, backends });
     }
   }
   // A proxy sends these to the dispatcher, which knows each one's hub.
   for (const { endpoint, durable } of hubs) {
-    for (const { trigger: name, host, path, exact = false, methods } of durable?.routes ?? []) {
+    for (const { trigger: name, host, path, exact = false, methods, https } of durable?.routes ?? []) {
       const { namespace } = durable!.dispatcher;
-      const hasTls = proxied.some((twin) => twin.host === host && twin.namespace === namespace && twin.hasTls);
+      const hasTls = https || proxied.some((twin) => twin.host === host && twin.namespace === namespace && twin.hasTls);
       const backends = [{ target: endpoint, weight: 1 }];
       triggers.set(idOf({ name, namespace, host }), {
         kind: 'http',

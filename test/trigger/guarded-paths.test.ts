@@ -13,6 +13,7 @@ import {
   Target,
   Trigger,
 } from '../../src';
+import { Router, takesMethod } from '../../src/runtime/node/router';
 import { type Define, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const token = (options?: Partial<JwtOptions>) => Auth.jwt({ issuer: 'https://a.test', audience: 'shop', ...options });
@@ -136,6 +137,38 @@ describe('an open route', () => {
       /takes a route's prefix off/,
     ],
   });
+});
+
+test("in any app that synth accepts, the runtime's router opens no request that another host guards", () => {
+  let seed = 1;
+  const pick = <T>(...items: T[]): T => items[(seed = (seed * 48_271) % 2_147_483_647) % items.length];
+  const randomRoute = () =>
+    pick('', 'a', 'b', '*.a', 'x.a') +
+    pick('/', '/p', '/q', '/{id}', '/p/q', '/p/{id}', '/{id}/q') +
+    pick('', '', '$') +
+    pick('', '', ' GET', ' POST') +
+    pick('', ' user');
+  const paths = ['/', '/p', '/q', '/z', '/p/q', '/p/z', '/q/q', '/z/q', '/z/z', '/p/q/z'];
+  const hosts = ['a', 'b', 'x.a', 'y.a', 'z'].map((name) => `${name}.test`);
+  const outcomes = { accepted: 0, bypassed: 0 };
+  for (let run = 0; run < 150; run++) {
+    const written = [randomRoute(), randomRoute(), randomRoute()];
+    let router: Router;
+    try {
+      router = new Router(synth(app(written)).config().routes);
+    } catch (error) {
+      if (!/^Validation failed/.test((error as Error).message)) throw error;
+      outcomes.bypassed += Number((error as Error).message.includes('The open route'));
+      continue;
+    }
+    outcomes.accepted++;
+    for (const [path, method] of paths.flatMap((each) => ['GET', 'POST', 'PUT'].map((verb) => [each, verb]))) {
+      const chosen = hosts.flatMap((host) => router.match(host, path).find(({ route }) => takesMethod(route, method)) ?? []);
+      const kinds = new Set(chosen.map(({ route }) => route.auth !== undefined));
+      if (kinds.size > 1) throw new Error(`${method} ${path} is both open and guarded in ${written.join(', ')}`);
+    }
+  }
+  expect(Math.min(outcomes.accepted, outcomes.bypassed)).toBeGreaterThan(20);
 });
 
 describe('a route with another guard', () => {

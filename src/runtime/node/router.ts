@@ -54,6 +54,11 @@ export function noRoute(matches: readonly RouteMatch[], method: string): Refusal
   return new Refusal(405, `This path does not take ${method}. Use ${allow}.`, [['allow', allow]]);
 }
 
+/** The path that the OpenFaaS styles give a handler: only what follows the function's own address. */
+export function pathBehindGateway(path: string): string {
+  return path.replace(/^\/function\/[^/]+\/?/, '/');
+}
+
 /** Sends a request that reached the proxy over plain HTTP to the same address with TLS. 308 keeps its method and body. */
 export function httpsRedirect(host: string, target: string): Refusal {
   const message = 'This route takes only HTTPS. If TLS ends before the ingress controller, set the Cluster option tlsInFront.';

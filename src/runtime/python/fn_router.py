@@ -10,6 +10,7 @@ from fn_refusal import Refusal
 
 # Frameworks build a URL from the host, where anything else could change the path.
 _HOST = re.compile(r"(?:(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]{0,5})?)?", re.IGNORECASE | re.ASCII)
+_GATEWAY_PREFIX = re.compile(r"^/function/[^/]+/?")
 _NEEDS_CHECK = re.compile(r"[%\\]|/[./]")
 _BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _AMBIGUOUS_SEGMENT = re.compile(r"\A\.\.?\Z|[/\\\0]")
@@ -79,6 +80,11 @@ def no_route(matches: Sequence[RouteMatch], method: str) -> Refusal:
     methods = {name for match in matches for name in match.route.get("methods", [])}
     allow = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
     return Refusal(405, f"This path does not take {method}. Use {allow}.", [("allow", allow)])
+
+
+def path_behind_gateway(path: str) -> str:
+    """The path that the OpenFaaS styles give a handler: only what follows the function's own address."""
+    return _GATEWAY_PREFIX.sub("/", path)
 
 
 def https_redirect(host: str, path: str, raw_query: str) -> Refusal:

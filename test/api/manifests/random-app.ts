@@ -164,7 +164,7 @@ export function defineRandomApp(chart: Chart, seed: number): void {
     lib.Source.http({ ...route('b'), gateway }),
     pick(deployed[0], lib.Target.split(deployed.map((target) => ({ target, weight: int(1, 99) })))),
   );
-  trigger(lib.Source.http({ host: `c${seed}.example.com`, tlsSecret: maybe(secret) }), knative);
+  trigger(lib.Source.http({ host: `c${seed}.example.com`, tlsSecret: maybe(secret), acceptEvents: true }), knative);
   times(2, (index) =>
     trigger(
       lib.Source.schedule(pick('@daily', '*/5 1-3 ? jan mon'), { timeZone: maybe('Asia/Tokyo'), payload: maybe([1]) }),

@@ -66,6 +66,14 @@ const FORGED = {
 
 /** Whatever the handler style, the code sees the request that the guard judged, and no event that a stranger made up. */
 export function everyStyle(program: Program): void {
+  describe('with a guarded path in capitals', () => {
+    const routes = [{ trigger: 'reports', path: '/Reports', auth }, ...ROUTES];
+    const pod = usePod(program, { config: { routes }, modules: ['auth'] });
+    test('its plain form is no way in', async () => {
+      expect((await pod().public.call({ path: '/reports' })).status).toBe(400);
+    });
+  });
+
   const [echoes, entry] = program.folder === 'node' ? [NODE_ECHOES, 'echo.cjs'] : [PYTHON_ECHOES, 'echo.py'];
 
   test('the table has every style', () => {

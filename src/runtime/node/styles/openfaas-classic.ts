@@ -11,7 +11,8 @@ import { jsonEnv } from '../environment';
 import { findHandler, loadEntry } from '../load';
 import { checkFinished } from '../mistaken-result';
 import { BINARY_TYPE, TEXT_TYPE } from '../payload';
-import { pathBehindGateway, templateFolder } from './shared/openfaas-layout';
+import { pathBehindGateway } from '../router';
+import { templateFolder } from './shared/openfaas-layout';
 import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
 
 type ClassicHandler = (body: string, callback: (error?: unknown, value?: unknown) => void) => unknown;

@@ -2,11 +2,12 @@ import type { Adapt, AdaptedAnswer } from '../adapter';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
 import { checkFinished } from '../mistaken-result';
+import { pathBehindGateway } from '../router';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';
 import { parseNestedFields } from './shared/nested-fields';
-import { pathBehindGateway, templateFolder } from './shared/openfaas-layout';
+import { templateFolder } from './shared/openfaas-layout';
 import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
 
 type Callback = (error?: unknown, value?: unknown) => void;

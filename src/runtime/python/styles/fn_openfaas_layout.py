@@ -1,5 +1,4 @@
 import atexit
-import re
 import shutil
 import tempfile
 from dataclasses import replace
@@ -9,6 +8,7 @@ from cdk8s_fn import HttpRequest
 from fn_code_folder import open_code_folder
 from fn_config import RuntimeConfig
 from fn_load import Entry, enter_code
+from fn_router import path_behind_gateway
 
 _PACKAGE = "function"
 
@@ -23,8 +23,3 @@ def enter_template(config: RuntimeConfig) -> Entry:
 
 def behind_gateway(http: HttpRequest) -> HttpRequest:
     return replace(http, path=path_behind_gateway(http.path))
-
-
-def path_behind_gateway(path: str) -> str:
-    """The gateway passes on only what follows the function's own address."""
-    return re.sub(r"^/function/[^/]+/?", "/", path)

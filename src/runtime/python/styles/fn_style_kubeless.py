@@ -1,6 +1,7 @@
 import inspect
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from fn_bottle import Route, open_bottle
@@ -36,7 +37,7 @@ def _event_of(call: PlatformCall, request: Any) -> dict[str, object]:
     # Kubeless compares the whole header, so a charset leaves a plain request's body as bytes.
     is_json = content_type.startswith(JSON_TYPE) if call.is_event else content_type == JSON_TYPE
     # Kubeless's own triggers send these, and a stranger must not pose as one.
-    sent = {} if call.route and not call.route.get("events") else headers
+    sent: Mapping[str, str] = {} if call.route and not call.route.get("events") else headers
     return {
         "data": (parse_json(body) if body else None) if is_json else body,
         "event-id": event.id or sent.get("event-id"),

@@ -1,9 +1,8 @@
-import { loosen, methodsOf, otherHostsOf, pathsOf } from './readings';
+import { hasOneReading, loosen, methodsOf, otherHostsOf, pathsOf } from './readings';
 import type { RouteConfig } from '../../../../contract/runtime-config';
 import { coversHost } from '../../../../rules/hosts';
 import type { RequestHead } from '../../guard';
-import { checkedHostName, type RouteMatch, Router, takesMethod } from '../../router';
-import { pathBehindGateway } from '../../styles/shared/openfaas-layout';
+import { checkedHostName, pathBehindGateway, type RouteMatch, Router, takesMethod } from '../../router';
 
 /** Bounds the work that one request can ask for. */
 const MAX_READINGS = 32;
@@ -17,12 +16,14 @@ export class MixedGuards {
   private readonly router: Router;
   private readonly looseRouter: Router;
   private readonly hosts: readonly string[];
+  private readonly arePathsPlain: boolean;
   private readonly isBehindGateway: boolean;
 
   constructor(routes: readonly RouteConfig[], style: string = '') {
     this.router = new Router(routes);
     this.looseRouter = new Router(routes.map((route) => ({ ...route, path: loosen(route.path, true) })));
     this.hosts = [...new Set(routes.flatMap(({ host }) => host ?? []))];
+    this.arePathsPlain = routes.every(({ path }) => loosen(path, true) === path);
     this.isBehindGateway = style.startsWith('openfaas');
   }
 
@@ -31,6 +32,7 @@ export class MixedGuards {
     // Synth has compared a route that names the gateway's prefix with the others.
     const losesPrefix = this.isBehindGateway && pathBehindGateway(match.route.path) === match.route.path;
     const handlerPath = losesPrefix ? pathBehindGateway(request.path) : request.path;
+    if (handlerPath === request.path && this.arePathsPlain && hasOneReading(request, host)) return match;
     try {
       const inner = handlerPath === request.path ? undefined : firstMatch(this.router, host, handlerPath, request.method);
       const chosen = inner?.route.auth && !match.route.auth ? inner : match;

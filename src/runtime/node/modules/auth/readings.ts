@@ -5,10 +5,24 @@ import type { RequestHead } from '../../guard';
 
 const METHOD_HEADERS = ['x-http-method-override', 'x-http-method', 'x-method-override'];
 const PATH_HEADERS = ['x-original-url', 'x-rewrite-url'];
+const OVERRIDES = [...METHOD_HEADERS, ...PATH_HEADERS, 'forwarded'];
+const UNPLAIN_PATH = /[^a-z\d_.~/-]|.\/$/;
 /** Some routers end a path at one of these. Python's `$` also matches before a last line break. */
 const PATH_END = /[#;]|%(?:23|3[bf]|[01][\da-f])/i;
 const ORIGIN = /^[a-z]+:\/\/[^/]*/i;
 const FORWARDED_HOST = /\bhost="?([^";,]*)/gi;
+
+/** True of most requests, and cheap to tell. The others need each of their readings checked. */
+export function hasOneReading({ path, rawQuery, headers }: RequestHead, routedBy: string): boolean {
+  const { host = routedBy, 'x-forwarded-host': forwarded = routedBy } = headers;
+  return (
+    !UNPLAIN_PATH.test(path) &&
+    !unescape(rawQuery).includes('method') &&
+    OVERRIDES.every((name) => headers[name] === undefined) &&
+    host === routedBy &&
+    forwarded === routedBy
+  );
+}
 
 export function methodsOf({ method, headers, rawQuery }: RequestHead): Set<string> {
   const methods = new Set([method]);

@@ -9,8 +9,3 @@ export function templateFolder(codeFolder: string): string {
   process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
-
-/** The gateway passes on only what follows the function's own address. */
-export function pathBehindGateway(path: string): string {
-  return path.replace(/^\/function\/[^/]+\/?/, '/');
-}

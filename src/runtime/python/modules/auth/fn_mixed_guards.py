@@ -1,11 +1,11 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 from fn_config import RouteConfig
 from fn_http_parser import Head
-from fn_readings import loosen, methods_of, other_hosts_of, paths_of
+from fn_readings import has_one_reading, loosen, methods_of, other_hosts_of, paths_of
 from fn_refusal import Refusal
-from fn_router import RouteMatch, Router, checked_host_name, covers_host, first_taking
+from fn_router import RouteMatch, Router, checked_host_name, covers_host, first_taking, path_behind_gateway
 
 # Bounds the work that one request can ask for.
 _MAX_READINGS = 32
@@ -17,20 +17,18 @@ class MixedGuards:
     def __init__(self, routes: Sequence[RouteConfig], style: str) -> None:
         self._router = Router(routes)
         self._loose_router = Router([{**route, "path": loosen(route["path"], True)} for route in routes])
+        self._are_paths_plain = all(loosen(route["path"], True) == route["path"] for route in routes)
         self._hosts = {route["host"] for route in routes if "host" in route}
-        self._strip_prefix: Callable[[str], str] | None = None
-        if style.startswith("openfaas"):
-            # It is mounted only with those styles.
-            from fn_openfaas_layout import path_behind_gateway
-
-            self._strip_prefix = path_behind_gateway
+        self._is_behind_gateway = style.startswith("openfaas")
 
     def confirm(self, match: RouteMatch, host: str, request: Head) -> RouteMatch:
         """The route that guards the path that the handler gets. Raises a refusal if the code could take the request for another's."""
-        handler_path, strip = request.path, self._strip_prefix
+        handler_path = request.path
         # Synth has compared a route that names the gateway's prefix with the others.
-        if strip and strip(match.route["path"]) == match.route["path"]:
-            handler_path = strip(request.path)
+        if self._is_behind_gateway and path_behind_gateway(match.route["path"]) == match.route["path"]:
+            handler_path = path_behind_gateway(request.path)
+        if handler_path == request.path and self._are_paths_plain and has_one_reading(request, host):
+            return match
         try:
             if handler_path != request.path and "auth" not in match.route:
                 inner = first_taking(self._router.match(host, handler_path), request.method)

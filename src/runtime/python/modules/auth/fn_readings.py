@@ -9,10 +9,23 @@ from fn_memo import Memo
 
 _METHOD_HEADERS = ("x-http-method-override", "x-http-method", "x-method-override")
 _PATH_HEADERS = ("x-original-url", "x-rewrite-url")
+_OVERRIDES = (*_METHOD_HEADERS, *_PATH_HEADERS, "forwarded")
 # Some routers end a path at one of these. Python's `$` also matches before a last line break.
 _PATH_END = re.compile(r"[#;]|%(?:23|3[bf]|[01][0-9a-f])", re.IGNORECASE)
 _ORIGIN = re.compile(r"\A[a-z]+://[^/]*", re.IGNORECASE)
 _FORWARDED_HOST = re.compile(r'\bhost="?([^";,]*)', re.IGNORECASE)
+
+
+def has_one_reading(request: Head, routed_by: str) -> bool:
+    """True of most requests, and cheap to tell. The others need each of their readings checked."""
+    headers = request.headers
+    return (
+        _is_plain[request.path]
+        and request.method.isupper()
+        and "method" not in unquote(request.raw_query)
+        and headers.keys().isdisjoint(_OVERRIDES)
+        and headers.get("host", routed_by) == routed_by == headers.get("x-forwarded-host", routed_by)
+    )
 
 
 def methods_of(request: Head) -> set[str]:
@@ -48,3 +61,4 @@ def loosen(path: str, is_pattern: bool) -> str:
 
 
 _loose_paths = Memo(lambda path: {loosen(path, False), loosen(_PATH_END.split(path, 1)[0], False)})
+_is_plain = Memo(lambda path: _loose_paths[path] == {path})
