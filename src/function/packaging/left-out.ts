@@ -34,11 +34,13 @@ export class FileRules {
   private readonly all: Ignore;
   private readonly credentials: Ignore;
   private readonly own: Ignore;
+  private readonly asksForAny: boolean;
 
   constructor(exclude: readonly string[]) {
     this.all = ignore().add([...CREDENTIAL_FILES, ...CLUTTER, ...exclude]);
     this.credentials = ignore().add(CREDENTIAL_FILES);
     this.own = ignore().add([...exclude]);
+    this.asksForAny = exclude.some((pattern) => /^!/m.test(pattern));
   }
 
   public leavesOut(path: string): boolean {
@@ -52,6 +54,7 @@ export class FileRules {
 
   /** Whether a pattern with a `!` names the file, or a folder that it is in. */
   public asksFor(path: string): boolean {
+    if (!this.asksForAny) return false;
     const inner = path.replace(/^(\.\.\/)+/, '');
     const folders = [...inner.matchAll(/\//g)].map(({ index }) => inner.slice(0, index + 1));
     return !this.isExcluded(inner) && [inner, ...folders].some((name) => this.own.test(name).unignored);

@@ -17,7 +17,7 @@ const sourcesOf = (rate: number, comment = 'The rate.') => ({
 });
 
 async function version(rate: number, comment?: string) {
-  const folder = folderWith({ 'cdk8s.yaml': '', '.gitignore': 'config.json', ...sourcesOf(rate, comment) });
+  const folder = folderWith({ 'cdk8s.yaml': '', ...sourcesOf(rate, comment) });
   const code = Code.fromAsset(join(folder, 'index.ts'));
   return (await synthTo({}, (chart) => ['a', 'b'].map((name) => fn(chart, name, { code })))).manifests;
 }
