@@ -1,5 +1,6 @@
 import { discover } from './discover';
 import { ImportError } from './import-error';
+import type { ProjectFiles } from '../scaffold';
 import { Field, Note } from './input/field';
 import { dropResource, kindOf, toResource } from './input/resource';
 import { Environment } from './input/variables';
@@ -7,7 +8,6 @@ import { printProject } from './print/files';
 import { Project } from './project';
 import { settleRoutes } from './routing';
 import { limitToOnePod } from './settings/mounts';
-import type { ProjectFiles } from '../scaffold';
 
 export interface ImportOptions {
   /** Names the new project. */

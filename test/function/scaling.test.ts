@@ -163,9 +163,9 @@ describe('KEDA', () => {
     });
 
     test('is allowed behind a queue', () => {
-      const queue = (chart: Chart) =>
+      const channel = (chart: Chart) =>
         Source.channel(new Channel(chart, 'c', { channelClass: ChannelClass.jetStream() }));
-      expect(synth(called(queue, scalingFrom(0))).one('ScaledObject').spec.minReplicaCount).toBe(0);
+      expect(synth(called(channel, scalingFrom(0))).one('ScaledObject').spec.minReplicaCount).toBe(0);
     });
   });
 

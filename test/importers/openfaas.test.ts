@@ -228,7 +228,9 @@ test.each([
   const imported = await importFiles({ 'stack.yml': stack('image: fn').replace('faas.example.com', gateway) });
   expect(imported.synth().all('Ingress')).toEqual([]);
   expect(imported.notes).toContainEqual(
-    expect.stringMatching(/^guess stack.yml:3 .* no public gateway.*Source.http\({ host: 'HOST', path: '\/function\/fn' }\)/),
+    expect.stringMatching(
+      /^guess stack.yml:3 .* no public gateway.*Source.http\({ host: 'HOST', path: '\/function\/fn' }\)/,
+    ),
   );
 });
 
