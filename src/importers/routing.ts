@@ -114,7 +114,9 @@ function splitsHost(route: HttpTrigger, firsts: Map<string, HttpTrigger>): boole
 
 function isProtectedByIngress({ source: { ingressClass = '', annotations } }: HttpTrigger): boolean {
   const settings = [ingressClass, ...(annotations ?? [])].flat();
-  return settings.some((text) => /auth|(white|allow)list|source-range|cidr|middleware|plugin|internal|private/i.test(text));
+  return settings.some((text) =>
+    /auth|(white|allow)list|source-range|cidr|middleware|plugin|internal|private/i.test(text),
+  );
 }
 
 function hasRuntime({ target }: HttpTrigger): boolean {

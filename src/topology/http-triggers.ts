@@ -62,7 +62,17 @@ export function readHttpTriggers(
         hasTls: proxied.some((twin) => twin.host === host && twin.hasTls && leadsTo(twin, keyOf(endpoint))),
         backends: [{ target: endpoint, weight: 1 }],
       };
-      triggers.set(id, { kind: 'http', name, namespace, host, path, exact, methods, hasTls: hasTls || https, backends });
+      triggers.set(id, {
+        kind: 'http',
+        name,
+        namespace,
+        host,
+        path,
+        exact,
+        methods,
+        hasTls: hasTls || https,
+        backends,
+      });
     }
   }
   // A proxy sends these to the dispatcher, which knows each one's hub.

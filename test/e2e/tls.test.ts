@@ -14,7 +14,18 @@ const [key, certificate] = ['key', 'crt'].map((extension) => join(folderWith({})
 
 beforeAll(async () => {
   const subject = ['-subj', '/CN=e2e', '-addext', `subjectAltName=DNS:${hostOf('*')}`];
-  await run('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', certificate, ...subject]);
+  await run('openssl', [
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    '-keyout',
+    key,
+    '-out',
+    certificate,
+    ...subject,
+  ]);
   await kubectl('create', 'secret', 'tls', 'certificate', `--key=${key}`, `--cert=${certificate}`);
   await kubectl('create', 'secret', 'generic', 'keys', `--from-literal=bob=${headers['x-api-key']}`);
   await apply((chart) => {

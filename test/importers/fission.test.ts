@@ -216,18 +216,18 @@ describe('routes', () => {
     );
   });
 
-  test.each([{ 'nginx.ingress.kubernetes.io/auth-url': 'http://login' }, { 'kubernetes.io/ingress.class': 'internal' }])(
-    'a route with %j is not opened to all on a Gateway',
-    async (annotations) => {
-      const routeConfig = { gateway: { parentRefs: [{ name: 'edge' }] } };
-      const imported = await importRoutes(
-        ['a', { relativeurl: '/a', routeConfig }],
-        ['b', { relativeurl: '/b', ingressconfig: { annotations } }],
-      );
-      expect(imported.synth().one('HTTPRoute').metadata.name).toBe('r0');
-      expect(imported.notes).toContainEqual(expect.stringMatching(/\/b was left out, as its Ingress kept strangers out/));
-    },
-  );
+  test.each([
+    { 'nginx.ingress.kubernetes.io/auth-url': 'http://login' },
+    { 'kubernetes.io/ingress.class': 'internal' },
+  ])('a route with %j is not opened to all on a Gateway', async (annotations) => {
+    const routeConfig = { gateway: { parentRefs: [{ name: 'edge' }] } };
+    const imported = await importRoutes(
+      ['a', { relativeurl: '/a', routeConfig }],
+      ['b', { relativeurl: '/b', ingressconfig: { annotations } }],
+    );
+    expect(imported.synth().one('HTTPRoute').metadata.name).toBe('r0');
+    expect(imported.notes).toContainEqual(expect.stringMatching(/\/b was left out, as its Ingress kept strangers out/));
+  });
 
   test("on GKE, a host's second Ingress is reported", async () => {
     const ingressconfig = { host: 'a.example.com', annotations: { 'kubernetes.io/ingress.class': 'gce' } };

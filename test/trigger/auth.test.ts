@@ -181,7 +181,10 @@ describe.each(['its own code', 'a fake'])('in a TestApp, with %s', (kind) => {
 
   test('so is a route into a durable channel', async () => {
     expect(await app.request('/hooks', { body: {} })).toMatchObject({ status: 401, deliveries: [] });
-    const { status, deliveries } = await app.request('/hooks', { body: {}, headers: { 'x-api-key': 'the-long-key-of-ada' } });
+    const { status, deliveries } = await app.request('/hooks', {
+      body: {},
+      headers: { 'x-api-key': 'the-long-key-of-ada' },
+    });
     expect([status, deliveries.at(-1)!.to]).toEqual([202, 'fn']);
   });
 
@@ -203,7 +206,9 @@ test('a replay needs no credential, and has a caller only with one', async () =>
   };
   try {
     expect(await again('the-long-key-of-ada')).toMatchObject({ status: 200, body: { text: '7 undefined' } });
-    expect(await again('the-long-key-of-ada', { 'X-Api-Key': 'the-long-key-of-ada' })).toMatchObject({ body: { text: '7 ada' } });
+    expect(await again('the-long-key-of-ada', { 'X-Api-Key': 'the-long-key-of-ada' })).toMatchObject({
+      body: { text: '7 ada' },
+    });
     expect(await again('wrong')).toMatchObject({ status: 401 });
   } finally {
     await app.stop();

@@ -163,7 +163,9 @@ test("in any app that synth accepts, the runtime's router opens no request that 
     }
     outcomes.accepted++;
     for (const [path, method] of paths.flatMap((each) => ['GET', 'POST', 'PUT'].map((verb) => [each, verb]))) {
-      const chosen = hosts.flatMap((host) => router.match(host, path).find(({ route }) => takesMethod(route, method)) ?? []);
+      const chosen = hosts.flatMap(
+        (host) => router.match(host, path).find(({ route }) => takesMethod(route, method)) ?? [],
+      );
       const kinds = new Set(chosen.map(({ route }) => route.auth !== undefined));
       if (kinds.size > 1) throw new Error(`${method} ${path} is both open and guarded in ${written.join(', ')}`);
     }

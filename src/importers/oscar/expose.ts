@@ -47,7 +47,10 @@ export function readExposed(project: Project, fn: FunctionModel, service: Field,
       'source',
     );
   }
-  const hasNodePort = expose.get('nodePort').items().some((item) => item.integer(0, 65_535) !== 0);
+  const hasNodePort = expose
+    .get('nodePort')
+    .items()
+    .some((item) => item.integer(0, 65_535) !== 0);
   project.addTrigger({
     name: `${fn.name}-http`,
     origin: expose,

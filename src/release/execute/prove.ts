@@ -115,9 +115,7 @@ function startsNoPod(object: LiveObject): boolean {
 
 /** The workloads that are ready, and yet have a guarded route that no caller can use. */
 async function withoutRouteKeys({ api }: ReleaseContext, objects: readonly LiveObject[]): Promise<Unproven[]> {
-  const uses = objects.flatMap((object) =>
-    routeSecretsOf(object).map((name) => ({ object, name })),
-  );
+  const uses = objects.flatMap((object) => routeSecretsOf(object).map((name) => ({ object, name })));
   const problems = new Map<string, Promise<KeyProblems>>();
   const found = await mapConcurrently(uses, async ({ object, name }) => {
     const namespace = object.metadata.namespace!;

@@ -61,7 +61,8 @@ export function pathBehindGateway(path: string): string {
 
 /** Sends a request that reached the proxy over plain HTTP to the same address with TLS. 308 keeps its method and body. */
 export function httpsRedirect(host: string, target: string): Refusal {
-  const message = 'This route takes only HTTPS. If TLS ends before the ingress controller, set the Cluster option tlsInFront.';
+  const message =
+    'This route takes only HTTPS. If TLS ends before the ingress controller, set the Cluster option tlsInFront.';
   return new Refusal(308, message, [['location', `https://${hostName(host)}${target}`]]);
 }
 

@@ -98,7 +98,10 @@ export function everyStyle(program: Program): void {
     test('a guarded path needs its key, and an open one does not', async () => {
       expect(await statusOf({ path: '/%61dmin/users' })).toBe(401);
       await seen({ path: '/admin/users', headers: KEY });
-      await seen({ path: '/items', headers: { 'x-http-method-override': 'PUT', 'x-forwarded-host': 'cdn.example.com' } });
+      await seen({
+        path: '/items',
+        headers: { 'x-http-method-override': 'PUT', 'x-forwarded-host': 'cdn.example.com' },
+      });
     });
 
     test('no disguise gets a request through the open route', async () => {

@@ -11,7 +11,10 @@ const keysIn = (secret: string): AuthConfig => ({ kind: 'api-key', secret });
 const auth = keysIn('keys');
 const [OLD, NEW] = ['old', 'new'].map((word) => word.padEnd(16, '!'));
 const SHORT = 'fifteen-letters';
-const secrets = { keys: { ada: 'the-long-key-of-ada\n', bob: 'the-long-key-of-bob', nobody: '', DEBUG: `${SHORT}\n` }, rotating: { ada: OLD } };
+const secrets = {
+  keys: { ada: 'the-long-key-of-ada\n', bob: 'the-long-key-of-bob', nobody: '', DEBUG: `${SHORT}\n` },
+  rotating: { ada: OLD },
+};
 const asAda = { 'x-api-key': 'the-long-key-of-ada' };
 
 /** How every runtime must guard a route. */
@@ -35,7 +38,16 @@ function apiKeys(program: Program): void {
   });
 
   test('anything else gets 401, and is counted', async () => {
-    const keys = ['', 'ada', 'the-long-key-of-ad', 'the-long-key-of-adaa', 'THE-LONG-KEY-OF-ADA', OLD, 'é', ['the-long-key-of-ada', 'x']];
+    const keys = [
+      '',
+      'ada',
+      'the-long-key-of-ad',
+      'the-long-key-of-adaa',
+      'THE-LONG-KEY-OF-ADA',
+      OLD,
+      'é',
+      ['the-long-key-of-ada', 'x'],
+    ];
     for (const key of keys) await expectRefusal(pod(), 401, { path: '/keys', headers: { 'x-api-key': key } });
     await expectRefusal(pod(), 401, { path: '/keys?x-api-key=the-long-key-of-ada' });
     await pod().internal.metric('cdk8s_fn_calls_total{function="probe",trigger="keys",code="401"} 9');

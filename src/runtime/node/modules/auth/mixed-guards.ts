@@ -34,7 +34,8 @@ export class MixedGuards {
     const handlerPath = losesPrefix ? pathBehindGateway(request.path) : request.path;
     if (handlerPath === request.path && this.arePathsPlain && hasOneReading(request, host)) return match;
     try {
-      const inner = handlerPath === request.path ? undefined : firstMatch(this.router, host, handlerPath, request.method);
+      const inner =
+        handlerPath === request.path ? undefined : firstMatch(this.router, host, handlerPath, request.method);
       const chosen = inner?.route.auth && !match.route.auth ? inner : match;
       return this.isAmbiguous(chosen.route, host, request, handlerPath) ? undefined : chosen;
     } catch {

@@ -40,7 +40,9 @@ function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
   const judge = (token: JWTVerifyResult): Verdict => {
     if (isNotice(token)) return NOTICE;
     const claims = token.payload;
-    return lackOfPermission(config, claims) ?? { subject: typeof claims.sub === 'string' ? claims.sub : undefined, claims };
+    return (
+      lackOfPermission(config, claims) ?? { subject: typeof claims.sub === 'string' ? claims.sub : undefined, claims }
+    );
   };
 
   return {
@@ -84,7 +86,10 @@ async function verify(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOp
 /** An issuer signs its notices, such as that of a logout, with the same keys and for the same audience (RFC 8417). */
 function isNotice({ payload: { events }, protectedHeader: { typ } }: JWTVerifyResult): boolean {
   const namesEvents = typeof events === 'object' && events !== null && !Array.isArray(events);
-  return (namesEvents && Object.keys(events).some((name) => name.includes(':'))) || (typeof typ === 'string' && NOTICE_TYPE.test(typ));
+  return (
+    (namesEvents && Object.keys(events).some((name) => name.includes(':'))) ||
+    (typeof typ === 'string' && NOTICE_TYPE.test(typ))
+  );
 }
 
 function isAboutClaim(error: unknown): error is errors.JWTExpired | errors.JWTClaimValidationFailed {
