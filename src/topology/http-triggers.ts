@@ -3,7 +3,10 @@ import type { FunctionNode, HttpTrigger, HubNode } from './model';
 import { type KubeObject, type Objects, topologyOf, triggerName } from './objects';
 import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
+import type { RouteConfig } from '../contract/runtime-config';
 import type { IngressTopology } from '../contract/topology';
+
+type ProxyFacts = Pick<HttpTrigger, 'hasTls' | 'backends'>;
 
 interface IngressSpec {
   readonly tls?: readonly { readonly hosts?: readonly string[] }[];
@@ -55,43 +58,28 @@ export function readHttpTriggers(
     `${fullName(trigger)} ${trigger.host ?? ''}`;
   const triggers = new Map(proxied.map((trigger) => [idOf(trigger), trigger]));
 
+  const add = (route: RouteConfig, namespace: string | undefined, { hasTls, backends }: ProxyFacts): void => {
+    const { trigger: name, host, path, exact = false, methods, https = false } = route;
+    const trigger = { name, namespace, host, path, exact, methods, hasTls: hasTls || https, backends };
+    triggers.set(idOf(trigger), { kind: 'http', ...trigger });
+  };
+
   for (const { namespace, endpoint, config } of functions) {
-    for (const { trigger: name, host, path, exact = false, methods, https = false } of config?.routes ?? []) {
-      const id = idOf({ name, namespace, host });
-      const { hasTls, backends } = triggers.get(id) ?? {
+    for (const route of config?.routes ?? []) {
+      const { trigger: name, host } = route;
+      const facts = triggers.get(idOf({ name, namespace, host })) ?? {
         hasTls: proxied.some((twin) => twin.host === host && twin.hasTls && leadsTo(twin, keyOf(endpoint))),
         backends: [{ target: endpoint, weight: 1 }],
       };
-      triggers.set(id, {
-        kind: 'http',
-        name,
-        namespace,
-        host,
-        path,
-        exact,
-        methods,
-        hasTls: hasTls || https,
-        backends,
-      });
+      add(route, namespace, facts);
     }
   }
   // A proxy sends these to the dispatcher, which knows each one's hub.
   for (const { endpoint, durable } of hubs) {
-    for (const { trigger: name, host, path, exact = false, methods, https } of durable?.routes ?? []) {
+    for (const route of durable?.routes ?? []) {
       const { namespace } = durable!.dispatcher;
-      const hasTls = https || proxied.some((twin) => twin.host === host && twin.namespace === namespace && twin.hasTls);
-      const backends = [{ target: endpoint, weight: 1 }];
-      triggers.set(idOf({ name, namespace, host }), {
-        kind: 'http',
-        name,
-        namespace,
-        host,
-        path,
-        exact,
-        methods,
-        hasTls,
-        backends,
-      });
+      const hasTls = proxied.some((twin) => twin.host === route.host && twin.namespace === namespace && twin.hasTls);
+      add(route, namespace, { hasTls, backends: [{ target: endpoint, weight: 1 }] });
     }
   }
   return [...triggers.values()];
