@@ -8,6 +8,7 @@ import { env, eventually, useNamespace } from './cluster';
 import { Channel, Code, Runtime, Scaling, Source, Trigger } from '../../src';
 import { jobFor } from '../../src/operate/invoke/job-manifest';
 import { messageOf } from '../../src/operate/invoke/message';
+import { eventSecret } from '../../src/rules/job-event';
 import { CLI, startCli } from '../runner/support/cli';
 import { roleFor } from '../runner/support/roles';
 import { attempt, run } from '../support/run';
@@ -177,9 +178,14 @@ describe('side by side', () => {
         { namespace },
       );
       const message = messageOf({ name: 'script', body: Uint8Array.of(0, 255), event: { type: 'bytes' } });
-      const [manifest] = jobFor({ object: sink.one('JobSink'), namespace } as any, message);
+      const { manifest, secret } = jobFor({ object: sink.one('JobSink'), namespace } as any, message);
       const ownerless = { ...manifest, metadata: { ...manifest.metadata, ownerReferences: [] } };
       await create(...sink.all('ConfigMap'), ...sink.all('ServiceAccount'), ownerless);
+      // The pod waits for a Secret that comes late.
+      await eventually(async () =>
+        expect(await kubectl('get', 'events', '--field-selector=reason=FailedMount')).toContain(manifest.metadata.name),
+      );
+      await create(eventSecret(secret!.name, secret!.event));
       await eventually(async () =>
         expect(JSON.parse(await kubectl('logs', `job/${manifest.metadata.name}`))).toMatchObject({
           type: 'bytes',

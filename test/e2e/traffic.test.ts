@@ -120,10 +120,11 @@ describe('recordings', () => {
     ]);
     expect(bare.stderr).toMatch(/header "authorization" was redacted.*parameter "token" was redacted/s);
     expect(bare.stdout).toMatch(
-      /-  "authorization": "Bearer sesame",.*\+  "authorization": null,\n +\+  "query": "page=2"/s,
+      /-  "authorization": "REDACTED",.*\+  "authorization": null,\n +\+  "query": "page=2"/s,
     );
     expect(whole).toMatchObject({ status: 0, stdout: expect.stringContaining('The answer is the same: status 200') });
-    expect(whole.stderr).not.toMatch(/sesame|Warning/);
+    expect(whole.stderr).toContain('The recorded answer was redacted');
+    expect(whole.stderr + bare.stdout).not.toMatch(/sesame|is left out/);
   });
 
   test('are replayed from a file, to another function, and when truncated only on request', async () => {
