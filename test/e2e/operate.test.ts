@@ -83,7 +83,10 @@ const create = (...items: object[]) =>
 
 beforeAll(async () => {
   await succeed(['secret', 'set', 'database', 'password', '--yes'], 'first\n');
+  // An apply refuses a function whose Secret is missing, so this one goes afterwards.
+  await succeed(['secret', 'set', 'missing', 'password', '--yes'], 'brief\n');
   await Promise.all([apply(define), create(...roleFor('reader', ['get deployments', 'list pods']))]);
+  await kubectl('delete', 'secret', 'missing');
 }, 120_000);
 
 describe('side by side', () => {
@@ -192,6 +195,7 @@ describe('side by side', () => {
           data_base64: 'AP8=',
         }),
       );
+      await kubectl('delete', 'secret', secret!.name);
     },
     120_000,
   );
@@ -340,7 +344,10 @@ test('the next apply undoes a scale but no restart, and a Secret outlives a prun
   await apply((chart) => fn(chart, 'idle', { scaling: Scaling.fixed(0) }));
   expect((await json('list', '-o', 'json')).releases).toMatchObject([{ name: 'operate', latest: { number: 2 } }]);
   await succeed(['destroy', '--release', 'operate', '--yes']);
-  expect(await kubectl('get', 'secrets', '-o', 'jsonpath={.items[*].data}')).toBe('{"password":"c2Vjb25k"}');
+  // The events of the invoked Jobs follow those Jobs.
+  await eventually(async () =>
+    expect(await kubectl('get', 'secrets', '-o', 'jsonpath={.items[*].data}')).toBe('{"password":"c2Vjb25k"}'),
+  );
   await succeed(['secret', 'delete', 'database', '--yes']);
   expect(await kubectl('get', 'secrets', '-o', 'name')).toBe('');
 }, 120_000);
