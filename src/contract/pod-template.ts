@@ -18,6 +18,13 @@ export function podTemplateOf<Spec = Record<string, unknown>>(object: ObjectType
   if (isKind(object, Kind.CRON_JOB)) return spec?.jobTemplate?.spec?.template;
   if (isKind(object, Kind.JOB_SINK)) return spec?.job?.spec?.template;
   if (isKind(object, Kind.SCALED_JOB)) return spec?.jobTargetRef?.template;
-  const isWorkload = isKind(object, Kind.DEPLOYMENT, Kind.STATEFUL_SET, Kind.DAEMON_SET, Kind.JOB, Kind.KNATIVE_SERVICE);
+  const isWorkload = isKind(
+    object,
+    Kind.DEPLOYMENT,
+    Kind.STATEFUL_SET,
+    Kind.DAEMON_SET,
+    Kind.JOB,
+    Kind.KNATIVE_SERVICE,
+  );
   return isWorkload ? spec?.template : undefined;
 }

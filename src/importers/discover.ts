@@ -14,8 +14,8 @@ import { isStack, openFaas } from './openfaas';
 import { oscar } from './oscar';
 import { Format } from './project';
 import { listFolder } from './source/files';
-import { textOrNothing } from '../rules/text';
 import { addTo } from '../rules/grouping';
+import { textOrNothing } from '../rules/text';
 
 export interface Input {
   readonly tree: Tree;

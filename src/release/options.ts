@@ -103,4 +103,5 @@ export interface RollbackOptions extends ReleaseOptions, Permissions, WriteOptio
 }
 
 /** Options for `destroy`. */
-export interface DestroyOptions extends ReleaseOptions, Pick<Permissions, 'deleteProtected' | 'sameProject' | 'allStages'>, WriteOptions {}
+export interface DestroyOptions
+  extends ReleaseOptions, Pick<Permissions, 'deleteProtected' | 'sameProject' | 'allStages'>, WriteOptions {}

@@ -63,7 +63,10 @@ export function kinshipOf({ top, origin }: Project, recorded: Origin | undefined
 
 /** `OWNER/NAME`, which is the same over SSH and HTTPS, and has no credential in it. */
 function repositoryOf(url: string): string {
-  const segments = url.toLowerCase().split(/[/:\\]/).filter(Boolean);
+  const segments = url
+    .toLowerCase()
+    .split(/[/:\\]/)
+    .filter(Boolean);
   return segments
     .slice(-2)
     .join('/')

@@ -20,7 +20,15 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
       message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.`,
     });
     const manifests = withHashesOnly(await record.snapshotOf(context, target));
-    if (!isGood(target) && (await shutGates(context, manifests.map(({ object }) => object))).length > 0) {
+    if (
+      !isGood(target) &&
+      (
+        await shutGates(
+          context,
+          manifests.map(({ object }) => object),
+        )
+      ).length > 0
+    ) {
       throw new RunnerError(
         'refused',
         `The jobs before the rollout of revision ${target.number} never succeeded, and a rollback runs none. ` +

@@ -4,7 +4,14 @@ import { Kind, ObjectType } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import { PodProgram, RUNTIME_DIR } from '../contract/pod-layout';
 import { podTemplateOf } from '../contract/pod-template';
-import { ACCOUNT_DIR, GateRole, JOB_VERSION_ANNOTATION, OPENER_VARIABLE, OpenerConfig, gateKeysOf } from '../contract/rollout-gate';
+import {
+  ACCOUNT_DIR,
+  GateRole,
+  JOB_VERSION_ANNOTATION,
+  OPENER_VARIABLE,
+  OpenerConfig,
+  gateKeysOf,
+} from '../contract/rollout-gate';
 import { clusterOf } from '../core/cluster';
 import { literalEnv } from '../core/container';
 import { podProgramConfigMap } from '../core/content-config-map';
@@ -82,12 +89,25 @@ export class RolloutGate extends Construct {
   }
 
   private create(type: ObjectType, name: string, namespace: string | undefined, fields: object): ApiObject {
-    return new ApiObject(this, `${type.kind}-${name}`, { ...type, metadata: { name, namespace, labels: LABELS }, ...fields });
+    return new ApiObject(this, `${type.kind}-${name}`, {
+      ...type,
+      metadata: { name, namespace, labels: LABELS },
+      ...fields,
+    });
   }
 
-  private grant(name: string, namespace: string | undefined, [group, resource, object]: string[], verbs: string[]): ApiObject[] {
+  private grant(
+    name: string,
+    namespace: string | undefined,
+    [group, resource, object]: string[],
+    verbs: string[],
+  ): ApiObject[] {
     // Without a namespace, a subject is in that of its binding.
-    const subject = { kind: 'ServiceAccount', name: this.name, ...(namespace !== this.namespace && { namespace: this.namespace }) };
+    const subject = {
+      kind: 'ServiceAccount',
+      name: this.name,
+      ...(namespace !== this.namespace && { namespace: this.namespace }),
+    };
     return [
       this.create(Kind.ROLE, name, namespace, {
         rules: [{ apiGroups: [group], resources: [resource], resourceNames: [object], verbs }],
@@ -104,7 +124,12 @@ export class RolloutGate extends Construct {
       name: 'opener',
       image: clusterOf(this).nodeImage,
       command: ['node', `${RUNTIME_DIR}/${PodProgram.opener.main}`],
-      env: Lazy.any({ produce: () => [literalEnv(OPENER_VARIABLE, toJsonText(this.config())), literalEnv('NODE_EXTRA_CA_CERTS', `${ACCOUNT_DIR}/ca.crt`)] }),
+      env: Lazy.any({
+        produce: () => [
+          literalEnv(OPENER_VARIABLE, toJsonText(this.config())),
+          literalEnv('NODE_EXTRA_CA_CERTS', `${ACCOUNT_DIR}/ca.crt`),
+        ],
+      }),
       resources: { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '128Mi' } },
       volumeMounts: [{ name: 'runtime', mountPath: RUNTIME_DIR, readOnly: true }],
     };

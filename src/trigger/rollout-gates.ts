@@ -83,7 +83,8 @@ export class RolloutGates {
     const near = around.length > 0 || new Set(beside.map(({ job }) => job.chart)).size > 1 ? around : beside;
     const end = jobs.findIndex((other) => other.job === object || other.needs.has(object));
     return (end < 0 ? jobs : jobs.slice(0, end)).filter(
-      (other) => near.includes(other) || needs.has(other.job) || (other.target !== undefined && needs.has(other.target)),
+      (other) =>
+        near.includes(other) || needs.has(other.job) || (other.target !== undefined && needs.has(other.target)),
     );
   }
 
@@ -128,7 +129,10 @@ function holdBack(rendered: Rendered, gates: readonly RolloutGate[]): void {
   const template = podTemplateOf<{ containers: Containers; initContainers: Containers }>(rendered)!;
   if (isKind(rendered, Kind.KNATIVE_SERVICE)) {
     // Serving gives a revision up for good if its first pod is late.
-    const seconds = gates.reduce((sum, { job }) => sum + (job.toJson().spec.activeDeadlineSeconds ?? 0), PROGRESS_SECONDS);
+    const seconds = gates.reduce(
+      (sum, { job }) => sum + (job.toJson().spec.activeDeadlineSeconds ?? 0),
+      PROGRESS_SECONDS,
+    );
     const annotations = { [PROGRESS_DEADLINE]: `${seconds}s`, ...template.metadata?.annotations };
     template.metadata = { ...template.metadata, annotations };
   }

@@ -69,7 +69,11 @@ export class RolloutOrder {
     after.forEach((job, order) => mark(job, order, []));
     const gates = this.gates.assign(before.map((job) => ({ ...job, needs: this.needs.get(job)! })));
     this.waves.assign(
-      before.map((job) => ({ job: job.job, needs: neededBy(job), gates: gates.filter((gate) => gate.job === job.job) })),
+      before.map((job) => ({
+        job: job.job,
+        needs: neededBy(job),
+        gates: gates.filter((gate) => gate.job === job.job),
+      })),
       after.map(({ job }) => job),
     );
   }

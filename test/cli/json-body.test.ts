@@ -1,7 +1,11 @@
 import { assertNotBrokenJson } from '../../src/cli/json-body';
 
 test.each<[string | Buffer, string | undefined, RegExp]>([
-  ['{\n  "a": "hush",\n}', 'order.json', /order\.json is not valid JSON: Expected double-quoted property name on line 3/],
+  [
+    '{\n  "a": "hush",\n}',
+    'order.json',
+    /order\.json is not valid JSON: Expected double-quoted property name on line 3/,
+  ],
   ['{"a": hush}', 'ORDER.JSON', /not valid JSON: Unexpected token 'h'\. Correct it/],
   ['', 'order.json', /it ends too soon/],
   [Buffer.from('{"hush": "Zoë"}', 'latin1'), 'order.json', /order\.json:1: this is not valid UTF-8/],

@@ -26,7 +26,7 @@ export function useNamespace(purpose: string) {
   const cli = (args: string[], options?: RunOptions) =>
     attempt(process.execPath, [CLI, ...args, '-n', namespace], { ...options, env: { ...env, ...options?.env } });
   const apply = (define: Define) =>
-    run(process.execPath, [CLI, 'apply', '--yes', '--release', purpose, '-f', '-'], {
+    run(process.execPath, [CLI, 'apply', '--yes', '--same-project', '--release', purpose, '-f', '-'], {
       env,
       input: Yaml.stringify(...synth(define, { namespace }).objects),
     });

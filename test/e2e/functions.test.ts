@@ -84,7 +84,7 @@ beforeAll(
         'node-job',
         job(chart, 'nj', {
           ...tiny,
-          code: Code.fromInline('exports.handler = (e) => console.log(`got ${e.data.n} as ${e.id}`);'),
+          code: Code.fromInline('exports.handler = (e) => console.log(`got ${e.data.n} as ${e.id} at ${e.time}`);'),
         }),
       );
       everyMinute(
@@ -92,7 +92,7 @@ beforeAll(
         job(chart, 'pj', {
           ...tiny,
           runtime: python,
-          code: Code.fromInline('def handler(e, c): print(f"got {e.data[\'n\']} as {e.id}")'),
+          code: Code.fromInline('def handler(e, c): print(f"got {e.data[\'n\']} as {e.id} at {e.time}")'),
         }),
       );
       everyMinute(
@@ -100,7 +100,7 @@ beforeAll(
         job(chart, 'sj', {
           ...tiny,
           runtime: Runtime.shell({ image: Runtime.NODE_24.image }),
-          code: Code.fromInline('case $CDK8S_FN_EVENT in *\'"n":7\'*) echo "got 7 as $CDK8S_FN_EVENT_ID";; esac'),
+          code: Code.fromInline('case $CDK8S_FN_EVENT in *\'"n":7\'*) echo "got 7 as $CDK8S_FN_EVENT_ID at $CDK8S_FN_EVENT_TIME";; esac'),
         }),
       );
       everyMinute(
@@ -176,16 +176,17 @@ const finishedJob = (cronJob: string) =>
     expect(found).toBeDefined();
     return {
       name: found.metadata.name,
+      due: new Date(found.metadata.annotations['batch.kubernetes.io/cronjob-scheduled-timestamp']).toISOString(),
       succeeded: found.status.succeeded === 1,
       log: await kubectl('logs', `job/${found.metadata.name}`),
     };
   }, 100);
 
 test.each(['node-job', 'python-job', 'shell-job'])(
-  'the scheduled %s completes, with its payload',
+  'the scheduled %s completes, with its payload and its scheduled time',
   async (cronJob) => {
-    const { name, succeeded, log } = await finishedJob(cronJob);
-    expect({ succeeded, log }).toEqual({ succeeded: true, log: expect.stringContaining(`got 7 as ${name}`) });
+    const { name, due, succeeded, log } = await finishedJob(cronJob);
+    expect({ succeeded, log }).toEqual({ succeeded: true, log: expect.stringContaining(`got 7 as ${name} at ${due}`) });
   },
   120_000,
 );

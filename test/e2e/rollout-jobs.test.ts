@@ -102,13 +102,23 @@ describe('under a plain kubectl apply', () => {
   const rolledOut = () => plain.kubectl('rollout', 'status', 'deployment/api', '--timeout=90s');
   const endMigration = (...files: string[]) =>
     eventually(
-      () => plain.kubectl('exec', 'job/schema', '--', 'node', '-e', `for (const f of ${JSON.stringify([...files, 'end'])}) fs.writeFileSync('/tmp/' + f, '')`),
+      () =>
+        plain.kubectl(
+          'exec',
+          'job/schema',
+          '--',
+          'node',
+          '-e',
+          `for (const f of ${JSON.stringify([...files, 'end'])}) fs.writeFileSync('/tmp/' + f, '')`,
+        ),
       60,
     );
   const isHeldBack = (reason: string) =>
     eventually(async () => {
       expect(await plain.kubectl('logs', '-l', 'cdk8s-fn/rollout=opener')).toContain(reason);
-      expect((await plain.cli(['status', 'api'])).stdout).toContain('waits until the job before its rollout has succeeded');
+      expect((await plain.cli(['status', 'api'])).stdout).toContain(
+        'waits until the job before its rollout has succeeded',
+      );
     }, 60);
   async function restartServingPod(): Promise<void> {
     await plain.kubectl('delete', 'pods', '-l', 'cdk8s-fn/function=api', '--field-selector=status.phase=Running');

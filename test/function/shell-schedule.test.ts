@@ -18,7 +18,10 @@ function run(shell: string, jobName: string) {
   const [program, ...words] = (container.command as string[]).map((word) =>
     expandVariables(word, env).replace('/var/cdk8s-fn/code/', join(folder, '/')),
   );
-  const [time, event] = execFileSync(program, words, { env: { ...env, PATH: process.env.PATH }, encoding: 'utf8' }).split('\n');
+  const [time, event] = execFileSync(program, words, {
+    env: { ...env, PATH: process.env.PATH },
+    encoding: 'utf8',
+  }).split('\n');
   return { time, event: JSON.parse(event) };
 }
 

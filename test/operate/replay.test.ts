@@ -213,6 +213,7 @@ test.each<[object, Partial<ReplayOptions>, string]>([
   [recording(), { id: '01' }, 'at least 4 characters'],
   [[recording(), recording({ id: '01234567' })], { id: '0123' }, 'Several ids start like that'],
   [{}, {}, 'It holds none'],
+  [{}, { saved: '{\n  "recordings": [],\n}' }, 'not valid JSON'],
   [recording({ version: 2 }), {}, 'Upgrade cdk8s-fn'],
   [recording({ request: { url: '/a b' } }), {}, 'no valid method and path'],
   [recording(), { headers: { a: 'b\r\nc: d' } }, 'The header "a" cannot be sent'],

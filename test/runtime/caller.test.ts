@@ -28,7 +28,9 @@ test('sends a binary-mode event that the SDK accepts, and logs no query', async 
   expect([path, event.validate()]).toEqual(['/shop?token=private', true]);
   expect(event).toMatchObject({ id: 'nightly-28928280', type: 'tick', source: '/nightly', data: { days: 7 } });
   expect(event.time).toBe('2025-01-01T02:00:00.000Z');
-  expect(caller.lines).toMatchObject([{ level: 'info', status: 202, eventId: 'nightly-28928280', target: sink.url('/shop') }]);
+  expect(caller.lines).toMatchObject([
+    { level: 'info', status: 202, eventId: 'nightly-28928280', target: sink.url('/shop') },
+  ]);
 });
 
 test.each<Partial<ScheduledEvent>>([

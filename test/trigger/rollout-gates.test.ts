@@ -58,7 +58,7 @@ test("every pod with the app's code waits, but for what a job needs and the job'
   });
 });
 
-test("a stage waits for its own job alone, and another namespace for one that it depends on", () => {
+test('a stage waits for its own job alone, and another namespace for one that it depends on', () => {
   const waits = waitsOf((_, app) => {
     const [staging, production, beside, dependent, unrelated] = ['a', 'b', 'a', 'c', 'd'].map(
       (namespace, index) => new Chart(app, `chart-${index}`, { namespace }),
@@ -113,13 +113,23 @@ test('under Argo CD the opener runs in the wave after its job, and Serving waits
     migration(chart, 'schema', { timeout: Duration.minutes(30) });
   });
   const waveOf = ({ metadata }: any) => metadata.annotations['argocd.argoproj.io/sync-wave'];
-  expect([one('ConfigMap', 'schema-gate'), one('Job', 'schema'), ...openersOf(objects)].map(waveOf)).toEqual(['-2', '-1', '0']);
+  expect([one('ConfigMap', 'schema-gate'), one('Job', 'schema'), ...openersOf(objects)].map(waveOf)).toEqual([
+    '-2',
+    '-1',
+    '0',
+  ]);
   expect(one('Service').spec.template.metadata.annotations['serving.knative.dev/progress-deadline']).toBe('2400s');
 });
 
 test.each<[string, Define]>([
-  ['no job before the rollout', (chart) => [fn(chart), new Trigger(chart, 't', { source: Source.afterRollout(), target: job(chart) })]],
-  ['nothing that waits', (chart) => [migration(chart), new ApiObject(chart, 'db', { apiVersion: 'apps/v1', kind: 'Deployment' })]],
+  [
+    'no job before the rollout',
+    (chart) => [fn(chart), new Trigger(chart, 't', { source: Source.afterRollout(), target: job(chart) })],
+  ],
+  [
+    'nothing that waits',
+    (chart) => [migration(chart), new ApiObject(chart, 'db', { apiVersion: 'apps/v1', kind: 'Deployment' })],
+  ],
 ])('an app with %s has no gate', (_, define) => {
   expect(JSON.stringify(synth(define).objects)).not.toMatch(/-gate|_GATE|opener/);
 });
@@ -142,7 +152,9 @@ test('a function starts under TestApp, where no job has run', async () => {
 });
 
 test('opening keeps the keys in use and the newest others', () => {
-  const data = Object.fromEntries(Array.from({ length: 2002 }, (_, age) => [`k${age}`, new Date(1e9 - age).toISOString()]));
+  const data = Object.fromEntries(
+    Array.from({ length: 2002 }, (_, age) => [`k${age}`, new Date(1e9 - age).toISOString()]),
+  );
   const now = new Date(2e9);
   expect(openingPatch(data, ['k2001'], now)).toBeUndefined();
   expect(openingPatch(data, ['k2001', 'new'], now)).toEqual({

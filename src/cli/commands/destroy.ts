@@ -7,7 +7,9 @@ type DestroyFlags = ReleaseFlags & WriteFlags & Permissions;
 
 export function destroyCommand(): Command {
   const command = releaseCommand('destroy', 'Delete a release: its objects, their Jobs and its history.');
-  return addPermissionFlags(addWriteFlags(command), ['delete-protected', 'same-project', 'all-stages']).action(Invocation.action(destroy));
+  return addPermissionFlags(addWriteFlags(command), ['delete-protected', 'same-project', 'all-stages']).action(
+    Invocation.action(destroy),
+  );
 }
 
 async function destroy(invocation: Invocation, flags: DestroyFlags): Promise<number> {

@@ -7,11 +7,11 @@ const { EVENT, EVENT_ID } = RuntimeEnv;
 
 /** The twin of `scheduledEvent` in the Node runtime. The pod's own variables cannot hold what only its name says. */
 const SET_TIME = [
-  'at=$(date +%s)',
+  'fn_at=$(date +%s)',
   `case $${EVENT_ID} in *-2[89]${'[0-9]'.repeat(6)}|*-[3-9]${'[0-9]'.repeat(7)})`,
-  `  due=$((\${${EVENT_ID}##*-} * 60)); [ $due -gt $((at + 86400)) ] || at=$due;;`,
+  `  fn_due=$((\${${EVENT_ID}##*-} * 60)); [ $fn_due -gt $((fn_at + 86400)) ] || fn_at=$fn_due;;`,
   'esac',
-  `export ${EVENT}_TIME="$(date -u -d "@$at" +%Y-%m-%dT%H:%M:%S.000Z)"`,
+  `export ${EVENT}_TIME="$(date -u -d "@$fn_at" +%Y-%m-%dT%H:%M:%S.000Z)"`,
   `[ -z "$${EVENT}_TIME" ] || ${EVENT}="{\\"time\\":\\"$${EVENT}_TIME\\",\${${EVENT}#?}"`,
   'exec "$@"',
 ].join('\n');

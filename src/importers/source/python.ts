@@ -33,7 +33,9 @@ export function settleRequirements(
     .split('\n')
     .map((line) => line.replace(/(^|\s)#.*/, '').trim())
     .filter((line) => line !== '');
-  const requirements = (listed.length > 0 ? listed : declaredIn(contents, origin)).filter((line) => !line.startsWith('--'));
+  const requirements = (listed.length > 0 ? listed : declaredIn(contents, origin)).filter(
+    (line) => !line.startsWith('--'),
+  );
   const standIns = standInsFor(style, contents.get(entry)?.toString() ?? '');
   const isStoodIn = (name: string): boolean => standIns.includes(name.toLowerCase());
   const needed = requirements.filter((line) => !NOT_NEEDED.test(nameOf(line)) && !isStoodIn(nameOf(line)));

@@ -39,7 +39,9 @@ export function referencesOf(podSpec: unknown): Reference[] {
       ),
     ),
     // The node may have the image, or a login of its own.
-    ...listAt<Selector>(podSpec, 'imagePullSecrets').flatMap((secret) => referenceTo('Secret', { ...secret, optional: true }, 'pull')),
+    ...listAt<Selector>(podSpec, 'imagePullSecrets').flatMap((secret) =>
+      referenceTo('Secret', { ...secret, optional: true }, 'pull'),
+    ),
   ];
 }
 

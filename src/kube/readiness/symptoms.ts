@@ -51,8 +51,12 @@ export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Sy
   const unready = containers.filter(({ ready }) => !ready);
   const symptom = unready.map(containerSymptom).find(Boolean);
   if (symptom) {
-    const gate = gateKeysOf(at(pod, 'spec')).find(({ name, key }) => symptom.description.includes(key) && symptom.description.endsWith(`/${name}`));
-    return gate ? { ...symptom, description: `waits until the job before its rollout has succeeded (${gate.name})` } : symptom;
+    const gate = gateKeysOf(at(pod, 'spec')).find(
+      ({ name, key }) => symptom.description.includes(key) && symptom.description.endsWith(`/${name}`),
+    );
+    return gate
+      ? { ...symptom, description: `waits until the job before its rollout has succeeded (${gate.name})` }
+      : symptom;
   }
 
   const scheduled = conditionOf(pod, 'PodScheduled');

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Data, DataKind, DataStore } from './data-store';
 import { AUTH_DIR } from '../../contract/auth';
-import { isGateVariable } from '../../contract/rollout-gate';
 import { Label } from '../../contract/labels';
+import { isGateVariable } from '../../contract/rollout-gate';
 import { type DataRef, type EnvVar, expandVariables, type FunctionNode, type Volume } from '../../topology';
 
 /** What the kubelet would give a function's container, with the pod's own paths. */

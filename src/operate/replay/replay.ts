@@ -10,6 +10,7 @@ import type { Cluster } from '../../kube/client/connect';
 import type { PodResponse } from '../../kube/client/pod-request';
 import { timeoutOf } from '../../kube/context';
 import { RunnerError } from '../../kube/errors';
+import { parseJson } from '../../kube/objects/object';
 import { suggest } from '../../rules/suggestions';
 import { call } from '../call';
 import { NamespacesContext, describeScope, inNamespaces } from '../context';
@@ -106,6 +107,9 @@ function findSaved(saved: string, id: string): Recording {
     recordings.filter((recording, index) => recording.id.startsWith(id) && ids.indexOf(recording.id) === index),
   );
   if (found) return found;
+  if (recordings.length === 0 && /^\s*[[{]\s*\n/.test(saved) && parseJson(saved) === undefined) {
+    throw new RunnerError('input', 'The file is not valid JSON. Correct it, or save the recordings again.');
+  }
   const hint = suggest(id, ids) ?? 'It holds none. Save some with "cdk8s-fn records NAME -o json".';
   throw new RunnerError('input', `There is no recording "${id}" in the file. ${hint}`);
 }

@@ -13,9 +13,13 @@ export type StartProblems = (objects: readonly LiveObject[]) => string[];
 export async function findStartProblems(api: Api, objects: readonly LiveObject[]): Promise<StartProblems> {
   const missing = new MissingReferences(api);
   const workloads = objects.filter(mayHaveNoPod);
-  const lacks = new Map(await mapConcurrently(workloads, async (object) => [object, await missing.of(object)] as const));
+  const lacks = new Map(
+    await mapConcurrently(workloads, async (object) => [object, await missing.of(object)] as const),
+  );
   return (some) =>
-    [...new Set(some.flatMap((object) => lacks.get(object) ?? []))].map((lack) => `It cannot start a pod, because ${lack}`);
+    [...new Set(some.flatMap((object) => lacks.get(object) ?? []))].map(
+      (lack) => `It cannot start a pod, because ${lack}`,
+    );
 }
 
 function mayHaveNoPod(object: LiveObject): boolean {

@@ -29,7 +29,8 @@ export async function assertStartable(
       .map((step) => [step.desired.key, inventory.liveOf(step)] as const),
     ...changeSet.staleObjects.filter(isDeleted).map(({ key }) => [key, undefined] as const),
   ];
-  const deadline = performance.now() + (changeSet.steps.some(mayWriteSecret) ? Math.min(GRACE_MS, context.timeoutMs) : 0);
+  const deadline =
+    performance.now() + (changeSet.steps.some(mayWriteSecret) ? Math.min(GRACE_MS, context.timeoutMs) : 0);
   for (;;) {
     const missing = new MissingReferences(context.api, known);
     const found = await mapConcurrently(workloads, async (workload) =>

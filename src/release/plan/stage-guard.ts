@@ -30,11 +30,15 @@ export function joiningRefusals(
 ): Refusal[] {
   const keys = new Set(members.map(keyOf));
   const held = all.filter(({ object }) =>
-    keys.has(keyOf({ ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || release.namespace } })),
+    keys.has(
+      keyOf({ ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || release.namespace } }),
+    ),
   );
   const stages = twinsAmong([...held, ...selected], release.namespace);
   if (!stages || twinsAmong(held, release.namespace)) return [];
-  const ways = stages.map(({ chart, namespace }) => `${chart ? `--chart ${chart}` : 'its own files and'} -n ${namespace}`);
+  const ways = stages.map(
+    ({ chart, namespace }) => `${chart ? `--chart ${chart}` : 'its own files and'} -n ${namespace}`,
+  );
   const message =
     `This would put two stages into the ${describeRelease(release)}, as ${describeTwins(stages)}. ` +
     `A rollback or a destroy of one would then hit the other. Apply each by itself: with ${ways.join(', or with ')}. ` +

@@ -16,12 +16,15 @@ export class KubeApi {
   /** Reads an object, or with a body patches it. */
   public async call<T>(path: string, patch?: object): Promise<T> {
     const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port } = process.env;
-    const response = await fetch(`https://${isIPv6(host) ? `[${host}]` : host}:${port}${path}?fieldManager=${this.manager}`, {
-      method: patch ? 'PATCH' : 'GET',
-      headers: { authorization: `Bearer ${this.read('token')}`, 'content-type': 'application/merge-patch+json' },
-      body: patch && JSON.stringify(patch),
-      signal: AbortSignal.timeout(5000),
-    });
+    const response = await fetch(
+      `https://${isIPv6(host) ? `[${host}]` : host}:${port}${path}?fieldManager=${this.manager}`,
+      {
+        method: patch ? 'PATCH' : 'GET',
+        headers: { authorization: `Bearer ${this.read('token')}`, 'content-type': 'application/merge-patch+json' },
+        body: patch && JSON.stringify(patch),
+        signal: AbortSignal.timeout(5000),
+      },
+    );
     const answer = (await response.json()) as T & { readonly message?: string };
     if (!response.ok) throw new Error(answer.message);
     return answer;

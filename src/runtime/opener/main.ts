@@ -1,6 +1,13 @@
 // Waits until one version of a rollout's job has succeeded, and then lets the pods of that version start.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ACCOUNT_DIR, GATE_MANAGER, JOB_VERSION_ANNOTATION, OPENER_VARIABLE, type OpenerConfig, openingPatch } from '../../contract/rollout-gate';
+import {
+  ACCOUNT_DIR,
+  GATE_MANAGER,
+  JOB_VERSION_ANNOTATION,
+  OPENER_VARIABLE,
+  type OpenerConfig,
+  openingPatch,
+} from '../../contract/rollout-gate';
 import { jsonEnv } from '../node/environment';
 import { exit, fail } from '../node/exit';
 import { KubeApi } from '../node/kube-api';
@@ -19,7 +26,9 @@ async function main(): Promise<void> {
   const config = jsonEnv<OpenerConfig>(OPENER_VARIABLE);
   let said: string | undefined;
   for (; ; await sleep(POLL_MS)) {
-    const obstacle = await tryToOpen(config).catch(({ message, cause }: Error) => `the Kubernetes API: ${(cause as Error | undefined)?.message ?? message}`);
+    const obstacle = await tryToOpen(config).catch(
+      ({ message, cause }: Error) => `the Kubernetes API: ${(cause as Error | undefined)?.message ?? message}`,
+    );
     if (obstacle === undefined) break;
     if (obstacle !== said) log.info('New pods are held back', { job: config.job.name, reason: obstacle });
     said = obstacle;
@@ -31,7 +40,8 @@ async function main(): Promise<void> {
 /** Resolves with what stands in the way. */
 async function tryToOpen({ job, gate, keys }: OpenerConfig): Promise<string | undefined> {
   const run = await api.call<ApiObject>(`/apis/batch/v1/namespaces/${job.namespace ?? api.namespace}/jobs/${job.name}`);
-  const is = (type: string): boolean => run.status?.conditions?.some((it) => it.type === type && it.status === 'True') ?? false;
+  const is = (type: string): boolean =>
+    run.status?.conditions?.some((it) => it.type === type && it.status === 'True') ?? false;
   if (run.metadata?.annotations?.[JOB_VERSION_ANNOTATION] !== job.version) {
     return 'the Job is of another version. Delete it, and apply the manifests again';
   }

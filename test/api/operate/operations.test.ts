@@ -175,7 +175,7 @@ describe('status', () => {
     const objects = [box.namespace, far].flatMap(
       (namespace) => synth((chart) => fn(chart, 'twin', IMAGE), { namespace }).objects,
     );
-    await box.apply([object('v1', 'Namespace', far), ...objects], { release: 'wide' });
+    await box.apply([object('v1', 'Namespace', far), ...objects], { release: 'wide', allStages: true });
     const { functions } = await status(box.cluster, { ...where(), release: 'wide' });
     expect(functions.map(({ namespace, name }) => `${namespace}/${name}`)).toEqual([
       `${box.namespace}/twin`,
@@ -184,7 +184,7 @@ describe('status', () => {
     expect(await messageOf(restart(box.cluster, { name: 'twin', manifests: manifestsOf(objects) }))).toContain(
       'is in several namespaces',
     );
-    await box.destroy({ release: 'wide' });
+    await box.destroy({ release: 'wide', allStages: true });
   });
 });
 

@@ -11,15 +11,18 @@ import { KUBECONFIG } from '../support/api-server';
 import { box } from '../support/world';
 
 /** The guards know a function by its label, so a ConfigMap can stand for one. */
-const functionsIn = (place: string, names: readonly string[], version = 1) =>
-  names.map((name) =>
+const functionsIn = (place: string, ids: readonly string[], version = 1) =>
+  ids.map((name) =>
     withMetadata(configMap(name, { version: String(version) }), {
       namespace: place,
       labels: { 'cdk8s-fn/function': name },
     }),
   );
 async function names(place = box.namespace): Promise<string[]> {
-  const { items } = await box.api.list({ resource: served(Kind.CONFIG_MAP), namespace: place }, { labelSelector: 'cdk8s-fn/function' });
+  const { items } = await box.api.list(
+    { resource: served(Kind.CONFIG_MAP), namespace: place },
+    { labelSelector: 'cdk8s-fn/function' },
+  );
   return items.map(({ metadata }) => metadata.name);
 }
 const cli = (cwd: string, ...args: string[]) => runCli(args, { cwd, env: { KUBECONFIG } });
@@ -36,7 +39,8 @@ function projectOf(charts: Record<string, object[]>): string {
   });
 }
 
-const project = (functions: string[], version = 1) => projectOf({ main: functionsIn(box.namespace, functions, version) });
+const project = (functions: string[], version = 1) =>
+  projectOf({ main: functionsIn(box.namespace, functions, version) });
 const edit = (folder: string, functions: string[], version = 2) =>
   writeFileSync(join(folder, 'charts/main.k8s.yaml'), JSON.stringify(functionsIn(box.namespace, functions, version)));
 
@@ -89,7 +93,9 @@ describe('two projects of one name', () => {
   test('a release with no recorded project is told by its functions', async () => {
     await box.apply(functionsIn(box.namespace, ['hello', 'orders']));
     const other = project(['hello', 'billing']);
-    expect((await failureOf(applyFrom(other))).message).toMatch(/lacks 1 of its 2 functions \(orders\).*`sameProject`/s);
+    expect((await failureOf(applyFrom(other))).message).toMatch(
+      /lacks 1 of its 2 functions \(orders\).*`sameProject`/s,
+    );
     expect(await cli(other, 'destroy', '--yes', '-n', box.namespace)).toMatchObject(REFUSED);
     expect((await failureOf(box.apply(functionsIn(box.namespace, ['billing'])))).code).toBe('refused');
     expect(await names()).toEqual(['hello', 'orders']);

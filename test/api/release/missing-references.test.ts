@@ -33,14 +33,22 @@ test('a scheduled job that lacks a Secret or its key fails the apply, and shows 
 
   await deleteSecret(box.cluster, { namespace, name: 'database', key: 'password', force: true });
   const unready = { ready: false, problems: [expect.stringContaining(fix)] };
-  expect(await status(box.cluster, { namespace })).toMatchObject({ ready: false, functions: [unready], triggers: [unready] });
+  expect(await status(box.cluster, { namespace })).toMatchObject({
+    ready: false,
+    functions: [unready],
+    triggers: [unready],
+  });
   expect((await failureOf(box.apply(objects, waiting))).message).toContain(fix);
 });
 
 test.each<[string, object, RegExp]>([
   ['a whole Secret', { container: { envFrom: [{ secretRef: { name: 'all' } }] } }, /secret set all KEY/],
   ['a ConfigMap', env({ configMapKeyRef: { name: 'settings', key: 'b' } }), /ConfigMap "settings" has no key "b"/],
-  ['a mounted file', { pod: { volumes: [{ name: 'v', secret: { secretName: 'tls', items: [{ key: 'crt', path: 'crt' }] } }] } }, /secret set tls crt/],
+  [
+    'a mounted file',
+    { pod: { volumes: [{ name: 'v', secret: { secretName: 'tls', items: [{ key: 'crt', path: 'crt' }] } }] } },
+    /secret set tls crt/,
+  ],
 ])('%s counts too', async (_, options, message) => {
   const objects = [configMap('settings', { a: '1' }), cronJob('nightly', options)];
   expect((await failureOf(box.apply(objects, waiting))).message).toMatch(message);

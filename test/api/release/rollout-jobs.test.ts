@@ -124,14 +124,19 @@ test('a failed migration touches no workload, and the next apply tries it again'
 });
 
 test('an apply lets a version start once its jobs have succeeded, and a rollback lets no other start', async () => {
-  const keyOf = (version: number) => gateKeysOf(shop(version).find(({ metadata, kind }) => kind === 'Deployment' && metadata.name === 'api').spec.template.spec)[0].key;
+  const keyOf = (version: number) =>
+    gateKeysOf(
+      shop(version).find(({ metadata, kind }) => kind === 'Deployment' && metadata.name === 'api').spec.template.spec,
+    )[0].key;
   const opened = async () => Object.keys(((await box.get(configMap('schema-gate'))) as any).data);
   await install();
   expect(controllers.log.join()).not.toContain('gate');
   controllers.outcomes.set('schema', 'failed');
   await failureOf(apply(shop(2)));
   expect([(await opened()).includes(keyOf(1)), (await opened()).includes(keyOf(2))]).toEqual([true, false]);
-  expect((await failureOf(box.rollback({ revision: 2 }))).message).toMatch(/jobs before the rollout of revision 2 never succeeded/);
+  expect((await failureOf(box.rollback({ revision: 2 }))).message).toMatch(
+    /jobs before the rollout of revision 2 never succeeded/,
+  );
 
   controllers.outcomes.clear();
   await apply(shop(2));
