@@ -36,6 +36,8 @@ interface Entrance {
 /** The routes of one function or hub. None may reach what another guards, unless it says so. */
 export class GuardedPaths {
   private readonly entrances: Entrance[] = [];
+  /** Under an OpenFaaS style, a first parameter also takes `/function`. The runtime guards all but prefixed routes from that. */
+  private readonly byParameter: Entrance[] = [];
 
   /** @param style The `HandlerStyle` of a function. */
   constructor(
@@ -47,21 +49,17 @@ export class GuardedPaths {
 
   public add(scope: Construct, route: RouteConfig, { auth }: HttpRoute = {}): void {
     const pattern = patternOf(route);
-    const length = this.prefixLengthOf(pattern);
-    this.entrances.push({
-      scope,
-      route,
-      isOpenOnPurpose: auth !== undefined && route.auth === undefined,
-      pattern,
-      prefix: Array.from({ length }, (_, index) => pattern.segments[index] ?? ANY),
-      handled: { ...pattern, segments: pattern.segments.slice(length) },
-    });
-  }
-
-  private prefixLengthOf({ segments, exact }: Pattern): number {
-    if (this.style === 'fission') return segments.length;
-    const takesGatewayPaths = segments[0] === 'function' && (segments.length > 1 || !exact);
-    return String(this.style).startsWith('openfaas') && takesGatewayPaths ? 2 : 0;
+    const isOpenOnPurpose = auth !== undefined && route.auth === undefined;
+    const entranceBy = (prefix: Segments): Entrance => {
+      const handled = { ...pattern, segments: pattern.segments.slice(prefix.length) };
+      return { scope, route, isOpenOnPurpose, pattern, prefix, handled };
+    };
+    const [first, name = ANY] = pattern.segments;
+    const isBehindGateway =
+      String(this.style).startsWith('openfaas') && (pattern.segments.length > 1 || !pattern.exact);
+    if (isBehindGateway && first === 'function') this.entrances.push(entranceBy([first, name]));
+    else this.entrances.push(entranceBy(this.style === 'fission' ? pattern.segments : []));
+    if (isBehindGateway && first === ANY) this.byParameter.push(entranceBy(['function', name]));
   }
 
   private check(): void {
@@ -73,10 +71,10 @@ export class GuardedPaths {
     // Many hosts often have the same paths.
     const groups = [...groupBy(guarded, ({ handled }) => JSON.stringify(handled)).values()];
 
-    const bypassedBy = (entrance: Entrance): Entrance | undefined => {
-      for (const group of groups) {
+    const bypassedBy = (entrance: Entrance, among: readonly Entrance[][]): Entrance | undefined => {
+      for (const group of among) {
         const requests = commonRequests(entrance.handled, group[0].handled, maxLength).filter(
-          (request) => router.choose(entrance, request) === entrance,
+          (request) => router.choose(entrance, request)?.route === entrance.route,
         );
         const isGuardedBy = (other: Entrance): boolean =>
           !isDuplicate(entrance.route, other.route) &&
@@ -86,10 +84,13 @@ export class GuardedPaths {
       }
       return undefined;
     };
-    for (const entrance of all.filter(({ isOpenOnPurpose }) => !isOpenOnPurpose)) {
-      const bypassed = bypassedBy(entrance);
+    const report = (entrance: Entrance, among: readonly Entrance[][]): void => {
+      const bypassed = entrance.isOpenOnPurpose ? undefined : bypassedBy(entrance, among);
       if (bypassed !== undefined) new Checker(entrance.scope).fail(describeBypass(entrance, bypassed));
-    }
+    };
+    const prefixed = guarded.filter(({ prefix }) => prefix.length > 0).map((entrance) => [entrance]);
+    all.forEach((entrance) => report(entrance, groups));
+    this.byParameter.forEach((entrance) => report(entrance, prefixed));
   }
 }
 

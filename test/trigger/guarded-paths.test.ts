@@ -116,6 +116,7 @@ describe('an open route', () => {
     ['an image', ['b/ none'], (chart) => [fn(chart, 'fn', IMAGE)]],
     ['OpenFaaS', ['a/', 'a/admin user'], styled(HandlerStyle.OPENFAAS)],
     ["OpenFaaS's prefix", ['a/function/f', 'a/function/f/admin user'], styled(HandlerStyle.OPENFAAS)],
+    ['OpenFaaS and a parameter', ['a/{page}/public', 'a/admin user'], styled(HandlerStyle.OPENFAAS)],
     ['Fission, by method', ['a/list GET', 'a/add POST user'], styled(HandlerStyle.FISSION)],
   ])('is allowed with %s', (_, routes, targets) => {
     expect(synth(app(routes, targets)).all('HTTPRoute')).toHaveLength(routes.length);
@@ -131,6 +132,10 @@ describe('an open route', () => {
     ],
     'a second way into a channel': [app(['b/', 'a/hooks user'], channels('hooks')), OPEN],
     "a way around OpenFaaS's prefix": [app(['a/', 'a/function/f/admin user'], styled(HandlerStyle.OPENFAAS)), OPEN],
+    "a parameter that takes OpenFaaS's prefix": [
+      app(['a/{page}/public', 'a/function/f/admin$ user'], styled(HandlerStyle.OPENFAAS)),
+      OPEN,
+    ],
     "a way through OpenFaaS's prefix": [app(['a/function/f', 'a/admin user'], styled(HandlerStyle.OPENFAAS)), OPEN],
     'Fission, whose handler gets the same paths from both': [
       app(['a/', 'a/admin user'], styled(HandlerStyle.FISSION)),
