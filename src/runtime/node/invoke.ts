@@ -65,8 +65,9 @@ function answerOf(alias: string, reply: Reply): unknown {
   try {
     data = decodePayload(body, contentType);
   } catch {
-    if (isSuccess(reply))
+    if (isSuccess(reply)) {
       throw failure(`"${alias}" answered with a body that is not valid ${contentType}.`, status, body);
+    }
   }
   if (isSuccess(reply)) return data;
   const { error, message } = Object(data);

@@ -114,8 +114,9 @@ function open(url: URL, lines: readonly string[]): ClientRequest {
   }
   const { host, port, path, auth } = targets.get(url)!;
   const headers = auth ? [...lines, 'authorization', `Basic ${Buffer.from(auth).toString('base64')}`] : lines;
-  if (url.protocol === 'http:')
+  if (url.protocol === 'http:') {
     return httpRequest({ method: 'POST', host, port, path, headers, agent: connectionPool });
+  }
   // TLS costs memory, and addresses in a cluster rarely need it.
   const request: typeof httpRequest = createRequire(__filename)('node:https').request;
   return request({ method: 'POST', host, port, path, headers });

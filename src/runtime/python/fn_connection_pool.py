@@ -5,8 +5,9 @@ import socket
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from urllib.parse import SplitResult
 
 if TYPE_CHECKING:
@@ -50,13 +51,7 @@ class PooledConnection:
     def post(self, target: str, headers: dict[str, str], body: bytes, deadline: float) -> HTTPResponse:
         """Returns once the head of the answer has come."""
         http, is_reused = self._http, self.is_reused
-
-        class TimedResponse(HTTPResponse):
-            def __init__(self, sock: socket.socket, method: str) -> None:
-                super().__init__(sock, method=method)
-                self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock, deadline, is_reused))
-
-        http.response_class = TimedResponse
+        http.response_class = cast(type[HTTPResponse], partial(_TimedResponse, deadline, is_reused))
         if not is_reused:
             http.timeout = _seconds_until(deadline)
             http.connect()
@@ -88,6 +83,12 @@ class PooledConnection:
         poller = select.poll()
         poller.register(self._http.sock, select.POLLIN)
         return not (self._is_expired or poller.poll(0))
+
+
+class _TimedResponse(HTTPResponse):
+    def __init__(self, deadline: float, may_be_stale: bool, sock: socket.socket, method: str) -> None:
+        super().__init__(sock, method=method)
+        self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock, deadline, may_be_stale))
 
 
 class _Reader(io.RawIOBase):
