@@ -5,6 +5,7 @@ import { configureTasks } from './projenrc/tasks';
 /** Source that is not part of the jsii API. esbuild bundles it (scripts/bundle.ts). */
 const BUNDLED_FOLDERS = [
   'cli',
+  'engine',
   'images',
   'importers',
   'kube',
@@ -135,7 +136,7 @@ project.package.addField('files', [
 ]);
 project.npmrc.addConfig('omit-lockfile-registry-resolved', 'true');
 
-const subpaths = { handler: 'dist/runtime/node/handler', runner: 'dist/runner/index', testing: 'dist/testing/index' };
+const subpaths = { handler: 'dist/runtime/shared/handler', runner: 'dist/runner/index', testing: 'dist/testing/index' };
 project.package.addField('exports', {
   '.': { types: './dist/index.d.ts', default: './dist/index.js' },
   ...Object.fromEntries(

@@ -4,9 +4,9 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { USES } from './libraries/uses';
-import { InputError } from '../src/core/checker';
-import { conventionOf } from '../src/function/packaging/convention';
-import { packageAsset } from '../src/function/packaging/package-code';
+import { InputError } from '../src/constructs/core/checks/checker';
+import { conventionOf } from '../src/constructs/function/packaging/convention';
+import { packageAsset } from '../src/constructs/function/packaging/package-code';
 
 const FOLDER = resolve(__dirname, '../.cache/libraries');
 const CALL =

@@ -5,25 +5,36 @@ const LINTED = ['src', 'test', 'examples', 'scripts', 'bench', 'projenrc', '.pro
 const SHOP_FUNCTIONS = 'examples/shop/functions';
 
 const SHARED = ['contract', 'rules'];
+const CORE = [...SHARED, 'constructs/core'];
+const POD = [...SHARED, 'runtime/shared'];
 
 /** The folders of src/ that each folder may import, besides itself. */
 const LAYERS: Record<string, string[]> = {
   contract: [],
   rules: ['contract'],
-  core: SHARED,
-  function: [...SHARED, 'core'],
-  jetstream: [...SHARED, 'core', 'function'],
-  eventing: [...SHARED, 'core', 'jetstream'],
-  trigger: [...SHARED, 'core', 'eventing'],
-  runtime: SHARED,
+  'constructs/core': SHARED,
+  'constructs/function': CORE,
+  'constructs/jetstream': [...CORE, 'constructs/function'],
+  'constructs/knative': CORE,
+  'constructs/eventing': [...CORE, 'constructs/jetstream', 'constructs/knative'],
+  'constructs/trigger': [...CORE, 'constructs/eventing', 'constructs/knative'],
+  'runtime/shared': SHARED,
+  engine: POD,
+  'runtime/server': POD,
+  'runtime/modules': [...POD, 'runtime/server'],
+  'runtime/node': [...POD, 'runtime/server'],
+  'runtime/dispatcher': [...POD, 'runtime/server', 'engine'],
+  'runtime/caller': POD,
+  'runtime/opener': POD,
+  'runtime/passwords': POD,
   topology: SHARED,
   kube: SHARED,
   images: [...SHARED, 'kube'],
   release: [...SHARED, 'topology', 'kube', 'images'],
   operate: [...SHARED, 'topology', 'kube', 'release'],
   runner: ['kube', 'images', 'release', 'operate'],
-  local: [...SHARED, 'topology', 'runtime'],
-  testing: [...SHARED, 'topology', 'runtime', 'local'],
+  local: [...SHARED, 'topology', 'engine', 'runtime'],
+  testing: [...SHARED, 'topology', 'engine', 'runtime', 'local'],
   scaffold: SHARED,
   importers: [...SHARED, 'scaffold'],
   cli: [...SHARED, 'topology', 'kube', 'operate', 'runner', 'local', 'scaffold', 'importers'],
@@ -87,7 +98,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   });
   eslint.addOverride({ files: [`${SHOP_FUNCTIONS}/**`], rules: { 'import/no-unresolved': 'off' } });
   eslint.addOverride({
-    files: ['src/runtime/**', 'src/contract/**'],
+    files: ['src/runtime/**', 'src/engine/**', 'src/contract/**'],
     rules: {
       'no-restricted-imports': [
         'error',
@@ -100,7 +111,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({
-    files: ['src/runtime/node/modules/jwt/**'],
+    files: ['src/runtime/modules/jwt/**'],
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({

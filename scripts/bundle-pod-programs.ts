@@ -41,7 +41,7 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
   await writeAdapters(source, output);
   await writeModules(source, output);
   write(join(root, 'dist/pod-programs.json'), JSON.stringify(filesByProgram(output)));
-  write(join(root, 'dist/runtime/node/handler.js'), await bundle(source, 'node/handler.ts'));
+  write(join(root, 'dist/runtime/shared/handler.js'), await bundle(source, 'shared/handler.ts'));
 }
 
 async function writeAdapters(source: string, output: string): Promise<void> {
@@ -69,10 +69,10 @@ async function writeAdapters(source: string, output: string): Promise<void> {
 }
 
 async function writeModules(source: string, output: string): Promise<void> {
-  for (const name of readdirSync(join(source, 'node/modules')) as RuntimeModule[]) {
+  for (const name of readdirSync(join(source, 'modules')) as RuntimeModule[]) {
     write(
       join(output, moduleFolder('node', name), nodeModuleFile(name)),
-      await bundle(source, `node/modules/${name}/index.ts`),
+      await bundle(source, `modules/${name}/index.ts`),
     );
     const python = join(source, 'python/modules', name);
     for (const file of readdirSync(python).filter((entry) => entry.endsWith('.py'))) {

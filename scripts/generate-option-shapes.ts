@@ -1,8 +1,8 @@
-// Writes the table against which core/options.ts checks options, from the interfaces that src/index.ts exports.
+// Writes the table against which core/checks/options.ts checks options, from the interfaces that src/index.ts exports.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import ts from 'typescript';
-import type { Shape } from '../src/core/shape';
+import type { Shape } from '../src/constructs/core/checks/shape';
 
 const SOURCE = resolve(__dirname, '../src');
 
@@ -49,7 +49,7 @@ function propertiesOf({ heritageClauses, members }: ts.InterfaceDeclaration): ob
 
 const rows = [...structs].map(([name, node]) => `  ${name}: ${JSON.stringify(propertiesOf(node))},`);
 writeFileSync(
-  join(SOURCE, 'core/structs.generated.ts'),
+  join(SOURCE, 'constructs/core/checks/structs.generated.ts'),
   `// Written by scripts/generate-option-shapes.ts.
 import type { Struct } from './shape';
 

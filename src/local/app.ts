@@ -20,8 +20,8 @@ import type { Pod } from './pods/pod-process';
 import { Workspace } from './pods/workspace';
 import { Timers } from './timers';
 import type { Endpoint } from '../contract/topology';
-import type { CloudEvent } from '../runtime/events/cloud-event';
-import { delayMsOf, sizeRefusal } from '../runtime/events/intake';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
+import { delayMsOf, sizeRefusal } from '../engine/intake';
 
 export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' | 'standIns' | 'inspector'> {
   /** Takes the pause between two tries. */

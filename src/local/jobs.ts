@@ -5,7 +5,7 @@ import { exchange } from './http/message';
 import { runJobPod } from './pods/job-run';
 import type { Workspace } from './pods/workspace';
 import type { Hop, Reporter } from './reports';
-import { type CloudEvent, toBinaryMessage } from '../runtime/events/cloud-event';
+import { type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 import { type FunctionNode, JOB_BACKOFF, keyOf } from '../topology';
 
 interface JobsOptions {

@@ -1,5 +1,5 @@
 import type { LoggedSpan } from '../contract/tracing';
-import type { CloudEvent } from '../runtime/events/cloud-event';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
 
 /** One event's way from one part of the app to another, with all its tries. */
 export interface Hop {

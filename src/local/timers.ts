@@ -6,7 +6,7 @@ import type { Retrier } from './events/retrier';
 import type { EventRouter } from './events/router';
 import type { Jobs } from './jobs';
 import type { Reporter } from './reports';
-import { bodyOf, createEvent } from '../runtime/events/cloud-event';
+import { bodyOf, createEvent } from '../runtime/shared/cloud-event';
 
 interface TimersOptions {
   readonly directory: () => Directory;

@@ -28,7 +28,7 @@ export type * from '../release/options';
 export { records } from '../operate/replay/list-recordings';
 export { replay } from '../operate/replay/replay';
 export type * from '../operate/replay/types';
-export { type FormatOptions, formatPlan } from '../release/plan/format-plan';
+export { type FormatOptions, formatPlan } from '../release/plan/display/format-plan';
 export type * from '../release/types';
 export type * from '../kube/types';
 export type { SourceUpdate, WatchOptions, WatchRound } from '../release/watch/types';

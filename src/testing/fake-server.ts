@@ -14,20 +14,20 @@ import {
   reportingLogger,
   type Side,
 } from '../local';
-import { type Answer, answerFor, refusalAnswer } from '../runtime/node/answer';
-import { Chunks } from '../runtime/node/chunks';
-import { CallContext } from '../runtime/node/context';
-import type { HandlerEvent, Logger } from '../runtime/node/handler';
-import { CallRequest } from '../runtime/node/http-request';
-import { callId } from '../runtime/node/ids';
-import { readEvent } from '../runtime/node/incoming-event';
-import { timeLeftOf } from '../runtime/node/invoke';
-import { decodePayload } from '../runtime/node/payload';
-import { headersOn } from '../runtime/node/plain-request';
-import { Refusal } from '../runtime/node/refusal';
-import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/node/router';
-import { Sends } from '../runtime/node/sends';
-import { readTrace } from '../runtime/node/trace';
+import { type Answer, answerFor, refusalAnswer } from '../runtime/server/answer';
+import { Chunks } from '../runtime/server/chunks';
+import { CallContext } from '../runtime/server/context';
+import type { HandlerEvent, Logger } from '../runtime/shared/handler';
+import { CallRequest } from '../runtime/server/http-request';
+import { callId } from '../runtime/shared/ids';
+import { readEvent } from '../runtime/shared/incoming-event';
+import { timeLeftOf } from '../runtime/server/invoke';
+import { decodePayload } from '../runtime/shared/payload';
+import { headersOn } from '../runtime/server/plain-request';
+import { Refusal } from '../runtime/shared/refusal';
+import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/server/router';
+import { Sends } from '../runtime/server/sends';
+import { readTrace } from '../runtime/shared/trace';
 
 /** Serves a fake from this process, with the Node runtime's own rules for routes, auth, payloads and replies. */
 export class FakeServer implements Backend {

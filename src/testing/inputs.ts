@@ -1,7 +1,7 @@
 import type { TestEvent, TestRequest } from './types';
 import { type CloudEvent, createEvent, type exchange, LocalError } from '../local';
-import { encodePayload, type Payload } from '../runtime/node/payload';
-import { attributesOf } from '../runtime/node/publish';
+import { encodePayload, type Payload } from '../runtime/shared/payload';
+import { attributesOf } from '../runtime/server/publish';
 
 const WEB_BODIES = ['URLSearchParams', 'FormData', 'Blob', 'File'];
 

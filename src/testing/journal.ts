@@ -1,8 +1,8 @@
 import type { Delivery, LogEntry, Outcome } from './types';
 import { type AttemptReport, type CloudEvent, type Hop, LocalError, type Report, toBinaryMessage } from '../local';
-import type { JobEvent } from '../runtime/node/handler';
-import { readEvent } from '../runtime/node/incoming-event';
-import { decodePayload } from '../runtime/node/payload';
+import type { JobEvent } from '../runtime/shared/handler';
+import { readEvent } from '../runtime/shared/incoming-event';
+import { decodePayload } from '../runtime/shared/payload';
 
 /** With no pauses, a loop would otherwise spin until the test timed out. */
 const MAX_DELIVERIES = 5000;

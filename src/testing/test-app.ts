@@ -14,7 +14,7 @@ import type {
   TestResponse,
 } from './types';
 import { exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
-import { delayOf } from '../runtime/node/publish';
+import { delayOf } from '../runtime/server/publish';
 import { isFeed, isTimer } from '../topology';
 
 const ADVICE = {

@@ -1,4 +1,4 @@
-import type { HandlerEvent, Context, JobEvent, PublishedEvent } from '../runtime/node/handler';
+import type { HandlerEvent, Context, JobEvent, PublishedEvent } from '../runtime/shared/handler';
 
 /**
  * A handler that stands in for a function, such as a `jest.fn()`. It runs in the test's own process.

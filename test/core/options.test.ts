@@ -16,8 +16,8 @@ import {
   Target,
   Trigger,
 } from '../../src';
-import { Shape } from '../../src/core/shape';
-import { StructName, STRUCTS } from '../../src/core/structs.generated';
+import { Shape } from '../../src/constructs/core/checks/shape';
+import { StructName, STRUCTS } from '../../src/constructs/core/checks/structs.generated';
 import { attempt, ROOT } from '../support/run';
 import { Define, DISCARD, errorsOf, fn, folderWith, job, refuses, synth } from '../support/synth';
 

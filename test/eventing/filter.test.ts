@@ -1,5 +1,5 @@
 import { Broker, Filter, Source, Trigger } from '../../src';
-import { sqlFilter } from '../../src/eventing/cesql';
+import { sqlFilter } from '../../src/constructs/eventing/cesql';
 import { Define, DISCARD, fn, refuses, synth } from '../support/synth';
 
 const filtered =

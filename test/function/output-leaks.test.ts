@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AssetOptions, Code, Packaging, Runtime } from '../../src';
-import { filesOf } from '../../src/release/plan/code-changes';
+import { filesOf } from '../../src/release/plan/display/code-changes';
 import { hideAddresses } from '../../src/rules/package-addresses';
 import { readManifests } from '../../src/runner';
 import { synthTo } from '../images/support/app';

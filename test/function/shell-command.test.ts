@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Code, Runtime, Source, Trigger } from '../../src';
-import { fluxRewrites } from '../../src/core/flux';
+import { fluxRewrites } from '../../src/constructs/core/objects/flux';
 import { expandVariables } from '../../src/topology';
 import { envOf, folderWith, job, synth } from '../support/synth';
 

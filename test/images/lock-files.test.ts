@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { planTree, productionImports } from '../../src/function/packaging/npm/tree';
+import { planTree, productionImports } from '../../src/constructs/function/packaging/npm/tree';
 import { folderWith } from '../support/synth';
 
 // Each file of lock-files/ is what the tool in its name wrote for this workspace, from the packages of support/npm-registry.ts.

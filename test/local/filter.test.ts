@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { sqlFilter } from '../../src/eventing/cesql';
-import { passesFilters } from '../../src/runtime/events/filter';
-import { passesSql } from '../../src/runtime/events/sql';
+import { sqlFilter } from '../../src/constructs/eventing/cesql';
+import { passesFilters } from '../../src/engine/filter';
+import { passesSql } from '../../src/engine/sql';
 
 const EVENT = {
   type: 'order.created',

@@ -1,6 +1,6 @@
 import { App, Chart } from 'cdk8s';
 import { Cluster, Code, Eventing, Warnings } from '../../src';
-import { WARNING_IDS } from '../../src/core/warning-id';
+import { WARNING_IDS } from '../../src/constructs/core/checks/warning-id';
 import { TestApp, TestAppOptions } from '../../src/testing';
 import { Define } from '../support/synth';
 

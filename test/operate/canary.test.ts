@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { Evidence, judge } from '../../src/operate/canary/judge';
 import { Shift } from '../../src/operate/canary/split';
 import { Tally, parseSample } from '../../src/operate/canary/tally';
-import { Metrics } from '../../src/runtime/node/metrics';
+import { Metrics } from '../../src/runtime/server/metrics';
 
 const split = (weights: Record<string, number>) =>
   Object.entries(weights).map(([target, weight]) => ({ target, weight }));

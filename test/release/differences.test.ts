@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { digestOf } from '../../src/kube/objects/digest';
-import { differencesBetween } from '../../src/release/plan/differences';
+import { differencesBetween } from '../../src/release/plan/display/differences';
 import { applySetId } from '../../src/release/store/membership';
 
 const named = (...names: string[]) => ({ env: names.map((name) => ({ name })) });

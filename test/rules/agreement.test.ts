@@ -1,5 +1,5 @@
 import { EnvValue, Secret } from 'cdk8s-plus-27';
-import { FileRules } from '../../src/function/packaging/left-out';
+import { FileRules } from '../../src/constructs/function/packaging/left-out';
 import { SourceFiles } from '../../src/importers/source/files';
 import { fn, synth } from '../support/synth';
 

@@ -14,7 +14,7 @@ import { ROOT } from '../support/run';
 import { synth } from '../support/synth';
 import { readFiles } from './support/pod';
 import { bundlePodPrograms } from '../../scripts/bundle-pod-programs';
-import { podProgramConfigMap } from '../../src/core/content-config-map';
+import { podProgramConfigMap } from '../../src/constructs/core/objects/content-config-map';
 
 const built = (root: string, folder: string) => readFiles(join(root, 'dist/pod', folder));
 const FOLDERS = readdirSync(join(ROOT, 'dist/pod'));
@@ -25,11 +25,11 @@ test('another folder, CRLF, new comments and a moved file give the same bytes', 
   const edit = (path: string, change: (text: string) => string) =>
     writeFileSync(join(copy, 'src', path), change(readFileSync(join(copy, 'src', path), 'utf8')));
   try {
-    for (const folder of ['contract', 'rules', 'runtime']) {
+    for (const folder of ['contract', 'rules', 'engine', 'runtime']) {
       cpSync(join(ROOT, 'src', folder), join(copy, 'src', folder), { recursive: true });
     }
     symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-    renameSync(join(copy, 'src/runtime/node/refusal.ts'), join(copy, 'src/runtime/node/a-refusal.ts'));
+    renameSync(join(copy, 'src/runtime/shared/refusal.ts'), join(copy, 'src/runtime/shared/a-refusal.ts'));
     for (const path of readdirSync(join(copy, 'src'), { recursive: true, encoding: 'utf8' })) {
       if (path.endsWith('.py')) {
         edit(path, (text) => text.replace(/^(def .*:)$/gm, '# New.\n\n$1  # New.\n    """New."""'));
@@ -46,7 +46,7 @@ test('another folder, CRLF, new comments and a moved file give the same bytes', 
     for (const folder of FOLDERS) {
       expect(asText(built(copy, folder))).toEqual(asText(built(ROOT, folder)));
     }
-    const handlerIn = (root: string) => readFileSync(join(root, 'dist/runtime/node/handler.js'), 'utf8');
+    const handlerIn = (root: string) => readFileSync(join(root, 'dist/runtime/shared/handler.js'), 'utf8');
     expect(handlerIn(copy)).toBe(handlerIn(ROOT));
   } finally {
     rmSync(copy, { recursive: true });

@@ -28,7 +28,7 @@ test.each([
     strict: true,
     skipLibCheck: true,
     typeRoots: [join(ROOT, 'node_modules/@types')],
-    paths: { 'cdk8s-fn/handler': [join(ROOT, 'src/runtime/node/handler.ts')] },
+    paths: { 'cdk8s-fn/handler': [join(ROOT, 'src/runtime/shared/handler.ts')] },
   });
   const problems = ts
     .getPreEmitDiagnostics(program)

@@ -1,5 +1,5 @@
-import { errorDetails, reasonOf, resultOf } from '../../src/runtime/events/delivery-rules';
-import { eventOfRequest } from '../../src/runtime/events/intake';
+import { errorDetails, reasonOf, resultOf } from '../../src/engine/delivery-rules';
+import { eventOfRequest } from '../../src/engine/intake';
 
 test("a request's event has no credential of its path", () => {
   const route = { trigger: 'in', path: '/{code}/{token}' };

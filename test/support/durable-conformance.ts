@@ -16,7 +16,7 @@ import {
 } from '../../src';
 import type { DeadLetter, DeadLetterSelection } from '../../src/contract/dispatcher';
 import { type RuntimeConfig, TRIGGER_HEADER } from '../../src/contract/runtime-config';
-import type { Context, HandlerEvent } from '../../src/runtime/node/handler';
+import type { Context, HandlerEvent } from '../../src/runtime/shared/handler';
 import { FakeServer } from '../../src/testing/fake-server';
 import { Journal } from '../../src/testing/journal';
 import { manifestsOf, post, Sent, until } from '../nats/support/system';

@@ -1,5 +1,5 @@
 import { Source, Trigger } from '../../src';
-import type { InvokeError } from '../../src/runtime/node/handler';
+import type { InvokeError } from '../../src/runtime/shared/handler';
 import type { Fake } from '../../src/testing';
 import { inline, start } from '../local/support';
 import { Define, fn, IMAGE, job } from '../support/synth';

@@ -13,7 +13,7 @@ import {
   Target,
   Trigger,
 } from '../../src';
-import { Router, takesMethod } from '../../src/runtime/node/router';
+import { Router, takesMethod } from '../../src/runtime/server/router';
 import { type Define, errorsOf, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const token = (options?: Partial<JwtOptions>) => Auth.jwt({ issuer: 'https://a.test', audience: 'shop', ...options });

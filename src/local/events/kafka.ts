@@ -1,6 +1,6 @@
 import type { Result } from './retrier';
 import type { Link } from './router';
-import type { CloudEvent } from '../../runtime/events/cloud-event';
+import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { type Attributes, keyOf } from '../../topology';
 
 // Where Knative's Kafka dispatcher differs from its others. See eventing-kafka-broker, RecordDispatcherImpl.java.

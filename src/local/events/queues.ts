@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type DeadLetter, type DeadLetterSelection, DUPLICATE_WINDOW_MS } from '../../contract/dispatcher';
-import { type CloudEvent, toStructuredMessage } from '../../runtime/events/cloud-event';
-import { reasonOf, type Result } from '../../runtime/events/delivery-rules';
+import { type CloudEvent, toStructuredMessage } from '../../runtime/shared/cloud-event';
+import { reasonOf, type Result } from '../../engine/delivery-rules';
 import { type HubNode, keyOf, type Queue } from '../../topology';
 import { LocalError } from '../errors';
 

@@ -1,4 +1,4 @@
-import { busyPauseOf, pauseBefore, type Result as Tried } from '../../runtime/events/delivery-rules';
+import { busyPauseOf, pauseBefore, type Result as Tried } from '../../engine/delivery-rules';
 import type { DeliveryPolicy } from '../../topology';
 import { Halted, Unavailable } from '../errors';
 import type { AttemptReport, Hop, Reporter } from '../reports';

@@ -4,7 +4,7 @@ import type { Queues } from './queues';
 import type { Ending, Retrier, Result } from './retrier';
 import { TRIGGER_HEADER } from '../../contract/runtime-config';
 import type { Endpoint } from '../../contract/topology';
-import { type CloudEvent, toBinaryMessage, toStructuredMessage } from '../../runtime/events/cloud-event';
+import { type CloudEvent, toBinaryMessage, toStructuredMessage } from '../../runtime/shared/cloud-event';
 import {
   ACCEPTED,
   enterBroker,
@@ -14,9 +14,9 @@ import {
   replyIn,
   resultOf,
   TOO_MANY_HOPS,
-} from '../../runtime/events/delivery-rules';
-import { passesFilters } from '../../runtime/events/filter';
-import { sizeRefusal } from '../../runtime/events/intake';
+} from '../../engine/delivery-rules';
+import { passesFilters } from '../../engine/filter';
+import { sizeRefusal } from '../../engine/intake';
 import type { Attributes, HubNode, Subscriber } from '../../topology';
 import type { Activity } from '../activity';
 import type { Directory } from '../directory';

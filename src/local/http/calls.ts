@@ -2,9 +2,9 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:
 import { type Message, readMessage } from './message';
 import { proxy } from './proxy';
 import type { Endpoint } from '../../contract/topology';
-import { type CloudEvent, createEvent, eventIn } from '../../runtime/events/cloud-event';
-import { JSON_TYPE, mediaType } from '../../runtime/node/payload';
-import { Refusal } from '../../runtime/node/refusal';
+import { type CloudEvent, createEvent, eventIn } from '../../runtime/shared/cloud-event';
+import { JSON_TYPE, mediaType } from '../../runtime/shared/payload';
+import { Refusal } from '../../runtime/shared/refusal';
 import type { Side } from '../backend';
 import type { Directory } from '../directory';
 import { LocalError, Unavailable } from '../errors';

@@ -2,12 +2,12 @@ import type { IncomingCall } from './calls';
 import type { LocalGuards } from './guards';
 import { readMessage } from './message';
 import type { RouteConfig } from '../../contract/runtime-config';
-import type { CloudEvent } from '../../runtime/events/cloud-event';
-import { eventOfRequest } from '../../runtime/events/intake';
-import { corsHeaders, preflight } from '../../runtime/node/cors';
-import { headersOn } from '../../runtime/node/plain-request';
-import { Refusal } from '../../runtime/node/refusal';
-import { noRoute, Router, takesMethod } from '../../runtime/node/router';
+import type { CloudEvent } from '../../runtime/shared/cloud-event';
+import { eventOfRequest } from '../../engine/intake';
+import { corsHeaders, preflight } from '../../runtime/server/cors';
+import { headersOn } from '../../runtime/server/plain-request';
+import { Refusal } from '../../runtime/shared/refusal';
+import { noRoute, Router, takesMethod } from '../../runtime/server/router';
 import type { Queues } from '../events/queues';
 
 // What the gateway serves in place of a JetStream's dispatcher.

@@ -1,10 +1,10 @@
-import { confirmRoute, type GuardedCode, type Guards, type RequestHead } from '../../runtime/node/guard';
-import type { Caller, Logger, LogMethod } from '../../runtime/node/handler';
-import { guardsFor } from '../../runtime/node/modules/auth/guards';
-import type { SecretSource } from '../../runtime/node/modules/auth/secret-values';
-import { jwtGuards } from '../../runtime/node/modules/jwt';
-import { Refusal } from '../../runtime/node/refusal';
-import type { RouteMatch } from '../../runtime/node/router';
+import { confirmRoute, type GuardedCode, type Guards, type RequestHead } from '../../runtime/server/guard';
+import type { Caller, Logger, LogMethod } from '../../runtime/shared/handler';
+import { guardsFor } from '../../runtime/modules/auth/guards';
+import type { SecretSource } from '../../runtime/modules/auth/secret-values';
+import { jwtGuards } from '../../runtime/modules/jwt';
+import { Refusal } from '../../runtime/shared/refusal';
+import type { RouteMatch } from '../../runtime/server/router';
 import type { Reporter } from '../reports';
 
 export type ReadSecret = SecretSource['readSecret'];

@@ -3,7 +3,7 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
-import type { Answer, Message } from '../../runtime/events/cloud-event';
+import type { Answer, Message } from '../../runtime/shared/cloud-event';
 
 export type { Answer, Message };
 

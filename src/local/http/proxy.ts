@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { openRequest } from './message';
-import { Refusal } from '../../runtime/node/refusal';
+import { Refusal } from '../../runtime/shared/refusal';
 
 const HOP_BY_HOP = ['connection', 'keep-alive', 'upgrade', 'expect', 'te', 'proxy-connection'];
 

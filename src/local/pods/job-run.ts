@@ -1,7 +1,7 @@
 import { type Pod, PodProcess } from './pod-process';
 import type { Workspace } from './workspace';
 import { EVENT_DIR } from '../../contract/pod-layout';
-import { type CloudEvent, toStructuredMessage } from '../../runtime/events/cloud-event';
+import { type CloudEvent, toStructuredMessage } from '../../runtime/shared/cloud-event';
 import type { Result } from '../events/retrier';
 import type { Reporter } from '../reports';
 import { reportOf } from '../tracing';

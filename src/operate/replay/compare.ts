@@ -5,7 +5,7 @@ import type { Recording, ReplayDifference, ReplayResponse } from './types';
 import { REDACTED, RecordedBody } from '../../contract/recording';
 import type { PodResponse } from '../../kube/client/pod-request';
 import { at, parseJson } from '../../kube/objects/object';
-import { linePatch } from '../../release/plan/line-patch';
+import { linePatch } from '../../release/plan/display/line-patch';
 import { redactBody } from '../../rules/body-redaction';
 import { Redaction } from '../../rules/redaction';
 

@@ -5,7 +5,7 @@ import { LiveObject, at, describe, withSpec } from '../../kube/objects/object';
 import { MIN_TTL_SECONDS } from '../../rules/job-event';
 import type { ReleaseContext } from '../context';
 import { Desired, HookRun, Step, objectOf } from '../plan/change-set';
-import { endingOf, runsToEnd } from '../plan/hook-marks';
+import { endingOf, runsToEnd } from '../plan/hooks/hook-marks';
 import { idOf, setOf } from '../store/membership';
 
 export interface RunOptions {

@@ -15,7 +15,7 @@ import { symptomOf } from '../../kube/readiness/symptoms';
 import { explain } from '../../kube/readiness/verdict';
 import type { ReleaseContext } from '../context';
 import type { Desired } from '../plan/change-set';
-import { endingOf } from '../plan/hook-marks';
+import { endingOf } from '../plan/hooks/hook-marks';
 
 const MISSING_CONFIGURATION = 'If an object of this app provides that, make the job depend on it with addDependency().';
 

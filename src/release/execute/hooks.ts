@@ -11,7 +11,7 @@ import { RunnerError, messageOf } from '../../kube/errors';
 import { describe } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
 import { ChangeSet, HookRun, Step, objectOf } from '../plan/change-set';
-import { helmMarkOf, rolloutMarkOf } from '../plan/hook-marks';
+import { helmMarkOf, rolloutMarkOf } from '../plan/hooks/hook-marks';
 import { setOf, idOf } from '../store/membership';
 
 /** Runs the hooks of one revision, one at a time. */

@@ -6,7 +6,7 @@ import { FieldSet, LiveObject, describe, isMapping, withSpec } from '../../kube/
 import type { KubeObject } from '../../kube/types';
 import type { ReleaseContext } from '../context';
 import type { StaleObject } from '../plan/change-set';
-import { needsPause } from '../plan/kafka-stale';
+import { needsPause } from '../plan/kafka/kafka-stale';
 import { keepMarkOf } from '../plan/stale';
 import { setOf } from '../store/membership';
 

@@ -1,8 +1,8 @@
 import { creationBody, proofOf } from './bodies';
 import { Desired, StaleObject, Step, located } from './change-set';
-import { differencesBetween } from './differences';
+import { differencesBetween } from './display/differences';
 import { droppedImmutableField } from './filled-in';
-import { ownerOf } from './owners';
+import { ownerOf } from './guards/owners';
 import { Prerequisites } from './prerequisites';
 import { Preview, previewUpdate } from './preview';
 import { Kind, isKind } from '../../contract/kinds';

@@ -1,6 +1,6 @@
 import type { StaleObject } from './change-set';
-import { endingOf } from './hook-marks';
-import { kafkaReasonToKeep, keepKafkaSettings } from './kafka-stale';
+import { endingOf } from './hooks/hook-marks';
+import { kafkaReasonToKeep, keepKafkaSettings } from './kafka/kafka-stale';
 import { Kind, isKind } from '../../contract/kinds';
 import { Annotation } from '../../contract/labels';
 import type { Address } from '../../kube/client/resources';

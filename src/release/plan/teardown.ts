@@ -1,5 +1,5 @@
 import { StaleObject, isDeleted } from './change-set';
-import { keepHolders } from './holders';
+import { keepHolders } from './guards/holders';
 import { locateMembers, observe } from './observe';
 import { staleObjectsOf } from './stale';
 import { Kind, isKind } from '../../contract/kinds';

@@ -9,7 +9,7 @@ import { LiveObject, at, keyOf } from '../../kube/objects/object';
 import type { KubeObject } from '../../kube/types';
 import { ReleaseContext } from '../context';
 import { matchesProof } from '../plan/bodies';
-import { isHook } from '../plan/hook-marks';
+import { isHook } from '../plan/hooks/hook-marks';
 import { locateMembers } from '../plan/observe';
 import { Selection } from '../plan/selection';
 import type { Member } from '../store/format';

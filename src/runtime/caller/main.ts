@@ -1,14 +1,14 @@
 // Sends one run of a schedule to its target. The Job around it does the retries.
 import { RuntimeEnv } from '../../contract/runtime-config';
-import { integerEnv, requiredEnv, resolveAddress } from '../node/environment';
-import { exit, fail } from '../node/exit';
-import { log } from '../node/log';
-import { eventHeaders } from '../node/outgoing-event';
-import { isJsonType, JSON_TYPE, mediaType, type Payload } from '../node/payload';
-import { post } from '../node/post';
-import { scheduledEvent } from '../node/scheduled-event';
-import { traceHeaders } from '../node/trace';
-import { startTracing, tracer } from '../node/tracer';
+import { integerEnv, requiredEnv, resolveAddress } from '../shared/environment';
+import { exit, fail } from '../shared/exit';
+import { log } from '../shared/log';
+import { eventHeaders } from '../shared/outgoing-event';
+import { isJsonType, JSON_TYPE, mediaType, type Payload } from '../shared/payload';
+import { post } from '../shared/post';
+import { scheduledEvent } from '../shared/scheduled-event';
+import { traceHeaders } from '../shared/trace';
+import { startTracing, tracer } from '../shared/tracer';
 
 async function main(): Promise<void> {
   const { data, datacontenttype, ...attributes } = scheduledEvent();

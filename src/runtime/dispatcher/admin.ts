@@ -5,9 +5,9 @@ import { json } from 'node:stream/consumers';
 import type { Dispatcher } from './dispatcher';
 import { type DeadLetterSelection, DispatcherEnv } from '../../contract/dispatcher';
 import { ADMIN_PORT } from '../../contract/pod-layout';
-import { integerEnv } from '../node/environment';
-import { JSON_TYPE } from '../node/payload';
-import { Refusal } from '../node/refusal';
+import { integerEnv } from '../shared/environment';
+import { JSON_TYPE } from '../shared/payload';
+import { Refusal } from '../shared/refusal';
 
 /** A queue's name. Anything else could be a wildcard in a subject. */
 const QUEUE_NAME = /^[-a-z0-9]+(\/\d+)?(\.[-a-z0-9]+)?$/;

@@ -9,7 +9,7 @@ import {
 } from './nats';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../contract/passwords';
-import { fail } from '../node/exit';
+import { fail } from '../shared/exit';
 
 /** A fault that no waiting mends. It ends the process, so that `status` and `apply` show its message. */
 export class SetupError extends Error {}

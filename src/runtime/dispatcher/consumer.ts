@@ -3,7 +3,7 @@ import type { JsMsg } from './nats';
 import type { Store } from './store';
 import { ACK_WAIT_MS } from './streams';
 import { endOfTurn } from './turn';
-import { log } from '../node/log';
+import { log } from '../shared/log';
 
 export interface ConsumerOptions {
   readonly stream: string;

@@ -2,9 +2,9 @@ import { decode } from './format';
 import type { StoredMsg } from './nats';
 import type { Store } from './store';
 import type { DeadLetter, DeadLetterSelection, DispatcherConfig } from '../../contract/dispatcher';
-import { toStructuredMessage } from '../events/cloud-event';
-import { derivedId } from '../node/ids';
-import { Refusal } from '../node/refusal';
+import { toStructuredMessage } from '../shared/cloud-event';
+import { derivedId } from '../shared/ids';
+import { Refusal } from '../shared/refusal';
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_LENGTH = 200;

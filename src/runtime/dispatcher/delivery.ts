@@ -5,7 +5,7 @@ import type { JsMsg } from './nats';
 import { Sender } from './sender';
 import type { Store } from './store';
 import type { Address, QueueConfig } from '../../contract/dispatcher';
-import type { CloudEvent } from '../events/cloud-event';
+import type { CloudEvent } from '../shared/cloud-event';
 import {
   errorDetails,
   isRetried,
@@ -14,10 +14,10 @@ import {
   refuseOtherBodies,
   replyIn,
   type Result,
-} from '../events/delivery-rules';
-import { derivedId } from '../node/ids';
-import { log } from '../node/log';
-import { readTrace } from '../node/trace';
+} from '../../engine/delivery-rules';
+import { derivedId } from '../shared/ids';
+import { log } from '../shared/log';
+import { readTrace } from '../shared/trace';
 
 /** A message is handed out again only when a dispatcher stopped while it held it. So many times, it may be the cause. */
 const MAX_HANDOUTS = 25;

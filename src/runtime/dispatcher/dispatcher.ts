@@ -13,8 +13,8 @@ import { streamSource } from './stream-source';
 import { Streams } from './streams';
 import { releaseWaiting } from './waiting';
 import type { DispatcherConfig, QueueState } from '../../contract/dispatcher';
-import { log } from '../node/log';
-import { Refusal } from '../node/refusal';
+import { log } from '../shared/log';
+import { Refusal } from '../shared/refusal';
 
 const USAGE_EVERY_MS = 2000;
 const STREAMS_EVERY_MS = 30_000;

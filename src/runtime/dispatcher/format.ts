@@ -1,8 +1,8 @@
 import { type MsgHdrs, MsgHdrsImpl } from './nats';
 import type { DispatcherConfig } from '../../contract/dispatcher';
 import { percentEncode } from '../../contract/event-attributes';
-import type { CloudEvent } from '../events/cloud-event';
-import { derivedId } from '../node/ids';
+import type { CloudEvent } from '../shared/cloud-event';
+import { derivedId } from '../shared/ids';
 
 // How events are stored. Every later release must read this format: docs/durable-events.md states it.
 

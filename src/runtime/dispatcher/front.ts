@@ -2,12 +2,12 @@ import type { Dispatcher } from './dispatcher';
 import { identityOf } from './format';
 import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
-import { type CloudEvent, eventIn } from '../events/cloud-event';
-import { delayMsOf, eventOfRequest, sizeRefusal } from '../events/intake';
-import type { AdaptedAnswer, Adapter, Probe } from '../node/adapter';
-import type { Context, HandlerEvent } from '../node/handler';
-import { JSON_TYPE } from '../node/payload';
-import { Refusal } from '../node/refusal';
+import { type CloudEvent, eventIn } from '../shared/cloud-event';
+import { delayMsOf, eventOfRequest, sizeRefusal } from '../../engine/intake';
+import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
+import type { Context, HandlerEvent } from '../shared/handler';
+import { JSON_TYPE } from '../shared/payload';
+import { Refusal } from '../shared/refusal';
 
 const STORED: AdaptedAnswer = { status: 202, headers: [] };
 

@@ -2,7 +2,7 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import type { Duplex } from 'node:stream';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
-import type { Answer, Message } from '../events/cloud-event';
+import type { Answer, Message } from '../shared/cloud-event';
 
 /** No connection could be made, so the server has seen nothing of the request. */
 export class Unreachable extends Error {}

@@ -1,9 +1,9 @@
 import type { Enqueueing, Store } from './store';
 import { type DispatcherConfig, endpointAt, type QueueConfig } from '../../contract/dispatcher';
-import type { CloudEvent } from '../events/cloud-event';
-import { enterBroker, TOO_MANY_HOPS } from '../events/delivery-rules';
-import { passesFilters } from '../events/filter';
-import { Refusal } from '../node/refusal';
+import type { CloudEvent } from '../shared/cloud-event';
+import { enterBroker, TOO_MANY_HOPS } from '../../engine/delivery-rules';
+import { passesFilters } from '../../engine/filter';
+import { Refusal } from '../shared/refusal';
 
 interface Hub {
   readonly isBroker: boolean;

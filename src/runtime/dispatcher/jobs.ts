@@ -12,9 +12,9 @@ import {
   mountEvent,
   newSecretName,
 } from '../../rules/job-event';
-import { type CloudEvent, toStructuredMessage } from '../events/cloud-event';
-import type { Result } from '../events/delivery-rules';
-import { requiredEnv } from '../node/environment';
+import { type CloudEvent, toStructuredMessage } from '../shared/cloud-event';
+import type { Result } from '../../engine/delivery-rules';
+import { requiredEnv } from '../shared/environment';
 
 interface ApiObject {
   readonly message?: string;

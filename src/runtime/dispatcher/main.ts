@@ -5,11 +5,11 @@ import { Dispatcher } from './dispatcher';
 import { Front } from './front';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
 import { NAMESPACE_PLACEHOLDER, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
-import { requiredEnv } from '../node/environment';
-import { exit, fail } from '../node/exit';
-import { log } from '../node/log';
-import { FunctionServer } from '../node/server';
-import { startTracing } from '../node/tracer';
+import { requiredEnv } from '../shared/environment';
+import { exit, fail } from '../shared/exit';
+import { log } from '../shared/log';
+import { FunctionServer } from '../server/server';
+import { startTracing } from '../shared/tracer';
 
 function configIn<T>(variable: string): T {
   return JSON.parse(requiredEnv(variable), (key, value: unknown) =>

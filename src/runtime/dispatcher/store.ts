@@ -4,9 +4,9 @@ import { JetStreamApiError, type JetStreamClient, type JetStreamManager, type Na
 import { endOfTurn } from './turn';
 import { Usage } from './usage';
 import type { DispatcherConfig } from '../../contract/dispatcher';
-import type { CloudEvent } from '../events/cloud-event';
-import { log } from '../node/log';
-import { Refusal } from '../node/refusal';
+import type { CloudEvent } from '../shared/cloud-event';
+import { log } from '../shared/log';
+import { Refusal } from '../shared/refusal';
 
 /** Long enough for three servers to elect a leader, and shorter than `context.publish` waits. */
 const WRITE_DEADLINE_MS = 9000;

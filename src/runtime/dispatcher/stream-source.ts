@@ -5,8 +5,8 @@ import type { JsMsg } from './nats';
 import type { Store } from './store';
 import type { Streams } from './streams';
 import type { StreamSource } from '../../contract/dispatcher';
-import { type CloudEvent, createEvent, eventIn, toBinaryMessage } from '../events/cloud-event';
-import { Refusal } from '../node/refusal';
+import { type CloudEvent, createEvent, eventIn, toBinaryMessage } from '../shared/cloud-event';
+import { Refusal } from '../shared/refusal';
 
 const WRAPPED_TYPE = 'cdk8s-fn.nats';
 const COPIES_AT_ONCE = 64;

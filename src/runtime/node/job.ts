@@ -1,17 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isResponse } from './answer';
-import { Chunks } from './chunks';
-import { withLogger } from './console';
-import { CallContext } from './context';
-import type { Context, JobEvent, JobHandler } from './handler';
-import { callId } from './ids';
-import { readStructuredEvent } from './incoming-event';
-import { checkDroppedResult } from './mistaken-result';
-import { parseJson } from './payload';
-import { scheduledEvent } from './scheduled-event';
-import { Sends } from './sends';
-import { tracer } from './tracer';
+import { isResponse } from '../server/answer';
+import { Chunks } from '../server/chunks';
+import { withLogger } from '../server/console';
+import { CallContext } from '../server/context';
+import type { Context, JobEvent, JobHandler } from '../shared/handler';
+import { callId } from '../shared/ids';
+import { readStructuredEvent } from '../shared/incoming-event';
+import { checkDroppedResult } from '../server/mistaken-result';
+import { parseJson } from '../shared/payload';
+import { scheduledEvent } from '../shared/scheduled-event';
+import { Sends } from '../server/sends';
+import { tracer } from '../shared/tracer';
 import type { RuntimeConfig } from '../../contract/runtime-config';
 
 /** A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`. */

@@ -1,15 +1,15 @@
-import { loadAdapter } from './adapter';
-import { captureConsole, currentLogger } from './console';
-import { jsonEnv } from './environment';
-import { exit, fail } from './exit';
+import { loadAdapter } from '../server/adapter';
+import { captureConsole, currentLogger } from '../server/console';
+import { jsonEnv } from '../shared/environment';
+import { exit, fail } from '../shared/exit';
 import { runJob } from './job';
 import { loadHandler } from './load';
-import { setLogLevel } from './log';
-import { boundOutput } from './output';
-import { Sends } from './sends';
-import { FunctionServer } from './server';
-import { runShutdownWork } from './shutdown';
-import { startTracing } from './tracer';
+import { setLogLevel } from '../shared/log';
+import { boundOutput } from '../server/output';
+import { Sends } from '../server/sends';
+import { FunctionServer } from '../server/server';
+import { runShutdownWork } from '../server/shutdown';
+import { startTracing } from '../shared/tracer';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.

@@ -8,10 +8,10 @@ import {
   type OpenerConfig,
   openingPatch,
 } from '../../contract/rollout-gate';
-import { jsonEnv } from '../node/environment';
-import { exit, fail } from '../node/exit';
-import { KubeApi } from '../node/kube-api';
-import { log } from '../node/log';
+import { jsonEnv } from '../shared/environment';
+import { exit, fail } from '../shared/exit';
+import { KubeApi } from '../shared/kube-api';
+import { log } from '../shared/log';
 
 interface ApiObject {
   readonly metadata?: { readonly annotations?: Record<string, string> };

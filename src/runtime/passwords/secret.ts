@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PasswordEnv, type Passwords } from '../../contract/passwords';
-import { KubeApi } from '../node/kube-api';
+import { KubeApi } from '../shared/kube-api';
 
 interface Secret {
   readonly metadata: { readonly resourceVersion: string };

@@ -2,7 +2,7 @@ import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../../src'
 import type { Connection } from '../../../src/kube/client/connect';
 import { exchange, Unreachable } from '../../../src/runtime/dispatcher/http-client';
 import { runJob } from '../../../src/runtime/dispatcher/jobs';
-import { createEvent } from '../../../src/runtime/events/cloud-event';
+import { createEvent } from '../../../src/runtime/shared/cloud-event';
 import { job as jobNamed, secret } from '../../runner/support/objects';
 import { eventually } from '../../runner/support/sandbox';
 import { job, synth } from '../../support/synth';

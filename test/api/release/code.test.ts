@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Code } from '../../../src';
 import { isListing } from '../../../src/kube/manifests/side-files';
-import { filesOf } from '../../../src/release/plan/code-changes';
+import { filesOf } from '../../../src/release/plan/display/code-changes';
 import { formatPlan, Manifest } from '../../../src/runner';
 import { synthTo } from '../../images/support/app';
 import { configMap } from '../../runner/support/objects';

@@ -13,7 +13,7 @@ import {
   Trigger,
   Warnings,
 } from '../../../src';
-import { WARNING_IDS } from '../../../src/core/warning-id';
+import { WARNING_IDS } from '../../../src/constructs/core/checks/warning-id';
 import { kafkaDataOf } from '../../../src/kube/objects/kafka';
 import type { KubeObject, Plan } from '../../../src/runner';
 import { configMap, object, secret, withMetadata } from '../../runner/support/objects';

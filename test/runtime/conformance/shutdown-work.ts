@@ -5,7 +5,7 @@ import { ROOT } from '../../support/run';
 import { Pod, type PodOptions, type Program } from '../support/pod';
 
 const code = () => ({
-  'handler.cjs': readFileSync(join(ROOT, 'dist/runtime/node/handler.js')),
+  'handler.cjs': readFileSync(join(ROOT, 'dist/runtime/shared/handler.js')),
   'pool.cjs': `const { existsSync } = require('node:fs');
     const { onShutdown } = require('./handler.cjs');
     const gate = async (name) => {

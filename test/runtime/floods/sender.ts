@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { flood, type FloodName } from './floods';
-import type { Handler } from '../../../src/runtime/node/handler';
+import type { Handler } from '../../../src/runtime/shared/handler';
 
 /** Floods a function from inside the cluster, where no proxy reshapes the requests. */
 export const handler: Handler<{ name: FloodName; service: string }> = async ({ data: { name, service } }) => {

@@ -1,6 +1,6 @@
 import type { SourceFile, Sources } from './model';
 import type { FileChange, PackageChange } from '../../types';
-import { filePatch } from '../hide-values';
+import { filePatch } from '../display/hide-values';
 
 /** Compares files. One edit of shared code is in many functions, so each pair of versions is compared once. */
 export class FileComparer {

@@ -8,7 +8,7 @@ import { OTHER_FILES, SourceTexts } from '../../../contract/source-listing';
 import { isMapping, listAt, refOf } from '../../../kube/objects/object';
 import type { KubeObject } from '../../../kube/types';
 import type { CodeChange } from '../../types';
-import { filesOf, privacyIn } from '../code-changes';
+import { filesOf, privacyIn } from '../display/code-changes';
 
 /** The key of a file whose path cannot be one. */
 const HASHED_KEY = /^[0-9a-f]{6}-/;

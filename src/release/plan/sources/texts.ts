@@ -16,7 +16,7 @@ import type { ReleaseContext } from '../../context';
 import type { Snapshot } from '../../store/format';
 import { isGood, ReleaseRecord } from '../../store/release-record';
 import type { StaleObject, Step } from '../change-set';
-import { filesOf } from '../code-changes';
+import { filesOf } from '../display/code-changes';
 
 /** The text of the files in the listings that come and go, as far as the input or the record has it. */
 export async function sourceTextsFor(

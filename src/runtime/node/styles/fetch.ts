@@ -1,7 +1,7 @@
-import type { Adapt, AdaptedAnswer } from '../adapter';
-import { FRAMING_HEADERS, isResponse, refusalAnswer } from '../answer';
-import type { Context, HttpRequest, WebAppCall } from '../handler';
-import { badHost, HOST } from '../router';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { FRAMING_HEADERS, isResponse, refusalAnswer } from '../../server/answer';
+import type { Context, HttpRequest, WebAppCall } from '../../shared/handler';
+import { badHost, HOST } from '../../server/router';
 import { installLazyRequest, LazyRequest } from './shared/lazy-request';
 import { installLazyResponse, LazyResponse } from './shared/lazy-response';
 import { loadApp } from './shared/load-app';

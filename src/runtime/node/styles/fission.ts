@@ -1,9 +1,9 @@
 import { parse } from 'node:querystring';
 import { Readable } from 'node:stream';
-import type { Adapt, AdaptedAnswer } from '../adapter';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 import { loadHandler } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { BINARY_TYPE } from '../payload';
+import { checkFinished } from '../../server/mistaken-result';
+import { BINARY_TYPE } from '../../shared/payload';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';

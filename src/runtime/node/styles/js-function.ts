@@ -1,7 +1,7 @@
-import type { Adapt } from '../adapter';
+import type { Adapt } from '../../server/adapter';
 import { loadHandler } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { encodePayload } from '../payload';
+import { checkFinished } from '../../server/mistaken-result';
+import { encodePayload } from '../../shared/payload';
 import { CloudEvent } from './shared/cloud-event';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse } from './shared/express-response';

@@ -1,10 +1,10 @@
 import { parse } from 'node:querystring';
-import type { Adapt, AdaptedAnswer } from '../adapter';
-import { FRAMING_HEADERS } from '../answer';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { FRAMING_HEADERS } from '../../server/answer';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { JSON_TYPE, mediaType, parseJson, TEXT_TYPE } from '../payload';
+import { checkFinished } from '../../server/mistaken-result';
+import { JSON_TYPE, mediaType, parseJson, TEXT_TYPE } from '../../shared/payload';
 import { CloudEvent, toMessage } from './shared/cloud-event';
 import { FORM_TYPE } from './shared/express-request';
 import { parseNestedFields } from './shared/nested-fields';

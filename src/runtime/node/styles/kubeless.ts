@@ -1,8 +1,8 @@
-import type { Adapt, AdaptedAnswer } from '../adapter';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { JSON_TYPE } from '../payload';
+import { checkFinished } from '../../server/mistaken-result';
+import { JSON_TYPE } from '../../shared/payload';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse } from './shared/express-response';

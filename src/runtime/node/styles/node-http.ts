@@ -1,7 +1,7 @@
 import { type IncomingMessage, Server, type ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
-import type { Adapt } from '../adapter';
-import type { HandlerEvent } from '../handler';
+import type { Adapt } from '../../server/adapter';
+import type { HandlerEvent } from '../../shared/handler';
 import { loadApp } from './shared/load-app';
 import { inBinaryMode, isEvent } from './shared/platform';
 import { watchResponse } from './shared/watch-response';

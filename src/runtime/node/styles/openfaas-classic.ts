@@ -5,13 +5,13 @@ import { once } from 'node:events';
 import { unescape } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
 import { type RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
-import type { Adapt, AdaptedAnswer } from '../adapter';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 import { openCodeFolder } from '../code-folder';
-import { jsonEnv } from '../environment';
+import { jsonEnv } from '../../shared/environment';
 import { findHandler, loadEntry } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { BINARY_TYPE, TEXT_TYPE } from '../payload';
-import { pathBehindGateway } from '../router';
+import { checkFinished } from '../../server/mistaken-result';
+import { BINARY_TYPE, TEXT_TYPE } from '../../shared/payload';
+import { pathBehindGateway } from '../../server/router';
 import { templateFolder } from './shared/openfaas-layout';
 import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
 

@@ -1,8 +1,8 @@
-import type { Adapt, AdaptedAnswer } from '../adapter';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
-import { checkFinished } from '../mistaken-result';
-import { pathBehindGateway } from '../router';
+import { checkFinished } from '../../server/mistaken-result';
+import { pathBehindGateway } from '../../server/router';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';

@@ -1,9 +1,9 @@
 import { attributesOf } from './platform';
-import type { AdaptedAnswer } from '../../adapter';
-import type { HandlerEvent } from '../../handler';
-import { randomId } from '../../ids';
-import { eventHeaders } from '../../outgoing-event';
-import { JSON_TYPE } from '../../payload';
+import type { AdaptedAnswer } from '../../../server/adapter';
+import type { HandlerEvent } from '../../../shared/handler';
+import { randomId } from '../../../shared/ids';
+import { eventHeaders } from '../../../shared/outgoing-event';
+import { JSON_TYPE } from '../../../shared/payload';
 
 type Members = Readonly<Record<string, unknown>>;
 

@@ -1,6 +1,6 @@
 import { type ExpressRequest, FORM_TYPE } from './express-request';
-import { decodePayload, JSON_TYPE, parseJson } from '../../payload';
-import { Refusal } from '../../refusal';
+import { decodePayload, JSON_TYPE, parseJson } from '../../../shared/payload';
+import { Refusal } from '../../../shared/refusal';
 
 /** Parses JSON, text and forms as Express's own parsers do. A body of any other type stays `{}`. */
 export function parseBody(request: ExpressRequest, body: Buffer, parseForm: (text: string) => object): unknown {

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { parseNestedFields } from './nested-fields';
 import { type PlatformCall, withQuery } from './platform';
-import { mediaType } from '../../payload';
+import { mediaType } from '../../../shared/payload';
 
 export const FORM_TYPE = 'application/x-www-form-urlencoded';
 

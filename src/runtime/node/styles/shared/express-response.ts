@@ -3,9 +3,9 @@ import { PassThrough } from 'node:stream';
 import { fullType } from './express-request';
 import { logFailure, type PlatformCall } from './platform';
 import { type CookieOptions, formatCookie } from './set-cookie';
-import type { AdaptedAnswer } from '../../adapter';
-import { FRAMING_HEADERS } from '../../answer';
-import { BINARY_TYPE, JSON_TYPE } from '../../payload';
+import type { AdaptedAnswer } from '../../../server/adapter';
+import { FRAMING_HEADERS } from '../../../server/answer';
+import { BINARY_TYPE, JSON_TYPE } from '../../../shared/payload';
 
 type HeaderValue = string | number | readonly string[];
 export type HeaderMap = Readonly<Record<string, HeaderValue>>;

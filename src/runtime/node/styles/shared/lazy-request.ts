@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { delegate } from './delegate';
-import type { Context, HttpRequest } from '../../handler';
+import type { Context, HttpRequest } from '../../../shared/handler';
 
 const NativeRequest = Request;
 const decoder = new TextDecoder();

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { delegate } from './delegate';
-import type { AdaptedAnswer } from '../../adapter';
-import type { HeaderList } from '../../refusal';
+import type { AdaptedAnswer } from '../../../server/adapter';
+import type { HeaderList } from '../../../shared/refusal';
 
 type Body = ConstructorParameters<typeof Response>[0];
 

@@ -1,5 +1,5 @@
 import { format } from 'node:util';
-import type { Logger } from '../../handler';
+import type { Logger } from '../../../shared/handler';
 
 /** Pino's levels, from the lowest, and ours for each. */
 const LEVELS = { trace: 'debug', debug: 'debug', info: 'info', warn: 'warn', error: 'error', fatal: 'error' } as const;

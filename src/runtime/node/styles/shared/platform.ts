@@ -1,13 +1,13 @@
 import type { RouteConfig, RuntimeConfig } from '../../../../contract/runtime-config';
-import type { AdaptedAnswer, Adapter, Wire } from '../../adapter';
-import { refusalAnswer, replyHeaders } from '../../answer';
-import { Chunks } from '../../chunks';
-import { describeCall } from '../../describe-call';
-import type { Context, HandlerEvent, HttpRequest } from '../../handler';
-import { checkAcknowledgement } from '../../mistaken-result';
-import { eventHeaders } from '../../outgoing-event';
-import { encodePayload, isJsonType, JSON_TYPE, mediaType } from '../../payload';
-import { type HeaderList, Refusal } from '../../refusal';
+import type { AdaptedAnswer, Adapter, Wire } from '../../../server/adapter';
+import { refusalAnswer, replyHeaders } from '../../../server/answer';
+import { Chunks } from '../../../server/chunks';
+import { describeCall } from '../../../server/describe-call';
+import type { Context, HandlerEvent, HttpRequest } from '../../../shared/handler';
+import { checkAcknowledgement } from '../../../server/mistaken-result';
+import { eventHeaders } from '../../../shared/outgoing-event';
+import { encodePayload, isJsonType, JSON_TYPE, mediaType } from '../../../shared/payload';
+import { type HeaderList, Refusal } from '../../../shared/refusal';
 
 /** A call as an HTTP request, which is all that most platforms know. An event is always in binary mode. */
 export interface PlatformCall {

@@ -1,10 +1,10 @@
 import type { OutgoingHttpHeader, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { answerKindForEvent, isEvent } from './platform';
 import type { RuntimeConfig } from '../../../../contract/runtime-config';
-import type { Wire } from '../../adapter';
-import { replyHeaders } from '../../answer';
-import type { HandlerEvent } from '../../handler';
-import type { HeaderList } from '../../refusal';
+import type { Wire } from '../../../server/adapter';
+import { replyHeaders } from '../../../server/answer';
+import type { HandlerEvent } from '../../../shared/handler';
+import type { HeaderList } from '../../../shared/refusal';
 
 type GivenHeaders = OutgoingHttpHeaders | OutgoingHttpHeader[];
 type Write = (...args: unknown[]) => unknown;

@@ -1,0 +1,37 @@
+import { ISecret } from 'cdk8s-plus-27';
+import { Construct } from 'constructs';
+import { Checker } from '../checks/checker';
+import { clusterOf } from '../cluster';
+import { securityContext, userOf } from './container';
+import { StringMap, unlessEmpty } from '../objects/metadata';
+import { localName, namespaceOf } from '../objects/references';
+import { renderTolerations } from './toleration';
+
+interface LibraryPod {
+  /** The labels that select the pod. */
+  readonly labels: StringMap;
+  readonly container: object;
+  /** The rest of its spec. */
+  readonly spec: object;
+}
+
+/** The template of a pod that runs one of this library's own programs, with what its cluster asks of those. */
+export function libraryPodTemplate(scope: Construct, { labels, container, spec }: LibraryPod): object {
+  const check = new Checker(scope);
+  const options = clusterOf(scope).libraryPods ?? {};
+  const reference = (secret: ISecret): object => ({
+    name: localName(check, 'libraryPods.imagePullSecrets', secret, namespaceOf(scope)),
+  });
+  return {
+    metadata: { labels: { ...options.labels, ...labels }, annotations: options.annotations },
+    spec: {
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      imagePullSecrets: unlessEmpty(options.imagePullSecrets?.map(reference)),
+      nodeSelector: options.nodeSelector,
+      tolerations: renderTolerations(check, options.tolerations),
+      containers: [{ ...container, securityContext: securityContext(userOf(scope), true) }],
+      ...spec,
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { posix } from 'node:path';
+import { FROM_GIT, isGitAddress, Lock, LockedPackage, PATCHED, splitName } from './lock';
+import { InputError } from '../../../core/checks/checker';
+import { PackageJson } from '../../../../rules/npm';
+
+type Importer = Partial<
+  Record<'dependencies' | 'devDependencies' | 'optionalDependencies', Record<string, { readonly version: string }>>
+>;
+
+interface Entry extends PackageJson {
+  readonly resolution?: { integrity?: string; tarball?: string; directory?: string; type?: string };
+}
+
+interface PnpmLock extends Importer {
+  readonly lockfileVersion?: string;
+  readonly importers?: Readonly<Record<string, Importer>>;
+  readonly packages?: Readonly<Record<string, Entry>>;
+  readonly snapshots?: Readonly<Record<string, Entry>>;
+}
+
+/** pnpm-lock.yaml, in versions 6 and 9 of github.com/pnpm/spec. An id is `name@version`, with any peers in brackets. */
+export function readPnpmLock(document: object): Lock {
+  const lock = document as PnpmLock;
+  if (!(Number(lock.lockfileVersion) >= 6)) {
+    throw new InputError('it is too old. Run `pnpm install` with pnpm 8 or later');
+  }
+  // Version 6 has no snapshots, and starts its keys with a slash.
+  const bare = (key: string): string => key.replace(/^\//, '');
+  const entries = new Map(
+    Object.entries(lock.snapshots ?? lock.packages ?? {}).map(([key, entry]) => [bare(key), entry]),
+  );
+  const packages = new Map<string, LockedPackage>();
+
+  const idOf = (from: string, name: string, reference: string): string | undefined => {
+    if (!reference.startsWith('link:')) return [`${name}@${reference}`, bare(reference)].find((id) => entries.has(id));
+    const workspace = posix.join(from, reference.slice('link:'.length));
+    packages.set(`link:${workspace}`, { name, version: '', workspace, dependencies: [] });
+    return `link:${workspace}`;
+  };
+  for (const [id, snapshot] of entries) {
+    const withoutPeers = id.replace(/\(.*/, '');
+    const [keyName, keyVersion] = splitName(withoutPeers);
+    const entry = lock.packages?.[withoutPeers] ?? snapshot;
+    const { name = keyName, version = keyVersion, os, cpu, libc } = entry;
+    const { integrity, tarball: resolved, directory: workspace, type } = entry.resolution ?? {};
+    const dependencies = Object.entries({ ...snapshot.dependencies, ...snapshot.optionalDependencies }).map(
+      ([needed, reference]) => ({
+        name: needed,
+        id: idOf('', needed, String(reference)),
+        isOptional: needed in (snapshot.optionalDependencies ?? {}),
+      }),
+    );
+    const isPatched = id.startsWith(`${withoutPeers}(patch_hash=`);
+    const obstacle = type === 'git' || isGitAddress(resolved) ? FROM_GIT : isPatched ? PATCHED : undefined;
+    packages.set(id, { name, version, integrity, resolved, os, cpu, libc, workspace, obstacle, dependencies });
+  }
+
+  const resolve = (workspace: string, name: string): string | undefined => {
+    const importer = lock.importers ? lock.importers[workspace || '.'] : workspace ? undefined : lock;
+    const locked = { ...importer?.devDependencies, ...importer?.dependencies, ...importer?.optionalDependencies }[name];
+    return locked && idOf(workspace, name, String(locked.version));
+  };
+  return { packages, resolve };
+}

@@ -1,0 +1,58 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { Asset, checkShippable } from './asset';
+import { Files } from './code-package';
+import { InputError, show } from '../../core/checks/checker';
+import { patternFor } from '../../../rules/git-ignore';
+
+const SOURCE_FILE = /\.([cm]?[jt]sx?|py)$/;
+/** PEP 263. */
+const DECLARES_ENCODING = /^(.*\n)?[ \t\f]*#.*coding[:=]/;
+const PYTHON_IMPORT = /^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^)]*\)|.*)|\bimport_module\(.*/gm;
+
+/** Adds the modules that are named like tests, such as ab_test.py, if the code imports them. */
+export function withImportedModules(asset: Asset): Asset {
+  const [files, locations] = [new Map(asset.files), new Map(asset.locations)];
+  // A map visits what is added to it on the way, so this follows the imports to their end.
+  for (const [path, content] of files) {
+    if (!path.endsWith('.py') || path.includes('tests/') || posix.basename(path) === 'conftest.py') continue;
+    const imported = new Set(content.toString().match(PYTHON_IMPORT)?.join(' ').match(/\w+/g));
+    for (const module of asset.leftOut) {
+      if (files.has(module) || !module.endsWith('.py') || !imported.has(posix.basename(module, '.py'))) continue;
+      files.set(module, readFileSync(join(asset.folder, module)));
+      locations.set(module, join(asset.folder, module));
+      checkShippable(asset.rules, module, files.get(module)!);
+    }
+  }
+  return { ...asset, files, locations, leftOut: asset.leftOut.filter((path) => !files.has(path)) };
+}
+
+/** Refuses code that names a file which is left out by default, unless `exclude` says that this is meant. */
+export function checkNamesNoLeftOut({ leftOut, rules }: Asset, sources: Files): void {
+  const data = leftOut.filter((path) => !SOURCE_FILE.test(path));
+  if (data.length === 0) return;
+  const code = [...sources].filter(([path]) => SOURCE_FILE.test(path)).map(([, content]) => content.toString());
+  const named = data.find((path) => {
+    const quoted = new RegExp(`["'\`/]${posix.basename(path).replace(/\W/g, '\\$&')}["'\`]`);
+    return code.some((text) => quoted.test(text));
+  });
+  if (named === undefined) return;
+  const pattern = patternFor(named);
+  const without = `If the code can do without the file, set exclude: ${show([pattern])}.`;
+  throw new InputError(
+    rules.objection(named, Buffer.alloc(0)) === undefined
+      ? `The code names ${show(named)}, which is left out. To ship it, set exclude: ${show([`!${pattern}`])}. ${without}`
+      : `The code names ${show(named)}, which is left out as it may hold credentials. Give them in \`env\` or Mount.secret(). ${without}`,
+  );
+}
+
+/** @param code Matches the files that the runtime reads as code. */
+export function checkEncodings(files: Files, code: RegExp): void {
+  for (const [path, content] of [...files].filter(([name]) => code.test(name))) {
+    const isPython = path.endsWith('.py');
+    if (isUtf8(content) || (isPython && DECLARES_ENCODING.test(content.toString('latin1')))) continue;
+    const effect = isPython ? 'Python will refuse it' : 'its characters beyond ASCII would be garbled';
+    throw new InputError(`${show(path)} is not UTF-8, so ${effect}. Save it as UTF-8.`);
+  }
+}

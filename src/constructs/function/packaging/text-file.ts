@@ -1,0 +1,8 @@
+import { relative } from 'node:path';
+import { InputError } from '../../core/checks/checker';
+import { decodeText } from '../../../rules/text';
+
+/** The text of one of the project's files. */
+export function textOfFile(path: string, content: Buffer): string {
+  return decodeText(content, relative('.', path), (message) => new InputError(message));
+}

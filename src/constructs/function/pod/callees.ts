@@ -1,0 +1,30 @@
+import { Construct } from 'constructs';
+import { Aliases, Grant } from './aliases';
+import { FunctionTopology } from '../../../contract/topology';
+import { Checker } from '../../core/checks/checker';
+import { endpointOf } from '../../core/destination';
+import { unlessEmpty } from '../../core/objects/metadata';
+import { namespaceOf } from '../../core/objects/references';
+
+/**
+ * Options for `grantInvoke`.
+ */
+export interface InvokeOptions {
+  /**
+   * The name that the caller's handler passes to `context.invoke`.
+   *
+   * @default - the id of the function that is called
+   */
+  readonly alias?: string;
+}
+
+/** The functions that a function may call. */
+export class Callees extends Aliases<Grant> {
+  constructor(scope: Construct) {
+    super(new Checker(scope), namespaceOf(scope), 'Invoke');
+  }
+
+  public toTopology(): FunctionTopology['invokes'] {
+    return unlessEmpty(this.grants.map(({ alias, ref }) => ({ alias, to: endpointOf({ ref }) })));
+  }
+}

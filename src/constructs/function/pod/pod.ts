@@ -1,0 +1,278 @@
+import { JsonPatch } from 'cdk8s';
+import { EnvValue, IServiceAccount, ISubject, ServiceAccount } from 'cdk8s-plus-27';
+import { Construct } from 'constructs';
+import { Callees } from './callees';
+import { toEnvVar } from './env';
+import { checkNotBoundClusterWide, isGranted } from './grants';
+import { bindMounts, Volumes } from './mount';
+import { BROKEN, Program } from './program';
+import { Publications } from './publications';
+import { bindResources } from './resources';
+import { grantLabel, Label } from '../../../contract/labels';
+import { FUNCTION_CONTAINER } from '../../../contract/pod-layout';
+import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
+import { FunctionTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
+import { AddressHolders, ServiceName, servicesIn } from '../../core/address-holders';
+import { Checker } from '../../core/checks/checker';
+import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/pods/container';
+import { isLazy, resolveNow } from '../../core/checks/late-values';
+import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } from '../../core/objects/metadata';
+import { localName, namespaceOf } from '../../core/objects/references';
+import { RuntimeExtras } from '../../core/pods/runtime-extras';
+import { toJsonText } from '../../core/objects/text';
+import { renderTolerations } from '../../core/pods/toleration';
+import { CommonFunctionProps } from '../common-props';
+import { HandlerStyle } from '../handler-style';
+import { LogLevel } from '../log-level';
+
+interface PodProps extends CommonFunctionProps {
+  readonly handlerStyle?: HandlerStyle;
+}
+
+export interface PodSpec {
+  readonly [field: string]: unknown;
+  readonly containers: ReadonlyArray<{ readonly [field: string]: unknown; readonly env?: readonly EnvVar[] }>;
+}
+
+export interface PodTemplate {
+  readonly metadata: { readonly labels: StringMap; readonly annotations?: StringMap };
+  readonly spec: PodSpec;
+}
+
+/** What a Deployment, a Knative Service or a Job adds to the pod that they have in common. */
+export interface PodExtras {
+  readonly config?: Partial<RuntimeConfig>;
+  readonly env?: readonly EnvVar[];
+  readonly container?: object;
+  readonly spec?: object;
+}
+
+export interface PodIdentity {
+  readonly name: string;
+  readonly isJob: boolean;
+  /** Knative Serving refuses some fields. A pod cannot ask for its token there, so its ServiceAccount must offer one. */
+  readonly underServing?: boolean;
+}
+
+const PULL_POLICIES = { ALWAYS: 'Always', IF_NOT_PRESENT: 'IfNotPresent', NEVER: 'Never' };
+
+/** The pod of a function or job function. Props are checked at once; what can still be added is rendered at synth. */
+export class Pod {
+  public readonly name: string;
+  public readonly namespace: string | undefined;
+  public readonly selector: StringMap;
+  public readonly labels: StringMap;
+  public readonly program: Program;
+  public readonly volumes: Volumes;
+  public readonly serviceAccount: IServiceAccount;
+  public readonly publications: Publications;
+  public readonly callees: Callees;
+  /** Set when one of our runtimes runs. */
+  public readonly runtimeExtras?: RuntimeExtras;
+
+  private readonly check: Checker;
+  private readonly env = new Map<string, EnvVar>();
+  private readonly grantLabels: Record<string, string> = {};
+  private readonly patches: JsonPatch[] = [];
+  private readonly memoryLimitBytes: number | undefined;
+  private readonly container: object;
+  private readonly spec: object;
+
+  constructor(
+    private readonly owner: Construct & ISubject,
+    private readonly props: PodProps,
+    private readonly identity: PodIdentity,
+  ) {
+    const check = (this.check = new Checker(owner));
+    const name = (this.name = identity.name);
+    const namespace = (this.namespace = namespaceOf(owner));
+    checkLabels(check, 'labels', props.labels);
+    checkAnnotations(check, 'annotations', props.annotations);
+    checkAnnotations(check, 'podAnnotations', props.podAnnotations);
+    checkSelector(check, 'nodeSelector', props.nodeSelector);
+
+    this.selector = { [identity.isJob ? Label.JOB : Label.FUNCTION]: name };
+    this.labels = { ...props.labels, ...this.selector };
+    this.publications = new Publications(owner);
+    this.callees = new Callees(owner);
+    this.program = this.bindCode();
+    const { kind } = this.program;
+    if (kind === 'node' || kind === 'python') this.runtimeExtras = new RuntimeExtras(owner, kind, name);
+    this.volumes = bindMounts(check, props.mounts ?? {}, namespace);
+    this.serviceAccount =
+      props.serviceAccount ??
+      new ServiceAccount(owner, 'ServiceAccount', {
+        metadata: { name, labels: this.labels },
+        automountToken: identity.underServing,
+      });
+    if (name === 'default' && props.serviceAccount === undefined) {
+      check.fail(
+        'A function named "default" would take over the ServiceAccount that its whole namespace shares. Set another `name`.',
+      );
+    }
+    if (namespace === undefined) check.atSynth(() => checkNotBoundClusterWide(check, owner));
+    Object.entries(props.env ?? {}).forEach(([variable, value]) => this.addEnv(variable, value));
+
+    if (check.oneOf('logLevel', props.logLevel, LogLevel, 'LogLevel') && !this.runtimeExtras) {
+      check.fail('`logLevel` is applied by the Node and Python runtimes, which this code does not use. Remove it.');
+    }
+    check.integer('user', props.user, { min: 1 });
+    const envFrom = props.envFrom?.filter((source) =>
+      check.implements('envFrom', source, '_render', 'a list of EnvSource'),
+    );
+    const { resources, memoryLimitBytes } = bindResources(check, props.resources, props.gpu);
+    this.memoryLimitBytes = memoryLimitBytes === DEFAULT_MEMORY_LIMIT_BYTES ? undefined : memoryLimitBytes;
+    this.container = {
+      name: FUNCTION_CONTAINER,
+      ...this.program.container,
+      imagePullPolicy: check.oneOf('imagePullPolicy', props.imagePullPolicy, PULL_POLICIES, 'ImagePullPolicy'),
+      envFrom: unlessEmpty(envFrom?.map((source) => source._render(check, namespace))),
+      resources,
+    };
+    this.spec = {
+      serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace, 'serviceaccounts'),
+      enableServiceLinks: false,
+      imagePullSecrets: unlessEmpty(
+        props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) })),
+      ),
+      nodeSelector: Object.keys(props.nodeSelector ?? {}).length > 0 ? { ...props.nodeSelector } : undefined,
+      tolerations: renderTolerations(check, props.tolerations),
+    };
+  }
+
+  public get needsToken(): boolean {
+    return this.props.mountServiceAccountToken ?? (isGranted(this.owner) || isGranted(this.serviceAccount));
+  }
+
+  public addEnv(name: string, value: string | EnvValue): void {
+    if (name === RuntimeEnv.PORT && this.program.handler !== undefined && !this.identity.isJob) {
+      this.check.fail('`env` has PORT, which the runtime listens on. Remove it: callers always use port 80.');
+    }
+    const variable = toEnvVar(this.check, name, value);
+    this.env.set(name, variable);
+    if (typeof variable.value === 'string') this.hold(servicesIn(variable.value, this.namespace), false);
+  }
+
+  /** Lets its pods through the NetworkPolicy of the function or dispatcher at an address that it was granted. */
+  public holdGranted(url: string): void {
+    const services = servicesIn(url, this.namespace);
+    this.hold(services, true);
+    for (const { name, namespace } of services) this.grantLabels[grantLabel(name, namespace)] = 'true';
+  }
+
+  public addPatches(patches: readonly JsonPatch[]): void {
+    this.patches.push(...patches);
+  }
+
+  /** Tries the patches out, so that a bad one is reported with the other errors. */
+  public checkPatches(extras: () => PodExtras): void {
+    this.check.atSynth(() => this.patches.length > 0 && this.render(extras()));
+  }
+
+  public topology(replyType?: string): string {
+    const topology: FunctionTopology = {
+      version: TOPOLOGY_VERSION,
+      runtime: this.program.kind,
+      replyType,
+      publishes: this.publications.toTopology(),
+      invokes: this.callees.toTopology(),
+    };
+    return toJsonText(topology);
+  }
+
+  public render(extras: PodExtras): PodTemplate {
+    const env = [
+      this.runtimeEnv(extras.config),
+      this.runtimeExtras?.env ?? [],
+      extras.env ?? [],
+      [...this.env.values()],
+      this.program.env ?? [],
+    ].flat();
+    const user = this.props.user ?? userOf(this.owner);
+    const volumes = [...this.program.volumes, ...this.volumes.volumes];
+    const container = {
+      ...this.container,
+      volumeMounts: [
+        ...this.program.volumeMounts,
+        ...this.volumes.volumeMounts,
+        ...(this.runtimeExtras?.volumeMounts ?? []),
+      ],
+      securityContext: securityContext(user, this.props.readOnlyRootFilesystem ?? true),
+    };
+    const spec = {
+      ...this.spec,
+      volumes: this.runtimeExtras?.extend(volumes) ?? volumes,
+      securityContext: this.claimOwnership(user),
+      automountServiceAccountToken: this.needsToken && this.identity.underServing ? undefined : this.needsToken,
+      containers: [{ ...container, env: unlessEmpty(env), ...extras.container }],
+      ...extras.spec,
+    };
+    return {
+      metadata: {
+        labels: { ...this.labels, ...this.grantLabels },
+        annotations: this.props.podAnnotations && { ...this.props.podAnnotations },
+      },
+      spec: this.patch(spec),
+    };
+  }
+
+  private hold(services: readonly ServiceName[], byGrant: boolean): void {
+    const pods = { namespace: this.namespace, labels: this.selector };
+    AddressHolders.of(this.owner).add(services, { scope: this.owner, pods, isGranted: byGrant });
+  }
+
+  private bindCode(): Program {
+    const { check, name, labels } = this;
+    const { code, runtime, handler, handlerStyle: style } = this.props;
+    if (check.oneOf('handlerStyle', style, HandlerStyle, 'HandlerStyle') !== style) return BROKEN;
+    if (!check.implements('code', code, '_bind', 'a Code, such as Code.fromAsset("functions/hello.ts")')) return BROKEN;
+    return code._bind({ scope: this.owner, name, labels, isJob: this.identity.isJob, runtime, handler, style });
+  }
+
+  /** A new persistent volume belongs to root. */
+  private claimOwnership(fsGroup: number | undefined): object | undefined {
+    const fsGroupChangePolicy = this.identity.underServing ? undefined : 'OnRootMismatch';
+    return this.volumes.claims.length > 0 && (fsGroup ?? fsGroupChangePolicy)
+      ? { fsGroup, fsGroupChangePolicy }
+      : undefined;
+  }
+
+  private runtimeEnv(config: Partial<RuntimeConfig> | undefined): EnvVar[] {
+    const { handler, kind } = this.program;
+    const granted = [this.publications, this.callees];
+    const env = namespaceEnv(granted.flatMap(({ grants }) => grants.map(({ url }) => url)));
+    if (handler === undefined) {
+      env.push(...granted.flatMap((aliases) => aliases.toEnv()));
+    } else {
+      const whole: RuntimeConfig = {
+        name: this.name,
+        ...handler,
+        ...config,
+        memoryLimitBytes: this.memoryLimitBytes,
+        languageVersion: this.props.runtime?._versionUnlessInTag(),
+        logLevel: this.props.logLevel,
+        publish: this.publications.toAddresses(),
+        delays: this.publications.toDelays(),
+        invoke: this.callees.toAddresses(),
+      };
+      env.push(literalEnv(RuntimeEnv.CONFIG, toJsonText(whole)));
+    }
+    // Libraries keep their caches under HOME, and only /tmp is writable.
+    return kind === 'image' || this.env.has('HOME') ? env : [...env, { name: 'HOME', value: '/tmp' }];
+  }
+
+  private patch(spec: PodSpec): PodSpec {
+    if (this.patches.length === 0) return spec;
+    try {
+      // JsonPatch.apply changes its input, parts of which are kept for the next synth.
+      const copy = JSON.stringify(spec, (_, value: unknown) => (isLazy(value) ? resolveNow(this.owner, value) : value));
+      return JsonPatch.apply(JSON.parse(copy), ...this.patches);
+    } catch (error) {
+      this.check.fail(
+        `A patch given to addPodSpecPatch() does not apply: ${(error as Error).message.split('\n')[0]}. ` +
+          'Paths start at the pod spec, as in "/containers/0/stdin".',
+      );
+      return spec;
+    }
+  }
+}

@@ -1,0 +1,106 @@
+import { NODE_24_IMAGE } from '../core/pods/images';
+import { languageVersionOf } from '../../rules/images';
+
+/**
+ * Options for `Runtime.node` and `Runtime.python`.
+ */
+export interface RuntimeOptions {
+  /**
+   * The image to run the code on. It must have `node` or `python3` on its PATH, and may have packages installed.
+   */
+  readonly image: string;
+
+  /**
+   * The version of Node or Python in the image. It decides which syntax is emitted, and which wheels are chosen.
+   *
+   * @default - the oldest supported: "20" for Node, "3.11" for Python
+   */
+  readonly version?: string;
+}
+
+/**
+ * Options for `Runtime.shell`.
+ */
+export interface ShellRuntimeOptions {
+  /**
+   * An image with a shell, and the programs that the script calls.
+   */
+  readonly image: string;
+
+  /**
+   * The shell that runs the script.
+   *
+   * Under `sh`, `ash`, `dash`, `bash`, `ksh` and `zsh`, the job fails with the first command or pipeline that fails, and
+   * when it is told to stop. Any other program decides its exit code by itself.
+   *
+   * @default "sh"
+   */
+  readonly shell?: string;
+}
+
+export type Language =
+  { readonly name: 'node' | 'python'; readonly version: string } | { readonly name: 'shell'; readonly shell: string };
+
+/**
+ * The language of a function's code, and the image that the code runs on.
+ */
+export class Runtime {
+  /**
+   * Node 24, on the image `node:24-slim`.
+   */
+  public static readonly NODE_24 = Runtime.node({ image: NODE_24_IMAGE, version: '24' });
+
+  /**
+   * Node 22, on the image `node:22-slim`.
+   */
+  public static readonly NODE_22 = Runtime.node({ image: 'node:22-slim', version: '22' });
+
+  /**
+   * Python 3.13, on the image `python:3.13-slim`.
+   */
+  public static readonly PYTHON_3_13 = Runtime.python({ image: 'python:3.13-slim', version: '3.13' });
+
+  /**
+   * Node 20 or later, on an image of your choice.
+   */
+  public static node(options: RuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'node', version: options?.version ?? '20' }, options?.version);
+  }
+
+  /**
+   * Python 3.11 or later, on an image of your choice.
+   */
+  public static python(options: RuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'python', version: options?.version ?? '3.11' }, options?.version);
+  }
+
+  /**
+   * A shell in an image of your choice, for running a script. Only for a `JobFunction`.
+   */
+  public static shell(options: ShellRuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'shell', shell: options?.shell ?? 'sh' });
+  }
+
+  /**
+   * The image that the code runs on.
+   */
+  public readonly image: string;
+
+  private constructor(
+    image: string,
+    private readonly language: Language,
+    private readonly statedVersion?: string,
+  ) {
+    this.image = image;
+  }
+
+  /** @internal */
+  public _language(): Language {
+    return this.language;
+  }
+
+  /** @internal */
+  public _versionUnlessInTag(): string | undefined {
+    return this.statedVersion === languageVersionOf(this.image) ? undefined : this.statedVersion;
+  }
+}

@@ -1,0 +1,195 @@
+import { ApiObject, Duration, Lazy } from 'cdk8s';
+import { Construct } from 'constructs';
+import { bindAddress, BoundAddress } from './address';
+import { Dispatcher } from './dispatcher';
+import { BACKLOG_PATH, hubPath, QueueConfig, StreamSource } from '../../contract/dispatcher';
+import { Kind } from '../../contract/kinds';
+import { Annotation, Label } from '../../contract/labels';
+import { METRICS_PORT } from '../../contract/pod-layout';
+import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
+import { DeliveryTopology, DispatcherRef, HubTopology, TOPOLOGY_VERSION, TriggerTopology } from '../../contract/topology';
+import { Checker } from '../core/checks/checker';
+import { DeliveryPolicy } from '../core/events/delivery';
+import { endpointOf } from '../core/destination';
+import { EventBackend, Hub, SequenceHub, Steps, SubscribableHub, Subscription, Wiring } from '../core/events/event-backend';
+import { Flow } from '../core/events/flow';
+import { GuardedPaths } from '../core/routes/guarded-paths';
+import { unlessEmpty } from '../core/objects/metadata';
+import { checkPauses } from '../core/events/pauses';
+import { checkReachable, namespaceOf } from '../core/objects/references';
+import { compareRoutes, toRouteConfig } from '../core/routes/route';
+import { CallType, ITarget } from '../core/target';
+import { toJsonText } from '../core/objects/text';
+import { describeTrigger } from '../core/objects/trigger-object';
+
+/** No such API exists. It keeps the `ref` of a hub from being taken for one of Knative's. */
+const HUB_API_VERSION = 'cdk8s-fn/v1';
+const DEFAULT_CALLS = 100;
+const DEFAULT_JOBS = 10;
+/** Above the nine seconds for which a dispatcher tries to store an event. */
+const PUBLISH_TIMEOUT = Duration.seconds(10);
+
+interface BoundQueue extends Pick<QueueConfig, 'name' | 'hub' | 'filter' | 'source' | 'replyTo'> {
+  readonly target: BoundAddress;
+  readonly reply?: BoundAddress;
+  readonly deadLetter?: BoundAddress;
+}
+
+/** Gives each trigger and each step of a sequence a queue of its own. A hub is only an address of the dispatcher. */
+export class JetStreamBackend implements EventBackend {
+  constructor(private readonly dispatcher: Dispatcher) {}
+
+  public createHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub {
+    const hub = this.addHub(scope, kind, name, {});
+    const from = endpointOf({ ref: hub.ref });
+    return {
+      ...hub,
+      subscribe: (subscription) => {
+        const { filter } = subscription;
+        return this.addTrigger(subscription, { hub: hub.path, filter }, { source: name, from, filter });
+      },
+    };
+  }
+
+  public readStream(subscription: Subscription, source: StreamSource): Wiring {
+    const subjects = Array.isArray(source.subjects) ? ` (${source.subjects.join(', ')})` : '';
+    return this.addTrigger(subscription, { source }, { source: `${source.stream}${subjects}` });
+  }
+
+  public createSequence(scope: Construct, name: string, { steps, replyTo, delivery }: Steps): SequenceHub {
+    const bind = (prop: string, suffix: string, target: ITarget | undefined): BoundAddress | undefined =>
+      bindAddress(this.dispatcher, { scope, name, prop, suffix }, target!);
+    const targets = steps.map((step, index) => bind('steps', `step-${index + 1}`, step));
+    const last = replyTo && bind('replyTo', 'reply', replyTo);
+    const deadLetter = delivery.deadLetter && bind('delivery.deadLetter', 'dead-letter', delivery.deadLetter);
+    const queueOf = (index: number): string => this.queueName(scope, `${name}/${index + 1}`);
+    const path = hubPath('Sequence', namespaceOf(scope) ?? NAMESPACE_PLACEHOLDER, name);
+
+    const described = targets.flatMap((target, index) => {
+      if (target === undefined) return [];
+      const onward = index === targets.length - 1 ? { reply: last } : { replyTo: { queue: queueOf(index + 1) } };
+      const queue = { name: queueOf(index), hub: index === 0 ? path : undefined, target, deadLetter, ...onward };
+      return { target: target.endpoint, delivery: this.addQueue(scope, queue, delivery) };
+    });
+    const hub = this.addHub(scope, 'Sequence', name, { steps: described, replyTo: last?.endpoint });
+    const replyOf = (index: number): BoundAddress | undefined =>
+      index === targets.length - 1 ? last : targets[index + 1];
+    return { ...hub, steps: targets.map((target, index) => ({ target, reply: replyOf(index), deadLetter })) };
+  }
+
+  private get ref(): DispatcherRef {
+    return { name: this.dispatcher.name, namespace: this.dispatcher.namespace };
+  }
+
+  private addHub(
+    scope: Construct,
+    kind: HubTopology['kind'],
+    name: string,
+    details: Pick<HubTopology, 'steps' | 'replyTo'>,
+  ): Hub & { readonly path: string } {
+    const { dispatcher } = this;
+    const namespace = namespaceOf(scope);
+    const check = new Checker(scope);
+    checkReachable(check, namespace, dispatcher.namespace, `JetStream "${dispatcher.name}"`);
+    checkReachable(check, dispatcher.namespace, namespace, `${kind.toLowerCase()} "${name}"`);
+    const path = hubPath(kind, namespace ?? NAMESPACE_PLACEHOLDER, name);
+    const url = dispatcher.origin + path;
+    dispatcher.readCluster();
+    dispatcher.hubs.add(scope, path);
+    const guardedPaths = new GuardedPaths(scope);
+
+    const describe = (): string => {
+      const routes = unlessEmpty(dispatcher.routes.values.filter(({ hub }) => hub === path))?.sort(compareRoutes);
+      const topology: HubTopology = { version: TOPOLOGY_VERSION, kind, url, dispatcher: this.ref, ...details, routes };
+      return toJsonText(topology);
+    };
+    new ApiObject(scope, 'Resource', {
+      ...Kind.CONFIG_MAP,
+      metadata: {
+        name: `${name}-${kind.toLowerCase()}-topology`,
+        labels: { [Label.HUB]: name },
+        annotations: { [Annotation.TOPOLOGY]: Lazy.any({ produce: describe }) },
+      },
+    });
+    return {
+      path,
+      ref: { apiVersion: HUB_API_VERSION, kind, name, namespace },
+      url: () => url,
+      publishing: { pods: dispatcher.pods, canDelay: true },
+      bindTarget: (context) => {
+        const { scope: caller, callType, route, triggerName, sender } = context;
+        // The dispatcher stores its own triggers' events with no call.
+        if (sender !== dispatcher.pods) dispatcher.callers.admitTrigger(context);
+        const callerCheck = new Checker(caller);
+        checkReachable(callerCheck, namespaceOf(caller), namespace, `${kind.toLowerCase()} "${name}"`);
+        if (callType === CallType.HTTP) {
+          const config = toRouteConfig(callerCheck, triggerName ?? caller.node.id, route ?? {}, dispatcher.namespace);
+          dispatcher.addRoute(caller, { ...config, hub: path });
+          guardedPaths.add(caller, config, route);
+        }
+        return { url, backends: [dispatcher.httpBackend], timeout: PUBLISH_TIMEOUT };
+      },
+    };
+  }
+
+  private addTrigger(
+    { trigger, delivery: policy }: Subscription,
+    input: Pick<QueueConfig, 'hub' | 'filter' | 'source'>,
+    origin: Pick<TriggerTopology, 'source' | 'from' | 'filter'>,
+  ): Wiring {
+    const { scope, name } = trigger;
+    const bind = (prop: string, suffix: string, target: ITarget): BoundAddress | undefined =>
+      bindAddress(this.dispatcher, { scope, name, prop, suffix }, target);
+    const target = bind('target', 'job', trigger.target);
+    const reply = trigger.replyTo && bind('replyTo', 'reply', trigger.replyTo);
+    const deadLetter = policy.deadLetter && bind('delivery.deadLetter', 'dead-letter', policy.deadLetter);
+    if (target === undefined) return {};
+
+    const isBroker = origin.from !== undefined && 'kind' in origin.from && origin.from.kind === 'Broker';
+    const replyTo = isBroker ? { hub: input.hub! } : undefined;
+    const queue = { name: this.queueName(scope, name), ...input, target, reply, replyTo, deadLetter };
+    const delivery = this.addQueue(scope, queue, policy);
+    const topology = { ...origin, target: target.endpoint, replyTo: reply?.endpoint, delivery };
+    scope.node.defaultChild = describeTrigger(trigger, () => topology);
+    return { target, reply, deadLetter };
+  }
+
+  private addQueue(
+    scope: Construct,
+    { target, reply, deadLetter, ...queue }: BoundQueue,
+    policy: DeliveryPolicy,
+  ): DeliveryTopology {
+    const { dispatcher } = this;
+    checkPauses(new Checker(scope), policy);
+    const { retries, backoff, delayMs, timeoutMs, discardFailed } = policy;
+    const delivery = { retries, backoff: { policy: backoff, delayMs }, timeoutMs, discardFailed };
+    const maxConcurrency = policy.maxConcurrency ?? ('cronJob' in target.address ? DEFAULT_JOBS : DEFAULT_CALLS);
+    const addresses = {
+      target: target.address,
+      replyTo: queue.replyTo ?? reply?.address,
+      deadLetter: deadLetter?.address,
+    };
+    dispatcher.readCluster();
+    dispatcher.queues.add(scope, { ...queue, ...addresses, delivery, maxConcurrency });
+
+    // An event stays in the queue until its reply or its dead letter is taken too.
+    for (const receiver of [target, reply, deadLetter]) {
+      if (receiver) {
+        Flow.of(scope).addBacklog(receiver.endpoint, {
+          scope,
+          url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${queue.name}`,
+        });
+      }
+    }
+    return {
+      ...delivery,
+      deadLetter: deadLetter?.endpoint,
+      queue: { name: queue.name, dispatcher: this.ref, maxConcurrency },
+    };
+  }
+
+  private queueName(scope: Construct, name: string): string {
+    const namespace = namespaceOf(scope);
+    return namespace === undefined || namespace === this.dispatcher.namespace ? name : `${name}.${namespace}`;
+  }
+}

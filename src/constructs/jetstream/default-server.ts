@@ -1,0 +1,25 @@
+import { Chart } from 'cdk8s';
+import { IConstruct } from 'constructs';
+import { JetStream, MAX_NAME_LENGTH } from './jetstream';
+import { clusterOf } from '../core/cluster';
+import { IJetStream } from '../core/events/event-backend';
+import { fitName, kebabCase } from '../core/objects/names';
+
+/** It has the library's prefix, so that a user's own construct may be called "events". */
+const ID = 'cdk8s-fn-events';
+
+/** The server that the cluster's `eventing` names, or else the chart's own, which the first call creates. */
+export function defaultJetStream(scope: IConstruct): IJetStream {
+  const chart = Chart.of(scope);
+  return (
+    clusterOf(scope).eventing?._jetStream()?.server ??
+    (chart.node.tryFindChild(ID) as JetStream | undefined) ??
+    new JetStream(chart, ID, { name: nameFor(chart) })
+  );
+}
+
+/** The name depends on the chart alone, so charts and apps that share a namespace never share or swap a server. */
+function nameFor(chart: Chart): string {
+  const path = kebabCase(chart.node.path);
+  return fitName(kebabCase(`${/^[a-z]/.test(path) ? '' : 'chart'}-${path}-events`), MAX_NAME_LENGTH);
+}

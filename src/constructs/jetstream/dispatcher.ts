@@ -1,0 +1,263 @@
+import { ApiObject, Lazy } from 'cdk8s';
+import { Construct } from 'constructs';
+import { ServerPasswords } from './passwords';
+import { antiAffinityOf, createDisruptionBudget, createObject, dispatcherName, late, Workload } from './workload';
+import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig } from '../../contract/dispatcher';
+import { Kind } from '../../contract/kinds';
+import { Label } from '../../contract/labels';
+import {
+  INTERNAL_PORT,
+  METRICS_PORT,
+  NATS_CLIENT,
+  PodProgram,
+  PUBLIC_PORT,
+  RUNTIME_DIR,
+  RuntimePath,
+} from '../../contract/pod-layout';
+import { NAMESPACE_PLACEHOLDER, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { Checker } from '../core/checks/checker';
+import { clusterOf, serviceUrl } from '../core/cluster';
+import { literalEnv, namespaceEnv } from '../core/pods/container';
+import { podProgramConfigMap } from '../core/objects/content-config-map';
+import { isAttached } from '../core/checks/diagnostics';
+import { functionBackends } from '../core/routes/function-backend';
+import { libraryPodTemplate } from '../core/pods/library-pod';
+import { unlessEmpty } from '../core/objects/metadata';
+import { namespaceOf } from '../core/objects/references';
+import { compareRoutes } from '../core/routes/route';
+import { RuntimeExtras } from '../core/pods/runtime-extras';
+import { HttpBackend, PodSelection } from '../core/target';
+import { toJsonText } from '../core/objects/text';
+import { Callers } from '../function/callers';
+import { AnyPeer, resolvePeers } from '../function/peers';
+import { ConnectionTiming } from '../function/pod/connection-timing';
+import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
+import { compareText } from '../../rules/text';
+
+export interface DispatcherSettings {
+  readonly name: string;
+  readonly servers: () => readonly string[];
+  /** Of each stream. */
+  readonly replicas: number;
+  readonly dispatchers: number;
+  readonly maxBytes: number;
+  /** For an existing server: the user's Secret with the credentials. */
+  readonly secretName?: string;
+  /** For the JetStream's own servers. */
+  readonly passwords?: ServerPasswords;
+  readonly publishers: readonly AnyPeer[];
+}
+
+/** What constructs have asked for. One that is taken out of the app takes its entries along. */
+class Registry<T> {
+  private readonly entries: Array<readonly [Construct, T]> = [];
+
+  public add(scope: Construct, value: T): void {
+    this.entries.push([scope, value]);
+  }
+
+  public get all(): Array<readonly [Construct, T]> {
+    return this.entries.filter(([scope]) => isAttached(scope));
+  }
+
+  public get values(): T[] {
+    return this.all.map(([, value]) => value);
+  }
+}
+
+const PORTS = { port: INTERNAL_PORT, publicPort: PUBLIC_PORT, metricsPort: METRICS_PORT };
+const CREDENTIALS_DIR = '/var/cdk8s-fn/credentials';
+const TIMEOUT_SECONDS = 30;
+/** How long a stopping pod waits for the calls that it has made. The event of a longer one is delivered again. */
+const CALLS_GRACE_SECONDS = 60;
+/** Linux allows 128 KiB for one variable. */
+const MAX_CONFIG_BYTES = 120 * 1024;
+
+/** The Deployment that takes the events of one `JetStream`, and calls their targets. */
+export class Dispatcher {
+  public readonly name: string;
+  public readonly namespace: string | undefined;
+  /** That of its objects, its ServiceAccount among them. */
+  public readonly objectName: string;
+  public readonly pods: PodSelection;
+  public readonly httpBackend: HttpBackend;
+  public readonly deployment: ApiObject;
+  public readonly callers: Callers;
+  public readonly hubs = new Registry<string>();
+  public readonly queues = new Registry<QueueConfig>();
+  public readonly routes = new Registry<HubRoute>();
+
+  private readonly workload: Workload;
+  private readonly timing: ConnectionTiming;
+  private chosenExtras?: RuntimeExtras;
+  private readonly programs: readonly string[];
+
+  constructor(
+    private readonly scope: Construct,
+    private readonly settings: DispatcherSettings,
+  ) {
+    const labels = { [Label.DISPATCHER]: settings.name };
+    const name = (this.objectName = dispatcherName(settings.name));
+    const workload = (this.workload = { scope, name, labels });
+    this.name = settings.name;
+    this.namespace = namespaceOf(scope);
+    this.pods = { namespace: this.namespace, labels };
+    this.timing = new ConnectionTiming(scope);
+    this.programs = [PodProgram.dispatcher, NATS_CLIENT].map(({ folder }) => podProgramConfigMap(scope, folder));
+
+    createObject(workload, Kind.SERVICE_ACCOUNT, { automountServiceAccountToken: false });
+    const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports: servicePortsOf(PORTS) } });
+    this.callers = new Callers(scope, { name, namespace: this.namespace }, PORTS);
+    this.callers.admit(resolvePeers(new Checker(scope), 'publishers', settings.publishers));
+    const ingress = Lazy.any({ produce: () => this.callers.render('holders') });
+    createObject(workload, Kind.NETWORK_POLICY, {
+      spec: { podSelector: { matchLabels: labels }, policyTypes: ['Ingress'], ingress },
+    });
+    this.deployment = createObject(workload, Kind.DEPLOYMENT, {
+      spec: {
+        replicas: settings.dispatchers,
+        selector: { matchLabels: labels },
+        revisionHistoryLimit: 1,
+        strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: '100%', maxUnavailable: 0 } },
+        template: late(scope, () => this.renderPod()),
+      },
+    });
+    if (settings.dispatchers > 1) createDisruptionBudget(workload);
+
+    this.httpBackend = {
+      service: { ...Kind.SERVICE, name, namespace: this.namespace },
+      port: PUBLIC_PORT,
+      enforcesRoute: true,
+    };
+    functionBackends.set(this.httpBackend.service, {
+      scope,
+      service,
+      labels,
+      timeoutSeconds: TIMEOUT_SECONDS,
+      maxBodyBytes: MAX_EVENT_BYTES,
+      expectProxy: (timing) => this.timing.expectProxy(timing),
+    });
+    new Checker(scope).atSynth(() => this.checkQueueNames());
+  }
+
+  /** Waits for the first hub or trigger, so that `Cluster.configure` may follow the `JetStream` and name it in a class. */
+  public readCluster(): RuntimeExtras {
+    return (this.chosenExtras ??= new RuntimeExtras(this.scope, 'node', this.objectName));
+  }
+
+  public get origin(): string {
+    return serviceUrl(this.scope, this.objectName, this.namespace);
+  }
+
+  public addRoute(trigger: Construct, route: HubRoute): void {
+    this.routes.add(trigger, route);
+    if (route.auth !== undefined) this.extras.addAuth(route.auth);
+  }
+
+  private get extras(): RuntimeExtras {
+    return this.readCluster();
+  }
+
+  private checkQueueNames(): void {
+    const owners = new Map<string, Construct>();
+    for (const [scope, { name }] of this.queues.all) {
+      const other = owners.get(name);
+      if (other) {
+        new Checker(scope).fail(`Its queue "${name}" is also that of ${other.node.path}. Give one another \`name\`.`);
+      }
+      owners.set(name, scope);
+    }
+  }
+
+  private renderPod(): object {
+    const { scope, settings, workload } = this;
+    const { secretName, passwords } = settings;
+    const setup = passwords?.forClient();
+    const runsJobs = this.queues.values.some(({ target, replyTo, deadLetter }) =>
+      [target, replyTo, deadLetter].some((address) => address && 'cronJob' in address),
+    );
+    const probe = (path: string): object => ({ httpGet: { path, port: INTERNAL_PORT }, timeoutSeconds: 5 });
+    const container = {
+      name: 'dispatcher',
+      image: clusterOf(scope).nodeImage,
+      // The default young generation grows to many times what short-lived events need.
+      command: [
+        'node',
+        '--max-semi-space-size=8',
+        '--preserve-symlinks',
+        '--preserve-symlinks-main',
+        `${RUNTIME_DIR}/${PodProgram.dispatcher.main}`,
+      ],
+      env: [
+        ...namespaceEnv([this.origin]),
+        literalEnv(RuntimeEnv.CONFIG, toJsonText(this.runtimeConfig())),
+        literalEnv(DispatcherEnv.CONFIG, this.configText()),
+        ...(secretName ? [literalEnv(DispatcherEnv.CREDENTIALS_DIR, CREDENTIALS_DIR)] : []),
+        ...(passwords ? [passwords.clientEnv] : []),
+        ...this.extras.env,
+      ],
+      ports: containerPortsOf(PORTS),
+      readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 2 },
+      livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
+      resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },
+      volumeMounts: [
+        { name: 'runtime', mountPath: RUNTIME_DIR, readOnly: true },
+        ...(secretName ? [{ name: 'credentials', mountPath: CREDENTIALS_DIR, readOnly: true }] : []),
+        ...this.extras.volumeMounts,
+      ],
+    };
+    return libraryPodTemplate(scope, {
+      labels: workload.labels,
+      container,
+      spec: {
+        serviceAccountName: workload.name,
+        automountServiceAccountToken: runsJobs,
+        affinity: settings.dispatchers > 1 ? antiAffinityOf(workload) : undefined,
+        terminationGracePeriodSeconds: this.timing.drainSeconds + CALLS_GRACE_SECONDS,
+        initContainers: setup?.initContainers,
+        volumes: this.extras.extend([
+          { name: 'runtime', projected: { sources: this.programs.map((name) => ({ configMap: { name } })) } },
+          ...(secretName ? [{ name: 'credentials', secret: { secretName } }] : []),
+          ...(setup?.volumes ?? []),
+        ]),
+      },
+    });
+  }
+
+  private runtimeConfig(): RuntimeConfig {
+    const { drainSeconds, idleSeconds } = this.timing;
+    return {
+      name: this.objectName,
+      entry: '',
+      handler: '',
+      timeoutMs: TIMEOUT_SECONDS * 1000,
+      // An event in structured mode may be a third larger than its data, which is checked on its own.
+      maxBodyBytes: 2 * MAX_EVENT_BYTES,
+      maxConcurrency: 2000,
+      drainDelayMs: drainSeconds * 1000,
+      idleTimeoutMs: idleSeconds && idleSeconds * 1000,
+      routes: unlessEmpty(this.routes.values)?.sort(compareRoutes),
+    };
+  }
+
+  /** In a variable, so that a change rolls the pods and an old pod keeps what it had. */
+  private configText(): string {
+    const { name, servers, replicas, maxBytes } = this.settings;
+    const config: DispatcherConfig = {
+      name,
+      namespace: this.namespace ?? NAMESPACE_PLACEHOLDER,
+      servers: servers(),
+      replicas,
+      maxBytes,
+      hubs: this.hubs.values.sort(),
+      queues: this.queues.values.sort((a, b) => compareText(a.name, b.name)),
+    };
+    const text = toJsonText(config);
+    if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
+      new Checker(this.scope).fail(
+        `Its ${config.queues.length} triggers and steps are more than one dispatcher's settings can hold. Move some channels to a second JetStream.`,
+      );
+    }
+    return text;
+  }
+}

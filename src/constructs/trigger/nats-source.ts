@@ -1,0 +1,57 @@
+import { Checker } from '../core/checks/checker';
+import { resolveDelivery } from '../core/events/delivery';
+import { backendOf, IJetStream } from '../core/events/event-backend';
+import { checkOptions } from '../core/checks/options';
+import { ISource, SourceConfig, SourceContext } from '../core/source';
+import { checkReplies } from '../core/events/replies';
+import { NATS_STREAM, NATS_SUBJECT } from '../../rules/names';
+
+/**
+ * Options for `Source.nats`.
+ */
+export interface NatsSourceOptions {
+  /**
+   * The name of the stream to read. This app neither creates nor fills it.
+   */
+  readonly stream: string;
+
+  /**
+   * The subjects to read from the stream. They may have the wildcards `*` and `>`, and must not overlap.
+   *
+   * @default - all
+   */
+  readonly subjects?: string[];
+
+  /**
+   * Whether a new trigger starts with the oldest message rather than the next one. A work queue stream needs this.
+   *
+   * @default false
+   */
+  readonly fromBeginning?: boolean;
+}
+
+export class NatsSource implements ISource {
+  constructor(
+    private readonly server: IJetStream,
+    private readonly options: NatsSourceOptions,
+  ) {}
+
+  public bindSource(trigger: SourceContext): SourceConfig {
+    const check = new Checker(trigger.scope);
+    const { stream, subjects, fromBeginning } = checkOptions(check, 'NatsSourceOptions', this.options);
+    check.matches(
+      'stream',
+      stream,
+      NATS_STREAM,
+      'the name of a stream, in ASCII with no spaces, dots, slashes or wildcards',
+    );
+    for (const subject of subjects ? check.nonEmpty('subjects', subjects, 'subject, or be left out') : []) {
+      check.matches('subjects', subject, NATS_SUBJECT, 'a list of subjects such as "orders.*.created" or "orders.>"');
+    }
+    const subscription = { trigger, delivery: resolveDelivery(check, trigger.delivery) };
+    const backend = backendOf(check, 'Source.nats()', this.server);
+    const wiring = backend?.readStream(subscription, { stream, subjects, fromBeginning });
+    checkReplies(trigger.scope, wiring?.target, wiring?.reply);
+    return { description: 'Source.nats', supportsDelivery: true, supportsReplyTo: true };
+  }
+}

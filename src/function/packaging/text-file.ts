@@ -1,8 +1,0 @@
-import { relative } from 'node:path';
-import { InputError } from '../../core/checker';
-import { decodeText } from '../../rules/text';
-
-/** The text of one of the project's files. */
-export function textOfFile(path: string, content: Buffer): string {
-  return decodeText(content, relative('.', path), (message) => new InputError(message));
-}

@@ -1,0 +1,60 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createRequire } from 'node:module';
+import type { Answer } from './answer';
+import type { Tap } from './exchange';
+import type { Context, HandlerEvent } from '../shared/handler';
+import type { HeaderList } from '../shared/refusal';
+import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
+import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
+
+/**
+ * Calls a handler in another platform's style. It is bundled apart, so it has its own copy of each module that it imports:
+ * it must rely on no class or state of the runtime.
+ */
+export interface Adapter {
+  readonly tracesOnlyRoutes?: boolean;
+  /**
+   * Parses the body in its own way, so only a CloudEvent has `data`. `route` is that of a public request.
+   * It gives no answer if it has handed the wire over to the user's code.
+   */
+  call(
+    event: HandlerEvent,
+    context: Context,
+    route: RouteConfig | undefined,
+    wire: Wire,
+  ): AdaptedAnswer | undefined | Promise<AdaptedAnswer | undefined>;
+  isHealthy?(probe: Probe): Promise<boolean>;
+  /** More metrics, in Prometheus' text format. */
+  metrics?(): Promise<string>;
+  /** What an autoscaler reads at a path beside the metrics, as JSON. Gives nothing for any other path. */
+  measure?(path: string): Promise<object> | undefined;
+  /** Runs when the last call has ended. */
+  stop?(): unknown;
+}
+
+export interface AdaptedAnswer extends Omit<Answer, 'body'> {
+  readonly body?: string | Uint8Array | AsyncIterable<unknown>;
+}
+
+/** Node's own objects for a call, and what the runtime would apply to a response that it sent itself. */
+export interface Wire {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly corsHeaders: HeaderList;
+  readonly tap?: Tap;
+  readonly isDraining: boolean;
+  /** Set by an adapter that lets the user's code write to `response`. */
+  isHandedOver: boolean;
+  /** Set once the log says why the call failed. Otherwise a status of 500 or more gets a line of its own. */
+  isFailureLogged: boolean;
+}
+
+export type Probe = 'liveness' | 'readiness';
+
+/** What an adapter's file exports as `adapt`. It loads the user's code. */
+export type Adapt = (config: RuntimeConfig) => Promise<Adapter>;
+
+export function loadAdapter(config: RuntimeConfig): Promise<Adapter> {
+  const { adapt }: { adapt: Adapt } = createRequire(__filename)(`./${NODE_ADAPTER_FILE}`);
+  return adapt(config);
+}

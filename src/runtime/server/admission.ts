@@ -1,0 +1,117 @@
+import type { Answer } from './answer';
+import { BodyReader, NO_BODY, type OnBody } from './body-reader';
+import { type Claim, MemoryBudget } from './budget';
+import { corsHeaders, preflight } from './cors';
+import type { Exchange } from './exchange';
+import { type AuthModule, confirmRoute, type Guard, type Guards } from './guard';
+import { loadModule } from '../shared/optional-module';
+import { parsingCost } from './parsing-cost';
+import { headersOn } from './plain-request';
+import { Refusal } from '../shared/refusal';
+import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
+import { Slots } from './slots';
+import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
+
+const MAX_WAIT_MS = 5000;
+
+/** What an admitted call holds until it ends: a slot, and memory. */
+export interface Ticket extends Claim {
+  isOverdue: boolean;
+}
+
+/** Decides whether a request reaches the handler. Its steps are route and CORS, then a slot, then auth and memory. */
+export class Admission {
+  public readonly slots: Slots;
+  public readonly budget: MemoryBudget;
+  private readonly router: Router;
+  private readonly guards?: Guards;
+  private readonly responses = new Map<unknown, Claim & { readers: number }>();
+
+  constructor(private readonly config: RuntimeConfig) {
+    const { maxConcurrency = Infinity, memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES, timeoutMs = Infinity } = config;
+    this.slots = new Slots(maxConcurrency);
+    this.budget = new MemoryBudget(memoryLimitBytes, Math.min(MAX_WAIT_MS, timeoutMs / 4));
+    this.router = new Router(config.routes ?? []);
+    if (config.routes?.some(({ auth }) => auth)) {
+      this.guards = loadModule<AuthModule>('auth').createGuards(config);
+    }
+  }
+
+  /** Handlers that have ignored their timeout keep other calls out, which only a restart is sure to cure. */
+  public get isStuck(): boolean {
+    return this.slots.areStuck || this.budget.isStuck;
+  }
+
+  /** The route of a public request, or the answer to a preflight. Throws a refusal if no route takes it. */
+  public route(exchange: Exchange, host: string, isReplay = false): RouteMatch | Answer | 'health check' {
+    const { method, path, headers } = exchange;
+    const matches = this.router.match(host, path);
+    const permission = method === 'OPTIONS' && preflight(matches, headers);
+    if (permission) return permission;
+    const found = matches.find(({ route }) => takesMethod(route, method));
+    if (!found && isHealthCheck(method, path, host, headers['x-forwarded-for'])) return 'health check';
+    if (!found) throw noRoute(matches, method);
+    const match = this.guards ? confirmRoute(this.guards, found, host, exchange) : found;
+    if (match.route.https && headers['x-forwarded-proto'] === 'http' && !isReplay) {
+      throw httpsRedirect(host, exchange.request.url!);
+    }
+    exchange.replaceHeaders(headersOn(match.route, headers));
+    if (match.route.cors) exchange.corsHeaders = corsHeaders(match.route.cors, headers.origin);
+    return match;
+  }
+
+  /** Nothing for an open route, or for a request from inside the cluster. */
+  public guardOf(match: RouteMatch | undefined): Guard | undefined {
+    return match?.route.auth && !match.isReplay ? this.guards!.of(match.route) : undefined;
+  }
+
+  public takeSlot(): Ticket | Refusal {
+    if (this.slots.take()) return { bytes: 0, isOverdue: false };
+    const message = `The function is at its limit of ${this.slots.limit} calls at once. Try again shortly.`;
+    return new Refusal(429, message, [['retry-after', '1']]);
+  }
+
+  /** Reads the body, and calls back when there is memory to parse it. */
+  public receive(exchange: Exchange, ticket: Ticket, onBody: OnBody): void {
+    const onRead: OnBody = (body) => {
+      if (body instanceof Refusal) return onBody(body);
+      // An adapter may copy or decode a body of any type.
+      const copies = this.config.style ? 2 * body.length : 0;
+      const bytes = exchange.headCost + copies + parsingCost(body, exchange.headers['content-type']);
+      this.budget.take(ticket, { bytes }, (refusal) => onBody(refusal ?? body));
+    };
+    if (!exchange.hasBody) onRead(NO_BODY);
+    else new BodyReader(exchange, this.config.maxBodyBytes ?? Infinity, this.budget, ticket, onRead).start();
+  }
+
+  /** For a payload inside a body, whose cost shows only once the body is parsed. Throws a refusal. */
+  public admitPayload(ticket: Ticket, payload: Buffer, contentType: string | undefined): void {
+    const refusal = this.budget.takeNow(ticket, { bytes: parsingCost(payload, contentType) });
+    if (refusal) throw refusal;
+  }
+
+  /** Counts a response until its caller has read it. Bytes that many responses share, as from a cache, count once. */
+  public holdResponse(exchange: Exchange, body: string | Uint8Array): void {
+    const key = typeof body === 'string' ? exchange : body;
+    const claim = this.responses.get(key) ?? { bytes: 0, readers: 0 };
+    this.responses.set(key, claim);
+    // A socket keeps a string beside its encoded copy.
+    if (claim.readers++ === 0) this.budget.adjust(claim, Buffer.byteLength(body) * (key === body ? 1 : 2));
+    exchange.onClose(() => {
+      if (--claim.readers > 0) return;
+      this.responses.delete(key);
+      this.budget.release(claim, false);
+    });
+  }
+
+  public markOverdue(ticket: Ticket): void {
+    ticket.isOverdue = true;
+    this.slots.markOverdue();
+    this.budget.markOverdue(ticket);
+  }
+
+  public release(ticket: Ticket): void {
+    this.slots.release(ticket.isOverdue);
+    this.budget.release(ticket, ticket.isOverdue);
+  }
+}

@@ -1,0 +1,105 @@
+import { isUtf8 } from 'node:buffer';
+import { randomUUID } from 'node:crypto';
+import { attributeHeader, attributeText } from '../../contract/event-attributes';
+import type { Attributes } from '../../contract/topology';
+import type { JobEvent } from './handler';
+import { readEvent } from './incoming-event';
+import { isJsonType, JSON_TYPE, mediaType } from './payload';
+import { Refusal } from './refusal';
+
+export interface Message {
+  readonly headers: Readonly<Record<string, string | undefined>>;
+  readonly body: Buffer;
+}
+
+export interface Answer extends Message {
+  readonly status: number;
+  /** The one header whose values cannot be joined. */
+  readonly cookies?: readonly string[];
+}
+
+/** An event on its way. As in Knative, its data is never parsed. */
+export interface CloudEvent {
+  readonly attributes: Attributes;
+  readonly body: Buffer;
+  /** How many more times a reply to it may enter a broker. Only a dead letter sees it. */
+  readonly hopsLeft?: number;
+}
+
+const STRUCTURED_TYPE = 'application/cloudevents+json';
+/** Needs no encoding in any header. */
+const PLAIN_TEXT = /^[\w.:/-]*$/;
+const UTF8_TEXT_TYPE = /^text\/[^;]*(; *charset=utf-8)?$/i;
+
+/** An event that happens now. */
+export function createEvent(attributes: Readonly<Record<string, string | undefined>>, body: Buffer): CloudEvent {
+  const own = { specversion: '1.0', id: randomUUID(), time: new Date().toISOString() };
+  const given = Object.entries(defined(attributes)).map(([name, value]) => [name, attributeText(name, value)]);
+  return { attributes: { ...own, ...Object.fromEntries(given) }, body };
+}
+
+/** The bytes of data that is given as in a structured event. */
+export function bodyOf(data: unknown, contentType: string = JSON_TYPE): Buffer {
+  if (data === undefined) return Buffer.alloc(0);
+  return Buffer.from(typeof data === 'string' && !isJsonType(mediaType(contentType)) ? data : JSON.stringify(data));
+}
+
+/** The event that a message carries in either mode, or nothing. Throws a `Refusal` for a malformed one. `known` saves reading it again. */
+export function eventIn({ headers, body }: Message, known?: JobEvent): CloudEvent | undefined {
+  const isStructured = mediaType(headers['content-type'] ?? '').startsWith('application/cloudevents');
+  const parsed = known ?? readEvent(headers, isStructured ? body : Buffer.alloc(0));
+  if (parsed === undefined) return undefined;
+  const { id, type, source, subject, time, dataContentType, dataSchema, extensions } = parsed;
+  const standard = { id, type, source, subject, time, datacontenttype: dataContentType, dataschema: dataSchema };
+  const misnamed = Object.keys(extensions).find((name) => !/^[a-z0-9]+$/.test(name));
+  if (misnamed !== undefined) {
+    throw new Refusal(400, `"${misnamed}" cannot name an attribute. Use lower-case letters and digits.`);
+  }
+  const attributes = defined({ specversion: '1.0', ...standard, ...extensions });
+  if (!isStructured) return { attributes, body };
+  const { data, data_base64: base64 } = JSON.parse(new TextDecoder().decode(body));
+  return { attributes, body: base64 ? Buffer.from(base64, 'base64') : bodyOf(data ?? undefined, dataContentType) };
+}
+
+export function toBinaryMessage({ attributes, body }: CloudEvent): Message {
+  const headers: Record<string, string> = { 'ce-specversion': '1.0' };
+  for (const name in attributes) {
+    const value = attributes[name];
+    if (name === 'datacontenttype') headers['content-type'] = value;
+    else headers[`ce-${name}`] = PLAIN_TEXT.test(value) ? value : attributeHeader(name, value)[1];
+  }
+  return { headers, body };
+}
+
+export function toStructuredMessage({ attributes, body }: CloudEvent): Message {
+  const envelope = `${JSON.stringify(attributes).slice(0, -1)}${dataMember(body, attributes.datacontenttype)}}`;
+  return { headers: { 'content-type': STRUCTURED_TYPE }, body: Buffer.from(envelope) };
+}
+
+function dataMember(body: Buffer, contentType: string = JSON_TYPE): string {
+  if (body.length === 0) return '';
+  const text = isUtf8(body) ? body.toString() : undefined;
+  const saysJson = isJsonType(mediaType(contentType));
+  // As it is, since parsing would round large numbers.
+  if (text !== undefined && saysJson && isJson(text)) return `,"data":${text}`;
+  if (text !== undefined && !saysJson && UTF8_TEXT_TYPE.test(contentType)) return `,"data":${JSON.stringify(text)}`;
+  return `,"data_base64":"${body.toString('base64')}"`;
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function defined(values: Readonly<Record<string, string | undefined>>): Record<string, string> {
+  const result: Record<string, string> = {};
+  for (const name in values) {
+    const value = values[name];
+    if (value !== undefined) result[name] = value;
+  }
+  return result;
+}
