@@ -19,7 +19,7 @@ const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 const natsClientApart: Plugin = {
   name: 'nats-client-apart',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/nats$/ }, () => ({ path: `./${NATS_CLIENT.main}`, external: true })),
+    bundler.onResolve({ filter: /^\.\.?\/nats$/ }, () => ({ path: `./${NATS_CLIENT.main}`, external: true })),
 };
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */

@@ -1,8 +1,30 @@
 import { RouteConfig } from './runtime-config';
 import { DeliveryTopology, Endpoint, FilterSpec } from './topology';
 
+/** Which queues get the events of which hub. It may hold `NAMESPACE_PLACEHOLDER`. */
+export interface Routing {
+  /** The paths of the channels, brokers and sequences. */
+  readonly hubs: readonly string[];
+  readonly queues: readonly QueueRoute[];
+}
+
+export interface QueueRoute {
+  /**
+   * What its events are stored under: the trigger's name, or for a step `SEQUENCE/TARGET`. Then `.NAMESPACE`, if that is
+   * not the dispatcher's.
+   */
+  readonly name: string;
+  /** What users call a step: `SEQUENCE/N`, by its position. */
+  readonly label?: string;
+  /** A digest of where its events come from and go to. A trigger that is only renamed keeps it. */
+  readonly purpose: string;
+  /** The path of the hub that fills it. */
+  readonly hub?: string;
+  readonly filter?: FilterSpec;
+}
+
 /** What the constructs tell the dispatcher of a `JetStream`, as JSON. It may hold `NAMESPACE_PLACEHOLDER` anywhere. */
-export interface DispatcherConfig {
+export interface DispatcherConfig extends Routing {
   /** The name of the `JetStream`. */
   readonly name: string;
   readonly namespace: string;
@@ -11,20 +33,17 @@ export interface DispatcherConfig {
   readonly replicas: number;
   /** How much all of its streams may hold together. */
   readonly maxBytes: number;
-  /** The paths of its channels, brokers and sequences. */
-  readonly hubs: readonly string[];
+  /** Set for its own servers: the size of each one's disk. */
+  readonly diskBytes?: number;
+  /** For an existing server: another cluster, whose streams this one may take over. */
+  readonly takeOverFrom?: string;
   readonly queues: readonly QueueConfig[];
 }
 
 /** The events that wait for one trigger, or for one step of a sequence. */
-export interface QueueConfig {
-  /** The trigger's name, then `/N` for a step, and then `.NAMESPACE` if that is not the dispatcher's. */
-  readonly name: string;
-  /** The path of the hub that fills it. */
-  readonly hub?: string;
-  readonly filter?: FilterSpec;
-  /** Someone else's stream that fills it. */
-  readonly source?: StreamSource;
+export interface QueueConfig extends QueueRoute {
+  /** Something outside the app that fills it. */
+  readonly input?: InputConfig;
   readonly target: Address;
   readonly replyTo?: Address;
   readonly deadLetter?: Address;
@@ -32,20 +51,43 @@ export interface QueueConfig {
   readonly maxConcurrency: number;
 }
 
-export interface StreamSource {
+export type InputConfig = NatsInputConfig;
+
+export interface NatsInputConfig {
+  readonly kind: 'nats';
   readonly stream: string;
   readonly subjects?: readonly string[];
   readonly fromBeginning?: boolean;
 }
 
-export type Address =
-  /** `isService` is set for an address inside the cluster, which may be waiting for a pod. */
-  | { readonly url: string; readonly timeoutMs: number; readonly isService?: boolean }
-  /** The path of one of the dispatcher's own hubs. */
-  | { readonly hub: string }
-  | { readonly queue: string }
-  /** A suspended CronJob, which holds the template of the Jobs to run. */
-  | { readonly cronJob: string; readonly namespace: string };
+export type Address = UrlAddress | JobAddress | HubAddress | QueueAddress;
+
+export interface UrlAddress {
+  readonly kind: 'url';
+  readonly url: string;
+  readonly timeoutMs: number;
+  /** Set for an address inside the cluster, which may be waiting for a pod. */
+  readonly isService?: boolean;
+}
+
+/** A suspended CronJob, which holds the template of the Jobs to run. */
+export interface JobAddress {
+  readonly kind: 'job';
+  readonly cronJob: string;
+  readonly namespace: string;
+}
+
+/** One of the dispatcher's own hubs. */
+export interface HubAddress {
+  readonly kind: 'hub';
+  readonly hub: string;
+}
+
+/** The next step of a sequence. */
+export interface QueueAddress {
+  readonly kind: 'queue';
+  readonly queue: string;
+}
 
 /** An HTTP trigger whose requests become events. */
 export interface HubRoute extends RouteConfig {
@@ -58,6 +100,8 @@ export const DispatcherEnv = {
   CONFIG: 'CDK8S_FN_DISPATCHER',
   /** A folder with the keys of an existing server's `credentials`. */
   CREDENTIALS_DIR: 'CDK8S_FN_CREDENTIALS_DIR',
+  /** A folder with the files of its ServiceAccount. Default: where Kubernetes mounts those. */
+  ACCOUNT_DIR: 'CDK8S_FN_ACCOUNT_DIR',
   /** Default `ADMIN_PORT`; 0 picks a free one. */
   ADMIN_PORT: 'CDK8S_FN_ADMIN_PORT',
 } as const;
@@ -65,13 +109,25 @@ export const DispatcherEnv = {
 /** Served beside the metrics, before a queue's name: `{ "backlog": N }`, for KEDA. */
 export const BACKLOG_PATH = '/_fn/backlog/';
 
+/** The key of the ConfigMap `routingName()`, which holds the newest `Routing`. */
+export const ROUTING_KEY = 'routing.json';
+/** Where each of a JetStream's own servers says how full its disk is: `SERVER USED_KIB FREE_KIB`. */
+export const DISK_SUBJECT = 'cdk8s-fn.disk';
+
 export const MAX_EVENT_BYTES = 1024 * 1024;
-/** For how long a repeat of an event's `source` and `id` is recognised. */
+/** For how long a repeat of an event is recognised. */
 export const DUPLICATE_WINDOW_MS = 120_000;
+/** For how long an event that no trigger took waits for one that is being rolled out. */
+export const UNROUTED_MS = 300_000;
 
 /** What one queue holds. */
 export interface QueueState {
+  /** What users call it. */
   readonly name: string;
+  /** Its `QueueRoute.name`. */
+  readonly storedAs: string;
+  /** Not set if no dispatcher of this format has read it. */
+  readonly purpose?: string;
   /** False for the queue of a trigger that has left the app. */
   readonly isDeclared: boolean;
   /** Events that are due, those being handled included. */
@@ -80,6 +136,50 @@ export interface QueueState {
   /** Events that wait for their delay or their next try. */
   readonly delayed: number;
   readonly deadLetters: number;
+  /** Why its source cannot be read. */
+  readonly problem?: string;
+}
+
+/** `delayed` also covers an event that waits for its next try. */
+export const EVENT_STATES = ['due', 'delayed', 'dead'] as const;
+export type EventState = (typeof EVENT_STATES)[number];
+
+/** One stored event, as the dispatcher lists it and takes it back. */
+export interface QueuedEvent {
+  /** The name of the `JetStream`, then a number. Only that of a dead letter is unique among all queues. */
+  readonly id: string;
+  readonly trigger: string;
+  readonly state: EventState;
+  /** When it was stored, or for a dead letter given up on, in ISO 8601. */
+  readonly time: string;
+  /** When a delayed event is due, in ISO 8601. */
+  readonly due?: string;
+  /** The tries that have failed. */
+  readonly attempts: number;
+  /** Of a dead letter. */
+  readonly status?: number;
+  readonly reason?: string;
+  /** The CloudEvent, in its JSON format. It is text, as parsing would round large numbers. */
+  readonly eventJson: string;
+}
+
+/** The events in one state. Only dead letters can be listed by `ids`, or over all triggers. */
+export interface EventSelection extends DeadLetterSelection {
+  readonly state: EventState;
+}
+
+/** What a dispatcher serves on `ADMIN_PORT`. Each is a POST of the `request` as JSON. */
+export interface AdminApi {
+  '/queues': { request: object; answer: { queues: QueueState[] } };
+  /** A page, oldest first, from the event after the id `after`. An empty page is the last. */
+  '/queues/list': { request: EventSelection & { after?: string }; answer: { events: QueuedEvent[] } };
+  /** Gives all of a queue's events to a trigger of the app, each in the state that it has. */
+  '/queues/move': { request: { from: string; to: string }; answer: { count: number } };
+  '/queues/purge': { request: { trigger: string; states?: readonly EventState[] }; answer: { count: number } };
+  /** An event that was imported within `DUPLICATE_WINDOW_MS` is not stored again, and not counted. */
+  '/queues/import': { request: { events: readonly QueuedEvent[] }; answer: { count: number } };
+  '/dead-letters/redrive': { request: DeadLetterSelection; answer: { count: number; skipped: number } };
+  '/dead-letters/purge': { request: DeadLetterSelection; answer: { count: number } };
 }
 
 /** An event that its trigger gave up on. */
@@ -101,6 +201,11 @@ export interface DeadLetter {
 export interface DeadLetterSelection {
   readonly ids?: readonly string[];
   readonly trigger?: string;
+}
+
+/** The ConfigMap from which a running dispatcher learns of the routing that is being rolled out. */
+export function routingName(jetStream: string): string {
+  return `${jetStream}-routing`;
 }
 
 const HUB_PATH = /^(?:http:\/\/[^/]+)?\/cdk8s-fn\/(Channel|Broker|Sequence)\/([^/]+)\/([^/?]+)$/;

@@ -3,7 +3,7 @@ import type { Attributes, DeliveryTopology } from '../contract/topology';
 import { redactBody } from '../rules/body-redaction';
 import { Redaction } from '../rules/redaction';
 
-// Knative Eventing's rules for retries, replies and dead letters. The dispatcher and local runs both follow them.
+// Knative Eventing's rules for retries, replies and dead letters. The engine follows them too.
 
 /** How one try ended. */
 export interface Result {
@@ -13,6 +13,10 @@ export interface Result {
   readonly problem?: string;
   /** Set when no retry would help, as for a Job that has used up its own. */
   readonly isFinal?: boolean;
+  /** Set when the connection to a pod ended before its answer. */
+  readonly isBroken?: boolean;
+  /** Set in a local run, when the receiver cannot run on this machine. The event has not failed. */
+  readonly isUnavailable?: boolean;
 }
 
 export const ACCEPTED: Answer = { status: 202, headers: {}, body: Buffer.alloc(0) };
@@ -36,8 +40,8 @@ export function resultOf(answer: Answer): Result {
   return { succeeded: answer.status >= 200 && answer.status < 300, answer };
 }
 
-export function isRetried({ answer, isFinal }: Result): boolean {
-  return !isFinal && (!answer || answer.status >= 500 || RETRIED_STATUSES.includes(answer.status));
+export function isRetried({ answer, isFinal, isUnavailable }: Result): boolean {
+  return !isFinal && !isUnavailable && (!answer || answer.status >= 500 || RETRIED_STATUSES.includes(answer.status));
 }
 
 /** Knative counts retries from 0, so a linear backoff's first one has no pause. */
@@ -48,10 +52,11 @@ export function pauseBefore(retry: number, { backoff }: Pick<DeliveryTopology, '
 }
 
 /** On JetStream a 429 is no failure. This is how long to wait after one, before the same try is made again. */
-export function busyPauseOf({ answer }: Result): number | undefined {
+export function busyPauseOf({ answer }: Result, clock: { now(): number }): number | undefined {
   if (answer?.status !== 429) return undefined;
-  const seconds = Number(answer.headers['retry-after']);
-  return seconds > 0 ? Math.min(seconds * 1000, MAX_BUSY_PAUSE_MS) : 1000;
+  const asked = answer.headers['retry-after'] ?? '';
+  const ms = /^[\d.]+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - clock.now();
+  return ms > 0 ? Math.min(ms, MAX_BUSY_PAUSE_MS) : 1000;
 }
 
 /** The event as a broker passes it on, or nothing if it has gone round too often. */

@@ -1,29 +1,46 @@
-import { type CloudEvent, createEvent, eventIn, type Message } from '../runtime/shared/cloud-event';
+import { describeWebhook } from './webhooks';
+import { attributesFrom, type CloudEvent, createEvent, eventIn, type Message } from '../runtime/shared/cloud-event';
 import { MAX_EVENT_BYTES } from '../contract/dispatcher';
 import { DELAY_HEADER, MAX_DELAY_SECONDS, type RouteConfig } from '../contract/runtime-config';
 import { Redaction } from '../rules/redaction';
+import type { Caller } from '../runtime/shared/handler';
 import { Refusal } from '../runtime/shared/refusal';
 
-// What a hub on JetStream accepts. The dispatcher and local runs both ask here.
+// What a hub on JetStream accepts.
 
 const HTTP_EVENT_TYPE = 'cdk8s-fn.http';
 /** So that the attributes still fit in the head of a request once a dead letter's are added. */
 const MAX_ATTRIBUTE_BYTES = 8 * 1024;
 
-/** The event that a request to an HTTP trigger becomes. It is stored and passed on, so it gets no credential of the URL. */
-export function eventOfRequest(route: RouteConfig, path: string, query: string, message: Message): CloudEvent {
-  const { 'content-type': datacontenttype, 'idempotency-key': key } = message.headers;
+/** A request to an HTTP trigger, once its route's guard has passed it. */
+export interface RoutedRequest extends Message {
+  readonly path: string;
+  readonly query: string;
+  readonly caller?: Caller;
+}
+
+/** The event that a request becomes. It is stored and passed on, so it gets no credential of the URL. */
+export function eventOfRequest(route: RouteConfig, request: RoutedRequest): CloudEvent {
+  const { path, query, headers, body, caller } = request;
+  // The names are those of CloudEvents' extension "Auth Context". A sender's own claim to them never counts.
+  const who = route.auth && { authtype: route.auth.kind, authid: caller?.subject };
+  const given = route.events ? eventIn(request) : undefined;
+  if (given !== undefined) {
+    const { authtype, authid, ...attributes } = given.attributes;
+    return { ...given, attributes: { ...attributes, ...attributesFrom(who ?? {}) } };
+  }
   const redaction = new Redaction({ routes: [route], keepsData: true });
+  const webhook = route.auth?.kind === 'webhook' ? describeWebhook(route.auth.scheme, request) : undefined;
   const attributes = {
+    id: webhook?.id ?? (headers['idempotency-key'] || undefined),
     type: HTTP_EVENT_TYPE,
     source: `/cdk8s-fn/http/${route.trigger}`,
     subject: redaction.ofPath(path),
     query: redaction.ofQuery(query) || undefined,
+    datacontenttype: headers['content-type'],
+    webhookevent: webhook?.name,
   };
-  return (
-    (route.events ? eventIn(message) : undefined) ??
-    createEvent({ ...attributes, id: key || undefined, datacontenttype }, message.body)
-  );
+  return createEvent({ ...attributes, ...who }, body);
 }
 
 /** Why an event may not be stored, if it may not. */

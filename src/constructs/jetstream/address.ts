@@ -55,10 +55,10 @@ export function bindAddress(dispatcher: Dispatcher, use: Use, target: ITarget): 
   }
   const path = url.slice(dispatcher.origin.length);
   if (url.startsWith(dispatcher.origin) && dispatcher.hubs.values.includes(path)) {
-    return { ...receiver, address: { hub: path } };
+    return { ...receiver, address: { kind: 'hub', hub: path } };
   }
   const timeoutMs = Math.max(MIN_TIMEOUT_MS, (timeout?.toMilliseconds() ?? 0) + ANSWER_MARGIN_MS);
-  return { ...receiver, address: { url, timeoutMs, isService: SERVICE_URL.test(url) || undefined } };
+  return { ...receiver, address: { kind: 'url', url, timeoutMs, isService: SERVICE_URL.test(url) || undefined } };
 }
 
 function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate }: TargetConfig): Address {
@@ -84,5 +84,5 @@ function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate 
     roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name },
     subjects: [{ kind: 'ServiceAccount', name: dispatcher.objectName, namespace: dispatcher.namespace }],
   });
-  return { cronJob: name, namespace: namespace ?? NAMESPACE_PLACEHOLDER };
+  return { kind: 'job', cronJob: name, namespace: namespace ?? NAMESPACE_PLACEHOLDER };
 }

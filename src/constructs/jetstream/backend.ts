@@ -2,12 +2,14 @@ import { ApiObject, Duration, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { bindAddress, BoundAddress } from './address';
 import { Dispatcher } from './dispatcher';
-import { BACKLOG_PATH, hubPath, QueueConfig, StreamSource } from '../../contract/dispatcher';
+import { purposeOf, stepNamesOf } from './queue-names';
+import { BACKLOG_PATH, hubPath, InputConfig, QueueConfig } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Annotation, Label } from '../../contract/labels';
 import { METRICS_PORT } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import { DeliveryTopology, DispatcherRef, HubTopology, TOPOLOGY_VERSION, TriggerTopology } from '../../contract/topology';
+import { labelOf } from '../../rules/queues';
 import { Checker } from '../core/checks/checker';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { endpointOf } from '../core/destination';
@@ -29,7 +31,7 @@ const DEFAULT_JOBS = 10;
 /** Above the nine seconds for which a dispatcher tries to store an event. */
 const PUBLISH_TIMEOUT = Duration.seconds(10);
 
-interface BoundQueue extends Pick<QueueConfig, 'name' | 'hub' | 'filter' | 'source' | 'replyTo'> {
+interface BoundQueue extends Pick<QueueConfig, 'name' | 'label' | 'purpose' | 'hub' | 'filter' | 'input' | 'replyTo'> {
   readonly target: BoundAddress;
   readonly reply?: BoundAddress;
   readonly deadLetter?: BoundAddress;
@@ -51,9 +53,9 @@ export class JetStreamBackend implements EventBackend {
     };
   }
 
-  public readStream(subscription: Subscription, source: StreamSource): Wiring {
-    const subjects = Array.isArray(source.subjects) ? ` (${source.subjects.join(', ')})` : '';
-    return this.addTrigger(subscription, { source }, { source: `${source.stream}${subjects}` });
+  public readStream(subscription: Subscription, input: InputConfig): Wiring {
+    const subjects = Array.isArray(input.subjects) ? ` (${input.subjects.join(', ')})` : '';
+    return this.addTrigger(subscription, { input }, { source: `${input.stream}${subjects}` });
   }
 
   public createSequence(scope: Construct, name: string, { steps, replyTo, delivery }: Steps): SequenceHub {
@@ -62,13 +64,22 @@ export class JetStreamBackend implements EventBackend {
     const targets = steps.map((step, index) => bind('steps', `step-${index + 1}`, step));
     const last = replyTo && bind('replyTo', 'reply', replyTo);
     const deadLetter = delivery.deadLetter && bind('delivery.deadLetter', 'dead-letter', delivery.deadLetter);
-    const queueOf = (index: number): string => this.queueName(scope, `${name}/${index + 1}`);
+    const endpoints = targets.map((target) => target?.endpoint ?? { url: '' });
+    const names = stepNamesOf(endpoints).map((step) => this.queueName(scope, `${name}/${step}`));
     const path = hubPath('Sequence', namespaceOf(scope) ?? NAMESPACE_PLACEHOLDER, name);
 
     const described = targets.flatMap((target, index) => {
       if (target === undefined) return [];
-      const onward = index === targets.length - 1 ? { reply: last } : { replyTo: { queue: queueOf(index + 1) } };
-      const queue = { name: queueOf(index), hub: index === 0 ? path : undefined, target, deadLetter, ...onward };
+      const next = names[index + 1];
+      const queue: BoundQueue = {
+        name: names[index],
+        label: this.queueName(scope, `${name}/${index + 1}`),
+        purpose: purposeOf(endpoints, last?.endpoint, index),
+        hub: index === 0 ? path : undefined,
+        target,
+        deadLetter,
+        ...(next === undefined ? { reply: last } : { replyTo: { kind: 'queue', queue: next } }),
+      };
       return { target: target.endpoint, delivery: this.addQueue(scope, queue, delivery) };
     });
     const hub = this.addHub(scope, 'Sequence', name, { steps: described, replyTo: last?.endpoint });
@@ -134,7 +145,7 @@ export class JetStreamBackend implements EventBackend {
 
   private addTrigger(
     { trigger, delivery: policy }: Subscription,
-    input: Pick<QueueConfig, 'hub' | 'filter' | 'source'>,
+    feed: Pick<QueueConfig, 'hub' | 'filter' | 'input'>,
     origin: Pick<TriggerTopology, 'source' | 'from' | 'filter'>,
   ): Wiring {
     const { scope, name } = trigger;
@@ -146,8 +157,9 @@ export class JetStreamBackend implements EventBackend {
     if (target === undefined) return {};
 
     const isBroker = origin.from !== undefined && 'kind' in origin.from && origin.from.kind === 'Broker';
-    const replyTo = isBroker ? { hub: input.hub! } : undefined;
-    const queue = { name: this.queueName(scope, name), ...input, target, reply, replyTo, deadLetter };
+    const replyTo = isBroker ? ({ kind: 'hub', hub: feed.hub! } as const) : undefined;
+    const purpose = purposeOf(feed, target.endpoint);
+    const queue = { name: this.queueName(scope, name), purpose, ...feed, target, reply, replyTo, deadLetter };
     const delivery = this.addQueue(scope, queue, policy);
     const topology = { ...origin, target: target.endpoint, replyTo: reply?.endpoint, delivery };
     scope.node.defaultChild = describeTrigger(trigger, () => topology);
@@ -163,7 +175,7 @@ export class JetStreamBackend implements EventBackend {
     checkPauses(new Checker(scope), policy);
     const { retries, backoff, delayMs, timeoutMs, discardFailed } = policy;
     const delivery = { retries, backoff: { policy: backoff, delayMs }, timeoutMs, discardFailed };
-    const maxConcurrency = policy.maxConcurrency ?? ('cronJob' in target.address ? DEFAULT_JOBS : DEFAULT_CALLS);
+    const maxConcurrency = policy.maxConcurrency ?? (target.address.kind === 'job' ? DEFAULT_JOBS : DEFAULT_CALLS);
     const addresses = {
       target: target.address,
       replyTo: queue.replyTo ?? reply?.address,
@@ -177,14 +189,14 @@ export class JetStreamBackend implements EventBackend {
       if (receiver) {
         Flow.of(scope).addBacklog(receiver.endpoint, {
           scope,
-          url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${queue.name}`,
+          url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${labelOf(queue)}`,
         });
       }
     }
     return {
       ...delivery,
       deadLetter: deadLetter?.endpoint,
-      queue: { name: queue.name, dispatcher: this.ref, maxConcurrency },
+      queue: { name: labelOf(queue), dispatcher: this.ref, maxConcurrency },
     };
   }
 

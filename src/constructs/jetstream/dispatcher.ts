@@ -2,7 +2,7 @@ import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ServerPasswords } from './passwords';
 import { antiAffinityOf, createDisruptionBudget, createObject, dispatcherName, late, Workload } from './workload';
-import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig } from '../../contract/dispatcher';
+import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig, ROUTING_KEY, routingName } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import {
@@ -32,6 +32,7 @@ import { Callers } from '../function/callers';
 import { AnyPeer, resolvePeers } from '../function/peers';
 import { ConnectionTiming } from '../function/pod/connection-timing';
 import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
+import { routingOf } from '../../rules/queues';
 import { compareText } from '../../rules/text';
 
 export interface DispatcherSettings {
@@ -41,6 +42,8 @@ export interface DispatcherSettings {
   readonly replicas: number;
   readonly dispatchers: number;
   readonly maxBytes: number;
+  readonly diskBytes?: number;
+  readonly takeOverFrom?: string;
   /** For an existing server: the user's Secret with the credentials. */
   readonly secretName?: string;
   /** For the JetStream's own servers. */
@@ -106,6 +109,7 @@ export class Dispatcher {
     this.programs = [PodProgram.dispatcher, NATS_CLIENT].map(({ folder }) => podProgramConfigMap(scope, folder));
 
     createObject(workload, Kind.SERVICE_ACCOUNT, { automountServiceAccountToken: false });
+    this.createRouting();
     const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports: servicePortsOf(PORTS) } });
     this.callers = new Callers(scope, { name, namespace: this.namespace }, PORTS);
     this.callers.admit(resolvePeers(new Checker(scope), 'publishers', settings.publishers));
@@ -158,6 +162,22 @@ export class Dispatcher {
     return this.readCluster();
   }
 
+  /** A running dispatcher watches it, so it stores events for a new trigger before its own successor has started. */
+  private createRouting(): void {
+    const { workload } = this;
+    const routing = { ...workload, name: routingName(this.name) };
+    createObject(routing, Kind.CONFIG_MAP, {
+      data: Lazy.any({ produce: () => ({ [ROUTING_KEY]: toJsonText(routingOf(this.config())) }) }),
+    });
+    createObject(routing, Kind.ROLE, {
+      rules: [{ apiGroups: [''], resources: ['configmaps'], resourceNames: [routing.name], verbs: ['watch'] }],
+    });
+    createObject(routing, Kind.ROLE_BINDING, {
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: routing.name },
+      subjects: [{ kind: 'ServiceAccount', name: workload.name, namespace: this.namespace }],
+    });
+  }
+
   private checkQueueNames(): void {
     const owners = new Map<string, Construct>();
     for (const [scope, { name }] of this.queues.all) {
@@ -173,9 +193,6 @@ export class Dispatcher {
     const { scope, settings, workload } = this;
     const { secretName, passwords } = settings;
     const setup = passwords?.forClient();
-    const runsJobs = this.queues.values.some(({ target, replyTo, deadLetter }) =>
-      [target, replyTo, deadLetter].some((address) => address && 'cronJob' in address),
-    );
     const probe = (path: string): object => ({ httpGet: { path, port: INTERNAL_PORT }, timeoutSeconds: 5 });
     const container = {
       name: 'dispatcher',
@@ -211,7 +228,7 @@ export class Dispatcher {
       container,
       spec: {
         serviceAccountName: workload.name,
-        automountServiceAccountToken: runsJobs,
+        automountServiceAccountToken: true,
         affinity: settings.dispatchers > 1 ? antiAffinityOf(workload) : undefined,
         terminationGracePeriodSeconds: this.timing.drainSeconds + CALLS_GRACE_SECONDS,
         initContainers: setup?.initContainers,
@@ -240,18 +257,24 @@ export class Dispatcher {
     };
   }
 
-  /** In a variable, so that a change rolls the pods and an old pod keeps what it had. */
-  private configText(): string {
-    const { name, servers, replicas, maxBytes } = this.settings;
-    const config: DispatcherConfig = {
+  private config(): DispatcherConfig {
+    const { name, servers, replicas, maxBytes, diskBytes, takeOverFrom } = this.settings;
+    return {
       name,
       namespace: this.namespace ?? NAMESPACE_PLACEHOLDER,
       servers: servers(),
       replicas,
       maxBytes,
+      diskBytes,
+      takeOverFrom,
       hubs: this.hubs.values.sort(),
       queues: this.queues.values.sort((a, b) => compareText(a.name, b.name)),
     };
+  }
+
+  /** In a variable, so that a change rolls the pods and an old pod keeps what it had. */
+  private configText(): string {
+    const config = this.config();
     const text = toJsonText(config);
     if (Buffer.byteLength(text) > MAX_CONFIG_BYTES) {
       new Checker(this.scope).fail(

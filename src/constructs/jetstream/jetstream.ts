@@ -23,7 +23,7 @@ export interface JetStreamOptions {
   /**
    * The name that its Kubernetes objects and streams start from. It must be a DNS-1035 label of at most 40 characters.
    *
-   * A renamed `JetStream` starts with no events.
+   * A renamed `JetStream` starts with no events, so `apply` refuses that while the old one holds any.
    *
    * @default - the construct ids below the chart, in kebab case
    */
@@ -84,9 +84,9 @@ export interface JetStreamProps extends JetStreamOptions {
   readonly storageClass?: string;
 
   /**
-   * The server's image. It must have `nats-server` 2.12 or later, and `wget`, on its PATH.
+   * The server's image. It must have `nats-server` 2.12 or later on its PATH, and BusyBox's tools, as the `-alpine` tags do.
    *
-   * @default "nats:2.12-alpine"
+   * @default "nats:2.15-alpine"
    */
   readonly image?: string;
 
@@ -125,6 +125,15 @@ export interface ExistingJetStreamOptions extends JetStreamOptions {
    * @default false
    */
   readonly allowPlaintext?: boolean;
+
+  /**
+   * The cluster whose streams this one takes over, as after a move. The dispatcher's error gives its id.
+   *
+   * The dispatchers of that cluster then stop.
+   *
+   * @default - the dispatcher refuses streams of the same name that another cluster uses
+   */
+  readonly takeOverFrom?: string;
 }
 
 /** Leaves room for the suffixes of its objects, and for the hash in the labels of a StatefulSet's pods. */
@@ -235,7 +244,12 @@ class ExistingJetStream extends Construct implements IJetStream {
       refusePlainLogin(check, { servers, allowPlaintext: options.allowPlaintext, cause, fix });
     }
     const settings = settingsOf(this, options);
-    const dispatcher = new Dispatcher(this, { ...settings, servers: () => servers });
+    const dispatcher = new Dispatcher(this, {
+      ...settings,
+      servers: () => servers,
+      diskBytes: undefined,
+      takeOverFrom: options.takeOverFrom,
+    });
     this.name = settings.name;
     this.url = options.url;
     this.node.defaultChild = dispatcher.deployment;

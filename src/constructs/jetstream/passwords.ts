@@ -71,9 +71,12 @@ export class ServerPasswords {
     return this.secretName === this.generated ? this.setup([], []) : undefined;
   }
 
-  /** The init container copies the configuration at `from` to `to`, with the passwords in it. */
-  public forServer(from: string, to: string, volumeMounts: readonly object[]): PasswordSetup {
-    return this.setup([from, to], volumeMounts);
+  /** The init container copies the configuration with the passwords in it, and writes the line that signs a client in. */
+  public forServer(
+    files: readonly [config: string, lockedConfig: string, signIn: string],
+    volumeMounts: readonly object[],
+  ): PasswordSetup {
+    return this.setup(files, volumeMounts);
   }
 
   private setup(args: readonly string[], volumeMounts: readonly object[]): PasswordSetup {

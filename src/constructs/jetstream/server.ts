@@ -1,5 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
+import { diskReporter } from './disk-reporter';
 import { ServerPasswords } from './passwords';
 import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
@@ -28,7 +29,7 @@ export interface ServerSettings {
   readonly client: PodSelection;
 }
 
-const IMAGE = 'nats:2.12-alpine';
+const IMAGE = 'nats:2.15-alpine';
 const Port = { client: 4222, cluster: 6222 } as const;
 const MONITOR_PORT = 8222;
 const DATA_DIR = '/data';
@@ -37,6 +38,7 @@ const RUN_DIR = '/var/run/nats';
 const PID_FILE = `${RUN_DIR}/nats.pid`;
 /** The configuration with the passwords in it. */
 const LOCKED_CONFIG = `${RUN_DIR}/nats.conf`;
+const SIGN_IN_FILE = `${RUN_DIR}/sign-in`;
 /** The official images have a shell's tools only in their Alpine tags. */
 const IMAGE_WITH_NO_WGET = /^(.*\/library\/|docker\.io\/)?nats(:(?!.*alpine)|$)/;
 /** In lame-duck mode a server hands over what it leads before it closes its connections. */
@@ -89,7 +91,7 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
   const claim = replicas === 1 ? 'data' : 'replica';
   const render = (): object => {
     const run = { name: 'run', mountPath: RUN_DIR };
-    const { initContainers, volumes } = passwords.forServer(`${CONFIG_DIR}/nats.conf`, LOCKED_CONFIG, [
+    const { initContainers, volumes } = passwords.forServer([`${CONFIG_DIR}/nats.conf`, LOCKED_CONFIG, SIGN_IN_FILE], [
       { name: 'config', mountPath: CONFIG_DIR, readOnly: true },
       run,
     ]);
@@ -99,6 +101,15 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
         ...containerOf(image, [{ name: claim, mountPath: DATA_DIR }, run]),
         lifecycle: replicas > 1 ? HAND_OVER : undefined,
       },
+      sidecars: [
+        diskReporter({
+          image,
+          port: Port.client,
+          dataDir: DATA_DIR,
+          signInFile: SIGN_IN_FILE,
+          volumeMounts: [{ name: claim, mountPath: DATA_DIR }, run].map((mount) => ({ ...mount, readOnly: true })),
+        }),
+      ],
       spec: {
         serviceAccountName: passwords.account,
         affinity: replicas > 1 ? antiAffinityOf(workload) : undefined,
@@ -172,8 +183,12 @@ function configOf({ replicas, diskBytes, syncWrites = true }: ServerSettings, na
 
 function containerOf(image: string, volumeMounts: readonly object[]): object {
   // Monitoring listens on loopback, where the kubelet's own HTTP probe cannot go.
-  const probe = (query: string, settings: object): object => ({
-    exec: { command: ['wget', '-q', '-Y', 'off', '-O', '-', `http://127.0.0.1:${MONITOR_PORT}/healthz${query}`] },
+  const health = (query: string): string => `wget -q -Y off -O - http://127.0.0.1:${MONITOR_PORT}/healthz${query}`;
+  // After one failed write a stream takes no more until the server restarts. wget shows no body of a failure.
+  const details = `printf 'GET /healthz?details=true HTTP/1.0\\r\\n\\r\\n' | nc 127.0.0.1 ${MONITOR_PORT}`;
+  const isAlive = `${health('?js-enabled-only=true')} && ! ${details} | grep 'write error'`;
+  const probe = (script: string, settings: object): object => ({
+    exec: { command: ['sh', '-c', script] },
     timeoutSeconds: 5,
     ...settings,
   });
@@ -187,9 +202,9 @@ function containerOf(image: string, volumeMounts: readonly object[]): object {
     ],
     ports: Object.entries(Port).map(([name, containerPort]) => ({ name, containerPort, protocol: 'TCP' })),
     // Reading a large store back may take a quarter of an hour.
-    startupProbe: probe('', { periodSeconds: 1, failureThreshold: 900 }),
+    startupProbe: probe(health(''), { periodSeconds: 1, failureThreshold: 900 }),
     readinessProbe: { tcpSocket: { port: Port.client }, periodSeconds: 5, timeoutSeconds: 5 },
-    livenessProbe: probe('?js-enabled-only=true', { periodSeconds: 30 }),
+    livenessProbe: probe(isAlive, { periodSeconds: 10, timeoutSeconds: 10 }),
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '1Gi' } },
     volumeMounts,
   };

@@ -50,7 +50,7 @@ export class NatsSource implements ISource {
     }
     const subscription = { trigger, delivery: resolveDelivery(check, trigger.delivery) };
     const backend = backendOf(check, 'Source.nats()', this.server);
-    const wiring = backend?.readStream(subscription, { stream, subjects, fromBeginning });
+    const wiring = backend?.readStream(subscription, { kind: 'nats', stream, subjects, fromBeginning });
     checkReplies(trigger.scope, wiring?.target, wiring?.reply);
     return { description: 'Source.nats', supportsDelivery: true, supportsReplyTo: true };
   }

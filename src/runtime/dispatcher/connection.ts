@@ -7,12 +7,10 @@ import {
   nkeyAuthenticator,
   type NodeConnectionOptions,
 } from './nats';
+import { SetupError } from './setup-error';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../contract/passwords';
 import { fail } from '../shared/exit';
-
-/** A fault that no waiting mends. It ends the process, so that `status` and `apply` show its message. */
-export class SetupError extends Error {}
 
 const OLDEST_VERSION = [2, 12];
 

@@ -1,37 +1,41 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { openConnection, SetupError } from './connection';
-import { Consumer, repeatUntil } from './consumer';
-import { DeadLetters } from './dead-letters';
-import { Delivery } from './delivery';
-import { CONSUMER } from './format';
-import { Hubs } from './hubs';
+import { openConnection } from './connection';
+import { NatsInput } from './inputs/nats-input';
+import { renderMetrics } from './metrics';
 import { jetstreamManager, type NatsConnection } from './nats';
-import { backlogOf, readQueueStates, renderMetrics } from './queue-states';
-import { Store } from './store';
-import { streamSource } from './stream-source';
-import { Streams } from './streams';
-import { releaseWaiting } from './waiting';
-import type { DispatcherConfig, QueueState } from '../../contract/dispatcher';
+import { DispatcherObserver } from './observer';
+import { SetupError } from './setup-error';
+import { Link } from './store/link';
+import { NatsStore } from './store/nats-store';
+import { ClusterTransport } from './transport';
+import { Versions } from './versions';
+import type { DispatcherConfig } from '../../contract/dispatcher';
+import { Engine } from '../../engine/engine';
+import type { Input } from '../../engine/ports';
+import { repeatUntil } from '../../engine/repeat';
+import { labelOf } from '../../rules/queues';
+import { fail } from '../shared/exit';
 import { log } from '../shared/log';
-import { Refusal } from '../shared/refusal';
+import { systemClock as clock } from '../shared/system-clock';
 
-const USAGE_EVERY_MS = 2000;
-const STREAMS_EVERY_MS = 30_000;
+const OFTEN_MS = 2000;
+const SELDOM_MS = 30_000;
+/** By then every older dispatcher has heard of this one, and routes for it. */
+const RESCUE_FOR_MS = 30_000;
 
-/** Moves events from publishers into NATS, and from NATS to their targets. It keeps no state of its own. */
+/** Runs the engine on NATS. It keeps no state of its own. */
 export class Dispatcher {
   /** Waits for as long as the server is not there, and resolves when every stream and consumer exists. */
   public static async open(config: DispatcherConfig): Promise<Dispatcher> {
-    for (let last: string | undefined; ; await sleep(500)) {
+    const observer = new DispatcherObserver(config.queues.map(labelOf));
+    for (let last: string | undefined; ; await clock.sleep(500)) {
       let connection: NatsConnection | undefined;
       try {
         connection = await openConnection(config);
-        const store = new Store(connection, await jetstreamManager(connection), config);
-        const streams = new Streams(store.manager, store.layout, config);
-        await streams.ensure();
-        await store.usage.read();
-        return new Dispatcher(config, store, streams);
+        const store = new NatsStore(new Link(connection, await jetstreamManager(connection), config), { clock, observer });
+        store.declare(config.queues);
+        await store.open();
+        return new Dispatcher(store, observer, await connectInputs(store));
       } catch (error) {
         await connection?.close();
         if (error instanceof SetupError) throw error;
@@ -42,68 +46,82 @@ export class Dispatcher {
     }
   }
 
-  public readonly hubs: Hubs;
-  public readonly deadLetters: DeadLetters;
+  public readonly engine: Engine;
 
+  private readonly versions: Versions;
   private readonly stopper = new AbortController();
-  private readonly deliveries = new Map<string, Delivery>();
-  private readonly workers: Promise<void>[];
 
   private constructor(
-    private readonly config: DispatcherConfig,
-    private readonly store: Store,
-    streams: Streams,
+    private readonly store: NatsStore,
+    private readonly observer: DispatcherObserver,
+    inputs: ReadonlyMap<string, Input>,
   ) {
-    const stopping = this.stopper.signal;
-    setMaxListeners(0, stopping);
-    this.hubs = new Hubs(store, config);
-    this.deadLetters = new DeadLetters(store, config);
-    const consumers = config.queues.flatMap((queue) => {
-      const delivery = new Delivery(queue, store, this.hubs, stopping);
-      this.deliveries.set(queue.name, delivery);
-      const own = {
-        stream: store.layout.queue(queue.name).stream,
-        name: CONSUMER,
-        handle: delivery.handle.bind(delivery),
-      };
-      return queue.source ? [own, streamSource(queue.name, queue.source, { store, streams, stopping })] : [own];
-    });
-    this.workers = [
-      ...consumers.map((options) => new Consumer(store, options, stopping).run()),
-      releaseWaiting(store, stopping),
-    ];
-
-    const every = (ms: number, failure: string, work: () => Promise<void>): void =>
-      void repeatUntil(stopping, failure, () => sleep(ms, undefined, { signal: stopping }).then(work));
-    every(USAGE_EVERY_MS, 'Cannot read how full the store is', () => store.usage.read());
-    // An old pod that restarts during a rollout writes its own limits, and a server may come back with no data.
-    every(STREAMS_EVERY_MS, 'Cannot check the streams', () => streams.ensure());
-  }
-
-  public queueStates(): Promise<QueueState[]> {
-    return readQueueStates(this.store, this.config);
-  }
-
-  public backlogOf(name: string): Promise<number> {
-    const queue = this.config.queues.find((declared) => declared.name === name);
-    if (queue === undefined) throw new Refusal(404, 'No trigger has this name.');
-    return backlogOf(this.store, queue);
+    const ports = { store, clock, observer, inputs, transport: new ClusterTransport() };
+    const engine = (this.engine = new Engine(store.link.config, ports));
+    this.versions = new Versions(store.link, (versions) => engine.hubs.follow(versions));
+    setMaxListeners(0, this.stopper.signal);
+    engine.start();
+    this.lookAfterStore();
+    if (process.env.KUBERNETES_SERVICE_HOST) {
+      // It goes on while the pod drains, as that is when the routing has changed.
+      const failure = 'Cannot watch for a new routing, so a new trigger gets events only once its dispatcher runs';
+      const watch = (): Promise<void> => this.versions.watch().then(() => clock.sleep(100));
+      void repeatUntil(ports, new AbortController().signal, failure, watch);
+    }
   }
 
   /** While NATS is away, the gauges of the queues are left out. */
   public async metrics(): Promise<string> {
-    const states = this.store.isConnected ? await this.queueStates().catch(() => []) : [];
-    return renderMetrics(this.store, states, this.deliveries);
+    const states = this.store.link.isConnected ? await this.engine.states().catch(() => []) : [];
+    return renderMetrics(this.store, states, this.observer);
   }
 
   /** Takes no more events from the queues, hands back those that only wait, and resolves when its calls have ended. */
   public async stopDelivering(): Promise<void> {
     this.stopper.abort();
-    await Promise.all(this.workers);
+    this.versions.stop();
+    await this.engine.stop();
   }
 
   /** Sends the last acknowledgements. */
   public async flush(): Promise<void> {
-    if (this.store.isConnected) await this.store.connection.flush();
+    const { isConnected, connection } = this.store.link;
+    if (isConnected) await connection.flush();
   }
+
+  private lookAfterStore(): void {
+    const { engine, store, observer } = this;
+    const every = (ms: number, failure: string, work: () => Promise<unknown>, signal = this.stopper.signal): void =>
+      void repeatUntil({ clock, observer }, signal, failure, () => work().then(() => clock.sleep(ms, signal)));
+    let rescued = 0;
+    const rescue = async (): Promise<void> => void (rescued = await engine.hubs.rescue(rescued));
+    every(500, 'Cannot hand on the events that no trigger took', rescue, AbortSignal.timeout(RESCUE_FOR_MS));
+    every(OFTEN_MS, 'Cannot read how full the store is', () => store.census.read());
+    every(OFTEN_MS, 'Cannot move the events of a renamed trigger', () => engine.inherit());
+    every(OFTEN_MS, 'Cannot move the delayed events of an earlier version', () => store.timers.migrate());
+    every(OFTEN_MS, "Cannot follow the server's clock", () => store.timers.followClock());
+    every(SELDOM_MS, 'Cannot release overdue events', () => store.timers.releaseOverdue());
+    every(SELDOM_MS, 'Cannot tidy the streams', () => store.spacers.clear());
+    every(SELDOM_MS, 'Cannot check the streams', () => store.open().catch(endOnSetupError));
+  }
+}
+
+/** A source that will never be read must fail the rollout. One that is only not there yet is waited for. */
+async function connectInputs(store: NatsStore): Promise<Map<string, Input>> {
+  const inputs = new Map<string, Input>();
+  for (const queue of store.link.config.queues) {
+    if (queue.input === undefined) continue;
+    const input = new NatsInput(queue, queue.input, store);
+    inputs.set(queue.name, input);
+    await input.connect().catch((error: unknown) => {
+      if (error instanceof SetupError) throw error;
+    });
+  }
+  return inputs;
+}
+
+/** Another cluster has taken the streams over, or a later format has. */
+function endOnSetupError(error: unknown): void {
+  if (error instanceof SetupError) fail(error.message);
+  else throw error;
 }

@@ -1,9 +1,8 @@
 import type { Dispatcher } from './dispatcher';
-import { identityOf } from './format';
 import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { type CloudEvent, eventIn } from '../shared/cloud-event';
-import { delayMsOf, eventOfRequest, sizeRefusal } from '../../engine/intake';
+import { delayMsOf, eventOfRequest } from '../../engine/intake';
 import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
 import type { Context, HandlerEvent } from '../shared/handler';
 import { JSON_TYPE } from '../shared/payload';
@@ -28,7 +27,7 @@ export class Front implements Adapter {
     const { method, path, rawQuery, headers } = http;
     const message = { headers, body: http.rawBody as Buffer };
     if (route !== undefined) {
-      const event = eventOfRequest(route, path, rawQuery, message);
+      const event = eventOfRequest(route, { ...message, path, query: rawQuery, caller: http.auth });
       await this.publish((route as HubRoute).hub, event, headers, 0);
       return json(202, { id: event.attributes.id });
     }
@@ -51,7 +50,7 @@ export class Front implements Adapter {
 
   public measure(path: string): Promise<object> | undefined {
     if (!path.startsWith(BACKLOG_PATH)) return undefined;
-    return this.current.backlogOf(path.slice(BACKLOG_PATH.length)).then((backlog) => ({ backlog }));
+    return this.current.engine.backlogOf(path.slice(BACKLOG_PATH.length)).then((backlog) => ({ backlog }));
   }
 
   private publish(
@@ -59,17 +58,12 @@ export class Front implements Adapter {
     arrived: CloudEvent,
     headers: HandlerEvent['http']['headers'],
     delayMs: number,
-  ): Promise<void> {
+  ): Promise<unknown> {
     const { traceparent, tracestate } = headers;
     // A trace outlives the request only as part of the event.
     const trace = traceparent && { traceparent, ...(tracestate && { tracestate }) };
     const event = trace ? { ...arrived, attributes: { ...trace, ...arrived.attributes } } : arrived;
-    const refusal = sizeRefusal(event);
-    if (refusal) throw refusal;
-    return this.current.hubs.publish(hub, event, {
-      id: identityOf(event),
-      delayMs,
-    });
+    return this.current.engine.hubs.publish(hub, event, delayMs);
   }
 }
 

@@ -2,10 +2,8 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import type { Duplex } from 'node:stream';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
+import { BrokenCall, Unreachable } from '../../engine/ports';
 import type { Answer, Message } from '../shared/cloud-event';
-
-/** No connection could be made, so the server has seen nothing of the request. */
-export class Unreachable extends Error {}
 
 export interface Request extends Message {
   readonly method: string;
@@ -42,14 +40,19 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
     let timer: NodeJS.Timeout;
     const allow = (ms: number, what: string): void => {
       clearTimeout(timer);
-      timer = setTimeout(() => outgoing.destroy(new Error(`no ${what} within ${ms} ms`)), ms);
+      timer = setTimeout(() => {
+        // Not through the request's error, which a request that has lost its socket never gives.
+        fail(new Error(`no ${what} within ${ms} ms`));
+        outgoing.removeListener('error', fail).on('error', () => undefined).destroy();
+      }, ms);
     };
     const fail = (error: NodeJS.ErrnoException): void => {
       clearTimeout(timer);
       // The server may close a pooled connection just as it is used again.
-      const wasStale = !isAnswered && outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
-      if (wasStale && mayRepeat) resolve(exchange(url, request, false));
-      else reject(isConnected ? error : new Unreachable(error.message || error.code));
+      const isCut = error.code === 'ECONNRESET' || error.code === 'EPIPE';
+      if (isCut && !isAnswered && outgoing.reusedSocket && mayRepeat) resolve(exchange(url, request, false));
+      else if (!isConnected) reject(new Unreachable(error.message || error.code));
+      else reject(isCut ? new BrokenCall(error.message) : error);
     };
 
     if (isConnected) {
@@ -65,6 +68,11 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
         else onConnect();
       });
     }
+    outgoing.on('upgrade', ({ statusCode }, socket) => {
+      clearTimeout(timer);
+      socket.destroy();
+      resolve({ status: statusCode!, headers: {}, body: Buffer.alloc(0) });
+    });
     outgoing.on('error', fail).on('response', (response) => {
       isAnswered = true;
       const pieces: Buffer[] = [];

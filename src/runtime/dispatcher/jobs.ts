@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { exchange, Unreachable } from './http-client';
+import { exchange } from './http-client';
+import { kubeAccess } from './kube-access';
 import { Kind } from '../../contract/kinds';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import {
@@ -14,7 +13,7 @@ import {
 } from '../../rules/job-event';
 import { type CloudEvent, toStructuredMessage } from '../shared/cloud-event';
 import type { Result } from '../../engine/delivery-rules';
-import { requiredEnv } from '../shared/environment';
+import { Unreachable } from '../../engine/ports';
 
 interface ApiObject {
   readonly message?: string;
@@ -25,7 +24,6 @@ interface ApiObject {
   };
 }
 
-const ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 /** What a Secret holds. */
 const MAX_JOB_EVENT_BYTES = 1024 * 1024;
 const SCHEDULE_VARIABLES: readonly string[] = [RuntimeEnv.EVENT, RuntimeEnv.EVENT_ID];
@@ -90,20 +88,9 @@ function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: stri
 
 /** @param expected The failing statuses that the caller deals with. Any other, such as that of a full quota, may pass. */
 async function callApi(method: string, path: string, expected: number[], body?: object): Promise<[number, ApiObject]> {
-  const host = requiredEnv('KUBERNETES_SERVICE_HOST');
-  const origin = `https://${isIPv6(host) ? `[${host}]` : host}:${requiredEnv('KUBERNETES_SERVICE_PORT')}`;
   try {
-    const answer = await exchange(new URL(path, origin), {
-      method,
-      // The kubelet replaces the token from time to time.
-      headers: {
-        authorization: `Bearer ${readFileSync(`${ACCOUNT_DIR}/token`, 'utf8')}`,
-        'content-type': 'application/json',
-      },
-      body: Buffer.from(body ? JSON.stringify(body) : ''),
-      ca: readFileSync(`${ACCOUNT_DIR}/ca.crt`),
-      timeoutMs: 30_000,
-    });
+    const { url, ...access } = kubeAccess(path);
+    const answer = await exchange(url, { ...access, method, body: Buffer.from(body ? JSON.stringify(body) : ''), timeoutMs: 30_000 });
     const object: ApiObject = JSON.parse(answer.body.toString());
     if (answer.status >= 300 && !expected.includes(answer.status)) throw new Error(object.message);
     return [answer.status, object];

@@ -1,6 +1,7 @@
 // All that the dispatcher uses of the official client. It is bundled apart, as both would not fit in one `kubectl apply`.
 export { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io/jetstream';
 export type {
+  Consumer,
   ConsumerConfig,
   JetStreamClient,
   JetStreamManager,

@@ -2,7 +2,7 @@
 // its configuration. It imports none of the runtime, as any change of its code restarts every server.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fillOnce } from './secret';
-import { lockDown } from './server-config';
+import { lockDown, signInLine } from './server-config';
 import { PasswordEnv, type Passwords } from '../../contract/passwords';
 
 async function passwords(): Promise<Passwords> {
@@ -12,9 +12,10 @@ async function passwords(): Promise<Passwords> {
   return { password: password ?? stored!.password, routes: routes ?? stored?.routes ?? '' };
 }
 
-async function main(from?: string, to?: string): Promise<void> {
+async function main(from?: string, to?: string, signIn?: string): Promise<void> {
   const known = await passwords();
   if (from && to) writeFileSync(to, lockDown(readFileSync(from, 'utf8'), known));
+  if (signIn) writeFileSync(signIn, signInLine(known));
 }
 
 // PID 1 ignores a signal that it does not handle.

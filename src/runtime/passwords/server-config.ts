@@ -12,6 +12,11 @@ export function lockDown(config: string, { password, routes }: Passwords): strin
   );
 }
 
+/** What a client of NATS sends first. */
+export function signInLine({ password }: Passwords): string {
+  return `CONNECT ${JSON.stringify({ user: NATS_USER, pass: password, verbose: false, name: 'disk' })}\r\n`;
+}
+
 /** With every byte escaped, no password can end the string or name a variable. */
 function quote(text: string): string {
   return `"${Buffer.from(text).toString('hex').replace(/../g, '\\x$&')}"`;

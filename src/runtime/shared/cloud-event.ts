@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import { attributeHeader, attributeText } from '../../contract/event-attributes';
 import type { Attributes } from '../../contract/topology';
+import { memberText } from '../../rules/json-member';
 import type { JobEvent } from './handler';
 import { readEvent } from './incoming-event';
 import { isJsonType, JSON_TYPE, mediaType } from './payload';
@@ -34,8 +35,12 @@ const UTF8_TEXT_TYPE = /^text\/[^;]*(; *charset=utf-8)?$/i;
 /** An event that happens now. */
 export function createEvent(attributes: Readonly<Record<string, string | undefined>>, body: Buffer): CloudEvent {
   const own = { specversion: '1.0', id: randomUUID(), time: new Date().toISOString() };
-  const given = Object.entries(defined(attributes)).map(([name, value]) => [name, attributeText(name, value)]);
-  return { attributes: { ...own, ...Object.fromEntries(given) }, body };
+  return { attributes: { ...own, ...attributesFrom(attributes) }, body };
+}
+
+/** Those of the values that are set, as text that a header can carry. */
+export function attributesFrom(values: Readonly<Record<string, string | undefined>>): Attributes {
+  return Object.fromEntries(Object.entries(defined(values)).map(([name, value]) => [name, attributeText(name, value)]));
 }
 
 /** The bytes of data that is given as in a structured event. */
@@ -57,8 +62,17 @@ export function eventIn({ headers, body }: Message, known?: JobEvent): CloudEven
   }
   const attributes = defined({ specversion: '1.0', ...standard, ...extensions });
   if (!isStructured) return { attributes, body };
-  const { data, data_base64: base64 } = JSON.parse(new TextDecoder().decode(body));
-  return { attributes, body: base64 ? Buffer.from(base64, 'base64') : bodyOf(data ?? undefined, dataContentType) };
+  const envelope = new TextDecoder().decode(body);
+  const { data, data_base64: base64 } = JSON.parse(envelope);
+  if (base64) return { attributes, body: Buffer.from(base64, 'base64') };
+  // As it was written, since parsing would round large numbers.
+  const isJsonData = data != null && (typeof data !== 'string' || isJsonType(mediaType(dataContentType ?? JSON_TYPE)));
+  return { attributes, body: Buffer.from(isJsonData ? memberText(envelope, 'data')! : (data ?? '')) };
+}
+
+/** The event of a text in the JSON format. Throws a `Refusal` for a malformed one. */
+export function parseEvent(json: string): CloudEvent {
+  return eventIn({ headers: { 'content-type': STRUCTURED_TYPE }, body: Buffer.from(json) })!;
 }
 
 export function toBinaryMessage({ attributes, body }: CloudEvent): Message {

@@ -4,7 +4,7 @@ import { DeliveryPolicy } from './delivery';
 import { PublishGrant } from './publisher';
 import { SourceContext } from '../source';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../target';
-import { StreamSource } from '../../../contract/dispatcher';
+import { InputConfig } from '../../../contract/dispatcher';
 import { Endpoint } from '../../../contract/topology';
 
 /** Something that events are sent to. */
@@ -57,7 +57,7 @@ export interface SequenceHub extends Hub {
 export interface EventBackend {
   createHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub;
   createSequence(scope: Construct, name: string, steps: Steps): SequenceHub;
-  readStream(subscription: Subscription, source: StreamSource): Wiring;
+  readStream(subscription: Subscription, input: InputConfig): Wiring;
 }
 
 /**

@@ -11,12 +11,13 @@ interface LibraryPod {
   /** The labels that select the pod. */
   readonly labels: StringMap;
   readonly container: object;
+  readonly sidecars?: readonly object[];
   /** The rest of its spec. */
   readonly spec: object;
 }
 
 /** The template of a pod that runs one of this library's own programs, with what its cluster asks of those. */
-export function libraryPodTemplate(scope: Construct, { labels, container, spec }: LibraryPod): object {
+export function libraryPodTemplate(scope: Construct, { labels, container, sidecars = [], spec }: LibraryPod): object {
   const check = new Checker(scope);
   const options = clusterOf(scope).libraryPods ?? {};
   const reference = (secret: ISecret): object => ({
@@ -30,7 +31,7 @@ export function libraryPodTemplate(scope: Construct, { labels, container, spec }
       imagePullSecrets: unlessEmpty(options.imagePullSecrets?.map(reference)),
       nodeSelector: options.nodeSelector,
       tolerations: renderTolerations(check, options.tolerations),
-      containers: [{ ...container, securityContext: securityContext(userOf(scope), true) }],
+      containers: [container, ...sidecars].map((one) => ({ ...one, securityContext: securityContext(userOf(scope), true) })),
       ...spec,
     },
   };

@@ -1,0 +1,159 @@
+import type { Result } from './delivery-rules';
+import type { Address, EventState, JobAddress, QueueConfig, QueueRoute, UrlAddress } from '../contract/dispatcher';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
+
+// All that the engine needs of its host. The dispatcher gives it NATS and sockets, and local runs give it memory.
+
+export interface Clock {
+  /** In milliseconds since 1970. */
+  now(): number;
+  /** Rejects when the signal is aborted. With 0, it only lets other work have a turn. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+  /** A little more than `ms`, so that what waits together does not return together. */
+  spread(ms: number): number;
+}
+
+/** What is stored beside an event. */
+export interface Marks {
+  /** The tries that have failed. */
+  readonly attempts?: number;
+  /** The calls that broke off, and were not counted as tries. */
+  readonly breaks?: number;
+  /** Of a dead letter. */
+  readonly status?: number;
+  readonly reason?: string;
+  /** When a dead letter that was moved had been given up on, in milliseconds since 1970. */
+  readonly failed?: number;
+}
+
+/** `unrouted` is an event that no trigger took. Its queue is the path of its hub, and it is kept for a few minutes. */
+export type Shelf = EventState | 'unrouted';
+
+export interface Entry {
+  readonly queue: string;
+  readonly shelf: Shelf;
+  readonly event: CloudEvent;
+  /** A queue stores one entry for each id within `DUPLICATE_WINDOW_MS`. */
+  readonly id: string;
+  readonly marks?: Marks;
+  /** For a delayed or unrouted event: when it is due, by `Store.now`. */
+  readonly due?: number;
+}
+
+export interface Stored extends Omit<Entry, 'id'> {
+  readonly marks: Marks;
+  /** Grows with each entry of its queue. That of a dead letter grows over all queues. */
+  readonly position: number;
+  /** Tells it from every other entry that was ever stored. */
+  readonly key: readonly (string | number)[];
+  readonly storedAt: number;
+}
+
+/**
+ * How much room an entry may take.
+ *
+ * - `new` comes from outside, and must leave room for the other queues.
+ * - `move` replaces a stored entry, for which room was set aside.
+ * - A number is for what follows from a stored event of that many bytes. It is let in whenever that helps the store drain.
+ */
+export type Admission = 'new' | 'move' | number;
+
+export interface StoredQueue {
+  readonly name: string;
+  readonly purpose?: string;
+  readonly counts: Readonly<Record<EventState, number>>;
+  readonly oldestAgeSeconds?: number;
+  /** Whether any engine is waiting for its events. */
+  readonly isRead: boolean;
+}
+
+/** Gets a due event, and how often that was handed out. The event leaves its queue when this resolves. */
+export type Handle = (stored: Stored, handouts: number) => Promise<void>;
+
+/** Keeps events. Storage, replication, leases and timers are its work. */
+export interface Store {
+  /** The time by which it releases delayed events. */
+  now(): number;
+  /** Makes these queues ready for `add`. */
+  declare(routes: readonly QueueRoute[]): void;
+  /** Resolves when all are stored, with false if each was a repeat. Rejects with a `Refusal`. */
+  add(entries: readonly Entry[], admission: Admission): Promise<boolean>;
+  /** Hands out up to `maxConcurrency` events at once, over all engines. Resolves when it is stopped and all have ended. */
+  consume(queue: QueueConfig, handle: Handle, stopping: AbortSignal): Promise<void>;
+  /** Oldest first, and no entry that is added meanwhile. Dead and unrouted events need no `queue`. */
+  list(shelf: Shelf, queue?: string, after?: number): AsyncIterable<Stored>;
+  deadLetter(position: number): Promise<Stored | undefined>;
+  /** Gives false if it was gone already. */
+  remove(stored: Stored): Promise<boolean>;
+  /** Gives how many there were. */
+  purge(state: EventState, queue?: string): Promise<number>;
+  /** Frees what an empty queue takes up. */
+  drop(queue: string): Promise<void>;
+  queues(isWanted?: (name: string) => boolean): Promise<StoredQueue[]>;
+}
+
+/** One event's way to one address, with all its tries. */
+export interface Leg<To extends Address = Address> {
+  readonly queue: QueueConfig;
+  readonly role: 'event' | 'reply' | 'dead-letter';
+  readonly to: To;
+  readonly event: CloudEvent;
+  /** Gives a text that is the same whenever this leg is repeated for this stored event. */
+  readonly key: () => string;
+}
+
+/** No connection could be made, so the receiver has seen nothing of the event. */
+export class Unreachable extends Error {}
+
+/** The connection ended before the answer did, as when the receiver's pod dies. */
+export class BrokenCall extends Error {}
+
+export interface Transport {
+  /** Makes one try. It may reject with `Unreachable` or `BrokenCall`. */
+  send(leg: Leg<UrlAddress | JobAddress>, stopping: AbortSignal): Promise<Result>;
+}
+
+/** Something outside the app that fills a queue. Reconnecting and backoff belong to the engine. */
+export interface Input {
+  connect(): Promise<void>;
+  /** Reads until it is stopped or loses its connection. It acknowledges a batch once `store` has resolved. */
+  read(store: (batch: readonly CloudEvent[]) => Promise<void>, stopping: AbortSignal): Promise<void>;
+  /** How many records wait to be read. */
+  lag(): Promise<number>;
+}
+
+export interface Try {
+  /** From 1. A busy receiver or a broken call leaves it as it is. */
+  readonly attempt: number;
+  readonly result: Result;
+  /** Set if another try follows. */
+  readonly pauseMs?: number;
+  /** Set if the receiver had no pod or no room, which is no failure of the event. */
+  readonly isHeld?: boolean;
+}
+
+export interface Acceptance {
+  /** How many queues took the event. */
+  readonly takers: number;
+  readonly isRepeat: boolean;
+}
+
+/** Hears what happens, for logs, metrics and a test's outcome. */
+export interface Observer {
+  /** Before each try. `isFirst` is false for a retry. */
+  sending?(leg: Leg, isFirst: boolean): void;
+  tried(leg: Leg, ended: Try): void;
+  accepted?(hub: string, acceptance: Acceptance): void;
+  /** An event has left its queue for good. `forwarded` means that its `deadLetter` took it. */
+  settled(leg: Leg, fate: 'delivered' | 'forwarded' | 'kept' | 'discarded', marks: Marks): void;
+  warn(message: string, fields: Readonly<Record<string, unknown>>): void;
+}
+
+export interface Ports {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly transport: Transport;
+  readonly observer: Observer;
+  /** By the name of their queue. */
+  readonly inputs?: ReadonlyMap<string, Input>;
+}

@@ -1,0 +1,97 @@
+import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
+import type { Hubs } from './hubs';
+import { sizeRefusal } from './intake';
+import { BrokenCall, type Leg, type Ports, Unreachable } from './ports';
+import { Refusal } from '../runtime/shared/refusal';
+import { readTrace } from '../runtime/shared/trace';
+import { tracer } from '../runtime/shared/tracer';
+
+const FIRST_PAUSE_MS = 100;
+const MAX_PAUSE_MS = 2000;
+
+/** One try at one leg. */
+export interface Sending {
+  readonly leg: Leg;
+  readonly attempt: number;
+  readonly isFirst: boolean;
+  /** The size of the stored event, which leaves the store when its last leg is done. */
+  readonly storedBytes: number;
+}
+
+/** Sends an event to any kind of address. */
+export class Sender {
+  constructor(
+    private readonly ports: Ports,
+    private readonly hubs: Hubs,
+    private readonly stopping: AbortSignal,
+  ) {}
+
+  /**
+   * Makes one try. It first waits for as long as the receiver is busy, has no pod or has no room, as none of that is
+   * the event's fault. Rejects only when the engine stops.
+   */
+  public async send(sending: Sending): Promise<Result> {
+    const { queue, event } = sending.leg;
+    const { attributes } = event;
+    const span = tracer?.startSend('deliver', queue.label ?? queue.name, attributes, readTrace(attributes));
+    if (!span) return this.sendWhenTaken(sending, sending.leg);
+    const traced = { ...event, attributes: { ...attributes, traceparent: span.traceparent } };
+    const result = await this.sendWhenTaken(sending, { ...sending.leg, event: traced });
+    span.end(result.answer?.status, result.succeeded || result.answer ? undefined : 'no_answer');
+    return result;
+  }
+
+  private async sendWhenTaken({ leg, attempt, isFirst, storedBytes }: Sending, outgoing: Leg): Promise<Result> {
+    const { clock, observer } = this.ports;
+    for (let least = FIRST_PAUSE_MS; ; least = Math.min(least * 2, MAX_PAUSE_MS)) {
+      observer.sending?.(leg, isFirst && least === FIRST_PAUSE_MS);
+      let result: Result;
+      let askedMs: number | undefined;
+      try {
+        result = await this.sendOnce(outgoing, storedBytes);
+        askedMs = busyPauseOf(result, clock);
+      } catch (error) {
+        this.stopping.throwIfAborted();
+        result = resultOfError(error as Error, leg);
+        askedMs = mayPass(error, leg) ? 0 : undefined;
+      }
+      if (askedMs === undefined) return result;
+      const pauseMs = Math.max(askedMs, least);
+      observer.tried(leg, { attempt, result, pauseMs, isHeld: true });
+      await clock.sleep(clock.spread(pauseMs), this.stopping);
+    }
+  }
+
+  private async sendOnce(leg: Leg, storedBytes: number): Promise<Result> {
+    const { to, event, key } = leg;
+    switch (to.kind) {
+      case 'hub': {
+        const { takers } = await this.hubs.accept(to.hub, event, key(), storedBytes);
+        return { ...resultOf(ACCEPTED), problem: takers === 0 ? 'no trigger takes it' : undefined };
+      }
+      case 'queue': {
+        const refusal = sizeRefusal(event);
+        if (refusal) throw refusal;
+        await this.ports.store.add([{ queue: to.queue, shelf: 'due', event, id: key() }], storedBytes);
+        return resultOf(ACCEPTED);
+      }
+      default:
+        return this.ports.transport.send(leg as Leg<typeof to>, this.stopping);
+    }
+  }
+}
+
+function resultOfError(error: Error, { to }: Leg): Result {
+  return {
+    succeeded: false,
+    problem: error.message,
+    answer: error instanceof Refusal ? { ...ACCEPTED, status: error.status } : undefined,
+    isBroken: error instanceof BrokenCall && to.kind === 'url' && to.isService,
+  };
+}
+
+/** An address outside the cluster has no pods to wait for, and may just be wrong. */
+function mayPass(error: unknown, { to }: Leg): boolean {
+  if (error instanceof Refusal) return error.status >= 500;
+  return error instanceof Unreachable && (to.kind !== 'url' || to.isService === true);
+}

@@ -1,0 +1,39 @@
+import type { DispatcherObserver } from './observer';
+import type { NatsStore } from './store/nats-store';
+import type { QueueState } from '../../contract/dispatcher';
+
+type Gauge = 'backlog' | 'oldestAgeSeconds' | 'delayed' | 'deadLetters';
+
+/** Prometheus metrics. Every replica reports the same gauges, and its own counters. */
+export function renderMetrics(
+  { census, room, disks, link }: NatsStore,
+  states: readonly QueueState[],
+  observer: DispatcherObserver,
+): string {
+  const family = (name: string, type: string, help: string, samples: readonly string[]): string[] => [
+    `# HELP cdk8s_fn_${name} ${help}`,
+    `# TYPE cdk8s_fn_${name} ${type}`,
+    ...samples.map((sample) => `cdk8s_fn_${name}${sample}`),
+  ];
+  const gauge = (name: string, help: string, field: Gauge): string[] =>
+    family(name, 'gauge', help, states.map((state) => `{trigger="${state.name}"} ${state[field] ?? 0}`));
+  const byHub = (counts: ReadonlyMap<string, number>): string[] =>
+    link.config.hubs.map((path) => `{hub="${path.replace('/cdk8s-fn/', '')}"} ${counts.get(path) ?? 0}`);
+  const outcomes = [...observer.outcomes].flatMap(([name, counts]) =>
+    Object.entries(counts).map(([outcome, count]) => `{trigger="${name}",outcome="${outcome}"} ${count}`),
+  );
+  const { usedBytes } = disks;
+  return [
+    ...gauge('trigger_backlog', 'Events that are due or being handled.', 'backlog'),
+    ...gauge('trigger_oldest_event_age_seconds', 'How long the oldest of those has been due.', 'oldestAgeSeconds'),
+    ...gauge('trigger_delayed', 'Events that wait for their delay or their next try.', 'delayed'),
+    ...gauge('trigger_dead_letters', 'Dead letters that are kept.', 'deadLetters'),
+    ...family('trigger_deliveries_total', 'counter', 'Tries that have ended, by what followed.', outcomes),
+    ...family('hub_repeats_total', 'counter', 'Events that were stored already.', byHub(observer.repeats)),
+    ...family('hub_unrouted_total', 'counter', 'Events that no trigger took.', byHub(observer.unrouted)),
+    ...family('store_used_bytes', 'gauge', 'What the streams hold.', [` ${Math.round(census.totalBytes)}`]),
+    ...family('store_limit_bytes', 'gauge', 'What the streams may hold.', [` ${room.maxBytes}`]),
+    ...family('store_disk_used_bytes', 'gauge', 'What the fullest server has on disk.', usedBytes === undefined ? [] : [` ${usedBytes}`]),
+    '',
+  ].join('\n');
+}

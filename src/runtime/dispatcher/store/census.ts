@@ -1,0 +1,95 @@
+import { Metadata } from './layout';
+import type { Link } from './link';
+import { MARKS_BYTES } from './message';
+import type { StreamInfo } from '../nats';
+
+interface DeadShare {
+  readonly count: number;
+  /** The size of its newest letter, which stands for all of them. */
+  readonly sampleBytes: number;
+}
+
+/** When the store seems full, it is looked at again this often at most. */
+const RECHECK_MS = 100;
+
+/** What the streams held when they were last read, and what this dispatcher has added since. */
+export class Census {
+  /** The streams of the queues, by the queue's name. */
+  public queues: ReadonlyMap<string, StreamInfo> = new Map();
+  public dead: ReadonlyMap<string, DeadShare> = new Map();
+  /** Set while format 1's stream of delayed events holds any. */
+  public waiting?: StreamInfo;
+  /** With room for each event to become a dead letter. */
+  public totalBytes = 0;
+  /** Hears the server's time at each reading. */
+  public onTime?: (serverMs: number) => void;
+
+  private bytes = new Map<string, number>();
+  private deadVersion = '';
+  private reading?: Promise<void>;
+  private readAt = -Infinity;
+
+  constructor(private readonly link: Link) {}
+
+  /** All that one queue holds, its delayed events and dead letters included. */
+  public bytesOf(queue: string): number {
+    return this.bytes.get(queue) ?? 0;
+  }
+
+  /** Counts a write until the next reading shows it. */
+  public add(queue: string, bytes: number): void {
+    this.bytes.set(queue, this.bytesOf(queue) + bytes);
+    this.totalBytes += bytes;
+  }
+
+  /** What was counted may have been delivered since. */
+  public async recheck(): Promise<void> {
+    if (performance.now() - this.readAt > RECHECK_MS) await this.read();
+  }
+
+  public read(): Promise<void> {
+    return (this.reading ??= this.readNow().finally(() => (this.reading = undefined)));
+  }
+
+  /** How many messages each queue has in a stream that all share. */
+  public async countsIn(stream: string): Promise<Map<string, number>> {
+    const { manager, layout } = this.link;
+    const { subjects = {} } = (await manager.streams.info(stream, { subjects_filter: '>' })).state;
+    return new Map(Object.entries(subjects).map(([subject, count]) => [layout.queueOf(subject), count]));
+  }
+
+  private async readNow(): Promise<void> {
+    const { manager, layout } = this.link;
+    const byName = new Map<string, StreamInfo>();
+    for await (const info of manager.streams.list(`${layout.prefix}.>`)) {
+      if (info.config.metadata?.[Metadata.OWNER] === layout.prefix) byName.set(info.config.name, info);
+    }
+    const [dead, waiting] = [byName.get(layout.deadStream), byName.get(layout.waitingStream)];
+    if (dead?.ts) this.onTime?.(Date.parse(dead.ts));
+    await this.readDeadShares(dead);
+
+    const queues = [...byName].filter(([name]) => name.startsWith(layout.streamOf('')));
+    this.queues = new Map(queues.map(([, info]) => [layout.queueOf(info.config.subjects[0]), info]));
+    this.waiting = waiting?.state.messages ? waiting : undefined;
+    this.bytes = new Map([...this.queues].map(([name, { state }]) => [name, state.bytes + state.messages * MARKS_BYTES]));
+    this.totalBytes = [...this.bytes.values()].reduce((sum, bytes) => sum + bytes, waiting?.state.bytes ?? 0);
+    const weight = [...this.dead.values()].reduce((sum, { count, sampleBytes }) => sum + count * sampleBytes, 0);
+    for (const [name, { count, sampleBytes }] of this.dead) this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);
+    this.readAt = performance.now();
+  }
+
+  /** The server counts the messages of each subject, but the bytes only of the whole stream. */
+  private async readDeadShares(info: StreamInfo | undefined): Promise<void> {
+    const { manager, layout } = this.link;
+    const version = `${info?.state.messages} ${info?.state.last_seq}`;
+    if (version === this.deadVersion) return;
+    const shares = new Map<string, DeadShare>();
+    for (const [queue, count] of info?.state.messages ? await this.countsIn(layout.deadStream) : []) {
+      const known = this.dead.get(queue);
+      const { stream, subject } = layout.place('dead', queue);
+      const newest = known && count <= known.count ? null : await manager.streams.getMessage(stream, { last_by_subj: subject });
+      shares.set(queue, { count, sampleBytes: newest ? newest.data.length + MARKS_BYTES : (known?.sampleBytes ?? MARKS_BYTES) });
+    }
+    [this.dead, this.deadVersion] = [shares, version];
+  }
+}

@@ -1,0 +1,66 @@
+import type { Census } from './census';
+import type { Disks } from './disks';
+import { MARKS_BYTES, storedBytesOf } from './message';
+import type { Admission, Entry } from '../../../engine/ports';
+import { Refusal } from '../../shared/refusal';
+
+export function noRoomFor(what: string): Refusal {
+  const fix = "Let the backlog drain, purge dead letters, or raise the JetStream's `size`.";
+  return new Refusal(507, `The store has no room for ${what}. ${fix}`);
+}
+
+/**
+ * Decides what the store has room for. Queues share one budget and reserve nothing, so a new trigger never shrinks
+ * another's room. A queue may hold twice what is still free, so one that is stuck always leaves a third for the others.
+ */
+export class Room {
+  private lastSqueeze: Promise<unknown> = Promise.resolve();
+
+  /** @param dueIn Reads how many events of a queue are due. */
+  constructor(
+    public readonly maxBytes: number,
+    private readonly census: Census,
+    private readonly disks: Disks,
+    private readonly dueIn: (queue: string) => Promise<number>,
+  ) {}
+
+  /** Runs `write` if the entries may be stored, and otherwise rejects with 507. */
+  public async admit<T>(entries: readonly Entry[], admission: Admission, write: () => Promise<T>): Promise<T> {
+    const { census, disks } = this;
+    const bytes = entries.reduce((sum, { event }) => sum + storedBytesOf(event), 0);
+    const isCounted = admission !== 'move' && entries[0].shelf !== 'unrouted';
+    const share = admission === 'new' ? 'new' : 'stored';
+    const store = async (): Promise<T> => {
+      // Others may have been let in while this one waited.
+      while (!disks.fits(bytes, share)) {
+        if (!(await disks.waitUntilFits(bytes, share))) throw noRoomFor("more events, as the server's disk is nearly full");
+      }
+      for (const { queue, event } of isCounted ? entries : []) census.add(queue, storedBytesOf(event) + MARKS_BYTES);
+      return disks.during(bytes, write());
+    };
+    if (!isCounted || this.overfull(entries, bytes).length === 0) return store();
+
+    await census.recheck().catch(() => undefined);
+    const overfull = this.overfull(entries, bytes);
+    if (overfull.length === 0) return store();
+    if (admission === 'new') throw noRoomFor(`"${overfull[0]}"`);
+    const isNoLarger = entries.reduce((sum, { event }) => sum + event.body.length, 0) <= admission;
+    return isNoLarger ? store() : this.squeezeIn(overfull, store);
+  }
+
+  private overfull(entries: readonly Entry[], bytes: number): string[] {
+    const free = this.maxBytes - this.census.totalBytes - bytes - entries.length * MARKS_BYTES;
+    const each = bytes / entries.length;
+    return entries.filter(({ queue }) => this.census.bytesOf(queue) + each > 2 * free).map(({ queue }) => queue);
+  }
+
+  /** A queue with nothing due takes one more event. So the last step of any chain moves on, and then the one before it. */
+  private squeezeIn<T>(queues: readonly string[], store: () => Promise<T>): Promise<T> {
+    const turn = this.lastSqueeze.then(async () => {
+      for (const queue of queues) if ((await this.dueIn(queue).catch(() => 1)) > 0) throw noRoomFor(`"${queue}"`);
+      return store();
+    });
+    this.lastSqueeze = turn.catch(() => undefined);
+    return turn;
+  }
+}

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { get } from 'node:https';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { kubeAccess } from './kube-access';
+import { readConfig } from './read-config';
+import type { Link } from './store/link';
+import { type Routing, ROUTING_KEY, routingName } from '../../contract/dispatcher';
+import { routingOf } from '../../rules/queues';
+
+const ANNOUNCE_EVERY_MS = 2000;
+const SILENCE_MS = 3 * ANNOUNCE_EVERY_MS;
+const WATCH_SECONDS = 300;
+
+/**
+ * Learns which other versions of the app are about. A new function may publish before its dispatcher has started, so
+ * the first source is the ConfigMap that each apply writes. Where the Kubernetes API cannot be reached, dispatchers
+ * tell each other.
+ */
+export class Versions {
+  private readonly own: Routing;
+  private readonly ownText: string;
+  private readonly subject: string;
+  /** By their text. */
+  private readonly running = new Map<string, { readonly routing: Routing; heardAt: number }>();
+  private applied?: Routing;
+  private isStopping = false;
+
+  /** @param onChange Gets the versions to route by. */
+  constructor(
+    private readonly link: Link,
+    private readonly onChange: (versions: readonly Routing[]) => void,
+  ) {
+    this.own = routingOf(link.config);
+    this.ownText = JSON.stringify(this.own);
+    this.subject = `${link.layout.prefix}_routing`;
+    link.connection.subscribe(this.subject, { callback: (error, message) => void (error ?? this.hear(message.string())) });
+    link.onReconnect = () => this.announce();
+    setInterval(() => this.tick(), ANNOUNCE_EVERY_MS).unref();
+    this.announce();
+  }
+
+  /** Follows the ConfigMap until the server ends the watch. */
+  public async watch(): Promise<void> {
+    const { name, namespace } = this.link.config;
+    const query = `watch=1&timeoutSeconds=${WATCH_SECONDS}&fieldSelector=metadata.name%3D${routingName(name)}`;
+    try {
+      const { url, ...access } = kubeAccess(`/api/v1/namespaces/${namespace}/configmaps?${query}`);
+      const signal = AbortSignal.timeout((WATCH_SECONDS + 10) * 1000);
+      const request = get(url, { ...access, signal, agent: false }).on('error', () => undefined);
+      const [response] = (await once(request, 'response')) as [IncomingMessage];
+      if (response.statusCode !== 200) throw new Error(`the API answered ${response.statusCode} ${await text(response)}`);
+      for await (const line of createInterface(response)) {
+        const { type, object } = JSON.parse(line);
+        if (type === 'ERROR') throw new Error(object.message);
+        this.apply(type === 'DELETED' ? undefined : readConfig<Routing>(object.data[ROUTING_KEY]));
+      }
+    } catch (error) {
+      this.apply(undefined);
+      throw error;
+    }
+  }
+
+  /** This dispatcher delivers no more, so an event for a trigger that only it has would be left behind. */
+  public stop(): void {
+    this.isStopping = true;
+    this.update();
+  }
+
+  private apply(routing: Routing | undefined): void {
+    this.applied = routing;
+    this.update();
+  }
+
+  private hear(json: string): void {
+    if (json === this.ownText) return;
+    const known = this.running.get(json);
+    if (known) return void (known.heardAt = performance.now());
+    this.running.set(json, { routing: JSON.parse(json), heardAt: performance.now() });
+    this.update();
+    this.announce();
+  }
+
+  /** Silent while no other version runs. */
+  private tick(): void {
+    for (const [json, { heardAt }] of this.running) {
+      if (performance.now() - heardAt > SILENCE_MS && this.running.delete(json)) this.update();
+    }
+    if (this.running.size > 0) this.announce();
+  }
+
+  private announce(): void {
+    if (!this.isStopping && !this.link.connection.isClosed()) this.link.connection.publish(this.subject, this.ownText);
+  }
+
+  private update(): void {
+    const others = this.applied ? [this.applied] : [...this.running.values()].map(({ routing }) => routing);
+    if (!this.isStopping) return this.onChange([this.own, ...others]);
+    // Its own triggers are left only where the others lack the hub, so that those events are still kept.
+    const queues = this.own.queues.filter(({ hub }) => !others.some(({ hubs }) => hubs.includes(hub!)));
+    return this.onChange([...others, { ...this.own, queues }]);
+  }
+}
