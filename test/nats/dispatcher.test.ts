@@ -7,7 +7,7 @@ import { scenario } from './support/scenario';
 import { manifestsOf, until } from './support/system';
 import { Channel, ChannelClass, DeliveryOptions, JetStream, JetStreamProps, Source, Trigger } from '../../src';
 import { problemWith } from '../../src/runtime/dispatcher/connection';
-import { ACK_WAIT_MS } from '../../src/runtime/dispatcher/streams';
+import { ACK_WAIT_MS } from '../../src/runtime/dispatcher/store/streams';
 import { run } from '../support/run';
 import { fn } from '../support/synth';
 

@@ -7,8 +7,9 @@ import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, Chart } from 'cdk8s';
-import type { DeadLetter, QueueState } from '../../../src/contract/dispatcher';
+import type { DeadLetter, EventSelection, QueuedEvent, QueueState } from '../../../src/contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
+import { toDeadLetter } from '../../../src/rules/queues';
 
 // Runs the servers and the dispatcher of a chart on loopback, from its manifests. Benchmarks use it too.
 
@@ -158,7 +159,7 @@ export class System {
     const { NODE_EXTRA_CA_CERTS, ...env } = envOf(container, this.passwordEnv);
     const init = new Process([process.execPath, ...args], env).start();
     if ((await init.ended)[0] !== 0) throw new Error(init.lines.join('\n'));
-    return readFileSync(args.at(-1), 'utf8');
+    return readFileSync(args[2], 'utf8');
   }
 
   private get passwordEnv(): Record<string, string> {
@@ -225,7 +226,16 @@ export class System {
   }
 
   public async deadLetters(): Promise<DeadLetter[]> {
-    return (await this.admin('/dead-letters/list')).deadLetters;
+    return (await this.events({ state: 'dead' })).map(toDeadLetter);
+  }
+
+  public async events(selection: EventSelection): Promise<QueuedEvent[]> {
+    const all: QueuedEvent[] = [];
+    for (;;) {
+      const { events: page } = await this.admin('/queues/list', { ...selection, after: all.at(-1)?.id });
+      if (page.length === 0) return all;
+      all.push(...page);
+    }
   }
 
   public async stop(): Promise<void> {

@@ -4,7 +4,7 @@ import { type CloudEvent, createEvent, eventIn, toBinaryMessage } from '../../sh
 import { JetStreamApiCodes, JetStreamApiError, type JsMsg } from '../nats';
 import { SetupError } from '../setup-error';
 import { Metadata } from '../store/layout';
-import { hasCode, unless } from '../store/link';
+import { unless } from '../store/link';
 import { decode } from '../store/message';
 import type { NatsStore } from '../store/nats-store';
 import { Reader } from '../store/reader';
@@ -40,7 +40,7 @@ export class NatsInput implements Input {
     const metadata = { [Metadata.PURPOSE]: this.queue.purpose, [Metadata.FORMAT]: '1' };
     const wanted = { max_ack_pending: COPIES_AT_ONCE, filter_subjects: [...subjects], metadata };
     await streams.ensureConsumer(stream, this.consumer, wanted, start).catch((error: unknown) => {
-      if (!(error instanceof JetStreamApiError) || error.status !== 400 || hasCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
+      if (!(error instanceof JetStreamApiError) || error.status !== 400 || error.code === JetStreamApiCodes.StreamNotFound) throw error;
       throw new SetupError(
         `The stream "${stream}" refuses a consumer for the trigger "${this.queue.name}": ${error.message}. ` +
           'Give Source.nats() `subjects` that no other consumer of a work queue reads, or raise the limit on consumers.',

@@ -32,7 +32,7 @@ export class Link {
 }
 
 /** The codes are those of nats-server's server/errors.json. */
-export function hasCode(error: unknown, ...codes: number[]): boolean {
+export function hasCode(error: unknown, ...codes: number[]): error is JetStreamApiError {
   return error instanceof JetStreamApiError && codes.includes(error.code);
 }
 
