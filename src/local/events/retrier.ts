@@ -73,7 +73,7 @@ export class Retrier {
       const startedAt = performance.now();
       const result = await inTurn(() => tryOnce(attempt, ending, timeoutMs));
       halted.throwIfAborted();
-      const busyMs = policy.queue && busyPauseOf(result);
+      const busyMs = policy.queue && busyPauseOf(result, Date);
       const mayRetry = (busyMs !== undefined || tries <= policy.retries) && !ending.aborted && isRetried(result);
       const outcome = outcomeOf(result, mayRetry);
       // Knative's Kafka dispatcher counts retries from 1.

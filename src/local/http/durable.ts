@@ -28,9 +28,9 @@ export async function serveHubRoute(
   if (permission) return call.answer(permission.status, undefined, Object.fromEntries(permission.headers));
   const match = matches.find(({ route }) => takesMethod(route, method));
   if (match === undefined) throw noRoute(matches, method);
-  await guards.check(match, host, { method, path, rawQuery: query, headers: message.headers }, message.body);
+  const caller = await guards.check(match, host, { method, path, rawQuery: query, headers: message.headers }, message.body);
   const { route } = match;
-  const event = eventOfRequest(route, path, query, { ...message, headers: headersOn(route, message.headers) });
+  const event = eventOfRequest(route, { ...message, path, query, caller, headers: headersOn(route, message.headers) });
   await publish(event, route.trigger);
   const cors = route.cors ? corsHeaders(route.cors, message.headers.origin) : [];
   return call.answer(202, { id: event.attributes.id }, Object.fromEntries(cors));
