@@ -17,7 +17,7 @@ const LAYERS: Record<string, string[]> = {
   'constructs/jetstream': [...CORE, 'constructs/function'],
   'constructs/knative': CORE,
   'constructs/eventing': [...CORE, 'constructs/jetstream', 'constructs/knative'],
-  'constructs/trigger': [...CORE, 'constructs/eventing', 'constructs/knative'],
+  'constructs/trigger': [...CORE, 'constructs/eventing', 'constructs/jetstream', 'constructs/knative'],
   'runtime/shared': SHARED,
   engine: POD,
   'runtime/server': POD,

@@ -52,7 +52,7 @@ export type { BrokerSourceOptions } from './constructs/trigger/broker-source';
 export type { HttpSourceOptions } from './constructs/trigger/http/http-source';
 export type { KafkaSaslOptions, KafkaSourceOptions, KafkaTlsOptions } from './constructs/knative/sources/kafka-source';
 export type { KubernetesSourceOptions, WatchedResource } from './constructs/knative/sources/kubernetes-source';
-export type { NatsSourceOptions } from './constructs/trigger/nats-source';
+export type { NatsSourceOptions } from './constructs/jetstream/nats-source';
 export type { KnativeSink } from './constructs/trigger/own-source';
 export { Overlap, type ScheduleOptions } from './constructs/trigger/schedule-source';
 export * from './constructs/trigger/source';

@@ -1,13 +1,14 @@
 import { Construct } from 'constructs';
 import { chooseBackend } from './choose-backend';
 import { EventHub, IEventHub } from './event-hub';
-import { brokerAt, createBroker } from '../knative/hubs';
+import { KnativeBackend } from '../knative/backend';
+import { brokerAt } from '../knative/hubs';
 import { Kind } from '../../contract/kinds';
 import { BrokerClass } from '../core/events/broker-class';
 import { Checker } from '../core/checks/checker';
 import { clusterOf } from '../core/cluster';
 import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
-import { SubscribableHub } from '../core/events/event-backend';
+import { EventBackend, SubscribableHub } from '../core/events/event-backend';
 import { checkNamespace, checkObjectName, resolveName } from '../core/objects/names';
 import { checkOptions } from '../core/checks/options';
 import { namespaceOf } from '../core/objects/references';
@@ -104,9 +105,8 @@ export class Broker extends EventHub implements IBroker {
     this.delivery = props.delivery;
     this._policy = resolveDelivery(check, props.delivery);
     const { brokerClass, url } = resolveAddress(this, props);
-    const { backend, knativeClass } = chooseBackend(this, brokerClass, BrokerClass.IN_MEMORY);
-    if (backend && url !== undefined) check.fail("A broker on JetStream has its dispatcher's address. Remove `url`.");
-    this._hub = backend?.createHub(this, 'Broker', name) ?? createBroker(this, name, knativeClass, url);
+    const onKnative = (chosen?: BrokerClass): EventBackend => new KnativeBackend({ brokerClass: chosen });
+    this._hub = chooseBackend(this, brokerClass, onKnative, BrokerClass.IN_MEMORY).createBroker(this, name, url);
     this.ref = this._hub.ref;
     this._register();
   }

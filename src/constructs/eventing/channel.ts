@@ -1,14 +1,15 @@
 import { Construct } from 'constructs';
-import { BackendChoice, chooseBackend } from './choose-backend';
+import { chooseBackend } from './choose-backend';
 import { EventHub, IEventHub } from './event-hub';
-import { channelAt, createChannel } from '../knative/hubs';
+import { KnativeBackend } from '../knative/backend';
+import { channelAt } from '../knative/hubs';
 import { Kind } from '../../contract/kinds';
 import { ChannelClass } from '../core/events/channel-class';
 import { Checker } from '../core/checks/checker';
 import { clusterOf } from '../core/cluster';
 import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
 import { endpointOf } from '../core/destination';
-import { SubscribableHub } from '../core/events/event-backend';
+import { EventBackend, SubscribableHub } from '../core/events/event-backend';
 import { Flow } from '../core/events/flow';
 import { checkNamespace, checkObjectName, resolveName } from '../core/objects/names';
 import { checkOptions } from '../core/checks/options';
@@ -80,11 +81,12 @@ export interface ExistingChannelOptions {
   readonly url?: string;
 }
 
-export function chooseChannelBackend(scope: Construct, given: ChannelClass | undefined): BackendChoice<ChannelClass> {
+export function chooseChannelBackend(scope: Construct, given: ChannelClass | undefined): EventBackend {
   const chosen = given ?? clusterOf(scope).channelClass;
   const expected = 'a ChannelClass, such as ChannelClass.jetStream()';
   const isValid = chosen === undefined || new Checker(scope).implements('channelClass', chosen, '_template', expected);
-  return chooseBackend(scope, isValid ? chosen : ChannelClass.IN_MEMORY, ChannelClass.IN_MEMORY);
+  const onKnative = (channelClass?: ChannelClass): EventBackend => new KnativeBackend({ channelClass });
+  return chooseBackend(scope, isValid ? chosen : ChannelClass.IN_MEMORY, onKnative, ChannelClass.IN_MEMORY);
 }
 
 /**
@@ -118,8 +120,7 @@ export class Channel extends EventHub implements IChannel {
     const name = resolveName(this, props.name);
     this.delivery = props.delivery;
     this._policy = resolveDelivery(check, props.delivery);
-    const { backend, knativeClass } = chooseChannelBackend(this, props.channelClass);
-    this._hub = backend?.createHub(this, 'Channel', name) ?? createChannel(this, name, knativeClass);
+    this._hub = chooseChannelBackend(this, props.channelClass).createChannel(this, name);
     this.ref = this._hub.ref;
     this._register();
     check.atSynth(

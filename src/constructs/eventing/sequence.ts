@@ -1,7 +1,6 @@
 import { Construct } from 'constructs';
 import { chooseChannelBackend } from './channel';
 import { EventHub } from './event-hub';
-import { createSequence } from '../knative/hubs';
 import { checkReplies } from '../core/events/replies';
 import { Endpoint } from '../../contract/topology';
 import { ChannelClass } from '../core/events/channel-class';
@@ -74,13 +73,13 @@ export class Sequence extends EventHub {
     const check = new Checker(this);
     props = checkOptions(check, 'SequenceProps', props);
     const name = resolveName(this, props.name, MAX_SEQUENCE_NAME_LENGTH);
-    const { backend, knativeClass } = chooseChannelBackend(this, props.channelClass);
+    const backend = chooseChannelBackend(this, props.channelClass);
     const steps = {
       steps: check.nonEmpty('steps', props.steps, 'function'),
       replyTo: props.replyTo,
       delivery: resolveDelivery(check, props.delivery),
     };
-    this._hub = backend?.createSequence(this, name, steps) ?? createSequence(this, name, steps, knativeClass);
+    this._hub = backend.createSequence(this, name, steps);
     this.ref = this._hub.ref;
     this._register();
 

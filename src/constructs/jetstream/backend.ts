@@ -41,16 +41,13 @@ interface BoundQueue extends Pick<QueueConfig, 'name' | 'label' | 'purpose' | 'h
 export class JetStreamBackend implements EventBackend {
   constructor(private readonly dispatcher: Dispatcher) {}
 
-  public createHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub {
-    const hub = this.addHub(scope, kind, name, {});
-    const from = endpointOf({ ref: hub.ref });
-    return {
-      ...hub,
-      subscribe: (subscription) => {
-        const { filter } = subscription;
-        return this.addTrigger(subscription, { hub: hub.path, filter }, { source: name, from, filter });
-      },
-    };
+  public createChannel(scope: Construct, name: string): SubscribableHub {
+    return this.addSubscribableHub(scope, 'Channel', name);
+  }
+
+  public createBroker(scope: Construct, name: string, url: string | undefined): SubscribableHub {
+    if (url !== undefined) new Checker(scope).fail("A broker on JetStream has its dispatcher's address. Remove `url`.");
+    return this.addSubscribableHub(scope, 'Broker', name);
   }
 
   public readStream(subscription: Subscription, input: InputConfig): Wiring {
@@ -90,6 +87,18 @@ export class JetStreamBackend implements EventBackend {
 
   private get ref(): DispatcherRef {
     return { name: this.dispatcher.name, namespace: this.dispatcher.namespace };
+  }
+
+  private addSubscribableHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub {
+    const hub = this.addHub(scope, kind, name, {});
+    const from = endpointOf({ ref: hub.ref });
+    return {
+      ...hub,
+      subscribe: (subscription) => {
+        const { filter } = subscription;
+        return this.addTrigger(subscription, { hub: hub.path, filter }, { source: name, from, filter });
+      },
+    };
   }
 
   private addHub(

@@ -7,7 +7,7 @@ import { ServerPasswords } from './passwords';
 import { createServer, serverUrl } from './server';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import { Checker, show } from '../core/checks/checker';
-import { EventBackend, IJetStream } from '../core/events/event-backend';
+import { IJetStream } from '../core/events/event-backend';
 import { resolveName } from '../core/objects/names';
 import { checkOptions } from '../core/checks/options';
 import { refusePlainLogin } from '../core/checks/plaintext';
@@ -175,7 +175,7 @@ export class JetStream extends Construct implements IJetStream {
    */
   public readonly dispatcher: ApiObject;
 
-  private readonly backend: EventBackend;
+  private readonly backend: JetStreamBackend;
   private readonly passwords: ServerPasswords;
   private secret?: ISecret;
 
@@ -208,7 +208,7 @@ export class JetStream extends Construct implements IJetStream {
   }
 
   /** @internal */
-  public _backend(): EventBackend {
+  public _backend(): JetStreamBackend {
     return this.backend;
   }
 
@@ -225,7 +225,7 @@ class ExistingJetStream extends Construct implements IJetStream {
   public readonly name: string;
   public readonly url: string;
 
-  private readonly backend: EventBackend;
+  private readonly backend: JetStreamBackend;
 
   constructor(scope: Construct, id: string, options: ExistingJetStreamOptions) {
     super(scope, id);
@@ -257,7 +257,7 @@ class ExistingJetStream extends Construct implements IJetStream {
   }
 
   /** @internal */
-  public _backend(): EventBackend {
+  public _backend(): JetStreamBackend {
     return this.backend;
   }
 }

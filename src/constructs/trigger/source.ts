@@ -4,7 +4,7 @@ import { ChannelSource } from './channel-source';
 import { HttpSource, HttpSourceOptions } from './http/http-source';
 import { KafkaSource, KafkaSourceOptions } from '../knative/sources/kafka-source';
 import { KubernetesSource, KubernetesSourceOptions } from '../knative/sources/kubernetes-source';
-import { NatsSource, NatsSourceOptions } from './nats-source';
+import { NatsSource, NatsSourceOptions } from '../jetstream/nats-source';
 import { bindKnativeSink, KnativeSink } from './own-source';
 import { PingSource } from '../knative/sources/ping-source';
 import { RolloutSource } from './rollout/rollout-source';

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createRequire } from 'node:module';
 import type { Answer } from './answer';
-import type { Tap } from './exchange';
 import type { Context, HandlerEvent } from '../shared/handler';
 import type { HeaderList } from '../shared/refusal';
 import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
@@ -34,6 +33,12 @@ export interface Adapter {
 
 export interface AdaptedAnswer extends Omit<Answer, 'body'> {
   readonly body?: string | Uint8Array | AsyncIterable<unknown>;
+}
+
+/** Sees a response as it is sent. */
+export interface Tap {
+  onHeaders(headers: HeaderList): void;
+  onPiece(piece: string | Uint8Array): void;
 }
 
 /** Node's own objects for a call, and what the runtime would apply to a response that it sent itself. */

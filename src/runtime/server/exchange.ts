@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import type { Wire } from './adapter';
+import type { Tap, Wire } from './adapter';
 import type { Answer } from './answer';
 import { Chunks } from './chunks';
 import type { DirectRequest } from './direct-request';
@@ -16,12 +16,6 @@ const MAX_HEADERS = 1000;
  * (onParserExecuteCommon in lib/_http_server.js). Where a later request begins is then a matter of chance.
  */
 const askedToUpgrade = new WeakSet<object>();
-
-/** Sees a response as it is sent. */
-export interface Tap {
-  onHeaders(headers: HeaderList): void;
-  onPiece(piece: string | Uint8Array): void;
-}
 
 /** One request and its response, on the wire. */
 export class Exchange implements Wire {

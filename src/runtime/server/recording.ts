@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import type { Exchange, Tap } from './exchange';
+import type { Tap } from './adapter';
+import type { Exchange } from './exchange';
 import { randomHex } from '../shared/ids';
 import { writeLine } from '../shared/log';
 import type { HeaderList } from '../shared/refusal';

@@ -4,7 +4,6 @@ import { DeliveryPolicy } from './delivery';
 import { PublishGrant } from './publisher';
 import { SourceContext } from '../source';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../target';
-import { InputConfig } from '../../../contract/dispatcher';
 import { Endpoint } from '../../../contract/topology';
 
 /** Something that events are sent to. */
@@ -53,11 +52,12 @@ export interface SequenceHub extends Hub {
   readonly steps: readonly Wiring[];
 }
 
-/** What keeps the events of hubs that are not on Knative. */
+/** What keeps the events of hubs: JetStream or Knative. */
 export interface EventBackend {
-  createHub(scope: Construct, kind: 'Channel' | 'Broker', name: string): SubscribableHub;
+  createChannel(scope: Construct, name: string): SubscribableHub;
+  /** @param url The address that the user gave. */
+  createBroker(scope: Construct, name: string, url: string | undefined): SubscribableHub;
   createSequence(scope: Construct, name: string, steps: Steps): SequenceHub;
-  readStream(subscription: Subscription, input: InputConfig): Wiring;
 }
 
 /**
@@ -81,13 +81,6 @@ export interface JetStreamChoice {
   readonly factory: string;
   /** Not set for the default server. */
   readonly server?: IJetStream;
-}
-
-/** The backend of something that was given as a `JetStream`, or nothing after reporting that it is none. */
-export function backendOf(check: Checker, prop: string, server: IJetStream): EventBackend | undefined {
-  return check.implements(prop, server, '_backend', "given a JetStream, such as new JetStream(chart, 'events')")
-    ? (server as IJetStream & { _backend(): EventBackend })._backend()
-    : undefined;
 }
 
 /** Stands for Knative's Kafka dispatcher, which has rules of its own. */

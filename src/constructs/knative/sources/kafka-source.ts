@@ -10,7 +10,7 @@ import { refusePlainLogin } from '../../core/checks/plaintext';
 import { localName, namespaceOf } from '../../core/objects/references';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { createTriggerObject } from '../../core/objects/trigger-object';
-import { requireKnative } from '../../eventing/choose-backend';
+import { requireKnative } from '../require-knative';
 import { bindDelivery } from '../delivery';
 import { checkFailuresAreKept } from '../failures';
 import { KAFKA_TOPIC } from '../../../rules/names';

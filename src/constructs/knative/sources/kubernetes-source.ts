@@ -10,7 +10,7 @@ import { checkOptions } from '../../core/checks/options';
 import { namespaceOf } from '../../core/objects/references';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { createTriggerObject } from '../../core/objects/trigger-object';
-import { requireKnative } from '../../eventing/choose-backend';
+import { requireKnative } from '../require-knative';
 import { checkHandOver } from '../failures';
 
 /**

@@ -1,6 +1,7 @@
+import { backendOf } from './backend-of';
 import { Checker } from '../core/checks/checker';
 import { resolveDelivery } from '../core/events/delivery';
-import { backendOf, IJetStream } from '../core/events/event-backend';
+import { IJetStream } from '../core/events/event-backend';
 import { checkOptions } from '../core/checks/options';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { checkReplies } from '../core/events/replies';
