@@ -111,6 +111,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'bullmq@^5',
     'cdk8s-cli',
     'cloudevents@^10',
+    'dependency-cruiser@^17',
     'fast-check@^4',
     'jest@^30',
     'pyright',

@@ -1,4 +1,4 @@
-import { cdk8s, JsonFile, JsonPatch } from 'projen';
+import { cdk8s, JsonFile, JsonPatch, Task } from 'projen';
 
 const LINTED = ['src', 'test', 'examples', 'scripts', 'bench', 'projenrc', '.projenrc.ts'];
 /** It imports packages that only the e2e tier installs, so that tier checks its types. */
@@ -60,12 +60,13 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   eslint.file.patch(JsonPatch.replace('/parserOptions', { sourceType: 'module', project: projects }));
   // projen's default fixes what it finds, so it would rarely fail.
   project.removeTask('eslint');
-  project.addTask('eslint', {
+  const task = project.addTask('eslint', {
     description: 'Lint source, tests, examples and scripts',
     env: { ESLINT_USE_FLAT_CONFIG: 'false', NODE_NO_WARNINGS: '1' },
     exec: `eslint --ext .ts --max-warnings 0 ${LINTED.join(' ')}`,
     receiveArgs: true,
   });
+  task.prependSpawn(addCycleCheck(project));
   eslint.addIgnorePattern('dist/');
   eslint.addIgnorePattern('*.generated.ts');
   eslint.addRules({
@@ -74,8 +75,6 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
     eqeqeq: ['error', 'smart'],
     'max-lines': ['error', { max: 400, skipComments: true, skipBlankLines: true }],
-    // Its search for strongly connected components starts anew for each file, and takes most of a run.
-    'import/no-cycle': ['error', { ignoreExternal: true, disableScc: true }],
     'import/no-restricted-paths': [
       'error',
       {
@@ -117,5 +116,21 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   eslint.addOverride({
     files: ['test/**', '**/*.test.ts'],
     rules: { '@typescript-eslint/explicit-function-return-type': 'off', '@typescript-eslint/no-explicit-any': 'off' },
+  });
+}
+
+/** ESLint's `import/no-cycle` skips every import of a type. */
+function addCycleCheck(project: cdk8s.ConstructLibraryCdk8s): Task {
+  new JsonFile(project, '.dependency-cruiser.json', {
+    // Its schema refuses the key that projen marks a file with.
+    marker: false,
+    obj: {
+      forbidden: [{ name: 'no-cycle', severity: 'error', from: {}, to: { circular: true } }],
+      options: { tsPreCompilationDeps: true, exclude: '(^|/)(node_modules|dist)/', skipAnalysisNotInRules: true },
+    },
+  });
+  return project.addTask('cycles', {
+    description: 'Check that no files import each other in a cycle, types included',
+    exec: `depcruise ${LINTED.join(' ')}`,
   });
 }
