@@ -132,7 +132,11 @@ describe.each([
 
   test('may hand its events to a hub, on either backend', () => {
     const into = (channelClass?: ChannelClass) =>
-      delivering(undefined, (chart) => new Channel(chart, 'hub', { channelClass }));
+      delivering(undefined, (chart) => {
+        const hub = new Channel(chart, 'hub', { channelClass });
+        new Trigger(chart, 'reader', { source: Source.channel(hub), target: fn(chart), delivery: DISCARD });
+        return hub;
+      });
     expect(sinkOf(into()).ref.kind).toBe('Channel');
     expect(sinkOf(into(ChannelClass.jetStream())).uri).toMatch(/\/Channel\/ns\/hub$/);
   });

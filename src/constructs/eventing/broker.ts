@@ -109,6 +109,7 @@ export class Broker extends EventHub implements IBroker {
     this._hub = chooseBackend(this, brokerClass, onKnative, BrokerClass.IN_MEMORY).createBroker(this, name, url);
     this.ref = this._hub.ref;
     this._register();
+    this._checkIsRead();
   }
 }
 

@@ -8,9 +8,7 @@ import { ChannelClass } from '../core/events/channel-class';
 import { Checker } from '../core/checks/checker';
 import { clusterOf } from '../core/cluster';
 import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
-import { endpointOf } from '../core/destination';
 import { EventBackend, SubscribableHub } from '../core/events/event-backend';
-import { Flow } from '../core/events/flow';
 import { checkNamespace, checkObjectName, resolveName } from '../core/objects/names';
 import { checkOptions } from '../core/checks/options';
 import { namespaceOf } from '../core/objects/references';
@@ -123,14 +121,7 @@ export class Channel extends EventHub implements IChannel {
     this._hub = chooseChannelBackend(this, props.channelClass).createChannel(this, name);
     this.ref = this._hub.ref;
     this._register();
-    check.atSynth(
-      () =>
-        Flow.of(this).hasSubscriber(endpointOf(this)) ||
-        check.warn(
-          'no-subscriber',
-          `No trigger of this app takes events from the ${this._description}. Add one with Source.channel().`,
-        ),
-    );
+    this._checkIsRead();
   }
 }
 

@@ -1,6 +1,7 @@
-import { Construct } from 'constructs';
+import { Construct, IConstruct } from 'constructs';
 import { Endpoint } from '../../contract/topology';
 import { Checker } from '../core/checks/checker';
+import { isAttached } from '../core/checks/diagnostics';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { endpointOf } from '../core/destination';
 import { Hub } from '../core/events/event-backend';
@@ -43,6 +44,9 @@ export abstract class EventHub extends Construct implements IEventHub {
    */
   public _policy?: DeliveryPolicy;
 
+  /** The functions, triggers and sequences that send it events. */
+  private readonly feeders: IConstruct[] = [];
+
   /**
    * The name of the channel, broker or sequence.
    */
@@ -58,6 +62,7 @@ export abstract class EventHub extends Construct implements IEventHub {
     }
     const check = new Checker(publisher);
     options = checkOptions(check, 'PublishOptions', options);
+    this.feeders.push(publisher);
     const url = this._hub.url(check);
     if (url !== undefined) {
       publisher.bindPublisher({
@@ -71,6 +76,7 @@ export abstract class EventHub extends Construct implements IEventHub {
   }
 
   public bindTarget(context: TargetContext): TargetConfig {
+    this.feeders.push(context.scope);
     if (this._hub.bindTarget) return { description: this._description, ...this._hub.bindTarget(context) };
     const url = context.event === undefined ? undefined : (this._hub.url(new Checker(context.scope)) ?? '');
     return { description: this._description, ref: this.ref, url };
@@ -89,5 +95,29 @@ export abstract class EventHub extends Construct implements IEventHub {
   /** @internal */
   protected _register(): void {
     Flow.of(this).addNode(endpointOf(this), { description: this._description, replyType: false });
+  }
+
+  /**
+   * For a channel or broker, which passes events only to its triggers.
+   *
+   * @internal
+   */
+  protected _checkIsRead(): void {
+    const check = new Checker(this);
+    check.atSynth(() => {
+      if (Flow.of(this).hasSubscriber(endpointOf(this))) return;
+      const feeder = this.feeders.find(isAttached);
+      if (feeder !== undefined && this._hub.isLossless) {
+        check.fail(
+          `No trigger reads the ${this._description}, so the events that ${feeder.node.path} sends to it would be lost. ` +
+            `Add one with Source.${this.ref.kind.toLowerCase()}(), or stop sending them.`,
+        );
+      } else if (this.ref.kind === 'Channel') {
+        check.warn(
+          'no-subscriber',
+          `No trigger of this app takes events from the ${this._description}. Add one with Source.channel().`,
+        );
+      }
+    });
   }
 }

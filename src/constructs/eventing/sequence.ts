@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { chooseChannelBackend } from './channel';
 import { EventHub } from './event-hub';
-import { checkReplies } from '../core/events/replies';
+import { checkLastReply, checkReplies } from '../core/events/replies';
 import { Endpoint } from '../../contract/topology';
 import { ChannelClass } from '../core/events/channel-class';
 import { Checker } from '../core/checks/checker';
@@ -87,7 +87,8 @@ export class Sequence extends EventHub {
     const before = (index: number): Endpoint =>
       endpointOf({ ref: { ...this.ref, name: index === 0 ? name : `${name}/${index}` } });
     this._hub.steps.forEach(({ target, reply, deadLetter }, index, all) => {
-      checkReplies(this, target, reply);
+      checkReplies(this, { target, reply }, this._hub);
+      if (index === all.length - 1) checkLastReply(this, reply, this._hub);
       if (index > 0) flow.addNode(before(index), { description: `step ${index + 1} of the ${this._description}` });
       if (target === undefined) return;
       const replyTo = index === all.length - 1 ? reply?.endpoint : before(index + 1);

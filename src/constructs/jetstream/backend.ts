@@ -134,6 +134,7 @@ export class JetStreamBackend implements EventBackend {
     return {
       path,
       ref: { apiVersion: HUB_API_VERSION, kind, name, namespace },
+      isLossless: true,
       url: () => url,
       publishing: { pods: dispatcher.pods, canDelay: true },
       bindTarget: (context) => {

@@ -4,7 +4,7 @@ import { resolveDelivery } from '../core/events/delivery';
 import { IJetStream } from '../core/events/event-backend';
 import { checkOptions } from '../core/checks/options';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
-import { checkReplies } from '../core/events/replies';
+import { checkLastReply, checkReplies } from '../core/events/replies';
 import { NATS_STREAM, NATS_SUBJECT } from '../../rules/names';
 
 /**
@@ -51,8 +51,9 @@ export class NatsSource implements ISource {
     }
     const subscription = { trigger, delivery: resolveDelivery(check, trigger.delivery) };
     const backend = backendOf(check, 'Source.nats()', this.server);
-    const wiring = backend?.readStream(subscription, { kind: 'nats', stream, subjects, fromBeginning });
-    checkReplies(trigger.scope, wiring?.target, wiring?.reply);
+    const wiring = backend?.readStream(subscription, { kind: 'nats', stream, subjects, fromBeginning }) ?? {};
+    checkReplies(trigger.scope, wiring, { isLossless: true });
+    checkLastReply(trigger.scope, wiring.reply, { isLossless: true });
     return { description: 'Source.nats', supportsDelivery: true, supportsReplyTo: true };
   }
 }

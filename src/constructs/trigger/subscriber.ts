@@ -7,7 +7,7 @@ import { SourceContext } from '../core/source';
 import { Channel, IChannel } from '../eventing/channel';
 import { BoundFilter } from '../eventing/filter';
 import { subscribe } from '../knative/subscribe';
-import { checkReplies } from '../core/events/replies';
+import { checkLastReply, checkReplies } from '../core/events/replies';
 
 /** Has the backend of a channel or broker deliver to a trigger's target. */
 export function bindSubscriber(trigger: SourceContext, hub: IChannel, kinds: RegExp, filter?: BoundFilter): void {
@@ -29,7 +29,8 @@ export function bindSubscriber(trigger: SourceContext, hub: IChannel, kinds: Reg
   if (target === undefined) return;
 
   const from = endpointOf(hub);
-  if (kind !== 'Broker') checkReplies(scope, target, reply);
+  if (kind !== 'Broker') checkReplies(scope, { target, reply }, backend);
+  checkLastReply(scope, reply, backend);
   const replyTo = kind === 'Broker' ? from : reply?.endpoint;
   Flow.of(scope).addLink({
     scope,

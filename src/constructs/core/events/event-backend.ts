@@ -37,6 +37,8 @@ export interface Hub {
   readonly ref: ObjectReference;
   /** What a publisher must know besides the address. Not set for Knative. */
   readonly publishing?: Pick<PublishGrant, 'pods' | 'canDelay'>;
+  /** Set on JetStream, where only this app can add triggers. An event that would go nowhere is then an error. */
+  readonly isLossless?: boolean;
   /** Its address. Reports why, if that cannot be known. */
   url(check: Checker): string | undefined;
   /** Not set if callers can use `ref`. */
