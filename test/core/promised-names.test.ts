@@ -1,3 +1,4 @@
+import { Chart } from 'cdk8s';
 import {
   Broker,
   BrokerClass,
@@ -5,6 +6,7 @@ import {
   ChannelClass,
   Cluster,
   Eventing,
+  Filter,
   JetStream,
   Scaling,
   Sequence,
@@ -12,6 +14,7 @@ import {
   Target,
   Trigger,
 } from '../../src';
+import { dispatcherConfigOf } from '../support/dispatcher-config';
 import { DISCARD, fn, job, synth } from '../support/synth';
 
 function namesOf(objects: any[]): string[] {
@@ -109,7 +112,9 @@ test('so have those of a JetStream', () => {
     new Trigger(chart, 'on-any', { source: Source.broker(broker), target: job(chart, 'batch') });
   });
   expect(namesOf(objects)).toEqual([
+    'ConfigMap app-events-routing',
     'ConfigMap broker-broker-topology',
+    'ConfigMap events-routing',
     'ConfigMap on-any-topology',
     'ConfigMap on-upload-topology',
     'ConfigMap steps-sequence-topology',
@@ -125,10 +130,14 @@ test('so have those of a JetStream', () => {
     'PodDisruptionBudget events-dispatcher cdk8s-fn/dispatcher=events',
     'PodDisruptionBudget events-nats cdk8s-fn/jetstream=events',
     'Role app-events-nats-passwords',
+    'Role app-events-routing',
     'Role events-nats-passwords',
+    'Role events-routing',
     'Role on-any-job',
     'RoleBinding app-events-nats-passwords',
+    'RoleBinding app-events-routing',
     'RoleBinding events-nats-passwords',
+    'RoleBinding events-routing',
     'RoleBinding on-any-job',
     'Secret app-events-nats-passwords',
     'Secret events-nats-passwords',
@@ -145,6 +154,39 @@ test('so have those of a JetStream', () => {
     'ServiceAccount events-nats',
     'StatefulSet app-events-nats cdk8s-fn/jetstream=app-events claim:data',
     'StatefulSet events-nats cdk8s-fn/jetstream=events claim:replica',
+  ]);
+});
+
+// Events are stored under these names, and a renamed trigger finds its own by the purpose.
+test('so have its queues, and their purposes', () => {
+  const { objects } = synth((chart, app) => {
+    const events = new JetStream(chart, 'events');
+    Cluster.configure(app, { eventing: Eventing.jetStream(events) });
+    const [orders, bus] = [new Channel(chart, 'orders'), new Broker(chart, 'bus')];
+    const [target, stamp] = [fn(chart, 'ship'), fn(chart, 'stamp', { replyType: 'stamped' })];
+    const sources = {
+      'on-order': Source.channel(orders),
+      'on-paid': Source.broker(bus, { filter: Filter.type('order.paid') }),
+      'on-scan': Source.nats(events, { stream: 'SCANS', subjects: ['scan.>'] }),
+    };
+    Object.entries(sources).forEach(([id, source]) => new Trigger(chart, id, { source, target }));
+    new Trigger(chart, 'batch', { source: Source.channel(orders), target: job(chart) });
+    new Trigger(new Chart(app, 'far', { namespace: 'far' }), 'audit', { source: Source.channel(orders), target });
+    new Sequence(chart, 'steps', { steps: [stamp, Target.fromUrl('https://example.com/hook')], replyTo: orders });
+    new Sequence(chart, 'twice', { steps: [stamp, stamp, target] });
+  });
+  const { queues } = dispatcherConfigOf(objects);
+  expect(queues.map(({ name, label = '-', purpose }) => [name, label, purpose].join(' '))).toEqual([
+    'audit.far - 190d1f5404',
+    'batch - 459decbe30',
+    'on-order - 190d1f5404',
+    'on-paid - 840a5792b3',
+    'on-scan - ed094ff43a',
+    'steps/stamp steps/1 51447c6de9',
+    'steps/url-03e4425bf9 steps/2 b5e9e58766',
+    'twice/ship twice/3 e4fb52fc18',
+    'twice/stamp-1-9d4e481d91 twice/1 6fcb979cd9',
+    'twice/stamp-2-9d4e481d91 twice/2 35e957e2d3',
   ]);
 });
 

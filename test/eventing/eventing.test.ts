@@ -94,7 +94,7 @@ describe('Eventing.jetStream()', () => {
         new Sequence(chart, 'steps', { steps: [WEB] });
       }),
     );
-    expect(queuesOf(app)).toEqual({ 'ns/app-events': ['inner-on-orders', 'on-bus', 'steps/1'] });
+    expect(queuesOf(app)).toEqual({ 'ns/app-events': ['inner-on-orders', 'on-bus', 'steps/web'] });
     expect(app.one('StatefulSet').metadata.name).toBe('app-events-nats');
     expect([app.objects.filter(({ apiVersion }) => apiVersion.includes('knative')), app.warnings]).toEqual([[], []]);
   });

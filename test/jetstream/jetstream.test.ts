@@ -16,6 +16,7 @@ import {
   Trigger,
   TriggerProps,
 } from '../../src';
+import { RuntimePath } from '../../src/contract/pod-layout';
 import { DISCARD, envOf, fn, job, refuses, synth } from '../support/synth';
 
 const durable = (chart: Chart, props?: JetStreamProps) =>
@@ -29,15 +30,16 @@ const on = (chart: Chart, props: Partial<TriggerProps> = {}, server?: JetStreamP
 const configOf = (container: any) => JSON.parse(envOf(container).CDK8S_FN_DISPATCHER);
 
 test('needs no custom resource, warns of nothing, and fits a plain `kubectl apply`', () => {
-  const { objects, warnings, all, pod } = synth((chart) => on(chart));
+  const { objects, warnings, all } = synth((chart) => on(chart));
   expect(
     objects.filter(
       ({ apiVersion }) => !/^(v1|(apps|policy|autoscaling|\w+(.authorization)?.k8s.io)\/)/.test(apiVersion),
     ),
   ).toEqual([]);
-  expect([warnings, pod('events-dispatcher').automountServiceAccountToken]).toEqual([[], false]);
+  expect(warnings).toEqual([]);
   expect(all('Role').flatMap(({ rules }) => rules)).toEqual([
     { apiGroups: [''], resources: ['secrets'], resourceNames: ['events-nats-passwords'], verbs: ['get', 'patch'] },
+    { apiGroups: [''], resources: ['configmaps'], resourceNames: ['events-routing'], verbs: ['watch'] },
   ]);
   expect(Math.max(...objects.map((object) => JSON.stringify(object).length))).toBeLessThan(250 * 1024);
 });
@@ -82,29 +84,54 @@ test('writes are synced unless that is switched off, and the store stops short o
   expect(Number(/max_file_store: (\d+)/.exec(conf({}))![1])).toBeLessThan(1024 ** 3);
 });
 
+test('the server is of a version that has schedules, and a second container reports its disk', () => {
+  const { one, container } = synth((chart) => on(chart, {}, { size: Size.mebibytes(64) }));
+  const [server, disk] = one('StatefulSet').spec.template.spec.containers;
+  expect([server.image, disk.name, disk.image]).toEqual(['nats:2.15-alpine', 'disk', server.image]);
+  expect(disk.volumeMounts).toEqual(server.volumeMounts.map((mount: object) => ({ ...mount, readOnly: true })));
+  expect(disk.securityContext).toEqual(server.securityContext);
+  const { diskBytes, maxBytes } = configOf(container('events-dispatcher'));
+  expect([diskBytes, maxBytes < diskBytes]).toEqual([64 * 1024 ** 2, true]);
+});
+
+test('a dispatcher that hangs is restarted, but only long after it has left its Service', () => {
+  const { livenessProbe: live, readinessProbe: ready } = synth((chart) => on(chart)).container('events-dispatcher');
+  const patience = ({ periodSeconds = 10, failureThreshold = 3 }) => periodSeconds * failureThreshold;
+  expect(live.httpGet).toEqual({ path: RuntimePath.LIVE, port: ready.httpGet.port });
+  expect(patience(live)).toBeGreaterThanOrEqual(5 * patience(ready));
+});
+
+test("an existing server's disk is not known, and its streams are taken over only on request", () => {
+  const config = (takeOverFrom?: string) =>
+    configOf(
+      synth((chart) => JetStream.fromUrl(chart, 'events', { url: 'nats://nats', takeOverFrom })).container(
+        'events-dispatcher',
+      ),
+    );
+  expect(config()).not.toHaveProperty('diskBytes');
+  expect([config().takeOverFrom, config('0a1b2c3d').takeOverFrom]).toEqual([undefined, '0a1b2c3d']);
+});
+
 describe('passwords', () => {
   const own = (chart: Chart) => Secret.fromSecretName(chart, 'secret', 'nats');
   const secretsOf = (container: any) => container.env.flatMap(({ valueFrom }: any) => valueFrom?.secretKeyRef ?? []);
 
-  test('are in no manifest, and only the init containers can write them', () => {
-    const { one, pod } = synth((chart) => on(chart));
+  test("are in no manifest, and of a server's containers only the init container can write them", () => {
+    const { one } = synth((chart) => on(chart));
     expect(Object.keys(one('Secret')).sort()).toEqual(['apiVersion', 'kind', 'metadata']);
-    for (const { automountServiceAccountToken, containers, initContainers } of [
-      one('StatefulSet').spec.template.spec,
-      pod('events-dispatcher'),
-    ]) {
-      const hasToken = ({ volumeMounts }: any) => volumeMounts.some(({ name }: any) => name === 'passwords-account');
-      expect([automountServiceAccountToken, hasToken(containers[0]), hasToken(initContainers[0])]).toEqual([
-        false,
-        false,
-        true,
-      ]);
-    }
+    const { automountServiceAccountToken, containers, initContainers } = one('StatefulSet').spec.template.spec;
+    const hasToken = ({ volumeMounts }: any) => volumeMounts.some(({ name }: any) => name === 'passwords-account');
+    expect([automountServiceAccountToken, containers.some(hasToken), hasToken(initContainers[0])]).toEqual([
+      false,
+      false,
+      true,
+    ]);
   });
 
-  test("one server with the user's own needs no Secret of ours and no permission", () => {
+  test("one server with the user's own needs no Secret of ours, and may read none", () => {
     const { all, pod, container } = synth((chart) => on(chart, {}, { credentials: own(chart) }));
-    expect([all('Secret'), all('Role'), pod('events-dispatcher').initContainers]).toEqual([[], [], undefined]);
+    expect([all('Secret'), pod('events-dispatcher').initContainers]).toEqual([[], undefined]);
+    expect(all('Role').map(({ metadata }) => metadata.name)).toEqual(['events-routing']);
     expect(secretsOf(container('events-dispatcher'))).toEqual([{ name: 'nats', key: 'password' }]);
   });
 
@@ -114,7 +141,7 @@ describe('passwords', () => {
       { name: 'nats', key: 'password' },
       { name: 'events-nats-passwords', key: 'routes', optional: true },
     ]);
-    expect(one('RoleBinding').subjects.map(({ name }: any) => name)).toEqual(['events-nats']);
+    expect(one('RoleBinding', 'events-nats-passwords').subjects.map(({ name }: any) => name)).toEqual(['events-nats']);
   });
 
   test('a client of the app gets the one for clients', () => {
@@ -166,19 +193,15 @@ test('every ConfigMap that the dispatcher mounts exists, under tracing and with 
 });
 
 test('a job gets a template and no JobSink, and only then may the dispatcher create Jobs', () => {
-  const { one, all, pod, container } = synth((chart) => on(chart, { target: job(chart) }));
-  expect([all('JobSink'), one('CronJob').spec.suspend, pod('events-dispatcher').automountServiceAccountToken]).toEqual([
-    [],
-    true,
-    true,
-  ]);
+  const { one, all, container } = synth((chart) => on(chart, { target: job(chart) }));
+  expect([all('JobSink'), one('CronJob').spec.suspend]).toEqual([[], true]);
   expect(one('Role', 'work-job').rules).toMatchObject([
     { resourceNames: ['work-job'], verbs: ['get'] },
     { resources: ['jobs'], verbs: ['create', 'get'] },
     { resources: ['secrets'], verbs: ['create'] },
   ]);
   expect(configOf(container('events-dispatcher')).queues).toMatchObject([
-    { target: { cronJob: 'work-job' }, maxConcurrency: 10 },
+    { target: { kind: 'job', cronJob: 'work-job', namespace: 'ns' }, maxConcurrency: 10 },
   ]);
 });
 
@@ -194,9 +217,11 @@ test("network policies let the dispatcher in and out, and not Knative's namespac
 });
 
 test('Knative is given the address of a hub on JetStream, which is no object', () => {
-  const { one } = synth(
-    (chart) => new Trigger(chart, 'tick', { source: Source.ping('@daily'), target: durable(chart) }),
-  );
+  const { one } = synth((chart) => {
+    const orders = durable(chart);
+    new Trigger(chart, 'tick', { source: Source.ping('@daily'), target: orders });
+    new Trigger(chart, 'work', { source: Source.channel(orders), target: fn(chart) });
+  });
   expect(one('PingSource').spec.sink).toEqual({
     uri: 'http://events-dispatcher.ns.svc.cluster.local/cdk8s-fn/Channel/ns/orders',
   });
