@@ -12,7 +12,7 @@ import {
   Target,
   Trigger,
 } from '../../src';
-import { Define, DISCARD, errorsOf, job, refuses, synth } from '../support/synth';
+import { Define, DISCARD, errorsOf, fn, job, refuses, synth } from '../support/synth';
 
 const [target, parked] = ['web', 'parked'].map((name) => Target.fromService(name));
 const [bootstrapServers, replicationFactor] = [['kafka:9092'], 3];
