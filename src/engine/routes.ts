@@ -9,6 +9,14 @@ export function hubKindAt(path: string | undefined): HubKind | undefined {
   return 'kind' in endpoint ? (endpoint.kind as HubKind) : undefined;
 }
 
+/** What a dispatcher gives to `Hubs.follow`. One that is stopping delivers no more, so the other versions come first. */
+export function versionsToRouteBy(own: Routing, others: readonly Routing[], isStopping: boolean): Routing[] {
+  if (!isStopping) return [own, ...others];
+  // Its own triggers are left only where the others lack the hub, so that those events are still kept.
+  const queues = own.queues.filter(({ hub }) => !others.some(({ hubs }) => hubs.includes(hub!)));
+  return [...others, { ...own, queues }];
+}
+
 /**
  * Decides which queues get an event. During a rollout two versions of the app run at once, and either may publish to
  * either dispatcher. So an event goes to the triggers of every version that is known.

@@ -7,6 +7,7 @@ import { kubeAccess } from './kube-access';
 import { readConfig } from './read-config';
 import type { Link } from './store/link';
 import { type Routing, ROUTING_KEY, routingName } from '../../contract/dispatcher';
+import { versionsToRouteBy } from '../../engine/routes';
 import { routingOf } from '../../rules/queues';
 
 const ANNOUNCE_EVERY_MS = 2000;
@@ -96,9 +97,6 @@ export class Versions {
 
   private update(): void {
     const others = this.applied ? [this.applied] : [...this.running.values()].map(({ routing }) => routing);
-    if (!this.isStopping) return this.onChange([this.own, ...others]);
-    // Its own triggers are left only where the others lack the hub, so that those events are still kept.
-    const queues = this.own.queues.filter(({ hub }) => !others.some(({ hubs }) => hubs.includes(hub!)));
-    return this.onChange([...others, { ...this.own, queues }]);
+    this.onChange(versionsToRouteBy(this.own, others, this.isStopping));
   }
 }
