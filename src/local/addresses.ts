@@ -1,11 +1,13 @@
-import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'node:http';
 import type { Directory } from './directory';
+import { hasKeysInApp, isIssuer } from './http/issuers';
+import type { JwtConfig } from '../contract/auth';
 import { close, createLocalServer, listen, originAt } from './http/message';
-import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
+import { type RouteConfig, type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import type { Endpoint } from '../contract/topology';
 import { type FunctionNode, keyOf } from '../topology';
 
-export type CallListener = (from: string, to: Endpoint, request: IncomingMessage, response: ServerResponse) => void;
+export type Listener<To> = (from: string, to: To, request: IncomingMessage, response: ServerResponse) => void;
 
 /** What `Function.url` gives: the name alone, or with the namespace and the cluster's domain. */
 const SERVICE_URL = /\bhttp:\/\/([a-z][a-z0-9-]*)(?:\.([a-z0-9-]+)\.svc(?:\.[a-z0-9-]+)*)?(?![\w.:-])/g;
@@ -15,7 +17,11 @@ export class Addresses {
   private readonly servers: Server[] = [];
   private readonly origins = new Map<string, Promise<string>>();
 
-  constructor(private readonly onCall: CallListener) {}
+  /** @param onKeysCall Answers a guard that asks for the keys of an issuer in the app. */
+  constructor(
+    private readonly onCall: Listener<Endpoint>,
+    private readonly onKeysCall: Listener<JwtConfig>,
+  ) {}
 
   public async configOf(node: FunctionNode, directory: Directory): Promise<RuntimeConfig> {
     const { name, replyType, publishes, invokes, config = { name, entry: '', handler: '', replyType } } = node;
@@ -24,7 +30,21 @@ export class Addresses {
       Object.fromEntries(
         await Promise.all(grants.map(async ({ alias, to }) => [alias, await this.originOf(from, to)])),
       );
-    return { ...config, publish: await addressesOf(publishes), invoke: await addressesOf(invokes) };
+    const routes = config.routes && (await this.localizeRoutes(config.routes, from, directory));
+    return { ...config, routes, publish: await addressesOf(publishes), invoke: await addressesOf(invokes) };
+  }
+
+  /** Has each route whose issuer is in the app get its keys from this machine. The `iss` that it asks for stays. */
+  public localizeRoutes(routes: readonly RouteConfig[], from: string, directory: Directory): Promise<RouteConfig[]> {
+    return Promise.all(
+      routes.map(async (route) => {
+        const { auth } = route;
+        if (auth?.kind !== 'jwt' || !hasKeysInApp(auth, directory)) return route;
+        const key = JSON.stringify([from, auth.issuer, auth.jwksUrl]);
+        const origin = await this.open(key, (...call) => this.onKeysCall(from, auth, ...call));
+        return { ...route, auth: { ...auth, jwksUrl: `${origin}/keys` } };
+      }),
+    );
   }
 
   /** A function's variables, with the addresses in them leading to this machine. */
@@ -37,6 +57,8 @@ export class Addresses {
     const origins = new Map<string, string>();
     for (const [url, name, namespace = node.namespace] of Object.values(env).join('\n').matchAll(SERVICE_URL)) {
       const callee = directory.functionAt({ kind: 'Service', name, namespace });
+      // An issuer writes its own address into its tokens, and guards ask for the cluster's.
+      if (callee === node && isIssuer(url, directory)) continue;
       if (callee !== undefined) origins.set(url, await this.originOf(from, callee.endpoint));
     }
     const local = (value: string): string => value.replace(SERVICE_URL, (url) => origins.get(url) ?? url);
@@ -51,9 +73,12 @@ export class Addresses {
   }
 
   private originOf(from: string, to: Endpoint): Promise<string> {
-    const key = `${from} ${keyOf(to)}`;
+    return this.open(`${from} ${keyOf(to)}`, (...call) => this.onCall(from, to, ...call));
+  }
+
+  private open(key: string, listener: RequestListener): Promise<string> {
     if (!this.origins.has(key)) {
-      const server = createLocalServer((request, response) => this.onCall(from, to, request, response));
+      const server = createLocalServer(listener);
       this.servers.push(server);
       this.origins.set(
         key,

@@ -4,28 +4,36 @@ import { Addresses } from './addresses';
 import { Directory } from './directory';
 import { Halted, Unavailable } from './errors';
 import { type FeedTrigger, type HubNode, isTimer, readTopology, type TimerTrigger } from '../topology';
-import { Queues } from './events/queues';
-import { type Result, Retrier, type Wait } from './events/retrier';
-import { EventRouter } from './events/router';
+import { Receivers, type Receive } from './events/receivers';
+import { Retrier } from './events/retrier';
+import { KnativeRouter } from './events/router';
+import { Tries } from './events/tries';
 import { Fleet, type FleetOptions, type Replacement } from './fleet';
 import { IncomingCall } from './http/calls';
 import { type Entrances, serveGateway } from './http/gateway';
 import { LocalGuards, type ReadSecret, reportingLogger } from './http/guards';
-import { type Answer, close, createLocalServer, exchange, listen, type Message } from './http/message';
+import { fetchKeys } from './http/issuers';
+import { close, createLocalServer, listen, type Message } from './http/message';
 import { Routes } from './http/routes';
+import { JetStreams } from './jetstream/jetstreams';
+import { planJetStreams } from './jetstream/plan';
 import { Jobs } from './jobs';
 import { limitsOf } from './limits';
 import { DataStore } from './pods/data-store';
 import type { Pod } from './pods/pod-process';
 import { Workspace } from './pods/workspace';
 import { Timers } from './timers';
+import type { JwtConfig } from '../contract/auth';
 import type { Endpoint } from '../contract/topology';
-import type { CloudEvent } from '../runtime/shared/cloud-event';
-import { delayMsOf, sizeRefusal } from '../engine/intake';
+import type { Result } from '../engine/delivery-rules';
+import { delayMsOf } from '../engine/intake';
+import type { Clock } from '../engine/ports';
+import { type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
+import { Refusal } from '../runtime/shared/refusal';
 
 export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' | 'standIns' | 'inspector'> {
-  /** Takes the pause between two tries. */
-  readonly wait: Wait;
+  /** Times delays and the pauses between tries. */
+  readonly clock: Clock;
   /** Hears of an error that is no fault of the app's. */
   readonly onError: (error: unknown) => void;
 }
@@ -34,42 +42,49 @@ export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' 
 export class LocalApp implements Entrances {
   public directory = new Directory(readTopology([]));
   public routes = new Routes([]);
-  public readonly queues = new Queues();
+  public readonly jetStreams: JetStreams;
   /** While set, the gateway refuses every request, giving this reason. */
   public closedBecause?: string = 'The app has not been loaded yet.';
 
   private held: Promise<unknown> = Promise.resolve();
   private store = new DataStore([], {});
-  private readonly hubGuards = new WeakMap<HubNode, LocalGuards>();
+  private readonly hubGuards = new WeakMap<HubNode, Promise<LocalGuards>>();
   private readonly workspace = new Workspace();
-  private readonly addresses = new Addresses((...call) => this.serveService(...call));
+  private readonly addresses = new Addresses(
+    (...call) => this.serveService(...call),
+    (...call) => this.serveKeys(...call),
+  );
   private readonly gateway = createLocalServer((...call) => this.serveOutside(...call));
   private readonly activity: Activity;
+  private readonly tries: Tries;
   private readonly retrier: Retrier;
   private readonly fleet: Fleet;
-  private readonly jobs: Jobs;
-  private readonly router: EventRouter;
+  private readonly receivers: Receivers;
+  private readonly router: KnativeRouter;
   private readonly timers: Timers;
 
   constructor(private readonly options: LocalAppOptions) {
     const { workspace, addresses } = this;
-    const { report, wait, onError } = options;
+    const { report } = options;
     const directory = (): Directory => this.directory;
-    const retrier = (this.retrier = new Retrier(report, wait, (name) => this.fleet.isDebugged(name)));
-    const activity = (this.activity = new Activity((error) => error instanceof Halted || onError(error)));
+    const receive: Receive = (...call) => this.receivers.receive(...call);
+    const onError = (error: unknown): void => void (error instanceof Halted || options.onError(error));
+    const activity = (this.activity = new Activity(onError));
+    const clock = activity.watch(options.clock);
     const fleet = (this.fleet = new Fleet({ ...options, addresses, workspace }));
-    const jobs = (this.jobs = new Jobs({ fleet, retrier, workspace, activity, report }));
-    const router = (this.router = new EventRouter({
+    const tries = (this.tries = new Tries(activity, (name) => fleet.isDebugged(name)));
+    const retrier = (this.retrier = new Retrier(report, clock, tries));
+    const jobs = new Jobs({ fleet, retrier, workspace, activity, report });
+    const router = (this.router = new KnativeRouter({ directory, receive, retrier, clock, activity }));
+    const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError }));
+    this.timers = new Timers({ directory, router, receive, jobs, retrier, report });
+    this.receivers = new Receivers({
       directory,
-      retrier,
-      activity,
-      call: (...call) => this.post(...call),
-      startJob: (...job) => this.startJob(...job),
-      runJob: (...job) => this.runJob(...job),
-      queues: this.queues,
-      report,
-    }));
-    this.timers = new Timers({ directory, router, jobs, retrier, report });
+      fleet,
+      jobs,
+      enterHub: (hub, { event, delayMs }) =>
+        jetStreams.hasHub(hub.endpoint) ? jetStreams.publish(hub.endpoint, event, delayMs) : router.accept(hub, event),
+    });
   }
 
   /** What does not run here, or runs otherwise, in sentences. */
@@ -96,26 +111,34 @@ export class LocalApp implements Entrances {
   /**
    * Runs these manifests from now on. A function that has not changed keeps its process.
    * @param values For Secrets and ConfigMaps, by `OBJECT.KEY` or a bare key.
+   * @param wholeApp Gives the objects of all charts, for a JetStream that is defined in a chart that is not run.
    */
   public async load(
     manifests: readonly object[],
     values: Readonly<Record<string, string>>,
+    wholeApp: () => readonly object[] = () => manifests,
   ): Promise<{ readonly replaced: Promise<Replacement[]> }> {
     const directory = new Directory(readTopology(manifests));
     const store = new DataStore(manifests, values);
+    const plans = planJetStreams(directory, manifests, wholeApp);
     const switchOver = await this.fleet.prepare(directory, store);
     this.directory = directory;
     this.store = store;
     this.routes = new Routes(directory.topology.triggers.filter((trigger) => trigger.kind === 'http'));
     this.closedBecause = undefined;
+    this.jetStreams.switchTo(plans);
     return { replaced: switchOver() };
   }
 
-  public guardsOf(hub: HubNode): LocalGuards {
+  public guardsOf(hub: HubNode): Promise<LocalGuards> {
     if (!this.hubGuards.has(hub)) {
       const readSecret: ReadSecret = (name) => this.store.named('Secret', hub.namespace, name) ?? [];
       const log = reportingLogger(hub.name, this.options.report);
-      this.hubGuards.set(hub, new LocalGuards({ routes: hub.durable?.routes }, readSecret, log));
+      const localized = this.addresses.localizeRoutes(hub.durable?.routes ?? [], hub.name, this.directory);
+      this.hubGuards.set(
+        hub,
+        localized.then((routes) => new LocalGuards({ routes }, readSecret, log)),
+      );
     }
     return this.hubGuards.get(hub)!;
   }
@@ -132,30 +155,52 @@ export class LocalApp implements Entrances {
 
   /** Fires the schedules that are now loaded whenever they are due. */
   public keepTime(): void {
-    this.timers.keep(this.directory.topology.triggers.filter(isTimer), (due) => void this.track(this.timers.tick(due)));
+    this.timers.keep(this.directory.topology.triggers.filter(isTimer), (due) =>
+      this.activity.detach(this.timers.tick(due)),
+    );
   }
 
-  /** Tries once, as a sender from outside Knative does. */
-  public send(from: string, target: Endpoint, event: CloudEvent, delayMs?: number): Promise<void> {
-    return this.track(this.router.follow({ from, target, delivery: { retries: 0 }, delayMs }, event));
+  /** Tries once, as a sender from outside the app does. */
+  public send(from: string, target: Endpoint, event: CloudEvent, delayMs: number = 0): Promise<Result> {
+    const to = this.directory.nameOf(target);
+    const request = (): Message => {
+      const { headers, body } = toBinaryMessage(event);
+      return { headers: { ...headers, prefer: 'reply' }, body };
+    };
+    return this.retrier.run({
+      hop: { from, role: 'event', event, ...(delayMs > 0 && { delayMs }), to, trigger: undefined },
+      policy: { retries: 0 },
+      attempt: (signal) => this.receivers.receive(target, { event, request, delayMs }, signal),
+    });
   }
 
   /** Like `send`, for an event that came over HTTP. Throws the `Refusal` that a JetStream's dispatcher would answer with. */
-  public publish(from: string, target: Endpoint, event: CloudEvent, headers: Message['headers'] = {}): Promise<void> {
-    if (!this.directory.hubAt(target)?.durable) return this.send(from, target, event);
-    const refusal = sizeRefusal(event);
-    if (refusal) throw refusal;
-    return this.send(from, target, event, delayMsOf(headers));
+  public async publish(
+    from: string,
+    target: Endpoint,
+    event: CloudEvent,
+    headers: Message['headers'] = {},
+  ): Promise<void> {
+    const isStored = this.jetStreams.hasHub(target);
+    const { succeeded, answer, problem } = await this.send(from, target, event, isStored ? delayMsOf(headers) : 0);
+    if (isStored && !succeeded) throw new Refusal(answer?.status ?? 500, problem!);
   }
 
-  public feed({ name, target, delivery, replyTo }: FeedTrigger, event: CloudEvent): Promise<void> {
-    return this.track(this.router.follow({ from: name, trigger: name, target, delivery, replyTo }, event));
+  /** Starts the delivery of an event from a trigger's outside source. */
+  public feed({ name, target, delivery, replyTo }: FeedTrigger, event: CloudEvent): void {
+    this.activity.detach(
+      delivery.queue
+        ? this.jetStreams.feed(delivery.queue, event)
+        : this.router.follow({ from: name, trigger: name, target, delivery, replyTo }, event),
+    );
   }
 
-  public fire(trigger: TimerTrigger): Promise<void> {
-    return this.track(this.timers.fire(trigger));
+  /** Starts a run. */
+  public fire(trigger: TimerTrigger): void {
+    this.activity.detach(this.timers.fire(trigger));
   }
 
+  /** Resolves when nothing is left to do but to wait for the clock. */
   public idle(): Promise<void> {
     return this.activity.idle();
   }
@@ -165,46 +210,25 @@ export class LocalApp implements Entrances {
     return this.fleet.flushLogs();
   }
 
-  /** Drops the events that are under way. */
+  /** Drops the events that are under way, or that wait for the clock. */
   public async cancel(): Promise<void> {
-    this.retrier.halt();
+    await this.halt();
     await this.idle();
-    this.retrier.resume();
+    this.tries.resume();
+    this.jetStreams.resume();
   }
 
   public async stop(): Promise<void> {
-    this.retrier.halt();
     this.timers.keep([], () => undefined);
-    await Promise.all([close(this.gateway), this.addresses.close(), this.fleet.stop()]);
+    await Promise.all([this.halt(), close(this.gateway), this.addresses.close(), this.fleet.stop()]);
     await this.workspace.close();
   }
 
-  private track(work: Promise<void>): Promise<void> {
-    this.activity.add(work);
-    return work.catch(() => undefined);
-  }
-
-  private async post(target: Endpoint, message: Message, signal: AbortSignal): Promise<Answer> {
-    const backend = this.fleet.backendOf(target);
-    const origin = await backend.origin('internal');
-    const { pathname, search } = 'url' in target ? new URL(target.url) : { pathname: '/', search: '' };
-    const request = { ...message, target: pathname + search === '/' ? '' : pathname + search };
-    return exchange(origin, request, signal).catch((error: unknown) => {
-      if (!signal.aborted) backend.onBrokenCall?.();
-      throw error;
-    });
-  }
-
-  private startJob(target: Endpoint, event: CloudEvent): boolean {
-    const node = this.directory.functionAt(target);
-    if (node?.job) this.jobs.accept(node, this.directory.nameOf(target), event);
-    return node?.job !== undefined;
-  }
-
-  private runJob(target: Endpoint, event: CloudEvent): Promise<Result> | undefined {
-    const node = this.directory.functionAt(target);
-    const name = this.directory.nameOf(target);
-    return node?.job && this.jobs.run(node, { from: name, to: name, event });
+  private halt(): Promise<void> {
+    // The engines stop first, so they take a halted call for no failure of its event.
+    const stopped = this.jetStreams.stop();
+    this.tries.halt();
+    return stopped;
   }
 
   private serveOutside(request: IncomingMessage, response: ServerResponse): void {
@@ -224,6 +248,12 @@ export class LocalApp implements Entrances {
     );
   }
 
+  private serveKeys(from: string, auth: JwtConfig, request: IncomingMessage, response: ServerResponse): void {
+    this.serve(request, response, from, async (call) =>
+      call.answer(200, await fetchKeys(auth, this.directory, (endpoint) => this.fleet.backendOf(endpoint))),
+    );
+  }
+
   private serve(
     request: IncomingMessage,
     response: ServerResponse,
@@ -232,6 +262,6 @@ export class LocalApp implements Entrances {
   ): void {
     const surroundings = { directory: () => this.directory, fleet: this.fleet, report: this.options.report };
     const call = new IncomingCall(surroundings, request, response, from);
-    this.activity.add(call.run(() => work(call)));
+    this.activity.detach(this.activity.during(call.run(() => work(call))));
   }
 }

@@ -8,4 +8,5 @@ export type { Replacement } from './fleet';
 export { close, createLocalServer, exchange, listen, originAt, readMessage } from './http/message';
 export { Inspector, NotInspectable } from './inspector/inspector';
 export type * from './reports';
+export { systemClock } from '../runtime/shared/system-clock';
 export { LocalGuards, type ReadSecret, reportingLogger } from './http/guards';

@@ -1,6 +1,7 @@
 import type { Activity } from './activity';
-import type { Retrier, Result } from './events/retrier';
+import type { Retrier } from './events/retrier';
 import type { Fleet } from './fleet';
+import type { Result } from '../engine/delivery-rules';
 import { exchange } from './http/message';
 import { runJobPod } from './pods/job-run';
 import type { Workspace } from './pods/workspace';
@@ -27,7 +28,7 @@ export class Jobs {
     const key = JSON.stringify([keyOf(node.endpoint), event.attributes.source, event.attributes.id]);
     if (this.seen.has(key)) return;
     this.seen.add(key);
-    this.options.activity.add(this.run(node, { from: name, to: name, event }));
+    this.options.activity.detach(this.run(node, { from: name, to: name, event }));
   }
 
   public async run(node: FunctionNode, hop: Omit<Hop, 'role'>, signal?: AbortSignal): Promise<Result> {
@@ -35,6 +36,8 @@ export class Jobs {
     const deadline = new AbortController();
     const expire = (): void => deadline.abort(new Error(`it passed its timeout of ${deadlineMs} ms`));
     const timer = setTimeout(expire, Math.min(deadlineMs ?? Infinity, 2 ** 31 - 1));
+    // A run that waits for a manual clock must not keep a script from ending.
+    timer.unref();
     if (this.options.fleet.isDebugged(hop.to)) clearTimeout(timer);
     try {
       return await this.options.retrier.run({

@@ -2,15 +2,18 @@ import type { Cron } from 'croner';
 import { clockOf } from './clock';
 import type { Directory } from './directory';
 import { fullName, type TimerTrigger } from '../topology';
+import type { Receive } from './events/receivers';
 import type { Retrier } from './events/retrier';
-import type { EventRouter } from './events/router';
+import type { KnativeRouter } from './events/router';
 import type { Jobs } from './jobs';
 import type { Reporter } from './reports';
-import { bodyOf, createEvent } from '../runtime/shared/cloud-event';
+import type { Result } from '../engine/delivery-rules';
+import { bodyOf, createEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 
 interface TimersOptions {
   readonly directory: () => Directory;
-  readonly router: EventRouter;
+  readonly router: KnativeRouter;
+  readonly receive: Receive;
   readonly jobs: Jobs;
   readonly retrier: Retrier;
   readonly report: Reporter;
@@ -50,7 +53,7 @@ export class Timers {
     { kind, name, event: template, target, delivery }: TimerTrigger,
     signal: AbortSignal,
   ): Promise<void> {
-    const { router, jobs, retrier } = this.options;
+    const { router, receive, jobs, retrier } = this.options;
     const directory = this.options.directory();
     const { data, ...attributes } = template;
     const event = createEvent(attributes, bodyOf(data, attributes.datacontenttype));
@@ -60,7 +63,8 @@ export class Timers {
     const node = directory.functionAt(target);
     if (node?.job) return void (await jobs.run(node, hop, signal));
     // A Job tries again whatever the status.
-    const attempt = (ending: AbortSignal): ReturnType<EventRouter['send']> => router.send(target, event, ending);
+    const attempt = (ending: AbortSignal): Promise<Result> =>
+      receive(target, { event, request: () => toBinaryMessage(event) }, ending);
     return void (await retrier.run({ hop: { ...hop, role: 'event' }, policy: delivery, signal, attempt }));
   }
 }

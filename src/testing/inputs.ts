@@ -1,7 +1,8 @@
+import type { Duration } from 'cdk8s';
 import type { TestEvent, TestRequest } from './types';
 import { type CloudEvent, createEvent, type exchange, LocalError } from '../local';
-import { encodePayload, type Payload } from '../runtime/shared/payload';
 import { attributesOf } from '../runtime/server/publish';
+import { encodePayload, type Payload } from '../runtime/shared/payload';
 
 const WEB_BODIES = ['URLSearchParams', 'FormData', 'Blob', 'File'];
 
@@ -39,6 +40,13 @@ export function toCloudEvent(event: TestEvent): CloudEvent {
   const payload = encodePayload(event.data);
   const texts = Object.fromEntries(attributes.map(([name, value]) => [name, value?.toString()]));
   return createEvent({ ...texts, datacontenttype: payload?.contentType }, Buffer.from(payload?.body ?? ''));
+}
+
+export function millisOf(duration: Duration): number {
+  // By shape, as a project may have more than one copy of cdk8s.
+  const ms = duration?.toMilliseconds?.({ integral: false });
+  if (Number.isFinite(ms)) return ms;
+  throw new LocalError('advance() takes a Duration from cdk8s, such as Duration.minutes(5).');
 }
 
 async function payloadOf(body: unknown): Promise<Payload | undefined> {

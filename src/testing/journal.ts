@@ -4,35 +4,48 @@ import type { JobEvent } from '../runtime/shared/handler';
 import { readEvent } from '../runtime/shared/incoming-event';
 import { decodePayload } from '../runtime/shared/payload';
 
-/** With no pauses, a loop would otherwise spin until the test timed out. */
+/** As pauses take no time, a loop would otherwise spin until the test timed out. */
 const MAX_DELIVERIES = 5000;
 /** One that a runtime made up. A test may send an `x-request-id` of its own again and again. */
 const UNIQUE_CALL_ID = /^[0-9a-f]{12}-\d+$/;
 /** On JetStream a 429 uses up no retries, so the same goes for a target that never answers anything else. */
-const MAX_BUSY_TRIES = 1000;
+const MAX_HELD_TRIES = 1000;
 
 /** What an app has done since one call of the harness began. */
 export class Journal {
   /** Rejects as soon as something has happened that must fail the test. */
   public readonly failure: Promise<never>;
 
-  private readonly hops = new Map<Hop, AttemptReport[]>();
+  private readonly hops = new Set<Hop>();
   private readonly logs: LogEntry[] = [];
+  private hasFailed = false;
   private reject!: (error: unknown) => void;
 
-  /** @param callOwners The journal in which each call first logged. */
-  constructor(private readonly callOwners = new Map<unknown, Journal>()) {
+  /**
+   * @param callOwners The journal in which each call first logged.
+   * @param tries Those of each hop. On a manual clock, they may be spread over several journals.
+   */
+  constructor(
+    private readonly callOwners = new Map<unknown, Journal>(),
+    private readonly tries = new WeakMap<Hop, AttemptReport[]>(),
+  ) {
     this.failure = new Promise((_, reject) => (this.reject = reject));
     this.failure.catch(() => undefined);
   }
 
   public get outcome(): Outcome {
-    return { deliveries: [...this.hops].map(([hop, attempts]) => deliveryOf(hop, attempts)), logs: [...this.logs] };
+    const deliveries = [...this.hops].map((hop) => deliveryOf(hop, this.tries.get(hop) ?? []));
+    return { deliveries, logs: [...this.logs] };
+  }
+
+  /** Whether the call has set nothing going. */
+  public get isBlank(): boolean {
+    return this.hops.size === 0 && !this.hasFailed;
   }
 
   /** The journal of the harness's next call. It leaves out what the calls of this one log late. */
   public next(): Journal {
-    return new Journal(this.callOwners);
+    return new Journal(this.callOwners, this.tries);
   }
 
   public add(report: Report): void {
@@ -42,11 +55,13 @@ export class Journal {
       if (UNIQUE_CALL_ID.test(String(callId)) && !this.callOwners.has(callId)) this.callOwners.set(callId, this);
       (this.callOwners.get(callId) ?? this).logs.push(entry);
     } else if (report.type === 'hop') {
-      this.hops.set(report.hop, []);
+      this.hops.add(report.hop);
+      this.tries.set(report.hop, []);
       if (this.hops.size > MAX_DELIVERIES) this.fail(endlessLoop(report.hop));
     } else if (report.type === 'attempt') {
-      const tries = this.hops.get(report.hop)?.push(report) ?? 0;
-      if (tries > MAX_BUSY_TRIES && report.status === 429) this.fail(alwaysBusy(report.hop));
+      this.hops.add(report.hop);
+      this.tries.get(report.hop)?.push(report);
+      this.checkHeld(report);
       if (report.outcome === 'unavailable') this.fail(new LocalError(report.problem));
     } else if (report.type === 'request' && report.isUnavailable) {
       this.fail(new LocalError(report.problem));
@@ -54,7 +69,13 @@ export class Journal {
   }
 
   public fail(error: unknown): void {
+    this.hasFailed = true;
     this.reject(error);
+  }
+
+  private checkHeld(report: AttemptReport): void {
+    const uncounted = (this.tries.get(report.hop)?.length ?? 0) - report.attempt;
+    if (uncounted >= MAX_HELD_TRIES && report.outcome === 'retrying') this.fail(alwaysHeld(report));
   }
 }
 
@@ -91,8 +112,9 @@ function endlessLoop({ from, to, event }: Hop): LocalError {
   );
 }
 
-function alwaysBusy({ to }: Hop): LocalError {
+function alwaysHeld({ hop, status, problem }: AttemptReport): LocalError {
+  const what = status === undefined ? `been out of reach (${problem})` : `answered ${status}`;
   return new LocalError(
-    `${to} has answered 429 more than ${MAX_BUSY_TRIES} times. In a cluster the event would wait until it stops.`,
+    `${hop.to} has ${what} more than ${MAX_HELD_TRIES} times. In a cluster the event would wait until it stops.`,
   );
 }

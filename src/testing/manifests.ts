@@ -7,6 +7,11 @@ interface Manifest {
   readonly metadata?: { readonly annotations?: Readonly<Record<string, string>> };
 }
 
+/** The objects of all the charts of the app that a chart is in. */
+export function wholeAppOf(scope: Chart | App): object[] {
+  return manifestsOf((scope.node?.root as App | undefined) ?? scope);
+}
+
 /** The objects of a chart, or of all the charts of an app. Throws what the synth would. */
 export function manifestsOf(scope: Chart | App): object[] {
   // By shape, as a project may have more than one copy of cdk8s.

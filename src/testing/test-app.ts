@@ -1,9 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import type { App, Chart } from 'cdk8s';
+import type { App, Chart, Duration } from 'cdk8s';
 import { FakeServer } from './fake-server';
-import { refuseUnknown, toCloudEvent, toHttpRequest } from './inputs';
+import { millisOf, refuseUnknown, toCloudEvent, toHttpRequest } from './inputs';
 import { Journal, parsed } from './journal';
-import { manifestsOf } from './manifests';
+import { keepAlive } from './keep-alive';
+import { manifestsOf, wholeAppOf } from './manifests';
 import type {
   DeadLetter,
   DeadLetterSelection,
@@ -13,7 +14,9 @@ import type {
   TestRequest,
   TestResponse,
 } from './types';
+import { VirtualClock } from './virtual-clock';
 import { exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
+import { toDeadLetter } from '../rules/queues';
 import { delayOf } from '../runtime/server/publish';
 import { isFeed, isTimer } from '../topology';
 
@@ -26,21 +29,24 @@ const ADVICE = {
  * Runs a chart on this machine for a test, with no cluster.
  *
  * Each function starts when it is first called. Schedules run only when you call `fire`. Delays and the pauses between
- * retries are skipped. Each method waits for the call before it, and returns once the app is idle.
+ * retries are on a virtual clock. Each method waits for the call before it, and returns once the app is idle.
  */
 export class TestApp {
   /** Starts a chart, or a whole app. Call `stop` when the test is over. */
   public static async start(
     scope: Chart | App,
-    { fakes = {}, secrets = {}, ...unknown }: TestAppOptions = {},
+    { fakes = {}, secrets = {}, clock = 'auto', ...unknown }: TestAppOptions = {},
   ): Promise<TestApp> {
-    refuseUnknown('TestApp.start()', unknown, 'fakes and secrets');
+    refuseUnknown('TestApp.start()', unknown, 'fakes, secrets and clock');
+    if (clock !== 'auto' && clock !== 'manual') {
+      throw new LocalError(`The clock is ${JSON.stringify(clock)}, but must be "auto" or "manual".`);
+    }
     const [notText] = Object.keys(secrets).filter((key) => typeof secrets[key] !== 'string');
     if (notText !== undefined) throw new LocalError(`The secret "${notText}" must be a string.`);
     const manifests = manifestsOf(scope);
-    const test = new TestApp(fakes);
+    const test = new TestApp(fakes, clock === 'manual');
     try {
-      await test.app.load(manifests, secrets);
+      await keepAlive(test.app.load(manifests, secrets, () => wholeAppOf(scope)));
       const [misnamed] = test.app.strayStandIns;
       if (misnamed !== undefined) {
         throw new LocalError(
@@ -56,12 +62,16 @@ export class TestApp {
   }
 
   private readonly app: LocalApp;
+  private readonly clock = new VirtualClock();
   private journal = new Journal();
   private turn: Promise<unknown> = Promise.resolve();
   private port = 0;
   private isStopped = false;
 
-  private constructor(fakes: NonNullable<TestAppOptions['fakes']>) {
+  private constructor(
+    fakes: NonNullable<TestAppOptions['fakes']>,
+    private readonly isManual: boolean,
+  ) {
     const standIns = Object.entries(fakes).map(([name, fake]): [string, StandIn] => {
       if (typeof fake !== 'function') {
         throw new LocalError(`The fake for "${name}" must be a function, such as jest.fn().`);
@@ -73,7 +83,7 @@ export class TestApp {
       advice: ADVICE,
       report: (report) => this.journal.add(report),
       onError: (error) => this.journal.fail(error),
-      wait: async () => undefined,
+      clock: this.clock,
     });
   }
 
@@ -101,7 +111,7 @@ export class TestApp {
     const receiver = findNamed(what, name, [...hubs, ...functions, ...triggers.filter(isFeed)]);
     const event = toCloudEvent(given);
     const delayMs = delayOf(given, name, 'durable' in receiver) * 1000;
-    const [, outcome] = await this.observe(() =>
+    const [, outcome] = await this.observe(async () =>
       'endpoint' in receiver
         ? this.app.send('test', receiver.endpoint, event, delayMs)
         : this.app.feed(receiver, event),
@@ -116,40 +126,50 @@ export class TestApp {
       name,
       this.app.directory.topology.triggers.filter(isTimer),
     );
-    const [, outcome] = await this.observe(() => this.app.fire(trigger));
+    const [, outcome] = await this.observe(async () => this.app.fire(trigger));
+    return outcome;
+  }
+
+  /** Lets time pass. Each delay or pause that ends by then has its effects before the next one ends. */
+  public async advance(duration: Duration): Promise<Outcome> {
+    const [, outcome] = await this.observe(async () => undefined, millisOf(duration));
     return outcome;
   }
 
   /** Returns the events that triggers on JetStream have given up on, oldest first. */
   public deadLetters(selection: DeadLetterSelection = {}): DeadLetter[] {
-    return this.app.queues.list(selection);
+    return this.app.jetStreams.deadLetters(selection).map(toDeadLetter);
   }
 
   /** Sends dead letters again, each to the trigger that failed. By default it sends all of them. */
   public async redrive(selection: DeadLetterSelection = {}): Promise<Outcome> {
-    const [, outcome] = await this.observe(async () => this.app.queues.redrive(selection));
+    const [, outcome] = await this.observe(() => this.app.jetStreams.redrive(selection));
     return outcome;
   }
 
   /** Ends the app's processes, and removes their files. */
   public async stop(): Promise<void> {
     this.isStopped = true;
-    await this.app.stop();
+    await keepAlive(this.app.stop());
   }
 
-  private observe<T>(action: () => Promise<T>): Promise<[T, Outcome]> {
+  private observe<T>(action: () => Promise<T>, passingMs: number = 0): Promise<[T, Outcome]> {
     const observed = this.turn.then(async (): Promise<[T, Outcome]> => {
       if (this.isStopped) throw new LocalError('This app has been stopped. Start another with TestApp.start().');
       const journal = (this.journal = this.journal.next());
       const result = await Promise.race([journal.failure, action()]);
-      await Promise.race([journal.failure, this.app.idle()]);
+      const end = this.clock.now() + passingMs;
+      do await Promise.race([journal.failure, this.app.idle()]);
+      while (this.clock.fireNext(this.isManual ? end : Infinity));
+      this.clock.passTo(end);
       await this.app.flushLogs();
       // What a function has logged is in its pipe by now, and a whole turn of the loop reads it.
       await setImmediate();
       await setImmediate();
       return [result, journal.outcome];
     });
-    this.turn = observed.catch(() => this.app.cancel());
-    return observed;
+    // A call that was only mistaken leaves the events that wait for a manual clock.
+    this.turn = observed.catch(() => (this.isStopped || this.journal.isBlank ? undefined : this.app.cancel()));
+    return keepAlive(observed);
   }
 }

@@ -23,6 +23,14 @@ export interface TestAppOptions {
    * @default - only what the chart defines
    */
   readonly secrets?: Readonly<Record<string, string>>;
+  /**
+   * When delays, the pauses between retries and `Retry-After` end. They take no real time, and end in their order.
+   *
+   * With `auto`, the next one ends whenever nothing else is running. With `manual`, they end only in `advance`.
+   *
+   * @default 'auto'
+   */
+  readonly clock?: 'auto' | 'manual';
 }
 
 /** An HTTP request for `TestApp.request` to send. */
@@ -80,11 +88,11 @@ export interface Delivery {
   readonly succeeded: boolean;
   /** The HTTP status of the last try. Not set for a job, or if nothing answered. */
   readonly status?: number;
-  /** How many tries were made. */
+  /** How many tries were made, those of earlier calls included. */
   readonly attempts: number;
-  /** The pauses that a cluster would have made between the tries, in milliseconds. */
+  /** The pause after each try that another follows, in milliseconds. */
   readonly backoffMs: readonly number[];
-  /** How long a cluster would have delayed the event. Set only if it was published with a delay. */
+  /** For how long the event is held back. Set only if it was published with a delay. */
   readonly delayMs?: number;
 }
 

@@ -1,9 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Chart, Testing } from 'cdk8s';
-import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../src';
-import { LocalApp } from '../../src/local';
+import { appOf, start } from './support';
+import { Channel, ChannelClass, JetStream, Sequence, Source, Trigger } from '../../src';
+import { LocalApp, systemClock } from '../../src/local';
 import { type Fake, TestApp } from '../../src/testing';
 import { readTopology, toMermaid } from '../../src/topology';
+import { SECRETS } from '../support/durable-app';
 import { durableConformance } from '../support/durable-conformance';
 import { fn, job, synth } from '../support/synth';
 
@@ -14,15 +15,16 @@ describe('a local run', () =>
       advice: { standIn: String, values: String },
       report: () => {},
       onError: (error) => expect(error).toBeUndefined(),
-      wait: (ms, signal) => sleep(ms, undefined, { signal }),
+      clock: systemClock,
     });
-    await app.load(objects, {});
+    await app.load(objects, SECRETS);
     const origin = `http://127.0.0.1:${await app.listen(0)}`;
     const json = async (path: string, method: string): Promise<any> => (await fetch(origin + path, { method })).json();
     return {
       publicOrigin: origin,
       hubUrl: (kind, name) => `${origin}/${kind.toLowerCase()}/${name}`,
       deadLetters: async () => (await json('/dead-letters', 'GET')).deadLetters,
+      deadLettersText: async () => (await fetch(`${origin}/dead-letters`)).text(),
       change: (verb, { ids = [], trigger }) =>
         json(
           `/dead-letters/${verb}?${[...ids.map((id) => `id=${id}`), trigger ? `trigger=${trigger}` : ''].join('&')}`,
@@ -93,6 +95,74 @@ test('a target that is always busy fails the test, and does not hang it', () =>
   withApp({ work: () => new Response(null, { status: 429 }) }, async (app) => {
     await expect(app.send('orders', { type: 'x' })).rejects.toThrow(/work has answered 429/);
   }));
+
+test("a sequence's outcome has one hop from each step to the next", async () => {
+  const app = await start(
+    (chart) => {
+      const [one, two] = ['one', 'two'].map((name) => fn(chart, name, { replyType: `${name}.done` }));
+      const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events'));
+      new Sequence(chart, 'steps', { channelClass, steps: [one, two], replyTo: fn(chart, 'last') });
+    },
+    { fakes: { one: () => 1, two: jest.fn().mockRejectedValueOnce(new Error('no')).mockReturnValue(2), last() {} } },
+  );
+  const { deliveries } = await app.send('steps', { type: 'x' });
+  expect(deliveries.map(({ from, to, role, attempts }) => [from, to, role, attempts])).toEqual([
+    ['test', 'steps', 'event', 1],
+    ['steps', 'one', 'event', 1],
+    ['one', 'two', 'reply', 2],
+    ['two', 'last', 'reply', 1],
+  ]);
+});
+
+test.each(['ns', undefined])(
+  'a chart runs without the chart of its JetStream, in the namespace %s',
+  async (namespace) => {
+    const { charts } = appOf(
+      (chart, root) => {
+        const channelClass = ChannelClass.jetStream(new JetStream(new Chart(root, 'shared', { namespace }), 'events'));
+        const source = Source.channel(new Channel(chart, 'orders', { channelClass }));
+        new Trigger(chart, 'here', { source, target: fn(chart, 'work') });
+        const other = new Chart(root, 'other', { namespace });
+        new Trigger(other, 'there', { source, target: fn(other, 'unloaded') });
+      },
+      { namespace },
+    );
+    const chart = charts.find(({ node }) => node.id === 'app')!;
+    const app = await start(chart as never, { fakes: { work() {} } });
+    expect((await app.send('orders', { type: 'x' })).deliveries.map(({ to }) => to)).toEqual(['orders', 'work']);
+    await expect(start(chart.toJson())).rejects.toThrow(/uses the JetStream "events.*but does not define it/);
+  },
+);
+
+test('an event passes between two JetStreams, and each keeps its own dead letters', async () => {
+  const work = jest.fn<unknown, []>(() => new Response(null, { status: 400 }));
+  const app = await start(
+    (chart) => {
+      const target = fn(chart, 'work');
+      const [near, far] = ['near', 'far'].map((name) => {
+        const channelClass = ChannelClass.jetStream(new JetStream(chart, `${name}-events`));
+        const channel = new Channel(chart, name, { channelClass });
+        new Trigger(chart, `on-${name}`, { source: Source.channel(channel), target });
+        return channel;
+      });
+      new Trigger(chart, 'across', { source: Source.channel(near), target: far });
+    },
+    { fakes: { work } },
+  );
+  await app.send('near', { type: 'x' });
+  expect(
+    app
+      .deadLetters()
+      .map(({ id }) => id)
+      .sort(),
+  ).toEqual(['far-events-1', 'near-events-1']);
+  work.mockReturnValue(undefined);
+  await expect(app.redrive({ ids: ['far-events-2'] })).rejects.toThrow('There is no dead letter "far-events-2"');
+  expect((await app.redrive({ ids: ['far-events-1'] })).deliveries).toMatchObject([
+    { trigger: 'on-far', succeeded: true },
+  ]);
+  expect(app.deadLetters()).toMatchObject([{ trigger: 'on-near' }]);
+});
 
 test('the graph shows hubs and sources, and nothing of the dispatcher', () => {
   const graph = toMermaid(readTopology(synth(shop).objects));

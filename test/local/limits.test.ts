@@ -1,5 +1,5 @@
 import { Runtime } from '../../src';
-import { LocalApp } from '../../src/local';
+import { LocalApp, systemClock } from '../../src/local';
 import { fn, synth } from '../support/synth';
 
 const HERE = process.versions.node.split('.')[0];
@@ -10,7 +10,7 @@ test.each([
   [{ image: 'node:98-slim' }, [`Functions for Node 98 run on this machine's ${HERE}.`]],
 ])("the version of %j is compared with this machine's", async (options, limits) => {
   const advice = { standIn: String, values: String };
-  const app = new LocalApp({ advice, standIns: new Map(), report() {}, onError() {}, async wait() {} });
+  const app = new LocalApp({ advice, standIns: new Map(), report() {}, onError() {}, clock: systemClock });
   try {
     await app.load(synth((chart) => fn(chart, 'fn', { runtime: Runtime.node(options) })).objects, {});
     expect(app.limits).toEqual(limits);

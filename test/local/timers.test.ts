@@ -1,7 +1,10 @@
 import { appOf } from './support';
 import { Overlap, Source, Trigger } from '../../src';
+import { systemClock } from '../../src/local';
+import { Activity } from '../../src/local/activity';
 import { Directory } from '../../src/local/directory';
 import { Retrier } from '../../src/local/events/retrier';
+import { Tries } from '../../src/local/events/tries';
 import { Timers } from '../../src/local/timers';
 import { isTimer, readTopology } from '../../src/topology';
 import { fn } from '../support/synth';
@@ -16,10 +19,18 @@ test.each([
   );
   const directory = new Directory(readTopology(app.charts[0].toJson()));
   const runs: AbortSignal[] = [];
-  const send = (_target: unknown, _event: unknown, signal: AbortSignal) => new Promise(() => runs.push(signal));
+  const receive = (_target: unknown, _parcel: unknown, signal: AbortSignal) =>
+    new Promise<never>(() => runs.push(signal));
   const report = () => undefined;
-  const retrier = new Retrier(report, async () => undefined);
-  const timers = new Timers({ directory: () => directory, router: { send } as any, jobs: {} as any, retrier, report });
+  const retrier = new Retrier(report, systemClock, new Tries(new Activity(report)));
+  const timers = new Timers({
+    directory: () => directory,
+    router: {} as any,
+    receive,
+    jobs: {} as any,
+    retrier,
+    report,
+  });
 
   const [trigger] = directory.topology.triggers.filter(isTimer);
   void timers.tick(trigger);

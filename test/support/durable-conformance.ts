@@ -1,21 +1,10 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Chart, Duration } from 'cdk8s';
-import { fn } from './synth';
-import {
-  Broker,
-  BrokerClass,
-  Channel,
-  ChannelClass,
-  DeliveryOptions,
-  Filter,
-  JetStream,
-  Sequence,
-  Source,
-  Trigger,
-  Warnings,
-} from '../../src';
+import { sign } from '@octokit/webhooks-methods';
+import { define, SECRETS } from './durable-app';
 import type { DeadLetter, DeadLetterSelection } from '../../src/contract/dispatcher';
 import { type RuntimeConfig, TRIGGER_HEADER } from '../../src/contract/runtime-config';
+import { type Backend as Server, close, createLocalServer, listen, originAt } from '../../src/local';
 import type { Context, HandlerEvent } from '../../src/runtime/shared/handler';
 import { FakeServer } from '../../src/testing/fake-server';
 import { Journal } from '../../src/testing/journal';
@@ -27,77 +16,59 @@ export interface Backend {
   readonly publicOrigin: string;
   hubUrl(kind: 'Channel' | 'Broker' | 'Sequence', name: string): string;
   deadLetters(): Promise<DeadLetter[]>;
+  /** The listing before it is parsed. */
+  deadLettersText(): Promise<string>;
   change(verb: 'redrive' | 'purge', selection: DeadLetterSelection): Promise<{ count: number }>;
   stop(): Promise<void>;
 }
 
 /** Starts a chart, whose functions are served by what `serve` makes from their runtime's settings. */
-export type Start = (objects: any[], serve: (config: RuntimeConfig) => FakeServer) => Promise<Backend>;
+export type Start = (objects: any[], serve: (config: RuntimeConfig) => Server) => Promise<Backend>;
 
 type Handler = (event: HandlerEvent<any>, context: Context) => unknown;
 
-const QUICK: DeliveryOptions = { retries: 2, backoffDelay: Duration.millis(100) };
 const failWith = (status: number, headers = {}) => new Response('no', { status, headers });
 
-function define(chart: Chart) {
-  Warnings.of(chart).acknowledge('possible-loop');
-  const events = new JetStream(chart, 'events', { syncWrites: false });
-  const channelClass = ChannelClass.jetStream(events);
-  const replying = (name: string) => fn(chart, name, { replyType: `${name}.done` });
-  const [a, b, parked, after] = ['a', 'b', 'parked', 'after'].map((name) => fn(chart, name));
-  const [first, second] = ['first', 'second'].map(replying);
-  const channel = (name: string, props: object, delivery = QUICK) => {
-    const hub = new Channel(chart, name, { channelClass, delivery });
-    new Trigger(chart, `${name}-a`, { source: Source.channel(hub), target: a, ...props });
-    return hub;
-  };
-
-  const both = channel('both', {});
-  new Trigger(chart, 'both-b', { source: Source.channel(both), target: b });
-  const one = channel('one', {});
-  one.grantPublish(b);
-  channel('guarded', { delivery: { deadLetter: parked } });
-  channel('hasty', { delivery: { retries: 0, timeout: Duration.millis(300) } });
-  channel('patient', { delivery: { backoffDelay: Duration.hours(1), maxConcurrency: 1 } });
-  channel('answered', { target: first, replyTo: after, delivery: { deadLetter: parked } });
-  channel('careless', { delivery: { discardFailed: true } }, { ...QUICK, deadLetter: parked });
-  channel('lenient', { delivery: { deadLetter: parked, discardFailed: true } });
-  channel('careful', { delivery: { deadLetter: parked } }, { ...QUICK, discardFailed: true });
-  channel('circular', { delivery: { deadLetter: a } });
-  channel('relayed', { target: one });
-  const narrow = channel('narrow', { delivery: { maxConcurrency: 2 } });
-  new Trigger(chart, 'narrow-b', { source: Source.channel(narrow), target: b });
-  new Sequence(chart, 'steps', { channelClass, steps: [first, second], replyTo: after, delivery: QUICK });
-
-  const bus = new Broker(chart, 'bus', { brokerClass: BrokerClass.jetStream(events), delivery: QUICK });
-  const on = (name: string, filter: Filter, target: typeof a, allowLoop = false) =>
-    new Trigger(chart, name, { source: Source.broker(bus, { filter }), target, allowLoop });
-  on('european', Filter.all(Filter.prefix({ type: 'order.' }), Filter.sql("city = 'Zürich 1'")), a);
-  on('asked', Filter.type('ask'), first);
-  on('told', Filter.type('first.done'), after);
-  on('echo', Filter.type('second.done'), second, true);
-
-  new Trigger(chart, 'hook', { source: Source.http({ anyHost: true, path: '/hook', methods: ['POST'] }), target: one });
+/** For answers that no handler can give. */
+function rawServer(answer: (response: ServerResponse) => void): Server {
+  const server = createLocalServer((request: IncomingMessage, response) =>
+    request.resume().on('end', () => answer(response)),
+  );
+  const port = listen(server);
+  return { origin: async () => originAt(await port), stop: () => close(server) };
 }
 
 export function durableConformance(start: Start) {
   let backend: Backend;
   let handlers: Record<string, Handler>;
   let seen: Record<string, HandlerEvent<any>[]>;
+  let answerRaw: (response: ServerResponse) => void;
 
   const send = (hub: string, event?: Sent) =>
     post(backend.hubUrl(hub === 'bus' ? 'Broker' : hub === 'steps' ? 'Sequence' : 'Channel', hub), event);
   const got = (name: string, count: number) => until(() => (expect(seen[name]).toHaveLength(count), seen[name]));
   const dead = (count: number) =>
     until(async () => backend.deadLetters().then((all) => (expect(all).toHaveLength(count), all)));
+  const request = (path: string, headers: Record<string, string>, body: string) =>
+    fetch(backend.publicOrigin + path, { method: 'POST', headers: { 'content-type': 'text/plain', ...headers }, body });
+
+  /** All that the channel "single" delivers. It makes one call at a time, so a marker comes after the rest. */
+  async function drained() {
+    await send('single', { type: 'marker' });
+    await until(() => expect(seen.a.at(-1)?.type).toBe('marker'));
+    return seen.a.slice(0, -1);
+  }
 
   beforeAll(async () => {
     const serve = (config: RuntimeConfig) =>
-      new FakeServer(
-        (event, context) => (seen[config.name].push(event), handlers[config.name]?.(event, context)),
-        config,
-        () => new Journal(),
-      );
+      config.name === 'raw'
+        ? rawServer((response) => answerRaw(response))
+        : new FakeServer(
+            (event, context) => (seen[config.name].push(event), handlers[config.name]?.(event, context)),
+            config,
+            () => new Journal(),
+            () => [],
+          );
     backend = await start(manifestsOf(define), serve);
   });
   afterAll(() => backend.stop());
@@ -123,11 +94,62 @@ export function durableConformance(start: Start) {
     }
   });
 
-  test('a repeat of one source and id is stored once, and the same id from another source is not a repeat', async () => {
-    await send('one', { id: 'same', data: 1 });
-    expect((await send('one', { id: 'same', data: 2 })).status).toBe(202);
-    await send('one', { id: 'same', data: 3, headers: { 'ce-source': '/other' } });
-    await until(() => expect(seen.a.map(({ data }) => data).sort()).toEqual([1, 3]));
+  test('only a true repeat is dropped: the same id with another type, source or data is another event', async () => {
+    const first = { id: '1042', type: 'order.created', data: 1 };
+    const events: Sent[] = [
+      first,
+      first,
+      { ...first, headers: { 'ce-time': '2026-01-01T00:00:00Z' } },
+      { ...first, type: 'order.paid' },
+      { ...first, headers: { 'ce-source': '/other' } },
+      { ...first, data: 2 },
+    ];
+    for (const event of events) expect((await send('single', event)).status).toBe(202);
+    expect((await drained()).map(({ type, source, data }) => [type, source, data])).toEqual([
+      ['order.created', '/test', 1],
+      ['order.paid', '/test', 1],
+      ['order.created', '/other', 1],
+      ['order.created', '/test', 2],
+    ]);
+  });
+
+  test("an event names its caller, and one caller's Idempotency-Key does not drop another's request", async () => {
+    for (const caller of ['ada', 'ada', 'bob'] as const) {
+      const headers = { 'x-api-key': SECRETS[`keys.${caller}`], 'idempotency-key': 'first' };
+      expect((await request('/keyed', headers, 'tea')).status).toBe(202);
+    }
+    expect((await drained()).map(({ id, extensions }) => [id, extensions])).toEqual([
+      ['first', { authtype: 'api-key', authid: 'ada' }],
+      ['first', { authtype: 'api-key', authid: 'bob' }],
+    ]);
+  });
+
+  test("a webhook's event has the sender's delivery id and event name, so a redelivery is a repeat", async () => {
+    const signed = {
+      'x-hub-signature-256': await sign(SECRETS['signing.current'], 'pushed'),
+      'x-github-event': 'push',
+    };
+    for (const id of ['d-1', 'd-1', 'd-2']) {
+      const response = await request('/github', { ...signed, 'x-github-delivery': id }, 'pushed');
+      expect([response.status, await response.json()]).toEqual([202, { id }]);
+    }
+    const extensions = { webhookevent: 'push', authtype: 'webhook' };
+    expect(await drained()).toMatchObject(['d-1', 'd-2'].map((id) => ({ id, extensions })));
+  });
+
+  test("a structured event's large number is not rounded on its way, in a dead letter or in a redrive", async () => {
+    const data = '{"n":9007199254740993}';
+    handlers.a = () => failWith(400);
+    await fetch(backend.hubUrl('Channel', 'one'), {
+      method: 'POST',
+      headers: { 'content-type': 'application/cloudevents+json' },
+      body: `{"specversion":"1.0","id":"large","source":"/test","type":"test","data":${data}}`,
+    });
+    await dead(1);
+    expect(await backend.deadLettersText()).toContain(`"data":${data}`);
+    handlers = {};
+    await backend.change('redrive', {});
+    expect((await got('a', 2)).map(({ http }) => String(http.rawBody))).toEqual([data, data]);
   });
 
   test('an event passes from one channel into another', async () => {
@@ -226,6 +248,16 @@ export function durableConformance(start: Start) {
     expect([seen.b.length, await backend.deadLetters()]).toEqual([1, []]);
   });
 
+  test('a redrive gives each event all its tries again, and keeps their order', async () => {
+    handlers.a = () => failWith(400);
+    for (const data of ['A', 'B', 'C']) await send('single', { data });
+    await dead(3);
+    handlers.a = ({ data }) => (data === 'C' ? failWith(500) : undefined);
+    expect(await backend.change('redrive', { trigger: 'single-a' })).toEqual({ count: 3, skipped: 0 });
+    expect(await dead(1)).toMatchObject([{ attempts: 3, status: 500, event: { data: 'C' } }]);
+    expect(seen.a.map(({ data }) => data).join('')).toBe('ABCABCCC');
+  });
+
   test('a purge takes only what was chosen', async () => {
     handlers = { a: () => failWith(400), b: () => failWith(400) };
     await Promise.all([send('both'), send('both')]);
@@ -288,11 +320,38 @@ export function durableConformance(start: Start) {
     expect([seen.first.length, seen.after.length]).toEqual([1, 3]);
   });
 
-  test('a 429 uses up no retries', async () => {
-    handlers.a = () => (seen.a.length < 6 ? failWith(429, { 'retry-after': '0.01' }) : undefined);
+  test('a 429 uses up no retries, and a tiny Retry-After still makes a pause, which grows', async () => {
+    const times: number[] = [];
+    handlers.a = () => (times.push(Date.now()) < 5 ? failWith(429, { 'retry-after': '0.0001' }) : undefined);
     await send('one');
-    await got('a', 6);
+    await got('a', 5);
+    [95, 195, 395, 795].forEach((least, index) =>
+      expect(times[index + 1] - times[index]).toBeGreaterThanOrEqual(least),
+    );
     expect(await backend.deadLetters()).toEqual([]);
+  });
+
+  test('an event that got a 429 keeps its slot, and waits as long as Retry-After says', async () => {
+    const times: number[] = [];
+    handlers.a = () => (times.push(Date.now()) === 1 ? failWith(429, { 'retry-after': '0.5' }) : undefined);
+    for (const data of ['A', 'B']) await send('single', { data });
+    expect((await drained()).map(({ data }) => data)).toEqual(['A', 'A', 'B']);
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(495);
+  });
+
+  test('an answer of 101 is a failure, and holds nothing', async () => {
+    answerRaw = ({ socket }) =>
+      socket!.write('HTTP/1.1 101 Switching\r\nconnection: upgrade\r\nupgrade: other\r\n\r\n');
+    await send('wired');
+    expect(await dead(1)).toMatchObject([{ trigger: 'wired-a', attempts: 1, status: 101 }]);
+  });
+
+  test('the first two calls that break off are not counted as tries, and the third is', async () => {
+    let calls = 0;
+    answerRaw = (response) => (calls++, response.destroy());
+    await send('wired');
+    expect(await dead(1)).toMatchObject([{ trigger: 'wired-a', attempts: 1, reason: 'socket hang up' }]);
+    expect(calls).toBe(3);
   });
 
   test('`maxConcurrency` bounds a trigger, which holds no other back', async () => {

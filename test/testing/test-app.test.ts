@@ -120,6 +120,19 @@ test('a program that forgets to stop its app gets its answers, and still ends', 
   );
 });
 
+test('a program lasts through a call that only unreferenced work would answer, and ends with timers on a manual clock', async () => {
+  const program = `
+    const { Testing } = require('cdk8s'), { TestApp } = require('cdk8s-fn/testing'), { OrdersChart } = require('./chart.ts');
+    const { setTimeout: sleep } = require('node:timers/promises');
+    const checkout = (_, { publish }) => sleep(100, 0, { ref: false }).then(() => publish('orders', { type: 'x', delaySeconds: 60 }));
+    TestApp.start(new OrdersChart(Testing.app(), 'app'), { clock: 'manual', fakes: { checkout } })
+      .then((app) => app.request('/checkout', { body: {} }))
+      .then(({ deliveries }) => console.log(deliveries.length));`;
+  expect(await run(process.execPath, ['--import', 'tsx', '-e', program], { cwd: join(ROOT, 'examples/orders') })).toBe(
+    '1\n',
+  );
+});
+
 test('mistakes name their fix', async () => {
   const twins: Define = (chart) => [
     new Channel(chart, 'orders'),

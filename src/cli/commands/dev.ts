@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from 'commander';
-import type { DevFlags } from '../dev/session';
+import type { DevFlags } from '../dev/flags';
 import { collect } from '../flags';
 import { runLocally } from '../local-action';
 

@@ -11,6 +11,8 @@ import { recordingSources } from '../source-records';
 /** An app's manifests, and where the code in them came from. */
 export interface Build {
   readonly manifests: readonly KubeObject[];
+  /** Also those of the charts that `--chart` leaves out. */
+  readonly wholeApp: readonly KubeObject[];
   readonly sources: readonly SourceRecord[];
   /** What the app printed, such as warnings. */
   readonly output?: string;
@@ -25,7 +27,7 @@ export async function runApp(charts: readonly string[] | undefined, signal: Abor
     ...object,
     [IMAGE_BUILD]: imageBuild,
   }));
-  return { manifests: objects, sources, output };
+  return { manifests: objects, wholeApp: manifests.map(({ object }) => object), sources, output };
 }
 
 /**

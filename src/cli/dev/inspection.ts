@@ -1,5 +1,5 @@
 import { type Build, codeForDebugger } from './build';
-import type { DevFlags } from './session';
+import type { DevFlags } from './flags';
 import { Inspector, type Report } from '../../local';
 import { UsageError } from '../usage-error';
 

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Build, warmUpPackager } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
+import type { DevFlags } from './flags';
 import { inspectorFor, openInspector } from './inspection';
 import { Narrator } from './narrator';
 import { Reloader } from './reloader';
-import { forwardTo, type Inspector, LocalApp, NotInspectable } from '../../local';
+import { forwardTo, type Inspector, LocalApp, NotInspectable, systemClock } from '../../local';
 import { explain } from '../local-action';
 import { inputsElsewhere } from '../source-records';
 import { type SourceWatcher, watchSources } from '../source-watcher';
@@ -14,20 +14,9 @@ import { onStopRequest } from '../stop-signals';
 import type { Terminal } from '../terminal';
 import { UsageError } from '../usage-error';
 
-export interface DevFlags {
-  readonly port?: number;
-  readonly chart?: readonly string[];
-  readonly secrets?: string;
-  readonly trace?: boolean;
-  readonly inspect?: string;
-  readonly inspectPort?: number;
-  readonly forward?: ReadonlyMap<string, URL>;
-}
-
 const DEFAULT_PORT = 8080;
 /** Past this many, a function starts on its first call, and its process costs nothing until then. */
 const MAX_STARTED_AHEAD = 24;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Keeps the app of the working directory running, and the same as its source. */
 export class DevSession {
@@ -64,7 +53,7 @@ export class DevSession {
       inspector: this.inspector,
       report: (report) => narrator.report(report),
       onError: (error) => narrator.notice('error', explain(error)),
-      wait: (ms, signal) => sleep(Math.min(ms, MAX_TIMER_MS), undefined, { signal }),
+      clock: systemClock,
       standIns: new Map([...(flags.forward ?? [])].map(([name, url]) => [name, forwardTo(url)])),
       advice: {
         standIn: (name) => `To call a server in its place, add --forward ${name}=http://localhost:PORT.`,
@@ -130,13 +119,15 @@ export class DevSession {
   private async load(build: Build, editedAt: number): Promise<{ replaced: Promise<unknown> }> {
     this.build = build;
     const { values, doubts } = readEnvFile(this.flags.secrets);
-    const { replaced } = await this.app.load(build.manifests, values).catch((error: Error) => {
-      if (error instanceof NotInspectable && !this.hasLoaded) {
-        this.fatal = error;
-        this.ending.abort();
-      }
-      throw error;
-    });
+    const { replaced } = await this.app
+      .load(build.manifests, values, () => build.wholeApp)
+      .catch((error: Error) => {
+        if (error instanceof NotInspectable && !this.hasLoaded) {
+          this.fatal = error;
+          this.ending.abort();
+        }
+        throw error;
+      });
     this.hasLoaded = true;
     this.app.keepTime();
     this.watcher?.add(inputsElsewhere(build.sources));

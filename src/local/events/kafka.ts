@@ -1,5 +1,5 @@
-import type { Result } from './retrier';
-import type { Link } from './router';
+import type { Link } from './link';
+import type { Result } from '../../engine/delivery-rules';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { type Attributes, keyOf } from '../../topology';
 

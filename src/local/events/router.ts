@@ -1,10 +1,8 @@
-import { setImmediate } from 'node:timers/promises';
 import { Partitions, asKafkaFiltersSee, kafkaErrorDetails } from './kafka';
-import type { Queues } from './queues';
-import type { Ending, Retrier, Result } from './retrier';
-import { TRIGGER_HEADER } from '../../contract/runtime-config';
+import type { Link } from './link';
+import type { Receive } from './receivers';
+import type { Retrier } from './retrier';
 import type { Endpoint } from '../../contract/topology';
-import { type CloudEvent, toBinaryMessage, toStructuredMessage } from '../../runtime/shared/cloud-event';
 import {
   ACCEPTED,
   enterBroker,
@@ -12,58 +10,49 @@ import {
   isRetried,
   refuseOtherBodies,
   replyIn,
-  resultOf,
+  type Result,
   TOO_MANY_HOPS,
 } from '../../engine/delivery-rules';
 import { passesFilters } from '../../engine/filter';
-import { sizeRefusal } from '../../engine/intake';
-import type { Attributes, HubNode, Subscriber } from '../../topology';
+import type { Clock } from '../../engine/ports';
+import { type CloudEvent, type Message, toBinaryMessage, toStructuredMessage } from '../../runtime/shared/cloud-event';
+import type { Attributes, HubNode } from '../../topology';
 import type { Activity } from '../activity';
 import type { Directory } from '../directory';
-import type { Answer, Message } from '../http/message';
-import type { Hop, Reporter } from '../reports';
+import type { Hop } from '../reports';
 
 /** What the router needs of the rest of the app. */
 export interface Surroundings {
   readonly directory: () => Directory;
-  /** Posts to a function, or to what stands in for something. */
-  readonly call: (target: Endpoint, message: Message, signal: AbortSignal) => Promise<Answer>;
-  /** Starts a job function's run, if the target is one. */
-  readonly startJob: (target: Endpoint, event: CloudEvent) => boolean;
-  /** Runs a job function to its end, if the target is one. */
-  readonly runJob: (target: Endpoint, event: CloudEvent) => Promise<Result> | undefined;
-  readonly queues: Queues;
-  readonly report: Reporter;
+  readonly receive: Receive;
   readonly retrier: Retrier;
+  readonly clock: Clock;
   readonly activity: Activity;
 }
 
-/** Where an event goes from a hub or a source. */
-export interface Link extends Subscriber {
-  readonly from: string;
-  readonly trigger?: string;
-  readonly replyTo?: Endpoint;
-  /** Set for each step of a sequence but the last. */
-  readonly next?: Link;
-  readonly isBehindBroker?: boolean;
-  /** For how long the hub that it leads to holds the event back. */
-  readonly delayMs?: number;
-}
-
-/** Carries events between the parts of an app as Knative Eventing and a JetStream's dispatcher do. */
-export class EventRouter {
+/** Carries events between the parts of an app as Knative Eventing does. */
+export class KnativeRouter {
   private readonly partitions = new Partitions();
 
   constructor(private readonly app: Surroundings) {}
 
+  /** Takes an event into a channel, a broker or a sequence. */
+  public accept(hub: HubNode, arrived: CloudEvent): Result {
+    // A Kafka broker counts no hops, but a loop that never ends would hang a test.
+    const event = hub.kind === 'broker' ? enterBroker(arrived) : { ...arrived, hopsLeft: undefined };
+    if (event === undefined) return TOO_MANY_HOPS;
+    const links = this.linksOf(hub, event);
+    if (links.length === 0) return { succeeded: true, answer: ACCEPTED, problem: 'no trigger takes it' };
+    // In a later turn, as a loop of hubs would otherwise leave no turn for anything else.
+    const turn = this.app.clock.sleep(0);
+    for (const link of links) this.app.activity.detach(turn.then(() => this.follow(link, event)));
+    return { succeeded: true, answer: ACCEPTED };
+  }
+
   /** Delivers along a link, and then deals with the reply or the failure. */
   public async follow(link: Link, event: CloudEvent, role: Hop['role'] = 'event'): Promise<void> {
     const next = await this.partitions.inTurn(link, event, async () => {
-      const result = await this.deliver(
-        link,
-        { from: link.from, role, event, ...(link.delayMs && { delayMs: link.delayMs }) },
-        link.target,
-      );
+      const result = await this.deliver(link, { from: link.from, role, event }, link.target);
       return result.succeeded
         ? this.passOn(link, event, link.target, result)
         : this.deadLetter(link, event, link.target, result);
@@ -71,17 +60,12 @@ export class EventRouter {
     return next && this.follow(link.next!, next, 'reply');
   }
 
-  /** One try, as a sender from outside Knative makes it. */
-  public async send(target: Endpoint, event: CloudEvent, signal: AbortSignal): Promise<Result> {
-    return this.attempt(target, event, { delivery: { retries: 0 } }, {}, signal);
-  }
-
   /** Sends the reply in an answer to where the link's replies go. Returns it instead if it is for a sequence's next step. */
   private async passOn(
     link: Link,
     event: CloudEvent,
     replier: Endpoint,
-    { answer, attempts }: Ending,
+    { answer }: Result,
   ): Promise<CloudEvent | undefined> {
     const reply = replyIn(answer);
     if (reply === undefined) return undefined;
@@ -94,69 +78,29 @@ export class EventRouter {
     // It is the first event that Knative gives to the dead letter, not the reply.
     return forwarded.succeeded || replier !== link.target
       ? undefined
-      : this.deadLetter(link, event, link.replyTo, { ...forwarded, attempts });
+      : this.deadLetter(link, event, link.replyTo, forwarded);
   }
 
-  private deliver(
-    link: Link,
-    hop: Pick<Hop, 'from' | 'role' | 'event' | 'delayMs'>,
-    target: Endpoint,
-  ): Promise<Ending> {
+  private deliver(link: Link, hop: Pick<Hop, 'from' | 'role' | 'event'>, target: Endpoint): Promise<Result> {
+    const { event } = hop;
+    const { kafka, isStructured } = link.delivery;
     const isSubscriber = target === link.target && hop.role !== 'dead-letter';
-    const { kafka, queue } = link.delivery;
-    const sender = queue && !('url' in target) && { [TRIGGER_HEADER]: queue.name };
-    const headers = isSubscriber ? { prefer: 'reply', ...sender } : {};
     const readsReply = link.isBehindBroker || (kafka && (link.next ?? link.replyTo));
+    const request = (): Message => {
+      const { headers, body } = isStructured ? toStructuredMessage(event) : toBinaryMessage(event);
+      return { headers: isSubscriber ? { ...headers, prefer: 'reply' } : headers, body };
+    };
     return this.app.retrier.run({
       hop: { ...hop, to: this.app.directory().nameOf(target), trigger: link.trigger },
       policy: link.delivery,
       isRetried,
-      inTurn: queue && ((work) => this.app.queues.inSlot(queue, work)),
       attempt: async (signal) => {
-        const result = await this.attempt(target, hop.event, link, headers, signal);
+        const result = await this.app.receive(target, { event, request }, signal);
         const checked = isSubscriber && readsReply ? refuseOtherBodies(result) : result;
         // The Kafka dispatcher keeps the answer's own status, and so does not retry.
         return kafka ? { ...checked, answer: result.answer } : checked;
       },
     });
-  }
-
-  private async attempt(
-    target: Endpoint,
-    event: CloudEvent,
-    { delivery: { isStructured, queue }, delayMs }: Pick<Link, 'delivery' | 'delayMs'>,
-    headers: Message['headers'],
-    signal: AbortSignal,
-  ): Promise<Result> {
-    const hub = this.app.directory().hubAt(target);
-    if (hub?.durable) {
-      const refusal = sizeRefusal(event);
-      if (refusal) {
-        return { succeeded: false, answer: { ...ACCEPTED, status: refusal.status }, problem: refusal.message };
-      }
-      // What a dispatcher passes on by itself is never taken for a repeat.
-      if (!queue && this.app.queues.isRepeat(hub, event)) {
-        return { ...resultOf(ACCEPTED), problem: 'a repeat, which is stored once' };
-      }
-    }
-    if (hub !== undefined) return this.accept(hub, event, delayMs);
-    const job = queue && this.app.runJob(target, event);
-    if (job) return { ...(await job), isFinal: true };
-    if (this.app.startJob(target, event)) return resultOf(ACCEPTED);
-    const message = isStructured ? toStructuredMessage(event) : toBinaryMessage(event);
-    return resultOf(await this.app.call(target, { ...message, headers: { ...message.headers, ...headers } }, signal));
-  }
-
-  private accept(hub: HubNode, arrived: CloudEvent, delayMs = 0): Result {
-    // A Kafka broker counts no hops, but a loop that never ends would hang a test.
-    const event = hub.kind === 'broker' ? enterBroker(arrived) : { ...arrived, hopsLeft: undefined };
-    if (event === undefined) return TOO_MANY_HOPS;
-    const links = this.linksOf(hub, event);
-    // In a later turn, as a loop of hubs would otherwise leave no turn for anything else.
-    const due = links.length > 0 && setImmediate().then(() => this.app.retrier.delay(delayMs));
-    for (const link of links) this.app.activity.add(Promise.resolve(due).then(() => this.follow(link, event)));
-    const problem = links.length === 0 ? 'no trigger takes it' : undefined;
-    return { succeeded: true, answer: ACCEPTED, problem };
   }
 
   private linksOf(hub: HubNode, { attributes }: CloudEvent): Link[] {
@@ -179,38 +123,22 @@ export class EventRouter {
     link: Link,
     event: CloudEvent,
     failed: Endpoint,
-    result: Ending,
+    result: Result,
   ): Promise<CloudEvent | undefined> {
     const { deadLetter, kafka } = link.delivery;
-    if (deadLetter === undefined || result.isUnavailable) return this.keep(link, event, result);
+    if (deadLetter === undefined || result.isUnavailable) return undefined;
     const details = kafka
       ? kafkaErrorDetails(this.app.directory().clusterUrlOf(link.target), result)
       : this.errorDetails(link, event, failed, result);
     const dead = { ...event, attributes: { ...event.attributes, ...details } };
     const deadLettered = await this.deliver(link, { from: link.from, role: 'dead-letter', event: dead }, deadLetter);
-    if (!deadLettered.succeeded) return this.keep(link, event, result);
     // The Kafka dispatcher takes a dead letter's reply for the subscriber's.
-    return kafka ? this.passOn(link, event, deadLetter, deadLettered) : undefined;
-  }
-
-  /** JetStream keeps an event that nothing took, unless its trigger has `discardFailed`. Knative drops it. */
-  private keep(link: Link, event: CloudEvent, result: Ending): undefined {
-    const { queues, activity, report } = this.app;
-    const { queue, discardFailed } = link.delivery;
-    if (queue === undefined) return;
-    // A target that cannot run on this machine has not failed.
-    if (discardFailed && !result.isUnavailable) {
-      report({ type: 'notice', level: 'info', message: `Discarded, as "${queue.name}" has \`discardFailed\`.` });
-      return;
-    }
-    const { id } = queues.keep(queue, event, result, () => activity.add(this.follow(link, event)));
-    const message = `Kept as the dead letter ${id}. To send it again, POST to /dead-letters/redrive?id=${id}`;
-    report({ type: 'notice', level: 'info', message });
+    return kafka && deadLettered.succeeded ? this.passOn(link, event, deadLetter, deadLettered) : undefined;
   }
 
   private errorDetails(link: Link, event: CloudEvent, failed: Endpoint, result: Result): Attributes {
     const details = errorDetails(this.app.directory().clusterUrlOf(failed), result);
-    if (!link.isBehindBroker || link.delivery.queue) return details;
+    if (!link.isBehindBroker) return details;
     // Knative's broker has the details only when the subscriber itself answered with a failure.
     const isExplained = failed !== link.target || result.problem === undefined;
     return { knativebrokerttl: String(event.hopsLeft), ...(isExplained && details) };

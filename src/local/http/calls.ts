@@ -93,10 +93,11 @@ export class IncomingCall {
     if (this.request.method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);
   }
 
-  public answer(status: number, body?: object, headers: Readonly<Record<string, string>> = {}): void {
+  /** @param body An object, or the text of its JSON. */
+  public answer(status: number, body?: object | string, headers: Readonly<Record<string, string>> = {}): void {
     this.request.resume();
     this.response.writeHead(status, { ...headers, ...(body && { 'content-type': JSON_TYPE }) });
-    this.response.end(body && `${JSON.stringify(body)}\n`);
+    this.response.end(body && `${typeof body === 'string' ? body : JSON.stringify(body)}\n`);
   }
 
   /** Knative Serving takes its own header out again, and routes a call from inside only by the function's address. */

@@ -1,21 +1,20 @@
 import type { IncomingCall } from './calls';
 import type { LocalGuards } from './guards';
 import { readMessage } from './message';
-import type { RouteConfig } from '../../contract/runtime-config';
-import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { eventOfRequest } from '../../engine/intake';
+import { deadLettersJson } from '../../rules/queues';
 import { corsHeaders, preflight } from '../../runtime/server/cors';
 import { headersOn } from '../../runtime/server/plain-request';
-import { Refusal } from '../../runtime/shared/refusal';
 import { noRoute, Router, takesMethod } from '../../runtime/server/router';
-import type { Queues } from '../events/queues';
+import type { CloudEvent } from '../../runtime/shared/cloud-event';
+import { Refusal } from '../../runtime/shared/refusal';
+import type { JetStreams } from '../jetstream/jetstreams';
 
 // What the gateway serves in place of a JetStream's dispatcher.
 
 /** Turns a request to an HTTP trigger into an event. */
 export async function serveHubRoute(
   call: IncomingCall,
-  routes: readonly RouteConfig[],
   guards: LocalGuards,
   host: string,
   publish: (event: CloudEvent, trigger: string) => Promise<void>,
@@ -23,12 +22,17 @@ export async function serveHubRoute(
   const { url = '/', method = 'GET' } = call.request;
   const [, path, query] = /^([^?]*)\??(.*)$/s.exec(url)!;
   const message = await readMessage(call.request);
-  const matches = new Router(routes).match(host, path);
+  const matches = new Router(guards.routes).match(host, path);
   const permission = method === 'OPTIONS' && preflight(matches, message.headers);
   if (permission) return call.answer(permission.status, undefined, Object.fromEntries(permission.headers));
   const match = matches.find(({ route }) => takesMethod(route, method));
   if (match === undefined) throw noRoute(matches, method);
-  const caller = await guards.check(match, host, { method, path, rawQuery: query, headers: message.headers }, message.body);
+  const caller = await guards.check(
+    match,
+    host,
+    { method, path, rawQuery: query, headers: message.headers },
+    message.body,
+  );
   const { route } = match;
   const event = eventOfRequest(route, { ...message, path, query, caller, headers: headersOn(route, message.headers) });
   await publish(event, route.trigger);
@@ -37,15 +41,15 @@ export async function serveHubRoute(
 }
 
 /** Lists, redrives or purges dead letters: all of them, or those of `?id=` or `?trigger=`. */
-export function serveDeadLetters(call: IncomingCall, queues: Queues): void {
+export async function serveDeadLetters(call: IncomingCall, jetStreams: JetStreams): Promise<void> {
   const { pathname, searchParams } = new URL(call.request.url!, 'http://localhost');
   const ids = searchParams.getAll('id');
   const selection = { ids: ids.length > 0 ? ids : undefined, trigger: searchParams.get('trigger') ?? undefined };
   const verb = pathname.split('/')[2];
-  if (!verb) return call.answer(200, { deadLetters: queues.list(selection) });
+  if (!verb) return call.answer(200, deadLettersJson(jetStreams.deadLetters(selection)));
   if (verb !== 'redrive' && verb !== 'purge') {
     throw new Refusal(404, 'Dead letters are at /dead-letters, /dead-letters/redrive and /dead-letters/purge.');
   }
   call.requirePost();
-  return call.answer(200, { count: queues[verb](selection) });
+  return call.answer(200, await jetStreams[verb](selection));
 }

@@ -5,22 +5,22 @@ import type { LocalGuards } from './guards';
 import type { Message } from './message';
 import { isLoopbackHost, type Routes } from './routes';
 import type { Endpoint } from '../../contract/topology';
+import { hostName } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
-import { hostName } from '../../runtime/server/router';
 import { type FeedTrigger, type HubNode, isFeed, isTimer, queuesOf, type TimerTrigger } from '../../topology';
 import { type Directory, findNamed } from '../directory';
-import type { Queues } from '../events/queues';
+import type { JetStreams } from '../jetstream/jetstreams';
 
 /** The app behind the gateway. */
 export interface Entrances {
   readonly directory: Directory;
   readonly routes: Routes;
-  readonly queues: Queues;
+  readonly jetStreams: JetStreams;
   publish(from: string, to: Endpoint, event: CloudEvent, headers?: Message['headers']): Promise<void>;
-  feed(trigger: FeedTrigger, event: CloudEvent): Promise<void>;
-  guardsOf(hub: HubNode): LocalGuards;
-  fire(trigger: TimerTrigger): Promise<void>;
+  feed(trigger: FeedTrigger, event: CloudEvent): void;
+  guardsOf(hub: HubNode): Promise<LocalGuards>;
+  fire(trigger: TimerTrigger): void;
 }
 
 const DIRECT_PATH = /^\/(function|channel|broker|sequence|trigger)\/([^/?]+)(.*)$/s;
@@ -37,7 +37,7 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
   const hasQueues = (): boolean => queuesOf(app.directory.topology).length > 0;
   if (isLoopbackHost(host) && /^\/dead-letters([/?]|$)/.test(url) && hasQueues()) {
     refuseOtherSites(headers);
-    return serveDeadLetters(call, app.queues);
+    return serveDeadLetters(call, app.jetStreams);
   }
 
   const route = app.routes.choose(host, url.split('?')[0], method);
@@ -50,7 +50,7 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
   const backend = app.routes.backendOf(route.trigger);
   const hub = app.directory.hubAt(backend);
   if (hub?.durable) {
-    return serveHubRoute(call, hub.durable.routes, app.guardsOf(hub), route.host, (event, trigger) =>
+    return serveHubRoute(call, await app.guardsOf(hub), route.host, (event, trigger) =>
       app.publish(trigger, backend, event),
     );
   }
@@ -73,9 +73,9 @@ async function serveDirectly(
       ...triggers.filter(isTimer),
       ...triggers.filter(isFeed),
     ]);
-    if (isFeed(trigger)) return call.takeEvent(type, (event) => void app.feed(trigger, event));
+    if (isFeed(trigger)) return call.takeEvent(type, (event) => app.feed(trigger, event));
     call.requirePost();
-    void app.fire(trigger);
+    app.fire(trigger);
     return call.answer(202);
   }
   const node =

@@ -1,19 +1,24 @@
-import { confirmRoute, type GuardedCode, type Guards, type RequestHead } from '../../runtime/server/guard';
-import type { Caller, Logger, LogMethod } from '../../runtime/shared/handler';
+import type { RouteConfig } from '../../contract/runtime-config';
 import { guardsFor } from '../../runtime/modules/auth/guards';
 import type { SecretSource } from '../../runtime/modules/auth/secret-values';
 import { jwtGuards } from '../../runtime/modules/jwt';
-import { Refusal } from '../../runtime/shared/refusal';
+import { confirmRoute, type GuardedCode, type Guards, type RequestHead } from '../../runtime/server/guard';
 import type { RouteMatch } from '../../runtime/server/router';
+import type { Caller, Logger, LogMethod } from '../../runtime/shared/handler';
+import { Refusal } from '../../runtime/shared/refusal';
 import type { Reporter } from '../reports';
 
 export type ReadSecret = SecretSource['readSecret'];
 
 /** The runtime's own guards, for routes that this process serves: those of a fake, or of a JetStream's dispatcher. */
 export class LocalGuards {
+  /** A match must be one of these very objects. */
+  public readonly routes: readonly RouteConfig[];
+
   private readonly guards: Guards;
 
   constructor(code: GuardedCode, readSecret: ReadSecret, log: Logger) {
+    this.routes = code.routes ?? [];
     this.guards = guardsFor(code, { log, readSecret, loadJwt: () => ({ jwtGuards }) });
   }
 

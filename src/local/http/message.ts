@@ -21,6 +21,18 @@ export function openRequest(origin: URL, target: string, options: http.RequestOp
   return (origin.protocol === 'https:' ? https : http).request(origin, own);
 }
 
+/** Node gives a 101 as no response and no error, so a call that waited for one of those would never end. */
+export function responseTo(request: http.ClientRequest): Promise<http.IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    // The listener stays, as an answer may come, and the connection close, before all of the body is written.
+    request.on('error', reject).once('response', resolve);
+    request.once('upgrade', (response, socket) => {
+      socket.destroy();
+      resolve(response);
+    });
+  });
+}
+
 export async function exchange(
   origin: URL,
   { target = '', method = 'POST', headers, body }: Message & { readonly target?: string; readonly method?: string },
@@ -31,9 +43,7 @@ export async function exchange(
     signal,
     headers: { ...headers, 'content-length': body.length },
   });
-  // An answer may come, and the connection close, before all of the body is written.
-  request.on('error', () => undefined).end(body);
-  const [response] = (await once(request, 'response')) as [http.IncomingMessage];
+  const response = await responseTo(request.end(body));
   const message = await readMessage(response).finally(() => request.destroy());
   return { status: response.statusCode!, cookies: response.headers['set-cookie'], ...message };
 }

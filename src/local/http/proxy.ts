@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
-import { openRequest } from './message';
+import { openRequest, responseTo } from './message';
 import { Refusal } from '../../runtime/shared/refusal';
 
 const HOP_BY_HOP = ['connection', 'keep-alive', 'upgrade', 'expect', 'te', 'proxy-connection'];
@@ -17,11 +16,12 @@ export interface Forwarding {
 export async function proxy(request: IncomingMessage, response: ServerResponse, to: Forwarding): Promise<void> {
   if (request.socket.destroyed) throw new Refusal(499, 'The caller hung up while it waited.');
   const headers = endToEnd({ ...request.headers, ...to.headers });
-  const upstream = openRequest(to.origin, to.target, { method: request.method, headers }).on('error', () => undefined);
+  const upstream = openRequest(to.origin, to.target, { method: request.method, headers });
   response.once('close', () => upstream.destroy());
   request.pipe(upstream);
   try {
-    const [answer] = (await once(upstream, 'response')) as [IncomingMessage];
+    const answer = await responseTo(upstream);
+    if (answer.statusCode === 101) throw new Refusal(502, 'It answered 101, but was asked for no other protocol.');
     // This sends the headers at once. flushHeaders() would encode their bytes as UTF-8 once more.
     response.writeHead(answer.statusCode!, endToEnd(answer.headers)).write(Buffer.alloc(0));
     // Either end may hang up, which the other then sees.

@@ -1,8 +1,8 @@
 import { type Pod, PodProcess } from './pod-process';
 import type { Workspace } from './workspace';
 import { EVENT_DIR } from '../../contract/pod-layout';
+import type { Result } from '../../engine/delivery-rules';
 import { type CloudEvent, toStructuredMessage } from '../../runtime/shared/cloud-event';
-import type { Result } from '../events/retrier';
 import type { Reporter } from '../reports';
 import { reportOf } from '../tracing';
 

@@ -1,0 +1,53 @@
+import type { Endpoint } from '../../contract/topology';
+import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
+import type { CloudEvent, Message } from '../../runtime/shared/cloud-event';
+import type { HubNode } from '../../topology';
+import type { Directory } from '../directory';
+import type { Fleet } from '../fleet';
+import { exchange } from '../http/message';
+import type { Jobs } from '../jobs';
+
+/** An event on its way to one receiver. */
+export interface Parcel {
+  readonly event: CloudEvent;
+  /** The request that carries it, for a receiver that is called over HTTP. */
+  readonly request: () => Message;
+  /** For how long a hub on JetStream holds it back. */
+  readonly delayMs?: number;
+}
+
+export type Receive = (target: Endpoint, parcel: Parcel, signal: AbortSignal) => Promise<Result>;
+
+interface ReceiversOptions {
+  readonly directory: () => Directory;
+  readonly fleet: Fleet;
+  readonly jobs: Jobs;
+  readonly enterHub: (hub: HubNode, parcel: Parcel) => Result | Promise<Result>;
+}
+
+/** Hands an event to what an address stands for: a hub, a job function, a function or a stand-in. */
+export class Receivers {
+  constructor(private readonly options: ReceiversOptions) {}
+
+  public async receive(target: Endpoint, parcel: Parcel, signal: AbortSignal): Promise<Result> {
+    const { jobs, enterHub } = this.options;
+    const directory = this.options.directory();
+    const hub = directory.hubAt(target);
+    if (hub !== undefined) return enterHub(hub, parcel);
+    const node = directory.functionAt(target);
+    if (node?.job === undefined) return this.post(target, parcel.request(), signal);
+    jobs.accept(node, directory.nameOf(target), parcel.event);
+    return resultOf(ACCEPTED);
+  }
+
+  private async post(target: Endpoint, message: Message, signal: AbortSignal): Promise<Result> {
+    const backend = this.options.fleet.backendOf(target);
+    const origin = await backend.origin('internal');
+    const { pathname, search } = 'url' in target ? new URL(target.url) : { pathname: '/', search: '' };
+    const request = { ...message, target: pathname + search === '/' ? '' : pathname + search };
+    return exchange(origin, request, signal).then(resultOf, (error: unknown) => {
+      if (!signal.aborted) backend.onBrokenCall?.();
+      throw error;
+    });
+  }
+}
