@@ -30,12 +30,12 @@ export class Routes {
     for (const { hubs, queues } of versions) {
       // Each version of a sequence leads to the same steps, which would then run twice.
       const settled = new Set(hubs.filter((path) => this.byHub.get(path)?.kind === 'Sequence'));
-      const purposes = new Set([...this.byHub.values()].flatMap((hub) => hub.queues.map(({ purpose }) => purpose)));
+      const purposes = new Set([...this.byHub.values()].flatMap((hub) => hub.queues.map(placedPurpose)));
       for (const path of hubs) if (!this.byHub.has(path)) this.byHub.set(path, { kind: hubKindAt(path), queues: [] });
       for (const queue of queues) {
         this.names.add(queue.name);
         // A renamed trigger's events follow it, so it needs one copy.
-        if (queue.hub !== undefined && !settled.has(queue.hub) && !purposes.has(queue.purpose)) {
+        if (queue.hub !== undefined && !settled.has(queue.hub) && !purposes.has(placedPurpose(queue))) {
           this.byHub.get(queue.hub)?.queues.push(queue);
         }
       }
@@ -59,4 +59,9 @@ export class Routes {
     }
     return takers;
   }
+}
+
+/** A renamed sequence keeps the purposes of its steps, and each of its two addresses needs a queue. */
+function placedPurpose({ hub, purpose }: QueueRoute): string {
+  return `${hub} ${purpose}`;
 }
