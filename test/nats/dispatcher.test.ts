@@ -1,32 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Chart, Size } from 'cdk8s';
+import { Duration } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
+import { app, orders, PREFIX } from './support/apps';
 import { scenario } from './support/scenario';
 import { manifestsOf, until } from './support/system';
-import { Channel, ChannelClass, DeliveryOptions, JetStream, JetStreamProps, Source, Trigger } from '../../src';
+import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../src';
 import { problemWith } from '../../src/runtime/dispatcher/connection';
 import { ACK_WAIT_MS } from '../../src/runtime/dispatcher/store/streams';
 import { run } from '../support/run';
 import { fn } from '../support/synth';
 
 // What only a real server shows. Each test has servers of its own, so they run side by side.
-
-const PREFIX = 'cdk8s-fn_ns_events';
-
-/** A channel for each name, with a trigger of that name to the function `fn`. */
-const app =
-  (triggers: Record<string, DeliveryOptions>, props: (chart: Chart) => JetStreamProps = () => ({})) =>
-  (chart: Chart) => {
-    const events = new JetStream(chart, 'events', { syncWrites: false, ...props(chart) });
-    const target = fn(chart);
-    for (const [name, delivery] of Object.entries(triggers)) {
-      const channel = new Channel(chart, `${name}-in`, { channelClass: ChannelClass.jetStream(events) });
-      new Trigger(chart, name, { source: Source.channel(channel), target, delivery });
-    }
-    return { events, target };
-  };
 
 scenario(
   'a call longer than `ack_wait` is made once, though another replica waits',
@@ -114,45 +100,6 @@ scenario(
   },
 );
 
-scenario('a rollout finishes its calls and repeats none', app({ work: {} }), async (world) => {
-  world.answer = () => {};
-  const [old] = await Promise.all([world.start(), world.listen()]);
-  await world.send('work', { id: 'early' });
-  const [early] = await world.called(1);
-  await world.system.startDispatcher();
-  const stopped = old.stop('SIGTERM');
-  await old.logged('Draining');
-  world.answer = ({ response }) => response.end();
-  await world.send('work', { id: 'late' });
-  await world.called(2);
-  early.response.end();
-  expect(await stopped).toBe(0);
-  await world.holds('work', { backlog: 0 });
-  expect(world.calls).toHaveLength(2);
-});
-
-scenario(
-  'a full store refuses one channel, leaves room for another, and drops nothing',
-  app({ stuck: {}, other: {} }, () => ({ size: Size.mebibytes(16) })),
-  async (world) => {
-    await world.start();
-    const data = Buffer.alloc(512 * 1024);
-    const answers = [];
-    for (let n = 0; n < 20; n++) answers.push(await world.send('stuck', { data }));
-    expect(answers.at(-1)).toMatchObject({ status: 507, text: expect.stringContaining('no room for \\"stuck\\"') });
-    expect((await world.send('other', { data })).status).toBe(202);
-    await world.listen();
-    await world.called(answers.filter(({ status }) => status === 202).length + 1);
-    await until(async () => expect((await world.send('stuck', { data })).status).toBe(202));
-  },
-);
-
-scenario("a limit that the server's operator sets refuses too", app({ work: {} }), async (world) => {
-  await world.start();
-  await (await world.nats()).manager.streams.update(`${PREFIX}_queue_work`, { max_msgs: 1 });
-  expect([(await world.send('work')).status, (await world.send('work')).status]).toEqual([202, 507]);
-});
-
 scenario('delays and known ids outlive the server', app({ work: {} }), async (world) => {
   await Promise.all([world.start(), world.listen()]);
   const delayed = { id: 'once', headers: { 'cdk8s-fn-delay-seconds': '2' } };
@@ -167,32 +114,6 @@ scenario('delays and known ids outlive the server', app({ work: {} }), async (wo
 });
 
 scenario(
-  'a trigger that leaves the app keeps its events until it is back, or purged',
-  app({ work: {}, old: {} }),
-  async (world) => {
-    const { system } = world;
-    const rollOut = async (triggers: Record<string, DeliveryOptions>) => {
-      await system.dispatchers.at(-1)!.stop('SIGTERM');
-      system.objects = manifestsOf(app(triggers));
-      await system.startDispatcher();
-    };
-    await world.start();
-    await Promise.all([world.send('work'), world.send('old'), world.send('old')]);
-    await rollOut({});
-    await world.listen();
-    await world.holds('work', { isDeclared: false, backlog: 1 });
-    await expect(system.admin('/dead-letters/purge', { trigger: '>' })).rejects.toThrow('no name of a trigger');
-    expect(await system.admin('/dead-letters/purge', { trigger: 'old' })).toEqual({ count: 2 });
-    await rollOut({ work: { maxConcurrency: 3 }, old: {} });
-    await world.holds('work', { backlog: 0 });
-    expect(world.calls).toHaveLength(1);
-
-    const { config } = await (await world.nats()).manager.consumers.info(`${PREFIX}_queue_work`, 'dispatcher');
-    expect([config.max_ack_pending, config.max_deliver, config.backoff]).toEqual([3, -1, undefined]);
-  },
-);
-
-scenario(
   'an event that dispatchers keep dying on becomes a dead letter, with no call',
   app({ work: {} }),
   async (world) => {
@@ -205,7 +126,8 @@ scenario(
       'ce-source': '/',
       'ce-type': 't',
     });
-    const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, 'dispatcher');
+    const [{ name }] = await manager.consumers.list(`${PREFIX}_queue_work`).next();
+    const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, name);
     for (let n = 0; n < 25; n++) (await consumer.next())!.nak();
     await Promise.all([world.listen(), world.system.startDispatcher()]);
     await world.holds('work', { backlog: 0, deadLetters: 1 });
@@ -213,59 +135,43 @@ scenario(
   },
 );
 
-scenario('format 1 is read, and written', app({ work: { retries: 3 } }), async (world) => {
-  world.answer = ({ response }) => response.writeHead(500).end('100% no');
-  await Promise.all([world.start(), world.listen()]);
-  const { manager, publish } = await world.nats();
-  const event = {
-    'ce-specversion': '1.0',
-    'ce-id': 'a%20b',
-    'ce-source': '/s',
-    'ce-type': 't',
-    'ce-datacontenttype': 'text/plain',
-  };
-  await publish(`${PREFIX}.waiting.work`, 'data', {
-    ...event,
-    'Nats-Msg-Id': 'abc work',
-    'fn-due': '1',
-    'fn-attempts': '3',
-  });
-  expect(await world.called(1)).toMatchObject([
-    { body: 'data', headers: { 'ce-id': 'a b', 'content-type': 'text/plain' } },
-  ]);
-  await world.holds('work', { deadLetters: 1 });
-
-  const kept = (await manager.streams.getMessage(`${PREFIX}_dead`, { seq: 1 }))!;
-  expect([kept.subject, kept.string()]).toEqual([`${PREFIX}.dead.work`, 'data']);
-  expect(Object.fromEntries([...kept.header].map(([name, [value]]) => [name, value]))).toEqual({
-    ...event,
-    'Nats-Msg-Id': expect.any(String),
-    'fn-attempts': '4',
-    'fn-status': '500',
-    'fn-reason': 'answered%20500%20100%25%20no',
-  });
-  const metadata = { 'cdk8s-fn/owner': PREFIX, 'cdk8s-fn/format': '1' };
-  expect((await manager.streams.list().next()).map(({ config }) => config)).toMatchObject([
-    { name: `${PREFIX}_dead`, retention: 'limits', discard: 'new', storage: 'file', metadata },
-    { name: `${PREFIX}_queue_work`, retention: 'workqueue', discard: 'new', storage: 'file', metadata },
-    { name: `${PREFIX}_waiting`, retention: 'workqueue', discard: 'new', storage: 'file', metadata },
-  ]);
+scenario('events that come after a server has lost its disk all arrive', app({ work: {} }), async (world) => {
+  const [server] = (await world.start(), world.system.servers);
+  for (let n = 0; n < 20; n++) await world.send('work');
+  await server.stop();
+  rmSync(join(world.system.folder, 'nats-0/jetstream'), { recursive: true });
+  server.start();
+  const ids = Array.from({ length: 30 }, (_, n) => `new-${n}`);
+  for (const id of ids) await until(async () => expect((await world.send('work', { id })).status).toBe(202));
+  await world.listen();
+  await until(() => expect(world.ids).toEqual(expect.arrayContaining(ids)));
 });
 
-scenario('a stream that is not ours, or of a later format, is left alone', app({ work: {} }), async (world) => {
-  await world.system.startServers();
-  const { manager } = await world.nats();
-  const name = `${PREFIX}_queue_work`;
-  await manager.streams.add({ name, subjects: ['theirs'] });
-  for (const [metadata, message] of [
-    [{}, 'exists and is not ours'],
-    [{ 'cdk8s-fn/owner': PREFIX, 'cdk8s-fn/format': '2' }, 'by a later cdk8s-fn'],
-  ] as const) {
-    const { config } = await manager.streams.update(name, { metadata });
-    const dispatcher = await world.system.launchDispatcher();
-    expect([(await dispatcher.ended)[0], dispatcher.lines.at(-1)]).toEqual([1, expect.stringContaining(message)]);
-    expect(await manager.streams.info(name)).toMatchObject({ config, state: { consumer_count: 0 } });
-  }
+scenario(
+  'an event that kills its pod takes no neighbour with it',
+  app({ work: { retries: 1, backoffDelay: Duration.millis(100) } }),
+  async (world) => {
+    const handled = new Set<unknown>();
+    world.answer = async ({ headers, response }) => {
+      const isPoison = headers['ce-id'] === 'poison';
+      await sleep(isPoison ? 50 : 200);
+      if (isPoison) world.calls.forEach((call) => call.response.writableEnded || call.response.destroy());
+      else if (!response.destroyed) handled.add(response.end() && headers['ce-id']);
+    };
+    const [dispatcher] = await Promise.all([world.start(), world.listen()]);
+    await Promise.all(['poison', 'a', 'b', 'c'].map((id) => world.send('work', { id })));
+    await world.holds('work', { backlog: 0, delayed: 0, deadLetters: 1 });
+    expect([...handled].sort()).toEqual(['a', 'b', 'c']);
+    await dispatcher.logged('Keeping a dead letter');
+  },
+);
+
+scenario('a repeat is counted, and so is what no trigger takes', orders({ created: 'created' }), async (world) => {
+  await world.start();
+  for (const type of ['created', 'created', 'other']) await world.order({ id: '1', type });
+  expect(await world.metrics()).toMatch(
+    /hub_repeats_total\{hub="Broker.ns.orders"\} 1\n[^]*hub_unrouted_total\{hub="Broker.ns.orders"\} 1\n/,
+  );
 });
 
 const existing = manifestsOf((chart) => {
@@ -301,43 +207,6 @@ scenario(
       status: 413,
       text: expect.stringContaining('max_payload'),
     });
-  },
-);
-
-scenario(
-  "Source.nats reads someone else's stream in both modes, and wraps other messages",
-  (chart) => {
-    const { events, target } = app({})(chart);
-    new Trigger(chart, 'scans', {
-      source: Source.nats(events, { stream: 'SCANS', subjects: ['scan.in.>'], fromBeginning: true }),
-      target,
-    });
-  },
-  async (world) => {
-    const [dispatcher] = await Promise.all([world.start(), world.listen()]);
-    await dispatcher.logged('Cannot read the stream SCANS');
-    const { manager, publish } = await world.nats();
-    const { config } = await manager.streams.add({ name: 'SCANS', subjects: ['scan.>'] });
-    const attributes = { 'CE-Specversion': '1.0', 'Ce-Id': 'a%20b', 'ce-source': '/s', 'ce-type': 'binary' };
-    await publish('scan.out.1', 'not taken');
-    await publish('scan.in.1', 'one', { ...attributes, 'ce-datacontenttype': 'text/plain' });
-    const structured = { specversion: '1.0', id: 'b', source: '/s', type: 'structured', data: { n: 2 } };
-    await publish('scan.in.2', JSON.stringify(structured), { 'Content-Type': 'application/cloudevents+json' });
-    await publish('scan.in.3', '{"n":3}');
-    await publish('scan.in.4', 'half an event', { 'ce-type': 'lonely' });
-
-    const calls = (await world.called(4)).map(({ headers, body }) => [
-      body,
-      headers['ce-type'],
-      headers['ce-subject'] ?? headers['ce-id'],
-    ]);
-    expect(calls.sort()).toEqual([
-      ['half an event', 'cdk8s-fn.nats', 'scan.in.4'],
-      ['one', 'binary', 'a b'],
-      ['{"n":2}', 'structured', 'b'],
-      ['{"n":3}', 'cdk8s-fn.nats', 'scan.in.3'],
-    ]);
-    expect(await manager.streams.info('SCANS')).toMatchObject({ config, state: { messages: 5 } });
   },
 );
 

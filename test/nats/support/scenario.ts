@@ -4,10 +4,12 @@ import { text } from 'node:stream/consumers';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, MsgHdrsImpl } from '@nats-io/transport-node';
 import { Chart } from 'cdk8s';
-import { freePort, manifestsOf, post, Sent, System, until } from './system';
+import { DispatcherProcess, freePort, manifestsOf, post, Sent, System, until } from './system';
 
 interface Call {
   readonly headers: IncomingMessage['headers'];
+  /** The name of the function. */
+  readonly to: string;
   readonly body: string;
   readonly response: ServerResponse;
 }
@@ -26,14 +28,20 @@ export function scenario(name: string, define: (chart: Chart) => unknown, body: 
   );
 }
 
-class World {
+/** Answers with an event. */
+export function reply({ headers, to, response }: Call, data: string | Buffer) {
+  const event = { 'ce-specversion': '1.0', 'ce-id': headers['ce-id'], 'ce-source': '/', 'ce-type': to };
+  response.writeHead(200, event).end(data);
+}
+
+export class World {
   public readonly calls: Call[] = [];
   public answer: (call: Call) => unknown;
   private readonly target: Server = createServer(async (request, response) => {
     // A request that is cut off, as by the end of a test, is no call.
     const body = await text(request).catch(() => undefined);
     if (body === undefined) return;
-    const call = { headers: request.headers, body, response };
+    const call = { headers: request.headers, to: request.url!.split('/')[1], body, response };
     this.calls.push(call);
     this.answer(call);
   });
@@ -44,7 +52,12 @@ class World {
     private readonly port: number,
   ) {
     this.answer = ({ response }) => response.end();
-    system.origins.fn = `http://127.0.0.1:${port}`;
+    system.otherOrigin = (name) => `http://127.0.0.1:${port}/${name}`;
+  }
+
+  /** Of the events of all calls. */
+  public get ids() {
+    return this.calls.map(({ headers }) => headers['ce-id']);
   }
 
   public async start() {
@@ -57,7 +70,25 @@ class World {
   }
 
   public send(name: string, event?: Sent) {
-    return post(`${this.system.dispatchers.at(-1)!.origin}/cdk8s-fn/Channel/ns/${name}-in`, event);
+    return this.post(`Channel/ns/${name}-in`, event);
+  }
+
+  public order(event?: Sent, dispatcher?: DispatcherProcess) {
+    return this.post('Broker/ns/orders', event, dispatcher);
+  }
+
+  public post(hub: string, event?: Sent, dispatcher = this.system.dispatchers.at(-1)!) {
+    return post(`${dispatcher.origin}/cdk8s-fn/${hub}`, event);
+  }
+
+  /** Starts the dispatcher of an edited app, beside the one that runs. */
+  public deploy(objects: any[]) {
+    this.system.objects = objects;
+    return this.system.startDispatcher();
+  }
+
+  public async metrics() {
+    return (await fetch(`${this.system.dispatchers.at(-1)!.origin}/_fn/metrics`)).text();
   }
 
   public called(count: number) {
@@ -74,7 +105,7 @@ class World {
     const manager = await jetstreamManager(connection);
     const publish = (subject: string, data: string, headers: Record<string, string> = {}) =>
       manager.jetstream().publish(subject, data, { headers: MsgHdrsImpl.fromRecord(headers) });
-    return { manager, publish };
+    return { connection, manager, publish };
   }
 
   public async stop() {

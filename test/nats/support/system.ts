@@ -114,6 +114,10 @@ export class System {
   public readonly dispatchers: DispatcherProcess[] = [];
   public readonly ports: number[] = [];
   public readonly routePorts: number[] = [];
+  /** Where a function listens that `origins` lacks. */
+  public otherOrigin?: (name: string) => string;
+  /** More variables for the dispatchers. */
+  public env: Record<string, string> = {};
   /** What the pods get from their Secret. */
   public passwords = { password: 'for-clients', routes: 'for-servers' };
 
@@ -181,13 +185,14 @@ export class System {
     const config = JSON.parse(
       env.CDK8S_FN_DISPATCHER.replace(
         /http:\/\/([-\w]+)\.[^"/]+\.svc\.cluster\.local/g,
-        (url, name) => this.origins[name] ?? url,
+        (url, name) => this.origins[name] ?? this.otherOrigin?.(name) ?? url,
       ),
     );
     const [port, publicPort, adminPort] = await Promise.all([freePort(), freePort(), freePort()]);
     const [, ...args] = container.command.map((word: string) => word.replace('/var/cdk8s-fn/runtime', runtime));
     const dispatcher = new Process([process.execPath, ...args], {
       ...env,
+      ...this.env,
       CDK8S_FN_CONFIG: JSON.stringify({ ...JSON.parse(env.CDK8S_FN_CONFIG), drainDelayMs: 0 }),
       CDK8S_FN_DISPATCHER: JSON.stringify({
         ...config,
