@@ -13,6 +13,7 @@ import type { Sender } from './sender';
 import type { Address, QueueConfig } from '../contract/dispatcher';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
 import { derivedId } from '../runtime/shared/ids';
+import { Refusal } from '../runtime/shared/refusal';
 
 /** An event is handed out again only when an engine stopped while it held it. So many times, it may be the cause. */
 const MAX_HANDOUTS = 25;
@@ -23,6 +24,7 @@ const MAX_HANDOUTS = 25;
 const FREE_BREAKS = 2;
 const MAX_PAUSE_MS = 10 * 365 * 86_400_000;
 const KEEP_AGAIN_MS = 1000;
+const NO_ROOM_PAUSE_MS = 5000;
 /** Jobs are named by these, so a change would start a second Job for an event whose Job is running. */
 const STEP_NAMES = { event: 'target', reply: 'reply', 'dead-letter': 'dead letter' } as const;
 
@@ -50,6 +52,18 @@ export class Delivery {
 
   /** Resolves once the event may leave the queue: it was delivered, or what is left to do with it is stored. */
   public async handle(stored: Stored, handouts: number): Promise<void> {
+    for (;;) {
+      try {
+        return await this.settle(stored, handouts);
+      } catch (error) {
+        if (!isNoRoom(error)) throw error;
+      }
+      // The disk has no room for its dead letter. A delivery needs none, so trying the target again is what drains it.
+      await this.ports.clock.sleep(NO_ROOM_PAUSE_MS, this.stopping);
+    }
+  }
+
+  private async settle(stored: Stored, handouts: number): Promise<void> {
     const { target, replyTo } = this.queue;
     const { attempts = 0, breaks = 0 } = stored.marks;
     const item: Item = { stored, leg: this.legOf(stored, 'event', target, stored.event), attempts, breaks };
@@ -147,7 +161,8 @@ export class Delivery {
       try {
         await store.add([{ queue, shelf: 'dead', event, id: derivedId([...key, 'keep']), marks }], 'move');
         return observer.settled(item.leg, 'kept', marks);
-      } catch {
+      } catch (error) {
+        if (isNoRoom(error)) throw error;
         await clock.sleep(KEEP_AGAIN_MS, this.stopping);
       }
     }
@@ -156,6 +171,10 @@ export class Delivery {
   private legOf({ key }: Stored, role: Leg['role'], to: Address, event: CloudEvent): Leg {
     return { queue: this.queue, role, to, event, key: () => derivedId([...key, STEP_NAMES[role]]) };
   }
+}
+
+function isNoRoom(error: unknown): boolean {
+  return error instanceof Refusal && error.status === 507;
 }
 
 function marksOf({ attempts }: Item, result: Result): Marks {

@@ -104,7 +104,7 @@ scenario('after a rollback, the consumer of format 1 gets a delayed event when i
   }
 });
 
-scenario('format 2 is written as stated', app({ work: { backoffDelay: Duration.hours(1) } }), async (world) => {
+scenario('format 2 is written as stated', app({ work: { retries: 1, backoffDelay: Duration.hours(1) } }), async (world) => {
   world.answer = ({ body, response }) => response.writeHead(Number(body)).end('100% no');
   await Promise.all([world.start(), world.listen()]);
   for (const status of [500, 400]) await world.send('work', { id: 'a b', data: status });
@@ -128,6 +128,7 @@ scenario('format 2 is written as stated', app({ work: { backoffDelay: Duration.h
   expect(await read('queue_work', 'queue.work.at.*')).toEqual({
     ...common,
     'fn-due': expect.stringMatching(/^\d{13}$/),
+    'Nats-Rollup': 'sub',
     'Nats-Schedule': expect.stringMatching(/^@at .*Z$/),
     'Nats-Schedule-Target': `${PREFIX}.queue.work`,
   });

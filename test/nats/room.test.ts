@@ -27,7 +27,7 @@ for (const [status, state] of [
 ] as const) {
   scenario(
     `a trigger that answers ${status} leaves room for another, and keeps all that it took`,
-    app({ stuck: { backoffDelay: Duration.hours(1) }, other: {} }, small),
+    app({ stuck: { retries: 1, backoffDelay: Duration.hours(1) }, other: {} }, small),
     async (world) => {
       world.answer = ({ response }) => response.writeHead(status).end();
       await Promise.all([world.start(), world.listen()]);
@@ -71,6 +71,18 @@ scenario('a disk that is nearly full refuses events, whatever the streams count'
   };
   // Its own files, someone else's, and then room again.
   expect([await statusWith(15_000, 1e6), await statusWith(4000, 100), await statusWith(4001, 1e6)]).toEqual([507, 507, 202]);
+});
+
+scenario('with no room on the disk for a dead letter, its event is tried again', app({ work: {} }, small), async (world) => {
+  world.answer = () => {};
+  await Promise.all([world.start(), world.listen()]);
+  await world.send('work');
+  const [first] = await world.called(1);
+  (await world.nats()).connection.publish(DISK_SUBJECT, 'nats-0 16000 0');
+  await until(async () => expect(await world.metrics()).toContain('store_disk_used_bytes 16384000'));
+  world.answer = ({ response }) => response.end();
+  first.response.writeHead(400).end();
+  await world.holds('work', { backlog: 0, deadLetters: 0 });
 });
 
 scenario('a stream with a limit, which would drop events, is refused', app({ work: {} }), async (world) => {

@@ -10,8 +10,8 @@ interface Report {
   readonly written: number;
 }
 
-/** New events stop first, so that those which are stored can still be retried and handed on. */
-const SHARES = { new: 0.85, stored: 0.93 } as const;
+/** New events stop first, then retries and replies. A redrive stops last, as it leads to a delivery, which frees room. */
+const SHARES = { new: 0.85, stored: 0.93, due: 0.97 } as const;
 /** A write also goes into a Raft log, or is copied when its block is compacted. */
 const COPIES = 2;
 /** A server that has been silent this long is down, or has no reporter. */

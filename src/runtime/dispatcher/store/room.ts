@@ -29,7 +29,8 @@ export class Room {
     const { census, disks } = this;
     const bytes = entries.reduce((sum, { event }) => sum + storedBytesOf(event), 0);
     const isCounted = admission !== 'move' && entries[0].shelf !== 'unrouted';
-    const share = admission === 'new' ? 'new' : 'stored';
+    const isDueAgain = admission === 'move' && entries[0].shelf === 'due';
+    const share = admission === 'new' ? 'new' : isDueAgain ? 'due' : 'stored';
     const store = async (): Promise<T> => {
       // Others may have been let in while this one waited.
       while (!disks.fits(bytes, share)) {
