@@ -91,12 +91,18 @@ scenario('a stream with a limit, which would drop events, is refused', app({ wor
   await (await world.system.launchDispatcher()).logged('has a max_msgs');
 });
 
-scenario('a backlog of large events is delivered once, over one connection', app({ a: {}, b: {} }), async (world) => {
-  const first = await world.start();
-  for (let n = 0; n < 120; n++) await world.send(n % 2 ? 'a' : 'b', { data: Buffer.alloc(1024 * 1024) });
-  await first.stop('SIGTERM');
-  await world.listen();
-  const second = await world.system.startDispatcher();
-  await Promise.all(['a', 'b'].map((name) => world.holds(name, { backlog: 0 })));
-  expect([world.calls.length, second.lines.filter((line) => line.includes('Lost the connection'))]).toEqual([120, []]);
-});
+for (const [count, bytes] of [
+  [120, 1024 * 1024],
+  [600, 10],
+]) {
+  scenario(`a backlog of events of ${bytes} bytes is delivered once, with no hitch`, app({ a: {}, b: {} }), async (world) => {
+    const first = await world.start();
+    for (let n = 0; n < count; n++) await world.send(n % 2 ? 'a' : 'b', { data: Buffer.alloc(bytes) });
+    await first.stop('SIGTERM');
+    await world.listen();
+    const second = await world.system.startDispatcher();
+    await Promise.all(['a', 'b'].map((name) => world.holds(name, { backlog: 0 })));
+    expect(world.calls).toHaveLength(count);
+    expect(second.lines.filter((line) => /Lost the connection|Cannot/.test(line))).toEqual([]);
+  });
+}

@@ -46,8 +46,9 @@ export class Reader {
       } catch (error) {
         const { message } = error as Error;
         if (/heartbeats? missed|leadership change|consumer deleted|server shutdown/i.test(message)) return;
-        if (!/exceeds maxbytes/i.test(message)) throw error;
-        await limits.largePulls.run(1, () => this.pullOne(consumer));
+        if (/exceeds maxbytes/i.test(message)) await limits.largePulls.run(1, () => this.pullOne(consumer));
+        // The client reports it as an error when a pull has brought all the messages that it asked for.
+        else if (!/batch completed/i.test(message)) throw error;
       }
     }
   }
