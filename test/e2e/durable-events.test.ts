@@ -66,8 +66,8 @@ test('events outlive the server, wait for a pod, run Jobs, and come back from th
     expect(await queue('on-work')).toMatchObject({ ready: true, backlog: 2, deadLetters: 0 }),
   );
 
-  const plan = await apply(shop({ replicas: 0, trigger: 'renamed' }));
-  expect(plan.replace(/\s+/g, ' ')).toContain('The queue "on-work" holds 2 events');
+  await apply(shop({ replicas: 0, trigger: 'renamed' }));
+  await eventually(async () => expect(await queue('renamed')).toMatchObject({ backlog: 2 }));
   await kubectl('delete', 'pod', 'events-nats-0');
   await apply(shop());
   await eventually(async () => expect(await logs('function=worker')).toContain('did good'), 60);

@@ -23,8 +23,8 @@ export interface Use {
   readonly scope: Construct;
   readonly name: string;
   readonly prop: string;
-  /** Tells its targets apart, in the name of an object. */
-  readonly suffix: string;
+  /** Tells its targets apart, in the name of an object. A step has none, as its position may change while events wait. */
+  readonly suffix?: string;
 }
 
 /** What a Job gets if someone starts it from the template by hand. */
@@ -62,14 +62,17 @@ export function bindAddress(dispatcher: Dispatcher, use: Use, target: ITarget): 
 }
 
 function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate }: TargetConfig): Address {
-  const { scope, suffix } = use;
+  const { scope, suffix = `step-${ref?.name}` } = use;
   // A job's code and Secrets are in its own namespace.
   const namespace = ref?.namespace ?? namespaceOf(scope);
   const visitor = namespace === namespaceOf(scope) ? [] : [namespaceOf(scope)];
   const name = fitName([use.name, suffix, ...visitor].join('-'));
   const metadata = { name, namespace, labels: { [Label.TRIGGER]: use.name } };
-  const create = (type: typeof Kind.ROLE, fields: object): ApiObject =>
-    new ApiObject(scope, `${suffix}-${type.kind}`, { ...type, metadata, ...fields });
+  const create = (type: typeof Kind.ROLE, fields: object): void => {
+    const id = [suffix, ...(visitor.length > 0 ? [namespace] : []), type.kind].join('-');
+    // Two steps may run the same job.
+    if (!scope.node.tryFindChild(id)) new ApiObject(scope, id, { ...type, metadata, ...fields });
+  };
 
   create(Kind.CRON_JOB, { spec: neverScheduled(jobTemplate) });
   create(Kind.ROLE, {

@@ -56,9 +56,9 @@ export class JetStreamBackend implements EventBackend {
   }
 
   public createSequence(scope: Construct, name: string, { steps, replyTo, delivery }: Steps): SequenceHub {
-    const bind = (prop: string, suffix: string, target: ITarget | undefined): BoundAddress | undefined =>
+    const bind = (prop: string, suffix: string | undefined, target: ITarget | undefined): BoundAddress | undefined =>
       bindAddress(this.dispatcher, { scope, name, prop, suffix }, target!);
-    const targets = steps.map((step, index) => bind('steps', `step-${index + 1}`, step));
+    const targets = steps.map((step) => bind('steps', undefined, step));
     const last = replyTo && bind('replyTo', 'reply', replyTo);
     const deadLetter = delivery.deadLetter && bind('delivery.deadLetter', 'dead-letter', delivery.deadLetter);
     const endpoints = targets.map((target) => target?.endpoint ?? { url: '' });
