@@ -157,13 +157,20 @@ test('so have those of rollout jobs, of a job with no trigger and of a shared In
     new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target: Target.fromService('front') });
   });
   expect(namesOf(objects)).toEqual([
+    'ConfigMap schema-gate',
     'CronJob schema',
     'CronJob untriggered-manual',
     'CronJob verify',
     'Ingress app-ingress',
     'Job schema',
+    expect.stringMatching(/^Job schema-gate-[0-9a-f]{10}$/),
     'Job verify',
+    'Role schema-gate-open',
+    'Role schema-gate-watch',
+    'RoleBinding schema-gate-open',
+    'RoleBinding schema-gate-watch',
     'ServiceAccount migrate',
+    'ServiceAccount schema-gate',
     'ServiceAccount smoke',
     'ServiceAccount untriggered',
   ]);
