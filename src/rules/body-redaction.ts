@@ -54,12 +54,20 @@ function redactJson(redaction: Redaction, text: string, found: Set<string>): str
         found.add(credential);
         return `"${REDACTED}${closing}`;
       }
-      const shown = redaction.ofText(value);
+      const shown = name === 'data_base64' ? redactEncoded(redaction, value, found) : redaction.ofText(value);
       if (shown !== value) return JSON.stringify(shown).slice(0, -1) + closing;
     }
     return token;
   };
   return text.replace(PATTERNS.jsonToken, redactToken);
+}
+
+/** The data of a structured CloudEvent. A cut may have left its last group of four incomplete. */
+function redactEncoded(redaction: Redaction, base64: string, found: Set<string>): string {
+  if (!PATTERNS.base64.test(base64)) return redaction.ofText(base64);
+  const data = Buffer.from(base64.slice(0, base64.length - (base64.length % 4)), 'base64').toString('latin1');
+  const shown = redactContent(redaction, data, '', found);
+  return shown === data ? base64 : Buffer.from(shown, 'latin1').toString('base64');
 }
 
 /** Gives the string's UTF-8 as Latin-1, as the rest of the body is. */

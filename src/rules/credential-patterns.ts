@@ -88,6 +88,7 @@ const REQUESTS = {
   jsonStart: /^(?:\xEF\xBB\xBF)?[\s[]*(?:\{\s*"|(?<=\[)\s{0,200}")/,
   /** A string, which a cut may have left open, with the colon after a key; a number; or a bracket. */
   jsonToken: /"([^"\\]*(?:\\[\s\S][^"\\]*)*)("\s*:|"|\\?)|-?\d[\d.eE+-]*|[\]{}[]/g,
+  base64: /^[A-Za-z\d+/]*={0,2}$/,
   boundary: /^multipart\/.*?boundary="?([^";]+)/i,
   /** The head of a part of a multipart form, with its name. */
   partHead:

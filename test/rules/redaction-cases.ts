@@ -8,6 +8,9 @@ const pem = (edge: string): string => `-----${edge} RSA PRIVATE KEY-----`;
 const part = (name: string, content: string, more = ''): string =>
   `--b\r\nContent-Disposition: form-data; name="${name}"${more}\r\n\r\n${content}\r\n`;
 
+const eventWith = (password: string): string =>
+  JSON.stringify({ data_base64: Buffer.from(JSON.stringify({ password })).toString('base64'), id: '1' });
+
 export const OPTIONS = { names: ['ssn'], routes: [{ path: '/reset/{token}' }, { path: '/users/{id}/keys/{key}/' }] };
 
 /** `text`, `url`, or the media type of a body. */
@@ -88,6 +91,7 @@ export const REDACTIONS: [Kind, string, string][] = [
       text.replace(/«[^»]*»/g, 'REDACTED'),
     ]),
   ),
+  ['application/cloudevents+json', eventWith('hush'), eventWith('REDACTED')],
   ['application/json', '{"otp":123456,"n":1}', '{"otp":"REDACTED","n":1}'],
 ];
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode, b64encode
 
 from fn_credentials import MAX_NAME_LENGTH, REDACTED, pattern
 from fn_redaction import Found, Redaction
@@ -58,9 +59,18 @@ class _JsonScanner:
             if credential and value:
                 self._found[credential] = None
                 return f'"{REDACTED}{closing}'
-            if (shown := self._redaction.of_text(value)) != value:
+            shown = self._redact_encoded(value) if self._name == "data_base64" else self._redaction.of_text(value)
+            if shown != value:
                 return json.dumps(shown, ensure_ascii=False)[:-1] + closing
         return token
+
+    def _redact_encoded(self, base64: str) -> str:
+        """The data of a structured CloudEvent. A cut may have left its last group of four incomplete."""
+        if not pattern("base64").fullmatch(base64):
+            return self._redaction.of_text(base64)
+        data = b64decode(base64[: len(base64) - len(base64) % 4]).decode("latin-1")
+        shown = _redact_content(self._redaction, data, "", self._found)
+        return base64 if shown == data else b64encode(shown.encode("latin-1")).decode()
 
 
 def _decode(content: str) -> str:
