@@ -7,6 +7,7 @@ import { Environment } from './input/variables';
 import { printProject } from './print/files';
 import { Project } from './project';
 import { settleRoutes } from './routing';
+import { noteDiscarding } from './settings/delivery';
 import { limitToOnePod } from './settings/mounts';
 
 export interface ImportOptions {
@@ -48,6 +49,7 @@ export async function importProject(path: string, { name, environment }: ImportO
   project.functions.forEach(limitToOnePod);
   project.nameTriggers();
   settleRoutes(project);
+  project.triggers.forEach(noteDiscarding);
 
   const notes = [...documents.values(), others, ...project.functions.map(({ inputs }) => inputs)]
     .flat()

@@ -103,9 +103,11 @@ describe('a specs folder', () => {
         /^supply triggers.yaml:13 An Ingress cannot split/,
         /^guess triggers.yaml:13 Each route with `anyHost` is open/,
         /^dropped triggers.yaml:16 `keepPrefix`/,
+        /^guess triggers.yaml:27 An event that its target fails is dropped/,
         /^dropped triggers.yaml:32 `errorTopic`/,
         /^supply triggers.yaml:40 No source here reads "rabbitmq"/,
         /^dropped triggers.yaml:42 `metadata`/,
+        /^guess triggers.yaml:47 An event that its target fails is dropped/,
       ),
     );
   });

@@ -209,8 +209,8 @@ describe('schedules', () => {
     ['@every 1h0m0s', 'CronJob', '0 * * * *'],
     ['@every 24h', 'CronJob', '0 0 * * *'],
     ['@every 7m', 'CronJob', '*/6 * * * *', /^guess .* Cron cannot run every 7m/],
-    ['@every 10s', 'PingSource', '*/10 * * * * *', /^guess .* cannot count seconds/],
-    ['30 0 1 * * *', 'PingSource', '30 0 1 * * *', /^guess .* cannot count seconds/],
+    ['@every 10s', 'PingSource', '*/10 * * * * *', /^guess .* is dropped/, /^guess .* cannot count seconds/],
+    ['30 0 1 * * *', 'PingSource', '30 0 1 * * *', /^guess .* is dropped/, /^guess .* cannot count seconds/],
   ] as Array<[string, string, string, ...RegExp[]]>)(
     '%s becomes a %s of %s',
     async (...[cron, kind, schedule, ...notes]) => {

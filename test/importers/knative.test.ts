@@ -70,6 +70,7 @@ test('a func.yaml', async () => {
       /^supply func.yaml:12 STAGE is not set/,
       /^supply func.yaml:16 SMTP_URL looks like a credential/,
       /^supply func.yaml:20 A claim needs these flags/,
+      /^guess func.yaml:30 An event that its target fails is dropped/,
     ),
   );
 });

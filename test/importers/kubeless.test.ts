@@ -69,6 +69,7 @@ describe('a kubectl export', () => {
         /^guess export.yaml:51 Only ingress-nginx/,
         /^supply export.yaml:58 Kafka's address is not in the input/,
         /^guess export.yaml:58 This is a new consumer group/,
+        /^guess export.yaml:58 An event that its target fails is dropped/,
         /^dropped export.yaml:62 The Secret "db" is no function or trigger/,
       ),
     );

@@ -1,19 +1,17 @@
 import { ChartScope } from './scope';
 import { call, code, Expression, literal } from './syntax';
 import { duration, list, options, strings } from './values';
-import { FunctionModel, namespaceOf, Route, Source, Target, TriggerModel } from '../model';
+import { FunctionModel, namespaceOf, Route, Target, TriggerModel } from '../model';
+import { discardsFailures } from '../settings/delivery';
 
 type Names = ReadonlyMap<FunctionModel, string>;
 
-/** Knative drops what these fail to deliver. No input names a dead letter that could be carried over. */
-const DISCARDING: ReadonlyArray<Source['kind']> = ['broker', 'kafka', 'kubernetes', 'ping'];
-
 export function triggerProps(trigger: TriggerModel, scope: ChartScope, names: Names): Parameters<typeof options>[0] {
-  const { source, target, retries } = trigger;
+  const { target, retries } = trigger;
   return {
     source: printSource(trigger, scope),
     target: printTarget(target, names),
-    delivery: options({ retries, discardFailed: DISCARDING.includes(source.kind) || undefined }),
+    delivery: options({ retries, discardFailed: discardsFailures(trigger) || undefined }),
   };
 }
 
