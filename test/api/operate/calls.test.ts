@@ -1,8 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { AddressInfo, connect } from 'node:net';
+import { Secret } from 'cdk8s-plus-27';
 import { app, box, node, remarks, where } from './support/shop';
+import { Auth, Cluster, Scaling, Source, Trigger } from '../../../src';
 import { Label } from '../../../src/contract/labels';
+import { RuntimePath } from '../../../src/contract/pod-layout';
 import {
   AppLogsOptions,
   CallResult,
@@ -14,7 +17,8 @@ import {
   logs,
 } from '../../../src/runner';
 import { object, service } from '../../runner/support/objects';
-import { failureOf } from '../../runner/support/sandbox';
+import { eventually, failureOf } from '../../runner/support/sandbox';
+import { fn, synth } from '../../support/synth';
 import { adminCluster, adminUser, connectAs } from '../support/api-sandbox';
 import { FaultProxy } from '../support/fault-proxy';
 
@@ -80,6 +84,40 @@ describe('invoke', () => {
       path: '/a?b=c',
       headers: { host: hostOf('cold'), authorization: 'Bearer mine' },
     });
+  });
+
+  test('calls a guarded one on its loopback port, as its proxy lets in only routes', async () => {
+    const host = `guarded.${box.namespace}.test`;
+    const guarded = synth(
+      (chart) => {
+        Cluster.configure(chart, { tlsInFront: true });
+        const auth = Auth.apiKey(Secret.fromSecretName(chart, 'keys', 'keys'));
+        const target = fn(chart, 'guarded', { scaling: Scaling.knative() });
+        new Trigger(chart, 'keyed', { source: Source.http({ host, auth }), target });
+      },
+      { namespace: box.namespace },
+    ).one('Service');
+    await box.create(guarded);
+    await box.setStatus(guarded, { latestReadyRevisionName: '1', address: { url: `http://${hostOf('shared')}` } });
+
+    // It has no pod, so the gateway gets a probe that wakes it, and never the call.
+    const earlier = node.requests.length;
+    const first = received('guarded', { body: 'words' });
+    const probe = await eventually(async () => node.requests[earlier]);
+    await node.run('guarded-1', guarded.spec.template, { labels: { 'serving.knative.dev/revision': '1' } });
+    expect(await first).toMatchObject({ pod: 'guarded-1', port: 8082, body: 'words' });
+    expect(probe).toMatchObject({ pod: 'gateway', method: 'GET', path: RuntimePath.READY, body: '' });
+
+    expect(await received('guarded')).toMatchObject({ pod: 'guarded-1', port: 8082 });
+    expect(await received('guarded', { trigger: 'keyed' })).toMatchObject({
+      port: 8012,
+      headers: { 'k-original-host': host },
+    });
+
+    // With no kubelet, only a pod that has ended can be deleted.
+    const pod = object('v1', 'Pod', 'guarded-1');
+    await box.setStatus(pod, { phase: 'Succeeded' });
+    await Promise.all([box.delete(guarded), box.delete(pod)]);
   });
 
   test('sends an event into a channel by its host, and into a broker by its path', async () => {

@@ -29,6 +29,9 @@ export class FakeNode {
   /** By pod. One that has none fails, as when its node is in trouble. */
   public readonly logs = new Map<string, (response: ServerResponse, query: URLSearchParams) => void>();
 
+  /** What the pods were sent, oldest first. */
+  public readonly requests: object[] = [];
+
   private readonly server;
 
   private constructor(private readonly box: Sandbox) {
@@ -38,7 +41,9 @@ export class FakeNode {
       const { pod, query } = parse(request);
       (this.logs.get(pod) ?? (() => response.writeHead(500).end('the disk is gone')))(response, query);
     });
-    new WebSocketServer({ server: this.server }).on('connection', forward);
+    new WebSocketServer({ server: this.server }).on('connection', (socket, upgrade) =>
+      forward(socket, upgrade, this.requests),
+    );
   }
 
   /** A pod from a template, running and ready unless `status` says otherwise. */
@@ -66,7 +71,7 @@ function parse(request: IncomingMessage) {
   return { pod: pathname.split('/')[3], query: searchParams };
 }
 
-function forward(socket: WebSocket, upgrade: IncomingMessage): void {
+function forward(socket: WebSocket, upgrade: IncomingMessage, requests: object[]): void {
   const { pod, query } = parse(upgrade);
   const port = Number(query.get('port'));
   for (const channel of [0, 1]) socket.send(Buffer.of(channel, port % 256, Math.floor(port / 256)));
@@ -81,6 +86,7 @@ function forward(socket: WebSocket, upgrade: IncomingMessage): void {
     const body = (await buffer(request)).toString();
     if (path === '/hang') return;
     if (path === '/drop') return socket.close();
-    response.end(JSON.stringify({ pod, port, method, path, headers, body }));
+    requests.push({ pod, port, method, path, headers, body });
+    response.end(JSON.stringify(requests.at(-1)));
   }).emit('connection', connection);
 }
