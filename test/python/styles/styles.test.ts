@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { PYTHON_ANSWERS } from './answers';
-import { Broker, BrokerClass, Code, Filter, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
-import { call, givesAnswers, typed, useApp } from '../../runtime/styles/support';
+import { Code, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
+import { addEventTriggers, call, givesAnswers, typed, useApp } from '../../runtime/styles/support';
 
 const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, KNATIVE_FUNC } = HandlerStyle;
 const HANDLERS = join(__dirname, 'handlers');
@@ -20,18 +20,7 @@ const app = useApp(HANDLERS, Runtime.PYTHON_3_13, (add, chart) => {
   add('parliament', KNATIVE_FUNC, { code: Code.fromAsset(join(HANDLERS, 'parliament')) });
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{user_id}' }), target: fission });
-  new Trigger(chart, 'nightly', {
-    source: Source.schedule('0 2 * * *', { payload: { a: 1 } }),
-    target: fission,
-  });
-  new Trigger(chart, 'often', {
-    source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }),
-    target: fission,
-    delivery: { discardFailed: true },
-  });
-  const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
-  new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: flask });
-  new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
+  addEventTriggers(chart, { scheduled: fission, replier: flask, listener: kubeless });
 });
 
 givesAnswers(app, PYTHON_ANSWERS);

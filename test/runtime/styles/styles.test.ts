@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { NODE_ANSWERS } from './answers';
-import { call, givesAnswers, typed, useApp } from './support';
-import { Broker, BrokerClass, Code, Filter, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
+import { addEventTriggers, call, givesAnswers, typed, useApp } from './support';
+import { Code, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
 import { folderWith } from '../../support/synth';
 import { EVENT_HEADERS } from '../support/client';
 
@@ -38,18 +38,7 @@ const app = useApp(join(__dirname, 'handlers'), Runtime.NODE_24, (add, chart) =>
   for (const style of CARELESS_STYLES) add(`careless-${style}`, style, { code: Code.fromInline(CARELESS) });
 
   new Trigger(chart, 'users', { source: Source.http({ anyHost: true, path: '/users/{id}' }), target: fission });
-  new Trigger(chart, 'nightly', {
-    source: Source.schedule('0 2 * * *', { payload: { a: 1 } }),
-    target: fission,
-  });
-  new Trigger(chart, 'often', {
-    source: Source.ping('0 0 2 1 1 *', { payload: { a: 1 } }),
-    target: fission,
-    delivery: { discardFailed: true },
-  });
-  const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
-  new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: jsFunction });
-  new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: kubeless });
+  addEventTriggers(chart, { scheduled: fission, replier: jsFunction, listener: kubeless });
 });
 
 givesAnswers(app, NODE_ANSWERS);

@@ -1,6 +1,17 @@
 import { join } from 'node:path';
 import { App, Chart } from 'cdk8s';
-import { Code, Function, type FunctionProps, type HandlerStyle, type Runtime } from '../../../src';
+import {
+  Broker,
+  BrokerClass,
+  Code,
+  Filter,
+  Function,
+  type FunctionProps,
+  type HandlerStyle,
+  type Runtime,
+  Source,
+  Trigger,
+} from '../../../src';
 import { TestApp, type TestRequest } from '../../../src/testing';
 
 export interface StyleRequest extends TestRequest {
@@ -35,6 +46,21 @@ export function useApp(handlers: string, runtime: Runtime, define: (add: AddFunc
   });
   afterAll(() => app.stop());
   return () => app;
+}
+
+/** The schedules and events that both languages' styles get. `replier` answers a "note" with a "noted". */
+export function addEventTriggers(chart: Chart, targets: Record<'scheduled' | 'replier' | 'listener', Function>): void {
+  const { scheduled, replier, listener } = targets;
+  const payload = { a: 1 };
+  new Trigger(chart, 'nightly', { source: Source.schedule('0 2 * * *', { payload }), target: scheduled });
+  new Trigger(chart, 'often', {
+    source: Source.ping('0 0 2 1 1 *', { payload }),
+    target: scheduled,
+    delivery: { discardFailed: true },
+  });
+  const broker = new Broker(chart, 'broker', { brokerClass: BrokerClass.IN_MEMORY });
+  new Trigger(chart, 'on-note', { source: Source.broker(broker, { filter: Filter.type('note') }), target: replier });
+  new Trigger(chart, 'on-noted', { source: Source.broker(broker, { filter: Filter.type('noted') }), target: listener });
 }
 
 export function call(app: TestApp, name: string, { action, path = '/', headers, ...request }: StyleRequest = {}) {
