@@ -1,7 +1,7 @@
 import type { QueueState } from '../contract/dispatcher';
 import { Label } from '../contract/labels';
-import type { DispatcherRef } from '../contract/topology';
 import { ADMIN_PORT } from '../contract/pod-layout';
+import type { DispatcherRef } from '../contract/topology';
 import type { Api } from '../kube/client/api';
 import { requestPod } from '../kube/client/pod-request';
 import { Builtin } from '../kube/client/resources';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Chart } from 'cdk8s';
 // eslint-disable-next-line import/no-extraneous-dependencies
 import { build } from 'esbuild';
-import { Chart } from 'cdk8s';
 import * as library from '../../src';
 import {
   Channel,

@@ -128,8 +128,9 @@ test('the passwords outlast apply, rollback, kubectl and a restart of every pod'
   await app.apply(shop('v2'));
   expect(await app.cli(['rollback', '--yes', '--release', 'closed'])).toMatchObject({ status: 0 });
   const input = Yaml.stringify(...synth(shop('v3'), { namespace: app.namespace }).objects);
-  for (const flags of [['--server-side', '--force-conflicts'], []])
+  for (const flags of [['--server-side', '--force-conflicts'], []]) {
     await run('kubectl', ['apply', '-f', '-', ...flags], { env, input });
+  }
   await app.kubectl('delete', 'pod', '-l', 'cdk8s-fn/jetstream');
   await app.kubectl('delete', 'pod', '-l', 'cdk8s-fn/dispatcher', '--wait=false');
   for (const workload of ['statefulset/events-nats', 'deployment/events-dispatcher', 'deployment/api']) {

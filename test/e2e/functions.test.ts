@@ -100,7 +100,9 @@ beforeAll(
         job(chart, 'sj', {
           ...tiny,
           runtime: Runtime.shell({ image: Runtime.NODE_24.image }),
-          code: Code.fromInline('case $CDK8S_FN_EVENT in *\'"n":7\'*) echo "got 7 as $CDK8S_FN_EVENT_ID at $CDK8S_FN_EVENT_TIME";; esac'),
+          code: Code.fromInline(
+            'case $CDK8S_FN_EVENT in *\'"n":7\'*) echo "got 7 as $CDK8S_FN_EVENT_ID at $CDK8S_FN_EVENT_TIME";; esac',
+          ),
         }),
       );
       everyMinute(

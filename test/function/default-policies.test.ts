@@ -141,8 +141,9 @@ describe('a dispatcher', () => {
     ]);
     expect(callersOf('other-dispatcher', INTERNAL)).toEqual([]);
     expect(callersOf('other-dispatcher', PUBLIC)).toEqual([]);
-    for (const port of [PUBLIC, METRICS])
+    for (const port of [PUBLIC, METRICS]) {
       expect(callersOf('events-dispatcher', port)).toContain('stranger in elsewhere');
+    }
   });
 });
 

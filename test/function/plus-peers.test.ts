@@ -49,7 +49,10 @@ describe('a function takes the peers of cdk8s-plus', () => {
   });
 
   test('so does a JetStream', () => {
-    const { one, all } = synth((chart) => new JetStream(chart, 'events', { allowFrom: [database(chart)] }));
+    const { one, all } = synth((chart) => {
+      const credentials = kplus.Secret.fromSecretName(chart, 'nats', 'nats');
+      new JetStream(chart, 'events', { allowFrom: [database(chart)], credentials });
+    });
     const callers = all('NetworkPolicy').flatMap(({ spec }) => spec.ingress.flatMap(({ from }: any) => from));
     expect(callers).toContainEqual(podsOf(one('Deployment', 'db')));
   });
