@@ -159,8 +159,8 @@ export interface ClusterOptions {
   /**
    * The namespace of the ingress controller's or gateway's pods.
    *
-   * A function with `allowFrom` then takes HTTP requests only from there. With `Code.fromImage`, `allowFrom` and an
-   * HTTP trigger together require this option.
+   * A function's NetworkPolicy then admits the requests of its routes only from there. With `Code.fromImage`,
+   * `allowFrom` and an HTTP trigger together require this option.
    *
    * @default - the port for HTTP triggers is open to all pods
    */

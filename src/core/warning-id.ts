@@ -1,4 +1,4 @@
-/** Users acknowledge warnings by these ids, so none may ever be renamed or removed. */
+/** Users acknowledge warnings by these ids, so removing or renaming one needs an upgrade step in the changelog. */
 export const WARNING_IDS = [
   'blocked-channel',
   'idle-job',
