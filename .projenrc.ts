@@ -118,7 +118,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
   gitignore: ['__pycache__/', '*.generated.ts', '/examples/*/dist/', '/examples/*/package-lock.json'],
 });
 
-project.package.addField('version', '0.2.0');
+project.package.addField('version', '0.3.0');
 project.package.addField('optionalDependencies', { esbuild: '0.28.2' });
 project.package.addField('files', [
   'dist',
@@ -127,6 +127,7 @@ project.package.addField('files', [
   'dist/pod/python',
   '.jsii',
   'API.md',
+  'CHANGELOG.md',
   'docs',
   // The manual links to them.
   'examples',

@@ -9,6 +9,7 @@ import { errorsOf, fn } from './support/synth';
 
 const PAGES = [
   'README.md',
+  'CHANGELOG.md',
   'CONTRIBUTING.md',
   'examples/README.md',
   'examples/shop/README.md',
