@@ -35,7 +35,7 @@ function addPlusWorkload(chart: Chart, index: number, container: Partial<kplus.C
   return deployment;
 }
 
-/** The pod that a Function has. Its code and ServiceAccount are not created, so this is three objects to a Function's five. */
+/** The pod that a Function has. Its code, ServiceAccount and NetworkPolicy are left out: three objects to a Function's six. */
 function addSamePlusWorkload(chart: Chart, index: number): void {
   const timing = { port: 8080, periodSeconds: Duration.seconds(10), timeoutSeconds: Duration.seconds(5) };
   const deployment = addPlusWorkload(chart, index, {
@@ -49,6 +49,7 @@ function addSamePlusWorkload(chart: Chart, index: number): void {
     ports: [
       { name: 'http', number: 8080, protocol: kplus.Protocol.TCP },
       { name: 'public', number: 8081, protocol: kplus.Protocol.TCP },
+      { name: 'metrics', number: 8083, protocol: kplus.Protocol.TCP },
     ],
     envVariables: {
       CONFIG: kplus.EnvValue.fromValue(JSON.stringify({ name: `f${index}` })),
