@@ -37,7 +37,7 @@ export interface JetStreamOptions {
   readonly replicas?: number;
 
   /**
-   * The size of each server's disk, at least 16 MiB. Events may fill three quarters of it.
+   * The size of each server's disk, at least 16 MiB. Events may fill 70% of it.
    *
    * For an existing server, this is the app's share of its storage.
    *
