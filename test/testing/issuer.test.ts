@@ -28,6 +28,7 @@ function startWith(jwt: Pick<JwtOptions, 'issuer' | 'jwksUrl'>, options?: TestAp
       api: fn(chart, 'api', { code: inline('({ http }) => http.auth.subject') }),
       hub: new Channel(chart, 'hub', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')) }),
     };
+    new Trigger(chart, 'on-hub', { source: Source.channel(targets.hub), target: targets.api });
     for (const [id, target] of Object.entries(targets)) {
       new Trigger(chart, `to-${id}`, { source: Source.http({ host: 'shop.localhost', path: `/${id}`, auth }), target });
     }
@@ -51,7 +52,7 @@ test.each([
   expect(await app.request('/api', await from('urn:other'))).toMatchObject({ status: 401 });
   expect(await app.request('/hub', await from(jwt.issuer))).toMatchObject({
     status: 202,
-    deliveries: [{ to: 'hub', event: { extensions: { authid: 'ada' } } }],
+    deliveries: [{ to: 'hub', event: { extensions: { authid: 'ada' } } }, { to: 'api' }],
   });
 });
 

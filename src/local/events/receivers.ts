@@ -1,3 +1,4 @@
+import { Agent } from 'node:http';
 import type { Endpoint } from '../../contract/topology';
 import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
 import type { CloudEvent, Message } from '../../runtime/shared/cloud-event';
@@ -25,8 +26,14 @@ interface ReceiversOptions {
   readonly enterHub: (hub: HubNode, parcel: Parcel) => Result | Promise<Result>;
 }
 
+/** Less than servers keep an idle connection open, so none closes one just as it is used again. */
+const IDLE_MS = 500;
+
 /** Hands an event to what an address stands for: a hub, a job function, a function or a stand-in. */
 export class Receivers {
+  /** To connect takes about as long as the rest of a quick delivery. */
+  private readonly agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
+
   constructor(private readonly options: ReceiversOptions) {}
 
   public async receive(target: Endpoint, parcel: Parcel, signal: AbortSignal): Promise<Result> {
@@ -45,9 +52,12 @@ export class Receivers {
     const origin = await backend.origin('internal');
     const { pathname, search } = 'url' in target ? new URL(target.url) : { pathname: '/', search: '' };
     const request = { ...message, target: pathname + search === '/' ? '' : pathname + search };
-    return exchange(origin, request, signal).then(resultOf, (error: unknown) => {
-      if (!signal.aborted) backend.onBrokenCall?.();
-      throw error;
-    });
+    return exchange(origin, request, signal, origin.protocol === 'http:' && this.agent).then(
+      resultOf,
+      (error: unknown) => {
+        if (!signal.aborted) backend.onBrokenCall?.();
+        throw error;
+      },
+    );
   }
 }

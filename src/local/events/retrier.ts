@@ -41,7 +41,7 @@ export class Retrier {
       this.report({ type: 'attempt', hop, attempt, durationMs, ...endingOf(result, waitMs) });
       if (waitMs === undefined) return result;
       // The next try says why the pause was cut short.
-      await this.clock.sleep(waitMs, AbortSignal.any(signal ? [halted, signal] : [halted])).catch(() => undefined);
+      await this.clock.sleep(waitMs, signal ? AbortSignal.any([halted, signal]) : halted).catch(() => undefined);
       halted.throwIfAborted();
     }
   }

@@ -1,3 +1,5 @@
+import { setMaxListeners } from 'node:events';
+import { clearTimeout, setTimeout } from 'node:timers';
 import type { Result } from '../../engine/delivery-rules';
 import type { Activity } from '../activity';
 import { Halted, Unavailable } from '../errors';
@@ -16,9 +18,12 @@ export interface TryResult extends Result {
   readonly code?: string;
 }
 
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** Makes single tries, for every kind of sender. A timeout is in real time, as the call that it limits is. */
 export class Tries {
-  private halting = new AbortController();
+  private halting = sharedController();
+  private readonly running = new Set<AbortController>();
 
   /** @param isDebugged Whether a debugger may pause the target of this name, whose tries then have no timeout. */
   constructor(
@@ -32,31 +37,44 @@ export class Tries {
 
   /** Ends the tries under way, which then reject, and refuses new ones until `resume`. */
   public halt(): void {
-    this.halting.abort(new Halted());
+    for (const ending of [this.halting, ...this.running]) ending.abort(new Halted());
   }
 
   public resume(): void {
-    this.halting = new AbortController();
+    this.halting = sharedController();
   }
 
   /** Rejects only when it is halted. */
   public async make({ to, timeoutMs, signal, work }: Attempt): Promise<TryResult> {
     const { halted } = this;
-    const timeout = timeoutMs === undefined || this.isDebugged(to) ? undefined : AbortSignal.timeout(timeoutMs);
-    const ending = AbortSignal.any([halted, signal, timeout].filter((one) => one !== undefined));
+    halted.throwIfAborted();
+    // AbortSignal.timeout is slow, and its timer would outlast each call by minutes.
+    const ending = new AbortController();
+    const expire = (): void => ending.abort(new Error(`no answer within ${timeoutMs} ms`));
+    const isTimed = timeoutMs !== undefined && !this.isDebugged(to);
+    const timer = isTimed ? setTimeout(expire, Math.min(timeoutMs, MAX_TIMER_MS)).unref() : undefined;
+    const ended = signal ? AbortSignal.any([ending.signal, signal]) : ending.signal;
+    this.running.add(ending);
     let result: TryResult;
     try {
-      ending.throwIfAborted();
-      result = await this.activity.during(work(ending));
+      ended.throwIfAborted();
+      result = await this.activity.during(work(ended));
     } catch (error) {
-      const { message, code } = (ending.aborted ? ending.reason : error) as NodeJS.ErrnoException;
-      result = timeout?.aborted
-        ? { succeeded: false, problem: `no answer within ${timeoutMs} ms` }
-        : { succeeded: false, problem: message, code, isUnavailable: error instanceof Unavailable };
+      const { message, code } = (ended.aborted ? ended.reason : error) as NodeJS.ErrnoException;
+      result = { succeeded: false, problem: message, code, isUnavailable: error instanceof Unavailable };
     }
+    clearTimeout(timer);
+    this.running.delete(ending);
     halted.throwIfAborted();
     return result;
   }
+}
+
+/** Each pause before a retry listens to it. */
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
 }
 
 /** How a try is reported. `waitMs` is set if another follows. */

@@ -14,10 +14,10 @@ const MAX_HEAD_BYTES = 128 * 1024;
 /** Adds a request's own target to the path of an origin, leaving it as it was sent. */
 export function openRequest(origin: URL, target: string, options: http.RequestOptions): http.ClientRequest {
   const path = target === '' ? origin.pathname + origin.search : origin.pathname.replace(/\/$/, '') + target;
-  // Each call has its own connection, which no reload can close under it. The server is still asked to keep that
-  // open, as one that closed it on refusing a body would break the pipe before its answer was read.
+  // With no agent, a call has its own connection, which no reload can close under it. The server is still asked to
+  // keep that open, as one that closed it on refusing a body would break the pipe before its answer was read.
   const headers = { ...options.headers, connection: 'keep-alive' };
-  const own = { ...options, path, headers, agent: false, maxHeaderSize: MAX_HEAD_BYTES };
+  const own = { agent: false, ...options, path, headers, maxHeaderSize: MAX_HEAD_BYTES };
   return (origin.protocol === 'https:' ? https : http).request(origin, own);
 }
 
@@ -37,10 +37,12 @@ export async function exchange(
   origin: URL,
   { target = '', method = 'POST', headers, body }: Message & { readonly target?: string; readonly method?: string },
   signal?: AbortSignal,
+  agent: http.Agent | false = false,
 ): Promise<Answer> {
   const request = openRequest(origin, target, {
     method,
     signal,
+    agent,
     headers: { ...headers, 'content-length': body.length },
   });
   const response = await responseTo(request.end(body));
