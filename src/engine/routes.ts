@@ -12,8 +12,9 @@ export function hubKindAt(path: string | undefined): HubKind | undefined {
 /** What a dispatcher gives to `Hubs.follow`. One that is stopping delivers no more, so the other versions come first. */
 export function versionsToRouteBy(own: Routing, others: readonly Routing[], isStopping: boolean): Routing[] {
   if (!isStopping) return [own, ...others];
-  // Its own triggers are left only where the others lack the hub, so that those events are still kept.
-  const queues = own.queues.filter(({ hub }) => !others.some(({ hubs }) => hubs.includes(hub!)));
+  // Its own triggers are left only where the newest may lack the hub, so that those events are still kept.
+  const isTakenOver = (hub: string): boolean => others.length > 0 && others.every(({ hubs }) => hubs.includes(hub));
+  const queues = own.queues.filter(({ hub }) => !isTakenOver(hub!));
   return [...others, { ...own, queues }];
 }
 
