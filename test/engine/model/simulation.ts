@@ -1,12 +1,13 @@
+import { setImmediate } from 'node:timers/promises';
 import { Version } from './app';
 import { Dispatchers } from './dispatchers';
 import { Author, Edit, FIRST_APP } from './edits';
 import { Ledger } from './ledger';
 import { Random } from './random';
 import { Targets } from './targets';
-import { VirtualClock } from './virtual-clock';
 import { MemoryStore } from '../../../src/engine/memory-store';
 import { Refusal } from '../../../src/runtime/shared/refusal';
+import { VirtualClock } from '../../../src/testing/virtual-clock';
 
 /** Each time is in milliseconds. */
 export interface Deploy {
@@ -75,14 +76,14 @@ export class Simulation {
     dispatchers.announce(first);
     dispatchers.start(first, this.scenario.replicas);
     const traffic = this.keepPublishing();
-    await clock.advance(WARM_UP_MS);
+    await this.advance(WARM_UP_MS);
     for (const deploy of this.scenario.deploys) await this.deploy(deploy);
 
     this.publishers.clear();
     targets.areWell = true;
     const { engine } = dispatchers.pods.at(-1)!;
     for (let round = 0; round < MAX_DRAIN_ROUNDS; round++) {
-      await clock.advance(DRAIN_ROUND_MS);
+      await this.advance(DRAIN_ROUND_MS);
       const states = await engine.states();
       if (!states.some(({ isDeclared, backlog, delayed }) => isDeclared && backlog + delayed > 0)) break;
     }
@@ -107,7 +108,14 @@ export class Simulation {
     after(functionsLag + overlap, () => publishers.delete(old));
     after(dispatchersLag, () => dispatchers.start(next, this.scenario.replicas));
     after(dispatchersLag + overlap, () => dispatchers.stop(old));
-    await clock.advance(Math.max(functionsLag, dispatchersLag) + overlap + rest);
+    await this.advance(Math.max(functionsLag, dispatchersLag) + overlap + rest);
+  }
+
+  private async advance(ms: number): Promise<void> {
+    const end = this.clock.now() + ms;
+    do await setImmediate();
+    while (this.clock.fireNext(end));
+    this.clock.passTo(end);
   }
 
   private async keepPublishing(): Promise<void> {
