@@ -12,9 +12,10 @@ import { median } from './median';
 import { Channel, ChannelClass, JetStream, Source, Target, Trigger } from '../src';
 import { freePort, listening, manifestsOf, Process, System } from '../test/nats/support/system';
 
-const PARTS = (process.env.BENCH_PARTS ?? 'nosync,sync,memory').split(',');
+const PARTS = (process.env.BENCH_PARTS ?? 'nosync,sync,fanout,memory').split(',');
 const ROUNDS = 5;
 const ROUND_MS = 2000;
+const FAN_OUT = 10;
 const BACKLOG = 1_000_000;
 
 function check(what: string, isMet: boolean): void {
@@ -31,20 +32,23 @@ function valkeyServer(): string {
   return program;
 }
 
-function systemOf(syncWrites: boolean, handlerPort: number): Promise<System> {
+function systemOf(syncWrites: boolean, handlerPort: number, triggers = 1): Promise<System> {
   const objects = manifestsOf((chart) => {
     const events = new JetStream(chart, 'events', { syncWrites, size: Size.gibibytes(4) });
     const work = new Channel(chart, 'channel', { name: 'work', channelClass: ChannelClass.jetStream(events) });
-    new Trigger(chart, 'work', { source: Source.channel(work), target: Target.fromService('handler') });
+    for (let index = 0; index < triggers; index++) {
+      new Trigger(chart, `work-${index}`, { source: Source.channel(work), target: Target.fromService('handler') });
+    }
   });
   return new System(objects, { handler: `http://127.0.0.1:${handlerPort}` }).startServers();
 }
 
-async function compare(sync: boolean): Promise<void> {
+/** @param copies How many triggers get each event. The peers have a stream or a queue for each. */
+async function compare(sync: boolean, copies: number): Promise<void> {
   const [handlerPort, valkeyPort, barePort, bullPort] = await Promise.all(Array.from({ length: 4 }, freePort));
   const handler = new Handler();
   const [ours, bare] = await Promise.all([
-    systemOf(sync, handlerPort),
+    systemOf(sync, handlerPort, copies),
     systemOf(sync, handlerPort),
     handler.listen(handlerPort),
   ]);
@@ -61,7 +65,7 @@ async function compare(sync: boolean): Promise<void> {
   ]).start();
   await listening(valkeyPort);
   const relay = (...args: unknown[]): Process =>
-    new Process([process.execPath, join(__dirname, 'events/relay.cjs'), ...[...args, handlerPort].map(String)]).start();
+    new Process([process.execPath, join(__dirname, 'events/relay.cjs'), ...[...args, handlerPort, copies].map(String)]).start();
   const peers = [valkey, relay('nats', JSON.stringify(bare.client), barePort), relay('bullmq', valkeyPort, bullPort)];
   const ports = [Number(new URL((await ours.startDispatcher()).origin).port), barePort, bullPort];
   await Promise.all(ports.map(listening));
@@ -70,16 +74,17 @@ async function compare(sync: boolean): Promise<void> {
   const rates: number[][] = [];
   for (let round = 0; round <= ROUNDS; round++) {
     rates.push([]);
-    for (const port of ports) rates[round].push(await throughput(port, handler, ROUND_MS));
+    for (const port of ports) rates[round].push(await throughput(port, handler, ROUND_MS, copies));
   }
   rates.shift();
   const latencies: number[] = [];
-  for (const port of ports) latencies.push(await idleLatency(port, handler));
+  for (const port of ports) latencies.push(await idleLatency(port, handler, copies));
   handler.close();
   await Promise.all(peers.map((peer) => peer.stop()));
   await Promise.all([ours.stop(), bare.stop()]);
 
-  console.log(`\n${sync ? 'With' : 'Without'} sync, at a load average of ${loadavg()[0].toFixed(1)}:`);
+  const fanOut = copies > 1 ? `, to ${copies} triggers` : '';
+  console.log(`\n${sync ? 'With' : 'Without'} sync${fanOut}, at a load average of ${loadavg()[0].toFixed(1)}:`);
   ['cdk8s-fn', 'bare NATS client', 'BullMQ on Valkey'].forEach((name, index) => {
     const rate = median(rates.map((round) => round[index]));
     console.log(
@@ -103,12 +108,12 @@ async function memory(): Promise<void> {
   const fill = async (): Promise<void> => {
     while (sent < BACKLOG) {
       const attributes = { 'ce-specversion': '1.0', 'ce-id': `${sent++}`, 'ce-source': '/bench', 'ce-type': 'bench' };
-      await client.publish('cdk8s-fn_ns_events.queue.work', BODY, { headers: MsgHdrsImpl.fromRecord(attributes) });
+      await client.publish('cdk8s-fn_ns_events.queue.work-0', BODY, { headers: MsgHdrsImpl.fromRecord(attributes) });
     }
   };
   await Promise.all(Array.from({ length: 500 }, fill));
   await connection.close();
-  const { backlog } = await system.queue('work');
+  const { backlog } = await system.queue('work-0');
   const peakOf = ({ child }: Process): number =>
     Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child!.pid}/status`, 'utf8'))![1]) / 1024);
   const waiting = peakOf(dispatcher);
@@ -124,8 +129,9 @@ async function memory(): Promise<void> {
 }
 
 async function main(): Promise<void> {
-  if (PARTS.includes('nosync')) await compare(false);
-  if (PARTS.includes('sync')) await compare(true);
+  if (PARTS.includes('nosync')) await compare(false, 1);
+  if (PARTS.includes('sync')) await compare(true, 1);
+  if (PARTS.includes('fanout')) await compare(false, FAN_OUT);
   if (PARTS.includes('memory')) await memory();
 }
 

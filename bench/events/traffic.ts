@@ -53,24 +53,24 @@ function publishWhile(port: number, goOn: () => boolean | Promise<boolean>): Pro
   });
 }
 
-/** Events a second, from the first publish to the last call of the handler. */
-export async function throughput(port: number, handler: Handler, durationMs: number): Promise<number> {
+/** Events a second, from the first publish to the last call of the handler, which gets `copies` of each. */
+export async function throughput(port: number, handler: Handler, durationMs: number, copies: number): Promise<number> {
   const [before, startedAt] = [handler.calls, performance.now()];
   const goOn = (): boolean => performance.now() < startedAt + durationMs;
   const counts = await Promise.all(Array.from({ length: PUBLISHERS }, () => publishWhile(port, goOn)));
   const total = counts.reduce((sum, count) => sum + count);
-  await handler.reaches(before + total);
+  await handler.reaches(before + total * copies);
   return (total / (performance.now() - startedAt)) * 1000;
 }
 
-/** The median time from a publish to its handler, when nothing else is going on. */
-export async function idleLatency(port: number, handler: Handler): Promise<number> {
+/** The median time from a publish to its last copy's handler, when nothing else is going on. */
+export async function idleLatency(port: number, handler: Handler, copies: number): Promise<number> {
   const times: Promise<number>[] = [];
   await publishWhile(port, async () => {
     await Promise.all([times.at(-1), sleep(20)]);
     const startedAt = performance.now();
     if (times.length === 50) return false;
-    times.push(handler.reaches(handler.calls + 1).then(() => performance.now() - startedAt));
+    times.push(handler.reaches(handler.calls + copies).then(() => performance.now() - startedAt));
     return true;
   });
   return median(await Promise.all(times));
