@@ -65,7 +65,11 @@ async function compare(sync: boolean, copies: number): Promise<void> {
   ]).start();
   await listening(valkeyPort);
   const relay = (...args: unknown[]): Process =>
-    new Process([process.execPath, join(__dirname, 'events/relay.cjs'), ...[...args, handlerPort, copies].map(String)]).start();
+    new Process([
+      process.execPath,
+      join(__dirname, 'events/relay.cjs'),
+      ...[...args, handlerPort, copies].map(String),
+    ]).start();
   const peers = [valkey, relay('nats', JSON.stringify(bare.client), barePort), relay('bullmq', valkeyPort, bullPort)];
   const ports = [Number(new URL((await ours.startDispatcher()).origin).port), barePort, bullPort];
   await Promise.all(ports.map(listening));

@@ -45,7 +45,14 @@ test(
 
 // An event goes on from the step where it waits, wherever that is moved to. The model applies as kubectl does, with no guard.
 test('steps that are reordered while events wait are repeated and skipped, which is why `apply` stops that', async () => {
-  const move: Deploy = { change: ['moveStep'], watchLag: 0, functionsLag: 0, dispatchersLag: 0, overlap: 0, rest: 5000 };
+  const move: Deploy = {
+    change: ['moveStep'],
+    watchLag: 0,
+    functionsLag: 0,
+    dispatchersLag: 0,
+    overlap: 0,
+    rest: 5000,
+  };
   const { faults } = await new Simulation({ seed: 1, canWatch: true, replicas: 1, deploys: [move, move, move] }).run();
   const kinds = new Set(faults.map((fault) => fault.replace(/^\S+ (\w+ the step) \S+/, '$1')));
   expect(kinds).toEqual(new Set([`repeated the step${ACROSS_A_REORDER}`, `skipped the step${ACROSS_A_REORDER}`]));

@@ -38,8 +38,14 @@ describe('a hub on JetStream that no trigger reads', () => {
   refuses({
     'a publisher': fedBy((chart, out) => out.grantPublish(fn(chart)), 'fn'),
     'a trigger': fedBy((chart, target) => on(chart, { target }), 'work'),
-    'a route': fedBy((chart, target) => new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target }), 'web'),
-    'a schedule': fedBy((chart, target) => new Trigger(chart, 'cron', { source: Source.schedule('@daily'), target }), 'cron'),
+    'a route': fedBy(
+      (chart, target) => new Trigger(chart, 'web', { source: Source.http({ host: 'a.test' }), target }),
+      'web',
+    ),
+    'a schedule': fedBy(
+      (chart, target) => new Trigger(chart, 'cron', { source: Source.schedule('@daily'), target }),
+      'cron',
+    ),
     'a reply': fedBy((chart, replyTo) => on(chart, { target: replier(chart), replyTo }), 'work'),
     'a dead letter': fedBy(deadLettered, 'work'),
     'a step': fedBy((chart, out) => new Sequence(chart, 'steps', { steps: [out] }), 'steps'),

@@ -125,7 +125,8 @@ describe('the routing that a running dispatcher watches', () => {
       new Trigger(chart, 'bill', { source, target: service('billing'), ...props });
       new Trigger(chart, 'log', { source: Source.channel(new Channel(chart, 'orders')), target: service('log') });
     });
-  const routingIn = ({ one }: ReturnType<typeof app>) => JSON.parse(one('ConfigMap', 'events-routing').data[ROUTING_KEY]);
+  const routingIn = ({ one }: ReturnType<typeof app>) =>
+    JSON.parse(one('ConfigMap', 'events-routing').data[ROUTING_KEY]);
 
   test('has what decides where an event is stored, and nothing of its delivery', () => {
     const [bill, log] = dispatcherConfigOf(app().objects).queues;

@@ -1,5 +1,5 @@
-import { DispatcherConfig, DispatcherEnv } from '../../src/contract/dispatcher';
 import { envOf } from './synth';
+import { DispatcherConfig, DispatcherEnv } from '../../src/contract/dispatcher';
 
 /** What the one dispatcher among some manifests is told. */
 export function dispatcherConfigOf(objects: readonly any[]): DispatcherConfig {

@@ -1,19 +1,19 @@
 import { Construct } from 'constructs';
 import { chooseBackend } from './choose-backend';
 import { EventHub, IEventHub } from './event-hub';
-import { KnativeBackend } from '../knative/backend';
-import { brokerAt } from '../knative/hubs';
 import { Kind } from '../../contract/kinds';
-import { BrokerClass } from '../core/events/broker-class';
 import { Checker } from '../core/checks/checker';
+import { checkOptions } from '../core/checks/options';
+import { checkUrl } from '../core/checks/url';
 import { clusterOf } from '../core/cluster';
+import { BrokerClass } from '../core/events/broker-class';
 import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
 import { EventBackend, SubscribableHub } from '../core/events/event-backend';
 import { checkNamespace, checkObjectName, resolveName } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
 import { namespaceOf } from '../core/objects/references';
 import { ObjectReference } from '../core/target';
-import { checkUrl } from '../core/checks/url';
+import { KnativeBackend } from '../knative/backend';
+import { brokerAt } from '../knative/hubs';
 
 /**
  * A broker of this app, or an existing one.

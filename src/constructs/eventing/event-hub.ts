@@ -2,11 +2,11 @@ import { Construct, IConstruct } from 'constructs';
 import { Endpoint } from '../../contract/topology';
 import { Checker } from '../core/checks/checker';
 import { isAttached } from '../core/checks/diagnostics';
-import { DeliveryPolicy } from '../core/events/delivery';
+import { checkOptions } from '../core/checks/options';
 import { endpointOf } from '../core/destination';
+import { DeliveryPolicy } from '../core/events/delivery';
 import { Hub } from '../core/events/event-backend';
 import { Flow } from '../core/events/flow';
-import { checkOptions } from '../core/checks/options';
 import { IPublisher, PublishOptions } from '../core/events/publisher';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 

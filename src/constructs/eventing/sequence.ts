@@ -1,16 +1,16 @@
 import { Construct } from 'constructs';
 import { chooseChannelBackend } from './channel';
 import { EventHub } from './event-hub';
-import { checkLastReply, checkReplies } from '../core/events/replies';
 import { Endpoint } from '../../contract/topology';
-import { ChannelClass } from '../core/events/channel-class';
 import { Checker } from '../core/checks/checker';
-import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
+import { checkOptions } from '../core/checks/options';
 import { endpointOf } from '../core/destination';
+import { ChannelClass } from '../core/events/channel-class';
+import { DeliveryOptions, resolveDelivery } from '../core/events/delivery';
 import { SequenceHub } from '../core/events/event-backend';
 import { Flow } from '../core/events/flow';
+import { checkLastReply, checkReplies } from '../core/events/replies';
 import { resolveName } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
 import { ITarget, ObjectReference } from '../core/target';
 
 /**

@@ -1,11 +1,11 @@
 import { backendOf } from './backend-of';
+import { NATS_STREAM, NATS_SUBJECT } from '../../rules/names';
 import { Checker } from '../core/checks/checker';
+import { checkOptions } from '../core/checks/options';
 import { resolveDelivery } from '../core/events/delivery';
 import { IJetStream } from '../core/events/event-backend';
-import { checkOptions } from '../core/checks/options';
-import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { checkLastReply, checkReplies } from '../core/events/replies';
-import { NATS_STREAM, NATS_SUBJECT } from '../../rules/names';
+import { ISource, SourceConfig, SourceContext } from '../core/source';
 
 /**
  * Options for `Source.nats`.

@@ -1,9 +1,9 @@
+import { isoDuration } from '../../rules/durations';
 import { Checker } from '../core/checks/checker';
-import { DeliveryPolicy } from '../core/events/delivery';
 import { bindDestination, Destination, Sender } from '../core/destination';
+import { DeliveryPolicy } from '../core/events/delivery';
 import { KafkaDispatcher } from '../core/events/event-backend';
 import { checkPauses } from '../core/events/pauses';
-import { isoDuration } from '../../rules/durations';
 
 export interface KnativeDelivery {
   /** Knative's `delivery` block. */

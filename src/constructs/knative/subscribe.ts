@@ -5,10 +5,10 @@ import { Kind } from '../../contract/kinds';
 import { Checker } from '../core/checks/checker';
 import { bindDestination } from '../core/destination';
 import { KafkaDispatcher, Subscription, Wiring } from '../core/events/event-backend';
-import { hashOf } from '../core/objects/names';
-import { ObjectReference } from '../core/target';
-import { createTriggerObject } from '../core/objects/trigger-object';
 import { checkDeadLetterReply } from '../core/events/replies';
+import { hashOf } from '../core/objects/names';
+import { createTriggerObject } from '../core/objects/trigger-object';
+import { ObjectReference } from '../core/target';
 
 /** What is known of a hub's class. */
 export interface HubTraits {

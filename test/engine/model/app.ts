@@ -78,11 +78,16 @@ export class Version {
   }
 
   private define(chart: Chart): void {
-    Cluster.configure(chart, { eventing: Eventing.jetStream(JetStream.fromUrl(chart, 'events', { url: 'nats://nats' })) });
+    Cluster.configure(chart, {
+      eventing: Eventing.jetStream(JetStream.fromUrl(chart, 'events', { url: 'nats://nats' })),
+    });
     const hubs = new Map<string, Channel | Broker | Sequence>();
     for (const { key, name, kind, steps } of this.app.hubs) {
       const props = { steps: steps.map((step) => Target.fromService(step)), delivery: DELIVERY };
-      hubs.set(key, kind === 'Sequence' ? new Sequence(chart, name, props) : new { Channel, Broker }[kind](chart, name));
+      hubs.set(
+        key,
+        kind === 'Sequence' ? new Sequence(chart, name, props) : new { Channel, Broker }[kind](chart, name),
+      );
     }
     for (const { name, type, target, ...trigger } of this.app.triggers) {
       const hub = hubs.get(trigger.hub)!;

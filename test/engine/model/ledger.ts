@@ -96,7 +96,8 @@ export class Ledger {
     const note = lists.every((list) => lists.every((other) => haveSameOrder(list, other))) ? '' : ACROSS_A_REORDER;
 
     // A trigger may hand an event to a sequence twice, as delivery is at least once.
-    const isRepeat = hub.key === key ? all.find((other) => other.service === service) !== call : trail.includes(service);
+    const isRepeat =
+      hub.key === key ? all.find((other) => other.service === service) !== call : trail.includes(service);
     if (isRepeat) yield `repeated the step ${service}${note}`;
     const lasting = lists[0].filter((step) => lists.every((list) => list.includes(step)));
     const skipped = lasting.filter((step) => step !== service && !trail.includes(step));

@@ -47,6 +47,9 @@ export class Targets implements Transport {
     const call = { event: event.attributes.id, queue: queue.name, service, trail, isLastStep };
     this.calls.push({ ...call, startedAt, endedAt: clock.now() });
     if (!isStep) return resultOf(ACCEPTED);
-    return resultOf({ status: 200, ...toBinaryMessage({ ...event, body: Buffer.from([...trail, service].join(' ')) }) });
+    return resultOf({
+      status: 200,
+      ...toBinaryMessage({ ...event, body: Buffer.from([...trail, service].join(' ')) }),
+    });
   }
 }

@@ -1,10 +1,10 @@
 import { Construct, IConstruct } from 'constructs';
-import { Checker } from '../checks/checker';
 import { DeliveryPolicy } from './delivery';
 import { PublishGrant } from './publisher';
+import { Endpoint } from '../../../contract/topology';
+import { Checker } from '../checks/checker';
 import { SourceContext } from '../source';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../target';
-import { Endpoint } from '../../../contract/topology';
 
 /** Something that events are sent to. */
 export interface Receiver {

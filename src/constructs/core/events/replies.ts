@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
-import { Checker } from '../checks/checker';
 import { Hub, Receiver, Wiring } from './event-backend';
 import { Flow } from './flow';
+import { Checker } from '../checks/checker';
 
 /** Checks that a target replies if, and only if, something waits for that. */
 export function checkReplies(

@@ -1,19 +1,19 @@
 import { SecretValue } from 'cdk8s-plus-27';
 import { Kind } from '../../../contract/kinds';
-import { checkBootstrapServers } from '../../core/events/broker-class';
+import { KAFKA_TOPIC } from '../../../rules/names';
 import { Checker } from '../../core/checks/checker';
-import { resolveDelivery } from '../../core/events/delivery';
-import { bindDestination } from '../../core/destination';
-import { GITOPS_KEEP } from '../gitops-keep';
 import { checkOptions } from '../../core/checks/options';
 import { refusePlainLogin } from '../../core/checks/plaintext';
+import { bindDestination } from '../../core/destination';
+import { checkBootstrapServers } from '../../core/events/broker-class';
+import { resolveDelivery } from '../../core/events/delivery';
 import { localName, namespaceOf } from '../../core/objects/references';
-import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { createTriggerObject } from '../../core/objects/trigger-object';
-import { requireKnative } from '../require-knative';
+import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { bindDelivery } from '../delivery';
 import { checkFailuresAreKept } from '../failures';
-import { KAFKA_TOPIC } from '../../../rules/names';
+import { GITOPS_KEEP } from '../gitops-keep';
+import { requireKnative } from '../require-knative';
 
 /**
  * How to sign in to Kafka.

@@ -3,15 +3,15 @@ import { ApiResource, ClusterRole, ClusterRoleBinding, Role, RoleBinding, Servic
 import { resolveKind, WatchedKind } from './watched-kinds';
 import { Kind } from '../../../contract/kinds';
 import { Checker } from '../../core/checks/checker';
+import { checkOptions } from '../../core/checks/options';
 import { bindDestination } from '../../core/destination';
 import { checkSelector } from '../../core/objects/metadata';
 import { checkNamespace } from '../../core/objects/names';
-import { checkOptions } from '../../core/checks/options';
 import { namespaceOf } from '../../core/objects/references';
-import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { createTriggerObject } from '../../core/objects/trigger-object';
-import { requireKnative } from '../require-knative';
+import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { checkHandOver } from '../failures';
+import { requireKnative } from '../require-knative';
 
 /**
  * A kind of object to watch.

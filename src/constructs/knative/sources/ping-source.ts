@@ -1,13 +1,13 @@
 import { Cron } from 'cdk8s';
-import { payloadOf, TimerOptions, timeZoneOf } from '../../core/events/timer';
 import { Kind } from '../../../contract/kinds';
 import { Checker } from '../../core/checks/checker';
 import { checkCron } from '../../core/checks/cron';
-import { bindDestination } from '../../core/destination';
 import { checkOptions } from '../../core/checks/options';
+import { bindDestination } from '../../core/destination';
+import { payloadOf, TimerOptions, timeZoneOf } from '../../core/events/timer';
 import { namespaceOf } from '../../core/objects/references';
-import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { createTriggerObject } from '../../core/objects/trigger-object';
+import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { checkHandOver } from '../failures';
 
 const DESCRIPTION = 'Source.ping';
