@@ -31,6 +31,6 @@ durableConformance(async (objects, serve) => {
     deadLetters: () => system.deadLetters(),
     deadLettersText: async () => (await system.events({ state: 'dead' })).map(({ eventJson }) => eventJson).join(),
     change: (verb, selection) => system.admin(`/dead-letters/${verb}`, selection),
-    stop: async () => void (await Promise.all([system.stop(), ...functions.map(([, server]) => server.stop())])),
+    stop: async () => void (await Promise.all([system.stop(), ...functions.map(([, server]) => server.stop(true))])),
   };
 });

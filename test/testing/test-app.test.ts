@@ -120,17 +120,17 @@ test('a program that forgets to stop its app gets its answers, and still ends', 
   );
 });
 
-test('a program lasts through a call that only unreferenced work would answer, and ends with timers on a manual clock', async () => {
+test('a program lasts through a call that only waits for a process, and ends though a retry waits for the clock', async () => {
   const program = `
-    const { Testing } = require('cdk8s'), { TestApp } = require('cdk8s-fn/testing'), { OrdersChart } = require('./chart.ts');
-    const { setTimeout: sleep } = require('node:timers/promises');
-    const checkout = (_, { publish }) => sleep(100, 0, { ref: false }).then(() => publish('orders', { type: 'x', delaySeconds: 60 }));
-    TestApp.start(new OrdersChart(Testing.app(), 'app'), { clock: 'manual', fakes: { checkout } })
-      .then((app) => app.request('/checkout', { body: {} }))
-      .then(({ deliveries }) => console.log(deliveries.length));`;
-  expect(await run(process.execPath, ['--import', 'tsx', '-e', program], { cwd: join(ROOT, 'examples/orders') })).toBe(
-    '1\n',
-  );
+    const { Testing } = require('cdk8s'), { TestApp } = require('cdk8s-fn/testing');
+    const { Code, JobFunction, Runtime, Source, Trigger } = require('cdk8s-fn');
+    const chart = Testing.chart(), code = Code.fromInline('exports.handler = () => { throw new Error("no") }');
+    const target = new JobFunction(chart, 'report', { runtime: Runtime.NODE_24, code, retries: 1 });
+    new Trigger(chart, 'nightly', { source: Source.schedule('@daily'), target });
+    TestApp.start(chart, { clock: 'manual' })
+      .then((app) => app.request('/trigger/nightly', { method: 'POST' }))
+      .then(({ deliveries }) => console.log(deliveries.map(({ backoffMs }) => backoffMs).join()));`;
+  expect(await run(process.execPath, ['-e', program], { cwd: join(ROOT, 'examples/orders') })).toBe('10000\n');
 });
 
 test('mistakes name their fix', async () => {
