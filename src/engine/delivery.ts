@@ -23,7 +23,7 @@ const MAX_HANDOUTS = 25;
  */
 const FREE_BREAKS = 2;
 const MAX_PAUSE_MS = 10 * 365 * 86_400_000;
-const KEEP_AGAIN_MS = 1000;
+const STORE_AGAIN_MS = 1000;
 const NO_ROOM_PAUSE_MS = 5000;
 /** Jobs are named by these, so a change would start a second Job for an event whose Job is running. */
 const STEP_NAMES = { event: 'target', reply: 'reply', 'dead-letter': 'dead letter' } as const;
@@ -111,18 +111,21 @@ export class Delivery {
     return turn;
   }
 
-  /** Takes the event out of its slot until its next try. If the store cannot do that, this waits here and gives false. */
+  /** Takes the event out of its slot until its next try. Gives false if the store could not do that before the try was due. */
   private async postpone({ stored, attempts, breaks }: Item, pauseMs: number): Promise<boolean> {
     const { store, clock } = this.ports;
     const { queue, event, key } = stored;
     const entry = { queue, event, id: derivedId([...key, 'retry']), marks: { attempts, breaks: breaks || undefined } };
-    try {
-      await store.add([pauseMs > 0 ? { ...entry, shelf: 'delayed', due: store.now() + pauseMs } : { ...entry, shelf: 'due' }], 'move');
-      return true;
-    } catch {
-      await clock.sleep(pauseMs, this.stopping);
-      return false;
-    }
+    const due = store.now() + pauseMs;
+    do {
+      try {
+        await store.add([pauseMs > 0 ? { ...entry, shelf: 'delayed', due } : { ...entry, shelf: 'due' }], 'move');
+        return true;
+      } catch {
+        await clock.sleep(STORE_AGAIN_MS, this.stopping);
+      }
+    } while (store.now() < due);
+    return false;
   }
 
   /** Sends a reply or a dead letter by the queue's policy. The stored event keeps its slot meanwhile. */
@@ -163,7 +166,7 @@ export class Delivery {
         return observer.settled(item.leg, 'kept', marks);
       } catch (error) {
         if (isNoRoom(error)) throw error;
-        await clock.sleep(KEEP_AGAIN_MS, this.stopping);
+        await clock.sleep(STORE_AGAIN_MS, this.stopping);
       }
     }
   }

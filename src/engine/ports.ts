@@ -54,9 +54,15 @@ export interface Stored extends Omit<Entry, 'id'> {
  *
  * - `new` comes from outside, and must leave room for the other queues.
  * - `move` replaces a stored entry, for which room was set aside.
- * - A number is for what follows from a stored event of that many bytes. It is let in whenever that helps the store drain.
+ * - An `Origin` is for what follows from a stored event. It is let in whenever that helps the store drain.
  */
-export type Admission = 'new' | 'move' | number;
+export type Admission = 'new' | 'move' | Origin;
+
+/** The stored event that a reply or a dead letter follows from. It leaves the store when its last leg is done. */
+export interface Origin {
+  readonly queue: string;
+  readonly bytes: number;
+}
 
 export interface StoredQueue {
   readonly name: string;

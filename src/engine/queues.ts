@@ -47,12 +47,8 @@ export class Queues {
     return { count, skipped };
   }
 
-  /** Nothing reads the queue of a trigger that is gone, so that is purged whole. */
   public async purgeDeadLetters({ ids, trigger }: DeadLetterSelection): Promise<number> {
-    if (ids === undefined) {
-      if (trigger === undefined) return this.store.purge('dead');
-      return this.purge(trigger, this.isDeclared(this.queueOf(trigger)) ? ['dead'] : EVENT_STATES);
-    }
+    if (ids === undefined) return this.store.purge('dead', trigger === undefined ? undefined : this.queueOf(trigger));
     let count = 0;
     for await (const stored of this.select({ ids, state: 'dead' })) count += Number(await this.store.remove(stored));
     return count;

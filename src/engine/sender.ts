@@ -1,7 +1,7 @@
 import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
 import type { Hubs } from './hubs';
 import { sizeRefusal } from './intake';
-import { BrokenCall, type Leg, type Ports, Unreachable } from './ports';
+import { BrokenCall, type Leg, type Origin, type Ports, Unreachable } from './ports';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 import { tracer } from '../runtime/shared/tracer';
@@ -48,7 +48,7 @@ export class Sender {
       let result: Result;
       let askedMs: number | undefined;
       try {
-        result = await this.sendOnce(outgoing, storedBytes);
+        result = await this.sendOnce(outgoing, { queue: leg.queue.name, bytes: storedBytes });
         askedMs = busyPauseOf(result, clock);
       } catch (error) {
         this.stopping.throwIfAborted();
@@ -62,17 +62,17 @@ export class Sender {
     }
   }
 
-  private async sendOnce(leg: Leg, storedBytes: number): Promise<Result> {
+  private async sendOnce(leg: Leg, origin: Origin): Promise<Result> {
     const { to, event, key } = leg;
     switch (to.kind) {
       case 'hub': {
-        const { takers } = await this.hubs.accept(to.hub, event, key(), storedBytes);
+        const { takers } = await this.hubs.accept(to.hub, event, key(), origin);
         return { ...resultOf(ACCEPTED), problem: takers === 0 ? 'no trigger takes it' : undefined };
       }
       case 'queue': {
         const refusal = sizeRefusal(event);
         if (refusal) throw refusal;
-        await this.ports.store.add([{ queue: to.queue, shelf: 'due', event, id: key() }], storedBytes);
+        await this.ports.store.add([{ queue: to.queue, shelf: 'due', event, id: key() }], origin);
         return resultOf(ACCEPTED);
       }
       default:

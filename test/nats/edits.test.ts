@@ -39,8 +39,9 @@ scenario(
     await rollOut({});
     await world.listen();
     await world.holds('work', { isDeclared: false, backlog: 1 });
-    await expect(system.admin('/dead-letters/purge', { trigger: '>' })).rejects.toThrow('no name of a trigger');
-    expect(await system.admin('/dead-letters/purge', { trigger: 'old' })).toEqual({ count: 2 });
+    await expect(system.admin('/queues/purge', { trigger: '>' })).rejects.toThrow('no name of a trigger');
+    expect(await system.admin('/dead-letters/purge', { trigger: 'old' })).toEqual({ count: 0 });
+    expect(await system.admin('/queues/purge', { trigger: 'old' })).toEqual({ count: 2 });
     await rollOut({ work: { maxConcurrency: 3 }, old: {} });
     await world.holds('work', { backlog: 0 });
     expect(world.calls).toHaveLength(1);

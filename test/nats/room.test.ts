@@ -1,5 +1,5 @@
 import { Duration, Size } from 'cdk8s';
-import { app, PREFIX, sequence } from './support/apps';
+import { app, loop, PREFIX, sequence } from './support/apps';
 import { reply, scenario, World } from './support/scenario';
 import { until } from './support/system';
 import { DISK_SUBJECT } from '../../src/contract/dispatcher';
@@ -60,6 +60,24 @@ scenario('a sequence whose replies have filled the store drains', sequence(['fet
   const accepted = answers.filter(({ status }) => status === 202);
   await until(() => expect(world.calls.filter(({ to }) => to === 'save')).toHaveLength(accepted.length));
 });
+
+for (const names of [['a'], ['a', 'b']]) {
+  scenario(`a full store drains though ever larger replies go round ${names.join(' and ')}`, loop(names, small), async (world) => {
+    let [isWell, ended] = [false, 0];
+    world.answer = (call) => {
+      const next = names[(names.indexOf(call.to) + 1) % names.length];
+      if (!isWell) call.response.writeHead(429).end();
+      else if (call.body.length < data.length + 2) reply(call, `${call.body}+`, next);
+      else call.response.end(void ended++);
+    };
+    await Promise.all([world.start(), world.listen()]);
+    const answers = [];
+    for (let n = 0; n < 50; n++) answers.push((await world.order({ type: names[n % names.length], data })).status);
+    expect(answers.at(-1)).toBe(507);
+    isWell = true;
+    await until(() => expect(ended).toBe(answers.filter((status) => status === 202).length));
+  });
+}
 
 scenario('a disk that is nearly full refuses events, whatever the streams count', app({ work: {} }, small), async (world) => {
   await world.start();

@@ -4,9 +4,9 @@ import { scenario } from './support/scenario';
 import { manifestsOf } from './support/system';
 import { Source, Trigger } from '../../src';
 
-const reading = (name: string) => (chart: Chart) => {
+const reading = (name: string, subjects?: string[]) => (chart: Chart) => {
   const { events, target } = app({})(chart);
-  new Trigger(chart, name, { source: Source.nats(events, { stream: 'SCANS' }), target });
+  new Trigger(chart, name, { source: Source.nats(events, { stream: 'SCANS', subjects }), target });
 };
 
 scenario(
@@ -80,9 +80,9 @@ scenario('a stream that refuses the consumer fails the rollout', reading('scans'
   expect((await dispatcher.ended)[0]).toBe(1);
 });
 
-const renamed = manifestsOf(reading('images'));
+const [renamed, narrowed] = [reading('images'), reading('images', ['scan'])].map(manifestsOf);
 
-scenario('a renamed trigger reads on from where it was', reading('scans'), async (world) => {
+scenario('a renamed trigger reads on from where it was, also after a later edit', reading('scans'), async (world) => {
   await Promise.all([world.system.startServers(), world.listen()]);
   const { manager, publish } = await world.nats();
   await manager.streams.add({ name: 'SCANS', subjects: ['scan'] });
@@ -91,6 +91,10 @@ scenario('a renamed trigger reads on from where it was', reading('scans'), async
   await world.called(1);
   await old.stop('SIGTERM');
   await publish('scan', 'between');
-  await world.deploy(renamed);
-  expect(await world.called(2)).toMatchObject([{ body: 'read' }, { body: 'between' }]);
+  const next = await world.deploy(renamed);
+  await world.called(2);
+  await next.stop('SIGTERM');
+  await publish('scan', 'later');
+  await world.deploy(narrowed);
+  expect((await world.called(3)).map(({ body }) => body)).toEqual(['read', 'between', 'later']);
 });

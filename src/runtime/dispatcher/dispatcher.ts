@@ -95,7 +95,9 @@ export class Dispatcher {
       void repeatUntil({ clock, observer }, signal, failure, () => work().then(() => clock.sleep(ms, signal)));
     let rescued = 0;
     const rescue = async (): Promise<void> => void (rescued = await engine.hubs.rescue(rescued));
-    every(500, 'Cannot hand on the events that no trigger took', rescue, AbortSignal.timeout(RESCUE_FOR_MS));
+    const rescuing = new AbortController();
+    setTimeout(() => rescuing.abort(), RESCUE_FOR_MS);
+    every(500, 'Cannot hand on the events that no trigger took', rescue, rescuing.signal);
     every(OFTEN_MS, 'Cannot read how full the store is', () => store.census.read());
     every(OFTEN_MS, 'Cannot move the events of a renamed trigger', () => engine.inherit());
     every(OFTEN_MS, 'Cannot move the delayed events of an earlier version', () => store.timers.migrate());

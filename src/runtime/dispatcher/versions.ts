@@ -46,13 +46,14 @@ export class Versions {
   public async watch(): Promise<void> {
     const { name, namespace } = this.link.config;
     const query = `watch=1&timeoutSeconds=${WATCH_SECONDS}&fieldSelector=metadata.name%3D${routingName(name)}`;
+    const ended = new AbortController();
+    const deadline = setTimeout(() => ended.abort(), (WATCH_SECONDS + 10) * 1000);
     try {
       const { url, ...access } = kubeAccess(`/api/v1/namespaces/${namespace}/configmaps?${query}`);
-      const signal = AbortSignal.timeout((WATCH_SECONDS + 10) * 1000);
-      const request = get(url, { ...access, signal, agent: false }).on('error', () => undefined);
+      const request = get(url, { ...access, signal: ended.signal, agent: false }).on('error', () => undefined);
       const [response] = (await once(request, 'response')) as [IncomingMessage];
       if (response.statusCode !== 200) throw new Error(`the API answered ${response.statusCode} ${await text(response)}`);
-      for await (const line of createInterface(response)) {
+      for await (const line of createInterface(response).on('error', () => undefined)) {
         const { type, object } = JSON.parse(line);
         if (type === 'ERROR') throw new Error(object.message);
         this.apply(type === 'DELETED' ? undefined : readConfig<Routing>(object.data[ROUTING_KEY]));
@@ -60,6 +61,9 @@ export class Versions {
     } catch (error) {
       this.apply(undefined);
       throw error;
+    } finally {
+      clearTimeout(deadline);
+      ended.abort();
     }
   }
 
@@ -85,6 +89,8 @@ export class Versions {
 
   /** Silent while no other version runs. */
   private tick(): void {
+    // The others fall silent once this one has, and its last replies must still reach their triggers.
+    if (this.isStopping) return;
     for (const [json, { heardAt }] of this.running) {
       if (performance.now() - heardAt > SILENCE_MS && this.running.delete(json)) this.update();
     }

@@ -38,6 +38,14 @@ export const orders = (types: Record<string, string>, delivery?: DeliveryOptions
   }
 };
 
+/** The broker `orders`, whose functions each take the type of their name. */
+export const loop = (names: string[], props?: JetStreamProps) => (chart: Chart) => {
+  const broker = new Broker(chart, 'orders', { brokerClass: BrokerClass.jetStream(app({}, props)(chart).events) });
+  for (const name of names) {
+    new Trigger(chart, `on-${name}`, { source: Source.broker(broker, { filter: Filter.type(name) }), target: fn(chart, name) });
+  }
+};
+
 /** The sequence `steps`, with a function of each name. */
 export const sequence = (names: string[], props?: JetStreamProps) => (chart: Chart) => {
   const { events } = app({}, props)(chart);

@@ -29,8 +29,8 @@ export function scenario(name: string, define: (chart: Chart) => unknown, body: 
 }
 
 /** Answers with an event. */
-export function reply({ headers, to, response }: Call, data: string | Buffer) {
-  const event = { 'ce-specversion': '1.0', 'ce-id': headers['ce-id'], 'ce-source': '/', 'ce-type': to };
+export function reply({ headers, to, response }: Call, data: string | Buffer, type = to) {
+  const event = { 'ce-specversion': '1.0', 'ce-id': headers['ce-id'], 'ce-source': '/', 'ce-type': type };
   response.writeHead(200, event).end(data);
 }
 

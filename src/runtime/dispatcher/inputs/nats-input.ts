@@ -31,13 +31,13 @@ export class NatsInput implements Input {
     const own = await streams.ensureRead(this.queue);
     const theirs = await link.manager.streams.info(stream).catch(unless(JetStreamApiCodes.StreamNotFound));
     if (theirs === undefined) throw new Error(`the stream "${stream}" does not exist yet`);
-    this.consumer = (await this.predecessor()) ?? this.consumer;
+    this.consumer = await this.findConsumer();
     // A work queue holds only what nobody has handled. Any other stream may be younger than the trigger.
     const start =
       fromBeginning || theirs.config.retention === 'workqueue'
         ? ({ deliver_policy: 'all' } as const)
         : ({ deliver_policy: 'by_start_time', opt_start_time: own.config.metadata![Metadata.SINCE] ?? own.created } as const);
-    const metadata = { [Metadata.PURPOSE]: this.queue.purpose, [Metadata.FORMAT]: '1' };
+    const metadata = { [Metadata.QUEUE]: this.queue.name, [Metadata.PURPOSE]: this.queue.purpose, [Metadata.FORMAT]: '1' };
     const wanted = { max_ack_pending: COPIES_AT_ONCE, filter_subjects: [...subjects], metadata };
     await streams.ensureConsumer(stream, this.consumer, wanted, start).catch((error: unknown) => {
       if (!(error instanceof JetStreamApiError) || error.status !== 400 || error.code === JetStreamApiCodes.StreamNotFound) throw error;
@@ -57,17 +57,20 @@ export class NatsInput implements Input {
     return (await this.store.link.manager.consumers.info(this.config.stream, this.consumer)).num_pending;
   }
 
-  /** The consumer that this trigger had under another name, which knows how far it has read. */
-  private async predecessor(): Promise<string | undefined> {
-    const { manager, layout } = this.store.link;
-    const { stream } = this.config;
-    if (await manager.consumers.info(stream, this.consumer).catch(unless(JetStreamApiCodes.ConsumerNotFound))) return undefined;
-    const inUse = this.store.link.config.queues.map(({ name }) => layout.inputConsumer(name));
-    for await (const { name, config: { metadata = {} } } of manager.consumers.list(stream)) {
-      const isOurs = metadata[Metadata.OWNER] === layout.prefix && metadata[Metadata.PURPOSE] === this.queue.purpose;
-      if (isOurs && !inUse.includes(name)) return name;
+  /** A consumer knows how far it has read and cannot be renamed, so a renamed trigger goes on with the one that it had. */
+  private async findConsumer(): Promise<string> {
+    const { manager, layout, config } = this.store.link;
+    const ours: Array<{ name: string; queue?: string; purpose?: string }> = [];
+    for await (const { name, config: { metadata = {} } } of manager.consumers.list(this.config.stream)) {
+      if (metadata[Metadata.OWNER] !== layout.prefix) continue;
+      ours.push({ name, queue: metadata[Metadata.QUEUE], purpose: metadata[Metadata.PURPOSE] });
     }
-    return undefined;
+    const usual = layout.inputConsumer(this.queue.name);
+    const isLeft = (queue?: string): boolean => !config.queues.some(({ name }) => name === queue);
+    const found =
+      ours.find(({ name, queue }) => (queue === undefined ? name === usual : queue === this.queue.name)) ??
+      ours.find(({ queue, purpose }) => purpose === this.queue.purpose && isLeft(queue));
+    return found?.name ?? (ours.some(({ name }) => name === usual) ? `${usual}_${this.queue.purpose}` : usual);
   }
 }
 

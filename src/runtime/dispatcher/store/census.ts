@@ -61,9 +61,14 @@ export class Census {
   private async readNow(): Promise<void> {
     const { manager, layout } = this.link;
     const byName = new Map<string, StreamInfo>();
+    // Several servers leave out of their list a stream that has no leader, which would then seem to be empty.
+    const silent = new Set<string>();
+    if (this.link.connection.info?.cluster) for await (const name of manager.streams.names(`${layout.prefix}.>`)) silent.add(name);
     for await (const info of manager.streams.list(`${layout.prefix}.>`)) {
+      silent.delete(info.config.name);
       if (info.config.metadata?.[Metadata.OWNER] === layout.prefix) byName.set(info.config.name, info);
     }
+    if (silent.size > 0) throw new Error(`the stream "${[...silent][0]}" does not answer`);
     const [dead, waiting] = [byName.get(layout.deadStream), byName.get(layout.waitingStream)];
     if (dead?.ts) this.onTime?.(Date.parse(dead.ts));
     await this.readDeadShares(dead);

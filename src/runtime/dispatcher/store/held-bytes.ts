@@ -2,6 +2,8 @@ import { EventEmitter, once } from 'node:events';
 
 /** Well below the dispatcher's 512 MiB, as a message is also in the buffers of two sockets for a while. */
 const LIMIT_BYTES = 96 * 1024 * 1024;
+/** Past the limit, a reader that holds nothing may still take an event, up to this. */
+const CEILING_BYTES = 160 * 1024 * 1024;
 
 /**
  * Bounds the memory of the events that are being handled. A reader may hold as much as is still free, so one whose
@@ -22,7 +24,7 @@ export class HeldBytes {
   }
 
   public async roomFor(reader: object, signal: AbortSignal): Promise<void> {
-    while ((this.byReader.get(reader) ?? 0) > Math.max(0, LIMIT_BYTES - this.total)) {
+    while (this.total > CEILING_BYTES || (this.byReader.get(reader) ?? 0) > Math.max(0, LIMIT_BYTES - this.total)) {
       await once(this.events, 'freed', { signal });
     }
   }

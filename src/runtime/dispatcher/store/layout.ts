@@ -13,6 +13,8 @@ export const Metadata = {
   ROLE: 'cdk8s-fn/role',
   /** Of a queue, or of its consumer on someone else's stream: `QueueRoute.purpose`. */
   PURPOSE: 'cdk8s-fn/purpose',
+  /** Of a consumer on someone else's stream: the queue that it fills, which may have been renamed. */
+  QUEUE: 'cdk8s-fn/queue',
   /** When a queue got that purpose. */
   SINCE: 'cdk8s-fn/since',
   /** The name of a queue's consumer, if that is not `FIRST_CONSUMER`. */

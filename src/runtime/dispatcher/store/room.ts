@@ -1,8 +1,11 @@
 import type { Census } from './census';
 import type { Disks } from './disks';
 import { MARKS_BYTES, storedBytesOf } from './message';
-import type { Admission, Entry } from '../../../engine/ports';
+import type { Admission, Entry, Origin } from '../../../engine/ports';
 import { Refusal } from '../../shared/refusal';
+
+/** Longer than the pause between two tries of a refused reply. */
+const WAITING_MS = 5000;
 
 export function noRoomFor(what: string): Refusal {
   const fix = "Let the backlog drain, purge dead letters, or raise the JetStream's `size`.";
@@ -15,6 +18,8 @@ export function noRoomFor(what: string): Refusal {
  */
 export class Room {
   private lastSqueeze: Promise<unknown> = Promise.resolve();
+  /** For each queue, the full one that last refused what follows from its events. */
+  private readonly waits = new Map<string, { readonly on: string; readonly at: number }>();
 
   /** @param dueIn Reads how many events of a queue are due. */
   constructor(
@@ -45,8 +50,8 @@ export class Room {
     const overfull = this.overfull(entries, bytes);
     if (overfull.length === 0) return store();
     if (admission === 'new') throw noRoomFor(`"${overfull[0]}"`);
-    const isNoLarger = entries.reduce((sum, { event }) => sum + event.body.length, 0) <= admission;
-    return isNoLarger ? store() : this.squeezeIn(overfull, store);
+    const isNoLarger = entries.reduce((sum, { event }) => sum + event.body.length, 0) <= admission.bytes;
+    return isNoLarger ? store() : this.squeezeIn(overfull, admission, store);
   }
 
   private overfull(entries: readonly Entry[], bytes: number): string[] {
@@ -55,13 +60,30 @@ export class Room {
     return entries.filter(({ queue }) => this.census.bytesOf(queue) + each > 2 * free).map(({ queue }) => queue);
   }
 
-  /** A queue with nothing due takes one more event. So the last step of any chain moves on, and then the one before it. */
-  private squeezeIn<T>(queues: readonly string[], store: () => Promise<T>): Promise<T> {
+  /**
+   * A queue with nothing due takes one more event. So the last step of any chain moves on, and then the one before it.
+   * A loop of replies has no last step, so a queue that waits for the event's own takes one too.
+   */
+  private squeezeIn<T>(queues: readonly string[], origin: Origin, store: () => Promise<T>): Promise<T> {
     const turn = this.lastSqueeze.then(async () => {
-      for (const queue of queues) if ((await this.dueIn(queue).catch(() => 1)) > 0) throw noRoomFor(`"${queue}"`);
+      for (const queue of queues) {
+        if (this.waitsFor(queue, origin.queue) || (await this.dueIn(queue).catch(() => 1)) === 0) continue;
+        this.waits.set(origin.queue, { on: queue, at: performance.now() });
+        throw noRoomFor(`"${queue}"`);
+      }
       return store();
     });
     this.lastSqueeze = turn.catch(() => undefined);
     return turn;
+  }
+
+  private waitsFor(queue: string, other: string): boolean {
+    for (const seen = new Set<string>(); queue !== other; ) {
+      const wait = this.waits.get(queue);
+      if (wait === undefined || seen.has(queue) || performance.now() - wait.at > WAITING_MS) return false;
+      seen.add(queue);
+      queue = wait.on;
+    }
+    return true;
   }
 }

@@ -106,6 +106,10 @@ export class Streams {
     }
   }
 
+  private get unroutedBytes(): number {
+    return Math.floor(this.link.config.maxBytes * UNROUTED_SHARE);
+  }
+
   private async ensureNow(name: string, shelf: Shelf, queue: string): Promise<StreamInfo> {
     const { manager, config } = this.link;
     const role = shelf === 'due' || shelf === 'delayed' ? 'queue' : shelf;
@@ -117,6 +121,9 @@ export class Streams {
       this.checkOurs(`stream "${name}"`, info.config.metadata);
       if (role === 'queue') checkHasNoLimit(info.config);
       if (info.config.metadata![Metadata.ROLE] === undefined) info = await this.migrate(info, role, queue);
+      if (role === 'unrouted' && info.config.max_bytes !== this.unroutedBytes) {
+        await manager.streams.update(name, { max_bytes: this.unroutedBytes });
+      }
       if (info.config.num_replicas < config.replicas) await manager.streams.update(name, { num_replicas: config.replicas });
       return info;
     } catch (error) {
@@ -130,7 +137,7 @@ export class Streams {
     const metadata = { ...this.metadata, [Metadata.ROLE]: role };
     const common = { name, storage: 'file', num_replicas: config.replicas, duplicate_window: DUPLICATE_WINDOW_MS * NANOS, metadata } as const;
     if (role !== 'queue') {
-      const limits = { max_age: UNROUTED_MS * NANOS, max_bytes: Math.floor(config.maxBytes * UNROUTED_SHARE) };
+      const limits = { max_age: UNROUTED_MS * NANOS, max_bytes: this.unroutedBytes };
       // `discard: new` keeps every dead letter, should anyone give their stream a limit.
       return { ...common, subjects: [layout.place(role).subject], ...(role === 'dead' ? { discard: 'new' } : limits) };
     }

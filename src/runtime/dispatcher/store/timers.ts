@@ -8,6 +8,9 @@ import { derivedId } from '../../shared/ids';
 const JUMP_MS = 10_000;
 const OVERDUE_MS = 60_000;
 const MOVES_AT_ONCE = 32;
+/** How much of a queue's delayed events one look for overdue ones reads. Each counts 16 KiB more, for its request. */
+const LOOK_BYTES = 2 * 1024 * 1024;
+const REQUEST_BYTES = 16 * 1024;
 
 /** The server releases delayed events by its own schedules. This looks after the cases that those get wrong. */
 export class Timers {
@@ -15,6 +18,8 @@ export class Timers {
   private offset = Date.now() - performance.now();
   private isKnown = false;
   private wasSetBack = false;
+  /** For each queue, the position that the next look for overdue events goes on from. */
+  private readonly lookedAt = new Map<string, number>();
 
   constructor(
     private readonly link: Link,
@@ -64,12 +69,18 @@ export class Timers {
     this.wasSetBack = false;
   }
 
-  /** The server does not try a schedule again if it could not store the event. Each such one becomes the oldest in time. */
+  /** The server does not try a schedule again if it could not store the event. This goes round all of them, a few at a time. */
   public async releaseOverdue(): Promise<void> {
     for (const [queue, { config, state }] of this.census.queues) {
-      for await (const stored of state.messages > 0 ? this.shelves.list('delayed', queue) : []) {
-        if (stored.due! > this.now() - OVERDUE_MS || stored.storedAt > this.now() - OVERDUE_MS) break;
-        await this.reschedule(config.name, stored, 0);
+      const after = this.lookedAt.get(queue);
+      this.lookedAt.delete(queue);
+      let bytes = 0;
+      for await (const stored of state.messages > 0 ? this.shelves.list('delayed', queue, after) : []) {
+        if (Math.max(stored.due!, stored.storedAt) < this.now() - OVERDUE_MS) await this.reschedule(config.name, stored, 0);
+        else bytes += stored.event.body.length + REQUEST_BYTES;
+        if (bytes < LOOK_BYTES) continue;
+        this.lookedAt.set(queue, stored.position);
+        break;
       }
     }
   }
