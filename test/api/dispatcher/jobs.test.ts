@@ -1,6 +1,7 @@
 import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../../src';
+import { Unreachable } from '../../../src/engine/ports';
 import type { Connection } from '../../../src/kube/client/connect';
-import { exchange, Unreachable } from '../../../src/runtime/dispatcher/http-client';
+import { exchange } from '../../../src/runtime/dispatcher/http-client';
 import { runJob } from '../../../src/runtime/dispatcher/jobs';
 import { createEvent } from '../../../src/runtime/shared/cloud-event';
 import { job as jobNamed, secret } from '../../runner/support/objects';
@@ -11,10 +12,7 @@ import { Controllers } from '../support/controllers';
 import { box } from '../support/world';
 
 // The dispatcher's requests go to the real API server, as its service account. Only a pod has that account's files.
-jest.mock('../../../src/runtime/dispatcher/http-client', () => ({
-  Unreachable: class extends Error {},
-  exchange: jest.fn(),
-}));
+jest.mock('../../../src/runtime/dispatcher/http-client', () => ({ exchange: jest.fn() }));
 jest.mock('node:fs', () => {
   const fs = jest.requireActual('node:fs');
   const readFileSync = (path: unknown, options: unknown) =>
@@ -25,7 +23,7 @@ jest.mock('node:fs', () => {
 const NAME = 'work-job-0123';
 const event = createEvent({ type: 'order', source: '/shop' }, Buffer.from('card 4242'));
 const deliver = () =>
-  runJob({ cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
+  runJob({ kind: 'job', cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
 const secrets = async () => (await box.list(secret('', {}))).filter(({ metadata }) => metadata.name.startsWith(NAME));
 let account: Connection;
 let isCutOff: (path: string) => boolean;
