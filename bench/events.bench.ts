@@ -111,7 +111,12 @@ async function memory(): Promise<void> {
   let sent = 0;
   const fill = async (): Promise<void> => {
     while (sent < BACKLOG) {
-      const attributes = { 'ce-specversion': '1.0', 'ce-id': `${sent++}`, 'ce-source': '/bench', 'ce-type': 'bench' };
+      const attributes = {
+        'ce-specversion': ['1.0'],
+        'ce-id': [`${sent++}`],
+        'ce-source': ['/bench'],
+        'ce-type': ['bench'],
+      };
       await client.publish('cdk8s-fn_ns_events.queue.work-0', BODY, { headers: MsgHdrsImpl.fromRecord(attributes) });
     }
   };

@@ -23,7 +23,7 @@ jest.mock('node:fs', () => {
 const NAME = 'work-job-0123';
 const event = createEvent({ type: 'order', source: '/shop' }, Buffer.from('card 4242'));
 const deliver = () =>
-  runJob({ kind: 'job', cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
+  runJob({ cronJob: 'work-job', namespace: box.namespace }, event, '0123', new AbortController().signal);
 const secrets = async () => (await box.list(secret('', {}))).filter(({ metadata }) => metadata.name.startsWith(NAME));
 let account: Connection;
 let isCutOff: (path: string) => boolean;
