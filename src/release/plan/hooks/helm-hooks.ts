@@ -1,5 +1,5 @@
 import { Desired, Step } from '../change-set';
-import type { DueHook, HookChoice, Occasion } from './due-hooks';
+import type { DueHook, HookChoice, Occasion } from './hook-choice';
 import { HelmMark, helmMarkOf, runsToEnd } from './hook-marks';
 import { digestOf } from '../../../kube/objects/digest';
 import { keyOf, refOf } from '../../../kube/objects/object';

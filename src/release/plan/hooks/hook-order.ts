@@ -1,5 +1,5 @@
 import { Desired, HookRun, StaleObject, Step, objectOf } from '../change-set';
-import type { DueHook } from './due-hooks';
+import type { DueHook } from './hook-choice';
 import { helmMarkOf, rolloutMarkOf } from './hook-marks';
 import { Kind, isConfiguration, isKind } from '../../../contract/kinds';
 import { inStages } from '../../../kube/objects/kinds';
