@@ -31,7 +31,7 @@ const LAYERS: Record<string, string[]> = {
   kube: SHARED,
   images: [...SHARED, 'kube'],
   release: [...SHARED, 'topology', 'kube', 'images'],
-  operate: [...SHARED, 'topology', 'kube', 'release'],
+  operate: [...SHARED, 'topology', 'kube', 'release', 'engine', 'runtime/shared'],
   runner: ['kube', 'images', 'release', 'operate'],
   local: [...SHARED, 'topology', 'engine', 'runtime'],
   testing: [...SHARED, 'topology', 'engine', 'runtime', 'local'],

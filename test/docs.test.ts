@@ -132,7 +132,7 @@ test('the sample tests pass', async () => {
 
 test('every command that is shown has the flags that it is shown with', async () => {
   const blocks = PAGES.flatMap((page) => [...codeBlocks(page, 'sh'), ...codeBlocks(page, 'yaml')]);
-  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters) [a-z]+|[a-z]+)([^#|>\n]*)/g)];
+  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters|queues) [a-z]+|[a-z]+)([^#|>\n]*)/g)];
   expect(calls.length).toBeGreaterThan(10);
   for (const command of new Set(calls.map(([, name]) => name))) {
     const help = await run(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...command.split(' '), '--help']);

@@ -62,7 +62,7 @@ function queueTable(items: readonly (Item & QueueStatus)[], nameOf: (item: Item)
   return rows.length === 0 ? '' : formatTable([['QUEUE', 'BACKLOG', 'OLDEST', 'DELAYED', 'DEAD LETTERS'], ...rows]);
 }
 
-function ageOf(seconds: number | undefined): string {
+export function ageOf(seconds: number | undefined): string {
   if (seconds === undefined) return '-';
   const units = [
     ['d', 86_400],

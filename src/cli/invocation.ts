@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { ReleaseFlags, WriteFlags } from './flags';
+import { indentJson } from './indent-json';
 import { reportFailure } from './local-action';
 import { assertContextAllowed, readProject } from './project';
 import { onStopRequest } from './stop-signals';
@@ -153,6 +154,12 @@ export class Invocation {
   /** Prints a result in the format that was asked for. */
   public print(data: unknown, text: () => string): void {
     if (this.flags.output === 'json') this.terminal.json(data);
+    else this.terminal.result(text());
+  }
+
+  /** Like `print`, for JSON whose numbers must not be rounded. */
+  public printExactly(json: string, text: () => string): void {
+    if (this.flags.output === 'json') this.terminal.jsonText(indentJson(json));
     else this.terminal.result(text());
   }
 

@@ -14,6 +14,7 @@ import { invokeCommand } from './commands/invoke';
 import { listCommand } from './commands/list';
 import { logsCommand } from './commands/logs';
 import { publishCommand } from './commands/publish';
+import { queuesCommand } from './commands/queues';
 import { recordsCommand } from './commands/records';
 import { replayCommand } from './commands/replay';
 import { restartCommand } from './commands/restart';
@@ -35,6 +36,7 @@ const GROUPS: Readonly<Record<string, readonly Command[]>> = {
     scaleCommand(),
     restartCommand(),
     secretCommand(),
+    queuesCommand(),
     deadLettersCommand(),
     recordsCommand(),
     replayCommand(),

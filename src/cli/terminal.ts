@@ -68,8 +68,12 @@ export class Terminal {
   }
 
   public json(value: unknown): void {
+    this.jsonText(JSON.stringify(value, undefined, 2));
+  }
+
+  public jsonText(json: string): void {
     // What `printable` spells out is valid JSON for the same character.
-    this.result(printable(JSON.stringify(value, undefined, 2)));
+    this.result(printable(json));
     this.hasPrintedJson = true;
   }
 

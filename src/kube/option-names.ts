@@ -13,6 +13,7 @@ const OPTIONS: Readonly<Record<string, string>> = {
   '--create-namespace': 'createNamespace',
   '--delete-protected': 'deleteProtected',
   '--force': 'force',
+  '--jetstream': 'jetStream',
   '--kubeconfig': 'kubeconfig',
   '--namespace': 'namespace',
   '--path': 'path',

@@ -1,18 +1,21 @@
 import { NamespacesContext, describeScope, inNamespaces } from './context';
 import type { ChangeOptions, NamespaceOptions } from './options';
-import { listMatching } from './query';
+import { dispatchersOf, findQueues, queuesNamed, readOldest } from './queues/find-queues';
 import type { ChangeResult } from './types';
-import type { DeadLetter, DeadLetterSelection, QueueState } from '../contract/dispatcher';
-import { Label } from '../contract/labels';
+import type { DeadLetter as ParsedDeadLetter, DeadLetterSelection, QueueState } from '../contract/dispatcher';
 import type { DispatcherRef } from '../contract/topology';
 import type { Cluster } from '../kube/client/connect';
-import { Builtin } from '../kube/client/resources';
 import { RunnerError } from '../kube/errors';
-import { askDispatcher, counted, readQueues } from '../release/dispatcher-client';
-import { suggest } from '../rules/suggestions';
+import { askDispatcher, counted } from '../release/dispatcher-client';
+import { groupBy } from '../rules/grouping';
+import { toDeadLetter } from '../rules/queues';
 import { compareText } from '../rules/text';
 
-export type { DeadLetter };
+/** An event that its trigger gave up on. */
+export interface DeadLetter extends ParsedDeadLetter {
+  /** The text of `event`, in which no large number is rounded. */
+  readonly eventJson: string;
+}
 
 /** Options for `listDeadLetters`. */
 export interface ListDeadLettersOptions extends NamespaceOptions {
@@ -58,7 +61,6 @@ interface Share {
 export function listDeadLetters(cluster: Cluster, options: ListDeadLettersOptions = {}): Promise<DeadLetter[]> {
   return inNamespaces(cluster, options, async (context) => {
     const { trigger, limit = 1000 } = options;
-    if (!(limit >= 0)) throw new RunnerError('input', `\`limit\` is ${limit}, but must be a number, from 0 up.`);
     const shares = await sharesOfQueues(context, trigger);
     const pages = await Promise.all(
       shares.map(({ dispatcher, selection }) => read(context, dispatcher, selection, limit)),
@@ -113,15 +115,10 @@ function change(
 
     let count = 0;
     for (const { dispatcher, selection } of shares) {
-      const done = await askDispatcher<{ count: number; skipped?: number }>(
-        context.api,
-        dispatcher,
-        `/dead-letters/${verb}`,
-        selection,
-      );
+      const done = await askDispatcher(context.api, dispatcher, `/dead-letters/${verb}`, selection);
       count += done.count;
-      if (done.skipped) {
-        const message = `Left ${counted(done.skipped, 'dead letter')} whose trigger is no longer in the app. Put it back, or purge them.`;
+      if ('skipped' in done && done.skipped) {
+        const message = `Left ${counted(done.skipped, 'dead letter')} whose trigger is no longer in the app. "cdk8s-fn queues move" gives them to another.`;
         context.report({ type: 'warning', message });
       }
     }
@@ -129,40 +126,15 @@ function change(
   });
 }
 
-async function dispatchersOf(context: NamespacesContext): Promise<DispatcherRef[]> {
-  const found = await listMatching(
-    context,
-    [{ kind: Builtin.DEPLOYMENT, labelSelector: Label.DISPATCHER, isRequired: true }],
-    '',
-  );
-  if (found.length === 0) {
-    throw new RunnerError(
-      'input',
-      `There is no JetStream ${describeScope(context)}, and only that keeps dead letters. Check -n and --context.`,
-    );
-  }
-  return found.map(({ metadata }) => ({ name: metadata.labels![Label.DISPATCHER], namespace: metadata.namespace }));
-}
-
 async function sharesOfQueues(context: NamespacesContext, trigger: string | undefined): Promise<Share[]> {
-  const dispatchers = await dispatchersOf(context);
-  const states = await Promise.all(dispatchers.map((dispatcher) => readQueues(context.api, dispatcher)));
-  const names = states.flat().map(({ name }) => name);
-  if (trigger !== undefined && !names.includes(trigger)) {
-    throw new RunnerError(
-      'input',
-      `No trigger "${trigger}" is on JetStream ${describeScope(context)}. ${suggest(trigger, names) ?? ''}`.trim(),
-    );
-  }
-  return dispatchers.flatMap((dispatcher, index) => {
-    const chosen = states[index].filter(({ name }) => name === (trigger ?? name));
+  const all = await findQueues(context, {});
+  const queues = trigger === undefined ? all : queuesNamed(context, all, trigger);
+  return [...groupBy(queues, ({ dispatcher }) => dispatcher)].map(([dispatcher, chosen]) => {
     const sum = (of: (state: QueueState) => number): number => chosen.reduce((total, state) => total + of(state), 0);
     const stranded = sum(({ isDeclared, backlog, delayed }) =>
       isDeclared || trigger === undefined ? 0 : backlog + delayed,
     );
-    return chosen.length === 0
-      ? []
-      : { dispatcher, selection: { trigger }, count: sum((state) => state.deadLetters), stranded };
+    return { dispatcher, selection: { trigger }, count: sum((state) => state.deadLetters), stranded };
   });
 }
 
@@ -192,22 +164,11 @@ async function findIds(
 }
 
 async function read(
-  { api }: NamespacesContext,
+  context: NamespacesContext,
   dispatcher: DispatcherRef,
   selection: DeadLetterSelection,
   limit: number,
 ): Promise<DeadLetter[]> {
-  const letters: DeadLetter[] = [];
-  while (letters.length < limit) {
-    const request = { ...selection, after: letters.at(-1)?.id };
-    const { deadLetters } = await askDispatcher<{ deadLetters: DeadLetter[] }>(
-      api,
-      dispatcher,
-      '/dead-letters/list',
-      request,
-    );
-    if (deadLetters.length === 0) break;
-    letters.push(...deadLetters);
-  }
-  return letters;
+  const events = await readOldest(context, dispatcher, { ...selection, state: 'dead' }, limit);
+  return events.map((event) => ({ ...toDeadLetter(event), eventJson: event.eventJson }));
 }

@@ -8,6 +8,7 @@ import { present } from './plan/display/present';
 import { ProjectGuard } from './plan/guards/project-guard';
 import { stagesDeletionRefusals } from './plan/guards/stage-guard';
 import { planTeardown } from './plan/teardown';
+import { findHarmOfDeleting } from './queues/guard';
 import { withLock } from './store/lock';
 import { describeRelease } from './store/membership';
 import { ReleaseRecord, suggestion } from './store/release-record';
@@ -25,7 +26,8 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
       const found = await ReleaseRecord.load(context);
       const fates = await planTeardown(context, found, options);
       await assertMayDestroy(context, found, fates, options);
-      return [found, fates, present(context, { staleObjects: fates, notes: await notesOn(context, [], fates) })];
+      const notes = await notesOn(context, [], fates, await findHarmOfDeleting(context, fates));
+      return [found, fates, present(context, { staleObjects: fates, notes })];
     };
     let [record, staleObjects, plan] = await survey();
     if (!record.exists) {

@@ -1,23 +1,24 @@
-import type { QueueState } from '../contract/dispatcher';
+import type { AdminApi, QueueState } from '../contract/dispatcher';
 import { Label } from '../contract/labels';
-import { ADMIN_PORT } from '../contract/pod-layout';
+import { ADMIN_PORT, INTERNAL_PORT, RuntimePath } from '../contract/pod-layout';
 import type { DispatcherRef } from '../contract/topology';
 import type { Api } from '../kube/client/api';
-import { requestPod } from '../kube/client/pod-request';
+import { PodRequest, PodResponse, requestPod } from '../kube/client/pod-request';
 import { Builtin } from '../kube/client/resources';
 import { RunnerError } from '../kube/errors';
-import { conditionOf } from '../kube/objects/object';
+import { LiveObject, conditionOf } from '../kube/objects/object';
 
-const QUEUES_TIMEOUT_MS = 10_000;
+const READ_TIMEOUT_MS = 10_000;
+const STORE_IS_FULL = 507;
 
-/** Calls the newest ready pod of a JetStream's dispatcher. That takes the permission to port-forward. */
-export async function askDispatcher<T>(
-  api: Api,
-  { name, namespace }: DispatcherRef,
-  path: string,
-  body: object,
-  timeoutMs?: number,
-): Promise<T> {
+/** What one queue holds, by a dispatcher of either format. */
+export interface QueueReading extends QueueState {
+  /** Whether the dispatcher is of format 1, which serves nothing below `/queues`. */
+  readonly isFormat1: boolean;
+}
+
+/** The newest ready pod of a JetStream's dispatcher, which is the one that is asked. */
+export async function dispatcherPod(api: Api, { name, namespace }: DispatcherRef): Promise<LiveObject> {
   const { items } = await api.list(
     { resource: Builtin.POD, namespace },
     { labelSelector: `${Label.DISPATCHER}=${name}` },
@@ -25,29 +26,67 @@ export async function askDispatcher<T>(
   const [pod] = items
     .filter((one) => !one.metadata.deletionTimestamp && conditionOf(one, 'Ready')?.status === 'True')
     .sort((a, b) => Date.parse(b.metadata.creationTimestamp!) - Date.parse(a.metadata.creationTimestamp!));
-  if (pod === undefined) {
-    throw new RunnerError(
-      'not-ready',
-      `The dispatcher of the JetStream "${name}" has no ready pod. "cdk8s-fn status" tells why.`,
-    );
-  }
-  const response = await requestPod(
-    api,
-    { namespace: namespace!, pod: pod.metadata.name, port: ADMIN_PORT },
-    { method: 'POST', path, headers: { host: 'localhost' }, body: Buffer.from(JSON.stringify(body)), timeoutMs },
+  if (pod !== undefined) return pod;
+  throw new RunnerError(
+    'not-ready',
+    `The dispatcher of the JetStream "${name}" has no ready pod. "cdk8s-fn status" tells why.`,
   );
-  const answer = JSON.parse(response.body.toString());
-  if (response.status === 200) return answer;
-  throw response.status < 500
-    ? new RunnerError('input', answer.error)
-    : new RunnerError('not-ready', `The JetStream "${name}" does not answer: ${answer.error}`);
 }
 
-export async function readQueues(api: Api, dispatcher: DispatcherRef): Promise<QueueState[]> {
-  return (await askDispatcher<{ queues: QueueState[] }>(api, dispatcher, '/queues', {}, QUEUES_TIMEOUT_MS)).queues;
+/** Calls a JetStream's dispatcher. That takes the permission to port-forward. */
+export async function askDispatcher<Path extends keyof AdminApi>(
+  api: Api,
+  dispatcher: DispatcherRef,
+  path: Path,
+  request: AdminApi[Path]['request'],
+  timeoutMs?: number,
+): Promise<AdminApi[Path]['answer']> {
+  const body = Buffer.from(JSON.stringify(request));
+  const response = await call(api, dispatcher, ADMIN_PORT, { method: 'POST', path, body, timeoutMs });
+  const answer = JSON.parse(response.body.toString());
+  if (response.status === 200) return answer;
+  if (response.status === STORE_IS_FULL) throw new RunnerError('not-ready', answer.error);
+  throw response.status < 500
+    ? new RunnerError('input', answer.error)
+    : new RunnerError('not-ready', `The JetStream "${dispatcher.name}" does not answer: ${answer.error}`);
+}
+
+export async function readQueues(api: Api, dispatcher: DispatcherRef): Promise<QueueReading[]> {
+  const { queues } = await askDispatcher(api, dispatcher, '/queues', {}, READ_TIMEOUT_MS);
+  return queues.map((state) => ({ ...state, storedAs: state.storedAs ?? state.name, isFormat1: !state.storedAs }));
+}
+
+/** How many bytes a JetStream's streams hold. Dispatchers of both formats have this metric. */
+export async function readUsedBytes(api: Api, dispatcher: DispatcherRef): Promise<number> {
+  const request = { method: 'GET', path: RuntimePath.METRICS, timeoutMs: READ_TIMEOUT_MS };
+  const { body } = await call(api, dispatcher, INTERNAL_PORT, request);
+  const [, bytes] = /^cdk8s_fn_store_used_bytes (\d+)$/m.exec(body.toString()) ?? [];
+  if (bytes !== undefined) return Number(bytes);
+  throw new RunnerError('not-ready', `The JetStream "${dispatcher.name}" does not say how full it is.`);
+}
+
+export function eventsIn({ backlog, delayed, deadLetters }: QueueState): number {
+  return backlog + delayed + deadLetters;
+}
+
+/** `2 due events, 1 delayed event and 3 dead letters`. */
+export function describeEvents(counts: Pick<QueueState, 'backlog' | 'delayed' | 'deadLetters'>): string {
+  const parts = [
+    [counts.backlog, 'due event'],
+    [counts.delayed, 'delayed event'],
+    [counts.deadLetters, 'dead letter'],
+  ] as const;
+  const held = parts.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun));
+  return held.join(', ').replace(/, (?!.*,)/, ' and ');
 }
 
 /** `1 event`, `2 events`. */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+async function call(api: Api, dispatcher: DispatcherRef, port: number, request: PodRequest): Promise<PodResponse> {
+  const pod = (await dispatcherPod(api, dispatcher)).metadata.name;
+  const target = { namespace: dispatcher.namespace!, pod, port };
+  return requestPod(api, target, { ...request, headers: { host: 'localhost' } });
 }

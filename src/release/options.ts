@@ -37,7 +37,7 @@ export interface Permissions {
    * Whether to also delete or replace objects that hold data.
    *
    * Those are Namespaces, PersistentVolumeClaims, PersistentVolumes, CRDs, and objects that have a Kafka topic or
-   * offsets.
+   * offsets. It also allows a change that strands the events of a JetStream.
    */
   readonly deleteProtected?: boolean;
   /** Whether to change a release that seems to belong to another project. */

@@ -23,9 +23,14 @@ export function hasByteOrderMark(bytes: Buffer): boolean {
   return /^(efbbbf|fffe|feff)/.test(bytes.toString('hex', 0, 3));
 }
 
+/** UTF-8, unless a byte order mark says UTF-16. */
+export function encodingOf(bytes: Buffer): string {
+  return UTF_16[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+}
+
 /** The decoder writes U+FFFD for a bad byte. Valid UTF-8 may hold that character too. */
 function read(bytes: Buffer): { text: string; faultAt: number } {
-  const text = new TextDecoder(UTF_16[bytes.toString('hex', 0, 2)]).decode(bytes);
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
   return { text, faultAt: isUtf8(bytes) ? text.indexOf('\0') : text.search(/[\0\uFFFD\p{Surrogate}]/u) };
 }
 

@@ -1,7 +1,10 @@
 import { Command } from 'commander';
+import { concludeCount } from './queues';
 import { printable } from '../../rules/printable';
+import { jsonWithEvent } from '../../rules/queues';
 import type { DeadLetter } from '../../runner';
 import { ReleaseFlags, addYesFlag, namespaceCommand, parseCount } from '../flags';
+import { indentJson } from '../indent-json';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 
@@ -62,7 +65,7 @@ async function list(invocation: Invocation, { trigger, limit }: Flags): Promise<
       letter.event.type,
       letter.event.id,
     ].map(String);
-  invocation.print({ deadLetters }, () =>
+  invocation.printExactly(`{"deadLetters":[${deadLetters.map(jsonOf).join()}]}`, () =>
     deadLetters.length > 0
       ? formatTable([['ID', 'TRIGGER', 'TIME', 'TRIES', 'STATUS', 'TYPE', 'EVENT'], ...deadLetters.map(cellsOf)])
       : 'There are no dead letters.',
@@ -79,7 +82,7 @@ async function show(invocation: Invocation, _flags: Flags, [id]: unknown[]): Pro
     ['Tries:', String(letter.attempts)],
     ['Reason:', letter.reason],
   ];
-  invocation.print(letter, () => `${formatTable(facts)}\n\n${printable(JSON.stringify(letter.event, undefined, 2))}`);
+  invocation.printExactly(jsonOf(letter), () => `${formatTable(facts)}\n\n${printable(indentJson(letter.eventJson))}`);
   return 0;
 }
 
@@ -92,9 +95,9 @@ async function change(verb: keyof typeof VERBS, invocation: Invocation, flags: F
     trigger: flags.trigger,
     all: flags.all,
   });
-  const { status, count } = result;
-  invocation.print(result, () =>
-    status === 'changed' ? `${done}: ${count} event${count === 1 ? '' : 's'}.` : 'Nothing was changed.',
-  );
-  return status === 'declined' ? 1 : 0;
+  return concludeCount(invocation, result, done);
+}
+
+function jsonOf({ event, eventJson, ...fields }: DeadLetter): string {
+  return jsonWithEvent(fields, eventJson);
 }

@@ -26,7 +26,14 @@ interface Preconditions {
   readonly resourceVersion?: string;
 }
 
+export interface DeleteOptions {
+  readonly dryRun?: boolean;
+  /** Whether what the object owns stays, such as its pods. */
+  readonly orphan?: boolean;
+}
+
 interface PatchOptions {
+  readonly dryRun?: boolean;
   /** Whose edit a later plan will call it. */
   readonly manager?: string;
   readonly subresource?: string;
@@ -123,20 +130,22 @@ export class Api {
     return this.request({ method: 'POST', path: pathOf({ resource, namespace }), query: writeQuery(dryRun), body });
   }
 
-  public mergePatch(address: Address, body: object, { manager, subresource }: PatchOptions = {}): Promise<LiveObject> {
+  public mergePatch(address: Address, body: object, options: PatchOptions = {}): Promise<LiveObject> {
+    const { manager, subresource, dryRun = false } = options;
     return this.request({
       method: 'PATCH',
       path: pathOf(address) + (subresource ? `/${subresource}` : ''),
-      query: { ...writeQuery(false), ...(manager && { fieldManager: manager }) },
+      query: { ...writeQuery(dryRun), ...(manager && { fieldManager: manager }) },
       body,
       contentType: 'application/merge-patch+json',
     });
   }
 
   /** `lingering`: a finalizer or a grace period holds it. `changed`: it does not meet the preconditions, and is not deleted. */
-  public async delete(address: Address, preconditions: Preconditions, { dryRun = false } = {}): Promise<Deletion> {
+  public async delete(address: Address, preconditions: Preconditions, options: DeleteOptions = {}): Promise<Deletion> {
+    const propagationPolicy = options.orphan ? 'Orphan' : 'Background';
     // When a deletion has a body, the server ignores its query.
-    const body = { preconditions, propagationPolicy: 'Background', dryRun: dryRun ? ['All'] : undefined };
+    const body = { preconditions, propagationPolicy, dryRun: options.dryRun ? ['All'] : undefined };
     try {
       const result = await this.request<Partial<LiveObject>>({ method: 'DELETE', path: pathOf(address), body });
       return result.metadata?.deletionTimestamp ? 'lingering' : 'gone';

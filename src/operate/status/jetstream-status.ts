@@ -8,7 +8,8 @@ import { denialOf } from '../../kube/client/denial';
 import { messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
 import { withoutOptionNames } from '../../kube/option-names';
-import { counted, readQueues } from '../../release/dispatcher-client';
+import { type QueueReading, describeEvents, eventsIn, readQueues } from '../../release/dispatcher-client';
+import { heirOf } from '../../rules/queues';
 import { Queue, Topology, fullName, queuesOf } from '../../topology';
 import type { NamespacesContext } from '../context';
 import { listMatching } from '../query';
@@ -44,11 +45,13 @@ export class JetStreams {
     return dispatcher ? this.readings.get(fullName(dispatcher))!.problems : [];
   }
 
+  /** Why the sources of these queues cannot be read. */
+  public sourceProblemsOf(queues: readonly Queue[]): string[] {
+    return this.statesOf(queues).flatMap(({ problem }) => (problem ? `Its source cannot be read: ${problem}` : []));
+  }
+
   public statusOf(queues: readonly Queue[]): QueueStatus {
-    const states = queues.flatMap(
-      ({ name, dispatcher }) =>
-        this.readings.get(fullName(dispatcher))!.states?.find((state) => state.name === name) ?? [],
-    );
+    const states = this.statesOf(queues);
     if (states.length === 0) return {};
     const sum = (field: 'backlog' | 'delayed' | 'deadLetters'): number =>
       states.reduce((total, state) => total + state[field], 0);
@@ -59,6 +62,13 @@ export class JetStreams {
       delayed: sum('delayed'),
       deadLetters: sum('deadLetters'),
     };
+  }
+
+  private statesOf(queues: readonly Queue[]): QueueState[] {
+    return queues.flatMap(
+      ({ name, dispatcher }) =>
+        this.readings.get(fullName(dispatcher))!.states?.filter((state) => state.name === name) ?? [],
+    );
   }
 }
 
@@ -81,20 +91,27 @@ async function read(context: NamespacesContext, observation: Observation, dispat
   if (verdicts.length > 0) verdicts.push(...observation.symptomsOf(objects));
   try {
     const states = await readQueues(context.api, dispatcher);
-    for (const { name: queue, backlog, delayed } of states.filter(
-      (state) => !state.isDeclared && state.backlog + state.delayed > 0,
-    )) {
-      const message =
-        `The JetStream "${name}" keeps ${counted(backlog + delayed, 'event')} for "${queue}", which is no longer in the app. ` +
-        `Put it back under that name, or run "cdk8s-fn dead-letters purge --trigger ${queue}".`;
-      context.report({ type: 'warning', message });
-    }
+    warnOfStranded(context, name, states);
     return { objects, problems: verdicts, states };
   } catch (error) {
     context.api.signal?.throwIfAborted();
     const denial = denialOf(error);
     if (denial) context.report({ type: 'warning', message: `This status has no backlogs.\n  ${denial}` });
     return { objects, problems: denial || verdicts.length > 0 ? verdicts : [withoutOptionNames(messageOf(error))] };
+  }
+}
+
+/** A queue that has an heir is being handed over. */
+function warnOfStranded(context: NamespacesContext, jetStream: string, states: readonly QueueReading[]): void {
+  const heirs = states.flatMap(({ isDeclared, name, storedAs, purpose }) =>
+    isDeclared && purpose ? { name: storedAs, label: name, purpose } : [],
+  );
+  for (const state of states.filter((one) => !one.isDeclared && eventsIn(one) > 0 && !heirOf(one, heirs))) {
+    const message =
+      `The JetStream "${jetStream}" keeps ${describeEvents(state)} for "${state.name}", which is no longer in the app. ` +
+      `${state.isFormat1 ? 'Apply the app, and then give' : 'Give'} them to a trigger with ` +
+      `"cdk8s-fn queues move ${state.storedAs} TRIGGER", or export or purge them.`;
+    context.report({ type: 'warning', message });
   }
 }
 

@@ -30,6 +30,7 @@ export async function triggerStatusOf(
       ...ofSource,
       ...ofSecrets,
       ...jetStreams.problemsOf(queue?.dispatcher),
+      ...jetStreams.sourceProblemsOf(queue ? [queue] : []),
       ...problems,
     ]),
   };

@@ -12,6 +12,7 @@ import { describe } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
 import { Step, ChangeSet, isDeleted, writes } from '../plan/change-set';
 import { contentNameOf, keepCodeInUse } from '../plan/code-in-use';
+import { spareLatecomers } from '../queues/latecomers';
 import { ReleaseRecord, isGood } from '../store/release-record';
 import { Provenance, RecordWriter } from '../store/writer';
 import type { Unproven } from '../types';
@@ -115,6 +116,7 @@ export class Attempt {
     let failure: unknown;
     try {
       await pauseKeptSources(context, staleObjects);
+      staleObjects = await spareLatecomers(context, changeSet, staleObjects);
       // A Job may have started on old code since the plan was made.
       const planned = staleObjects;
       const objects = changeSet.steps.map((step) => inventory.liveOf(step)!);

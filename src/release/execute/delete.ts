@@ -1,3 +1,4 @@
+import type { DeleteOptions } from '../../kube/client/api';
 import { ApiError } from '../../kube/client/api-error';
 import { mapConcurrently, sleep } from '../../kube/concurrency';
 import { progressOf } from '../../kube/context';
@@ -41,16 +42,16 @@ export async function rehearseDeletions(context: ReleaseContext, objects: readon
 export async function deleteOne(
   { api, report }: ReleaseContext,
   { address, live }: Located,
-  { dryRun = false } = {},
+  options: DeleteOptions = {},
 ): Promise<boolean> {
   const { uid, resourceVersion } = live.metadata;
   try {
-    const deletion = await api.delete(address, { uid, resourceVersion }, { dryRun });
+    const deletion = await api.delete(address, { uid, resourceVersion }, options);
     if (deletion !== 'changed') return deletion === 'lingering';
     const current = await api.get(address);
     if (current?.metadata.uid !== uid) return false;
     if (setOf(current) === setOf(live) && keepMarkOf(current) === keepMarkOf(live)) {
-      return (await api.delete(address, { uid }, { dryRun })) === 'lingering';
+      return (await api.delete(address, { uid }, options)) === 'lingering';
     }
     report({
       type: 'warning',

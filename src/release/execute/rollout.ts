@@ -14,6 +14,7 @@ import type { ReleaseContext } from '../context';
 import type { WriteOptions } from '../options';
 import { ChangeSet, isDeleted, objectOf } from '../plan/change-set';
 import { PlanRequest, planChanges } from '../plan/planner';
+import { assertStillHarmless } from '../queues/latecomers';
 import { withLock } from '../store/lock';
 import type { Provenance } from '../store/writer';
 import type { Outcome, Plan } from '../types';
@@ -40,6 +41,7 @@ export async function rollOut(context: ReleaseContext, rollout: Rollout): Promis
         attempt = new Attempt(await planChanges({ ...locked, discovery: new Discovery(locked.api) }, rollout.request));
         if (!(await approve(locked, attempt.changeSet, rollout, approved))) return false;
       }
+      await assertStillHarmless(locked, attempt.changeSet);
       await runAttempt(locked, attempt, rollout);
       return true;
     });

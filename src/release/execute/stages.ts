@@ -17,6 +17,9 @@ import { wakingCountOf } from '../plan/autoscalers';
 import { Step, ChangeSet, isDeleted, objectOf, writes } from '../plan/change-set';
 import { resourcesDefinedBy } from '../plan/desired';
 import { Prerequisites } from '../plan/prerequisites';
+import { growClaims } from '../queues/claims';
+import { assertStillHarmless } from '../queues/latecomers';
+import type { Edit } from '../queues/version';
 
 /** A server goes on using a CRD's old schema, or none, for a moment after it has accepted the new one. */
 const CRD_SETTLING_MS = [100, 400, 1500];
@@ -47,6 +50,7 @@ export async function writeStages(
       advance();
     });
 
+  await growClaims(context, pending);
   const [foundation, ...rest] = inStages(pending, objectOf);
   await writeAll(foundation);
   await waitUntilReady(
@@ -79,6 +83,9 @@ export async function writeStages(
     const due = stages.map((stage) => stage.filter(isDue));
     for (const stage of inDependencyOrder(due, changeSet.steps)) {
       await openGates(context, stage.map(objectOf));
+      // The old servers cannot be asked afterwards, so this is the last look at them.
+      const isInStage = (key: string): boolean => stage.some(({ desired }) => desired.key === key);
+      await assertStillHarmless(context, changeSet, (edit) => isFirstWriteOf(edit, isInStage, inventory));
       await writeAll(stage);
     }
     // A gate may have been written after its workload, or anew beside one that is unchanged.
@@ -87,6 +94,10 @@ export async function writeStages(
   };
   await beforeRollout?.(writeSome);
   await writeSome(changeSet.steps);
+}
+
+function isFirstWriteOf({ departure, keys }: Edit, isInStage: (key: string) => boolean, inventory: Inventory): boolean {
+  return departure !== undefined && keys.some(isInStage) && !keys.some((key) => inventory.attempted.has(key));
 }
 
 async function wake({ api }: ReleaseContext, step: Step, inventory: Inventory): Promise<void> {

@@ -39,7 +39,7 @@ async function returnTo(
 
   const changeSet = await planChanges(
     context,
-    { manifests, charts, replace, allowEmpty: true, allStages: true, restores: true },
+    { manifests, charts, replace, allowEmpty: true, allStages: true, restores: true, isUndo: true },
     failed.record,
   );
   if (changeSet.plan.refusals.length > 0) {

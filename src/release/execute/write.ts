@@ -20,7 +20,8 @@ export async function write(context: ReleaseContext, planned: Step): Promise<Liv
   const replaced = planned.action === 'replace' ? planned.live : planned.outgoing;
   if (replaced) {
     const outgoing = { address: desired.address, live: replaced };
-    if (planned.action !== 'replace' || (await deleteOne(context, outgoing))) await untilGone(context, [outgoing]);
+    const lingers = planned.action !== 'replace' || (await deleteOne(context, outgoing, { orphan: planned.keepsPods }));
+    if (lingers) await untilGone(context, [outgoing]);
   }
 
   let step: Step = replaced ? { desired, action: 'create', differences: [] } : planned;

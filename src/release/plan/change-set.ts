@@ -4,6 +4,7 @@ import type { FieldPath } from '../../kube/objects/managed-fields';
 import type { LiveObject } from '../../kube/objects/object';
 import type { SetPath } from '../../kube/objects/ownership';
 import type { KubeObject, Manifest } from '../../kube/types';
+import type { Edit } from '../queues/version';
 import type { Member, Origin, Snapshot } from '../store/format';
 import type { ReleaseRecord } from '../store/release-record';
 import type { Plan } from '../types';
@@ -65,6 +66,16 @@ export interface Step {
   readonly unvalidatedUntil?: string;
   /** The server's reason for not making the change in place. */
   readonly immutability?: string;
+  /** Whether a replacement leaves the pods running, for the new object to adopt. That loses nothing. */
+  readonly keepsPods?: boolean;
+  /** The claims that must grow before it is written. */
+  readonly growths?: readonly Growth[];
+}
+
+export interface Growth {
+  readonly address: Address;
+  /** The size to grow to, as a quantity. */
+  readonly storage: string;
 }
 
 /** An object in the cluster. */
@@ -110,6 +121,12 @@ export interface ChangeSet {
   /** The members that belong to other charts. */
   readonly unselected: readonly Member[];
   readonly createsNamespace: boolean;
+  /** What it does to the JetStreams that run. */
+  readonly queueEdits: readonly Edit[];
+  /** Whether it goes ahead although that strands events. */
+  readonly mayStrand: boolean;
+  /** Whether it prunes a JetStream that holds events. */
+  readonly deletesHeldStores: boolean;
   readonly snapshot: Snapshot;
   readonly snapshotDigest: string;
   /** The project that the manifests come from. */

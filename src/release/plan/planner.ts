@@ -30,12 +30,17 @@ import { inStages } from '../../kube/objects/kinds';
 import { LiveObject, describe, keyOf, refOf } from '../../kube/objects/object';
 import { ReleaseContext } from '../context';
 import type { DiffOptions } from '../options';
+import { withClaims } from '../queues/claims';
+import { editsOf } from '../queues/edits';
+import { assertEventsFit, findHarm, refusalsOf } from '../queues/guard';
 import type { Member } from '../store/format';
 import { ReleaseRecord, isGood } from '../store/release-record';
 
 export interface PlanRequest extends Omit<DiffOptions, 'release'> {
   /** Whether the manifests are those of an earlier revision, whose jobs have had their turn. */
   readonly restores?: boolean;
+  /** Whether it undoes a failed apply. Stranded events do not stop that, as the app is broken. */
+  readonly isUndo?: boolean;
   /** Who asks, if the manifests are not their own. */
   readonly claimant?: Claimant;
 }
@@ -91,7 +96,14 @@ export async function planChanges(
   const prerequisites = new Prerequisites();
   if (createsNamespace) prerequisites.addNamespace(context.release.namespace);
   const findings = { members, observed, staleObjects: candidates, prerequisites };
-  const steps = await assessAll(context, desired, findings);
+  const steps = await mapConcurrently(await assessAll(context, desired, findings), (step) => withClaims(context, step));
+  const queueEdits = editsOf(steps, candidates);
+  const [harm] = await Promise.all([
+    findHarm(context, queueEdits),
+    request.isUndo || assertEventsFit(context, queueEdits),
+  ]);
+  const deletesHeldStores = request.deleteProtected === true;
+  const mayStrand = deletesHeldStores || request.isUndo === true;
 
   const [staleObjects, conflicts, snapshot, notes, sourceTexts] = await Promise.all([
     keepCodeInUse(
@@ -101,7 +113,7 @@ export async function planChanges(
     ),
     routeConflicts(context, steps),
     selection.snapshot(context, record, [...desired, ...hooks], unselected),
-    notesOn(context, steps, candidates),
+    notesOn(context, steps, candidates, harm),
     sourceTextsFor(context, record, steps, candidates),
   ]);
   if (conflicts.length > 0) throw errorOf('refused', conflicts);
@@ -121,6 +133,7 @@ export async function planChanges(
     ...(request.allStages ? [] : joiningRefusals(context, request.manifests, selection.manifests, record.members)),
     ...steps.flatMap((step) => stepRefusals(step, context.release, request)),
     ...hookSteps.flatMap((step) => stepRefusals(step, context.release, { ...request, replace: true })),
+    ...(mayStrand ? [] : refusalsOf(harm)),
     ...(request.allowEmpty ? [] : emptyingRefusals(steps, staleObjects, unselected)),
   ];
   const plan = withHooks({ ...objects, refusals }, hookRuns, [...skipped, ...skippedAmong(selection.manifests)]);
@@ -134,6 +147,9 @@ export async function planChanges(
     staleObjects,
     unselected,
     createsNamespace,
+    queueEdits,
+    mayStrand,
+    deletesHeldStores,
     origin: restores ? undefined : guard.originToRecord(unselected.length === 0),
     ...snapshot,
   };

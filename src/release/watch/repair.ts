@@ -56,6 +56,7 @@ async function planRepair(context: ReleaseContext, record: ReleaseRecord, option
     ...changeSet,
     steps,
     hookRuns: [],
+    queueEdits: [],
     staleObjects: [],
     unselected: record.members.filter((member) => !covered.has(keyOf(member))),
     plan: present(context, { steps, staleObjects: [], members, refusals }),

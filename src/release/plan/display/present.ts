@@ -89,7 +89,11 @@ function changeOf(step: Step, member: Member | undefined, oldCode: OldCode): Cha
     step.owner && `It is taken over from ${step.owner}.`,
     abandoned.length > 0 &&
       `These fields are not in the manifest, and are removed or reset to their defaults: ${abandoned.join(', ')}.`,
-    step.immutability && `It is deleted and created again, as ${step.immutability} is immutable.`,
+    step.immutability &&
+      (step.keepsPods
+        ? 'It is created again for the new size. Its claims and pods stay, and the pods then restart one by one.'
+        : `It is deleted and created again, as ${step.immutability} is immutable.`),
+    ...(step.growths ?? []).map(({ address, storage }) => `Its claim ${address.name} first grows to ${storage}.`),
     step.wakesTo && 'It has no pods, and an HPA never starts the first one.',
     step.outgoing && 'It is created once the object that has its name is gone.',
     step.unvalidatedUntil && `${UNVALIDATED_UNTIL}${step.unvalidatedUntil}.`,

@@ -23,7 +23,7 @@ export function stepRefusals(step: Step, release: ReleaseRef, allowed: Permissio
       message: `${name} exists and belongs to ${step.owner}. Pass --adopt to take it over${hint}.`,
     });
   }
-  if (step.action === 'replace') {
+  if (step.action === 'replace' && !step.keepsPods) {
     const message = `${name} cannot be updated, as ${step.immutability} is immutable. Pass --replace to delete and recreate it.`;
     refusals.push({ option: 'replace', message });
     const data = isProtected(objectOf(step)) ? 'its data' : kafkaDataOf(step.live!);

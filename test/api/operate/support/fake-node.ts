@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { IncomingMessage, ServerResponse, createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
-import { Duplex } from 'node:stream';
+import { type AddressInfo, connect } from 'node:net';
+import { Duplex, pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { WebSocket, WebSocketServer } from 'ws';
 import { object } from '../../../runner/support/objects';
@@ -32,6 +32,9 @@ export class FakeNode {
   /** What the pods were sent, oldest first. */
   public readonly requests: object[] = [];
 
+  /** By `POD:PORT`: the port on loopback of a real program, which answers in place of the pod. */
+  public readonly programs = new Map<string, number>();
+
   private readonly server;
 
   private constructor(private readonly box: Sandbox) {
@@ -42,7 +45,7 @@ export class FakeNode {
       (this.logs.get(pod) ?? (() => response.writeHead(500).end('the disk is gone')))(response, query);
     });
     new WebSocketServer({ server: this.server }).on('connection', (socket, upgrade) =>
-      forward(socket, upgrade, this.requests),
+      forward(socket, upgrade, this),
     );
   }
 
@@ -71,7 +74,7 @@ function parse(request: IncomingMessage) {
   return { pod: pathname.split('/')[3], query: searchParams };
 }
 
-function forward(socket: WebSocket, upgrade: IncomingMessage, requests: object[]): void {
+function forward(socket: WebSocket, upgrade: IncomingMessage, { requests, programs }: FakeNode): void {
   const { pod, query } = parse(upgrade);
   const port = Number(query.get('port'));
   for (const channel of [0, 1]) socket.send(Buffer.of(channel, port % 256, Math.floor(port / 256)));
@@ -81,6 +84,8 @@ function forward(socket: WebSocket, upgrade: IncomingMessage, requests: object[]
   });
   socket.on('message', (message: Buffer) => connection.push(message.subarray(1)));
   socket.on('close', () => connection.destroy());
+  const program = programs.get(`${pod}:${port}`);
+  if (program) return void pipeline(connection, connect(program, '127.0.0.1'), connection, () => socket.close());
   createServer(async (request, response) => {
     const { method, url: path, headers } = request;
     const body = (await buffer(request)).toString();
