@@ -27,7 +27,8 @@ export interface Shop {
 export function shop({ triggers = { 'on-order': 'charge' }, steps = ['charge', 'ship'], jetStream }: Shop = {}) {
   return (chart: Chart) => {
     const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events', jetStream));
-    const functions = Object.fromEntries(FUNCTIONS.map((id) => [id, fn(chart, id, { scaling: Scaling.fixed(1) })]));
+    const props = { scaling: Scaling.fixed(1), replyType: 'done' };
+    const functions = Object.fromEntries(FUNCTIONS.map((id) => [id, fn(chart, id, props)]));
     const orders = new Channel(chart, 'orders', { channelClass });
     for (const [name, target] of Object.entries(triggers)) {
       new Trigger(chart, name, { source: Source.channel(orders), target: functions[target] });
@@ -77,7 +78,7 @@ export class Site {
     return synth(shop(app), { namespace: this.box.namespace }).objects;
   }
 
-  public apply(app?: Shop, options: Partial<runner.ApplyOptions> = {}) {
+  public async apply(app?: Shop, options: Partial<runner.ApplyOptions> = {}) {
     return this.applyObjects(this.manifests(app), options);
   }
 
