@@ -8,7 +8,7 @@ const LARGE = '9007199254740993';
 
 let site: Site;
 beforeAll(async () => {
-  site = await Site.start({ triggers: { 'on-order': 'charge', audit: 'check' } });
+  site = await Site.start({ triggers: { 'on-order': 'bill', audit: 'mail' } });
 }, 120_000);
 afterAll(() => site.stop());
 afterEach(async () => {

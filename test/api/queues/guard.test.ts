@@ -21,7 +21,7 @@ const purge = (trigger: string, jetStream?: string) =>
   runner.purgeQueue(site.box.cluster, { ...site.where, trigger, jetStream });
 
 test('a change that would strand an event is refused, and events follow a rename', async () => {
-  const removal = { triggers: { other: 'ship' } };
+  const removal = { triggers: { other: 'mail' } };
   expect(await site.diff(removal)).toMatchObject({ refusals: '' });
   for (const fields of [{}, DELAYED, DEAD]) {
     await purge('on-order');
@@ -34,9 +34,9 @@ test('a change that would strand an event is refused, and events follow a rename
 
   expect((await site.diff({ jetStream: { name: 'bus' } })).refusals).toContain('That leaves 1 dead letter behind');
   expect(await site.diff({ jetStream: { replicas: 3 } })).toMatchObject({ options: ['replace', 'deleteProtected'] });
-  expect((await site.diff({ triggers: { renamed: 'charge', 'on-order': 'ship' } })).refusals).toContain('not to "renamed"');
+  expect((await site.diff({ triggers: { renamed: 'bill', 'on-order': 'mail' } })).refusals).toContain('not to "renamed"');
 
-  const rename = { triggers: { renamed: 'charge' } };
+  const rename = { triggers: { renamed: 'bill' } };
   expect(await site.diff(rename)).toMatchObject({ refusals: '', notes: expect.stringContaining('They follow it') });
   await site.apply(rename);
   expect(site.warnings).toBe('');
@@ -62,7 +62,7 @@ test('steps may be added, but not so that a waiting event skips or repeats one',
 });
 
 test('an event that arrives after the plan stops the apply, and a later one is reported', async () => {
-  const removal = { triggers: { other: 'ship' } };
+  const removal = { triggers: { other: 'mail' } };
   const confirm = () => site.publish('Channel/orders').then(() => true);
   expect((await failureOf(site.apply(removal, { confirm }))).message).toContain('holds 1 due event');
   expect(await site.box.history()).toHaveLength(1);
@@ -93,9 +93,9 @@ test('a renamed JetStream that gets an event during the rollout stays until that
 
 test('a dispatcher that cannot be asked stops only what could strand an event', async () => {
   await site.systems.get('events')!.dispatchers[0].stop();
-  expect((await site.diff({ triggers: { other: 'ship' } })).refusals).toMatch(/"on-order".*cannot be asked/);
+  expect((await site.diff({ triggers: { other: 'mail' } })).refusals).toMatch(/"on-order".*cannot be asked/);
   expect((await site.diff({ steps: ['ship', 'charge'] })).refusals).toContain('cannot be asked');
-  expect(await site.apply({ triggers: { renamed: 'charge', added: 'ship' } })).toMatchObject({ status: 'changed' });
+  expect(await site.apply({ triggers: { renamed: 'bill', added: 'mail' } })).toMatchObject({ status: 'changed' });
 });
 
 /** Has a server of the test's answer `/queues` in place of the dispatcher. */
@@ -137,7 +137,7 @@ test('format 1 is guarded in an upgrade and in a rollback', async () => {
     const upgrade = { steps: ['charge', 'ship', 'check'] };
     expect((await site.diff(upgrade)).refusals).toBe('');
     expect((await site.diff({ steps: ['check', 'charge', 'ship'] })).refusals).toMatch(/another step.*first apply/);
-    expect((await site.diff({ ...upgrade, triggers: { renamed: 'charge' } })).refusals).toContain('during the upgrade');
+    expect((await site.diff({ ...upgrade, triggers: { renamed: 'bill' } })).refusals).toContain('during the upgrade');
     expect((await failureOf(purge('on-order'))).message).toContain('Apply the app, and try again');
   });
 });

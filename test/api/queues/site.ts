@@ -13,7 +13,8 @@ import { FakeNode } from '../operate/support/fake-node';
 import { newSandbox } from '../support/api-sandbox';
 import { KUBECONFIG } from '../support/api-server';
 
-const FUNCTIONS = ['check', 'charge', 'ship'];
+const STEPS = ['check', 'charge', 'ship'];
+const FUNCTIONS = [...STEPS, 'bill', 'mail'];
 const DEPLOYMENT = object('apps/v1', 'Deployment', '');
 const STATEFUL_SET = object('apps/v1', 'StatefulSet', '');
 
@@ -24,16 +25,16 @@ export interface Shop {
   readonly jetStream?: JetStreamProps;
 }
 
-export function shop({ triggers = { 'on-order': 'charge' }, steps = ['charge', 'ship'], jetStream }: Shop = {}) {
+export function shop({ triggers = { 'on-order': 'bill' }, steps = ['charge', 'ship'], jetStream }: Shop = {}) {
   return (chart: Chart) => {
     const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events', jetStream));
-    const props = { scaling: Scaling.fixed(1), replyType: 'done' };
-    const functions = Object.fromEntries(FUNCTIONS.map((id) => [id, fn(chart, id, props)]));
+    const propsOf = (id: string) => ({ scaling: Scaling.fixed(1), replyType: STEPS.includes(id) ? 'done' : undefined });
+    const functions = Object.fromEntries(FUNCTIONS.map((id) => [id, fn(chart, id, propsOf(id))]));
     const orders = new Channel(chart, 'orders', { channelClass });
     for (const [name, target] of Object.entries(triggers)) {
       new Trigger(chart, name, { source: Source.channel(orders), target: functions[target] });
     }
-    new Sequence(chart, 'fulfil', { channelClass, steps: steps.map((step) => functions[step]) });
+    new Sequence(chart, 'fulfil', { channelClass, replyTo: functions.mail, steps: steps.map((step) => functions[step]) });
   };
 }
 
@@ -85,7 +86,9 @@ export class Site {
   public applyObjects(objects: any[], options: Partial<runner.ApplyOptions> = {}) {
     this.objects = objects;
     this.box.events.length = 0;
-    return this.box.apply(objects, { wait: true, ...options });
+    const outcome = this.box.apply(objects, { wait: true, timeoutMs: 40_000, ...options });
+    // A controller that fails must fail the test.
+    return Promise.race([outcome, this.running.then(() => outcome)]);
   }
 
   /** The refusals of a change, and the notes on it. */

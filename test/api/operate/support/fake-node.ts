@@ -51,8 +51,8 @@ export class FakeNode {
 
   /** A pod from a template, running and ready unless `status` says otherwise. */
   public async run(name: string, template: any, { labels = {}, status = {} } = {}): Promise<void> {
-    const { containers, volumes } = template.spec;
-    const spec = { containers, volumes, nodeName: this.box.namespace };
+    const { containers, volumes, serviceAccountName } = template.spec;
+    const spec = { containers, volumes, serviceAccountName, nodeName: this.box.namespace };
     const pod = object('v1', 'Pod', name, { spec }, { labels: { ...template.metadata?.labels, ...labels } });
     await this.box.create(pod);
     await this.box.setStatus(pod, {
