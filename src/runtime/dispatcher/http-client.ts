@@ -25,13 +25,16 @@ const agents: Readonly<Record<string, http.Agent>> = {
 /** Sends one request. Of a body that is too large for an event, only enough is kept to show that. */
 export function exchange(url: URL, request: Request, mayRepeat = true): Promise<Answer> {
   const { method, headers, body, timeoutMs, ca } = request;
+  // Node sends a list of headers much faster than an object, but then adds none of its own.
+  const lines = ['host', url.host, 'content-length', String(body.length)];
+  for (const name in headers) if (headers[name] !== undefined) lines.push(name, headers[name]);
   return new Promise((resolve, reject) => {
     const outgoing = (url.protocol === 'https:' ? https : http).request({
       method,
       host: url.hostname.replace(/^\[|\]$/g, ''),
       port: url.port,
       path: url.pathname + url.search,
-      headers,
+      headers: lines,
       ca,
       agent: agents[url.protocol],
     });

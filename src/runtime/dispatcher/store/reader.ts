@@ -24,6 +24,7 @@ export class ReadingLimits {
 export class Reader {
   /** The newest handout of each message. */
   private readonly held = new Map<string, JsMsg>();
+  private taken = 0;
   private heartbeat?: NodeJS.Timeout;
   private onIdle?: () => void;
 
@@ -41,14 +42,15 @@ export class Reader {
     const consumer = await this.link.client.consumers.get(stream, name);
     while (!stopping.aborted) {
       await limits.held.roomFor(this, stopping);
+      const before = this.taken;
       try {
         await this.pull(consumer);
       } catch (error) {
         const { message } = error as Error;
         if (/heartbeats? missed|leadership change|consumer deleted|server shutdown/i.test(message)) return;
-        if (/exceeds maxbytes/i.test(message)) await limits.largePulls.run(1, () => this.pullOne(consumer));
-        // The client reports it as an error when a pull has brought all the messages that it asked for.
-        else if (!/batch completed/i.test(message)) throw error;
+        // The client also reports it as an error when a pull has brought all that it asked for.
+        if (!/exceeds maxbytes|batch completed/i.test(message)) throw error;
+        if (this.taken === before) await limits.largePulls.run(1, () => this.pullOne(consumer));
       }
     }
   }
@@ -80,6 +82,7 @@ export class Reader {
 
   private async take(message: JsMsg): Promise<void> {
     const { held, limits, stopping } = this;
+    this.taken++;
     const { stream, streamSequence, timestampNanos } = message.info;
     // With the time, as a stream that is created again counts from 1 again.
     const key = `${streamSequence} ${timestampNanos}`;
