@@ -29,7 +29,7 @@ test('a waiting event follows a rename, outlives a larger size, and is carried t
   const grown = { trigger: 'renamed', mebibytes: 128 };
   const claimId = () => kubectl('get', 'pvc', 'data-events-nats-0', '-o', 'jsonpath={.metadata.uid}');
   const claim = await claimId();
-  expect((await apply(shop(grown))).replace(/\s+/g, ' ')).toContain('They follow it to its new name, "renamed"');
+  expect((await apply(shop(grown))).replace(/\s+/g, ' ')).toContain('Its events follow it to its new name, "renamed"');
   expect(await kubectl('get', 'statefulset', 'events-nats', '-o', 'yaml')).toContain('storage: 128Mi');
   expect(await claimId()).toBe(claim);
   await eventually(async () => {

@@ -70,7 +70,7 @@ export function orReason<T extends object | number>({ api }: ReleaseContext, ans
 }
 
 /** The queue of a version, or else one that has left it. */
-function storedOf({ storedAs, purpose }: QueueReading, version: Version): Stored {
+export function storedOf({ storedAs, purpose }: QueueReading, version: Version): Stored {
   return version.queues.find(({ name }) => name === storedAs) ?? { name: storedAs, purpose };
 }
 
@@ -96,7 +96,7 @@ function findingOn(edit: Edit, state: QueueReading, fate: Fate): Finding[] {
   const { name, storedAs, isFormat1 } = state;
   const queue = `The queue "${name}" of the JetStream "${edit.dispatcher.name}" holds ${describeEvents(state)}`;
   if (fate.kind === 'stays') return [];
-  if (fate.kind === 'follows') return [{ edit, note: `${queue}. They follow it to its new name, "${fate.heir.label}".` }];
+  if (fate.kind === 'follows') return [{ edit, note: `${queue}. Its events follow it to its new name, "${fate.heir.label}".` }];
 
   const noun = isStep({ name }) ? 'step' : 'trigger';
   const isRollback = !isFormat1 && edit.after!.queues.some(({ purpose }) => purpose === undefined);
@@ -110,7 +110,7 @@ function findingOn(edit: Edit, state: QueueReading, fate: Fate): Finding[] {
   const wayOut = isFormat1
     ? UPGRADE_FIRST
     : `${waitFor([state])}${move}save them with "cdk8s-fn queues export ${storedAs}" and then run "cdk8s-fn queues purge ${storedAs}".`;
-  return [{ edit, note: `${queue}. They ${wrong}.`, wayOut: capitalized(wayOut) }];
+  return [{ edit, note: `${queue}. Its events ${wrong}.`, wayOut: capitalized(wayOut) }];
 }
 
 const UPGRADE_FIRST =

@@ -1,5 +1,5 @@
-import { fateOf, readerOf } from './fates';
-import { findHarm, orReason, refusalsOf } from './guard';
+import { fateOf, isHarm } from './fates';
+import { findHarm, orReason, refusalsOf, storedOf } from './guard';
 import type { Edit } from './version';
 import { Label } from '../../contract/labels';
 import { errorOf } from '../../kube/errors';
@@ -57,16 +57,19 @@ async function reportStranded(context: ReleaseContext, { dispatcher, before, aft
   const warn = (message: string): void => context.report({ type: 'warning', message });
   const jetStream = `the JetStream "${dispatcher.name}"`;
   if (departure) return warn(`If ${jetStream} took an event while it changed servers, that event is still on the old ones.`);
-  const dropped = before.queues.filter((queue) => fateOf(queue, before, after!).kind === 'stranded');
-  if (dropped.length === 0) return;
+  if (!before.queues.some((queue) => isHarm(fateOf(queue, before, after!)))) return;
 
   const states = context.wait ? await orReason(context, readQueues(context.api, dispatcher)) : 'This apply does not wait.';
   if (typeof states === 'string') {
     return warn(`It is not known whether the rollout strands an event in ${jetStream}. ${states} See "cdk8s-fn queues list".`);
   }
-  for (const state of states) {
-    const reader = readerOf({ name: state.storedAs, purpose: state.purpose }, before);
-    if (eventsIn(state) === 0 || !dropped.includes(reader!)) continue;
+  for (const state of states.filter((one) => eventsIn(one) > 0)) {
+    const fate = fateOf(storedOf(state, before), before, after!);
+    if (fate.kind === 'misled') {
+      const held = `The queue "${state.storedAs}" of ${jetStream} holds ${describeEvents(state)}.`;
+      warn(`${held} Any that arrived before the new dispatcher ran ${fate.wrong}. See "cdk8s-fn queues peek".`);
+    }
+    if (fate.kind !== 'stranded') continue;
     const wayOut = state.isFormat1
       ? 'They are delivered when you apply the newer app again.'
       : `Give them to a trigger with "cdk8s-fn queues move ${state.storedAs} TRIGGER", or export or purge them.`;

@@ -37,7 +37,7 @@ test('a change that would strand an event is refused, and events follow a rename
   expect((await site.diff({ triggers: { renamed: 'bill', 'on-order': 'mail' } })).refusals).toContain('not to "renamed"');
 
   const rename = { triggers: { renamed: 'bill' } };
-  expect(await site.diff(rename)).toMatchObject({ refusals: '', notes: expect.stringContaining('They follow it') });
+  expect(await site.diff(rename)).toMatchObject({ refusals: '', notes: expect.stringContaining('Its events follow it') });
   await site.apply(rename);
   expect(site.warnings).toBe('');
   await holds({ renamed: [0, 0, 1] });
@@ -59,6 +59,10 @@ test('steps may be added, but not so that a waiting event skips or repeats one',
   await site.apply({ steps: ['check', 'charge', 'ship'] });
   await holds({ 'fulfil/ship': [1, 0, 0] });
   expect((await site.diff({ steps: ['charge', 'check', 'ship'] })).refusals).toBe('');
+
+  site.duringRollout = () => site.publish('Sequence/fulfil');
+  await site.apply({ steps: ['charge', 'check', 'ship'] });
+  expect(site.warnings).toMatch(/"fulfil\/check" .* holds 1 due event.* would skip the step "fulfil\/charge"/);
 });
 
 test('an event that arrives after the plan stops the apply, and a later one is reported', async () => {
@@ -95,6 +99,14 @@ test('a dispatcher that cannot be asked stops only what could strand an event', 
   await site.systems.get('events')!.dispatchers[0].stop();
   expect((await site.diff({ triggers: { other: 'mail' } })).refusals).toMatch(/"on-order".*cannot be asked/);
   expect((await site.diff({ steps: ['ship', 'charge'] })).refusals).toContain('cannot be asked');
+  const dispatcher = object('apps/v1', 'Deployment', 'events-dispatcher');
+  await site.box.edit(dispatcher, { metadata: { annotations: { 'deployment.kubernetes.io/revision': '1' } } });
+  await site.box.setStatus(dispatcher, { conditions: [{ type: 'Progressing', status: 'True', reason: 'ReplicaSetUpdated' }] });
+  expect(await site.diff({ triggers: { other: 'mail' } })).toMatchObject({
+    refusals: '',
+    notes: expect.stringContaining('has never been ready'),
+  });
+  await site.box.setStatus(dispatcher, { conditions: null });
   expect(await site.apply({ triggers: { renamed: 'bill', added: 'mail' } })).toMatchObject({ status: 'changed' });
 });
 
