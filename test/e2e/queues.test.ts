@@ -11,7 +11,9 @@ const shop =
   ({ name = 'events', trigger = 'on-work', mebibytes = 64, pods = 0 } = {}) =>
   (chart: Chart) => {
     const props = { name, size: Size.mebibytes(mebibytes), image: process.env.E2E_NATS_IMAGE };
-    const work = new Channel(chart, 'work', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events', props)) });
+    const work = new Channel(chart, 'work', {
+      channelClass: ChannelClass.jetStream(new JetStream(chart, 'events', props)),
+    });
     const target = fn(chart, 'worker', { code: Code.fromInline(WORKER), scaling: Scaling.fixed(pods) });
     new Trigger(chart, trigger, { source: Source.channel(work), target });
   };
@@ -43,5 +45,7 @@ test('a waiting event follows a rename, outlives a larger size, and is carried t
   expect(await succeeds(['queues', 'purge', 'renamed', '--yes'])).toBe('Deleted: 1 event.\n');
   await apply(moved);
   expect(await succeeds(['queues', 'import', '-', '--to', 'on-work', '--yes'], lines)).toBe('Imported: 1 event.\n');
-  await eventually(async () => expect(await kubectl('logs', '-l', 'cdk8s-fn/function=worker')).toContain('did the order'));
+  await eventually(async () =>
+    expect(await kubectl('logs', '-l', 'cdk8s-fn/function=worker')).toContain('did the order'),
+  );
 }, 420_000);

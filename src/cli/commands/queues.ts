@@ -134,7 +134,9 @@ async function exportLines(invocation: Invocation, flags: Flags, [trigger]: unkn
 
 async function importLines(invocation: Invocation, flags: Flags, [file]: unknown[]): Promise<number> {
   const { jetstream: jetStream, trigger, to, yes } = flags;
-  if (file === '-' && !yes) throw new UsageError('Standard input has the events, so nothing can be confirmed. Pass --yes.');
+  if (file === '-' && !yes) {
+    throw new UsageError('Standard input has the events, so nothing can be confirmed. Pass --yes.');
+  }
   const [cluster, where] = await invocation.openChange(flags);
   const input = file === '-' ? process.stdin : (file as string);
   const result = await invocation.runner.importQueues(cluster, { ...where, jetStream, trigger, to, input });

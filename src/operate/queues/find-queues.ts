@@ -40,7 +40,11 @@ export async function findQueues(context: NamespacesContext, { jetStream }: Queu
 export function queuesNamed(context: NamespacesContext, queues: readonly FoundQueue[], trigger: string): FoundQueue[] {
   const found = queues.filter((queue) => isNamed(queue, trigger));
   if (found.length > 0) return found;
-  const hint = suggest(trigger, queues.map(({ name }) => name)) ?? '"cdk8s-fn queues list" shows those that there are.';
+  const hint =
+    suggest(
+      trigger,
+      queues.map(({ name }) => name),
+    ) ?? '"cdk8s-fn queues list" shows those that there are.';
   throw new RunnerError('input', `No trigger "${trigger}" is on JetStream ${describeScope(context)}. ${hint}`);
 }
 
@@ -66,12 +70,16 @@ export function queueNamed(context: NamespacesContext, queues: readonly FoundQue
 export function assertReachable(chosen: readonly FoundQueue[], all: readonly FoundQueue[]): void {
   for (const queue of chosen) {
     const subject = `The dispatcher of the JetStream "${queue.dispatcher.name}"`;
-    if (queue.isFormat1) throw new RunnerError('input', `${subject} is from an earlier cdk8s-fn. Apply the app, and try again.`);
+    if (queue.isFormat1) {
+      throw new RunnerError('input', `${subject} is from an earlier cdk8s-fn. Apply the app, and try again.`);
+    }
     // Format 1 stored a step under its position, which the dispatcher takes for the step that is there now.
     const isShadowed = all.some(
       (other) => other !== queue && other.dispatcher === queue.dispatcher && other.name === queue.storedAs,
     );
-    if (isShadowed) throw new RunnerError('not-ready', `${subject} is still migrating "${queue.name}". Try again in a moment.`);
+    if (isShadowed) {
+      throw new RunnerError('not-ready', `${subject} is still migrating "${queue.name}". Try again in a moment.`);
+    }
   }
 }
 
@@ -81,7 +89,7 @@ export async function* pagesOf(
   dispatcher: DispatcherRef,
   selection: EventSelection,
 ): AsyncGenerator<QueuedEvent[], void> {
-  for (let after: string | undefined; ; ) {
+  for (let after: string | undefined; ;) {
     const { events } = await askDispatcher(api, dispatcher, '/queues/list', { ...selection, after });
     if (events.length === 0) return;
     yield events;

@@ -28,7 +28,8 @@ export function importQueues(cluster: Cluster, options: ImportQueuesOptions): Pr
     withSaved(options.input, context.api.signal, async (file) => {
       const declared = (await findQueues(context, options)).filter(({ isDeclared }) => isDeclared);
       const to = options.to === undefined ? undefined : queueNamed(context, declared, options.to);
-      const arrivals = (): AsyncGenerator<Arrival> => arrivalsIn(context, file, { declared, to, only: options.trigger });
+      const arrivals = (): AsyncGenerator<Arrival> =>
+        arrivalsIn(context, file, { declared, to, only: options.trigger });
 
       const targets = new Set<string>();
       let total = 0;
@@ -61,11 +62,15 @@ async function* arrivalsIn(
   const passedOver = new Set<string>();
   const queueOf = ({ trigger, namespace }: ExportedEvent): FoundQueue => {
     // Two triggers of one hub each have a copy of an event, and one target should not get both unawares.
-    if (to && queues.size > 0) throw new Error('The input has the events of several triggers. Choose one with --trigger.');
+    if (to && queues.size > 0) {
+      throw new Error('The input has the events of several triggers. Choose one with --trigger.');
+    }
     if (to) return to;
     const named = declared.filter((queue) => isNamed(queue, trigger));
     if (named.length === 0) {
-      throw new Error(`No trigger "${trigger}" is on JetStream ${describeScope(context)}. Name one for its events with --to.`);
+      throw new Error(
+        `No trigger "${trigger}" is on JetStream ${describeScope(context)}. Name one for its events with --to.`,
+      );
     }
     const atHome = named.filter(({ dispatcher }) => dispatcher.namespace === namespace);
     return queueNamed(context, atHome.length > 0 ? atHome : named, trigger);
@@ -89,7 +94,10 @@ async function* arrivalsIn(
     if (arrival) yield arrival;
   }
   if (queues.size === 0 && passedOver.size > 0) {
-    throw new RunnerError('input', `${file.name} has no event of "${only}". It has those of: ${[...passedOver].join(', ')}.`);
+    throw new RunnerError(
+      'input',
+      `${file.name} has no event of "${only}". It has those of: ${[...passedOver].join(', ')}.`,
+    );
   }
 }
 

@@ -27,7 +27,9 @@ export function toLine({ eventJson, ...fields }: ExportedEvent): string {
 export function fromLine(line: string): ExportedEvent {
   const fields = parseJson(line);
   if (!isMapping(fields)) {
-    throw new Error('This is not one whole JSON object. Each event needs a line of its own, and the file may be cut short.');
+    throw new Error(
+      'This is not one whole JSON object. Each event needs a line of its own, and the file may be cut short.',
+    );
   }
   const { id, trigger, namespace, state, time, due, attempts = 0, status, reason, event } = fields;
   const isText = (value: unknown): boolean => typeof value === 'string' && value !== '';

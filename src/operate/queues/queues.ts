@@ -1,4 +1,12 @@
-import { type FoundQueue, assertReachable, findQueues, pagesOf, queueNamed, queuesNamed, readOldest } from './find-queues';
+import {
+  type FoundQueue,
+  assertReachable,
+  findQueues,
+  pagesOf,
+  queueNamed,
+  queuesNamed,
+  readOldest,
+} from './find-queues';
 import { toLine } from './lines';
 import type {
   ExportQueuesOptions,
@@ -79,8 +87,11 @@ export function purgeQueue(cluster: Cluster, options: PurgeQueueOptions): Promis
       delayed: countOf('delayed', queue.delayed),
       deadLetters: countOf('dead', queue.deadLetters),
     };
-    return change(options, chosen, `Delete ${describeEvents(chosen)} of "${queue.name}" ${describeScope(context)}`, () =>
-      askDispatcher(context.api, queue.dispatcher, '/queues/purge', { trigger: queue.storedAs, states }),
+    return change(
+      options,
+      chosen,
+      `Delete ${describeEvents(chosen)} of "${queue.name}" ${describeScope(context)}`,
+      () => askDispatcher(context.api, queue.dispatcher, '/queues/purge', { trigger: queue.storedAs, states }),
     );
   });
 }
@@ -132,5 +143,8 @@ function statesOf({ states = EVENT_STATES }: ExportQueuesOptions): EventState[] 
   if (Array.isArray(states) && states.length > 0 && states.every((state) => EVENT_STATES.includes(state))) {
     return EVENT_STATES.filter((state) => states.includes(state));
   }
-  throw new RunnerError('input', `\`states\` is ${JSON.stringify(states)}, but must list some of ${EVENT_STATES.join(', ')}.`);
+  throw new RunnerError(
+    'input',
+    `\`states\` is ${JSON.stringify(states)}, but must list some of ${EVENT_STATES.join(', ')}.`,
+  );
 }

@@ -33,13 +33,16 @@ export async function withSaved<T>(
   const name = typeof input === 'string' ? input : 'input';
   const unreadable = (error: unknown): never => {
     signal?.throwIfAborted();
-    throw error instanceof RunnerError ? error : new RunnerError('input', `Cannot read ${name}: ${fileProblem(error)}.`);
+    throw error instanceof RunnerError
+      ? error
+      : new RunnerError('input', `Cannot read ${name}: ${fileProblem(error)}.`);
   };
   if (typeof input === 'string' && (await stat(input).catch(unreadable)).isFile()) return use({ path: input, name });
   const folder = await mkdtemp(join(tmpdir(), 'cdk8s-fn-import-'));
   try {
     const path = join(folder, 'events');
-    const source = typeof input === 'string' ? createReadStream(input) : input instanceof Readable ? input : Readable.from(input);
+    const source =
+      typeof input === 'string' ? createReadStream(input) : input instanceof Readable ? input : Readable.from(input);
     await pipeline(source, createWriteStream(path), { signal }).catch(unreadable);
     return await use({ path, name });
   } finally {
@@ -56,21 +59,24 @@ export async function* linesOf({ path, name }: SavedFile, signal: AbortSignal | 
   };
   try {
     for await (const chunk of asUtf8(createReadStream(path, { signal }))) {
-      for (let start = 0; start < chunk.length; ) {
+      for (let start = 0; start < chunk.length;) {
         const end = chunk.indexOf(LINE_FEED, start) + 1 || chunk.length;
         parts.push(chunk.subarray(start, end));
         length += end - start;
         start = end;
         if (length > MAX_LINE_BYTES) refuse('This line is longer than any event. Each event needs a line of its own.');
         if (chunk[end - 1] !== LINE_FEED) break;
-        const text = textOrNothing(Buffer.concat(parts)) ?? refuse('This is not valid UTF-8 text. Save the file as UTF-8.');
+        const text =
+          textOrNothing(Buffer.concat(parts)) ?? refuse('This is not valid UTF-8 text. Save the file as UTF-8.');
         if (text.trim() !== '') yield { number, text };
         [number, length, parts] = [number + 1, 0, []];
       }
     }
   } catch (error) {
     signal?.throwIfAborted();
-    throw error instanceof RunnerError ? error : new RunnerError('input', `Cannot read ${name}: ${fileProblem(error)}.`);
+    throw error instanceof RunnerError
+      ? error
+      : new RunnerError('input', `Cannot read ${name}: ${fileProblem(error)}.`);
   }
 }
 

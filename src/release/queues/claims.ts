@@ -81,16 +81,21 @@ async function grow(
   { dryRun = false } = {},
 ): Promise<void> {
   if (bytesOf(at<string>(claim, ...STORAGE)!) >= bytesOf(storage)) return;
-  await api.mergePatch(address, { spec: { resources: { requests: { storage } } } }, { dryRun }).catch((error: unknown) => {
-    if (!(error instanceof ApiError) || error.isTransient || denialOf(error)) return explainDenial(error);
-    const storageClass = at<string>(claim, 'spec', 'storageClassName');
-    const fix =
-      at(claim, 'status', 'phase') === 'Bound'
-        ? `If its driver can grow volumes, set allowVolumeExpansion on the StorageClass "${storageClass}". Otherwise keep the \`size\`, ` +
-          'or give the JetStream another `name` for new claims, and carry its events over with "cdk8s-fn queues export" and "import".'
-        : `It has no volume yet, and so no events. Delete it, with "kubectl delete pvc -n ${address.namespace} ${address.name}", and its pod.`;
-    throw new RunnerError('refused', `${describe(claim)} cannot grow to the JetStream's \`size\`, ${storage}: ${error.message}\n${fix}`);
-  });
+  await api
+    .mergePatch(address, { spec: { resources: { requests: { storage } } } }, { dryRun })
+    .catch((error: unknown) => {
+      if (!(error instanceof ApiError) || error.isTransient || denialOf(error)) return explainDenial(error);
+      const storageClass = at<string>(claim, 'spec', 'storageClassName');
+      const fix =
+        at(claim, 'status', 'phase') === 'Bound'
+          ? `If its driver can grow volumes, set allowVolumeExpansion on the StorageClass "${storageClass}". Otherwise keep the \`size\`, ` +
+            'or give the JetStream another `name` for new claims, and carry its events over with "cdk8s-fn queues export" and "import".'
+          : `It has no volume yet, and so no events. Delete it, with "kubectl delete pvc -n ${address.namespace} ${address.name}", and its pod.`;
+      throw new RunnerError(
+        'refused',
+        `${describe(claim)} cannot grow to the JetStream's \`size\`, ${storage}: ${error.message}\n${fix}`,
+      );
+    });
 }
 
 /** A volume may be larger than its claim asked for. */

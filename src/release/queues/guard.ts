@@ -5,7 +5,14 @@ import { denialOf } from '../../kube/client/denial';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { conditionOf, keyOf } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
-import { type QueueReading, describeEvents, dispatcherPod, eventsIn, readQueues, readUsedBytes } from '../dispatcher-client';
+import {
+  type QueueReading,
+  describeEvents,
+  dispatcherPod,
+  eventsIn,
+  readQueues,
+  readUsedBytes,
+} from '../dispatcher-client';
 import type { StaleObject } from '../plan/change-set';
 import type { Refusal } from '../types';
 
@@ -28,7 +35,9 @@ export async function findHarm(context: ReleaseContext, edits: readonly Edit[]):
 
 export function refusalsOf(findings: readonly Finding[]): Refusal[] {
   return findings.flatMap(({ note, wayOut }) =>
-    wayOut ? { option: 'deleteProtected', message: `${note} ${wayOut} To go on regardless, pass --delete-protected.` } : [],
+    wayOut
+      ? { option: 'deleteProtected', message: `${note} ${wayOut} To go on regardless, pass --delete-protected.` }
+      : [],
   );
 }
 
@@ -39,7 +48,10 @@ export function notesOf(findings: readonly Finding[]): (readonly [string, string
 
 /** For a `destroy`, which keeps the claims and so is not refused. */
 export function findHarmOfDeleting(context: ReleaseContext, staleObjects: readonly StaleObject[]): Promise<Finding[]> {
-  return findHarm(context, editsOf([], staleObjects).map((edit) => ({ ...edit, departure: 'is deleted' })));
+  return findHarm(
+    context,
+    editsOf([], staleObjects).map((edit) => ({ ...edit, departure: 'is deleted' })),
+  );
 }
 
 /** Refuses a smaller `size` that the events do not fit in, as such a store could not drain. */
@@ -96,7 +108,9 @@ function findingOn(edit: Edit, state: QueueReading, fate: Fate): Finding[] {
   const { name, storedAs, isFormat1 } = state;
   const queue = `The queue "${name}" of the JetStream "${edit.dispatcher.name}" holds ${describeEvents(state)}`;
   if (fate.kind === 'stays') return [];
-  if (fate.kind === 'follows') return [{ edit, note: `${queue}. Its events follow it to its new name, "${fate.heir.label}".` }];
+  if (fate.kind === 'follows') {
+    return [{ edit, note: `${queue}. Its events follow it to its new name, "${fate.heir.label}".` }];
+  }
 
   const noun = isStep({ name }) ? 'step' : 'trigger';
   const isRollback = !isFormat1 && edit.after!.queues.some(({ purpose }) => purpose === undefined);
@@ -143,7 +157,9 @@ function unasked(edit: Edit, running: Version, reason: string): Finding[] {
   const risk = departure
     ? `The JetStream "${dispatcher.name}" ${departure}, and may hold events.`
     : `This change would strand or misdeliver any events in ${named(atRisk.map(({ label }) => label))} of the JetStream "${dispatcher.name}".`;
-  if (hasNeverRun(edit)) return [{ edit, note: `${risk} Its dispatcher has never been ready, so it has accepted none.` }];
+  if (hasNeverRun(edit)) {
+    return [{ edit, note: `${risk} Its dispatcher has never been ready, so it has accepted none.` }];
+  }
   return [
     {
       edit,

@@ -41,7 +41,9 @@ export async function spareLatecomers(
     const { namespace, labels = {} } = staleObject.live.metadata;
     const name = labels[Label.DISPATCHER] ?? labels[Label.JETSTREAM];
     const isSpared = spared.some(({ dispatcher }) => dispatcher.name === name && dispatcher.namespace === namespace);
-    return isSpared && isDeleted(staleObject) ? { ...staleObject, keptBecause: 'its JetStream holds events' } : staleObject;
+    return isSpared && isDeleted(staleObject)
+      ? { ...staleObject, keptBecause: 'its JetStream holds events' }
+      : staleObject;
   });
 }
 
@@ -56,12 +58,18 @@ async function holdsEvents(context: ReleaseContext, edit: Edit): Promise<boolean
 async function reportStranded(context: ReleaseContext, { dispatcher, before, after, departure }: Edit): Promise<void> {
   const warn = (message: string): void => context.report({ type: 'warning', message });
   const jetStream = `the JetStream "${dispatcher.name}"`;
-  if (departure) return warn(`If ${jetStream} took an event while it changed servers, that event is still on the old ones.`);
+  if (departure) {
+    return warn(`If ${jetStream} took an event while it changed servers, that event is still on the old ones.`);
+  }
   if (!before.queues.some((queue) => isHarm(fateOf(queue, before, after!)))) return;
 
-  const states = context.wait ? await orReason(context, readQueues(context.api, dispatcher)) : 'This apply does not wait.';
+  const states = context.wait
+    ? await orReason(context, readQueues(context.api, dispatcher))
+    : 'This apply does not wait.';
   if (typeof states === 'string') {
-    return warn(`It is not known whether the rollout strands an event in ${jetStream}. ${states} See "cdk8s-fn queues list".`);
+    return warn(
+      `It is not known whether the rollout strands an event in ${jetStream}. ${states} See "cdk8s-fn queues list".`,
+    );
   }
   for (const state of states.filter((one) => eventsIn(one) > 0)) {
     const fate = fateOf(storedOf(state, before), before, after!);
@@ -73,6 +81,8 @@ async function reportStranded(context: ReleaseContext, { dispatcher, before, aft
     const wayOut = state.isFormat1
       ? 'They are delivered when you apply the newer app again.'
       : `Give them to a trigger with "cdk8s-fn queues move ${state.storedAs} TRIGGER", or export or purge them.`;
-    warn(`The queue "${state.storedAs}" of ${jetStream} has left the app, and holds ${describeEvents(state)}. ${wayOut}`);
+    warn(
+      `The queue "${state.storedAs}" of ${jetStream} has left the app, and holds ${describeEvents(state)}. ${wayOut}`,
+    );
   }
 }

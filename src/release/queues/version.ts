@@ -72,7 +72,11 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
 }
 
 /** An address of format 1 has no `kind`. The name of a CronJob does not say which job it runs. */
-function identify(address: QueueConfig['target'], workload: KubeObject, objects: ReadonlyMap<string, KubeObject>): string {
+function identify(
+  address: QueueConfig['target'],
+  workload: KubeObject,
+  objects: ReadonlyMap<string, KubeObject>,
+): string {
   if (!('cronJob' in address)) return 'url' in address ? address.url : at<string>(address, 'hub')!;
   const namespace = address.namespace.startsWith('{') ? workload.metadata.namespace : address.namespace;
   const cronJob = objects.get(keyOf({ ...Kind.CRON_JOB, namespace, name: address.cronJob }));

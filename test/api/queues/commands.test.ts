@@ -43,7 +43,9 @@ test('an export, a purge and an import give back every event in its state, byte 
   for (const trigger of Object.keys(held)) await purge(trigger);
   expect(await site.held()).toEqual({});
 
-  expect(await site.cli(['queues', 'import', '-', '--yes'], stdout)).toMatchObject({ stdout: 'Imported: 17 events.\n' });
+  expect(await site.cli(['queues', 'import', '-', '--yes'], stdout)).toMatchObject({
+    stdout: 'Imported: 17 events.\n',
+  });
   expect(await site.held()).toEqual(held);
   const lasting = (events: runner.QueuedEvent[]) =>
     new Set(events.map(({ id, time, ...rest }) => ({ ...rest, time: rest.state === 'dead' && time })));
@@ -51,7 +53,9 @@ test('an export, a purge and an import give back every event in its state, byte 
 });
 
 test('many pages go both ways, and a repeated import stores nothing', async () => {
-  const lines = Array.from({ length: 450 }, (_, index) => lineOf('audit', DEAD, `"${'x'.repeat(index < 6 ? 9e5 : 1)}"`));
+  const lines = Array.from({ length: 450 }, (_, index) =>
+    lineOf('audit', DEAD, `"${'x'.repeat(index < 6 ? 9e5 : 1)}"`),
+  );
   expect(await load(lines)).toEqual({ status: 'changed', count: 450, skipped: 0 });
   // These have new ids, so the dispatcher takes none for a repeat.
   const exported = runner.exportQueues(site.box.cluster, { ...site.where, trigger: 'audit' });
@@ -97,7 +101,10 @@ test('move and purge ask first, and keep to the states', async () => {
   const confirm = jest.fn().mockReturnValue(false);
   expect(await purge('audit', { confirm })).toEqual({ status: 'declined', count: 0 });
   expect(confirm.mock.calls[0][0]).toContain('Delete 1 due event, 1 delayed event and 1 dead letter of "audit"');
-  expect(await site.cli(['queues', 'purge', 'audit'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/--yes/) });
+  expect(await site.cli(['queues', 'purge', 'audit'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/--yes/),
+  });
   expect((await site.cli(['queues', 'move', 'audit', 'on-ordr', '-y'])).stderr).toContain('on-order');
 
   expect((await site.cli(['queues', 'move', 'audit', 'on-order', '-y'])).stdout).toBe('Moved: 3 events.\n');

@@ -34,10 +34,15 @@ test('a change that would strand an event is refused, and events follow a rename
 
   expect((await site.diff({ jetStream: { name: 'bus' } })).refusals).toContain('That leaves 1 dead letter behind');
   expect(await site.diff({ jetStream: { replicas: 3 } })).toMatchObject({ options: ['replace', 'deleteProtected'] });
-  expect((await site.diff({ triggers: { renamed: 'bill', 'on-order': 'mail' } })).refusals).toContain('not to "renamed"');
+  expect((await site.diff({ triggers: { renamed: 'bill', 'on-order': 'mail' } })).refusals).toContain(
+    'not to "renamed"',
+  );
 
   const rename = { triggers: { renamed: 'bill' } };
-  expect(await site.diff(rename)).toMatchObject({ refusals: '', notes: expect.stringContaining('Its events follow it') });
+  expect(await site.diff(rename)).toMatchObject({
+    refusals: '',
+    notes: expect.stringContaining('Its events follow it'),
+  });
   await site.apply(rename);
   expect(site.warnings).toBe('');
   await holds({ renamed: [0, 0, 1] });
@@ -101,7 +106,9 @@ test('a dispatcher that cannot be asked stops only what could strand an event', 
   expect((await site.diff({ steps: ['ship', 'charge'] })).refusals).toContain('cannot be asked');
   const dispatcher = object('apps/v1', 'Deployment', 'events-dispatcher');
   await site.box.edit(dispatcher, { metadata: { annotations: { 'deployment.kubernetes.io/revision': '1' } } });
-  await site.box.setStatus(dispatcher, { conditions: [{ type: 'Progressing', status: 'True', reason: 'ReplicaSetUpdated' }] });
+  await site.box.setStatus(dispatcher, {
+    conditions: [{ type: 'Progressing', status: 'True', reason: 'ReplicaSetUpdated' }],
+  });
   expect(await site.diff({ triggers: { other: 'mail' } })).toMatchObject({
     refusals: '',
     notes: expect.stringContaining('has never been ready'),
@@ -131,16 +138,25 @@ test('a trigger whose source cannot be read is not ready', () =>
 
 test('format 1 is guarded in an upgrade and in a rollback', async () => {
   const format1 = site.manifests();
-  const deployment = format1.find(({ kind, metadata }) => kind === 'Deployment' && metadata.name === 'events-dispatcher');
-  const variable = deployment.spec.template.spec.containers[0].env.find(({ name }: any) => name === 'CDK8S_FN_DISPATCHER');
+  const deployment = format1.find(
+    ({ kind, metadata }) => kind === 'Deployment' && metadata.name === 'events-dispatcher',
+  );
+  const variable = deployment.spec.template.spec.containers[0].env.find(
+    ({ name }: any) => name === 'CDK8S_FN_DISPATCHER',
+  );
   const config = JSON.parse(variable.value);
-  const queues = config.queues.map(({ name, label = name, target: { url } }: any) => ({ name: label, target: { url } }));
+  const queues = config.queues.map(({ name, label = name, target: { url } }: any) => ({
+    name: label,
+    target: { url },
+  }));
   variable.value = JSON.stringify({ ...config, queues });
 
   await site.put('on-order', DELAYED);
   expect((await site.box.diff(format1)).refusals).toEqual([]);
   await site.put('fulfil/ship', DELAYED);
-  expect((await site.box.diff(format1)).refusals).toMatchObject([{ message: expect.stringContaining('earlier cdk8s-fn') }]);
+  expect((await site.box.diff(format1)).refusals).toMatchObject([
+    { message: expect.stringContaining('earlier cdk8s-fn') },
+  ]);
 
   await site.box.delete((await site.pods())[0]);
   await site.node.run('format-1', deployment.spec.template);

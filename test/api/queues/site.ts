@@ -34,7 +34,11 @@ export function shop({ triggers = { 'on-order': 'bill' }, steps = ['charge', 'sh
     for (const [name, target] of Object.entries(triggers)) {
       new Trigger(chart, name, { source: Source.channel(orders), target: functions[target] });
     }
-    new Sequence(chart, 'fulfil', { channelClass, replyTo: functions.mail, steps: steps.map((step) => functions[step]) });
+    new Sequence(chart, 'fulfil', {
+      channelClass,
+      replyTo: functions.mail,
+      steps: steps.map((step) => functions[step]),
+    });
   };
 }
 
@@ -125,7 +129,9 @@ export class Site {
 
   public async pods(jetStream = 'events') {
     const pods = await this.box.list(object('v1', 'Pod', ''));
-    return pods.filter(({ metadata }) => metadata.labels[Label.DISPATCHER] === jetStream && !metadata.deletionTimestamp);
+    return pods.filter(
+      ({ metadata }) => metadata.labels[Label.DISPATCHER] === jetStream && !metadata.deletionTimestamp,
+    );
   }
 
   public async stop() {
