@@ -45,7 +45,8 @@ export class Versions {
   /** Follows the ConfigMap until the server ends the watch. */
   public async watch(): Promise<void> {
     const { name, namespace } = this.link.config;
-    const query = `watch=1&timeoutSeconds=${WATCH_SECONDS}&fieldSelector=metadata.name%3D${routingName(name)}`;
+    // With no version, the API server first waits for its cache to catch up, which a quiet cluster's never does.
+    const query = `watch=1&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}&fieldSelector=metadata.name%3D${routingName(name)}`;
     const ended = new AbortController();
     const deadline = setTimeout(() => ended.abort(), (WATCH_SECONDS + 10) * 1000);
     try {
