@@ -69,7 +69,8 @@ export function patternFor(path: string): string {
 
 function listIn(folder: string): Folder['lists'] {
   const path = join(folder, '.gitignore');
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return [];
+  // `folder` may turn out to be a file, below which statSync throws.
+  if (!existsSync(path) || !statSync(path).isFile()) return [];
   return [{ folder, rules: ignore({ allowRelativePaths: true }).add(readFileSync(path, 'utf8')) }];
 }
 

@@ -143,7 +143,7 @@ describe('a workspace', () => {
       'package-lock.json': JSON.stringify({
         packages: { 'node_modules/shared': { link: true, resolved: 'libs/shared' } },
       }),
-      'libs/shared/package.json': '{ "exports": { ".": "./dist/index.js" } }',
+      'libs/shared/package.json': '{ "exports": { ".": "./dist/index.js", "./package.json": "./package.json" } }',
       'libs/shared/dist/index.js': 'module.exports = require("./word");',
       'libs/shared/dist/word.js': 'module.exports = "built";',
       'libs/shared/db.local.json': '"hunter2"',
