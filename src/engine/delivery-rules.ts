@@ -1,7 +1,7 @@
-import { type Answer, type CloudEvent, eventIn } from '../runtime/shared/cloud-event';
 import type { Attributes, DeliveryTopology } from '../contract/topology';
 import { redactBody } from '../rules/body-redaction';
 import { Redaction } from '../rules/redaction';
+import { type Answer, type CloudEvent, eventIn } from '../runtime/shared/cloud-event';
 
 // Knative Eventing's rules for retries, replies and dead letters. The engine follows them too.
 

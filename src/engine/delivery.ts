@@ -68,7 +68,10 @@ export class Delivery {
     const { attempts = 0, breaks = 0 } = stored.marks;
     const item: Item = { stored, leg: this.legOf(stored, 'event', target, stored.event), attempts, breaks };
     if (handouts > MAX_HANDOUTS) {
-      return this.keep(item, { succeeded: false, problem: `a dispatcher stopped ${MAX_HANDOUTS} times while it held the event` });
+      return this.keep(item, {
+        succeeded: false,
+        problem: `a dispatcher stopped ${MAX_HANDOUTS} times while it held the event`,
+      });
     }
 
     const result = await this.deliver(item);
@@ -101,7 +104,12 @@ export class Delivery {
 
   private async tryTarget({ stored, leg, attempts, breaks }: Item): Promise<Result> {
     const isFirst = attempts + breaks === 0;
-    const result = await this.sender.send({ leg, attempt: attempts + 1, isFirst, storedBytes: stored.event.body.length });
+    const result = await this.sender.send({
+      leg,
+      attempt: attempts + 1,
+      isFirst,
+      storedBytes: stored.event.body.length,
+    });
     return this.isBehindBroker ? refuseOtherBodies(result) : result;
   }
 
@@ -134,7 +142,12 @@ export class Delivery {
     const { clock, observer } = this.ports;
     const leg = this.legOf(stored, role, to, event);
     for (let attempt = 1; ; attempt++) {
-      const result = await this.sender.send({ leg, attempt, isFirst: attempt === 1, storedBytes: stored.event.body.length });
+      const result = await this.sender.send({
+        leg,
+        attempt,
+        isFirst: attempt === 1,
+        storedBytes: stored.event.body.length,
+      });
       const isLast = result.succeeded || !isRetried(result) || attempt > delivery.retries;
       const pauseMs = isLast ? undefined : pauseBefore(attempt - 1, delivery);
       observer.tried(leg, { attempt, result, pauseMs });
@@ -153,7 +166,9 @@ export class Delivery {
       const { succeeded } = await this.forward(item.stored, 'dead-letter', deadLetter, dead);
       if (succeeded) return observer.settled(item.leg, 'forwarded', marksOf(item, result));
     }
-    return delivery.discardFailed ? observer.settled(item.leg, 'discarded', marksOf(item, result)) : this.keep(item, result);
+    return delivery.discardFailed
+      ? observer.settled(item.leg, 'discarded', marksOf(item, result))
+      : this.keep(item, result);
   }
 
   private async keep(item: Item, result: Result): Promise<void> {

@@ -88,7 +88,12 @@ export class Engine {
 
   /** A source that cannot be read has a `problem` instead. */
   private async lagOf(queue: string): Promise<number> {
-    return (await this.feeds.get(queue)?.input.lag().catch(() => 0)) ?? 0;
+    return (
+      (await this.feeds
+        .get(queue)
+        ?.input.lag()
+        .catch(() => 0)) ?? 0
+    );
   }
 }
 

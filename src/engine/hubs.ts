@@ -41,7 +41,8 @@ export class Hubs {
     const { store, observer } = this.ports;
     const kind = this.routes.kindOf(hub);
     if (kind === undefined) {
-      const message = 'No channel, broker or sequence has this address. If it is new, its dispatcher is still rolling out.';
+      const message =
+        'No channel, broker or sequence has this address. If it is new, its dispatcher is still rolling out.';
       throw new Refusal(404, message);
     }
     const refusal = sizeRefusal(arrived);
@@ -52,7 +53,10 @@ export class Hubs {
     const due = delayMs > 0 ? store.now() + delayMs : undefined;
     const copies = copiesFor(this.routes.takersOf(hub, event.attributes), { event, id, due });
     // Its trigger may be part of a version that nothing here has heard of yet.
-    const isNew = await store.add(copies.length > 0 ? copies : [{ queue: hub, shelf: 'unrouted', event, id, due }], admission);
+    const isNew = await store.add(
+      copies.length > 0 ? copies : [{ queue: hub, shelf: 'unrouted', event, id, due }],
+      admission,
+    );
     const acceptance = { takers: copies.length, isRepeat: !isNew };
     observer.accepted?.(hub, acceptance);
     return acceptance;

@@ -1,8 +1,8 @@
 import { describeWebhook } from './webhooks';
-import { attributesFrom, type CloudEvent, createEvent, eventIn, type Message } from '../runtime/shared/cloud-event';
 import { MAX_EVENT_BYTES } from '../contract/dispatcher';
 import { DELAY_HEADER, MAX_DELAY_SECONDS, type RouteConfig } from '../contract/runtime-config';
 import { Redaction } from '../rules/redaction';
+import { attributesFrom, type CloudEvent, createEvent, eventIn, type Message } from '../runtime/shared/cloud-event';
 import type { Caller } from '../runtime/shared/handler';
 import { Refusal } from '../runtime/shared/refusal';
 

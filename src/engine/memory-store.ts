@@ -1,5 +1,11 @@
 import type { Clock, Entry, Handle, Shelf, Store, Stored, StoredQueue } from './ports';
-import { DUPLICATE_WINDOW_MS, type EventState, type QueueConfig, type QueueRoute, UNROUTED_MS } from '../contract/dispatcher';
+import {
+  DUPLICATE_WINDOW_MS,
+  type EventState,
+  type QueueConfig,
+  type QueueRoute,
+  UNROUTED_MS,
+} from '../contract/dispatcher';
 
 /** Each set is in the order of storing. */
 class MemoryQueue {
@@ -51,7 +57,11 @@ export class MemoryStore implements Store {
     return fresh.length > 0;
   }
 
-  public async consume({ name, purpose, maxConcurrency }: QueueConfig, handle: Handle, stopping: AbortSignal): Promise<void> {
+  public async consume(
+    { name, purpose, maxConcurrency }: QueueConfig,
+    handle: Handle,
+    stopping: AbortSignal,
+  ): Promise<void> {
     const queue = this.queue(name);
     const reader: Reader = {
       limit: maxConcurrency,

@@ -118,9 +118,17 @@ export class Queues {
     if (refusal) throw refusal;
     const at = Date.parse(state === 'delayed' ? due! : time);
     if (!EVENT_STATES.includes(state) || Number.isNaN(at)) {
-      throw new Refusal(400, `The event "${event.attributes.id}" lacks its state or its time. Import what \`queues export\` wrote.`);
+      throw new Refusal(
+        400,
+        `The event "${event.attributes.id}" lacks its state or its time. Import what \`queues export\` wrote.`,
+      );
     }
-    const entry = { queue: this.declaredQueueOf(trigger), shelf: state, event, id: derivedId([id, trigger, time, eventJson]) };
+    const entry = {
+      queue: this.declaredQueueOf(trigger),
+      shelf: state,
+      event,
+      id: derivedId([id, trigger, time, eventJson]),
+    };
     return state === 'dead'
       ? { ...entry, marks: { attempts, status, reason, failed: at } }
       : { ...entry, marks: { attempts: attempts || undefined }, due: state === 'delayed' ? at : undefined };
@@ -165,12 +173,17 @@ export class Queues {
     const queue = this.queueOf(trigger);
     if (this.isDeclared(queue)) return queue;
     const known = this.config.queues.map(labelOf).slice(0, 10).join(', ');
-    throw new Refusal(400, `The JetStream "${this.config.name}" has no trigger "${trigger}". It has: ${known || 'none'}.`);
+    throw new Refusal(
+      400,
+      `The JetStream "${this.config.name}" has no trigger "${trigger}". It has: ${known || 'none'}.`,
+    );
   }
 
   private positionOf(id: string): number {
     const [, name, position] = /^(.+)-([1-9]\d{0,14})$/.exec(id) ?? [];
-    if (name !== this.config.name) throw new Refusal(400, `"${id}" is no id of a dead letter of "${this.config.name}".`);
+    if (name !== this.config.name) {
+      throw new Refusal(400, `"${id}" is no id of a dead letter of "${this.config.name}".`);
+    }
     return Number(position);
   }
 }

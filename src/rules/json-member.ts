@@ -9,7 +9,7 @@ export function memberText(json: string, name: string): string | undefined {
   const marks = /["{}[\],:]/g;
   let [depth, key, start] = [0, '', 0];
   let found: string | undefined;
-  for (let mark; (mark = marks.exec(json)); ) {
+  for (let mark; (mark = marks.exec(json));) {
     const { 0: text, index } = mark;
     if (text === '"') {
       marks.lastIndex = endOfString(json, index);

@@ -53,65 +53,84 @@ scenario(
 
 const withPaid = manifestsOf(orders({ created: 'created', paid: 'paid' }));
 
-scenario('a new trigger gets what its type brought before its dispatcher ran', orders({ created: 'created' }), async (world) => {
-  await Promise.all([world.start(), world.listen()]);
-  await world.order({ id: 'early', type: 'paid' });
-  await world.order({ id: 'late', type: 'paid', headers: { 'cdk8s-fn-delay-seconds': '86400' } });
-  await world.order({ id: 'unwanted', type: 'other' });
-  await world.deploy(withPaid);
-  await world.holds('paid', { backlog: 0, delayed: 1 });
-  expect(world.ids).toEqual(['early']);
-});
+scenario(
+  'a new trigger gets what its type brought before its dispatcher ran',
+  orders({ created: 'created' }),
+  async (world) => {
+    await Promise.all([world.start(), world.listen()]);
+    await world.order({ id: 'early', type: 'paid' });
+    await world.order({ id: 'late', type: 'paid', headers: { 'cdk8s-fn-delay-seconds': '86400' } });
+    await world.order({ id: 'unwanted', type: 'other' });
+    await world.deploy(withPaid);
+    await world.holds('paid', { backlog: 0, delayed: 1 });
+    expect(world.ids).toEqual(['early']);
+  },
+);
 
 const withAudit = manifestsOf((chart) => {
   orders({ created: 'created' })(chart);
-  new Trigger(chart, 'audit', { source: Source.broker(chart.node.findChild('orders') as any), target: fn(chart, 'log') });
+  new Trigger(chart, 'audit', {
+    source: Source.broker(chart.node.findChild('orders') as any),
+    target: fn(chart, 'log'),
+  });
 });
 
-scenario('an old dispatcher stores events for the triggers of a new one', orders({ created: 'created' }), async (world) => {
-  const [old] = await Promise.all([world.start(), world.listen()]);
-  await world.deploy(withAudit);
-  await world.order({ id: 'both', type: 'created' }, old);
-  expect((await world.called(2)).map(({ to }) => to).sort()).toEqual(['fn', 'log']);
-});
+scenario(
+  'an old dispatcher stores events for the triggers of a new one',
+  orders({ created: 'created' }),
+  async (world) => {
+    const [old] = await Promise.all([world.start(), world.listen()]);
+    await world.deploy(withAudit);
+    await world.order({ id: 'both', type: 'created' }, old);
+    expect((await world.called(2)).map(({ to }) => to).sort()).toEqual(['fn', 'log']);
+  },
+);
 
 const slowRetry = { retries: 1, backoffDelay: Duration.hours(1) };
 const renamed = manifestsOf(orders({ after: 'created' }, slowRetry));
 
-scenario('a renamed trigger takes its events along, each in its state', orders({ before: 'created' }, slowRetry), async (world) => {
-  const statuses: Record<string, number> = { due: 429, retried: 500, dead: 400 };
-  world.answer = ({ headers, response }) => response.writeHead(statuses[String(headers['ce-id'])] ?? 429).end();
-  const [old] = await Promise.all([world.start(), world.listen()]);
-  for (const id in statuses) await world.order({ id, type: 'created' });
-  await world.holds('before', { backlog: 1, delayed: 1, deadLetters: 1 });
-  await world.deploy(renamed);
-  await world.order({ id: 'between', type: 'created' }, old);
-  await old.stop('SIGTERM');
-  await world.holds('after', { backlog: 2, delayed: 1, deadLetters: 1 });
-  await until(async () => expect(await world.system.queue('before')).toBeUndefined());
-  expect(await world.system.events({ trigger: 'after', state: 'delayed' })).toMatchObject([{ attempts: 1 }]);
-});
+scenario(
+  'a renamed trigger takes its events along, each in its state',
+  orders({ before: 'created' }, slowRetry),
+  async (world) => {
+    const statuses: Record<string, number> = { due: 429, retried: 500, dead: 400 };
+    world.answer = ({ headers, response }) => response.writeHead(statuses[String(headers['ce-id'])] ?? 429).end();
+    const [old] = await Promise.all([world.start(), world.listen()]);
+    for (const id in statuses) await world.order({ id, type: 'created' });
+    await world.holds('before', { backlog: 1, delayed: 1, deadLetters: 1 });
+    await world.deploy(renamed);
+    await world.order({ id: 'between', type: 'created' }, old);
+    await old.stop('SIGTERM');
+    await world.holds('after', { backlog: 2, delayed: 1, deadLetters: 1 });
+    await until(async () => expect(await world.system.queue('before')).toBeUndefined());
+    expect(await world.system.events({ trigger: 'after', state: 'delayed' })).toMatchObject([{ attempts: 1 }]);
+  },
+);
 
 const checked = manifestsOf(sequence(['check', 'charge', 'ship']));
 
-scenario('a step at the head of a sequence makes no waiting event repeat one', sequence(['charge', 'ship']), async (world) => {
-  const done: string[] = [];
-  let isShipping = false;
-  world.answer = (call) => {
-    if (call.to === 'ship' && !isShipping) return call.response.writeHead(429).end();
-    done.push(`${call.headers['ce-id']} ${call.to}`);
-    return reply(call, '');
-  };
-  const [old] = await Promise.all([world.start(), world.listen()]);
-  await world.post('Sequence/ns/steps', { id: 'old' });
-  await world.holds('steps/2', { backlog: 1 });
-  await world.deploy(checked);
-  await old.stop('SIGTERM');
-  isShipping = true;
-  await world.holds('steps/3', { backlog: 0 });
-  await world.post('Sequence/ns/steps', { id: 'new' });
-  await until(() => expect(done).toEqual(['old charge', 'old ship', 'new check', 'new charge', 'new ship']));
-});
+scenario(
+  'a step at the head of a sequence makes no waiting event repeat one',
+  sequence(['charge', 'ship']),
+  async (world) => {
+    const done: string[] = [];
+    let isShipping = false;
+    world.answer = (call) => {
+      if (call.to === 'ship' && !isShipping) return call.response.writeHead(429).end();
+      done.push(`${call.headers['ce-id']} ${call.to}`);
+      return reply(call, '');
+    };
+    const [old] = await Promise.all([world.start(), world.listen()]);
+    await world.post('Sequence/ns/steps', { id: 'old' });
+    await world.holds('steps/2', { backlog: 1 });
+    await world.deploy(checked);
+    await old.stop('SIGTERM');
+    isShipping = true;
+    await world.holds('steps/3', { backlog: 0 });
+    await world.post('Sequence/ns/steps', { id: 'new' });
+    await until(() => expect(done).toEqual(['old charge', 'old ship', 'new check', 'new charge', 'new ship']));
+  },
+);
 
 const shared = (takeOverFrom?: string) => (chart: Chart) => {
   const events = JetStream.fromUrl(chart, 'events', { url: 'nats://nats.infra', takeOverFrom });

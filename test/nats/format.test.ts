@@ -39,41 +39,49 @@ async function storeOfFormat1(world: World, queues: string[]) {
   return { ...nats, store };
 }
 
-scenario('format 1 migrates whole while events flow, though the dispatcher is killed', app({ work: {} }), async (world) => {
-  const { system } = world;
-  const { manager, store } = await storeOfFormat1(world, ['work']);
-  const numbered = (name: string, length: number) => Array.from({ length }, (_, n) => `${name}-${n}`);
-  const [due, soon, late] = [numbered('due', 100), numbered('soon', 100), numbered('late', 1500)];
-  const tomorrow = Date.now() + 86_400_000;
-  await Promise.all([
-    ...due.map((id) => store('queue', 'work', id)),
-    ...late.map((id) => store('waiting', 'work', id, { 'fn-due': String(tomorrow), 'fn-attempts': '2' })),
-    ...soon.map((id) => store('waiting', 'work', id, { 'fn-due': String(Date.now() + 3000) })),
-    store('dead', 'work', 'a%20b', { 'fn-attempts': '4', 'fn-status': '500', 'fn-reason': 'answered%20100%25' }),
-  ]);
-  await world.listen();
-  const waiting = async () => (await manager.streams.info(`${PREFIX}_waiting`)).state.messages;
+scenario(
+  'format 1 migrates whole while events flow, though the dispatcher is killed',
+  app({ work: {} }),
+  async (world) => {
+    const { system } = world;
+    const { manager, store } = await storeOfFormat1(world, ['work']);
+    const numbered = (name: string, length: number) => Array.from({ length }, (_, n) => `${name}-${n}`);
+    const [due, soon, late] = [numbered('due', 100), numbered('soon', 100), numbered('late', 1500)];
+    const tomorrow = Date.now() + 86_400_000;
+    await Promise.all([
+      ...due.map((id) => store('queue', 'work', id)),
+      ...late.map((id) => store('waiting', 'work', id, { 'fn-due': String(tomorrow), 'fn-attempts': '2' })),
+      ...soon.map((id) => store('waiting', 'work', id, { 'fn-due': String(Date.now() + 3000) })),
+      store('dead', 'work', 'a%20b', { 'fn-attempts': '4', 'fn-status': '500', 'fn-reason': 'answered%20100%25' }),
+    ]);
+    await world.listen();
+    const waiting = async () => (await manager.streams.info(`${PREFIX}_waiting`)).state.messages;
 
-  const first = await system.launchDispatcher();
-  await until(async () => expect(await waiting()).toBeLessThan(1600));
-  await first.stop();
-  expect(await waiting()).toBeGreaterThan(0);
-  await system.startDispatcher();
-  // A dispatcher of format 1 may still be storing events too.
-  const flowing = numbered('flowing', 30);
-  for (const [n, id] of flowing.entries()) {
-    await [() => world.send('work', { id }), () => store('queue', 'work', id), () => store('waiting', 'work', id, { 'fn-due': '1' })][n % 3]();
-  }
+    const first = await system.launchDispatcher();
+    await until(async () => expect(await waiting()).toBeLessThan(1600));
+    await first.stop();
+    expect(await waiting()).toBeGreaterThan(0);
+    await system.startDispatcher();
+    // A dispatcher of format 1 may still be storing events too.
+    const flowing = numbered('flowing', 30);
+    for (const [n, id] of flowing.entries()) {
+      await [
+        () => world.send('work', { id }),
+        () => store('queue', 'work', id),
+        () => store('waiting', 'work', id, { 'fn-due': '1' }),
+      ][n % 3]();
+    }
 
-  await until(() => expect(new Set(world.ids)).toEqual(new Set([...due, ...soon, ...flowing])));
-  await until(async () => expect(await waiting()).toBe(0));
-  const delayed = await system.events({ trigger: 'work', state: 'delayed' });
-  expect(delayed.map(({ eventJson }) => JSON.parse(eventJson).data).sort()).toEqual(late.sort());
-  expect(delayed[0]).toMatchObject({ attempts: 2, due: new Date(tomorrow).toISOString() });
-  expect(await system.deadLetters()).toMatchObject([
-    { id: 'events-1', attempts: 4, status: 500, reason: 'answered 100%', event: { id: 'a b' } },
-  ]);
-});
+    await until(() => expect(new Set(world.ids)).toEqual(new Set([...due, ...soon, ...flowing])));
+    await until(async () => expect(await waiting()).toBe(0));
+    const delayed = await system.events({ trigger: 'work', state: 'delayed' });
+    expect(delayed.map(({ eventJson }) => JSON.parse(eventJson).data).sort()).toEqual(late.sort());
+    expect(delayed[0]).toMatchObject({ attempts: 2, due: new Date(tomorrow).toISOString() });
+    expect(await system.deadLetters()).toMatchObject([
+      { id: 'events-1', attempts: 4, status: 500, reason: 'answered 100%', event: { id: 'a b' } },
+    ]);
+  },
+);
 
 scenario('the steps of format 1 go on from their positions', sequence(['charge', 'ship']), async (world) => {
   world.answer = (call) => reply(call, call.body);
@@ -88,57 +96,71 @@ scenario('the steps of format 1 go on from their positions', sequence(['charge',
   await world.holds('steps/2', { storedAs: 'steps/ship', deadLetters: 1 });
 });
 
-scenario('after a rollback, the consumer of format 1 gets a delayed event when it is due', app({ work: {} }), async (world) => {
-  const { manager } = await storeOfFormat1(world, ['work']);
-  const dispatcher = await world.system.startDispatcher();
-  await world.send('work', { id: 'tomorrow', headers: { 'cdk8s-fn-delay-seconds': '86400' } });
-  await world.send('work', { id: 'soon', headers: { 'cdk8s-fn-delay-seconds': '1' } });
-  await dispatcher.stop('SIGTERM');
+scenario(
+  'after a rollback, the consumer of format 1 gets a delayed event when it is due',
+  app({ work: {} }),
+  async (world) => {
+    const { manager } = await storeOfFormat1(world, ['work']);
+    const dispatcher = await world.system.startDispatcher();
+    await world.send('work', { id: 'tomorrow', headers: { 'cdk8s-fn-delay-seconds': '86400' } });
+    await world.send('work', { id: 'soon', headers: { 'cdk8s-fn-delay-seconds': '1' } });
+    await dispatcher.stop('SIGTERM');
 
-  const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, 'dispatcher');
-  expect((await consumer.next())!.headers!.get('ce-id')).toBe('soon');
-  const { config, num_pending: pending } = await consumer.info();
-  expect([config.metadata, pending]).toMatchObject([FORMAT_1, 0]);
-  for (const name of ['dead', 'queue_work']) {
-    expect((await manager.streams.info(`${PREFIX}_${name}`)).config.metadata).toMatchObject(FORMAT_1);
-  }
-});
+    const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, 'dispatcher');
+    expect((await consumer.next())!.headers!.get('ce-id')).toBe('soon');
+    const { config, num_pending: pending } = await consumer.info();
+    expect([config.metadata, pending]).toMatchObject([FORMAT_1, 0]);
+    for (const name of ['dead', 'queue_work']) {
+      expect((await manager.streams.info(`${PREFIX}_${name}`)).config.metadata).toMatchObject(FORMAT_1);
+    }
+  },
+);
 
-scenario('format 2 is written as stated', app({ work: { retries: 1, backoffDelay: Duration.hours(1) } }), async (world) => {
-  world.answer = ({ body, response }) => response.writeHead(Number(body)).end('100% no');
-  await Promise.all([world.start(), world.listen()]);
-  for (const status of [500, 400]) await world.send('work', { id: 'a b', data: status });
-  await world.holds('work', { backlog: 0, delayed: 1, deadLetters: 1 });
+scenario(
+  'format 2 is written as stated',
+  app({ work: { retries: 1, backoffDelay: Duration.hours(1) } }),
+  async (world) => {
+    world.answer = ({ body, response }) => response.writeHead(Number(body)).end('100% no');
+    await Promise.all([world.start(), world.listen()]);
+    for (const status of [500, 400]) await world.send('work', { id: 'a b', data: status });
+    await world.holds('work', { backlog: 0, delayed: 1, deadLetters: 1 });
 
-  const { manager } = await world.nats();
-  const read = async (stream: string, subject: string) => {
-    const { header } = (await manager.streams.getMessage(`${PREFIX}_${stream}`, { last_by_subj: `${PREFIX}.${subject}` }))!;
-    return Object.fromEntries([...header].map(([name, [value]]) => [name, value]));
-  };
-  const common = {
-    'ce-specversion': '1.0',
-    'ce-id': 'a%20b',
-    'ce-source': '/test',
-    'ce-type': 'test',
-    'ce-datacontenttype': 'application/json',
-    'Nats-Msg-Id': expect.any(String),
-    'fn-attempts': '1',
-  };
-  expect(await read('dead', 'dead.work')).toEqual({ ...common, 'fn-status': '400', 'fn-reason': 'answered 400 100%25 no' });
-  expect(await read('queue_work', 'queue.work.at.*')).toEqual({
-    ...common,
-    'fn-due': expect.stringMatching(/^\d{13}$/),
-    'Nats-Rollup': 'sub',
-    'Nats-Schedule': expect.stringMatching(/^@at .*Z$/),
-    'Nats-Schedule-Target': `${PREFIX}.queue.work`,
-  });
-  const marked = (role: string) => ({ 'cdk8s-fn/owner': PREFIX, 'cdk8s-fn/format': '2', 'cdk8s-fn/role': role });
-  expect((await manager.streams.list().next()).map(({ config }) => config)).toMatchObject([
-    { name: `${PREFIX}_dead`, retention: 'limits', discard: 'new', storage: 'file', metadata: marked('dead') },
-    { name: `${PREFIX}_queue_work`, retention: 'workqueue', allow_msg_schedules: true, metadata: marked('queue') },
-    { name: `${PREFIX}_unrouted`, retention: 'limits', max_age: 300e9, metadata: marked('unrouted') },
-  ]);
-});
+    const { manager } = await world.nats();
+    const read = async (stream: string, subject: string) => {
+      const { header } = (await manager.streams.getMessage(`${PREFIX}_${stream}`, {
+        last_by_subj: `${PREFIX}.${subject}`,
+      }))!;
+      return Object.fromEntries([...header].map(([name, [value]]) => [name, value]));
+    };
+    const common = {
+      'ce-specversion': '1.0',
+      'ce-id': 'a%20b',
+      'ce-source': '/test',
+      'ce-type': 'test',
+      'ce-datacontenttype': 'application/json',
+      'Nats-Msg-Id': expect.any(String),
+      'fn-attempts': '1',
+    };
+    expect(await read('dead', 'dead.work')).toEqual({
+      ...common,
+      'fn-status': '400',
+      'fn-reason': 'answered 400 100%25 no',
+    });
+    expect(await read('queue_work', 'queue.work.at.*')).toEqual({
+      ...common,
+      'fn-due': expect.stringMatching(/^\d{13}$/),
+      'Nats-Rollup': 'sub',
+      'Nats-Schedule': expect.stringMatching(/^@at .*Z$/),
+      'Nats-Schedule-Target': `${PREFIX}.queue.work`,
+    });
+    const marked = (role: string) => ({ 'cdk8s-fn/owner': PREFIX, 'cdk8s-fn/format': '2', 'cdk8s-fn/role': role });
+    expect((await manager.streams.list().next()).map(({ config }) => config)).toMatchObject([
+      { name: `${PREFIX}_dead`, retention: 'limits', discard: 'new', storage: 'file', metadata: marked('dead') },
+      { name: `${PREFIX}_queue_work`, retention: 'workqueue', allow_msg_schedules: true, metadata: marked('queue') },
+      { name: `${PREFIX}_unrouted`, retention: 'limits', max_age: 300e9, metadata: marked('unrouted') },
+    ]);
+  },
+);
 
 scenario('a stream that is not ours, or of a later format, is left alone', app({ work: {} }), async (world) => {
   await world.system.startServers();

@@ -8,21 +8,35 @@ import { Kind } from '../../contract/kinds';
 import { Annotation, Label } from '../../contract/labels';
 import { METRICS_PORT } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
-import { DeliveryTopology, DispatcherRef, HubTopology, TOPOLOGY_VERSION, TriggerTopology } from '../../contract/topology';
+import {
+  DeliveryTopology,
+  DispatcherRef,
+  HubTopology,
+  TOPOLOGY_VERSION,
+  TriggerTopology,
+} from '../../contract/topology';
 import { labelOf } from '../../rules/queues';
 import { Checker } from '../core/checks/checker';
-import { DeliveryPolicy } from '../core/events/delivery';
 import { endpointOf } from '../core/destination';
-import { EventBackend, Hub, SequenceHub, Steps, SubscribableHub, Subscription, Wiring } from '../core/events/event-backend';
+import { DeliveryPolicy } from '../core/events/delivery';
+import {
+  EventBackend,
+  Hub,
+  SequenceHub,
+  Steps,
+  SubscribableHub,
+  Subscription,
+  Wiring,
+} from '../core/events/event-backend';
 import { Flow } from '../core/events/flow';
-import { GuardedPaths } from '../core/routes/guarded-paths';
-import { unlessEmpty } from '../core/objects/metadata';
 import { checkPauses } from '../core/events/pauses';
+import { unlessEmpty } from '../core/objects/metadata';
 import { checkReachable, namespaceOf } from '../core/objects/references';
-import { compareRoutes, toRouteConfig } from '../core/routes/route';
-import { CallType, ITarget } from '../core/target';
 import { toJsonText } from '../core/objects/text';
 import { describeTrigger } from '../core/objects/trigger-object';
+import { GuardedPaths } from '../core/routes/guarded-paths';
+import { compareRoutes, toRouteConfig } from '../core/routes/route';
+import { CallType, ITarget } from '../core/target';
 
 /** No such API exists. It keeps the `ref` of a hub from being taken for one of Knative's. */
 const HUB_API_VERSION = 'cdk8s-fn/v1';

@@ -2,7 +2,15 @@ import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ServerPasswords } from './passwords';
 import { antiAffinityOf, createDisruptionBudget, createObject, dispatcherName, late, Workload } from './workload';
-import { DispatcherConfig, DispatcherEnv, HubRoute, MAX_EVENT_BYTES, QueueConfig, ROUTING_KEY, routingName } from '../../contract/dispatcher';
+import {
+  DispatcherConfig,
+  DispatcherEnv,
+  HubRoute,
+  MAX_EVENT_BYTES,
+  QueueConfig,
+  ROUTING_KEY,
+  routingName,
+} from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import {
@@ -15,25 +23,25 @@ import {
   RuntimePath,
 } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { routingOf } from '../../rules/queues';
+import { compareText } from '../../rules/text';
 import { Checker } from '../core/checks/checker';
-import { clusterOf, serviceUrl } from '../core/cluster';
-import { literalEnv, namespaceEnv } from '../core/pods/container';
-import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { isAttached } from '../core/checks/diagnostics';
-import { functionBackends } from '../core/routes/function-backend';
-import { libraryPodTemplate } from '../core/pods/library-pod';
+import { clusterOf, serviceUrl } from '../core/cluster';
+import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { unlessEmpty } from '../core/objects/metadata';
 import { namespaceOf } from '../core/objects/references';
-import { compareRoutes } from '../core/routes/route';
-import { RuntimeExtras } from '../core/pods/runtime-extras';
-import { HttpBackend, PodSelection } from '../core/target';
 import { toJsonText } from '../core/objects/text';
+import { literalEnv, namespaceEnv } from '../core/pods/container';
+import { libraryPodTemplate } from '../core/pods/library-pod';
+import { RuntimeExtras } from '../core/pods/runtime-extras';
+import { functionBackends } from '../core/routes/function-backend';
+import { compareRoutes } from '../core/routes/route';
+import { HttpBackend, PodSelection } from '../core/target';
 import { Callers } from '../function/callers';
 import { AnyPeer, resolvePeers } from '../function/peers';
 import { ConnectionTiming } from '../function/pod/connection-timing';
 import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
-import { routingOf } from '../../rules/queues';
-import { compareText } from '../../rules/text';
 
 export interface DispatcherSettings {
   readonly name: string;

@@ -6,15 +6,15 @@ import { Dispatcher } from './dispatcher';
 import { ServerPasswords } from './passwords';
 import { createServer, serverUrl } from './server';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
+import { NATS_URL } from '../../rules/names';
 import { Checker, show } from '../core/checks/checker';
-import { IJetStream } from '../core/events/event-backend';
-import { resolveName } from '../core/objects/names';
 import { checkOptions } from '../core/checks/options';
 import { refusePlainLogin } from '../core/checks/plaintext';
+import { IJetStream } from '../core/events/event-backend';
+import { resolveName } from '../core/objects/names';
 import { localName, namespaceOf } from '../core/objects/references';
 import { INetworkPeer } from '../function/network-peer';
 import { AnyPeer } from '../function/peers';
-import { NATS_URL } from '../../rules/names';
 
 /**
  * The options that a new and an existing `JetStream` share.

@@ -5,9 +5,9 @@ import { Label } from '../../contract/labels';
 import { PasswordEnv, Passwords } from '../../contract/passwords';
 import { PodProgram } from '../../contract/pod-layout';
 import { clusterOf } from '../core/cluster';
-import { EnvVar, literalEnv, securityContext, userOf } from '../core/pods/container';
 import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { namespaceOf } from '../core/objects/references';
+import { EnvVar, literalEnv, securityContext, userOf } from '../core/pods/container';
 
 interface PasswordSettings {
   readonly name: string;

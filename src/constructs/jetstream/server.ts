@@ -8,12 +8,12 @@ import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { Checker, show } from '../core/checks/checker';
 import { serviceUrl } from '../core/cluster';
-import { userOf } from '../core/pods/container';
 import { createContentConfigMap, DIGEST_LENGTH } from '../core/objects/content-config-map';
-import { checkImage } from '../core/pods/images';
-import { libraryPodTemplate } from '../core/pods/library-pod';
 import { checkObjectName, hashOf } from '../core/objects/names';
 import { namespaceOf } from '../core/objects/references';
+import { userOf } from '../core/pods/container';
+import { checkImage } from '../core/pods/images';
+import { libraryPodTemplate } from '../core/pods/library-pod';
 import { PodSelection } from '../core/target';
 import { AnyPeer, fromConfig, resolvePeers, tcp } from '../function/peers';
 
@@ -91,10 +91,10 @@ export function createServer(scope: Construct, settings: ServerSettings): ApiObj
   const claim = replicas === 1 ? 'data' : 'replica';
   const render = (): object => {
     const run = { name: 'run', mountPath: RUN_DIR };
-    const { initContainers, volumes } = passwords.forServer([`${CONFIG_DIR}/nats.conf`, LOCKED_CONFIG, SIGN_IN_FILE], [
-      { name: 'config', mountPath: CONFIG_DIR, readOnly: true },
-      run,
-    ]);
+    const { initContainers, volumes } = passwords.forServer(
+      [`${CONFIG_DIR}/nats.conf`, LOCKED_CONFIG, SIGN_IN_FILE],
+      [{ name: 'config', mountPath: CONFIG_DIR, readOnly: true }, run],
+    );
     return libraryPodTemplate(scope, {
       labels,
       container: {

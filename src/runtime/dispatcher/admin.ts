@@ -10,7 +10,10 @@ import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
 
 type Handlers = {
-  readonly [Path in keyof AdminApi]: (engine: Engine, request: AdminApi[Path]['request']) => Promise<AdminApi[Path]['answer']>;
+  readonly [Path in keyof AdminApi]: (
+    engine: Engine,
+    request: AdminApi[Path]['request'],
+  ) => Promise<AdminApi[Path]['answer']>;
 };
 
 const HANDLERS: Handlers = {

@@ -32,7 +32,10 @@ export class Dispatcher {
       let connection: NatsConnection | undefined;
       try {
         connection = await openConnection(config);
-        const store = new NatsStore(new Link(connection, await jetstreamManager(connection), config), { clock, observer });
+        const store = new NatsStore(new Link(connection, await jetstreamManager(connection), config), {
+          clock,
+          observer,
+        });
         store.declare(config.queues);
         await store.open();
         return new Dispatcher(store, observer, await connectInputs(store));

@@ -1,9 +1,9 @@
 import type { Dispatcher } from './dispatcher';
 import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
-import { type CloudEvent, eventIn } from '../shared/cloud-event';
 import { delayMsOf, eventOfRequest } from '../../engine/intake';
 import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
+import { type CloudEvent, eventIn } from '../shared/cloud-event';
 import type { Context, HandlerEvent } from '../shared/handler';
 import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';

@@ -46,7 +46,10 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
       timer = setTimeout(() => {
         // Not through the request's error, which a request that has lost its socket never gives.
         fail(new Error(`no ${what} within ${ms} ms`));
-        outgoing.removeListener('error', fail).on('error', () => undefined).destroy();
+        outgoing
+          .removeListener('error', fail)
+          .on('error', () => undefined)
+          .destroy();
       }, ms);
     };
     const fail = (error: NodeJS.ErrnoException): void => {

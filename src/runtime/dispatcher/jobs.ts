@@ -3,6 +3,8 @@ import { exchange } from './http-client';
 import { kubeAccess } from './kube-access';
 import { Kind } from '../../contract/kinds';
 import { RuntimeEnv } from '../../contract/runtime-config';
+import type { Result } from '../../engine/delivery-rules';
+import { Unreachable } from '../../engine/ports';
 import {
   eventSecret,
   type JobTemplate,
@@ -12,8 +14,6 @@ import {
   newSecretName,
 } from '../../rules/job-event';
 import { type CloudEvent, toStructuredMessage } from '../shared/cloud-event';
-import type { Result } from '../../engine/delivery-rules';
-import { Unreachable } from '../../engine/ports';
 
 interface ApiObject {
   readonly message?: string;
@@ -90,7 +90,12 @@ function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: stri
 async function callApi(method: string, path: string, expected: number[], body?: object): Promise<[number, ApiObject]> {
   try {
     const { url, ...access } = kubeAccess(path);
-    const answer = await exchange(url, { ...access, method, body: Buffer.from(body ? JSON.stringify(body) : ''), timeoutMs: 30_000 });
+    const answer = await exchange(url, {
+      ...access,
+      method,
+      body: Buffer.from(body ? JSON.stringify(body) : ''),
+      timeoutMs: 30_000,
+    });
     const object: ApiObject = JSON.parse(answer.body.toString());
     if (answer.status >= 300 && !expected.includes(answer.status)) throw new Error(object.message);
     return [answer.status, object];

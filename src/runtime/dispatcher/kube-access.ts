@@ -16,7 +16,10 @@ export function kubeAccess(path: string): KubeAccess {
   const host = requiredEnv('KUBERNETES_SERVICE_HOST');
   return {
     url: new URL(path, `https://${isIPv6(host) ? `[${host}]` : host}:${requiredEnv('KUBERNETES_SERVICE_PORT')}`),
-    headers: { authorization: `Bearer ${readFileSync(`${ACCOUNT_DIR}/token`, 'utf8')}`, 'content-type': 'application/json' },
+    headers: {
+      authorization: `Bearer ${readFileSync(`${ACCOUNT_DIR}/token`, 'utf8')}`,
+      'content-type': 'application/json',
+    },
     ca: readFileSync(`${ACCOUNT_DIR}/ca.crt`),
   };
 }

@@ -6,10 +6,10 @@ import { readConfig } from './read-config';
 import { SetupError } from './setup-error';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
 import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { FunctionServer } from '../server/server';
 import { requiredEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 import { log } from '../shared/log';
-import { FunctionServer } from '../server/server';
 import { startTracing } from '../shared/tracer';
 
 async function main(): Promise<void> {

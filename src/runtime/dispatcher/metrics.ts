@@ -16,7 +16,12 @@ export function renderMetrics(
     ...samples.map((sample) => `cdk8s_fn_${name}${sample}`),
   ];
   const gauge = (name: string, help: string, field: Gauge): string[] =>
-    family(name, 'gauge', help, states.map((state) => `{trigger="${state.name}"} ${state[field] ?? 0}`));
+    family(
+      name,
+      'gauge',
+      help,
+      states.map((state) => `{trigger="${state.name}"} ${state[field] ?? 0}`),
+    );
   const byHub = (counts: ReadonlyMap<string, number>): string[] =>
     link.config.hubs.map((path) => `{hub="${path.replace('/cdk8s-fn/', '')}"} ${counts.get(path) ?? 0}`);
   const outcomes = [...observer.outcomes].flatMap(([name, counts]) =>
@@ -33,7 +38,12 @@ export function renderMetrics(
     ...family('hub_unrouted_total', 'counter', 'Events that no trigger took.', byHub(observer.unrouted)),
     ...family('store_used_bytes', 'gauge', 'What the streams hold.', [` ${Math.round(census.totalBytes)}`]),
     ...family('store_limit_bytes', 'gauge', 'What the streams may hold.', [` ${room.maxBytes}`]),
-    ...family('store_disk_used_bytes', 'gauge', 'What the fullest server has on disk.', usedBytes === undefined ? [] : [` ${usedBytes}`]),
+    ...family(
+      'store_disk_used_bytes',
+      'gauge',
+      'What the fullest server has on disk.',
+      usedBytes === undefined ? [] : [` ${usedBytes}`],
+    ),
     '',
   ].join('\n');
 }

@@ -36,7 +36,9 @@ export class Versions {
     this.own = routingOf(link.config);
     this.ownText = JSON.stringify(this.own);
     this.subject = `${link.layout.prefix}_routing`;
-    link.connection.subscribe(this.subject, { callback: (error, message) => void (error ?? this.hear(message.string())) });
+    link.connection.subscribe(this.subject, {
+      callback: (error, message) => void (error ?? this.hear(message.string())),
+    });
     link.onReconnect = () => this.announce();
     setInterval(() => this.tick(), ANNOUNCE_EVERY_MS).unref();
     this.announce();
@@ -53,7 +55,9 @@ export class Versions {
       const { url, ...access } = kubeAccess(`/api/v1/namespaces/${namespace}/configmaps?${query}`);
       const request = get(url, { ...access, signal: ended.signal, agent: false }).on('error', () => undefined);
       const [response] = (await once(request, 'response')) as [IncomingMessage];
-      if (response.statusCode !== 200) throw new Error(`the API answered ${response.statusCode} ${await text(response)}`);
+      if (response.statusCode !== 200) {
+        throw new Error(`the API answered ${response.statusCode} ${await text(response)}`);
+      }
       for await (const line of createInterface(response).on('error', () => undefined)) {
         const { type, object } = JSON.parse(line);
         if (type === 'ERROR') throw new Error(object.message);

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
-import { attributeHeader, attributeText } from '../../contract/event-attributes';
-import type { Attributes } from '../../contract/topology';
-import { memberText } from '../../rules/json-member';
 import type { JobEvent } from './handler';
 import { readEvent } from './incoming-event';
 import { isJsonType, JSON_TYPE, mediaType } from './payload';
 import { Refusal } from './refusal';
+import { attributeHeader, attributeText } from '../../contract/event-attributes';
+import type { Attributes } from '../../contract/topology';
+import { memberText } from '../../rules/json-member';
 
 export interface Message {
   readonly headers: Readonly<Record<string, string | undefined>>;

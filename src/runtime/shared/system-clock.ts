@@ -8,6 +8,8 @@ export const systemClock = {
   spread: (ms: number): number => ms * (1 + Math.random() / 4),
   async sleep(ms: number, signal?: AbortSignal): Promise<void> {
     if (ms <= 0) await setImmediate(undefined, { signal });
-    for (let left = ms; left > 0; left -= MAX_TIMER_MS) await setTimeout(Math.min(left, MAX_TIMER_MS), undefined, { signal });
+    for (let left = ms; left > 0; left -= MAX_TIMER_MS) {
+      await setTimeout(Math.min(left, MAX_TIMER_MS), undefined, { signal });
+    }
   },
 };

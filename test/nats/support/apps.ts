@@ -42,7 +42,10 @@ export const orders = (types: Record<string, string>, delivery?: DeliveryOptions
 export const loop = (names: string[], props?: JetStreamProps) => (chart: Chart) => {
   const broker = new Broker(chart, 'orders', { brokerClass: BrokerClass.jetStream(app({}, props)(chart).events) });
   for (const name of names) {
-    new Trigger(chart, `on-${name}`, { source: Source.broker(broker, { filter: Filter.type(name) }), target: fn(chart, name) });
+    new Trigger(chart, `on-${name}`, {
+      source: Source.broker(broker, { filter: Filter.type(name) }),
+      target: fn(chart, name),
+    });
   }
 };
 

@@ -36,11 +36,24 @@ export class NatsInput implements Input {
     const start =
       fromBeginning || theirs.config.retention === 'workqueue'
         ? ({ deliver_policy: 'all' } as const)
-        : ({ deliver_policy: 'by_start_time', opt_start_time: own.config.metadata![Metadata.SINCE] ?? own.created } as const);
-    const metadata = { [Metadata.QUEUE]: this.queue.name, [Metadata.PURPOSE]: this.queue.purpose, [Metadata.FORMAT]: '1' };
+        : ({
+            deliver_policy: 'by_start_time',
+            opt_start_time: own.config.metadata![Metadata.SINCE] ?? own.created,
+          } as const);
+    const metadata = {
+      [Metadata.QUEUE]: this.queue.name,
+      [Metadata.PURPOSE]: this.queue.purpose,
+      [Metadata.FORMAT]: '1',
+    };
     const wanted = { max_ack_pending: COPIES_AT_ONCE, filter_subjects: [...subjects], metadata };
     await streams.ensureConsumer(stream, this.consumer, wanted, start).catch((error: unknown) => {
-      if (!(error instanceof JetStreamApiError) || error.status !== 400 || error.code === JetStreamApiCodes.StreamNotFound) throw error;
+      if (
+        !(error instanceof JetStreamApiError) ||
+        error.status !== 400 ||
+        error.code === JetStreamApiCodes.StreamNotFound
+      ) {
+        throw error;
+      }
       throw new SetupError(
         `The stream "${stream}" refuses a consumer for the trigger "${this.queue.name}": ${error.message}. ` +
           'Give Source.nats() `subjects` that no other consumer of a work queue reads, or raise the limit on consumers.',
@@ -49,7 +62,12 @@ export class NatsInput implements Input {
   }
 
   public async read(store: (batch: readonly CloudEvent[]) => Promise<void>, stopping: AbortSignal): Promise<void> {
-    const reader = new Reader(this.store.link, this.store.readingLimits, (message) => store([eventOf(message)]), stopping);
+    const reader = new Reader(
+      this.store.link,
+      this.store.readingLimits,
+      (message) => store([eventOf(message)]),
+      stopping,
+    );
     await reader.read(this.config.stream, this.consumer).finally(() => reader.idle());
   }
 
@@ -61,7 +79,10 @@ export class NatsInput implements Input {
   private async findConsumer(): Promise<string> {
     const { manager, layout, config } = this.store.link;
     const ours: Array<{ name: string; queue?: string; purpose?: string }> = [];
-    for await (const { name, config: { metadata = {} } } of manager.consumers.list(this.config.stream)) {
+    for await (const {
+      name,
+      config: { metadata = {} },
+    } of manager.consumers.list(this.config.stream)) {
       if (metadata[Metadata.OWNER] !== layout.prefix) continue;
       ours.push({ name, queue: metadata[Metadata.QUEUE], purpose: metadata[Metadata.PURPOSE] });
     }

@@ -63,7 +63,9 @@ export class Census {
     const byName = new Map<string, StreamInfo>();
     // Several servers leave out of their list a stream that has no leader, which would then seem to be empty.
     const silent = new Set<string>();
-    if (this.link.connection.info?.cluster) for await (const name of manager.streams.names(`${layout.prefix}.>`)) silent.add(name);
+    if (this.link.connection.info?.cluster) {
+      for await (const name of manager.streams.names(`${layout.prefix}.>`)) silent.add(name);
+    }
     for await (const info of manager.streams.list(`${layout.prefix}.>`)) {
       silent.delete(info.config.name);
       if (info.config.metadata?.[Metadata.OWNER] === layout.prefix) byName.set(info.config.name, info);
@@ -76,10 +78,14 @@ export class Census {
     const queues = [...byName].filter(([name]) => name.startsWith(layout.streamOf('')));
     this.queues = new Map(queues.map(([, info]) => [layout.queueOf(info.config.subjects[0]), info]));
     this.waiting = waiting?.state.messages ? waiting : undefined;
-    this.bytes = new Map([...this.queues].map(([name, { state }]) => [name, state.bytes + state.messages * MARKS_BYTES]));
+    this.bytes = new Map(
+      [...this.queues].map(([name, { state }]) => [name, state.bytes + state.messages * MARKS_BYTES]),
+    );
     this.totalBytes = [...this.bytes.values()].reduce((sum, bytes) => sum + bytes, waiting?.state.bytes ?? 0);
     const weight = [...this.dead.values()].reduce((sum, { count, sampleBytes }) => sum + count * sampleBytes, 0);
-    for (const [name, { count, sampleBytes }] of this.dead) this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);
+    for (const [name, { count, sampleBytes }] of this.dead) {
+      this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);
+    }
     this.readAt = performance.now();
   }
 
@@ -92,8 +98,12 @@ export class Census {
     for (const [queue, count] of info?.state.messages ? await this.countsIn(layout.deadStream) : []) {
       const known = this.dead.get(queue);
       const { stream, subject } = layout.place('dead', queue);
-      const newest = known && count <= known.count ? null : await manager.streams.getMessage(stream, { last_by_subj: subject });
-      shares.set(queue, { count, sampleBytes: newest ? newest.data.length + MARKS_BYTES : (known?.sampleBytes ?? MARKS_BYTES) });
+      const newest =
+        known && count <= known.count ? null : await manager.streams.getMessage(stream, { last_by_subj: subject });
+      shares.set(queue, {
+        count,
+        sampleBytes: newest ? newest.data.length + MARKS_BYTES : (known?.sampleBytes ?? MARKS_BYTES),
+      });
     }
     [this.dead, this.deadVersion] = [shares, version];
   }

@@ -69,12 +69,17 @@ export class NatsStore implements Store {
     const { connection, config } = this.link;
     const maxBytes = (connection.info?.max_payload ?? Infinity) - MAX_HEADER_BYTES;
     if (admission !== 'move' && entries.some(({ event }) => event.body.length > maxBytes)) {
-      throw new Refusal(413, `The event's data is larger than the ${maxBytes} bytes that fit in the NATS server's max_payload.`);
+      throw new Refusal(
+        413,
+        `The event's data is larger than the ${maxBytes} bytes that fit in the NATS server's max_payload.`,
+      );
     }
     // In a very small store, such an event is too large for its stream.
     const [{ shelf, event }] = entries;
     if (shelf === 'unrouted' && storedBytesOf(event) + MAX_HEADER_BYTES > config.maxBytes * UNROUTED_SHARE) return true;
-    const written = await this.room.admit(entries, admission, () => Promise.all(entries.map((entry) => this.writer.write(entry))));
+    const written = await this.room.admit(entries, admission, () =>
+      Promise.all(entries.map((entry) => this.writer.write(entry))),
+    );
     for (const entry of entries) this.spacers.after(entry);
     return written.includes(true);
   }
@@ -85,7 +90,10 @@ export class NatsStore implements Store {
       const { event, marks } = decode(headers, data);
       const { streamSequence: position, timestampNanos, deliveryCount } = info;
       const key = [name, position, timestampNanos];
-      return handle({ queue: name, shelf: 'due', event, marks, position, key, storedAt: timestampNanos / 1e6 }, deliveryCount);
+      return handle(
+        { queue: name, shelf: 'due', event, marks, position, key, storedAt: timestampNanos / 1e6 },
+        deliveryCount,
+      );
     };
     const reader = new Reader(this.link, this.readingLimits, take, stopping);
     await repeatUntil(this.host, stopping, `Cannot read the queue "${name}"`, async () => {

@@ -39,7 +39,9 @@ export class Room {
     const store = async (): Promise<T> => {
       // Others may have been let in while this one waited.
       while (!disks.fits(bytes, share)) {
-        if (!(await disks.waitUntilFits(bytes, share))) throw noRoomFor("more events, as the server's disk is nearly full");
+        if (!(await disks.waitUntilFits(bytes, share))) {
+          throw noRoomFor("more events, as the server's disk is nearly full");
+        }
       }
       for (const { queue, event } of isCounted ? entries : []) census.add(queue, storedBytesOf(event) + MARKS_BYTES);
       return disks.during(bytes, write());
@@ -78,7 +80,7 @@ export class Room {
   }
 
   private waitsFor(queue: string, other: string): boolean {
-    for (const seen = new Set<string>(); queue !== other; ) {
+    for (const seen = new Set<string>(); queue !== other;) {
       const wait = this.waits.get(queue);
       if (wait === undefined || seen.has(queue) || performance.now() - wait.at > WAITING_MS) return false;
       seen.add(queue);

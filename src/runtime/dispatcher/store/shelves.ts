@@ -24,8 +24,9 @@ export class Shelves {
 
   public async *scan(place: Place, shelf: Shelf, after: number = 0): AsyncGenerator<Stored> {
     // What fails again during a redrive must not be taken again.
-    const last = (await this.link.manager.streams.info(place.stream).catch(unless(StreamNotFound)))?.state.last_seq ?? 0;
-    for (let position = after; position < last; ) {
+    const last =
+      (await this.link.manager.streams.info(place.stream).catch(unless(StreamNotFound)))?.state.last_seq ?? 0;
+    for (let position = after; position < last;) {
       const message = await this.next(place, position);
       if (!message || message.seq > last) return;
       yield this.storedOf(message, shelf);
@@ -39,12 +40,16 @@ export class Shelves {
   }
 
   public async remove(stream: string, position: number): Promise<boolean> {
-    return (await this.link.manager.streams.deleteMessage(stream, position, false).catch(unless(...GONE_CODES))) ?? false;
+    return (
+      (await this.link.manager.streams.deleteMessage(stream, position, false).catch(unless(...GONE_CODES))) ?? false
+    );
   }
 
   public async purge(state: EventState, queue?: string): Promise<number> {
     const { stream, subject } = this.link.layout.place(state, queue);
-    return (await this.link.manager.streams.purge(stream, { filter: subject }).catch(unless(StreamNotFound)))?.purged ?? 0;
+    return (
+      (await this.link.manager.streams.purge(stream, { filter: subject }).catch(unless(StreamNotFound)))?.purged ?? 0
+    );
   }
 
   /** It reads only the queues that are wanted, of those that the census knows. */
@@ -74,7 +79,9 @@ export class Shelves {
       name,
       purpose: info.config.metadata?.[Metadata.PURPOSE],
       counts: { due, delayed, dead: this.census.dead.get(name)?.count ?? 0 },
-      oldestAgeSeconds: oldestAt ? Math.max(0, Math.round((Date.parse(info.ts!) - Date.parse(oldestAt)) / 1000)) : undefined,
+      oldestAgeSeconds: oldestAt
+        ? Math.max(0, Math.round((Date.parse(info.ts!) - Date.parse(oldestAt)) / 1000))
+        : undefined,
       isRead: (consumer?.num_waiting ?? 0) > 0,
     };
   }
@@ -90,6 +97,15 @@ export class Shelves {
     const queue = this.link.layout.queueOf(subject);
     const isAwaited = shelf === 'delayed' || shelf === 'unrouted';
     const key = [subject.split('.', 3).join('.'), seq, timestamp];
-    return { queue, shelf, event, marks, due: isAwaited ? due : undefined, position: seq, key, storedAt: time.getTime() };
+    return {
+      queue,
+      shelf,
+      event,
+      marks,
+      due: isAwaited ? due : undefined,
+      position: seq,
+      key,
+      storedAt: time.getTime(),
+    };
   }
 }

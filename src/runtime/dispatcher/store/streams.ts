@@ -74,7 +74,10 @@ export class Streams {
   public async ensureConsumer(
     stream: string,
     name: string,
-    { metadata, ...wanted }: Pick<ConsumerConfig, 'max_ack_pending' | 'filter_subject' | 'filter_subjects' | 'metadata'>,
+    {
+      metadata,
+      ...wanted
+    }: Pick<ConsumerConfig, 'max_ack_pending' | 'filter_subject' | 'filter_subjects' | 'metadata'>,
     initial: Partial<ConsumerConfig> = {},
   ): Promise<void> {
     const { consumers } = this.link.manager;
@@ -88,7 +91,11 @@ export class Streams {
     this.checkOurs(`consumer "${name}" of the stream "${stream}"`, found.config.metadata);
     const changed = { ...wanted, metadata: { ...found.config.metadata, ...metadata } };
     const textOf = (value: unknown): string => JSON.stringify(value ?? []);
-    if (Object.entries(changed).some(([key, value]) => textOf(value) !== textOf(found.config[key as keyof ConsumerConfig]))) {
+    if (
+      Object.entries(changed).some(
+        ([key, value]) => textOf(value) !== textOf(found.config[key as keyof ConsumerConfig]),
+      )
+    ) {
       await consumers.update(stream, name, changed);
     }
   }
@@ -99,7 +106,9 @@ export class Streams {
 
   public checkOurs(what: string, metadata: Record<string, string> = {}): void {
     if (metadata[Metadata.OWNER] !== this.link.layout.prefix) {
-      throw new SetupError(`The ${what} exists and is not ours, so it is left alone. Give the JetStream another \`name\`.`);
+      throw new SetupError(
+        `The ${what} exists and is not ours, so it is left alone. Give the JetStream another \`name\`.`,
+      );
     }
     if (Number(metadata[Metadata.FORMAT]) > FORMAT) {
       throw new SetupError(`The ${what} was written by a later cdk8s-fn. Upgrade this one to read it.`);
@@ -124,18 +133,28 @@ export class Streams {
       if (role === 'unrouted' && info.config.max_bytes !== this.unroutedBytes) {
         await manager.streams.update(name, { max_bytes: this.unroutedBytes });
       }
-      if (info.config.num_replicas < config.replicas) await manager.streams.update(name, { num_replicas: config.replicas });
+      if (info.config.num_replicas < config.replicas) {
+        await manager.streams.update(name, { num_replicas: config.replicas });
+      }
       return info;
     } catch (error) {
       if (!hasCode(error, ...LASTING_CODES)) throw error;
-      throw new SetupError(`The server refuses the stream "${name}": ${error.message}. Check the JetStream's \`replicas\` and \`name\`.`);
+      throw new SetupError(
+        `The server refuses the stream "${name}": ${error.message}. Check the JetStream's \`replicas\` and \`name\`.`,
+      );
     }
   }
 
   private configOf(name: string, role: Role, queue: string): Partial<StreamConfig> & { name: string } {
     const { layout, config } = this.link;
     const metadata = { ...this.metadata, [Metadata.ROLE]: role };
-    const common = { name, storage: 'file', num_replicas: config.replicas, duplicate_window: DUPLICATE_WINDOW_MS * NANOS, metadata } as const;
+    const common = {
+      name,
+      storage: 'file',
+      num_replicas: config.replicas,
+      duplicate_window: DUPLICATE_WINDOW_MS * NANOS,
+      metadata,
+    } as const;
     if (role !== 'queue') {
       const limits = { max_age: UNROUTED_MS * NANOS, max_bytes: this.unroutedBytes };
       // `discard: new` keeps every dead letter, should anyone give their stream a limit.
@@ -163,7 +182,10 @@ export class Streams {
     if (role !== 'queue') return this.mark(info, { [Metadata.ROLE]: role });
     const subjects = layout.subjectsOf(queue);
     // Unfiltered, it would be handed the delayed events at once.
-    await this.ensureConsumer(name, FIRST_CONSUMER, { filter_subject: subjects[0], metadata: { [Metadata.FORMAT]: '1' } });
+    await this.ensureConsumer(name, FIRST_CONSUMER, {
+      filter_subject: subjects[0],
+      metadata: { [Metadata.FORMAT]: '1' },
+    });
     return manager.streams.update(name, { ...SCHEDULING, subjects, metadata: { ...metadata, [Metadata.ROLE]: role } });
   }
 }
@@ -171,5 +193,7 @@ export class Streams {
 function checkHasNoLimit(config: StreamConfig): void {
   const limit = LIMITS.find((key) => config[key] > 0);
   if (limit === undefined) return;
-  throw new SetupError(`The stream "${config.name}" has a ${limit}, at which the server would drop events. Remove that limit.`);
+  throw new SetupError(
+    `The stream "${config.name}" has a ${limit}, at which the server would drop events. Remove that limit.`,
+  );
 }

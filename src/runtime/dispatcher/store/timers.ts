@@ -76,8 +76,11 @@ export class Timers {
       this.lookedAt.delete(queue);
       let bytes = 0;
       for await (const stored of state.messages > 0 ? this.shelves.list('delayed', queue, after) : []) {
-        if (Math.max(stored.due!, stored.storedAt) < this.now() - OVERDUE_MS) await this.reschedule(config.name, stored, 0);
-        else bytes += stored.event.body.length + REQUEST_BYTES;
+        if (Math.max(stored.due!, stored.storedAt) < this.now() - OVERDUE_MS) {
+          await this.reschedule(config.name, stored, 0);
+        } else {
+          bytes += stored.event.body.length + REQUEST_BYTES;
+        }
         if (bytes < LOOK_BYTES) continue;
         this.lookedAt.set(queue, stored.position);
         break;
