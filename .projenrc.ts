@@ -61,7 +61,13 @@ const project = new cdk8s.ConstructLibraryCdk8s({
   peerDeps: ['cdk8s-plus-27@^2.9.5'],
   peerDependencyOptions: { pinnedDevDependency: false },
   // Exact versions, as the output of fflate and ignore is part of the manifests.
-  bundledDeps: ['@jridgewell/sourcemap-codec@1.6.0', 'damerau-levenshtein@1.0.8', 'fflate@0.8.4', 'ignore@7.0.18'],
+  bundledDeps: [
+    '@jridgewell/sourcemap-codec@1.6.0',
+    'damerau-levenshtein@1.0.8',
+    'fflate@0.8.4',
+    'ignore@7.0.18',
+    'yaml@2.9.1',
+  ],
   devDeps: [
     'cdk8s@2.70.106',
     'cdk8s-plus-27@2.9.5',
@@ -83,7 +89,6 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'tar@^7',
     'ws@^8',
     '@types/ws@^8',
-    'yaml@^2',
     'yauzl@^3',
     '@types/yauzl@^3',
     // Bundled into the Node runtime's module for JWT. An exact version, as it is part of the manifests.
