@@ -11,7 +11,7 @@ export const IMAGE_BUILDS = Symbol.for('cdk8s-fn.image-builds');
 export const IMAGE_BUILD = Symbol.for('cdk8s-fn.image-build');
 
 /** Part of every tag. Raise it when the same inputs come to give another image. */
-export const IMAGE_FORMAT = 1;
+export const IMAGE_FORMAT = 2;
 
 /** What each tool calls the processors that images can be built for. */
 export const PLATFORMS = {
@@ -57,7 +57,7 @@ export interface NpmDependencies {
   readonly kind: 'npm';
   /** The folder of the lock file, whose .npmrc says where packages come from. */
   readonly project: string;
-  /** The lock file, in which the packages' addresses stand. */
+  /** The lock files, in which the packages' addresses stand. */
   readonly lists: readonly string[];
   /** The first stands for the function itself. */
   readonly packages: readonly NpmPackage[];
@@ -77,9 +77,17 @@ export interface NpmPackage extends NpmPlatforms {
   readonly path: string;
   /** Not set for the function and for workspaces, whose files are part of the code. */
   readonly archive?: NpmArchive;
+  /** What this machine has of it, which wins over the archive. With no archive, it is a folder that a generator wrote. */
+  readonly copy?: InstalledCopy;
   /** The paths of the packages that it cannot do without. */
   readonly needs: readonly string[];
   readonly optional: readonly string[];
+}
+
+export interface InstalledCopy {
+  readonly folder: string;
+  /** Of its files, as `readContents` gives it. */
+  readonly sha256: string;
 }
 
 export interface NpmArchive {
@@ -141,8 +149,9 @@ function mapNpmPaths(dependencies: NpmDependencies, map: (path: string) => strin
   return {
     ...dependencies,
     project: map(project),
-    packages: packages.map(({ archive, ...rest }) => ({
+    packages: packages.map(({ archive, copy, ...rest }) => ({
       ...rest,
+      copy: copy && { ...copy, folder: map(copy.folder) },
       archive: archive && { ...archive, resolved: archive.resolved?.replace(/(?<=^file:).*/s, (path) => map(path)) },
     })),
     installed: Object.fromEntries(Object.entries(installed).map(([name, folder]) => [name, map(folder)])),

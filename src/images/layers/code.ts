@@ -3,13 +3,23 @@ import { BuiltLayer, LayerBuilder, readFile } from './layer-builder';
 import { DiskFile, ImageBuild } from '../../contract/image-build';
 import { RunnerError, fileProblem } from '../../kube/errors';
 
+/** No server hands these to a browser. */
+const NEVER_SERVED = /^bundle\.[cm]js(\.map)?$|\.(pyc?|sh)$/;
+
+/**
+ * File servers make ETag and Last-Modified of a file's date, and browsers guess from its age how long to keep it.
+ * So a file that may be served needs a date that is recent, and later than that of the last image.
+ */
 export function buildCodeLayer({ files, isExecutable }: ImageBuild, builder: LayerBuilder): Promise<BuiltLayer> {
   return builder.buildLayer(
-    files.map(([path, file]) =>
-      Buffer.isBuffer(file)
-        ? { path, isExecutable, size: file.length, read: () => [file] }
-        : { path, isExecutable, size: file.size, read: () => readUnchanged(file) },
-    ),
+    files.map(([path, file]) => ({
+      path,
+      isExecutable,
+      mtime: NEVER_SERVED.test(path) ? undefined : builder.date,
+      ...(Buffer.isBuffer(file)
+        ? { size: file.length, read: () => [file] }
+        : { size: file.size, read: () => readUnchanged(file) }),
+    })),
   );
 }
 

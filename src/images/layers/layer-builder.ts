@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { Compressor } from './compressor';
 import { TarFile, tarOf } from './tar';
 import { Platform } from '../../contract/image-build';
+import { RunnerError } from '../../kube/errors';
 import { MIB } from '../../kube/manifests/limits';
 import { Blob, Layer } from '../oci';
 
@@ -21,12 +22,21 @@ export type BuiltLayer = Layer & Blob;
 /** Builds layers, with a temporary folder and some threads. */
 export class LayerBuilder {
   private readonly compressor = new Compressor();
+  private readonly startTime = Date.now();
   private root?: string;
 
   public constructor(
     public readonly signal: AbortSignal,
     public readonly warn: (message: string) => void,
   ) {}
+
+  /** The time of this build, unless the variable of reproducible-builds.org gives one. */
+  public get date(): Date {
+    const seconds = process.env.SOURCE_DATE_EPOCH;
+    if (!seconds) return new Date(this.startTime);
+    if (/^\d{1,10}$/.test(seconds)) return new Date(Number(seconds) * 1000);
+    throw new RunnerError('input', `SOURCE_DATE_EPOCH is "${seconds}". Set it to seconds since 1970, or unset it.`);
+  }
 
   public newFolder(): string {
     this.signal.throwIfAborted();

@@ -3,6 +3,7 @@ import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { CODE_DIR } from '../../contract/pod-layout';
 import { RunnerError } from '../../kube/errors';
+import { cannotHold, fitsInLayer } from '../../rules/layer-paths';
 import { compareText } from '../../rules/text';
 
 export interface TarFile {
@@ -10,13 +11,15 @@ export interface TarFile {
   readonly path: string;
   readonly size: number;
   readonly isExecutable?: boolean;
+  /** By default, 1970. */
+  readonly mtime?: Date;
   read(): Iterable<Buffer> | AsyncIterable<Buffer>;
 }
 
 const RECORD = 512;
 const EPOCH = new Date(0);
 
-/** A tar that depends only on the files' paths and content: sorted, owned by root, and dated 1970. */
+/** A tar that depends only on the files' paths, dates and content: sorted, and owned by root. */
 export async function* tarOf(files: readonly TarFile[]): AsyncGenerator<Buffer> {
   const folders = new Set(['.']);
   function* missingFolders(path: string): Generator<Buffer> {
@@ -29,17 +32,18 @@ export async function* tarOf(files: readonly TarFile[]): AsyncGenerator<Buffer> 
   // Of two files with one path, the later wins, as it would in an install.
   const distinct = [...new Map(files.map((file) => [file.path, file])).values()];
   for (const file of distinct.sort((a, b) => compareText(a.path, b.path))) {
-    const path = `${CODE_DIR.slice(1)}/${checkedPath(file.path)}`;
+    if (!fitsInLayer(file.path)) throw new RunnerError('input', cannotHold(file.path));
+    const path = `${CODE_DIR.slice(1)}/${file.path}`;
     yield* missingFolders(posix.dirname(path));
     let size: number | undefined;
     for await (const chunk of file.read()) {
       if (size === undefined) {
-        yield headerOf(path, 'File', file.size, file.isExecutable || isProgram(chunk) ? 0o755 : 0o644);
+        yield headerOf(path, 'File', file.size, file.isExecutable || isProgram(chunk) ? 0o755 : 0o644, file.mtime);
       }
       size = (size ?? 0) + chunk.length;
       yield chunk;
     }
-    if (size === undefined) yield headerOf(path, 'File', 0, 0o644);
+    if (size === undefined) yield headerOf(path, 'File', 0, 0o644, file.mtime);
     if ((size ?? 0) !== file.size) throw new RunnerError('input', `${file.path} changed while it was read. Try again.`);
     yield Buffer.alloc((RECORD - (file.size % RECORD)) % RECORD);
   }
@@ -52,15 +56,9 @@ function isProgram(start: Buffer): boolean {
   return magic.startsWith('#!') || magic === '\x7fELF';
 }
 
-/** In a layer, a name that starts with `.wh.` deletes a file. */
-function checkedPath(path: string): string {
-  if (!path.split('/').some((name) => /^(\.\.?|\.wh\..*|)$|\0/s.test(name))) return path;
-  throw new RunnerError('input', `No image can hold a file named ${JSON.stringify(path)}. Rename it, or leave it out.`);
-}
-
-function headerOf(path: string, type: 'File' | 'Directory', size: number, mode: number): Buffer {
-  const header = new Header({ path, type, size, mode, uid: 0, gid: 0, mtime: EPOCH });
+function headerOf(path: string, type: 'File' | 'Directory', size: number, mode: number, mtime: Date = EPOCH): Buffer {
+  const header = new Header({ path, type, size, mode, uid: 0, gid: 0, mtime });
   const block = Buffer.alloc(RECORD);
   const needsPax = header.encode(block);
-  return needsPax ? Buffer.concat([new Pax({ path, size, mtime: EPOCH }).encode(), block]) : block;
+  return needsPax ? Buffer.concat([new Pax({ path, size, mtime }).encode(), block]) : block;
 }

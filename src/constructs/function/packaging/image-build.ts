@@ -10,6 +10,7 @@ import {
   TAG_DIGEST_LENGTH,
 } from '../../../contract/image-build';
 import { InputError } from '../../core/checks/checker';
+import { cannotHold, fitsInLayer } from '../../../rules/layer-paths';
 import { compareText } from '../../../rules/text';
 import { Language } from '../runtime';
 
@@ -28,6 +29,8 @@ export function describeImage(code: CodePackage, language: Language, settings: I
   const { repository, name, base, platforms } = settings;
   const { dependencies, files: packageFiles = [] } = code.dependencies?.() ?? {};
   const files = [...code.files, ...(code.largeFiles ?? []), ...packageFiles].sort(([a], [b]) => compareText(a, b));
+  const unfit = files.find(([path]) => !fitsInLayer(path));
+  if (unfit !== undefined) throw new InputError(cannotHold(unfit[0]));
   const isExecutable = language.name === 'shell' || undefined;
   const digest = sha256(JSON.stringify([IMAGE_FORMAT, base, dependencies && identityOf(dependencies)]));
   const hash = sha256(
@@ -54,8 +57,9 @@ function sha256(content: string | Buffer): string {
 /** Which packages, but not where they are downloaded from. */
 function identityOf(dependencies: Dependencies): unknown {
   if (dependencies.kind === 'npm') {
-    return dependencies.packages.map(({ archive, ...rest }) => [
+    return dependencies.packages.map(({ archive, copy, ...rest }) => [
       rest,
+      copy?.sha256,
       archive && [archive.name, archive.version, archive.integrity ?? archive.resolved],
     ]);
   }
