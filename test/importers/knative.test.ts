@@ -107,3 +107,30 @@ test('the raw deployer gives a plain Deployment, and Python keeps its package', 
   expect(app.config()).toMatchObject({ style: 'knative-func', entry: 'function/func.py', handler: 'new' });
   expect(imported.notes).toEqual(matching(/^supply func.yaml:3 The code needs httpx, not shipped yet/));
 });
+
+describe("a func's start script", () => {
+  const started = (start: string, more = {}) =>
+    importFiles({
+      'func.yaml': 'specVersion: 0.36.0\nname: billing\nruntime: node\n',
+      'package.json': JSON.stringify({ main: 'charge.js', scripts: { start } }),
+      'index.js': 'module.exports = () => "from index";',
+      'charge.js': 'module.exports = () => "from charge";',
+      ...more,
+    });
+  const TYPESCRIPT = { 'tsconfig.json': '{}', 'src/pay.ts': 'export const handle = () => "from pay";' };
+
+  test.each<[string, string, RegExp[], object?]>([
+    ['faas-js-runtime ./charge.js', 'charge', []],
+    ['FUNC_LOG_LEVEL=info npx faas-js-runtime --port 8080 "charge"', 'charge', []],
+    ['faas-js-runtime .', 'charge', []],
+    ['FUNC_LOG_LEVEL=info faas-js-runtime ./build/pay.js', 'pay', [], TYPESCRIPT],
+    ['MODE=live faas-js-runtime charge.js', 'charge', [/does more than serve charge.js/]],
+    ['node server.js', 'index', [/serves no source file/]],
+    ['faas-js-runtime gone.js', 'index', [/serves no source file/]],
+  ])('%s runs %s', async (start, entry, notes, more = {}) => {
+    const imported = await started(start, more);
+    const bundles = imported.synth().objects.flatMap(({ data }) => data?.['bundle.cjs'] ?? []);
+    expect(bundles).toEqual([expect.stringContaining(`from ${entry}`)]);
+    expect(imported.notes.filter((note) => note.includes('start script'))).toEqual(matching(...notes));
+  });
+});

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { readStartScript } from './start-script';
 import { Field } from '../input/field';
 import { FunctionModel } from '../model';
 import { Project } from '../project';
@@ -26,8 +27,9 @@ export async function readCode(project: Project, fn: FunctionModel, root: Field,
   root.get('deploy').ignore('image');
 
   if (convention !== undefined) {
-    const handler: Handler = { ...convention, style: 'KNATIVE_FUNC', folder: fn.name, origin: runtime };
     const files = new SourceFiles().addFrom(project.tree, dirname(root.place.file.path));
+    const usual: Handler = { ...convention, style: 'KNATIVE_FUNC', folder: fn.name, origin: runtime };
+    const handler = convention.language === 'node' ? asStarted(usual, files) : usual;
     const entry = findEntry(files, handler);
     if (entry !== undefined || image === undefined) {
       const build = root.get('build').shape === 'map' ? root.get('build') : root;
@@ -54,6 +56,29 @@ export async function readCode(project: Project, fn: FunctionModel, root: Field,
   fn.code = { kind: 'image', image: readImage(image.field, fn.origin, [image.name]), healthPath: liveness };
   fn.probes.readinessPath = readiness === liveness ? undefined : readiness;
   fn.hasWritableRoot = true;
+}
+
+/** Takes the entry from package.json's start script, and reports what else that script does. */
+function asStarted(handler: Handler, files: SourceFiles): Handler {
+  const start = readStartScript(files);
+  if (start === undefined) return handler;
+  const started = { ...handler, entries: start.entries };
+  const entry = findEntry(files, started);
+  // The script itself may hold a credential, so no note quotes it.
+  if (entry === undefined) {
+    handler.origin.supply(
+      'The start script of package.json serves no source file with faas-js-runtime. Check that `entry` is what it ran.',
+      'code',
+    );
+    return handler;
+  }
+  if (start.doesMore) {
+    handler.origin.supply(
+      `The start script of package.json does more than serve ${entry}, and is not run. Give its variables in \`env\`, and move the rest into the code.`,
+      'code',
+    );
+  }
+  return started;
 }
 
 /** The image that was last deployed, or else the one that func would push. */
