@@ -59,6 +59,16 @@ describe('gives what Node gives, with no warning:', () => {
       ['Order', 'total', 'Sha256', 'Order9', 'Order', 'Sha256', 'total'],
     ],
     [
+      'the names of function expressions that clash',
+      {
+        'fn/index.js': `function model() {}
+          function make() { let made; made = function model() { return model; }; return made; }
+          const all = [make(), { a: async function model() {} }.a, (function model() { return model; })()];
+          exports.handler = () => [model, ...all, make()()].map(({ name }) => name);`,
+      },
+      ['model', 'model', 'model', 'model', 'model'],
+    ],
+    [
       "a function's own text",
       {
         'fn/index.js':

@@ -4,6 +4,7 @@ import { sourcesOfLines } from './bundle-lines';
 
 const CLASS = /(?:([\w$]+) = )?\bclass(?: (?!extends\b)([\w$]+))?(?: extends [\w$.]+(?:\([^{}]*\))?)? \{$/;
 const FUNCTION = /^ *(?:async )?function\*? ([\w$]+\d)\(/;
+const FUNCTION_VALUE = /(?<= = |[:,?] |\(|\breturn )(?:async )?function\*? ([\w$]+\d)\(/;
 const ENDS_STATEMENT = /[{};]$|^\s*\/\/|^$/;
 
 /**
@@ -30,7 +31,13 @@ export function restoreNames(bundle: string, folder: string, inputs: readonly st
       if (ofClass) return `${line} static { ${ofClass} }`;
       const declared = ENDS_STATEMENT.test(lines[index - 1] ?? '') ? FUNCTION.exec(line)?.[1] : undefined;
       const ofFunction = declared && naming(declared, declared, sources[index]);
-      return ofFunction ? `;${ofFunction}${line}` : line;
+      if (ofFunction) return `;${ofFunction}${line}`;
+      if (!line.includes('function')) return line;
+      // Where a function expression ends is not known here. An assignment to a setter needs only its start.
+      return line.replace(FUNCTION_VALUE, (start, given: string) => {
+        const ofValue = naming('f', given, sources[index]);
+        return ofValue ? `({ set f(f) { if (f?.name === "${given}") ${ofValue} } }).f = ${start}` : start;
+      });
     })
     .join('\n');
 }
