@@ -4,7 +4,7 @@ import { AssetOptions } from './asset-options';
 import { withoutResidue } from './build-residue';
 import { Files } from './code-package';
 import { describeLargeFile } from './large-file';
-import { FileRules } from './left-out';
+import { FileRules, isHiddenDataFolder } from './left-out';
 import { LocalFiles } from './local-files';
 import { DiskFile } from '../../../contract/image-build';
 import { InputError, show } from '../../core/checks/checker';
@@ -25,7 +25,7 @@ export interface Asset {
   readonly files: Files;
   /** What else a folder holds, once `files` has passed `MAX_FOLDER_BYTES`. */
   readonly largeFiles: Map<string, DiskFile>;
-  /** The files that were left out by default, and not by `exclude`. Those inside such a folder are not listed. */
+  /** The files and hidden folders that were left out by default, and not by `exclude`. A folder ends in `/`. */
   readonly leftOut: readonly string[];
   /** Where each of `files` and `largeFiles` is on this machine, with no links in the path. */
   readonly locations: ReadonlyMap<string, string>;
@@ -134,8 +134,10 @@ export function readFolder(
       // macOS may give names decomposed.
       const path = prefix + name.normalize('NFC');
       const stats: Stats | undefined = statSync(join(folder, name), { throwIfNoEntry: false });
-      if (rules.leavesOut(stats?.isDirectory() ? `${path}/` : path)) {
-        if (!rules.isExcluded(path) && lstatSync(join(folder, name)).isFile()) leftOut.push(path);
+      const marked = stats?.isDirectory() ? `${path}/` : path;
+      if (rules.leavesOut(marked)) {
+        const mayBeRead = stats?.isDirectory() ? isHiddenDataFolder(name) : lstatSync(join(folder, name)).isFile();
+        if (mayBeRead && !rules.isExcluded(marked)) leftOut.push(marked);
         continue;
       }
       const real = realpathSync(join(folder, name));

@@ -3,6 +3,7 @@ import { CREDENTIAL_FILES, holdsPrivateKey } from '../../../rules/credential-fil
 
 const CLUTTER = [
   '.*',
+  '!.well-known/',
   'node_modules',
   '__pycache__',
   '*.pyc',
@@ -29,6 +30,13 @@ const CLUTTER = [
   '*_test.py',
 ];
 
+/** Hidden folders that belong to tools. No function reads them. */
+const TOOL_FOLDER = /^\.(git(hub|lab)?|hg|svn|idea|vscode|devcontainer|venv|tox|turbo|yarn|func|(\w+_)?cache)$/;
+
+export function isHiddenDataFolder(name: string): boolean {
+  return name.startsWith('.') && !TOOL_FOLDER.test(name);
+}
+
 /** Decides which files are shipped. Paths are relative to the asset, with `/` between folders and after a folder's name. */
 export class FileRules {
   private readonly all: Ignore;
@@ -36,11 +44,16 @@ export class FileRules {
   private readonly own: Ignore;
   private readonly asksForAny: boolean;
 
-  constructor(exclude: readonly string[]) {
+  constructor(private readonly exclude: readonly string[]) {
     this.all = ignore().add([...CREDENTIAL_FILES, ...CLUTTER, ...exclude]);
     this.credentials = ignore().add(CREDENTIAL_FILES);
     this.own = ignore().add([...exclude]);
     this.asksForAny = exclude.some((pattern) => /^!/m.test(pattern));
+  }
+
+  /** These rules with more patterns, which the user's own overrule. */
+  public withDefaults(patterns: readonly string[]): FileRules {
+    return new FileRules([...patterns, ...this.exclude]);
   }
 
   public leavesOut(path: string): boolean {

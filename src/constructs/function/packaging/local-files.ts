@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { FileRules } from './left-out';
 import { foldersUp, readPackageJson } from './npm/project';
@@ -51,7 +52,11 @@ export class LocalFiles {
     return stringsIn([main, module, types, bin, exports, files])
       .map((name) => resolve(root, name))
       .filter((path) => path !== root && isInside(root, path))
-      .flatMap((path) => this.git.whyIgnored(path) ?? this.git.whyIgnored(join(path, 'index.js')) ?? []);
+      .flatMap((path) => this.git.whyIgnored(path) ?? this.whyIndexIgnored(path) ?? []);
+  }
+
+  private whyIndexIgnored(path: string): IgnoredBy | undefined {
+    return existsSync(join(path, '/')) ? this.git.whyIgnored(join(path, 'index.js')) : undefined;
   }
 }
 

@@ -37,6 +37,8 @@ export interface NodeBuild {
   readonly unbundled: readonly Unbundled[];
   /** The files that its packages read. */
   readonly packageFiles: Files;
+  /** The workspaces in it that read their own files, relative to the asset. */
+  readonly workspaces: readonly string[];
   /** Whether it imports anything that could read a file. */
   readonly mayReadFiles: boolean;
 }
@@ -93,6 +95,7 @@ export function buildNode(asset: Asset, settings: BuildSettings): NodeBuild {
       onDisk: onDisk.map(located),
       unbundled: [...unbundled.values()],
       packageFiles: outside.files,
+      workspaces: [...outside.workspaces],
       mayReadFiles,
     };
   }

@@ -11,8 +11,10 @@ import { mayExport } from './node-inline';
 import { npmDependencies } from './npm/contents';
 import { copyInstalled } from './npm/installed';
 import { findInstaller, readPackageJson } from './npm/project';
+import { checkReach } from './reach';
 import { relocate } from './relocate';
 import { restoreNames } from './restore-names';
+import { readWorkspaceData } from './workspace-data';
 import { InputError, show } from '../../core/checks/checker';
 
 export const NODE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.cjs', '.jsx'];
@@ -42,13 +44,29 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
       `The asset has a file named "${entry}", which is the bundle's name. Rename it, or add it to \`exclude\`.`,
     );
   }
+  const workspaces = built.workspaces.map((root) => readWorkspaceData(asset, root, ownInputs));
   const needsNoImage = onDisk.every(({ name }) => unbundled.some((item) => item.name === name));
   const copied = needsNoImage ? copyInstalled(onDisk, options.external) : undefined;
+  const installed = [...onDisk.map(({ name }) => name), ...options.external];
+  checkReach(asset, {
+    scripts: [...ownInputs.keys()],
+    areas: [
+      { root: '.', shipped: [...beside.keys()], held: [...asset.files.keys()], leftOut: asset.leftOut },
+      ...workspaces,
+    ],
+    hasPackage: (name) => installed.includes(name) || copied?.files.has(`node_modules/${name}/package.json`) === true,
+    isBundle: true,
+  });
   const relocated = relocate(restoreNames(built.code, asset.folder, inputs), built.sourceMap, asset.folder, inputs);
   const target = `node${options.nodeVersion}`;
   const final = options.minify ? minify(relocated, { folder: asset.folder, file: entry, format, target }) : relocated;
   const sourceMap = `${entry}.map`;
-  const files = new Map([...beside, ...packageFiles, ...(copied?.files ?? [])]);
+  const files = new Map([
+    ...beside,
+    ...packageFiles,
+    ...workspaces.flatMap(({ data }) => [...data]),
+    ...(copied?.files ?? []),
+  ]);
   files.set(entry, Buffer.from(final.code));
   files.set(sourceMap, Buffer.from(final.sourceMap));
   // A path such as `${__dirname}/../data` only leads anywhere if the folder is still there.
@@ -67,7 +85,10 @@ export function packageNodeAsset(asset: Asset, options: BundleOptions): CodePack
       ...[...ownInputs].map(([path, { source }]) => [path, source] as const),
       ...[...beside].map(([path, content]) => [path, { content }] as const),
     ]),
-    privateFiles: privateInputs.length > 0 ? [...privateInputs, entry] : [],
+    privateFiles: [
+      ...(privateInputs.length > 0 ? [...privateInputs, entry] : []),
+      ...workspaces.flatMap(({ privateFiles }) => privateFiles),
+    ],
     bundledPackages: () => [...packageVersions(asset.folder, result), ...(copied?.versions ?? [])],
     bundledSizes: packageSizes(result),
     ...(copied === undefined && installing(asset, built, options.install)),
@@ -89,7 +110,7 @@ function installing(asset: Asset, { onDisk, unbundled }: NodeBuild, install: rea
 /** The folder's files, less those that the bundle stands for. */
 function filesBeside(asset: Asset, { mayReadFiles }: NodeBuild, own: ReadonlyMap<string, BundleInput>): Files {
   const isSource = (path: string): boolean =>
-    /\.[cm]?tsx?$/.test(path) ||
+    (/\.[cm]?tsx?$/.test(path) && (own.has(path) || !asset.rules.asksFor(path))) ||
     (own.has(path.replace(/\.map$/, '')) && /\.[cm]?jsx?(\.map)?$/.test(path)) ||
     (own.get(path)?.isPartial === true && !mayReadFiles) ||
     typeScriptTwin(asset, path) !== undefined;

@@ -4,6 +4,9 @@ import { mayExport } from './node-inline';
 import { npmDependencies } from './npm/contents';
 import { foldersUp, readPackageJson } from './npm/project';
 import { productionImports } from './npm/tree';
+import { checkOwnPackages } from './own-packages';
+import { checkReach } from './reach';
+import { followImports } from './script-imports';
 import { checkEncodings } from './source-checks';
 import { InputError, show } from '../../core/checks/checker';
 
@@ -33,9 +36,22 @@ export function packageNodeFiles(asset: Asset, { handler, external, install }: F
   if (!files.has('package.json') && readPackageJson(owner)?.type === 'module') {
     files.set('package.json', Buffer.from('{ "type": "module" }\n'));
   }
-  const imports = [...productionImports(owner), ...install.map((name) => ({ name, from: folder }))].filter(
+  const shipped = [...asset.locations.keys()];
+  const holds = (name: string): boolean => files.has(`node_modules/${name}/package.json`);
+  const bringsPackages = shipped.some((path) => path.startsWith('node_modules/'));
+  if (bringsPackages) checkOwnPackages(asset);
+  const { scripts, packages } = followImports(asset);
+  // A build that brings its own packages has compiled the others in, unless it still imports them.
+  const listed = productionImports(owner).filter(({ name }) => !bringsPackages || (packages.has(name) && !holds(name)));
+  const imports = [...listed, ...install.map((name) => ({ name, from: folder }))].filter(
     ({ name }) => !external.includes(name),
   );
+  checkReach(asset, {
+    scripts,
+    areas: [{ root: '.', shipped, held: shipped, leftOut: asset.leftOut }],
+    hasPackage: (name) => holds(name) || external.includes(name) || imports.some((wanted) => wanted.name === name),
+    isBundle: false,
+  });
   if (imports.length === 0) return { entry, files };
   return {
     entry,

@@ -9,6 +9,7 @@ import { findInstalled, foldersUp, readPackageJson } from './npm/project';
 import { Import } from './npm/tree';
 import { placeInPod, portablePath } from './relocate';
 import { findUnseenLoads, UnseenLoads } from './unseen-loads';
+import { workspaceOf } from './workspace-data';
 import { InputError, show } from '../../core/checks/checker';
 import { groupBy } from '../../../rules/grouping';
 
@@ -23,6 +24,8 @@ export interface OutsideBundle {
   readonly packages: readonly Unbundled[];
   /** The files that bundled packages read, by the paths at which they will look for them. */
   readonly files: Files;
+  /** The bundled workspaces that read their own files, relative to the asset. */
+  readonly workspaces: ReadonlySet<string>;
 }
 
 interface Bundle {
@@ -58,6 +61,7 @@ export function findOutsideBundle(asset: Asset, { bundled, onDisk, mayReadFiles 
 class Search implements OutsideBundle {
   public readonly packages: Unbundled[] = [];
   public readonly files: Files = new Map();
+  public readonly workspaces = new Set<string>();
   private readonly ownCode: string;
   private readonly bundledPackages: ReadonlySet<string | undefined>;
 
@@ -92,7 +96,10 @@ class Search implements OutsideBundle {
         `${show(file)} starts a worker or a process from a file, which a bundle does not keep. To keep it, ${unbundle}.`,
       );
     }
-    if (usesFolder && !isFolder) {
+    const workspace = workspaceOf(this.asset.folder, file);
+    if (usesFolder && workspace !== undefined) {
+      this.workspaces.add(workspace);
+    } else if (usesFolder && !isFolder) {
       throw new InputError(
         `${show(file)} uses its own folder, but ${show(entry)} is shipped alone. Give Code.fromAsset() the folder, with \`entry\`.`,
       );

@@ -1,6 +1,7 @@
 import { posix, resolve } from 'node:path';
 import { packageNameOf, packageRootOf } from './native-packages';
 import { readPackageJson } from './npm/project';
+import { placeOfWorkspace, workspaceOf } from './workspace-data';
 
 // esbuild's synchronous API takes no plugins, so two things are put right in its output:
 // each source file keeps its own `__dirname`, and no path depends on where packages are installed.
@@ -41,7 +42,10 @@ export function portablePath(path: string): string {
  */
 export function placeInPod(folder: string, path: string): string {
   const root = packageRootOf(path);
-  if (root === undefined) return path;
+  if (root === undefined) {
+    const workspace = workspaceOf(folder, path);
+    return workspace === undefined ? path : placeOfWorkspace(workspace) + path.slice(workspace.length);
+  }
   const release = `${packageNameOf(root)}@${readPackageJson(resolve(folder, root))?.version}`;
   return `.bundled/${release.replace(/[^\w@.-]/g, '+')}/${portablePath(path)}`;
 }

@@ -3,10 +3,13 @@ import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { Asset, checkShippable } from './asset';
 import { Files } from './code-package';
+import { FileRules } from './left-out';
 import { InputError, show } from '../../core/checks/checker';
 import { patternFor } from '../../../rules/git-ignore';
 
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py)$/;
+/** A framework finds these by itself, so no code of the user's names them. */
+const BUILD_OUTPUT = /(^|\/)\.(next|nuxt|output|open-next|svelte-kit|medusa|mastra)\/$/;
 /** PEP 263. */
 const DECLARES_ENCODING = /^(.*\n)?[ \t\f]*#.*coding[:=]/;
 const PYTHON_IMPORT = /^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^)]*\)|.*)|\bimport_module\(.*/gm;
@@ -34,16 +37,23 @@ export function checkNamesNoLeftOut({ leftOut, rules }: Asset, sources: Files): 
   if (data.length === 0) return;
   const code = [...sources].filter(([path]) => SOURCE_FILE.test(path)).map(([, content]) => content.toString());
   const named = data.find((path) => {
-    const quoted = new RegExp(`["'\`/]${posix.basename(path).replace(/\W/g, '\\$&')}["'\`]`);
+    const end = path.endsWith('/') ? '/' : '';
+    const quoted = new RegExp(`["'\`/]${posix.basename(path).replace(/\W/g, '\\$&')}["'\`${end}]`);
     return code.some((text) => quoted.test(text));
   });
-  if (named === undefined) return;
-  const pattern = patternFor(named);
-  const without = `If the code can do without the file, set exclude: ${show([pattern])}.`;
-  throw new InputError(
-    rules.objection(named, Buffer.alloc(0)) === undefined
-      ? `The code names ${show(named)}, which is left out. To ship it, set exclude: ${show([`!${pattern}`])}. ${without}`
-      : `The code names ${show(named)}, which is left out as it may hold credentials. Give them in \`env\` or Mount.secret(). ${without}`,
+  if (named !== undefined) throw leftOutError('The code names', named, rules);
+  const built = data.find((path) => BUILD_OUTPUT.test(path));
+  if (built !== undefined) throw leftOutError("The folder has a framework's build in", built, rules);
+}
+
+/** @param lead The words before the path. */
+export function leftOutError(lead: string, path: string, rules: FileRules): InputError {
+  const pattern = patternFor(path);
+  const without = `If the code can do without it, set exclude: ${show([pattern])}.`;
+  return new InputError(
+    rules.objection(path, Buffer.alloc(0)) === undefined
+      ? `${lead} ${show(path)}, which is left out. To ship it, set exclude: ${show([`!${pattern}`])}. ${without}`
+      : `${lead} ${show(path)}, which is left out as it may hold credentials. Give them in \`env\` or Mount.secret(). ${without}`,
   );
 }
 
