@@ -131,6 +131,8 @@ export const RuntimeEnv = {
   AUTH_DIR: 'CDK8S_FN_AUTH_DIR',
   /** A `TracingConfig`. Tracing is off when it is not set. */
   TRACING: 'CDK8S_FN_TRACING',
+  /** Headers for the collector, in the form of `OTEL_EXPORTER_OTLP_HEADERS`. */
+  TRACING_HEADERS: 'CDK8S_FN_TRACING_HEADERS',
   /** The pod's namespace, which replaces `NAMESPACE_PLACEHOLDER` in an address. */
   NAMESPACE: 'CDK8S_FN_NAMESPACE',
   /** Under a schedule: a `ScheduledEvent`. */

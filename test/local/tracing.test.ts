@@ -1,4 +1,5 @@
 import { App, Chart, Duration } from 'cdk8s';
+import { Secret } from 'cdk8s-plus-27';
 import { Channel, ChannelClass, Cluster, Code, JetStream, Source, type TracingOptions, Trigger } from '../../src';
 import { TraceTrees } from '../../src/cli/dev/trace-trees';
 import { TestApp } from '../../src/testing';
@@ -28,10 +29,31 @@ test('functions, jobs and callers get the module and the endpoint, and an image 
   expect(JSON.stringify(pod('image'))).not.toMatch(/tracing/i);
 });
 
+test('functions, callers and dispatchers get the headers from a Secret, and start without it', () => {
+  const { one, pod } = synth((chart, app) => {
+    const headers = { secret: Secret.fromSecretName(chart, 'otlp', 'otlp'), key: 'headers' };
+    traced({ endpoint: 'https://otel.example.com', headers })(chart, app);
+    const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events'));
+    const target = fn(chart);
+    new Trigger(chart, 'orders', { source: Source.channel(new Channel(chart, 'channel', { channelClass })), target });
+    new Trigger(chart, 'tick', { source: Source.schedule('@hourly'), target });
+  });
+  for (const spec of [pod(), pod('events-dispatcher'), one('CronJob', 'tick').spec.jobTemplate.spec.template.spec]) {
+    expect(spec.containers[0].env).toContainEqual({
+      name: 'CDK8S_FN_TRACING_HEADERS',
+      valueFrom: { secretKeyRef: { name: 'otlp', key: 'headers', optional: true } },
+    });
+  }
+});
+
 refuses({
   'an endpoint with no scheme': [traced({ endpoint: 'otel:4318' }), /an address such as/],
   "gRPC's port": [traced({ endpoint: 'http://otel:4317' }), /use 4318/],
-  'a password': [traced({ endpoint: 'https://a:hunter2@otel' }), /^(?!.*hunter2).*OTEL_EXPORTER_OTLP_HEADERS/],
+  'a password': [traced({ endpoint: 'https://a:hunter2@otel' }), /^(?!.*hunter2).*`tracing.headers`/],
+  'headers as text': [
+    traced({ endpoint: 'http://otel', headers: { 'x-key': 'hunter2' } as any }),
+    /^(?!.*hunter2).*must name a key of a Secret/,
+  ],
   'a share over 100': [traced({ endpoint: 'http://otel', samplePercent: 101 }), /from 0 to 100/],
 });
 

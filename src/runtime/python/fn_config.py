@@ -21,6 +21,9 @@ class JwtConfig(TypedDict):
     subjects: NotRequired[list[str]]
     claims: NotRequired[dict[str, list[str]]]
     jwksUrl: NotRequired[str]
+    cookie: NotRequired[str]
+    certificateAuthority: NotRequired[str]
+    proxy: NotRequired[str]
 
 
 class ApiKeyConfig(TypedDict):
@@ -92,6 +95,7 @@ class RuntimeEnv:
     CODE_DIR = "CDK8S_FN_CODE_DIR"
     AUTH_DIR = "CDK8S_FN_AUTH_DIR"
     TRACING = "CDK8S_FN_TRACING"
+    TRACING_HEADERS = "CDK8S_FN_TRACING_HEADERS"
     NAMESPACE = "CDK8S_FN_NAMESPACE"
     EVENT = "CDK8S_FN_EVENT"
     EVENT_ID = "CDK8S_FN_EVENT_ID"

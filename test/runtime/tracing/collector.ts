@@ -24,10 +24,13 @@ const flatten = (attributes: any[]) =>
 export function useCollector() {
   const requests: { headers: IncomingHttpHeaders; body: string }[] = [];
   const spans: ReceivedSpan[] = [];
+  /** The statuses of the next answers, which take no spans. */
+  const refusals: number[] = [];
   const server = createServer(
     (request, response) =>
       void text(request).then((body) => {
         if (request.url !== '/v1/traces') return response.writeHead(404).end();
+        if (refusals.length > 0) return response.writeHead(refusals.shift()!).end();
         requests.push({ headers: request.headers, body });
         for (const { resource, scopeSpans } of JSON.parse(body).resourceSpans) {
           for (const span of scopeSpans.flatMap((scope: any) => scope.spans)) {
@@ -49,5 +52,5 @@ export function useCollector() {
   };
   const ofCall = async (id: string) =>
     (await matching(({ attributes }) => attributes['faas.invocation_id'] === id, 1))[0];
-  return { requests, spans, endpoint, matching, ofCall };
+  return { requests, refusals, spans, endpoint, matching, ofCall };
 }

@@ -214,6 +214,39 @@ export function tracingConformance(program: Program): ReturnType<typeof useColle
     expect(alone.lines.filter(({ level }) => level !== 'info').length).toBeLessThanOrEqual(1);
   });
 
+  test('spans outlast a collector that is busy, and are dropped if it refuses them', async () => {
+    const alone = await new Pod(program, traced()).ready();
+    collector.refusals.push(503, 429);
+    await alone.internal.call({ id: 'patient' });
+    await collector.ofCall('patient');
+    expect(collector.refusals).toEqual([]);
+    collector.refusals.push(400);
+    await alone.internal.call({ id: 'malformed' });
+    await alone.logged({ reason: 'the answer was 400' });
+    await alone.internal.call({ id: 'next' });
+    expect((await alone.logged({ message: 'Spans were dropped' })).count).toBe(1);
+    collector.refusals.push(503);
+    await alone.internal.call({ id: 'last' });
+    alone.kill('SIGTERM');
+    expect(await alone.exited).toBe(0);
+    await collector.ofCall('last');
+    expect(JSON.stringify(collector.spans)).not.toContain('malformed');
+  });
+
+  test("the cluster's headers are sent below the function's own, and a malformed one is not logged", async () => {
+    const env = {
+      [RuntimeEnv.TRACING_HEADERS]: 'Authorization=Bearer%20a,X-Team=all,X-Key: Basic hush=\n',
+      OTEL_EXPORTER_OTLP_HEADERS: 'x-team=shop',
+    };
+    const alone = await new Pod(program, traced({ env })).ready();
+    await alone.internal.call({ id: 'headed' });
+    await collector.ofCall('headed');
+    const { headers } = collector.requests.find(({ body }) => body.includes('headed'))!;
+    expect(headers).toMatchObject({ authorization: 'Bearer a', 'x-team': 'shop' });
+    await alone.logged({ level: 'warn', variable: RuntimeEnv.TRACING_HEADERS });
+    expect(JSON.stringify(alone.lines)).not.toContain('hush');
+  });
+
   test('OTEL_SDK_DISABLED turns it off, and the module is not loaded', async () => {
     const off = await new Pod(program, traced({ modules: [], env: { OTEL_SDK_DISABLED: 'true' } })).ready();
     await off.internal.call({ json: { alias: 'orders' } });

@@ -76,8 +76,12 @@ function volumeName(secret: string): string {
 /** What turns tracing on in a pod program. */
 function tracingEnv(options: TracingOptions | undefined, service: string): EnvVar[] {
   if (options === undefined) return [];
-  const { endpoint, samplePercent = 100 } = options;
+  const { endpoint, samplePercent = 100, headers } = options;
   const url = endpoint.endsWith(TRACES_PATH) ? endpoint : endpoint + TRACES_PATH;
   const config: TracingConfig = { service, url, samplePercent };
-  return [literalEnv(RuntimeEnv.TRACING, toJsonText(config))];
+  const env = [literalEnv(RuntimeEnv.TRACING, toJsonText(config))];
+  if (headers === undefined) return env;
+  // A missing Secret must cost only spans, and never keep a pod from starting.
+  const secretKeyRef = { name: headers.secret.name, key: headers.key, optional: true };
+  return [...env, { name: RuntimeEnv.TRACING_HEADERS, valueFrom: { secretKeyRef } }];
 }

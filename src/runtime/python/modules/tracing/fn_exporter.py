@@ -3,6 +3,7 @@ import os
 import re
 import socket
 import threading
+import time
 from collections import deque
 from urllib.parse import unquote
 
@@ -10,7 +11,7 @@ from fn_config import RuntimeEnv, TracingConfig
 from fn_log import log
 from fn_otlp import request_body
 from fn_payload import JSON_TYPE, Payload
-from fn_post import post
+from fn_post import excerpt_of, exchange
 
 _SPAN_MESSAGE = "Ended a span"
 _BATCH_SPANS = 512
@@ -18,15 +19,22 @@ _MAX_QUEUED_SPANS = 2048
 _INTERVAL_SECONDS = 1
 _TIMEOUT_SECONDS = 5
 _FLUSH_SECONDS = 2
+_FLUSH_PAUSE_SECONDS = 0.25
+# The pause between two tries starts at the interval and doubles, so spans outlast half a minute of failures.
+_MAX_TRIES = 6
+# As OTLP has it.
+_RETRIED_STATUSES = (429, 502, 503, 504)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
 
 
 class Exporter:
-    """Sends spans in batches, from a thread of its own. What does not fit the queue, or is not accepted, is dropped."""
+    """Sends spans in batches, from a thread of its own. What does not fit the queue, or is refused for good, is dropped."""
 
     def __init__(self, config: TracingConfig) -> None:
         self._url = config.get("url", "")
         self._logs_spans = config.get("logsSpans", False)
-        self._headers = _pairs_in("OTEL_EXPORTER_OTLP_HEADERS")
+        self._headers = [*_headers_in(RuntimeEnv.TRACING_HEADERS), *_headers_in("OTEL_EXPORTER_OTLP_HEADERS")]
         self._resource = {
             "service.name": config["service"],
             "service.instance.id": socket.gethostname(),
@@ -42,6 +50,8 @@ class Exporter:
         self._is_failing = False
         self._is_closing = False
         self._dropped = 0
+        # How often the spans at the head of the queue have failed.
+        self._failures = 0
         self._thread = threading.Thread(target=self._run, name="cdk8s-fn-spans", daemon=True)
         self._thread.start()
 
@@ -65,8 +75,11 @@ class Exporter:
 
     def _run(self) -> None:
         is_last = False
-        while not is_last:
-            self._is_due.wait(_INTERVAL_SECONDS)
+        while not is_last or self._failures:
+            if is_last:
+                time.sleep(_FLUSH_PAUSE_SECONDS)
+            else:
+                self._is_due.wait(_INTERVAL_SECONDS * 2 ** max(0, self._failures - 1))
             self._is_due.clear()
             is_last = self._is_closing
             if spans := [self._queue.popleft() for _ in range(len(self._queue))]:
@@ -76,16 +89,40 @@ class Exporter:
                 log.warn("Spans were dropped", count=dropped)
 
     def _post(self, spans: list[str]) -> None:
+        is_retried = True
         try:
-            post(self._url, self._headers, Payload(JSON_TYPE, request_body(self._resource, spans)), _TIMEOUT_SECONDS)
+            payload = Payload(JSON_TYPE, request_body(self._resource, spans))
+            reply = exchange(self._url, self._headers, payload, _TIMEOUT_SECONDS, is_repeatable=True)
+            is_retried = reply.status in _RETRIED_STATUSES
+            if not reply.is_success:
+                raise RuntimeError(f"the answer was {reply.status} {excerpt_of(reply.body)}".strip())
             self._is_failing = False
+            self._failures = 0
         except Exception as error:
-            self._dropped += len(spans)
             if not self._is_failing:
-                # That error would quote a header's value.
-                reason = "a header is malformed" if isinstance(error, ValueError) else str(error)
-                log.warn("The collector did not take spans", url=self._url, reason=reason)
+                log.warn("The collector did not take spans", url=self._url, reason=str(error))
             self._is_failing = True
+            self._failures += 1
+            if is_retried and self._failures < _MAX_TRIES:
+                self._requeue(spans)
+            else:
+                self._dropped += len(spans)
+                self._failures = 0
+
+    def _requeue(self, spans: list[str]) -> None:
+        self._queue.extendleft(reversed(spans))
+        while len(self._queue) > _MAX_QUEUED_SPANS:
+            self._queue.pop()
+            self._dropped += 1
+
+
+def _headers_in(variable: str) -> list[tuple[str, str]]:
+    """What is malformed is not quoted, as it may be a credential."""
+    items = [item for item in os.environ.get(variable, "").split(",") if item.strip()]
+    headers = [(name.lower(), value) for name, value in _pairs_in(variable) if _HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value)]
+    if len(headers) < len(items):
+        log.warn("A header for the collector is left out, as it is not NAME=VALUE", variable=variable)
+    return headers
 
 
 def _pairs_in(variable: str) -> list[tuple[str, str]]:
