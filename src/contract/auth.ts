@@ -13,6 +13,12 @@ export interface JwtConfig {
   readonly claims?: Readonly<Record<string, readonly string[]>>;
   /** Found by OpenID Connect discovery when not set. */
   readonly jwksUrl?: string;
+  /** The cookie that holds the token of a request with no bearer token. */
+  readonly cookie?: string;
+  /** In PEM. The only authorities that are trusted when the keys are fetched. */
+  readonly certificateAuthority?: string;
+  /** Takes the place of `HTTPS_PROXY` when the keys are fetched. */
+  readonly proxy?: string;
 }
 
 export interface ApiKeyConfig {
@@ -49,6 +55,7 @@ export const CREDENTIAL_HEADERS = [
   'stripe-signature',
   'x-slack-signature',
   'webhook-signature',
+  'svix-signature',
 ];
 
 /**

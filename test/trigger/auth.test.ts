@@ -18,6 +18,7 @@ import {
 } from '../../src';
 import { replay } from '../../src/runner';
 import { TestApp } from '../../src/testing';
+import { certificateIn, selfSigned } from '../runtime/auth/certificate';
 import { bearer, ecKey, jwkOf, useIssuers } from '../runtime/auth/issuer';
 import { type Define, fn, IMAGE, refuses, synth } from '../support/synth';
 
@@ -91,7 +92,18 @@ test.each<[Partial<JwtOptions>, object]>([
   expect(synth(withJwt(options)).config().routes[0].auth).toEqual({ kind: 'jwt', ...JWT, ...options, ...expected });
 });
 
+test("a cookie, a proxy and an authority's certificate reach the pod, and its private key does not", () => {
+  const pem = selfSigned('login.test');
+  const options = { cookie: '__Host-id', proxy: 'http://proxy.infra:3128' };
+  const { routes } = synth(withJwt({ ...options, certificateAuthority: pem })).config();
+  expect(routes[0].auth).toEqual({ kind: 'jwt', ...JWT, ...options, certificateAuthority: certificateIn(pem) });
+});
+
 refuses({
+  'a cookie with its value': [withJwt({ cookie: 'id=hunter2' }), /^(?!.*hunter2).*only the name of a cookie/],
+  'an authority by its path': [withJwt({ certificateAuthority: 'ca.crt' }), /text of certificates in PEM/],
+  'a proxy with a password': [withJwt({ proxy: 'http://a:hunter2@proxy' }), /^(?!.*hunter2).*HTTPS_PROXY/],
+  'a SOCKS proxy': [withJwt({ proxy: 'socks5://proxy' }), /`auth.proxy` .* an address such as/],
   'an image': [(chart) => route(chart, fn(chart, 'fn', IMAGE), { auth }), /nothing has checked/],
   'an image under Serving': [
     (chart) => route(chart, fn(chart, 'fn', { ...IMAGE, scaling: Scaling.knative() }), { auth }),
@@ -209,6 +221,8 @@ test('a replay needs no credential, and has a caller only with one', async () =>
     expect(await again('the-long-key-of-ada', { 'X-Api-Key': 'the-long-key-of-ada' })).toMatchObject({
       body: { text: '7 ada' },
     });
+    expect(await again('the-long-key-of-ada', { cookie: 'theme=dark' })).toMatchObject({ status: 200 });
+    expect(await again('the-long-key-of-ada', { cookie: 'id=eyJhbGci' })).toMatchObject({ status: 401 });
     expect(await again('wrong')).toMatchObject({ status: 401 });
   } finally {
     await app.stop();

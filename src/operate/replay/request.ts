@@ -8,6 +8,9 @@ import { REDACTED } from '../../contract/recording';
 import { RunnerError } from '../../kube/errors';
 import { asBytes, asUtf8 } from '../invoke/message';
 
+/** Any other cookie is no credential for a guard. */
+const TOKEN_IN_COOKIE = /="?eyJ/;
+
 export interface Rebuilt extends Pick<ReplayPlan, 'missingHeaders' | 'missingQuery' | 'truncated' | 'redacted'> {
   /** Whether it goes to the port of HTTP triggers. */
   readonly isPublic: boolean;
@@ -76,7 +79,9 @@ export function rebuild({ id, port, passedAuth, request }: Recording, changes: C
     throw new RunnerError('input', `Recording ${id} has no valid method and path. It may have been edited.`);
   }
   // The credential was redacted. With none in its place, only the internal port would take the request.
-  const skipsAuth = passedAuth === true && !CREDENTIAL_HEADERS.some((name) => given.has(name));
+  const hasCredential =
+    CREDENTIAL_HEADERS.some((name) => given.has(name)) || TOKEN_IN_COOKIE.test(given.get('cookie') ?? '');
+  const skipsAuth = passedAuth === true && !hasCredential;
   if (skipsAuth) headers.push([REPLAY_HOST_HEADER, headers.find(([name]) => name === 'host')?.[1] ?? '']);
   headers.forEach(checkHeader);
   const sent = headers.filter(([name]) => !skipsAuth || !PUBLIC_HOST_HEADERS.includes(name));

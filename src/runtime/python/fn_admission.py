@@ -42,7 +42,7 @@ class Admission:
             # It is mounted only where it is used.
             import fn_auth
 
-            self._guards = fn_auth.Guards(config.get("routes", []), config.get("style", ""))
+            self._guards = fn_auth.Guards(config)
 
     @property
     def is_stuck(self) -> bool:

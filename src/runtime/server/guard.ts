@@ -29,7 +29,7 @@ export interface Guards {
 }
 
 export type RequestHead = Pick<HttpRequest, 'method' | 'path' | 'rawQuery' | 'headers'>;
-export type GuardedCode = Pick<RuntimeConfig, 'routes' | 'style'>;
+export type GuardedCode = Pick<RuntimeConfig, 'routes' | 'style' | 'maxConcurrency'>;
 
 export interface AuthModule {
   createGuards(code: GuardedCode): Guards;

@@ -1,5 +1,7 @@
+import { cookies } from './cookies';
 import { everyStyle } from './every-style';
 import { jwt } from './jwt';
+import { privateIssuers, slowIssuers } from './key-fetching';
 import { expectRefusal, guarded, routesFor, untilStatus } from './support';
 import { webhooks } from './webhooks';
 import { type AuthConfig, CREDENTIAL_HEADERS, REPLAY_HOST_HEADER } from '../../../src/contract/auth';
@@ -22,6 +24,9 @@ export function authConformance(program: Program): void {
   afterAll(Pod.stopAll);
   describe('API keys', () => apiKeys(program));
   describe('JWT', () => jwt(program));
+  describe('JWT in a cookie', () => cookies(program));
+  describe('a slow issuer', () => slowIssuers(program));
+  describe('a private issuer', () => privateIssuers(program));
   describe('webhooks', () => webhooks(program));
   describe('in every style', () => everyStyle(program));
   describe('every way in', () => waysIn(program));

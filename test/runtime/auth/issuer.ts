@@ -1,6 +1,6 @@
 import { generateKeyPairSync, type KeyObject } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { SignJWT } from 'jose';
 
@@ -21,13 +21,15 @@ export const secondsFromNow = (seconds: number) => Math.floor(Date.now() / 1000)
 
 /** OpenID providers on loopback, for the tests of the enclosing `describe`. Each name is an issuer of its own. */
 export function useIssuers() {
-  /** What each path answers: a status, or JSON. */
-  const documents = new Map<string, number | object>();
+  /** What each path answers: a status, JSON, or whatever a listener does. */
+  const documents = new Map<string, number | object | RequestListener>();
   const requests: string[] = [];
-  const server = createServer(({ url }, response) => {
+  const server = createServer((request, response) => {
+    const { url } = request;
     requests.push(url!);
     const document = documents.get(url!) ?? 404;
     if (typeof document === 'number') response.writeHead(document, { location: '/main/keys' }).end();
+    else if (typeof document === 'function') document(request, response);
     else response.end(JSON.stringify(document));
   });
   beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));

@@ -21,6 +21,9 @@ export function jwt(program: Program): void {
       ...[rsa, short, p256, twin, p384, p521, edwards].map(jwkOf),
       { ...jwkOf(encrypting), use: 'enc' },
       { ...jwkOf(rsa), kid: 'pinned', alg: 'RS256' },
+      { ...jwkOf(p384), kid: 'both', key_ops: ['sign', 'verify'] },
+      { ...jwkOf(p384), kid: 'wrapping', key_ops: ['wrapKey'] },
+      null as never,
       { kty: 'oct', kid: 'shared', k: encode('secret') },
     ]);
     const auth = (name: string) => ({ kind: 'jwt', issuer: issuers.url(name), audience: 'shop' }) as const;
@@ -105,6 +108,8 @@ export function jwt(program: Program): void {
 
   test.each<[string, () => Promise<string>]>([
     ['several audiences', () => signed({ aud: ['other', 'shop'] })],
+    ['no audience, but our client', () => signed({ aud: undefined, client_id: 'shop' })],
+    ['a key that may also sign', () => issuers.sign('main', { ...p384, kid: 'both' }, 'ES384')],
     ['no subject', () => signed({ sub: undefined })],
     ['no key id, among several keys', () => issuers.sign('main', { ...twin, kid: undefined }, 'ES256')],
   ])('a token with %s is accepted', async (_, token) => {
@@ -125,6 +130,11 @@ export function jwt(program: Program): void {
     ['a token for later', () => signed({ nbf: secondsFromNow(600) }), wrong('nbf')],
     ['another audience', () => signed({ aud: 'shopping' }), wrong('aud')],
     ['no audience', () => signed({ aud: undefined }), wrong('aud')],
+    ['no audience, and another client', () => signed({ aud: undefined, client_id: 'other' }), wrong('aud')],
+    ['no audience, and a list of clients', () => signed({ aud: undefined, client_id: ['shop'] }), wrong('aud')],
+    ['our client, but another audience', () => signed({ aud: 'other', client_id: 'shop' }), wrong('aud')],
+    ['our client, but an empty audience', () => signed({ aud: [], client_id: 'shop' }), wrong('aud')],
+    ['a key that may not verify', () => issuers.sign('main', { ...p384, kid: 'wrapping' }, 'ES384'), NOT_SIGNED],
     ['another issuer', () => signed({ iss: `${issuers.url('main')}/` }), wrong('iss')],
     ['"none"', () => forge({ alg: 'none' }, good(), () => Buffer.alloc(0)), NOT_SIGNED],
     ['"none" with a signature', () => forge({ alg: 'none', kid: 'rsa' }, good(), byRsa(rsa)), NOT_SIGNED],

@@ -38,11 +38,13 @@ export function webhooks(program: Program): void {
     ...Object.fromEntries(schemes.map((scheme) => [scheme, { kind: 'webhook', scheme, secret: 'hooks' }])),
     blank: { kind: 'webhook', scheme: 'github', secret: 'blank' },
     prefix: { kind: 'webhook', scheme: 'standard', secret: 'prefix' },
+    shown: { kind: 'webhook', scheme: 'standard', secret: 'shown' },
   });
   const secrets = {
     hooks: { current: `${CURRENT}\n`, next: NEXT, unset: '' },
     blank: { a: '\n' },
     prefix: { a: 'whsec_' },
+    shown: { supabase: `v1,${CURRENT}`, pasted: 'secret: not in base64!' },
   };
   const pod = usePod(program, guarded(program, { config: { routes }, secrets }));
 
@@ -90,6 +92,24 @@ export function webhooks(program: Program): void {
     standard['webhook-signature'] = `v1a,YQ== v1,Yg== ${standard['webhook-signature']}`;
     expect((await pod().public.call({ path: '/stripe', body: BODY, headers: stripe })).status).toBe(200);
     expect((await pod().public.call({ path: '/standard', body: BODY, headers: standard })).status).toBe(200);
+  });
+
+  test("Svix's names for the headers are accepted, and an id that was not signed is not", async () => {
+    const svix = async (secret: string) => {
+      const signed = Object.entries(await SIGNERS.standard(secret, BODY, secondsFromNow(0)));
+      return Object.fromEntries(signed.map(([name, value]) => [name.replace('webhook', 'svix'), value]));
+    };
+    const request = { path: '/standard', body: BODY, headers: await svix(CURRENT) };
+    expect((await pod().public.call(request)).json.subject).toBe('current');
+    await expectRefusal(pod(), 401, { ...request, headers: await svix(OTHER) });
+    await expectRefusal(pod(), 401, { ...request, headers: { ...request.headers, 'webhook-id': 'msg_2' } });
+  });
+
+  test('a secret may be stored as Supabase shows it, and the log names one of the wrong form', async () => {
+    const headers = await SIGNERS.standard(CURRENT, BODY, secondsFromNow(0));
+    expect((await pod().public.call({ path: '/shown', body: BODY, headers })).json.subject).toBe('supabase');
+    expect(pod().lines.filter(({ message }) => /"pasted" of the Secret "shown".*base64/.test(message))).toHaveLength(1);
+    expect(JSON.stringify(pod().lines)).not.toContain('not in base64!');
   });
 
   test('an empty secret signs nothing', async () => {

@@ -1,3 +1,4 @@
+import { X509Certificate } from 'node:crypto';
 import { ISecret } from 'cdk8s-plus-27';
 import { Checker, show } from '../checks/checker';
 import { checkOptions } from '../checks/options';
@@ -18,6 +19,8 @@ export interface JwtOptions {
 
   /**
    * The value that a token's `aud` must be, or must have in its list.
+   *
+   * A token with no `aud`, such as an access token of Cognito, must have it as its `client_id`.
    */
   readonly audience: string;
 
@@ -52,6 +55,31 @@ export interface JwtOptions {
    * @default - found by OpenID Connect discovery
    */
   readonly jwksUrl?: string;
+
+  /**
+   * The name of a cookie that may hold the token, for a browser that cannot set a header, as with `EventSource`.
+   *
+   * A request that another origin has caused gets 403, unless the route's `cors` lists that origin, with `credentials`.
+   *
+   * @default - only the header `Authorization` is read
+   */
+  readonly cookie?: string;
+
+  /**
+   * The certificates, in PEM, of the private authority that signed the issuer's HTTPS certificate.
+   *
+   * No other authority is then trusted for the issuer's keys.
+   *
+   * @default - the authorities that the runtime trusts
+   */
+  readonly certificateAuthority?: string;
+
+  /**
+   * The HTTP proxy through which the issuer's keys are fetched over HTTPS, such as `http://proxy.infra:3128`.
+   *
+   * @default - as `HTTPS_PROXY` and `NO_PROXY` in the function's `env` say
+   */
+  readonly proxy?: string;
 }
 
 /**
@@ -74,7 +102,7 @@ export enum WebhookScheme {
   SLACK = 'slack',
 
   /**
-   * Standard Webhooks' `webhook-signature`.
+   * Standard Webhooks' `webhook-signature`, or Svix's `svix-signature`.
    *
    * @see https://www.standardwebhooks.com
    */
@@ -84,6 +112,8 @@ export enum WebhookScheme {
 type Binder = (check: Checker, namespace: string | undefined) => AuthConfig | undefined;
 
 const SCOPE = /^[!#-[\]-~]+$/;
+const COOKIE_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 const SUBJECT = /^[^*]+([:/]\*)?$/;
 /** Names that no public DNS answers for, so that plain HTTP stays on the machine or in the cluster. */
 const PRIVATE_HOST = /^([^.]+|127(\.\d+){3}|.+\.(svc|local|localhost))$/;
@@ -101,7 +131,7 @@ const PRIVATE_HOST = /^([^.]+|127(\.\d+){3}|.+\.(svc|local|localhost))$/;
  */
 export class Auth {
   /**
-   * Requires a bearer token (JWT) that an identity provider has signed.
+   * Requires a token (JWT) that an identity provider has signed.
    */
   public static jwt(options: JwtOptions): Auth {
     return new Auth((check) => bindJwt(check, options));
@@ -142,7 +172,12 @@ export class Auth {
 }
 
 function bindJwt(check: Checker, options: JwtOptions): AuthConfig {
-  const { issuer, audience, scopes, subjects, claims, jwksUrl } = checkOptions(check, 'JwtOptions', options);
+  const given = checkOptions(check, 'JwtOptions', options);
+  const { issuer, audience, scopes, subjects, claims, jwksUrl, cookie, certificateAuthority, proxy } = given;
+  if (cookie !== undefined && !COOKIE_NAME.test(cookie)) {
+    // The value is not shown, as it may be a whole cookie.
+    check.fail('`auth.cookie` must be only the name of a cookie, such as "__Host-session".');
+  }
   check.matches('auth.audience', audience, /^\S+$/, 'the "aud" of the tokens, with no spaces');
   if (jwksUrl !== undefined) checkKeySource(check, 'auth.jwksUrl', jwksUrl);
   if (
@@ -160,6 +195,9 @@ function bindJwt(check: Checker, options: JwtOptions): AuthConfig {
     subjects: subjects && checkSubjects(check, subjects),
     claims: claims && checkClaims(check, claims),
     jwksUrl,
+    cookie,
+    certificateAuthority: certificateAuthority === undefined ? undefined : checkAuthority(check, certificateAuthority),
+    proxy: proxy === undefined ? undefined : checkProxy(check, proxy),
   };
   checkSharedIssuer(check, config);
   return config;
@@ -182,6 +220,33 @@ function checkClaims(check: Checker, claims: NonNullable<JwtOptions['claims']>):
     return [name, values];
   });
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Gives only the certificates, so that a private key in the same file stays out of the manifests. */
+function checkAuthority(check: Checker, pem: string): string | undefined {
+  try {
+    const certificates = pem.match(CERTIFICATE)?.map((text) => new X509Certificate(text).toString());
+    if (certificates) return certificates.join('');
+  } catch {
+    // Reported below.
+  }
+  check.fail(
+    '`auth.certificateAuthority` must be the text of certificates in PEM, as from readFileSync("ca.crt", "utf8").',
+  );
+  return undefined;
+}
+
+function checkProxy(check: Checker, address: string): string | undefined {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (String(address).includes('@')) {
+    check.fail(
+      '`auth.proxy` has a user or a password, which would be in the manifests. ' +
+        'Give the function HTTPS_PROXY from a Secret instead.',
+    );
+  } else if (url?.protocol !== 'http:') {
+    check.fail(`\`auth.proxy\` is ${show(address)}, but must be an address such as "http://proxy.infra:3128".`);
+  }
+  return url?.origin;
 }
 
 /** Whoever can change the keys on their way can sign any token. */

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
-import { bearerToken, NO_KEYS, unauthorized } from './denials';
+import { bearerToken, INVALID_TOKEN, NO_KEYS, unauthorized } from './denials';
 import { type SecretSource, SecretValues } from './secret-values';
 import type { ApiKeyConfig } from '../../../contract/auth';
 import type { Guard } from '../../server/guard';
 
 const MISSING = unauthorized('This route needs an API key. Send it in x-api-key, or as a bearer token.', 'Bearer');
-const WRONG = unauthorized('The API key is not valid.', 'Bearer error="invalid_token"');
+const WRONG = unauthorized('The API key is not valid.', INVALID_TOKEN);
 
 /** Keys are looked up by their digests, so the time that this takes says nothing about a key. */
 export function apiKeyGuard({ secret }: ApiKeyConfig, source: SecretSource): Guard {

@@ -1,6 +1,8 @@
 import type { Denial } from '../../server/guard';
 import type { HttpRequest } from '../../shared/handler';
 
+export const INVALID_TOKEN = 'Bearer error="invalid_token"';
+
 export const NO_KEYS: Denial = {
   status: 503,
   message: "The route has no keys to check a caller with. The function's log has the cause.",

@@ -2,6 +2,7 @@ import { keyIn, MIN_KEY_LENGTH } from '../../../contract/auth';
 import type { Logger } from '../../shared/handler';
 
 const MAX_AGE_MS = 1000;
+const TOO_SHORT = `has under ${MIN_KEY_LENGTH} characters, so it lets nobody in. Give it a longer value.`;
 
 export interface SecretSource {
   readonly log: Logger;
@@ -14,13 +15,13 @@ export class SecretValues<T> {
   private values: ReadonlyMap<string, T> = new Map();
   private readAt = -Infinity;
   private wasEmpty = false;
-  private readonly reportedShort = new Set<string>();
+  private readonly reported = new Set<string>();
 
-  /** `index` makes the entry for one value, which is its bytes as Latin-1. It gives none for a value of no use. */
+  /** `index` makes the entry for one value, which is its bytes as Latin-1. For a value of no use, it says what is wrong. */
   constructor(
     private readonly name: string,
     private readonly source: SecretSource,
-    private readonly index: (key: string, value: string) => [string, T] | undefined,
+    private readonly index: (key: string, value: string) => [string, T] | string,
   ) {
     this.current();
   }
@@ -42,16 +43,14 @@ export class SecretValues<T> {
   private *read(): Iterable<[string, T]> {
     for (const [key, bytes] of [...this.source.readSecret(this.name)].sort(([a], [b]) => (a < b ? -1 : 1))) {
       const value = keyIn(bytes);
-      const entry = value.length < MIN_KEY_LENGTH ? this.reportShort(key) : this.index(key, value);
-      if (entry) yield entry;
+      const entry = value.length < MIN_KEY_LENGTH ? TOO_SHORT : this.index(key, value);
+      if (typeof entry === 'string') this.report(`The key "${key}" of the Secret "${this.name}" ${entry}`);
+      else yield entry;
     }
   }
 
-  private reportShort(key: string): undefined {
-    if (this.reportedShort.has(key)) return;
-    this.reportedShort.add(key);
-    this.source.log.warn(
-      `The key "${key}" of the Secret "${this.name}" has under ${MIN_KEY_LENGTH} characters, so it lets nobody in. Give it a longer value.`,
-    );
+  private report(problem: string): void {
+    if (!this.reported.has(problem)) this.source.log.warn(problem);
+    this.reported.add(problem);
   }
 }

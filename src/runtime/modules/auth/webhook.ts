@@ -17,6 +17,8 @@ interface Signed {
 /** Each scheme is HMAC-SHA256 of a prefix and the body. */
 interface Scheme {
   readonly header: string;
+  /** Another name of that header. */
+  readonly alias?: string;
   readonly encoding: 'hex' | 'base64';
   read(value: string, headers: HttpRequest['headers']): Signed;
   keyOf?(secret: string): Buffer | undefined;
@@ -50,34 +52,36 @@ const SCHEMES: Record<WebhookConfig['scheme'], Scheme> = {
   },
   standard: {
     header: 'webhook-signature',
+    alias: 'svix-signature',
     encoding: 'base64',
-    read: (value, { 'webhook-id': id = '', 'webhook-timestamp': time = '' }) => ({
-      prefix: `${id}.${time}.`,
-      time,
-      signatures: valuesAfter('v1,', value.split(' ')),
-    }),
+    read(value, headers) {
+      const [id, time] = ['id', 'timestamp'].map((name) => headers[`webhook-${name}`] ?? headers[`svix-${name}`] ?? '');
+      return { prefix: `${id}.${time}.`, time, signatures: valuesAfter('v1,', value.split(' ')) };
+    },
     keyOf(secret) {
-      const encoded = secret.replace(/^whsec_/, '');
+      // Supabase shows a secret with the version of its signatures in front.
+      const encoded = secret.replace(/^(v1,)?whsec_/, '');
       return BASE64.test(encoded) ? Buffer.from(encoded, 'base64') : undefined;
     },
   },
 };
 
 const WRONG = unauthorized('The signature does not match the body.');
+const MALFORMED = 'is not "whsec_" and then base64, so it lets nobody in. Store it as the sender shows it.';
 const STALE = unauthorized("The signature's time is missing, or more than 5 minutes from now.");
 
 export function webhookGuard(config: WebhookConfig, source: SecretSource): Guard {
-  const { header, encoding, read, keyOf = (text) => Buffer.from(text, 'latin1') } = SCHEMES[config.scheme];
+  const { header, alias, encoding, read, keyOf = (text) => Buffer.from(text, 'latin1') } = SCHEMES[config.scheme];
   const values = new SecretValues<Buffer>(config.secret, source, (name, value) => {
     const key = keyOf(value);
-    return key && [name, key];
+    return key ? [name, key] : MALFORMED;
   });
   return {
     readsBody: true,
     check(headers, body) {
       const keys = values.current();
       if (keys.size === 0) return NO_KEYS;
-      const value = headers[header];
+      const value = headers[header] || (alias && headers[alias]);
       if (!value) return unauthorized(`This route needs a signature in ${header}.`);
       const { prefix, time, signatures } = read(value, headers);
       if (time !== undefined && !isRecent(time)) return STALE;

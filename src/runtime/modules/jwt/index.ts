@@ -1,45 +1,60 @@
 import { errors, jwtVerify, type JWTVerifyGetKey, type JWTVerifyOptions, type JWTVerifyResult } from 'jose';
+import { cookieToken } from './cookie';
 import { KeySet } from './key-set';
 import { lackOfPermission } from './permissions';
+import { WaitingRoom } from './waiting-room';
 import type { JwtConfig } from '../../../contract/auth';
+import type { RouteConfig } from '../../../contract/runtime-config';
 import type { Denial, Guard, Verdict } from '../../server/guard';
 import type { Logger } from '../../shared/handler';
-import { bearerToken, NO_KEYS, unauthorized } from '../auth/denials';
+import { bearerToken, INVALID_TOKEN, NO_KEYS, unauthorized } from '../auth/denials';
 
 /** Only asymmetric ones. With HMAC among them, a public key would serve as the shared secret. */
 const ALGORITHMS = ['RS', 'PS', 'ES'].flatMap((family) => [256, 384, 512].map((bits) => family + bits));
 const CLOCK_SKEW_SECONDS = 5;
 const COMPACT = /^[\w-]+\.[\w-]+\.[\w-]+$/;
-const MISSING = unauthorized('This route needs a token. Send it as "Authorization: Bearer TOKEN".', 'Bearer');
+const FETCHING: Denial = {
+  status: 503,
+  message: "The token's key is not known, and the issuer's keys are being fetched. Try again shortly.",
+  headers: [['retry-after', '1']],
+};
 const NOTICE_TYPE = /^(application\/)?(logout|secevent)\+jwt$/i;
 const NOTICE = unauthorized(
   'The token is a notice, such as that of a logout. Send an access token or an ID token.',
-  'Bearer error="invalid_token"',
+  INVALID_TOKEN,
 );
 
 /** Routes with one issuer share its keys. */
-export function jwtGuards(log: Logger): (config: JwtConfig) => Guard {
+export function jwtGuards(log: Logger, maxConcurrency?: number): (config: JwtConfig, route: RouteConfig) => Guard {
   const keySets = new Map<string, KeySet>();
-  return (config) => {
-    const id = JSON.stringify([config.issuer, config.jwksUrl]);
-    if (!keySets.has(id)) keySets.set(id, new KeySet(config.issuer, config.jwksUrl, log));
-    return jwtGuard(config, keySets.get(id)!);
+  const room = new WaitingRoom(maxConcurrency);
+  return (config, route) => {
+    const id = JSON.stringify([config.issuer, config.jwksUrl, config.certificateAuthority, config.proxy]);
+    if (!keySets.has(id)) keySets.set(id, new KeySet(config, room, log));
+    return jwtGuard(config, route, keySets.get(id)!);
   };
 }
 
-function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
-  const { issuer, audience } = config;
+function jwtGuard(config: JwtConfig, route: RouteConfig, keySet: KeySet): Guard {
+  const { issuer, audience, cookie } = config;
+  const orCookie = cookie === undefined ? '' : `, or in the cookie ${cookie}`;
+  const missing = unauthorized(
+    `This route needs a token. Send it as "Authorization: Bearer TOKEN"${orCookie}.`,
+    'Bearer',
+  );
   const options: JWTVerifyOptions = {
     issuer,
-    audience,
     algorithms: [...ALGORITHMS, 'EdDSA', 'Ed25519'],
     requiredClaims: ['exp'],
     clockTolerance: CLOCK_SKEW_SECONDS,
   };
 
   const judge = (token: JWTVerifyResult): Verdict => {
-    if (isNotice(token)) return NOTICE;
     const claims = token.payload;
+    // Cognito's access tokens have no `aud`, and name their client instead.
+    const audiences = 'aud' in claims ? [claims.aud].flat() : [claims.client_id];
+    if (!audiences.includes(audience)) return wrongClaim('aud');
+    if (isNotice(token)) return NOTICE;
     return (
       lackOfPermission(config, claims) ?? { subject: typeof claims.sub === 'string' ? claims.sub : undefined, claims }
     );
@@ -48,20 +63,18 @@ function jwtGuard(config: JwtConfig, keySet: KeySet): Guard {
   return {
     readsBody: false,
     async check(headers) {
-      const token = bearerToken(headers);
-      if (token === undefined) return MISSING;
+      const token = bearerToken(headers) ?? (cookie === undefined ? undefined : cookieToken(cookie, route, headers));
+      if (typeof token !== 'string') return token ?? missing;
       if (!COMPACT.test(token)) return invalid(undefined);
       const keys = await keySet.current();
       if (!keys) return NO_KEYS;
       try {
-        const verified = await verify(token, keys, options).catch(async (error) => {
-          if (!(error instanceof errors.JWKSNoMatchingKey)) throw error;
-          return verify(token, (await keySet.afterUnknownKey()) ?? keys, options);
-        });
-        return judge(verified);
+        return judge(await verify(token, keys, options));
       } catch (error) {
-        return invalid(error);
+        if (!(error instanceof errors.JWKSNoMatchingKey)) return invalid(error);
       }
+      if (!(await keySet.refreshForUnknownKey())) return FETCHING;
+      return verify(token, keySet.keys ?? keys, options).then(judge, invalid);
     },
   };
 }
@@ -97,11 +110,11 @@ function isAboutClaim(error: unknown): error is errors.JWTExpired | errors.JWTCl
 }
 
 function invalid(error: unknown): Denial {
-  const message =
-    error instanceof errors.JWTExpired
-      ? 'The token has expired.'
-      : isAboutClaim(error)
-        ? `The token's "${error.claim}" is missing or wrong.`
-        : "The token is not a JWT that one of the issuer's keys has signed.";
-  return unauthorized(message, 'Bearer error="invalid_token"');
+  if (error instanceof errors.JWTExpired) return unauthorized('The token has expired.', INVALID_TOKEN);
+  if (isAboutClaim(error)) return wrongClaim(error.claim);
+  return unauthorized("The token is not a JWT that one of the issuer's keys has signed.", INVALID_TOKEN);
+}
+
+function wrongClaim(claim: string): Denial {
+  return unauthorized(`The token's "${claim}" is missing or wrong.`, INVALID_TOKEN);
 }

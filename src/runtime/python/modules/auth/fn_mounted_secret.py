@@ -15,20 +15,21 @@ V = TypeVar("V")
 _MAX_AGE_SECONDS = 1
 # A shorter API key or signing secret could be guessed, or was never meant as one.
 _MIN_KEY_LENGTH = 16
+_TOO_SHORT = f"has under {_MIN_KEY_LENGTH} characters, so it lets nobody in. Give it a longer value."
 
 
 class MountedSecret(Generic[K, V]):
     """The values of a Secret. It follows the kubelet's updates, so that a rotation needs no restart."""
 
-    def __init__(self, name: str, index: Callable[[str, bytes], tuple[K, V] | None]) -> None:
-        """`index` makes the entry for one key and its value. It gives None for a value of no use."""
+    def __init__(self, name: str, index: Callable[[str, bytes], tuple[K, V] | str]) -> None:
+        """`index` makes the entry for one key and its value. For a value of no use, it says what is wrong."""
         self._name = name
         self._index = index
         self._folder = Path(os.environ.get(RuntimeEnv.AUTH_DIR) or AUTH_DIR, name)
         self._values: dict[K, V] = {}
         self._read_at = -math.inf
         self._was_empty = False
-        self._reported_short: set[str] = set()
+        self._reported: set[str] = set()
         self.current()
 
     def current(self) -> dict[K, V]:
@@ -52,15 +53,13 @@ class MountedSecret(Generic[K, V]):
             with suppress(OSError):
                 # `echo` and editors end a file with a line break.
                 value = (self._folder / key).read_bytes().strip(b" \t\r\n")
-                if len(value) < _MIN_KEY_LENGTH:
-                    self._report_short(key)
-                elif entry := self._index(key, value):
+                entry = _TOO_SHORT if len(value) < _MIN_KEY_LENGTH else self._index(key, value)
+                if isinstance(entry, str):
+                    self._report(f'The key "{key}" of the Secret "{self._name}" {entry}')
+                else:
                     yield entry
 
-    def _report_short(self, key: str) -> None:
-        if key not in self._reported_short:
-            self._reported_short.add(key)
-            log.warn(
-                f'The key "{key}" of the Secret "{self._name}" has under {_MIN_KEY_LENGTH} characters, so it lets nobody in. '
-                "Give it a longer value."
-            )
+    def _report(self, problem: str) -> None:
+        if problem not in self._reported:
+            self._reported.add(problem)
+            log.warn(problem)

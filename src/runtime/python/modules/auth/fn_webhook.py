@@ -13,6 +13,7 @@ from fn_guard import Guard, no_keys, unauthorized
 from fn_mounted_secret import MountedSecret
 
 _MAX_SKEW_SECONDS = 300
+_MALFORMED = 'is not "whsec_" and then base64, so it lets nobody in. Store it as the sender shows it.'
 
 
 class _Signed(NamedTuple):
@@ -43,12 +44,13 @@ def _read_slack(value: str, headers: Mapping[str, str]) -> _Signed:
 
 
 def _read_standard(value: str, headers: Mapping[str, str]) -> _Signed:
-    sent = headers.get("webhook-timestamp", "")
-    return _Signed(f"{headers.get('webhook-id', '')}.{sent}.", sent, _values_after("v1,", value.split(" ")))
+    message, sent = (headers.get(f"webhook-{name}", headers.get(f"svix-{name}", "")) for name in ("id", "timestamp"))
+    return _Signed(f"{message}.{sent}.", sent, _values_after("v1,", value.split(" ")))
 
 
 def _standard_key(secret: bytes) -> bytes:
-    encoded = secret.removeprefix(b"whsec_").rstrip(b"=")
+    # Supabase shows a secret with the version of its signatures in front.
+    encoded = re.sub(rb"^(v1,)?whsec_", b"", secret).rstrip(b"=")
     try:
         return base64.b64decode(encoded + b"=" * (-len(encoded) % 4), validate=True)
     except binascii.Error:
@@ -60,13 +62,15 @@ class _Scheme(NamedTuple):
     read: Callable[[str, Mapping[str, str]], _Signed]
     encode: Callable[[bytes], bytes] = binascii.hexlify
     key_of: Callable[[bytes], bytes] = bytes
+    alias: str | None = None
+    """Another name of `header`."""
 
 
 _SCHEMES = {
     "github": _Scheme("x-hub-signature-256", _read_github),
     "stripe": _Scheme("stripe-signature", _read_stripe),
     "slack": _Scheme("x-slack-signature", _read_slack),
-    "standard": _Scheme("webhook-signature", _read_standard, base64.b64encode, _standard_key),
+    "standard": _Scheme("webhook-signature", _read_standard, base64.b64encode, _standard_key, "svix-signature"),
 }
 
 
@@ -75,12 +79,12 @@ class WebhookGuard(Guard):
 
     def __init__(self, scheme: str, secret: str) -> None:
         self._scheme = _SCHEMES[scheme]
-        self._mounted = MountedSecret(secret, lambda name, value: (name, key) if (key := self._scheme.key_of(value)) else None)
+        self._mounted = MountedSecret(secret, lambda name, value: (name, key) if (key := self._scheme.key_of(value)) else _MALFORMED)
 
     async def check(self, headers: Mapping[str, str], body: bytes) -> Caller:
         if not (keys := self._mounted.current()):
             raise no_keys()
-        if not (value := headers.get(self._scheme.header)):
+        if not (value := headers.get(self._scheme.header) or (self._scheme.alias and headers.get(self._scheme.alias))):
             raise unauthorized(f"This route needs a signature in {self._scheme.header}.")
         signed = self._scheme.read(value, headers)
         if signed.time is not None and not _is_recent(signed.time):

@@ -1,4 +1,4 @@
-"""Checks a bearer token by RFC 7519, and gives the verdicts that `jose` gives in the Node runtime."""
+"""Checks a token by RFC 7519, and gives the verdicts that `jose` gives in the Node runtime."""
 
 import re
 import time
@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import cast
 
 from cdk8s_fn import Caller
-from fn_config import JwtConfig
+from fn_config import JwtConfig, RouteConfig
+from fn_cookie import cookie_token
 from fn_guard import INVALID_TOKEN, Guard, bearer_token, no_keys, unauthorized
 from fn_jwk import ALGORITHMS, JsonObject, Key, from_base64url, parse_object
 from fn_key_set import key_set_of
@@ -19,13 +20,16 @@ _NOTICE_TYPE = re.compile(r"(application/)?(logout|secevent)\+jwt", re.IGNORECAS
 
 
 class JwtGuard(Guard):
-    def __init__(self, config: JwtConfig) -> None:
+    def __init__(self, config: JwtConfig, route: RouteConfig, max_concurrency: int | None) -> None:
         self._config = config
-        self._key_set = key_set_of(config["issuer"], config.get("jwksUrl"))
+        self._route = route
+        self._key_set = key_set_of(config, max_concurrency)
 
     async def check(self, headers: Mapping[str, str], body: bytes) -> Caller:
-        if (token := bearer_token(headers)) is None:
-            raise unauthorized('This route needs a token. Send it as "Authorization: Bearer TOKEN".', "Bearer")
+        cookie = self._config.get("cookie")
+        if not (token := bearer_token(headers) or (cookie and cookie_token(cookie, self._route, headers))):
+            or_cookie = f", or in the cookie {cookie}" if cookie else ""
+            raise unauthorized(f'This route needs a token. Send it as "Authorization: Bearer TOKEN"{or_cookie}.', "Bearer")
         if not (parts := _COMPACT.fullmatch(token)):
             raise _not_signed()
         if not (keys := await self._key_set.current()):
@@ -48,7 +52,10 @@ class JwtGuard(Guard):
         if not isinstance(algorithm, str) or algorithm not in ALGORITHMS or "crit" in header:
             raise _not_signed()
         if not any(key.fits(algorithm, header.get("kid")) for key in keys):
-            keys = await self._key_set.after_unknown_key()
+            if not await self._key_set.refresh_for_unknown_key():
+                message = "The token's key is not known, and the issuer's keys are being fetched. Try again shortly."
+                raise Refusal(503, message, [("retry-after", "1")])
+            keys = self._key_set.keys
         signed = f"{encoded_header}.{encoded_claims}".encode()
         if not any(key.fits(algorithm, header.get("kid")) and key.verifies(algorithm, signed, signature) for key in keys):
             raise _not_signed()
@@ -59,8 +66,6 @@ class JwtGuard(Guard):
         audience, expiry, start = claims.get("aud"), claims.get("exp"), claims.get("nbf", now)
         if claims.get("iss") != self._config["issuer"]:
             raise _wrong("iss")
-        if self._config["audience"] not in (cast(list[object], audience) if isinstance(audience, list) else [audience]):
-            raise _wrong("aud")
         if not _is_number(claims.get("iat", now)):
             raise _wrong("iat")
         if not _is_number(start) or cast(float, start) > now + _CLOCK_SKEW_SECONDS:
@@ -69,6 +74,10 @@ class JwtGuard(Guard):
             raise _wrong("exp")
         if cast(float, expiry) <= now - _CLOCK_SKEW_SECONDS:
             raise unauthorized("The token has expired.", INVALID_TOKEN)
+        audiences = cast(list[object], audience) if isinstance(audience, list) else [audience]
+        # Cognito's access tokens have no `aud`, and name their client instead.
+        if self._config["audience"] not in (audiences if "aud" in claims else [claims.get("client_id")]):
+            raise _wrong("aud")
 
 
 def _is_notice(header: JsonObject, claims: JsonObject) -> bool:

@@ -1,15 +1,14 @@
 import asyncio
 import math
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
-from http.client import HTTPConnection, HTTPSConnection
 from typing import cast
-from urllib.parse import urlsplit
 
-from fn_jwk import JsonObject, Key, parse_object
+from fn_config import JwtConfig
+from fn_download import get_json
+from fn_jwk import JsonObject, Key
 from fn_log import log
-from fn_threads import pool
 
 _REFRESH_SECONDS = 5 * 60
 # How long keys outlast an issuer that is down.
@@ -17,17 +16,37 @@ _MAX_AGE_SECONDS = 60 * 60
 _RETRY_SECONDS = 1
 # Anyone can send a token with an unknown key, and must not be able to flood the issuer that way.
 _UNKNOWN_KEY_SECONDS = 5
-_TIMEOUT_SECONDS = 5
-_MAX_BYTES = 1024 * 1024
+
+
+class _WaitingRoom:
+    """A call that waits for an issuer holds a slot. Anyone can cause such a wait, so those calls get a quarter of the slots."""
+
+    def __init__(self, max_concurrency: int | None) -> None:
+        self._free = math.inf if max_concurrency is None else math.ceil((max_concurrency - 1) / 4)
+
+    async def wait_for(self, fetching: asyncio.Task[None] | None) -> bool:
+        """False, at once, if there is no room to wait."""
+        if fetching is None:
+            return True
+        if self._free <= 0:
+            return False
+        self._free -= 1
+        try:
+            await asyncio.shield(fetching)
+        finally:
+            self._free += 1
+        return True
 
 
 class KeySet:
     """An issuer's public keys, fetched when first needed and kept fresh."""
 
-    def __init__(self, issuer: str, jwks_url: str | None) -> None:
-        self._issuer = issuer
-        self._jwks_url = jwks_url
-        self._keys: list[Key] = []
+    def __init__(self, config: JwtConfig, room: _WaitingRoom) -> None:
+        self.keys: list[Key] = []
+        self._config = config
+        self._issuer = config["issuer"]
+        self._room = room
+        self._is_failing = False
         self._fetched_at = self._tried_at = self._unknown_key_at = -math.inf
         self._fetching: asyncio.Task[None] | None = None
 
@@ -35,24 +54,22 @@ class KeySet:
         """Empty if the keys cannot be had."""
         now = time.monotonic()
         if now - self._fetched_at > _MAX_AGE_SECONDS:
-            self._keys = []
-        is_due = not self._keys or now - self._fetched_at > _REFRESH_SECONDS
+            self.keys = []
+        is_due = not self.keys or now - self._fetched_at > _REFRESH_SECONDS
         if is_due and now - self._tried_at > _RETRY_SECONDS:
             self._refresh()
-        return self._keys or await self._fetched()
+        if not self.keys and self._fetching:
+            # A new pod's first calls all wait. Calls for an issuer that is down must not crowd out other routes.
+            # The shield keeps one call's timeout from ending the fetch that others wait for.
+            await (self._room.wait_for(self._fetching) if self._is_failing else asyncio.shield(self._fetching))
+        return self.keys
 
-    async def after_unknown_key(self) -> list[Key]:
-        """The issuer may have begun to sign with a new key."""
+    async def refresh_for_unknown_key(self) -> bool:
+        """The issuer may have begun to sign with a new key. False if the call cannot wait to learn that."""
         if time.monotonic() - self._unknown_key_at > _UNKNOWN_KEY_SECONDS:
             self._unknown_key_at = time.monotonic()
             self._refresh()
-        return await self._fetched()
-
-    async def _fetched(self) -> list[Key]:
-        if self._fetching:
-            # One call's timeout must not end the fetch that others wait for.
-            await asyncio.shield(self._fetching)
-        return self._keys
+        return await self._room.wait_for(self._fetching)
 
     def _refresh(self) -> None:
         self._fetching = self._fetching or asyncio.create_task(self._fetch())
@@ -60,30 +77,33 @@ class KeySet:
     async def _fetch(self) -> None:
         try:
             # An issuer that has withdrawn every key is believed.
-            self._keys = await asyncio.get_running_loop().run_in_executor(pool, self._download)
-            if not self._keys:
+            self.keys = await self._download()
+            if not self.keys:
                 raise ValueError("the key set has no keys for signatures")
             self._fetched_at = time.monotonic()
+            self._is_failing = False
         except Exception as error:
+            self._is_failing = True
             log.error("The issuer's keys could not be fetched", issuer=self._issuer, reason=str(error))
         finally:
             self._tried_at = time.monotonic()
             self._fetching = None
 
-    def _download(self) -> list[Key]:
-        url = self._jwks_url or self._discover()
-        if not isinstance(listed := _get_json(url).get("keys"), list):
+    async def _download(self) -> list[Key]:
+        url = self._config.get("jwksUrl") or await self._discover()
+        if not isinstance(listed := (await get_json(url, self._config)).get("keys"), list):
             raise ValueError(f"{url} is not a JSON Web Key Set")
         keys: list[Key] = []
-        for jwk in cast(list[JsonObject], listed):
+        for jwk in cast(list[object], listed):
             # A set may also have keys for encryption.
             with suppress(ValueError):
-                keys.append(Key(jwk))
+                if isinstance(jwk, dict):
+                    keys.append(Key(cast(JsonObject, jwk)))
         return keys
 
-    def _discover(self) -> str:
+    async def _discover(self) -> str:
         url = f"{self._issuer.removesuffix('/')}/.well-known/openid-configuration"
-        found = _get_json(url)
+        found = await get_json(url, self._config)
         if found.get("issuer") != self._issuer:
             raise ValueError(f'{url} is for the issuer "{found.get("issuer")}"')
         keys_url = str(found.get("jwks_uri"))
@@ -92,22 +112,11 @@ class KeySet:
         return keys_url
 
 
-@cache
-def key_set_of(issuer: str, jwks_url: str | None) -> KeySet:
-    """Routes with one issuer share its keys."""
-    return KeySet(issuer, jwks_url)
+_room_for = cache(_WaitingRoom)
+_key_sets: dict[tuple[str | None, ...], KeySet] = {}
 
 
-def _get_json(address: str) -> JsonObject:
-    url = urlsplit(address)
-    connect = HTTPConnection if url.scheme == "http" else HTTPSConnection
-    with closing(connect(url.netloc, timeout=_TIMEOUT_SECONDS)) as connection:
-        # Some providers' firewalls refuse a request with no User-Agent.
-        connection.request("GET", (url.path or "/") + (url.query and f"?{url.query}"), headers={"user-agent": "cdk8s-fn"})
-        response = connection.getresponse()
-        if response.status != 200:
-            raise ValueError(f"{address} answered {response.status}")
-        content = response.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise ValueError(f"{address} is larger than {_MAX_BYTES} bytes")
-    return parse_object(content)
+def key_set_of(config: JwtConfig, max_concurrency: int | None) -> KeySet:
+    """Routes with one issuer share its keys, and all issuers share one waiting room."""
+    source = (config["issuer"], config.get("jwksUrl"), config.get("certificateAuthority"), config.get("proxy"))
+    return _key_sets.setdefault(source, KeySet(config, _room_for(max_concurrency)))
