@@ -5,6 +5,7 @@ export interface PackageJson extends NpmPlatforms {
   readonly name?: string;
   readonly version?: string;
   readonly type?: string;
+  readonly packageManager?: string;
   readonly main?: string;
   readonly module?: string;
   readonly types?: string;

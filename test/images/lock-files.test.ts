@@ -90,10 +90,54 @@ test.each<[string, string, string | RegExp, string, RegExp]>([
     /"fonts" is patched/,
   ],
   ['a package that it lacks', 'pnpm-8.pnpm-lock.yaml', /fonts/g, 'other', /does not have the package "fonts". Add it/],
-  ['a conflict', 'npm.package-lock.json', /^/, '<<<<<<< HEAD\n', /package-lock.json cannot be used, as it is damaged/],
-  ['an old format', 'npm.package-lock.json', '"packages":', '"dependencies":', /version 1. Run `npm install`/],
+  [
+    'a conflict',
+    'npm.package-lock.json',
+    /^/,
+    '<<<<<<< HEAD\n',
+    /package-lock.json .* merge conflict. Run `npm install`/,
+  ],
+  ['a conflict', 'yarn-1.yarn.lock', /^fonts@/m, '<<<<<<< HEAD\nfonts@', /merge conflict. Run `yarn install`/],
+  ['damage', 'npm.package-lock.json', /\}\s*$/, '', /it is damaged. Restore it/],
+  ['damage', 'pnpm-10.pnpm-lock.yaml', /^.*/, 'lockfileVersion: [', /it is damaged at line \d/],
+  ['damage', 'pnpm-10.pnpm-lock.yaml', /^.*/, '', /it is damaged/],
+  ['damage', 'yarn-1.yarn.lock', /^ {2}version/m, '   version', /it is damaged at line \d/],
+  [
+    'another range',
+    'npm.package-lock.json',
+    '"fonts": "^1.0.0"',
+    '"fonts": "^0.1.0"',
+    /is stale.*fn.package.json.*"fonts"/,
+  ],
+  ['another range', 'pnpm-10.pnpm-lock.yaml', /(?<=fonts:\n +specifier: )\^1/, '^0', /is stale.*Run `pnpm install`/],
+  ['another range', 'yarn-1.yarn.lock', 'fonts@^1', 'fonts@^0', /is stale/],
+  ['another range', 'yarn-4.yarn.lock', /(?<=fonts(@|: ")npm:)\^1/g, '^0', /is stale/],
+  [
+    'an old format',
+    'npm.package-lock.json',
+    '"lockfileVersion": 3',
+    '"lockfileVersion": 1',
+    /version 1. Run `npm install`/,
+  ],
 ])('refuses %s in %s', (_, file, from, to, message) => {
   expect(() => treeOf(workspaceOf(file, (text) => text.replace(from, to)))).toThrow(message);
+});
+
+test("a space at the end of a line means nothing in Yarn 1's format", () => {
+  const pathsOf = (folder: string) => treeOf(folder).dependencies.packages.map(({ path }) => path);
+  const spaced = workspaceOf('yarn-1.yarn.lock', (text) => text.replaceAll('\n', ' \r\n'));
+  expect(pathsOf(spaced)).toEqual(pathsOf(workspaceOf('yarn-1.yarn.lock')));
+});
+
+test("pnpm's root project is read, and what looks like a number stays text", () => {
+  const folder = folderWith({
+    'package.json': '{ "dependencies": { "y": "1.0" } }',
+    'pnpm-lock.yaml': `lockfileVersion: '9.0'
+importers: { .: { dependencies: { y: { specifier: 1.0, version: 1.0.0 } } } }
+packages: { y@1.0.0: {}, y@2.0.0: {} }
+snapshots: { y@1.0.0: {}, y@2.0.0: {} }`,
+  });
+  expect(treeOf(folder).dependencies.packages[1].archive).toMatchObject({ name: 'y', version: '1.0.0' });
 });
 
 test('says when there is no lock file', () => {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { imageFunction, synthTo } from './support/app';
-import { Contents } from './support/archives';
+import { Contents, elf } from './support/archives';
 import { withPixels } from './support/installed';
 import { AssetOptions, Cluster, ClusterOptions, Code, Packaging, Runtime } from '../../src';
 import { snapshot } from '../../src/testing';
@@ -82,7 +82,9 @@ test('the tag follows every input, and its middle only the packages and the base
   const [, packages, all] = imageOf(NATIVE).split('-');
   const changed = (image: string) => [image.split('-')[1] !== packages, image.split('-')[2] !== all];
   expect(changed(imageOf(NATIVE))).toEqual([false, false]);
-  expect(changed(imageOf({ ...NATIVE, 'node_modules/color/index.js': '// built here' }))).toEqual([false, false]);
+  const builtHere = { 'node_modules/color/addon.node': elf('arm64'), 'node_modules/color/build/config.gypi': '/home' };
+  expect(changed(imageOf({ ...NATIVE, ...builtHere }))).toEqual([false, false]);
+  expect(changed(imageOf({ ...NATIVE, 'node_modules/color/index.js': '// patched' }))).toEqual([true, true]);
   expect(changed(imageOf({ ...NATIVE, 'data.txt': 'more' }))).toEqual([false, true]);
   expect(changed(imageOf(NATIVE, {}, { ...CLUSTER, platforms: ['linux/arm64'] }))).toEqual([false, true]);
   expect(changed(imageOf(withPixels(USES_PIXELS, 'sha512-b')))).toEqual([true, true]);
@@ -170,6 +172,10 @@ refuses({
   'a ConfigMap that cannot be': [
     define(NATIVE, { packaging: Packaging.CONFIG_MAP }),
     /"pixels" needs native.*Remove `packaging`/,
+  ],
+  'a file that would delete another in a layer': [
+    define({ ...PLAIN, '.wh.x': '' }, { packaging: Packaging.IMAGE, exclude: ['!.wh.x'] }),
+    /No image can hold a file named ".wh.x"/,
   ],
   'an unknown packaging': [define(PLAIN, { packaging: 'zip' as Packaging }), /must be one of Packaging.AUTO/],
   'a version in `install`': [define(PLAIN, { install: ['sharp@1'] }), /takes names such as "sharp"/],

@@ -1,4 +1,5 @@
-import { copyFileSync, existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { LayerBuilder } from './layer-builder';
 import { inBatches } from './npm-batches';
@@ -21,8 +22,22 @@ const NPM_CI = [
   '--package-lock',
   '--prefix=.',
   '--install-strategy=hoisted',
-  '--loglevel=error',
+  '--loglevel=warn',
+  '--no-color',
 ];
+
+/** The project's .npmrc and the environment outrank these. */
+const DEFAULT_SETTINGS = [
+  // npm 12 refuses an address that it cannot tell for its registry's, as those in Yarn's lock files. The user has installed from it.
+  'allow-remote=all',
+  // With no network, npm would pause for 70 s, and wait five minutes for each answer.
+  'fetch-retry-mintimeout=1000',
+  'fetch-retry-maxtimeout=3000',
+  'fetch-timeout=30000',
+];
+
+/** npm only warns of a file that it could not write, and exits 0. */
+const UNWRITTEN_FILE = /^npm warn tar TAR_ENTRY_ERROR (.*)/im;
 
 export function labelOf({ name, version }: NpmArchive): string {
   return `${name}@${version}`;
@@ -62,10 +77,18 @@ async function runNpm(archives: readonly NpmArchive[], project: string, builder:
   const cwd = builder.newFolder();
   writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies }));
   writeFileSync(join(cwd, 'package-lock.json'), JSON.stringify({ lockfileVersion: 3, requires: true, packages }));
-  if (existsSync(join(project, '.npmrc'))) copyFileSync(join(project, '.npmrc'), join(cwd, '.npmrc'));
+  const settings = existsSync(join(project, '.npmrc')) ? readFileSync(join(project, '.npmrc'), 'utf8') : '';
+  writeFileSync(join(cwd, '.npmrc'), [...DEFAULT_SETTINGS, settings].join('\n'));
   const result = await runProgram('npm', NPM_CI, { cwd, signal: builder.signal, mayBeScript: true });
   if (result === undefined) {
     throw new RunnerError('input', 'Packages are downloaded with npm, which is not on PATH. Install it.');
+  }
+  const [, unwritten] = UNWRITTEN_FILE.exec(result.stderr) ?? [];
+  if (unwritten !== undefined) {
+    throw new RunnerError(
+      'input',
+      `npm could not unpack the packages into ${tmpdir()}: ${unwritten}. Make room there or set TMPDIR, and try again.`,
+    );
   }
   if (result.status !== 0) {
     const output = hideAddresses(result.stderr);

@@ -1,16 +1,11 @@
-import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { BuiltLayer, LayerBuilder, readFile, Target } from './layer-builder';
 import { downloadPackages, labelOf } from './npm-download';
+import { PackageFiles, readPackage } from './npm-files';
 import { NpmDependencies, NpmPackage, NpmPlatforms, PLATFORMS } from '../../contract/image-build';
 import { RunnerError } from '../../kube/errors';
-import { ADDON_DOWNLOADERS, allows, PackageJson } from '../../rules/npm';
-import { decodeText } from '../../rules/text';
-
-interface Unpacked {
-  readonly manifest: PackageJson;
-  readonly files: ReadonlyArray<{ readonly name: string; readonly path: string; readonly size: number }>;
-}
+import { ADDON_DOWNLOADERS, allows } from '../../rules/npm';
 
 /** Why a package cannot be used. */
 type Objection = (item: NpmPackage) => string | undefined;
@@ -24,13 +19,15 @@ export async function buildNpmLayers(
   builder: LayerBuilder,
 ): Promise<BuiltLayer[]> {
   const candidates = targets.map((target) => select(packages, (item) => wrongPlatform(item, item, target)));
-  const downloads = [...new Set(candidates.flat())].filter(({ archive }) => archive);
+  const wanted = [...new Set(candidates.flat())].filter(({ archive, copy }) => archive ?? copy);
   const folderOf = await downloadPackages(
-    downloads.map(({ archive }) => archive!),
+    wanted.flatMap(({ archive }) => archive ?? []),
     project,
     builder,
   );
-  const unpacked = new Map(downloads.map((item) => [item.path, readPackage(folderOf(item.archive!))]));
+  const unpacked = new Map(
+    wanted.map((item) => [item.path, readPackage(item, item.archive && folderOf(item.archive))]),
+  );
 
   // A lock file may not say where a package runs, and never says whether it needs its script.
   const selections = targets.map((target, index) => {
@@ -43,6 +40,7 @@ export async function buildNpmLayers(
       if (!isCandidate.has(item)) return 'It was not downloaded.';
       const content = unpacked.get(item.path);
       if (content === undefined) return undefined;
+      if (item.archive === undefined) return generatedElsewhere(item, content, target);
       const lacksAddon = buildsAddon(content) && !hasAddon(item);
       return wrongPlatform(item, content.manifest, target) ?? (lacksAddon ? needsScript(item, target) : undefined);
     });
@@ -62,16 +60,24 @@ export async function buildNpmLayers(
   return Promise.all(
     selections.map((selected) => {
       const key = selected.map(({ path }) => path).join('\n');
-      const files = selected.flatMap((item) =>
-        (unpacked.get(item.path)?.files ?? []).map(({ name, path, size }) => ({
+      const files = selected.flatMap((item) => {
+        const mtime = dateOf(item);
+        return (unpacked.get(item.path)?.files ?? []).map(({ name, path, size }) => ({
           path: `${item.path}/${name}`,
           size,
+          mtime,
           read: () => readFile(path, size),
-        })),
-      );
+        }));
+      });
       return layers.get(key) ?? layers.set(key, builder.buildLayer(files)).get(key)!;
     }),
   );
+}
+
+/** The same on any machine, and another for each version, as a file server makes its ETag of it. It is before 1979. */
+function dateOf({ archive, copy }: NpmPackage): Date {
+  const identity = JSON.stringify([archive?.version, copy?.sha256]);
+  return new Date(parseInt(createHash('sha256').update(identity).digest('hex').slice(0, 7), 16) * 1000);
 }
 
 /** What the function reaches. As in npm, an optional package is left out if it, or anything that it needs, cannot be used. */
@@ -104,6 +110,14 @@ function wrongPlatform({ archive }: NpmPackage, { os, cpu, libc }: NpmPlatforms,
   );
 }
 
+function generatedElsewhere({ path }: NpmPackage, { binaries }: PackageFiles, target: Target): string | undefined {
+  if (binaries.length === 0 || binaries.some((binary) => isBinaryFor(binary, target))) return undefined;
+  return (
+    `${path} was generated with binaries, and none is for ${target.platform}. Generate it for that platform too, ` +
+    'or list only the right ones in Cluster.configure(app, { platforms }).'
+  );
+}
+
 function needsScript({ archive }: NpmPackage, { platform }: Target): string {
   return (
     `The package ${labelOf(archive!)} has no binary for ${platform}. Its install script would get one, and no such script is run. ` +
@@ -112,7 +126,7 @@ function needsScript({ archive }: NpmPackage, { platform }: Target): string {
 }
 
 /** That a package has an install script says nothing: sharp and bcrypt have one, and need none. */
-function buildsAddon({ files, manifest }: Unpacked): boolean {
+function buildsAddon({ files, manifest }: PackageFiles): boolean {
   return (
     files.some(({ name }) => name === 'binding.gyp') ||
     (manifest.scripts?.install !== undefined && ADDON_DOWNLOADERS.some((name) => manifest.dependencies?.[name]))
@@ -126,16 +140,4 @@ function isBinaryFor(path: string, { platform }: Target): boolean {
   closeSync(descriptor);
   const machine = header[5] === 2 ? header.readUInt16BE(18) : header.readUInt16LE(18);
   return header.toString('latin1', 0, 4) === '\x7fELF' && machine === PLATFORMS[platform].elf;
-}
-
-function readPackage(root: string): Unpacked {
-  const filesIn = (folder: string, prefix: string): Unpacked['files'] =>
-    readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
-      const [path, name] = [join(folder, entry.name), prefix + entry.name];
-      if (entry.isDirectory()) return filesIn(path, `${name}/`);
-      return entry.isFile() ? [{ name, path, size: statSync(path).size }] : [];
-    });
-  const file = join(root, 'package.json');
-  const text = decodeText(readFileSync(file), file, (message) => new RunnerError('input', message));
-  return { manifest: JSON.parse(text), files: filesIn(root, '') };
 }

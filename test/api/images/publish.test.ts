@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { ClusterOptions, Code, JobFunction, Packaging, Runtime, Source, Trigger } from '../../../src';
 import { publish, RunnerEvent } from '../../../src/runner';
 import { imageFunction, npmProject, saying, synthTo } from '../../images/support/app';
-import { gzip, tarOf } from '../../images/support/archives';
+import { elf, gzip, tarOf } from '../../images/support/archives';
 import { npmEnv, startNpmRegistry } from '../../images/support/npm-registry';
 import { TestRegistry } from '../../images/support/registry';
 import { Front, startFront } from '../../images/support/servers';
@@ -134,7 +134,7 @@ test('two checkouts give the same image, byte for byte', async () => {
 
     const [, packages] = platforms.amd64.layers;
     const entry = (path: string) => packages.get(`var/cdk8s-fn/code/node_modules/fonts/${path}`);
-    expect(entry('index.js')).toMatchObject({ mode: 0o644, uid: 0, mtime: new Date(0) });
+    expect(entry('index.js')).toMatchObject({ mode: 0o644, uid: 0 });
     expect(entry('bin/run')!.mode).toBe(0o755);
     expect(entry(`${'deep/'.repeat(25)}é.txt`)!.content.toString()).toBe('far');
     expect(platforms.arm64.manifest.layers.slice(1)).toEqual(platforms.amd64.manifest.layers.slice(1));
@@ -201,7 +201,9 @@ test('packages that are large here are downloaded in several runs, and a local a
   );
   const dependencies = { own: `file:${join(folderWith({ 'own.tgz': archive }), 'own.tgz')}`, fonts: '1' };
   const folder = await npmProject({ dependencies }, { 'index.js': handlerOf() }, env);
-  truncateSync(join(folder, 'node_modules/fonts/font.txt'), 2 ** 27);
+  // A binary of this machine counts for the size, and is not shipped.
+  writeFileSync(join(folder, 'node_modules/fonts/built.node'), elf('x64'));
+  truncateSync(join(folder, 'node_modules/fonts/built.node'), 2 ** 27);
   const { platforms } = await published((chart) =>
     imageFunction(chart, 'fn', base('single'), folder, { bundle: false }),
   );

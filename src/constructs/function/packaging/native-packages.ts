@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Message } from 'esbuild';
 import { Build } from './esbuild';
+import { loadsGeneratedBinary } from './npm/copies';
 import { readPackageJson } from './npm/project';
 import { Import } from './npm/tree';
 import { InputError, show } from '../../core/checks/checker';
@@ -95,6 +96,7 @@ export function isNativePackage(folder: string): boolean {
   return (
     existsSync(join(folder, 'binding.gyp')) ||
     ADDON_LOADERS.some((loader) => loader === name || loader in dependencies) ||
-    Object.keys(optionalDependencies).some((optional) => /linux-(x64|arm64)/.test(optional))
+    Object.keys(optionalDependencies).some((optional) => /linux-(x64|arm64)/.test(optional)) ||
+    loadsGeneratedBinary(folder)
   );
 }

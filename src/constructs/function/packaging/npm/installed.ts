@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
+import { generatedFoldersOf } from './copies';
 import { placeIn, twoVersionsError } from './placement';
-import { findInstalled, readPackageJson } from './project';
+import { findInstalled, isInNodeModules, readPackageJson, requiredPeersOf } from './project';
 import { Import } from './tree';
 import { compareText } from '../../../../rules/text';
 import { withoutResidue } from '../build-residue';
@@ -41,7 +42,8 @@ export function readPackageFile(root: string, path: string): Buffer {
 
 /**
  * Copies packages, with all that they depend on, from this machine's node_modules. The copy is the same whichever tool installed them.
- * Gives nothing if they must be installed in an image instead: one is native or a workspace, or they are far too large.
+ * Gives nothing if they must be installed in an image instead: one is native, a workspace or loads generated code,
+ * or they are far too large.
  *
  * @param external The packages that the base image has.
  */
@@ -65,7 +67,7 @@ export function copyInstalled(imports: readonly Import[], external: readonly str
   let bytes = 0;
   // A map visits what is added to it on the way.
   for (const [place, { folder }] of placed) {
-    if (!folder.split(sep).includes('node_modules') || !runsAnywhere(folder)) return undefined;
+    if (!isInNodeModules(folder) || !runsAnywhere(folder) || generatedFoldersOf(folder).length > 0) return undefined;
     for (const path of runtimeFilesOf(folder)) {
       bytes += statSync(join(folder, path)).size;
       if (bytes > MAX_COPIED_BYTES || path.endsWith('.node')) return undefined;
@@ -77,9 +79,8 @@ export function copyInstalled(imports: readonly Import[], external: readonly str
 }
 
 function needsOf(folder: string): Import[] {
-  const { dependencies, optionalDependencies = {}, peerDependencies, peerDependenciesMeta } = readPackageJson(folder)!;
-  const peers = Object.keys(peerDependencies ?? {}).filter((name) => !peerDependenciesMeta?.[name]?.optional);
-  return [...Object.keys({ ...dependencies, ...optionalDependencies }), ...peers]
+  const { dependencies, optionalDependencies = {} } = readPackageJson(folder)!;
+  return [...Object.keys({ ...dependencies, ...optionalDependencies }), ...requiredPeersOf(folder)]
     .filter((name) => !name.startsWith('@types/'))
     .map((name) => ({ name, from: folder, isOptional: name in optionalDependencies }));
 }

@@ -1,20 +1,27 @@
-import { FROM_GIT, isGitAddress, Lock, LockedPackage } from './lock';
+import { damaged, declaredIn, FROM_GIT, isGitAddress, Lock, LockedPackage } from './lock';
 import { InputError } from '../../../core/checks/checker';
 import { PackageJson } from '../../../../rules/npm';
 
 interface Entry extends PackageJson {
   readonly resolved?: string;
   readonly integrity?: string;
+  readonly patched?: unknown;
   readonly link?: boolean;
   readonly inBundle?: boolean;
   readonly dev?: boolean;
   readonly devOptional?: boolean;
 }
 
+interface NpmLock {
+  readonly lockfileVersion?: number;
+  readonly packages?: Readonly<Record<string, Entry>>;
+}
+
 /** package-lock.json, from version 2 on. A package's id is its place in the tree. */
 export function readNpmLock(text: string): Lock {
-  const { packages: entries } = JSON.parse(text) as { packages?: Record<string, Entry> };
-  if (entries === undefined) throw new InputError('it is of version 1. Run `npm install` with npm 7 or later');
+  const { lockfileVersion, packages: entries } = JSON.parse(text) as NpmLock;
+  if (lockfileVersion === 1) throw new InputError('it is of version 1. Run `npm install` with npm 7 or later');
+  if (entries === undefined) throw damaged();
 
   const resolve = (from: string, name: string): string | undefined => {
     const id = `${from && `${from}/`}node_modules/${name}`;
@@ -35,8 +42,10 @@ export function readNpmLock(text: string): Lock {
       return { name: needed, id: target, isOptional: isOptionalPeer || needed in (entry.optionalDependencies ?? {}) };
     });
     const obstacle = isGitAddress(resolved) ? FROM_GIT : undefined;
-    return { name, version, resolved, integrity, os, cpu, libc, obstacle, dependencies };
+    return { name, version, resolved, integrity, os, cpu, libc, obstacle, isPatched: !!entry.patched, dependencies };
   };
+  const knows = (workspace: string, name: string, range: string): boolean =>
+    !(workspace in entries) || declaredIn(entries[workspace])[name] === range;
   const installed = Object.entries(entries).filter(([id]) => id.includes('node_modules/'));
-  return { packages: new Map(installed.map(([id, entry]) => [id, packageOf(id, entry)])), resolve };
+  return { packages: new Map(installed.map(([id, entry]) => [id, packageOf(id, entry)])), resolve, knows };
 }

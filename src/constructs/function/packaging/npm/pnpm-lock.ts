@@ -1,11 +1,14 @@
 import { posix } from 'node:path';
-import { FROM_GIT, isGitAddress, Lock, LockedPackage, PATCHED, splitName } from './lock';
+import { damaged, declaredIn, DependencyFields, FROM_GIT, isGitAddress, Lock, LockedPackage, splitName } from './lock';
 import { InputError } from '../../../core/checks/checker';
 import { PackageJson } from '../../../../rules/npm';
 
-type Importer = Partial<
-  Record<'dependencies' | 'devDependencies' | 'optionalDependencies', Record<string, { readonly version: string }>>
->;
+interface Declared {
+  readonly specifier: string;
+  readonly version: string;
+}
+
+type Importer = DependencyFields<Declared>;
 
 interface Entry extends PackageJson {
   readonly resolution?: { integrity?: string; tarball?: string; directory?: string; type?: string };
@@ -21,7 +24,8 @@ interface PnpmLock extends Importer {
 /** pnpm-lock.yaml, in versions 6 and 9 of github.com/pnpm/spec. An id is `name@version`, with any peers in brackets. */
 export function readPnpmLock(document: object): Lock {
   const lock = document as PnpmLock;
-  if (!(Number(lock.lockfileVersion) >= 6)) {
+  if (!lock.lockfileVersion) throw damaged();
+  if (Number(lock.lockfileVersion) < 6) {
     throw new InputError('it is too old. Run `pnpm install` with pnpm 8 or later');
   }
   // Version 6 has no snapshots, and starts its keys with a slash.
@@ -46,19 +50,34 @@ export function readPnpmLock(document: object): Lock {
     const dependencies = Object.entries({ ...snapshot.dependencies, ...snapshot.optionalDependencies }).map(
       ([needed, reference]) => ({
         name: needed,
-        id: idOf('', needed, String(reference)),
+        id: idOf('', needed, reference),
         isOptional: needed in (snapshot.optionalDependencies ?? {}),
       }),
     );
     const isPatched = id.startsWith(`${withoutPeers}(patch_hash=`);
-    const obstacle = type === 'git' || isGitAddress(resolved) ? FROM_GIT : isPatched ? PATCHED : undefined;
-    packages.set(id, { name, version, integrity, resolved, os, cpu, libc, workspace, obstacle, dependencies });
+    const obstacle = type === 'git' || isGitAddress(resolved) ? FROM_GIT : undefined;
+    packages.set(id, {
+      name,
+      version,
+      integrity,
+      resolved,
+      os,
+      cpu,
+      libc,
+      workspace,
+      obstacle,
+      isPatched,
+      dependencies,
+    });
   }
 
+  const importerOf = (workspace: string): Importer | undefined =>
+    lock.importers ? lock.importers[workspace || '.'] : workspace ? undefined : lock;
   const resolve = (workspace: string, name: string): string | undefined => {
-    const importer = lock.importers ? lock.importers[workspace || '.'] : workspace ? undefined : lock;
-    const locked = { ...importer?.devDependencies, ...importer?.dependencies, ...importer?.optionalDependencies }[name];
-    return locked && idOf(workspace, name, String(locked.version));
+    const locked = declaredIn(importerOf(workspace))[name];
+    return locked && idOf(workspace, name, locked.version);
   };
-  return { packages, resolve };
+  const knows = (workspace: string, name: string, range: string): boolean =>
+    importerOf(workspace) === undefined || declaredIn(importerOf(workspace))[name]?.specifier === range;
+  return { packages, resolve, knows };
 }

@@ -1,4 +1,4 @@
-import { FROM_GIT, isGitAddress, Lock, LockedPackage, PATCHED, splitName } from './lock';
+import { damaged, FROM_GIT, isGitAddress, Lock, LockedPackage, splitName } from './lock';
 import { PackageJson } from '../../../../rules/npm';
 
 interface Entry extends PackageJson {
@@ -15,12 +15,16 @@ interface Entry extends PackageJson {
 export function parseClassicYarnLock(text: string): object {
   const unquoted = (word: string): string => (word.startsWith('"') ? JSON.parse(word) : word);
   const levels: Array<Record<string, unknown>> = [{}];
-  for (const line of text.split(/\r?\n/).filter((candidate) => !/^\s*(#|$)/.test(candidate))) {
+  for (const [index, untrimmed] of text.split('\n').entries()) {
+    const line = untrimmed.trimEnd();
+    if (/^\s*(#|$)/.test(line)) continue;
     const depth = line.search(/\S/) / 2;
     const words = line
       .replace(/:$/, '')
       .match(/"(?:[^"\\]|\\.)*"|[^\s,]+/g)!
       .map(unquoted);
+    if (!(depth in levels) || !(line.endsWith(':') || (depth > 0 && words.length > 1))) throw damaged(index + 1);
+    levels.length = depth + 1;
     if (line.endsWith(':')) levels[depth][words.join(', ')] = levels[depth + 1] = {};
     else levels[depth][words[0]] = words[1];
   }
@@ -42,20 +46,29 @@ export function readYarnLock(document: object): Lock {
 
   const packageOf = (key: string, entry: Entry): LockedPackage => {
     const source = entry.resolution ? sourceOf(entry.resolution) : classicSourceOf(key, entry);
-    const version = String(entry.version);
+    const { version } = entry;
+    if (version === undefined) throw damaged();
     const dependencies = Object.entries({ ...entry.dependencies, ...entry.optionalDependencies })
       // Yarn adds this to every addon, to build it.
       .filter(([name, range]) => !(name === 'node-gyp' && /^(npm:)?latest$/.test(range)))
       .map(([name, range]) => ({
         name,
-        id: resolve('', name, String(range)),
+        id: resolve('', name, range),
         isOptional: name in (entry.optionalDependencies ?? {}) || entry.dependenciesMeta?.[name]?.optional === true,
       }));
     const [os, cpu, libc] = ['os', 'cpu', 'libc'].map((field) => conditionOf(entry.conditions ?? '', field));
-    const obstacle = patched.includes(`${source.name}@${version}`) ? PATCHED : source.obstacle;
-    return { ...source, version, os, cpu, libc, obstacle, dependencies };
+    const isPatched = patched.includes(`${source.name}@${version}`);
+    return { ...source, version, os, cpu, libc, isPatched, dependencies };
   };
-  return { packages: new Map(entries.map(([key, entry]) => [key, packageOf(key, entry)])), resolve };
+  // A resolution takes the range out of the keys, and leaves it in the workspace's entry.
+  const knows = (workspace: string, name: string, range: string): boolean =>
+    resolve(workspace, name, range) !== undefined ||
+    entries.some(
+      ([, { resolution, dependencies }]) =>
+        resolution?.endsWith(`@workspace:${workspace || '.'}`) &&
+        [range, `npm:${range}`].includes(dependencies?.[name] ?? ''),
+    );
+  return { packages: new Map(entries.map(([key, entry]) => [key, packageOf(key, entry)])), resolve, knows };
 }
 
 type Source = Omit<LockedPackage, 'version' | 'dependencies'>;
