@@ -6,7 +6,7 @@ export const USES: Readonly<Record<string, readonly [version: string, use: strin
   '@grpc/grpc-js': ['1', '[lib.status[5], lib.credentials.createInsecure().constructor.name]'],
   ajv: ['8', 'new all().validate({ type: "array", uniqueItems: true }, [{}, {}])'],
   axios: ['1', '[all.getUri({ url: "/a", params: { b: 1 } }), new lib.AxiosError("a").constructor.name]'],
-  cheerio: ['1', 'lib.load("<p>a<b>c").html()'],
+  cheerio: ['1.0', 'lib.load("<p>a<b>c").html()'],
   'css-tree': ['3', '[lib.generate(lib.parse("a { color : red }")), lib.version]'],
   exceljs: [
     '4',

@@ -31,6 +31,13 @@ describe('refuses a path that finds less in the pod:', () => {
     'run({ directory: "./migrations" })',
     'fs.readdirSync("migrations")',
     'knex.migrate.latest()',
+    'run(path.join(settings.root, "migrations"))',
+    'run(`${ROOT}/migrations/*.ts`)',
+    'log(`ran ${run({ in: `${__dirname}/migrations` })}`)',
+    'log("ran " + run(__dirname + "/migrations"))',
+    'run(name ? __dirname + "/migrations" : [])',
+    'run([/["`]/, `${process.cwd()}/migrations`])',
+    'run(path.join(__dirname, name ? "a" : "b")) + run(nodePath.posix.join(__dirname, "migrations"))',
   ])('%s', (expression) => {
     expect(errorsIn({ ...using(expression), ...MIGRATION })).toEqual([
       expect.stringMatching(/"migrations\/1-users.ts" is not shipped as a file.*`bundle: false`/),
@@ -48,6 +55,11 @@ describe('refuses a path that finds less in the pod:', () => {
         ...MIGRATION,
       },
       /"index.ts" looks for "migrations"/,
+    ],
+    [
+      "in a library's settings",
+      { ...using('1'), ...MIGRATION, 'fn/ormconfig.json': '{ "migrations": ["migrations/*.ts"] }' },
+      /"ormconfig.json" looks for "migrations\/\*.ts"/,
     ],
     [
       'by a URL',
@@ -134,6 +146,7 @@ test.each<[string, Files, AssetOptions?]>([
     'routes and words that are named like a folder',
     { ...using('[use("/migrations"), "migrations", "*/*"]'), ...MIGRATION },
   ],
+  ['an address that ends like a folder', { ...using('fetch(`${api}/migrations`)'), ...MIGRATION }],
   ['a path in a comment', { ...using('1', '// run(__dirname + "/migrations")'), ...MIGRATION }],
   ['a file of any name beside the script', { ...using('fs.readFileSync(path.join(__dirname, name))'), ...MIGRATION }],
   ['a pattern for data', { ...using('run(`${__dirname}/migrations/${name}.sql`)'), ...MIGRATION }],

@@ -3,8 +3,11 @@ import { Token, tokensOf } from './script-tokens';
 
 /** A file or folder that a script names, or a pattern for several. */
 export interface PathUse {
-  /** What `path` is relative to. A bare string is most often for the working directory, but may be for either. */
-  readonly from: 'script' | 'cwd' | 'either';
+  /**
+   * What `path` is relative to. A bare string is most often for the working directory, but may be for either.
+   * A folder that comes from another module is `unknown`.
+   */
+  readonly from: 'script' | 'cwd' | 'either' | 'unknown';
   /** The part before any wildcard or computed name. */
   readonly path: string;
   /** What follows `path`, as a glob. */
@@ -21,6 +24,11 @@ export interface ScriptUses {
 
 // A value is a path in which these stand for what is not known until the script runs.
 const [SCRIPT_FOLDER, CWD, UNKNOWN] = ['\uE000', '\uE001', '\uE002'];
+const BASES = [
+  [SCRIPT_FOLDER, 'script'],
+  [CWD, 'cwd'],
+  [`${UNKNOWN}/`, 'unknown'],
+] as const;
 const MAX_PATH_LENGTH = 1024;
 const MAX_DEPTH = 20;
 const NAME = /^[\w$.]+$/;
@@ -66,11 +74,12 @@ export function findUses(source: string, name: string): ScriptUses {
 }
 
 function useOf(value: string, isPath: boolean): Omit<PathUse, 'isStored'> | undefined {
-  const from = value.startsWith(SCRIPT_FOLDER) ? 'script' : value.startsWith(CWD) ? 'cwd' : 'either';
+  const from = BASES.find(([start]) => value.startsWith(start))?.[1] ?? 'either';
   const text = from === 'either' ? value : `.${value.slice(1)}`;
   // Neither "*/*" nor the route "*.js" is a glob for files.
   const isGlob = text.includes('*') && (text.includes('/') ? /\.[{\w]/ : /\*\.\w+\.[{\w]/).test(text);
-  if (from === 'either' && (!(isPath || isGlob) || /^([/!\uE002]|$)|[\s:]/.test(text))) return undefined;
+  if ((from === 'either' || from === 'unknown') && (!(isPath || isGlob) || /^([/!\uE002]|$)|[\s:]/.test(text)))
+    return undefined;
   if (/[\0\uE000\uE001]/.test(text)) return undefined;
   const parts = posix.normalize(text).split('/');
   const wild = parts.findIndex((part) => WILDCARD.test(part));
@@ -124,7 +133,9 @@ class PathReader {
 
   /** A name is no use of its value where it is assigned or is a key. */
   private variable(name: string): string {
-    return this.isAt('=') || this.isAt(':') ? UNKNOWN : (this.values.get(name) ?? UNKNOWN);
+    return this.isAt('=') || (this.isAt(':') && this.tokens[this.position - 2]?.text !== '?')
+      ? UNKNOWN
+      : (this.values.get(name) ?? UNKNOWN);
   }
 
   private isAt(text: string): boolean {

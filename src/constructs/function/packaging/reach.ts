@@ -10,9 +10,9 @@ import { findInstalled, foldersUp } from './npm/project';
 import { findUses, PathUse } from './path-uses';
 import { fileImported, packageImported } from './script-imports';
 import { leftOutError } from './source-checks';
-import { InputError, show } from '../../core/checks/checker';
 import { patternFor } from '../../../rules/git-ignore';
 import { isInside } from '../../../rules/paths';
+import { InputError, show } from '../../core/checks/checker';
 
 /** A folder from which files are shipped. Its lists are relative to it. */
 export interface Area {
@@ -35,13 +35,16 @@ export interface Shipped {
 }
 
 const SCRIPT = /(?<!\.d)\.[cm]?[jt]sx?$/;
+/** Libraries read these by themselves, and they hold patterns too. */
+const SETTINGS = /(^|\/)(ormconfig\.(json|js)|knexfile\.c?js)$/;
 const UNBUNDLE =
   'compile the folder with tsc if it is TypeScript, and give Code.fromAsset() the output with `bundle: false`';
 
 /** Refuses code that names files which it finds on this machine, and would not find in the pod. */
 export function checkReach(asset: Asset, shipped: Shipped): void {
   const reach = new Reach(asset, shipped);
-  for (const script of shipped.scripts.filter((path) => SCRIPT.test(path))) {
+  const settings = [...asset.files.keys(), ...shipped.scripts].filter((path) => SETTINGS.test(path));
+  for (const script of new Set([...shipped.scripts.filter((path) => SCRIPT.test(path)), ...settings])) {
     const { paths } = findUses(readFileSync(resolve(asset.folder, script), 'utf8'), posix.basename(script));
     for (const use of new Map(paths.map((found) => [JSON.stringify(found), found])).values()) reach.check(script, use);
   }
@@ -76,7 +79,10 @@ class Reach {
   public check(script: string, use: PathUse): void {
     const { folder } = this.asset;
     const own = dirname(resolve(folder, script));
-    const bases = { script: [own], cwd: [folder, this.project], either: [folder, own, this.project] }[use.from];
+    const { project } = this;
+    const bases = { script: [own], cwd: [folder, project], either: [folder, own, project], unknown: [folder, own] }[
+      use.from
+    ];
     const base = bases.find((candidate) => existsSync(resolve(candidate, use.path)));
     if (base === undefined) return;
     const location = resolve(base, use.path);
@@ -89,7 +95,10 @@ class Reach {
 
     const name = packageNameOf(path);
     const isInArea = this.code.areas.some(({ root }) => isInside(resolve(folder, root), location));
-    if (name !== undefined) {
+    if (use.from === 'unknown') {
+      // Its folder may be anywhere, so only a name that the asset has too says anything.
+      if (isInArea && !isInside(location, own)) this.checkFiles(subject, path, use.pattern);
+    } else if (name !== undefined) {
       this.checkPackage(subject, path, name);
     } else if (base !== folder && base !== own && use.path !== '.') {
       this.refuseMissing(

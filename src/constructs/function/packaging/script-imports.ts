@@ -4,8 +4,8 @@ import { posix, resolve } from 'node:path';
 import { Asset } from './asset';
 import { packageNameOf } from './native-packages';
 import { findUses } from './path-uses';
-import { InputError, show } from '../../core/checks/checker';
 import { patternFor } from '../../../rules/git-ignore';
+import { InputError, show } from '../../core/checks/checker';
 
 const ENDINGS = ['', '.js', '.json', '.ts', '/index.js', '/index.ts'];
 
