@@ -1,5 +1,6 @@
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Contender } from './contenders';
 import { callUntil, requestWith } from './load';
@@ -44,6 +45,11 @@ export class Server {
 
   public residentMegabytes(): number {
     return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(this.child.pid)], { encoding: 'utf8' })) / 1024;
+  }
+
+  /** The CPU time so far, which does not count waiting on a busy machine. Only Linux has it. */
+  public mainThreadMs(): number {
+    return parseInt(readFileSync(`/proc/${this.child.pid}/schedstat`, 'utf8'), 10) / 1e6;
   }
 
   public async stop(): Promise<void> {

@@ -1,23 +1,27 @@
 import atexit
 import base64
-import gzip
 import json
 import os
-import shutil
-import tempfile
+import zlib
 from pathlib import Path
 
 from fn_config import CODE_ARCHIVE_FILE, CODE_DIR, RuntimeEnv
+
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 def open_code_folder() -> Path:
     """The folder that holds the user's files: the mount itself, or a temporary one if the mount holds an archive."""
     mount = Path(os.environ.get(RuntimeEnv.CODE_DIR) or CODE_DIR).absolute()
     archive = mount / CODE_ARCHIVE_FILE
-    return _unpack(json.loads(gzip.decompress(archive.read_bytes()))) if archive.exists() else mount
+    return _unpack(json.loads(zlib.decompress(archive.read_bytes(), _GZIP))) if archive.exists() else mount
 
 
 def _unpack(archive: dict[str, dict[str, str]]) -> Path:
+    # Most code is no archive, and the stock image compiles each module that is imported.
+    import shutil
+    import tempfile
+
     folder = Path(tempfile.mkdtemp(prefix="cdk8s-fn-")).resolve()
     # A pod's /tmp outlives its container, so each restart would add a copy. A forked child must leave it.
     owner = os.getpid()

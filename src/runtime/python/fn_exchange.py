@@ -1,9 +1,8 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable
-from email.utils import formatdate
 from functools import lru_cache
-from http.client import responses
+from http import HTTPStatus
 from typing import Protocol
 
 from fn_answer import Answer
@@ -13,7 +12,8 @@ from fn_http_parser import Head, read_body
 from fn_refusal import HeaderList
 
 _BODILESS_STATUSES = (204, 304)
-_STATUS_LINES = {status: f"HTTP/1.1 {status} {responses.get(status, '')}\r\n" for status in range(200, 600)}
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_STATUS_LINES = {status: f"HTTP/1.1 {status} {_PHRASES.get(status, '')}\r\n" for status in range(200, 600)}
 
 
 class Tap(Protocol):
@@ -201,4 +201,6 @@ class Exchange(Head):
 
 @lru_cache(maxsize=2)
 def _head_ending(second: float, keeps_alive: bool) -> str:
-    return f"date: {formatdate(second, usegmt=True)}\r\nconnection: {'keep-alive' if keeps_alive else 'close'}\r\n\r\n"
+    # asctime is in English in every locale. `email.utils` would take long to import.
+    weekday, month, day, clock, year = time.asctime(time.gmtime(second)).split()
+    return f"date: {weekday}, {day:0>2} {month} {year} {clock} GMT\r\nconnection: {'keep-alive' if keeps_alive else 'close'}\r\n\r\n"

@@ -1,4 +1,3 @@
-import hashlib
 import itertools
 import os
 import re
@@ -17,4 +16,6 @@ def call_id(request_id: str = "") -> str:
 
 
 def derived_id(parts: list[object]) -> str:
+    import hashlib
+
     return hashlib.sha256(encode_json(parts)).hexdigest()[:32]

@@ -1,11 +1,10 @@
 import dataclasses
 import json.encoder
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time
-from decimal import Decimal
 from typing import cast
-from uuid import UUID
 
 # `JSONEncoder.encode` takes longer to arrive at this than a small value takes to encode. Only CPython has it.
 _make_encoder: Callable[..., Callable[[object, int], Iterable[str]]] | None = getattr(json.encoder, "c_make_encoder", None)
@@ -29,11 +28,16 @@ def encode_json(value: object) -> bytes:
 def _to_json_value(value: object) -> object:
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, Decimal | UUID):
+    if _is_a(value, "decimal", "Decimal") or _is_a(value, "uuid", "UUID"):
         return str(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     raise TypeError(f"A {type(value).__name__} cannot be sent.")
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """Spares the start an import: whoever made such a value has loaded its module."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _check(value: object, path: str, parents: tuple[int, ...]) -> None:
