@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cdk8s_fn import Context, Event
 from fn_code_folder import open_code_folder
 from fn_config import PYTHON_PACKAGES_DIR, RuntimeConfig
-from fn_log import log
+from fn_import_path import open_import_path
 from fn_threads import run_in_thread
 
 Handler = Callable[[Event[object], Context], Awaitable[object]]
@@ -89,23 +89,9 @@ def enter_code(config: RuntimeConfig, folder: Path | None = None, root: Path | N
     if not file.is_file():
         raise FileNotFoundError(f"The code has no file {entry}. Check the function's entry.")
     os.chdir(root)
-    _extend_path([root, file.parent, folder / PYTHON_PACKAGES_DIR])
-    _warn_of_hidden_modules(file)
-    parts = file.relative_to(root).with_suffix("").parts
+    names_start = open_import_path(root, file, folder / PYTHON_PACKAGES_DIR)
+    parts = file.relative_to(names_start).with_suffix("").parts
     return Entry(folder, entry, ".".join(parts).removesuffix(".__init__"), config["handler"])
-
-
-def _extend_path(folders: list[Path]) -> None:
-    """After the standard library, which the runtime needs unshadowed, and before the image's packages."""
-    standard = (os.path.dirname(os.__file__), "lib-dynload")
-    position = 1 + max((index for index, path in enumerate(sys.path) if path.endswith(standard)), default=len(sys.path))
-    sys.path[position:position] = dict.fromkeys(map(str, folders))
-
-
-def _warn_of_hidden_modules(entry: Path) -> None:
-    for file in entry.parent.glob("*.py"):
-        if file != entry and file.stem in sys.stdlib_module_names:
-            log.warn(f'"import {file.stem}" gives the standard library\'s module, not {file.name}. Rename the file.')
 
 
 def _import(file: Path, name: str) -> ModuleType:
