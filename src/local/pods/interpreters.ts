@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import type { Workspace } from './workspace';
 import { Unavailable } from '../errors';
 
 export interface Interpreter {
@@ -17,6 +19,19 @@ let python: Interpreter | undefined;
 export function interpreterFor(language: string): Interpreter {
   if (language === 'node') return { path: process.execPath, version: process.versions.node.split('.')[0] };
   return (python ??= findPython());
+}
+
+const barePythons = new WeakMap<Workspace, string>();
+
+/** This machine's Python with none of its packages: that of an empty virtual environment. */
+export function barePython(workspace: Workspace): string {
+  if (!barePythons.has(workspace)) {
+    const folder = workspace.newFolder();
+    const { status, stderr } = spawnSync(interpreterFor('python').path, ['-m', 'venv', '--without-pip', folder]);
+    if (status !== 0) throw new Unavailable(`A Python function needs python3's module venv, which failed: ${stderr}`);
+    barePythons.set(workspace, join(folder, process.platform === 'win32' ? 'Scripts/python.exe' : 'bin/python'));
+  }
+  return barePythons.get(workspace)!;
 }
 
 /** The program itself: a version manager's shim would not work in a pod's few variables. */

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { ContainerPlan } from './container';
-import { interpreterFor } from './interpreters';
+import { barePython, interpreterFor } from './interpreters';
 import { readLogLine } from './log-lines';
 import { signalGroup } from './signal-group';
 import type { Workspace } from './workspace';
@@ -42,14 +42,14 @@ export class PodProcess {
   private hasEnded = false;
 
   constructor({ name, node, plan, debug }: Pod, workspace: Workspace, onLog: (line: LogLine) => void) {
-    const interpreter = interpreterFor(node.runtime);
+    const interpreter = isStockPython(node) ? barePython(workspace) : interpreterFor(node.runtime).path;
     const root = workspace.mount(plan, isOwnNodeImage(node) ? nearestPackages(process.cwd()) : undefined);
     const relocate = (text: string): string => (isAtOrBelow(text, plan.mountPaths) ? join(root, text) : text);
     const { PATH, SystemRoot } = process.env;
     const own = Object.fromEntries(Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]));
     const debugged = debug?.();
 
-    this.child = spawn(interpreter.path, plan.command.slice(1).map(relocate), {
+    this.child = spawn(interpreter, plan.command.slice(1).map(relocate), {
       cwd: root,
       env: {
         PATH,
@@ -113,6 +113,11 @@ export class PodProcess {
 /** Such an image may hold packages, for which the project's own then stand in. The stock one has none. */
 function isOwnNodeImage({ runtime, pod }: FunctionNode): boolean {
   return runtime === 'node' && !/(^|\/)node[:@]/.test(pod.containers[0].image);
+}
+
+/** The stock image has no packages, so those of this machine must not be found. */
+function isStockPython({ runtime, pod }: FunctionNode): boolean {
+  return runtime === 'python' && /(^|\/)python[:@]/.test(pod.containers[0].image);
 }
 
 function nearestPackages(folder: string): string | undefined {
