@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { assemble, DEPENDENCIES_LABEL, Document, indexOf } from './assemble';
 import { buildCodeLayer } from './layers/code';
+import { glibcOf } from './layers/glibc';
 import { LayerBuilder, Target } from './layers/layer-builder';
 import { buildNpmLayers } from './layers/npm';
 import { buildWheelLayers } from './layers/wheels';
@@ -93,7 +94,11 @@ export class Pusher {
       });
       if (reused.length === bases.length) return reused;
 
-      const targets = bases.map((base): Target => ({ platform: base.platform, libc: libcOf(build, base) }));
+      const targets = bases.map((base): Target => ({
+        platform: base.platform,
+        libc: libcOf(build, base),
+        glibc: glibcOf(build.base, base.config),
+      }));
       const layers = await this.once(['install', dependencies.digest, platforms], () =>
         this.progress.during(`installing the packages of ${functionOf(build)}`, () =>
           dependencies.kind === 'npm'

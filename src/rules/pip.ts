@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { hideAddresses } from './package-addresses';
 import type { Requirement, RequirementsList } from '../contract/image-build';
 
@@ -13,21 +14,39 @@ export const WHEEL_METADATA = /^[^/]+\.dist-info\/METADATA$/;
 const EVALUATE_MARKERS = `
 import json, sys
 from pip._vendor.packaging.markers import InvalidMarker, Marker
-version, machine, markers = json.load(sys.stdin)
-pod = dict(
-    python_version=version, python_full_version=version + ".0", implementation_version=version + ".0",
-    implementation_name="cpython", platform_python_implementation="CPython", os_name="posix", sys_platform="linux",
-    platform_system="Linux", platform_machine=machine, platform_release="0", platform_version="0", extra="")
-def holds(marker: str) -> "bool | None":
+versions, machine, markers = json.load(sys.stdin)
+def pod(version: str) -> "dict[str, str]":
+    return dict(
+        python_version=version.rpartition(".")[0], python_full_version=version, implementation_version=version,
+        implementation_name="cpython", platform_python_implementation="CPython", os_name="posix", sys_platform="linux",
+        platform_system="Linux", platform_machine=machine, platform_release="0", platform_version="0", extra="")
+def holds(marker: str) -> "list[bool] | None":
     try:
-        return Marker(marker).evaluate(pod)
+        return [Marker(marker).evaluate(pod(version)) for version in versions]
     except InvalidMarker:
         return None
 print(json.dumps([holds(marker) for marker in markers]))
 `;
 
-/** Python's arguments to judge markers. It reads `[version, machine, markers]`, and prints true, false or, for a bad one, null. */
+/** Python's arguments to judge the markers of `markerQuestion`. For each it prints whether it holds on each patch, or null for a bad one. */
 export const MARKER_ARGUMENTS = ['-c', EVALUATE_MARKERS];
+
+export function markerQuestion(pythonVersion: string, machine: string, markers: readonly string[]): string {
+  return JSON.stringify([[newestPatch(pythonVersion), `${pythonVersion}.0`], machine, markers]);
+}
+
+/** A runtime's version has no patch, and a stock image has the newest. */
+export function newestPatch(pythonVersion: string): string {
+  return `${pythonVersion}.99`;
+}
+
+/** The name and version of `name==version`, or of a wheel's path. */
+export function pinOf(specifier: string): { readonly name: string; readonly version: string } {
+  const [name, version = ''] = specifier.endsWith('.whl')
+    ? basename(specifier).split('-')
+    : specifier.replace(/\s|\[.*\]/g, '').split(/=+/);
+  return { name: normalizedName(name), version };
+}
 
 export function pythonProgram(env: NodeJS.ProcessEnv, platform: string): string {
   return env.CDK8S_FN_PYTHON || (platform === 'win32' ? 'python' : 'python3');
@@ -42,18 +61,25 @@ export function noPipMessage(program: string): string {
   );
 }
 
-/** The items whose markers Python found to hold, or else a message that says what went wrong. */
-export function whereMarkersHold<T extends { readonly marker?: string }>(
+/**
+ * The items whose markers Python found to hold, or else a message that says what went wrong.
+ * A listed package that only an early patch needs is kept, as the image may have that patch. No list is refused for lacking one.
+ */
+export function whereMarkersHold<T extends { readonly marker?: string; readonly specifier?: string }>(
   items: readonly T[],
   { status, stdout, stderr }: { readonly status: number | null; readonly stdout: string; readonly stderr: string },
   placeOf: (item: T) => string,
 ): T[] | string {
   if (status !== 0) return `Python could not judge the requirements' markers: ${stderr.trim().split('\n').at(-1)}`;
-  const answers = JSON.parse(stdout) as Array<boolean | null>;
-  const verdicts = items.map(({ marker }) => marker === undefined || answers.shift());
+  const answers = JSON.parse(stdout) as Array<[onNewest: boolean, onFirst: boolean] | null>;
+  const verdicts = items.map(({ marker }) => (marker === undefined ? [true, true] : answers.shift()));
   const invalid = items[verdicts.indexOf(null)];
+  const names = items.map(({ specifier }) => specifier && pinOf(specifier).name);
+  const taken = new Set(names.filter((_, index) => verdicts[index]?.[0]));
   return invalid === undefined
-    ? items.filter((_, index) => verdicts[index])
+    ? items.filter(
+        (_, index) => verdicts[index]![0] || (verdicts[index]![1] && names[index] && !taken.has(names[index])),
+      )
     : `${placeOf(invalid)} has the marker ${JSON.stringify(invalid.marker)}, which is not valid. Write one such as: python_version < "3.12"`;
 }
 

@@ -15,6 +15,8 @@ import { Blob, Layer } from '../oci';
 export interface Target {
   readonly platform: Platform;
   readonly libc: 'glibc' | 'musl';
+  /** The minor version of glibc, if it is known. */
+  readonly glibc?: number;
 }
 
 export type BuiltLayer = Layer & Blob;

@@ -16,19 +16,18 @@ import { ProgramResult, runProgram } from '../program';
 const range = (from: number, to: number): number[] =>
   Array.from({ length: Math.abs(to - from) + 1 }, (_, index) => from + Math.sign(to - from) * index);
 
+/** Minor versions of glibc. Every base image with Python 3.11 has the first, and none is newer than the second. */
+const [COMMON_GLIBC, NEWEST_GLIBC] = [28, 50];
+
 /**
  * pip takes no wheel for an older libc than it is told, and prefers the tags in this order.
- * A wheel for a glibc newer than 2.28 is a last resort, as not every base image can load it. Debian 12 has 2.36.
+ * A wheel for a newer glibc than the common one is a last resort, as not every base image can load it.
  */
-const PLATFORM_TAGS = {
-  glibc: [
-    ...range(28, 5).map((minor) => `manylinux_2_${minor}`),
-    'manylinux2014',
-    ...range(29, 36).map((minor) => `manylinux_2_${minor}`),
-    'linux',
-  ],
-  musl: ['musllinux_1_2', 'musllinux_1_1', 'linux'],
-};
+function platformTags({ libc, glibc = NEWEST_GLIBC }: Target): string[] {
+  if (libc === 'musl') return ['musllinux_1_2', 'musllinux_1_1', 'linux'];
+  const tags = (from: number, to: number): string[] => range(from, to).map((minor) => `manylinux_2_${minor}`);
+  return [...tags(COMMON_GLIBC, 5), 'manylinux2014', ...tags(COMMON_GLIBC + 1, glibc), 'linux'];
+}
 
 /** A layer of site-packages for each target. The wheels are unpacked here, as `pip install` writes paths of this machine. */
 export function buildWheelLayers(
@@ -75,27 +74,36 @@ class WheelLayer {
     writeFileSync(file, pip.requirementsText({ options, requirements }));
     const { status, stderr } = await this.python([
       ...pip.pipArguments('download', file),
-      ...PLATFORM_TAGS[this.target.libc].map((tag) => `--platform=${tag}_${this.machine}`),
+      ...platformTags(this.target).map((tag) => `--platform=${tag}_${this.machine}`),
       '--implementation=cp',
       `--abi=cp${pythonVersion.replace('.', '')}`,
-      `--python-version=${pythonVersion}`,
+      `--python-version=${pip.newestPatch(pythonVersion)}`,
       `--dest=${folder}`,
     ]);
     if (status !== 0) {
       const missing = pip.missingWheel(stderr, requirements);
+      const { glibc } = this.target;
       throw new RunnerError(
         'input',
         missing === undefined
           ? pip.pipFailureMessage(stderr)
-          : `${missing.place}: pip found no wheel of ${missing.wanted} for Python ${pythonVersion} on ${this.target.platform}, ` +
+          : `${missing.place}: pip found no wheel of ${missing.wanted} for Python ${pythonVersion} on ${this.target.platform}${glibc ? ` with glibc 2.${glibc}` : ''}, ` +
               'and nothing is built from source. Check its name and version. ' +
               'If no node is of that kind, list the right ones in Cluster.configure(app, { platforms }).',
       );
     }
-    return readdirSync(folder)
-      .filter((name) => name.endsWith('.whl'))
-      .sort()
-      .map((name) => join(folder, name));
+    const wheels = readdirSync(folder).filter((name) => name.endsWith('.whl'));
+    if (this.target.glibc === undefined) wheels.forEach((name) => this.warnOfNewGlibc(name));
+    return wheels.sort().map((name) => join(folder, name));
+  }
+
+  private warnOfNewGlibc(wheel: string): void {
+    const minors = [...wheel.matchAll(/manylinux(?:_2_(\d+))?/g)].map(([, minor = '0']) => Number(minor));
+    if (minors.length === 0 || Math.min(...minors) <= COMMON_GLIBC) return;
+    this.builder.warn(
+      `${wheel} needs glibc 2.${Math.min(...minors)}, and the base image does not say which it has. ` +
+        'If the import fails in the pod, use a newer base image.',
+    );
   }
 
   private async open(wheel: string): Promise<{ files: TarFile[]; metadata: pip.WheelMetadata }> {
@@ -134,7 +142,7 @@ class WheelLayer {
   ): Promise<T[]> {
     const markers = items.flatMap(({ marker }) => marker ?? []);
     if (markers.length === 0) return [...items];
-    const question = JSON.stringify([this.list.pythonVersion, this.machine, markers]);
+    const question = pip.markerQuestion(this.list.pythonVersion, this.machine, markers);
     const held = pip.whereMarkersHold(items, await this.python(pip.MARKER_ARGUMENTS, question), placeOf);
     if (typeof held === 'string') throw new RunnerError('input', held);
     return held;

@@ -7,6 +7,8 @@ import { HandlerStyle } from '../model';
 type Contents = ReadonlyMap<string, Buffer>;
 
 const REQUIREMENTS = 'requirements.txt';
+/** Synth would ship what these list, which on the old platforms includes servers and test tools. */
+const PROJECT_FILES = ['pyproject.toml', 'uv.lock', 'poetry.lock', 'pylock.toml'];
 const PINNED = /^[\w.-]+\s*(\[[^\]]*\])?\s*===?\s*[\w.!+-]+(\s|;|$)/;
 /** What pip-compile, uv and Poetry leave in a list that has the packages' own needs too. */
 const COMPILED = /#\s+via\b|--hash=/;
@@ -54,7 +56,10 @@ export function settleRequirements(
     );
   }
 
-  if (isPinned && COMPILED.test(text) && needed.length === requirements.length) return { exclude: [], native: heavy };
+  const project = PROJECT_FILES.filter((name) => contents.has(name));
+  if (isPinned && COMPILED.test(text) && needed.length === requirements.length) {
+    return { exclude: project, native: heavy };
+  }
 
   for (const name of requirements.map(nameOf).filter(isStoodIn)) {
     origin.guess(`${name} is not shipped: a stand-in has its common parts. Leave it out of ${REQUIREMENTS}.`, 'code');
@@ -66,7 +71,7 @@ export function settleRequirements(
     ];
     origin.supply(`The code needs ${shown(names)}, not shipped yet. To ship them, ${steps.join(' and ')}.`, 'code');
   }
-  return { exclude: listed.length > 0 ? [REQUIREMENTS] : [], native: heavy };
+  return { exclude: [...(listed.length > 0 ? [REQUIREMENTS] : []), ...project], native: heavy };
 }
 
 /** The dependencies of a pyproject.toml, less those that only tests use, which func's template lists among them. */

@@ -15,13 +15,21 @@ const WHEELS = {
   ...native('fast', 'cp313-cp313-musllinux_1_2_x86_64'),
   ...native('fast', 'cp39-abi3-manylinux2014_aarch64', ['arm-only; platform_machine == "aarch64"']),
   ...native('intel', 'cp313-cp313-manylinux1_x86_64'),
+  ...native('recent', 'cp313-cp313-manylinux_2_39_x86_64'),
   ...wheel('arm_only', { 'arm_only.py': '' }),
 };
 
 let registry: TestRegistry;
 beforeAll(async () => {
   registry = await TestRegistry.start();
-  await Promise.all([registry.pushBase('python:3.13'), registry.pushBase('python:3.13-alpine', { cpus: ['amd64'] })]);
+  const debian = (tag: string, release: string) =>
+    registry.pushBase(`python:${tag}`, { cpus: ['amd64'], step: `# debian.sh --arch 'amd64' out/ '${release}'` });
+  await Promise.all([
+    debian('3.13-old', 'bookworm'),
+    debian('3.13-new', 'trixie'),
+    registry.pushBase('python:3.13'),
+    registry.pushBase('python:3.13-alpine', { cpus: ['amd64'] }),
+  ]);
 });
 afterAll(() => registry?.close());
 
@@ -59,6 +67,14 @@ test('each platform gets its own wheels, and markers are judged for it', async (
 
 test('an Alpine base gets the wheels for musl', async () => {
   expect(await platformsOf('fast==1.0', '3.13-alpine')).toMatchObject([{ wheel: 'cp313-cp313-musllinux_1_2_x86_64' }]);
+});
+
+test('a wheel for a recent glibc goes only onto a base that can load it', async () => {
+  const { manifests, image } = await requiring('recent==1.0', '3.13-new');
+  await publish({ manifests });
+  expect(Object.values((await registry.pull(image)).platforms)[0].files).toContain('site-packages/recent.so');
+  const { message } = await failureOf(publish(await requiring('recent==1.0', '3.13-old')));
+  expect(message).toMatch(/no wheel of recent==1.0 for Python 3.13 on linux\/amd64 with glibc 2.36/);
 });
 
 test.each([

@@ -75,11 +75,13 @@ export interface AssetOptions {
   readonly minify?: boolean;
 
   /**
-   * The requirements file whose pinned packages are shipped with the code. Only for Python.
+   * The file that lists the packages to ship with the code. Only for Python.
+   *
+   * It is a requirements file, a `uv.lock`, `poetry.lock` or `pylock.toml`, or a `pyproject.toml` that has one of those.
    *
    * The path is relative to the app's working directory.
    *
-   * @default - a folder's `requirements.txt`, unless it is excluded
+   * @default - the first of those that the folder has, unless it is excluded
    */
   readonly requirements?: string;
 

@@ -17,7 +17,7 @@ export function inThePod<T extends { readonly marker?: string }>(
 ): T[] {
   const markers = items.flatMap(({ marker }) => marker ?? []);
   if (markers.length === 0) return [...items];
-  const answer = python(pip.MARKER_ARGUMENTS, JSON.stringify([pythonVersion, 'x86_64', markers]));
+  const answer = python(pip.MARKER_ARGUMENTS, pip.markerQuestion(pythonVersion, 'x86_64', markers));
   const held = pip.whereMarkersHold(items, answer, placeOf);
   if (typeof held === 'string') throw new InputError(held);
   return held;
@@ -34,7 +34,7 @@ export function downloadWheels(list: RequirementsList, pythonVersion: string): B
       '--platform=any',
       '--implementation=py',
       '--abi=none',
-      `--python-version=${pythonVersion}`,
+      `--python-version=${pip.newestPatch(pythonVersion)}`,
       `--dest=${folder}`,
     ]);
     if (status !== 0) {
@@ -58,9 +58,25 @@ export function downloadWheels(list: RequirementsList, pythonVersion: string): B
   }
 }
 
+/** Functions often share a project, and Python takes a while to start. */
+const answers = new Map<string, unknown>();
+
+/** Runs a script that reads JSON and prints JSON. */
+export function askPython<T>(script: string, question: unknown): T {
+  const input = JSON.stringify(question);
+  if (!answers.has(script + input)) {
+    const { status, stdout, stderr } = python(['-X', 'utf8', '-c', script], input);
+    if (status !== 0) {
+      throw new InputError(`Python could not read the project: ${stderr.trim().split('\n').at(-1)}. Upgrade its pip.`);
+    }
+    answers.set(script + input, JSON.parse(stdout));
+  }
+  return answers.get(script + input) as T;
+}
+
 function python(args: readonly string[], input?: string): SpawnSyncReturns<string> {
   const program = pip.pythonProgram(process.env, process.platform);
-  const result = spawnSync(program, args, { input, encoding: 'utf8' });
+  const result = spawnSync(program, args, { input, encoding: 'utf8', maxBuffer: Infinity });
   if (result.error !== undefined || pip.NO_PIP.test(result.stderr)) throw new InputError(pip.noPipMessage(program));
   return result;
 }

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import { textOfFile } from './text-file';
 import { Requirement, RequirementsList } from '../../../contract/image-build';
 import { InputError, show } from '../../core/checks/checker';
@@ -20,8 +20,16 @@ interface Line {
   readonly isConstraint: boolean;
 }
 
-/** Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow. */
-export function readRequirements(file: string, leftOut?: RegExp): RequirementsList & { lists: string[] } {
+/**
+ * Reads a requirements file and those that it includes, and refuses whatever could install differently tomorrow.
+ *
+ * @param shipped The folder that is shipped as code. `uv export` and `pip freeze` list its project, as `-e .`.
+ */
+export function readRequirements(
+  file: string,
+  leftOut?: RegExp,
+  shipped?: string,
+): RequirementsList & { lists: string[] } {
   const lines = readLines(file, false, []);
   const pins = new Map(
     lines
@@ -37,10 +45,30 @@ export function readRequirements(file: string, leftOut?: RegExp): RequirementsLi
     } else if (SOURCE_OPTION.test(text)) {
       list.options.push(text);
     } else if (!isConstraint && !IMPLIED_OPTION.test(text) && !leftOut?.test(text)) {
-      list.requirements.push(parseRequirement(withPin(text, pins), place, folder));
+      const project = projectOf(text, folder);
+      if (project === undefined) list.requirements.push(parseRequirement(withPin(text, pins), place, folder));
+      else checkIsShipped(project, shipped, place);
     }
   }
   return { ...list, lists: [...new Set(lines.map((line) => line.file))] };
+}
+
+/** The folder that a line such as `-e .` installs. */
+function projectOf(text: string, folder: string): string | undefined {
+  const path = /^(?:(?:-e|--editable)[\s=]*(?:file:(?:\/\/)?)?|(?=[./]))([^;[]+)/.exec(text)?.[1].trim();
+  if (path === undefined || !statSync(resolve(folder, path), { throwIfNoEntry: false })?.isDirectory()) {
+    return undefined;
+  }
+  return realpathSync(resolve(folder, path));
+}
+
+function checkIsShipped(project: string, shipped: string | undefined, place: string): void {
+  if (shipped === project || shipped === join(project, 'src')) return;
+  throw new InputError(
+    `${place} installs the folder ${show(relative('.', project) || '.')}, and only wheels are shipped. ` +
+      'Make its wheel with `pip wheel --no-deps`, and list that file. ' +
+      "If the function's own code is all that it needs from there, remove the line, as `uv export --no-emit-project` does.",
+  );
 }
 
 function readLines(file: string, isConstraint: boolean, including: readonly string[]): Line[] {

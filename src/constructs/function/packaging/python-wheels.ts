@@ -1,14 +1,12 @@
-import { relative } from 'node:path';
 import { unzipSync } from 'fflate';
 import { CodePackage, Files } from './code-package';
 import { downloadWheels, inThePod, NotPurePython } from './pip';
-import { readRequirements } from './python-requirements';
 import { PipDependencies } from '../../../contract/image-build';
 import { PYTHON_PACKAGES_DIR } from '../../../contract/pod-layout';
 import { InputError, show } from '../../core/checks/checker';
 import {
   installedPath,
-  normalizedName,
+  pinOf,
   readWheelMetadata,
   unlistedMessage,
   unlistedNeeds,
@@ -34,17 +32,11 @@ const ALWAYS_NATIVE = new Set(
 /** Functions often share a list, and pip takes about a second. */
 const vendored = new Map<string, Packages>();
 
-export function readPipDependencies(file: string, pythonVersion: string, leftOut?: RegExp): PipDependencies {
-  return { kind: 'pip', pythonVersion, file: relative('.', file), ...readRequirements(file, leftOut) };
-}
-
 /** The listed packages: as files, if they are pure Python, and as a list for an image. */
 export function packageRequirements(list: PipDependencies, { isImage, canBuildImage }: RequirementsOptions): Packages {
   const dependencies: Packages['dependencies'] = () => (list.requirements.length > 0 ? { dependencies: list } : {});
   if (isImage) return { dependencies };
-  const native = list.requirements.find(
-    ({ specifier, marker }) => !marker && ALWAYS_NATIVE.has(normalizedName(specifier.replace(/[\s[=].*/, ''))),
-  );
+  const native = list.requirements.find(({ specifier, marker }) => !marker && ALWAYS_NATIVE.has(pinOf(specifier).name));
   if (native && canBuildImage) {
     return { dependencies, needsImage: `${native.place}: ${native.specifier} needs native code.` };
   }

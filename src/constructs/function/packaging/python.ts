@@ -1,16 +1,18 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { Asset } from './asset';
 import { CodePackage } from './code-package';
 import { Convention } from './convention';
-import { packageRequirements, readPipDependencies, RequirementsOptions } from './python-wheels';
+import { foldersUp } from './npm/project';
+import { readPackageList, REQUIREMENTS } from './python-project/package-list';
+import { dependenciesOf, PYPROJECT } from './python-project/pyproject';
+import { packageRequirements, RequirementsOptions } from './python-wheels';
 import { checkEncodings } from './source-checks';
 import { textOfFile } from './text-file';
 import { webAppHint } from './web-app-hint';
 import { InputError, show } from '../../core/checks/checker';
 import { isStandardModule, pythonCodeOf } from '../../../rules/python-modules';
 
-const REQUIREMENTS = 'requirements.txt';
 const IMPORT = /^[ \t]*(?:from +([\w.]+) +import\b|import +([^\n;]*))/gm;
 
 interface PythonOptions extends RequirementsOptions {
@@ -36,9 +38,12 @@ export function packagePythonAsset(asset: Asset, { convention, requirements, ...
 
   checkEncodings(asset.files, /\.py$/);
 
-  const file = requirements ?? (asset.files.has(REQUIREMENTS) ? join(asset.folder, REQUIREMENTS) : undefined);
-  if (file === undefined && !asset.isFolder) checkNeedsNoList(asset);
-  const list = file === undefined ? undefined : readPipDependencies(file, options.pythonVersion, convention.replaces);
+  const list = readPackageList(asset, {
+    requirements,
+    pythonVersion: options.pythonVersion,
+    leftOut: convention.replaces,
+  });
+  if (list === undefined && requirements === undefined) checkNeedsNoList(asset, convention);
   const read = new Set<string | undefined>(list?.lists.map((path) => realpathSync(path)));
   // Wheels are shipped unpacked.
   const files = new Map(
@@ -49,21 +54,40 @@ export function packagePythonAsset(asset: Asset, { convention, requirements, ...
   return { entry: asset.entry, handler, files, ...(list && packageRequirements(list, options)) };
 }
 
-/** The list beside a single file may be another's, so it is not taken unasked. */
-function checkNeedsNoList({ folder, entry, files, rules }: Asset): void {
-  const list = join(folder, REQUIREMENTS);
-  if (!existsSync(list) || rules.isExcluded(REQUIREMENTS)) return;
+/** A list beside a single file, or a project above the asset, may be another's. So it is not taken unasked. */
+function checkNeedsNoList(asset: Asset, { replaces }: Convention): void {
+  const { entry, files } = asset;
+  const own = new Set([
+    basename(asset.folder),
+    ...[...files.keys()].flatMap((path) => path.replace(/\.py$/, '').split('/')),
+  ]);
   const imports = [...pythonCodeOf(files.get(entry)!.toString()).matchAll(IMPORT)];
   const needed = imports
     .flatMap(([, from, names]) => from ?? names.split(','))
     .map((name) => /\w*/.exec(name.trim())![0])
-    .find((name) => name !== '' && !isStandardModule(name));
-  if (needed === undefined) return;
+    .find(
+      (name) =>
+        !['', 'cdk8s_fn'].includes(name) &&
+        !isStandardModule(name) &&
+        !(asset.isFolder && own.has(name)) &&
+        !replaces?.test(name),
+    );
+  const list = needed && nearbyList(asset);
+  if (!list) return;
+  const [name, path] = [basename(list), relative('.', list)];
+  const isBeside = list === join(asset.folder, name);
   throw new InputError(
-    `${show(entry)} imports ${show(needed)}, and would be shipped without the packages of the ${REQUIREMENTS} beside it. ` +
-      `Give Code.fromAsset() the folder, or requirements: ${show(relative('.', list))}. ` +
-      `If the image has the packages, set exclude: ${show([REQUIREMENTS])}.`,
+    `${show(entry)} imports ${show(needed)}, and would be shipped without the packages of the ${name} ${isBeside ? 'beside' : 'above'} it. ` +
+      `Give Code.fromAsset() ${isBeside ? 'the' : 'that'} folder, or requirements: ${show(path)}. ` +
+      `If the image has the packages, set exclude: ${show([name])}.`,
   );
+}
+
+function nearbyList({ folder, rules }: Asset): string | undefined {
+  if (existsSync(join(folder, REQUIREMENTS)) && !rules.isExcluded(REQUIREMENTS)) return join(folder, REQUIREMENTS);
+  if (rules.isExcluded(PYPROJECT)) return undefined;
+  const project = foldersUp(folder).find((above) => [PYPROJECT, '.git'].some((name) => existsSync(join(above, name))));
+  return project !== undefined && dependenciesOf(project).length > 0 ? join(project, PYPROJECT) : undefined;
 }
 
 /** The folder's own list has done its work. Another goes only if it names an address, which may hold a password. */
