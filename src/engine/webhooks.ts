@@ -21,7 +21,7 @@ export function describeWebhook(scheme: WebhookConfig['scheme'], { headers, body
   if (scheme === 'github') return described(headers['x-github-delivery'], headers['x-github-event']);
   const payload = payloadOf(body);
   if (scheme === 'slack') return described(payload.event_id, payload.event?.type ?? payload.type);
-  return described(scheme === 'stripe' ? payload.id : headers['webhook-id'], payload.type);
+  return described(scheme === 'stripe' ? payload.id : (headers['webhook-id'] ?? headers['svix-id']), payload.type);
 }
 
 function described(...values: [id: unknown, name: unknown]): WebhookDelivery {
