@@ -87,7 +87,7 @@ export class JobFunction extends FunctionBase {
 
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
     Flow.of(this).addNode(endpointOf({ ref: this._ref }), { description: this.description, replyType: false });
-    this._pod.checkPatches(() => jobExtras([]));
+    this._pod.checkAtSynth(() => jobExtras([]));
     // `invoke` finds a job function in the objects of its triggers. This stands in for them until there is one.
     new ApiObject(this, TEMPLATE_ID, {
       ...Kind.CRON_JOB,

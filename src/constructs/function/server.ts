@@ -102,7 +102,7 @@ export class Server {
       : { timeoutSeconds: options.timeout && this.timeoutSeconds };
     this.timing = new ConnectionTiming(scope);
     this.extras = this.fixedExtras(check);
-    pod.checkPatches(() => this.currentExtras());
+    pod.checkAtSynth(() => this.currentExtras());
   }
 
   public get publicServicePort(): number {

@@ -5,6 +5,7 @@ import { Callees } from './callees';
 import { toEnvVar } from './env';
 import { checkNotBoundClusterWide, isGranted } from './grants';
 import { bindMounts, Volumes } from './mount';
+import { checkProcessLimits } from './process-limits';
 import { BROKEN, Program } from './program';
 import { Publications } from './publications';
 import { bindResources } from './resources';
@@ -164,9 +165,16 @@ export class Pod {
     this.patches.push(...patches);
   }
 
-  /** Tries the patches out, so that a bad one is reported with the other errors. */
-  public checkPatches(extras: () => PodExtras): void {
-    this.check.atSynth(() => this.patches.length > 0 && this.render(extras()));
+  /** Reports a bad patch, or a process that could not start, with the other errors. */
+  public checkAtSynth(extras: () => PodExtras): void {
+    this.check.atSynth(() => {
+      const given = extras();
+      const containers =
+        this.patches.length > 0
+          ? this.render(given).spec.containers
+          : [{ ...this.container, env: this.variables(given), ...given.container }];
+      for (const container of containers ?? []) checkProcessLimits(this.owner, container);
+    });
   }
 
   public topology(replyType?: string): string {
@@ -181,13 +189,7 @@ export class Pod {
   }
 
   public render(extras: PodExtras): PodTemplate {
-    const env = [
-      this.runtimeEnv(extras.config),
-      this.runtimeExtras?.env ?? [],
-      extras.env ?? [],
-      [...this.env.values()],
-      this.program.env ?? [],
-    ].flat();
+    const env = this.variables(extras);
     const user = this.props.user ?? userOf(this.owner);
     const volumes = [...this.program.volumes, ...this.volumes.volumes];
     const container = {
@@ -214,6 +216,16 @@ export class Pod {
       },
       spec: this.patch(spec),
     };
+  }
+
+  private variables(extras: PodExtras): EnvVar[] {
+    return [
+      this.runtimeEnv(extras.config),
+      this.runtimeExtras?.env ?? [],
+      extras.env ?? [],
+      [...this.env.values()],
+      this.program.env ?? [],
+    ].flat();
   }
 
   private hold(services: readonly ServiceName[], byGrant: boolean): void {
