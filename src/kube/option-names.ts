@@ -16,6 +16,7 @@ const OPTIONS: Readonly<Record<string, string>> = {
   '--jetstream': 'jetStream',
   '--kubeconfig': 'kubeconfig',
   '--namespace': 'namespace',
+  '--no-wait': 'wait: false',
   '--path': 'path',
   '--release': 'release',
   '--replace': 'replace',

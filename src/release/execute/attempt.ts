@@ -74,7 +74,11 @@ export class Attempt {
     try {
       const hooks = new Hooks(context, changeSet, inventory, this.record.latest!.number);
       await writeStages(context, changeSet, inventory, (writeSome) => hooks.runBefore(writeSome));
-      if (context.wait) await this.prove(context);
+      if (context.wait) {
+        await this.prove(context).catch((error: unknown) => {
+          throw hooks.explainUnready(error);
+        });
+      }
       await hooks.runAfter(() => this.untilRestIsReady(context));
     } catch (error) {
       throw await this.recordFailure(context, error);

@@ -51,6 +51,19 @@ export class Hooks {
     });
   }
 
+  /** Helm does not wait by default, so a chart's pods may need a hook that an apply runs only once they are ready. */
+  public explainUnready(error: unknown): unknown {
+    const waiting = this.runsOf('after')
+      .map(({ step }) => objectOf(step))
+      .filter((object) => helmMarkOf(object));
+    if (waiting.length === 0 || !(error instanceof RunnerError) || error.code !== 'not-ready') return error;
+    return new RunnerError(
+      error.code,
+      `${error.message}\nThese Helm hooks have not run, as they wait for the rollout: ${waiting.map((object) => describe(object)).join(', ')}. ` +
+        'If the pods need one of them to get ready, apply with --no-wait, which runs the hooks as soon as all is written.',
+    );
+  }
+
   private runsOf(phase: RolloutPhase): HookRun[] {
     return this.changeSet.hookRuns.filter((run) => run.phase === phase);
   }

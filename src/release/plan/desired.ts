@@ -1,4 +1,5 @@
 import { Desired, located } from './change-set';
+import { mayShareName } from './hooks/hook-copies';
 import { Kind, groupKindOf, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import type { Resource } from '../../kube/client/resources';
@@ -25,14 +26,15 @@ export async function resolveDesired(context: ReleaseContext, manifests: readonl
   if (problems.length > 0) throw errorOf('input', problems);
 
   const served = await findKinds(context, manifests);
-  const byKey = new Map<string, Desired>();
+  const byKey = new Map<string, Desired[]>();
   for (const input of manifests) {
     const { resource, awaitsCrd } = served.get(typeOf(input.object))!;
     // cdk8s gives a chart's namespace to its cluster-scoped objects too.
     const namespace = resource.namespaced ? input.object.metadata.namespace || context.release.namespace : undefined;
     const object = normalize(input.object, namespace);
     const key = keyOf(object);
-    const twin = byKey.get(key)?.manifest;
+    const namesakes = byKey.get(key) ?? [];
+    const twin = namesakes.find(({ manifest }) => !mayShareName(manifest.object, object))?.manifest;
     if (twin) {
       problems.push(
         located(
@@ -43,10 +45,11 @@ export async function resolveDesired(context: ReleaseContext, manifests: readonl
     }
     context.redactor.learn(object);
     const address = { resource, namespace, name: object.metadata.name };
-    byKey.set(key, { key, address, manifest: { ...input, object }, digest: digestOf(object), awaitsCrd });
+    namesakes.push({ key, address, manifest: { ...input, object }, digest: digestOf(object), awaitsCrd });
+    byKey.set(key, namesakes);
   }
   if (problems.length > 0) throw errorOf('input', problems);
-  return [...byKey.values()];
+  return [...byKey.values()].flat();
 }
 
 function membershipProblem(context: ReleaseContext, object: KubeObject): string | undefined {

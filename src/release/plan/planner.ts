@@ -13,6 +13,7 @@ import { emptyingRefusals, stepRefusals } from './guards/refusals';
 import { routeConflicts, sharedRoute } from './guards/routes';
 import { joiningRefusals } from './guards/stage-guard';
 import { dueHooks } from './hooks/due-hooks';
+import { hookIdOf, withoutEarlyCopies } from './hooks/hook-copies';
 import { isHook, reasonToSkip } from './hooks/hook-marks';
 import { orderHooks } from './hooks/hook-order';
 import { skippedAmong, withHooks } from './hooks/present-hooks';
@@ -60,9 +61,9 @@ export async function planChanges(
 ): Promise<ChangeSet> {
   const selection = new Selection(request.manifests, request.charts);
   const applied = selection.manifests.filter(({ object }) => reasonToSkip(object) === undefined);
-  const [record, resolved] = await Promise.all([
+  const [record, { resolved, copies }] = await Promise.all([
     known ?? ReleaseRecord.load(context),
-    resolveDesired(context, applied),
+    resolveDesired(context, applied).then(withoutEarlyCopies),
   ]);
   selection.assertChartsExist(record.members);
   assertInputFits(request, resolved);
@@ -124,7 +125,7 @@ export async function planChanges(
   const restores = request.restores === true;
   const { due, skipped } = await dueHooks(context, { record, steps, hooks, makesRevision, restores });
   const hookSteps = await assessAll(context, [...new Set(due.map((hook) => hook.desired))], findings);
-  const assessed = new Map(hookSteps.map((step) => [step.desired.key, step]));
+  const assessed = new Map(hookSteps.map((step) => [hookIdOf(step.desired), step]));
   const hookRuns = orderHooks(due, { steps, staleObjects, assessed });
 
   const held = record.members.flatMap((member) => observed.get(keyOf(member)) ?? []);
@@ -136,7 +137,8 @@ export async function planChanges(
     ...(mayStrand ? [] : refusalsOf(harm)),
     ...(request.allowEmpty ? [] : emptyingRefusals(steps, staleObjects, unselected)),
   ];
-  const plan = withHooks({ ...objects, refusals }, hookRuns, [...skipped, ...skippedAmong(selection.manifests)]);
+  const unapplied = [...skipped, ...copies, ...skippedAmong(selection.manifests)];
+  const plan = withHooks({ ...objects, refusals }, hookRuns, unapplied);
   return {
     plan,
     record,

@@ -209,3 +209,35 @@ test('a migration that depends on a chart runs after its hooks, and before the f
     'api is ready',
   ]);
 });
+
+test('of an ordinary object and its copy as a hook, the ordinary one is there early and stays', async () => {
+  const ordinary = withMetadata(account('shop'), { labels: { copy: 'ordinary' } });
+  const objects = [hook(account('shop'), 'pre-install', { deletes: 'hook-succeeded' }), ordinary];
+  const { plan } = await apply(inApp([...objects, hook(job('keys'), 'pre-install')]));
+  expect(proxy.objectWrites.filter((write) => !write.includes('configmaps'))).toEqual([
+    'PATCH serviceaccounts/shop',
+    'PATCH jobs/keys',
+  ]);
+  expect(formatPlan(plan)).toMatch(/skip ServiceAccount .*shop: it is a Helm hook that copies an ordinary object/);
+  expect(await box.get(ordinary)).toMatchObject({ metadata: { labels: { copy: 'ordinary' } } });
+});
+
+test('hooks for different events may share a name, and those for one event may not', async () => {
+  const step = (events: string) => hook(configMap('step', { events }), events);
+  const objects = (image: string) => [server('db', image), step('pre-install'), step('pre-upgrade')];
+  await apply(inApp(objects('db:1')));
+  expect(await box.get(step(''))).toMatchObject({ data: { events: 'pre-install' } });
+  expect((await apply(inApp(objects('db:1'), 'two'))).plan.hooks).toBeUndefined();
+  await apply(inApp(objects('db:2')));
+  expect(await box.get(step(''))).toMatchObject({ data: { events: 'pre-upgrade' } });
+
+  const { message } = await failureOf(apply(inApp([...objects('db:2'), step('pre-upgrade,post-upgrade')])));
+  expect(message).toContain('appears twice');
+});
+
+test('pods that do not get ready are told of the post hook that they may be waiting for', async () => {
+  await controllers.stop();
+  const objects = [server('web'), hook(job('migrate'), 'post-install')];
+  const { message } = await failureOf(apply(inApp(objects), { timeoutMs: 1000 }));
+  expect(message).toMatch(/Helm hooks have not run.*Job .*migrate.*--no-wait/);
+});

@@ -83,7 +83,7 @@ export class Diagnostics {
       const first = seen.get(key);
       if (first === undefined) {
         seen.set(key, object);
-      } else {
+      } else if (!isHelmHook(first) && !isHelmHook(object)) {
         this.add({
           scope: object,
           message:
@@ -112,6 +112,11 @@ export class Diagnostics {
     error.stack = `Error: ${error.message}`;
     throw error; // node-do-not-add-exception-line
   }
+}
+
+/** A Helm chart may give a hook the name of another object. `apply` judges those. */
+function isHelmHook({ metadata }: ApiObject): boolean {
+  return metadata.toJson().annotations?.['helm.sh/hook'] !== undefined;
 }
 
 /** False once a construct, or one above it, was taken out with `tryRemoveChild`. */

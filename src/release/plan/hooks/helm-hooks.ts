@@ -27,7 +27,8 @@ export async function helmHooksOn(context: ReleaseContext, occasion: Occasion): 
   }
 
   const snapshot = record.lastGood ? await record.snapshotOf(context, record.lastGood) : [];
-  const charts = new Charts(steps, hooks, new Map(snapshot.map(({ object }) => [keyOf(object), object])));
+  const lastGood = snapshot.map(({ object }) => object);
+  const charts = new Charts(steps, hooks, lastGood);
   for (const desired of hooks.filter((hook) => charts.mayHaveChanged(hook))) {
     const moment = charts.isInstalled(desired) ? 'upgrade' : 'install';
     const { events } = markOf(desired);
@@ -43,13 +44,18 @@ export async function helmHooksOn(context: ReleaseContext, occasion: Occasion): 
 /** Tells which objects are of a hook's Helm chart. That is the construct that holds it, where the input has constructs. */
 class Charts {
   private readonly areLabelled: boolean;
+  /** The objects of the last good revision, by key. Hooks may share one. */
+  private readonly applied = new Map<string, KubeObject[]>();
 
   public constructor(
     private readonly steps: readonly Step[],
     private readonly hooks: readonly Desired[],
-    /** The objects of the last good revision, by key. */
-    private readonly applied: ReadonlyMap<string, KubeObject>,
+    lastGood: readonly KubeObject[],
   ) {
+    for (const object of lastGood) {
+      const key = keyOf(object);
+      this.applied.set(key, [...(this.applied.get(key) ?? []), object]);
+    }
     // Otherwise the hooks of one chart could be taken for those of two.
     this.areLabelled = hooks.every(instanceOf);
   }
@@ -60,7 +66,7 @@ class Charts {
     return (
       inside.length === 0 ||
       inside.some(({ action }) => action !== 'unchanged') ||
-      objects.some(({ key, digest }) => digestOf(this.applied.get(key)) !== digest)
+      objects.some(({ key, digest }) => !this.applied.get(key)?.some((object) => digestOf(object) === digest))
     );
   }
 

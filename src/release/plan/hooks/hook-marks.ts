@@ -75,7 +75,7 @@ export function reasonToSkip(object: KubeObject): string | undefined {
   return `it is a Helm hook for ${events.join(' and ')}, and only install and upgrade hooks are applied`;
 }
 
-function helmEventsOf(object: KubeObject): string[] {
+export function helmEventsOf(object: KubeObject): string[] {
   return wordsOf(annotationOf(object, 'helm.sh/hook'));
 }
 

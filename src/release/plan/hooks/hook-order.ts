@@ -1,5 +1,6 @@
 import { Desired, HookRun, StaleObject, Step, objectOf } from '../change-set';
 import type { DueHook } from './hook-choice';
+import { hookIdOf } from './hook-copies';
 import { helmMarkOf, rolloutMarkOf } from './hook-marks';
 import { Kind, isConfiguration, isKind } from '../../../contract/kinds';
 import { inStages } from '../../../kube/objects/kinds';
@@ -8,7 +9,7 @@ import { at, keyOf } from '../../../kube/objects/object';
 export interface HookSurroundings {
   readonly steps: readonly Step[];
   readonly staleObjects: readonly StaleObject[];
-  /** What the server said of each due hook, by key. */
+  /** What the server said of each due hook, by `hookIdOf`. */
   readonly assessed: ReadonlyMap<string, Step>;
 }
 
@@ -45,7 +46,7 @@ export function orderHooks(due: readonly DueHook[], { steps, staleObjects, asses
       [...dependencies.closureOf(step.desired)].every((key) => settled.has(key) || configurationKeys.has(key)),
     );
     const needs = steps.filter((step) => needed.has(step.desired.key));
-    runs.push({ step: assessed.get(desired.key)!, phase: 'before', needs, writes: [...needs, ...unhindered] });
+    runs.push({ step: assessed.get(hookIdOf(desired))!, phase: 'before', needs, writes: [...needs, ...unhindered] });
     settled.add(desired.key);
   };
   for (const hook of due.filter(({ phase }) => phase === 'before')) runEarly(hook);
@@ -54,7 +55,7 @@ export function orderHooks(due: readonly DueHook[], { steps, staleObjects, asses
   return [
     ...runs,
     ...late.map(({ desired }): HookRun => ({
-      step: assessed.get(desired.key)!,
+      step: assessed.get(hookIdOf(desired))!,
       phase: 'after',
       needs: [],
       writes: [],
