@@ -2,6 +2,7 @@ import { loadAdapter } from '../server/adapter';
 import { captureConsole, currentLogger } from '../server/console';
 import { jsonEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
+import { correctFetchedHeaders } from '../server/fetched-encoding';
 import { runJob } from './job';
 import { loadHandler } from './load';
 import { setLogLevel } from '../shared/log';
@@ -18,6 +19,7 @@ let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${sign
 let onStrayError = (error: unknown): void => fail('Nothing caught an error', error);
 
 async function serve(config: RuntimeConfig): Promise<void> {
+  correctFetchedHeaders();
   const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
   onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();

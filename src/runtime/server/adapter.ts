@@ -48,10 +48,10 @@ export interface Wire {
   readonly corsHeaders: HeaderList;
   readonly tap?: Tap;
   readonly isDraining: boolean;
-  /** Set by an adapter that lets the user's code write to `response`. */
-  isHandedOver: boolean;
   /** Set once the log says why the call failed. Otherwise a status of 500 or more gets a line of its own. */
   isFailureLogged: boolean;
+  /** For an adapter that lets the user's code write to `response`. */
+  handOver(): void;
 }
 
 export type Probe = 'liveness' | 'readiness';

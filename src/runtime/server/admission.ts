@@ -10,6 +10,7 @@ import { headersOn } from './plain-request';
 import { Refusal } from '../shared/refusal';
 import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
 import { Slots } from './slots';
+import { UnsentResponses } from './unsent';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
 
 const MAX_WAIT_MS = 5000;
@@ -23,14 +24,15 @@ export interface Ticket extends Claim {
 export class Admission {
   public readonly slots: Slots;
   public readonly budget: MemoryBudget;
+  public readonly unsent: UnsentResponses;
   private readonly router: Router;
   private readonly guards?: Guards;
-  private readonly responses = new Map<unknown, Claim & { readers: number }>();
 
   constructor(private readonly config: RuntimeConfig) {
     const { maxConcurrency = Infinity, memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES, timeoutMs = Infinity } = config;
     this.slots = new Slots(maxConcurrency);
     this.budget = new MemoryBudget(memoryLimitBytes, Math.min(MAX_WAIT_MS, timeoutMs / 4));
+    this.unsent = new UnsentResponses(this.budget);
     this.router = new Router(config.routes ?? []);
     if (config.routes?.some(({ auth }) => auth)) {
       this.guards = loadModule<AuthModule>('auth').createGuards(config);
@@ -88,20 +90,6 @@ export class Admission {
   public admitPayload(ticket: Ticket, payload: Buffer, contentType: string | undefined): void {
     const refusal = this.budget.takeNow(ticket, { bytes: parsingCost(payload, contentType) });
     if (refusal) throw refusal;
-  }
-
-  /** Counts a response until its caller has read it. Bytes that many responses share, as from a cache, count once. */
-  public holdResponse(exchange: Exchange, body: string | Uint8Array): void {
-    const key = typeof body === 'string' ? exchange : body;
-    const claim = this.responses.get(key) ?? { bytes: 0, readers: 0 };
-    this.responses.set(key, claim);
-    // A socket keeps a string beside its encoded copy.
-    if (claim.readers++ === 0) this.budget.adjust(claim, Buffer.byteLength(body) * (key === body ? 1 : 2));
-    exchange.onClose(() => {
-      if (--claim.readers > 0) return;
-      this.responses.delete(key);
-      this.budget.release(claim, false);
-    });
   }
 
   public markOverdue(ticket: Ticket): void {

@@ -1,4 +1,5 @@
 import { Chunks } from './chunks';
+import { isDecodedByFetch } from './fetched-encoding';
 import type { HandlerEvent, JobEvent } from '../shared/handler';
 import { derivedId } from '../shared/ids';
 import { checkDroppedResult, checkSentResult } from './mistaken-result';
@@ -75,10 +76,16 @@ async function fromChunks(body: Chunks): Promise<Answer> {
 }
 
 function fromResponse(response: Response): Answer {
-  // `fetch` decompresses a body but keeps the header that says it is compressed.
-  const dropped = response.url ? [...FRAMING_HEADERS, 'content-encoding'] : FRAMING_HEADERS;
-  const headers = [...response.headers].filter(([name]) => !dropped.includes(name));
+  const headers = headersToSend(response, [...response.headers]);
   return { status: response.status, headers, body: Chunks.of(response.body) };
+}
+
+/** A response with a `url` was fetched, perhaps by another `fetch` than the global one, whose headers are corrected. */
+export function headersToSend({ url }: Response, headers: HeaderList): HeaderList {
+  return headers.filter(
+    ([name, value]) =>
+      !FRAMING_HEADERS.includes(name) && !(url && name === 'content-encoding' && isDecodedByFetch(value)),
+  );
 }
 
 function asReply(answer: Answer, event: JobEvent, config: RuntimeConfig): Answer {

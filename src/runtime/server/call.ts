@@ -28,7 +28,6 @@ import { readTrace } from '../shared/trace';
 const HUNG_UP = 499;
 /** Node's timers may fire this early. */
 const TIMER_SLACK_MS = 1;
-const SMALL_RESPONSE_BYTES = 64 * 1024;
 
 /** One call of the handler over HTTP, from its admission to giving back what that took. */
 export class Call implements Timed, Sender {
@@ -80,6 +79,7 @@ export class Call implements Timed, Sender {
     this.deadline = deadlines.add(this);
     const ms = this.match ? undefined : timeLeftOf(this.exchange.headers);
     if (ms !== undefined && ms < this.limitMs) this.invokersLimit = { ms, timer: setTimeout(() => this.expire(), ms) };
+    this.exchange.unsent = admission.unsent;
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
     const guard = admission.guardOf(this.match);
     if (guard) this.receiveGuarded(guard);
@@ -221,11 +221,7 @@ export class Call implements Timed, Sender {
     const { exchange } = this;
     if (exchange.isAnswered) return exchange.send(answer);
     this.status = answer.status;
-    const streaming = exchange.send(answer);
-    if (!(answer.body instanceof Chunks) && exchange.unsentBytes > SMALL_RESPONSE_BYTES) {
-      this.service.admission.holdResponse(exchange, answer.body ?? '');
-    }
-    return streaming;
+    return exchange.send(answer);
   }
 
   private refuse(refusal: Refusal): void {

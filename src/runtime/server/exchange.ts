@@ -7,6 +7,9 @@ import type { HttpRequest } from '../shared/handler';
 import { headCost } from './parsing-cost';
 import { type HeaderList, Refusal } from '../shared/refusal';
 
+export type Piece = string | Uint8Array;
+
+const SMALL_RESPONSE_BYTES = 64 * 1024;
 const LINGER_MS = 5000;
 /** Node drops the headers past this many without a word. */
 const MAX_HEADERS = 1000;
@@ -26,6 +29,8 @@ export class Exchange implements Wire {
   /** Added to whatever is sent, errors included, so that a browser may read those too. */
   public corsHeaders: HeaderList = [];
   public tap?: Tap;
+  /** Is told of each piece that leaves much of the response waiting for its caller. */
+  public unsent?: { hold(exchange: Exchange, piece: Piece, isLast: boolean): void };
   public readonly hasBody: boolean;
   public isHandedOver = false;
   public isFailureLogged = false;
@@ -140,14 +145,36 @@ export class Exchange implements Wire {
     if (hasLength) lines.push('content-length', String(Buffer.byteLength(body ?? '')));
     this.response.writeHead(status, lines);
     this.endWith(body);
+    this.countUnsent(body, true);
     if (hasLength && this.method !== 'HEAD') this.tap?.onPiece(body ?? '');
     return undefined;
+  }
+
+  public handOver(): void {
+    const { response } = this;
+    this.isHandedOver = true;
+    // Express gives the response another prototype, so that is looked up for each write.
+    response.write = (...args: unknown[]) => {
+      const hasRoom: boolean = Object.getPrototypeOf(response).write.apply(response, args);
+      this.countUnsent(args[0], false);
+      return hasRoom;
+    };
+    response.end = (...args: unknown[]) => {
+      Object.getPrototypeOf(response).end.apply(response, args);
+      this.countUnsent(args[0], true);
+      return response;
+    };
   }
 
   /** The only way to tell a client that a response already begun is incomplete. */
   public breakOff(): void {
     // Node holds writes back until the next tick, and would drop them.
     setImmediate(() => this.response.destroy());
+  }
+
+  private countUnsent(piece: unknown, isLast: boolean): void {
+    if (this.unsentBytes <= SMALL_RESPONSE_BYTES || this.isClosed) return;
+    if (typeof piece === 'string' || piece instanceof Uint8Array) this.unsent?.hold(this, piece, isLast);
   }
 
   /** `end(text)` adds an empty piece for its callback, and two pieces take the socket's slower `writev`. */
@@ -198,7 +225,9 @@ export class Exchange implements Wire {
       const chunk = await chunks.next();
       if (chunk === undefined || this.isClosed) break;
       this.tap?.onPiece(chunk);
-      if (!response.write(chunk)) await new Promise<void>((resolve) => (resume = resolve));
+      if (response.write(chunk)) continue;
+      this.countUnsent(chunk, false);
+      await new Promise<void>((resolve) => (resume = resolve));
     }
     response.end();
   }

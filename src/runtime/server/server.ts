@@ -125,7 +125,14 @@ export class FunctionServer {
     // With this listener, Node leaves it to the call to ask for the body.
     listener.on('checkContinue', onRequest);
     this.listeners.push(listener);
-    await once(listener.listen({ port, host }), 'listening');
+    // The `listen` of an HTTP server is replaced, to keep a web app off the runtime's ports.
+    TcpServer.prototype.listen.call(listener, { port, host });
+    await once(listener, 'listening').catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EADDRINUSE') throw error;
+      throw new Error(
+        `The runtime needs port ${port}, which is in use. If the code took it, remove its call to \`listen\`.`,
+      );
+    });
     return (listener.address() as AddressInfo).port;
   }
 

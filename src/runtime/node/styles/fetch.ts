@@ -1,7 +1,8 @@
 import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { FRAMING_HEADERS, isResponse, refusalAnswer } from '../../server/answer';
+import { headersToSend, isResponse, refusalAnswer } from '../../server/answer';
 import type { Context, HttpRequest, WebAppCall } from '../../shared/handler';
 import { badHost, HOST } from '../../server/router';
+import { refuseMadeApp } from '../web-app';
 import { installLazyRequest, LazyRequest } from './shared/lazy-request';
 import { installLazyResponse, LazyResponse } from './shared/lazy-response';
 import { loadApp } from './shared/load-app';
@@ -56,13 +57,14 @@ function schemeOf(headers: HttpRequest['headers']): string {
 }
 
 function toAnswer(response: unknown, method: string): AdaptedAnswer {
-  if (!isResponse(response)) throw new TypeError(`The app's fetch must give a Response, not ${typeof response}.`);
-  const { status, url } = response;
+  if (!isResponse(response)) {
+    refuseMadeApp(response);
+    throw new TypeError(`The app's fetch must give a Response, not ${typeof response}.`);
+  }
   const { headers, body } = LazyResponse.partsOf(response);
   return {
-    status,
-    // `fetch` decompresses a body but keeps the header that says it is compressed.
-    headers: headers.filter(([name]) => !FRAMING_HEADERS.includes(name) && !(url && name === 'content-encoding')),
+    status: response.status,
+    headers: headersToSend(response, headers),
     // An empty stream has no Content-Length, where no body at all would claim that GET's is empty too.
     body: body ?? (method === 'HEAD' ? (async function* () {})() : undefined),
   };

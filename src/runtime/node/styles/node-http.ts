@@ -2,6 +2,7 @@ import { type IncomingMessage, Server, type ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import type { Adapt } from '../../server/adapter';
 import type { HandlerEvent } from '../../shared/handler';
+import { refuseMadeApp } from '../web-app';
 import { loadApp } from './shared/load-app';
 import { inBinaryMode, isEvent } from './shared/platform';
 import { watchResponse } from './shared/watch-response';
@@ -19,17 +20,25 @@ interface Fastify {
   close(): Promise<unknown>;
 }
 
+interface Nest {
+  init(): Promise<unknown>;
+  close(): Promise<unknown>;
+  getHttpServer(): Server;
+  getHttpAdapter?(): { getInstance(): Partial<Fastify> };
+}
+
 export const adapt: Adapt = async (config) => {
   const { listener, stop } = await start((await loadApp(config)).app);
   return {
     call(event, context, _route, wire) {
       const { request, response } = wire;
-      wire.isHandedOver = true;
+      wire.handOver();
       refill(request, event);
       if (wire.isDraining) response.shouldKeepAlive = false;
       watchResponse(wire, event, config);
       const result = listener(Object.assign(request, { cdk8sFn: { event, context } }), response);
-      return result instanceof Promise ? result.then(() => undefined) : undefined;
+      const finish = (given: unknown): undefined => void (response.headersSent || refuseMadeApp(given));
+      return result instanceof Promise ? result.then(finish) : finish(result);
     },
     stop,
   };
@@ -38,6 +47,13 @@ export const adapt: Adapt = async (config) => {
 async function start(app: object): Promise<NodeApp> {
   if (typeof app === 'function') return { listener: app as Listener };
   if (app instanceof Server) return { listener: (request, response) => app.emit('request', request, response) };
+  if ('getHttpServer' in app) {
+    const nest = app as Nest;
+    await nest.init();
+    await nest.getHttpAdapter?.().getInstance().ready?.();
+    const server = nest.getHttpServer();
+    return { listener: (request, response) => server.emit('request', request, response), stop: () => nest.close() };
+  }
   if ('routing' in app) {
     const fastify = app as Fastify;
     await fastify.ready();
