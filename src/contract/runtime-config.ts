@@ -92,6 +92,8 @@ export interface RouteConfig {
   readonly events?: boolean;
   /** Whether a request that reached the proxy over plain HTTP is redirected to HTTPS. */
   readonly https?: boolean;
+  /** Whether the proxy ends `X-Forwarded-For` with its own address, after the client's. */
+  readonly proxyNamesItself?: boolean;
 }
 
 export interface CorsConfig {

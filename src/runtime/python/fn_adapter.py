@@ -1,4 +1,5 @@
 import importlib
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from cdk8s_fn import Context, Event
@@ -32,6 +33,9 @@ class Responder(Protocol):
     def peer(self) -> tuple[str, int]:
         """The address and port of the connection's other end."""
         ...
+
+    @property
+    def repeated_headers(self) -> Sequence[tuple[str, str]]: ...
 
     def send(self, answer: Answer) -> None: ...
     def begin(self, head: Answer, length: int | None) -> None: ...

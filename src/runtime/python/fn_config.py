@@ -50,6 +50,7 @@ class RouteConfig(TypedDict):
     auth: NotRequired[AuthConfig]
     events: NotRequired[bool]
     https: NotRequired[bool]
+    proxyNamesItself: NotRequired[bool]
 
 
 class RecordingConfig(TypedDict):

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 
 from fn_connection import MAX_HEAD_BYTES, Connection
 from fn_memo import Memo
@@ -43,9 +43,15 @@ class Head:
         if "," in headers["host"] if "host" in headers else self.is_http_11:
             raise Refusal(400, "The request must have one Host header.")
         self.headers = headers
+        self._lines = lines if len(lines) > len(headers) else None
         self.head_bytes = len(text)
         self.body_length = _body_length(headers, self.is_http_11)
         """None if the body is chunked."""
+
+    @property
+    def repeated_headers(self) -> Sequence[tuple[str, str]]:
+        """Each header as it was sent, if `headers` has joined any. Otherwise empty."""
+        return [_fields[line] for line in self._lines] if self._lines else ()
 
 
 async def read_body(connection: Connection, length: int | None, max_bytes: int) -> AsyncGenerator[bytes, None]:

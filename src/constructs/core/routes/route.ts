@@ -11,6 +11,9 @@ const LITERAL = /^([-A-Za-z0-9._~!$&'()+,;=:@]|%[0-9A-Fa-f]{2})+$/;
 /** The routes whose runtime redirects plain HTTP. A trigger decides that, and this keeps it out of the public API. */
 export const httpsRoutes = new WeakSet<HttpRoute>();
 
+/** Likewise, the routes whose proxy adds its own address to `X-Forwarded-For`. */
+export const routesWithProxyAddress = new WeakSet<HttpRoute>();
+
 export function segmentsOf(path: string): string[] {
   return path.split('/').filter((segment) => segment !== '');
 }
@@ -49,6 +52,7 @@ export function toRouteConfig(check: Checker, trigger: string, route: HttpRoute,
     auth: isAuth ? auth._bind(check, namespace) : undefined,
     events: route.acceptEvents || undefined,
     https: httpsRoutes.has(route) || undefined,
+    proxyNamesItself: routesWithProxyAddress.has(route) || undefined,
   };
 }
 

@@ -20,9 +20,8 @@ export interface ProxyChoice extends Entrance {
 export function chooseProxy(scope: Construct, own: Entrance, backends: readonly HttpBackend[]): ProxyChoice {
   const check = new Checker(scope);
   const cluster = clusterOf(scope);
-  const choosesOwn = own.gateway !== undefined || own.ingressClass !== undefined;
   if (backends[0].service.apiVersion.startsWith('serving.knative.dev/')) {
-    if (choosesOwn) {
+    if (choosesOwn(own)) {
       check.fail(
         "A function under Scaling.knative() is reached through Serving's own gateway. Remove `gateway` and `ingressClass`.",
       );
@@ -33,16 +32,28 @@ export function chooseProxy(scope: Construct, own: Entrance, backends: readonly 
     check.fail('Source.http() has both `gateway` and `ingressClass`. Keep one.');
   }
 
-  const { gateway, ingressClass } = choosesOwn ? own : cluster;
+  const { gateway, ingressClass } = choosesOwn(own) ? own : cluster;
   const { ingressController = IngressController.OTHER, ingressAnnotations: annotations } = cluster;
-  if (gateway !== undefined) return { gateway, controller: CONTROLLERS[ingressController], annotations };
+  const controller = controllerOf(cluster, own);
+  if (gateway !== undefined) return { gateway, controller, annotations };
   if (ingressController === IngressController.ENVOY_GATEWAY && ingressClass === undefined) {
     check.fail('Envoy Gateway serves no Ingress. Give Source.http(), or Cluster.configure(), a `gateway`.');
   }
-  const name = ingressClassOf({ ingressClass, ingressController });
+  return { ingressClass: ingressClassOf({ ingressClass, ingressController }), controller, annotations };
+}
+
+/** The controller of a trigger whose target is not under Knative Serving. */
+export function controllerOf(cluster: ClusterOptions, own: Entrance): Controller {
+  const { gateway, ingressClass } = choosesOwn(own) ? own : cluster;
+  const { ingressController = IngressController.OTHER } = cluster;
+  if (gateway !== undefined) return CONTROLLERS[ingressController];
   // GKE serves its own classes and no other.
   const other = ingressController === IngressController.GKE ? IngressController.OTHER : ingressController;
-  return { ingressClass: name, controller: CONTROLLERS[isGkeClass(name) ? IngressController.GKE : other], annotations };
+  return CONTROLLERS[isGkeClass(ingressClassOf({ ingressClass, ingressController })) ? IngressController.GKE : other];
+}
+
+function choosesOwn({ gateway, ingressClass }: Entrance): boolean {
+  return gateway !== undefined || ingressClass !== undefined;
 }
 
 /** GKE's class is always named, as the cluster's default class would otherwise take its Ingresses. */

@@ -11,6 +11,8 @@ export interface Controller {
   readonly takesRouteTimeout?: boolean;
   /** Whether it passes over an Ingress's exact paths, and its rules with no host. */
   readonly needsHostAndPrefix?: boolean;
+  /** Whether it adds its own address to `X-Forwarded-For`, after the client's. */
+  readonly namesItself?: boolean;
   /** Whether an Ingress with these annotations is a load balancer, with an address of its own. */
   hasOwnAddress?(given: StringMap): boolean;
   /** An Ingress's annotations, from those that the user gave. */
@@ -47,6 +49,7 @@ export const CONTROLLERS: Record<IngressController, Controller> = {
   },
   [IngressController.GKE]: {
     timing: { drainSeconds: 60, idleSeconds: 600 + IDLE_MARGIN_SECONDS },
+    namesItself: true,
     hasOwnAddress: () => true,
     prepare(backend) {
       // Without endpoint groups it needs a NodePort (`maybeEnableNEG` in kubernetes/ingress-gce).

@@ -1,5 +1,5 @@
 import { ISecret } from 'cdk8s-plus-27';
-import { chooseProxy, ProxyChoice } from './choose-proxy';
+import { chooseProxy, controllerOf, ProxyChoice } from './choose-proxy';
 import { domainMappingRule } from './domain-mapping';
 import { checkOneAddress } from './host-addresses';
 import { httpRouteRule } from './http-route';
@@ -15,7 +15,7 @@ import { functionBackends } from '../../core/routes/function-backend';
 import { checkAnnotations } from '../../core/objects/metadata';
 import { checkOptions } from '../../core/checks/options';
 import { checkReachable, namespaceOf } from '../../core/objects/references';
-import { httpsRoutes, toRouteConfig } from '../../core/routes/route';
+import { httpsRoutes, routesWithProxyAddress, toRouteConfig } from '../../core/routes/route';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { CallType, HttpRoute } from '../../core/target';
 import { createTriggerObject, readableTriggers } from '../../core/objects/trigger-object';
@@ -81,6 +81,7 @@ export class HttpSource implements ISource {
     const checked = toRouteConfig(check, name, options);
     const https = redirectsToHttps(scope, checked, options.tlsSecret !== undefined) || undefined;
     if (https) httpsRoutes.add(options);
+    if (controllerOf(clusterOf(scope), options)?.namesItself) routesWithProxyAddress.add(options);
     const route = { ...checked, https };
 
     const target = bindTarget('target', context.target, {

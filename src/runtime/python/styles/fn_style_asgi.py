@@ -1,6 +1,8 @@
 """Serves an ASGI 3 app: https://asgi.readthedocs.io/en/latest/specs/www.html"""
 
-from collections.abc import Iterable
+import asyncio
+import gc
+from collections.abc import Iterable, Mapping
 from typing import cast
 from urllib.parse import unquote
 
@@ -14,6 +16,9 @@ from fn_web_app import Origin, StandardApp, load_app, to_head
 
 # Below 2.4, an app learns of a hang-up from `receive`, and `send` raises nothing.
 _VERSIONS = {"version": "3.0", "spec_version": "2.3"}
+# An app may read only the first `Cookie`. A second `Content-Type` could make a request pass for an event.
+_ALWAYS_JOINED = ("cookie", "content-type")
+_COLLECT_AFTER_SECONDS = 1
 
 
 def adapt(config: RuntimeConfig) -> StandardApp:
@@ -25,6 +30,7 @@ class _AsgiServer(StandardApp):
         super().__init__(config)
         self._app = app
         self._lifespan = Lifespan(app)
+        self._will_collect = False
 
     async def start(self) -> None:
         await self._lifespan.start()
@@ -43,16 +49,44 @@ class _AsgiServer(StandardApp):
             "raw_path": http.path.encode(),
             "query_string": http.raw_query.encode(),
             "root_path": "",
-            "headers": [(name.encode(), value.encode("latin-1")) for name, value in http.headers.items()],
+            "headers": [(name.encode(), value.encode("latin-1")) for name, value in _as_sent(http.headers, responder)],
             "client": origin.client,
             "server": None,
             "state": self._lifespan.state.copy(),
             **own,
         }
         cycle = _Cycle(http, responder)
-        await self._app(scope, cycle.receive, cycle.send)
+        try:
+            await self._app(scope, cycle.receive, cycle.send)
+        finally:
+            if cycle.has_open_stream and not self._will_collect:
+                self._will_collect = True
+                asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, self._close_abandoned_streams)
         if not cycle.is_over:
             raise RuntimeError("The app returned before it had sent a whole response.")
+
+    def _close_abandoned_streams(self) -> None:
+        """A framework that is cancelled in `send` leaves the app's generator open, in a cycle with the exception.
+
+        asyncio closes a generator once it is collected. Closing it by force would break one that other calls share.
+        """
+        self._will_collect = False
+        gc.collect()
+
+
+def _as_sent(headers: Mapping[str, str], responder: Responder) -> Iterable[tuple[str, str]]:
+    """Splits the repeated headers again, except those that the runtime has removed or replaced."""
+    if not (fields := responder.repeated_headers):
+        return headers.items()
+    sent: dict[str, list[str]] = {}
+    for name, value in fields:
+        if name not in _ALWAYS_JOINED:
+            sent.setdefault(name, []).append(value)
+    return [
+        (name, value)
+        for name, joined in headers.items()
+        for value in (sent[name] if name in sent and ", ".join(sent[name]) == joined else [joined])
+    ]
 
 
 class _Cycle:
@@ -60,6 +94,7 @@ class _Cycle:
 
     def __init__(self, http: HttpRequest, responder: Responder) -> None:
         self.is_over = False
+        self.has_open_stream = False
         self._context = current_context.get()
         self._http = http
         self._responder = responder
@@ -76,8 +111,10 @@ class _Cycle:
         return {"type": "http.disconnect"}
 
     async def send(self, message: Message) -> None:
+        self.has_open_stream = bool(message.get("more_body"))
         if self.is_over:
-            return
+            # A stream that never waits must still be open to cancellation.
+            return await asyncio.sleep(0)
         kind = message["type"]
         if kind == "http.response.start" and not self._head:
             headers = cast(Iterable[tuple[bytes, bytes]], message.get("headers", ()))

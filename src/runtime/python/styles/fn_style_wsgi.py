@@ -1,7 +1,7 @@
 """Serves a WSGI app: https://peps.python.org/pep-3333/"""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import cast
 
@@ -31,12 +31,8 @@ class _WsgiServer(StandardApp):
         environ = environ_of(http) | own
         environ |= {"REMOTE_ADDR": address, "REMOTE_PORT": str(port), "wsgi.url_scheme": origin.scheme}
         cycle = _Cycle(responder, http.method)
-        whole = await run_in_thread(lambda: cycle.run(self._app, environ))
-        await current_context.get().settle()
-        if whole:
-            responder.send(whole)
-        else:
-            responder.end()
+        if whole := await run_in_thread(lambda: cycle.run(self._app, environ)):
+            await cycle.finish(whole)
 
 
 class _Cycle:
@@ -45,27 +41,48 @@ class _Cycle:
     def __init__(self, responder: Responder, method: str) -> None:
         self._responder = responder
         self._method = method
+        self._context = current_context.get()
         self._loop = asyncio.get_running_loop()
         self._head: tuple[Answer, int | None] | None = None
         self._is_streaming = False
 
     def run(self, app: WsgiApp, environ: Environ) -> Answer | None:
-        """Blocks. Gives a response that came in one piece, and streams any other."""
+        """Blocks. Gives a response that came in one piece and has no `close`, and sends any other."""
         body = app(environ, self._start_response)
+        close = getattr(body, "close", None)
         try:
-            for piece in body:
-                head, length = self._started()
-                if not self._is_streaming and len(piece) == length:
-                    return Answer(head.status, head.headers, bytes(piece))
-                if piece and not self._write(piece):
-                    return None
-            if not self._is_streaming and self._method != "HEAD":
-                return self._started()[0]
-            self._write(b"")
+            whole = self._read(body)
+            if whole and not close:
+                return whole
+            # The answer goes first, as an app keeps its slow work for `close`.
+            if whole and not self._context.has_sends:
+                self._loop.call_soon_threadsafe(self._responder.send, whole)
+            else:
+                asyncio.run_coroutine_threadsafe(self.finish(whole), self._loop).result()
             return None
         finally:
-            if close := getattr(body, "close", None):
+            if close:
                 close()
+
+    async def finish(self, whole: Answer | None) -> None:
+        await self._context.settle()
+        if whole:
+            self._responder.send(whole)
+        else:
+            self._responder.end()
+
+    def _read(self, body: Iterable[bytes]) -> Answer | None:
+        """Gives a response that came in one piece, and streams any other."""
+        for piece in body:
+            head, length = self._started()
+            if not self._is_streaming and len(piece) == length:
+                return Answer(head.status, head.headers, bytes(piece))
+            if piece and not self._write(piece):
+                return None
+        if not self._is_streaming and self._method != "HEAD":
+            return self._started()[0]
+        self._write(b"")
+        return None
 
     def _start_response(self, status: str, headers: list[tuple[str, str]], error: _ErrorInfo | None = None) -> Callable[[bytes], bool]:
         if error and self._is_streaming:

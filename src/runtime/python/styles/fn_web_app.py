@@ -2,7 +2,7 @@
 
 import inspect
 import io
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cdk8s_fn import Context, Event, HttpRequest
 from fn_adapter import Responder, WebApp
@@ -36,10 +36,12 @@ class Origin:
 
     __slots__ = ("client", "scheme")
 
-    def __init__(self, http: HttpRequest, responder: Responder, route: RouteConfig | None) -> None:
+    def __init__(self, http: HttpRequest, responder: Responder, route: RouteConfig | None, config: RuntimeConfig) -> None:
         headers: Mapping[str, str] = http.headers if route else {}
-        # The caller may have written every address but the last.
-        forwarded = headers.get("x-forwarded-for", "").rpartition(",")[2].strip()
+        # Knative Serving has a gateway of its own, whatever the cluster's controller is.
+        added = 2 if route and "proxyNamesItself" in route and "publicHostHeader" not in config else 1
+        # The caller may have written every address but those that the proxy added.
+        forwarded = headers.get("x-forwarded-for", "").rsplit(",", added)[-added:][0].strip()
         self.client = (forwarded, 0) if forwarded else responder.peer
         self.scheme = "https" if headers.get("x-forwarded-proto", "").startswith("https") else "http"
 
@@ -66,7 +68,7 @@ class StandardApp(WebApp):
 
     async def serve(self, event: Event[object], context: Context, route: RouteConfig | None, responder: Responder) -> None:
         http = in_binary_mode(event)
-        origin = Origin(http, responder, route)
+        origin = Origin(http, responder, route, self._config)
         own: dict[str, object] = {EVENT_KEY: event, CONTEXT_KEY: context}
         if event.type is None:
             return await self.run(http, origin, own, responder)
@@ -91,6 +93,10 @@ class _Gathered(Responder):
     @property
     def peer(self) -> tuple[str, int]:
         return self._real.peer
+
+    @property
+    def repeated_headers(self) -> Sequence[tuple[str, str]]:
+        return self._real.repeated_headers
 
     def send(self, answer: Answer) -> None:
         self.answer = answer
