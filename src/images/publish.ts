@@ -5,6 +5,8 @@ import { Progress } from './progress';
 import { functionOf, Pusher } from './pusher';
 import { RegistryClient } from './registry/client';
 import { parseReference } from './registry/reference';
+import type { Access } from './registry/repository';
+import { stateOfImage, tagPlatforms } from './tags';
 import type { PublishOptions, PublishResult } from './types';
 import { IMAGE_BUILDS_FOLDER, ImageBuild } from '../contract/image-build';
 import { RunnerError, errorOf, fileProblem, interrupted } from '../kube/errors';
@@ -80,20 +82,22 @@ class Publication {
   ) {
     const signal = (this.signal = AbortSignal.any([this.controller.signal, ...(outer ? [outer] : [])]));
     setMaxListeners(0, signal);
-    this.client = new RegistryClient({ signal, ...PATIENT });
+    this.client = new RegistryClient({ signal, ...PATIENT, warn: (message) => this.warn(message) });
     this.impatientClient = new RegistryClient({ signal, ...IMPATIENT });
     this.builder = new LayerBuilder(signal, (message) => this.warn(message));
   }
 
-  /** One request for each image. */
+  /** Those that cannot be pulled. It reads each index, and asks for each of its platforms. */
   public async findMissing(wanted: readonly Wanted[]): Promise<ImageBuild[]> {
     const unreachable = new Set<string>();
     const present = await pLimit(CONCURRENT_CHECKS).map(wanted, async ({ image, build, isTrusted }) => {
       const reference = parseReference(image);
-      if (!isTrusted) return this.client.repository(reference, build ? 'push' : 'pull').hasTag(reference.version);
+      const isWhole = async (client: RegistryClient, access: Access): Promise<boolean> =>
+        (await stateOfImage(client.repository(reference, access), reference.version)) === 'whole';
+      if (!isTrusted) return isWhole(this.client, build ? 'push' : 'pull');
       if (unreachable.has(reference.host)) return true;
       try {
-        return await this.impatientClient.repository(reference, 'pull').hasTag(reference.version);
+        return await isWhole(this.impatientClient, 'pull');
       } catch (error) {
         if (this.signal.aborted || !(error instanceof RunnerError)) throw error;
         unreachable.add(reference.host);
@@ -113,10 +117,16 @@ class Publication {
     if (builds.length === 0) return pushed;
     const progress = new Progress(builds.length, (event) => this.report(event));
     const pusher = new Pusher(this.client, this.builder, progress);
+    // Functions with the same code have the same manifests, and docker-registry fails if one is written twice at once.
+    const tagging = pLimit(1);
     await pLimit(CONCURRENT_BUILDS).map(builds, async (build) => {
       this.signal.throwIfAborted();
       try {
-        if (await pusher.push(build)) pushed.add(build.image);
+        const reference = parseReference(build.image);
+        const target = this.client.repository(reference, 'push');
+        const isRepair = (await stateOfImage(target, reference.version)) === 'broken';
+        if ((await pusher.push(build)) || isRepair) pushed.add(build.image);
+        await tagging(() => tagPlatforms(target, reference.version));
       } catch (error) {
         if (!(error instanceof RunnerError)) throw error;
         throw new RunnerError(error.code, `The image of ${functionOf(build)} was not published. ${error.message}`);
@@ -146,7 +156,7 @@ class Publication {
 
 function cannotBuild({ image }: Wanted): string {
   return (
-    `The registry does not have ${image}, and what to build it from is not here. ` +
+    `The registry does not have ${image}, or has lost a part of it, and what to build it from is not here. ` +
     `Run \`cdk8s-fn publish\` in the project, at the commit that made these manifests, or keep the folder ${IMAGE_BUILDS_FOLDER} beside them.`
   );
 }

@@ -1,23 +1,23 @@
-import { findLogin } from './credentials';
+import { loginFinder } from './credentials';
 import { Http, HttpOptions } from './http';
 import { Reference } from './reference';
 import { Access, Repository } from './repository';
-import { memoize } from '../../kube/concurrency';
 
 /** Shares connections, logins and tokens among all that one operation asks of registries. */
 export class RegistryClient {
   private readonly http: Http;
   private readonly repositories = new Map<string, Repository>();
-  private readonly loginFor = memoize((host) => findLogin(host, this.http.signal));
+  private readonly loginFor: ReturnType<typeof loginFinder>;
 
   public constructor(options: HttpOptions) {
     this.http = new Http(options);
+    this.loginFor = loginFinder(options.signal);
   }
 
   public repository(reference: Reference, access: Access): Repository {
     const key = `${access} ${reference.host}/${reference.path}`;
     if (!this.repositories.has(key)) {
-      this.repositories.set(key, new Repository(this.http, reference, access, () => this.loginFor(reference.host)));
+      this.repositories.set(key, new Repository(this.http, reference, access, () => this.loginFor(reference)));
     }
     return this.repositories.get(key)!;
   }

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { canonicalHost, DOCKER_HUB } from './reference';
+import { canonicalHost, DOCKER_HUB, Reference } from './reference';
+import { memoize } from '../../kube/concurrency';
 import { RunnerError, fileProblem } from '../../kube/errors';
 import { decodeText } from '../../rules/text';
 import { runProgram } from '../program';
@@ -45,14 +46,30 @@ export function loginFiles(): string[] {
   ];
 }
 
-export async function findLogin(host: string, signal: AbortSignal): Promise<Login | undefined> {
-  for (const file of loginFiles().filter((path) => existsSync(path))) {
-    const { auths, credHelpers, credsStore } = readConfig(file);
-    const helper = valueFor(host, credHelpers) ?? credsStore;
-    const login = (helper && (await askHelper(helper, host, file, signal))) || loginOf(valueFor(host, auths), file);
-    if (login !== undefined) return login;
-  }
-  return undefined;
+/** Finds the login for a repository. A helper is asked once for each host. */
+export function loginFinder(signal: AbortSignal): (reference: Reference) => Promise<Login | undefined> {
+  const fromHelper = memoize((key) => askHelper(...(JSON.parse(key) as [string, string, string]), signal));
+  return async (reference) => {
+    const { host } = reference;
+    for (const file of loginFiles().filter((path) => existsSync(path))) {
+      const { auths, credHelpers, credsStore } = readConfig(file);
+      const helper = valueFor(host, credHelpers) ?? credsStore;
+      const login =
+        namespaceLogin(reference, auths, file) ||
+        (helper && (await fromHelper(JSON.stringify([helper, host, file])))) ||
+        loginOf(valueFor(host, auths), file);
+      if (login !== undefined) return login;
+    }
+    return undefined;
+  };
+}
+
+/** Podman may keep a login for a part of a registry, as `host/team`. The longest that fits counts. */
+function namespaceLogin({ host, path }: Reference, auths: DockerConfig['auths'], file: string): Login | undefined {
+  return path
+    .split('/')
+    .map((_, index, parts) => loginOf(auths?.[[host, ...parts.slice(0, index + 1)].join('/')], file))
+    .findLast((login) => login !== undefined);
 }
 
 function readConfig(file: string): DockerConfig {

@@ -1,5 +1,7 @@
+import { lookup } from 'node:dns';
 import { Agent, IncomingMessage, OutgoingHttpHeaders, request as plainRequest } from 'node:http';
 import { request as tlsRequest } from 'node:https';
+import type { LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { agentFactory, identityCheck, proxyFor } from '../../kube/client/proxy';
 import { memoize, sleep } from '../../kube/concurrency';
@@ -28,6 +30,8 @@ export interface HttpOptions {
   readonly tries: number;
   /** How long a connection may be silent. */
   readonly idleMs: number;
+  /** Is told of a wait that is long enough to be taken for a hang. */
+  readonly warn?: (message: string) => void;
 }
 
 /** A failure that another try may not meet. */
@@ -42,17 +46,22 @@ export class Transient extends RunnerError {
 
 const MAX_REDIRECTS = 8;
 const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 30_000;
+const NOTICED_WAIT_MS = 5000;
+const LONGEST_WAIT_MS = 300_000;
 const REDIRECTS = [301, 302, 303, 307, 308];
-const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
+
+/** Whether a host is this machine. That includes each name below `localhost` (RFC 6761), as k3d's registries have. */
+export function isLocal(hostname: string): boolean {
+  return isLoopback(hostname) || hostname.endsWith('.localhost');
+}
+
+/** Some resolvers do not know the names below `localhost`, and others ask a DNS server, which may name any address. */
+const lookUpLocalhost: LookupFunction = (_hostname, options, callback) => lookup('localhost', options, callback);
 
 /** An address that a server names must use HTTPS, unless both are on this machine. */
 export function checkedUrl(location: string, from: URL): URL {
   const url = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
-  if (
-    url?.protocol === 'https:' ||
-    (url?.protocol === 'http:' && isLoopback(url.hostname) && isLoopback(from.hostname))
-  ) {
+  if (url?.protocol === 'https:' || (url?.protocol === 'http:' && isLocal(url.hostname) && isLocal(from.hostname))) {
     url.username = url.password = '';
     return url;
   }
@@ -89,7 +98,9 @@ export class Http {
         this.signal.throwIfAborted();
         if (!(error instanceof Transient) || tried >= this.options.tries) throw error;
         const waitMs = error.details.waitMs ?? FIRST_WAIT_MS * 2 ** (tried - 1) * (1 + Math.random() / 2);
-        if (waitMs > LONGEST_WAIT_MS) throw error;
+        const wait = `a wait of ${Math.ceil(waitMs / 1000)} s`;
+        if (waitMs > LONGEST_WAIT_MS) throw new RunnerError('registry', `${error.message} It asks for ${wait}.`);
+        if (waitMs >= NOTICED_WAIT_MS) this.options.warn?.(`A registry is busy. Trying again after ${wait}.`);
         await sleep(waitMs, this.signal);
       }
     }
@@ -106,7 +117,7 @@ export class Http {
         authorization: isHome ? request.authorization : undefined,
       });
       const response = { status: message.statusCode!, url, message };
-      if (PASSING_STATUSES.includes(response.status)) throw await busy(response);
+      if (mayPass(response.status)) throw await busy(response);
       if (!REDIRECTS.includes(response.status) || !message.headers.location) return response;
       message.resume();
       url = checkedUrl(message.headers.location, url);
@@ -130,6 +141,7 @@ export class Http {
         signal,
         timeout: idleMs,
         headers: { 'user-agent': 'cdk8s-fn', ...headers, ...(authorization && { authorization }) },
+        lookup: url.hostname.endsWith('.localhost') ? lookUpLocalhost : undefined,
         ...identityCheck(url.hostname),
       });
       const fail = (error: unknown): void => reject(signal.aborted ? signal.reason : networkFailure(url, error));
@@ -177,11 +189,22 @@ export async function describeAnswer(response: Response): Promise<string> {
   }
 }
 
+/** A CDN before a registry has statuses of its own, such as Cloudflare's 520 and 524. */
+function mayPass(status: number): boolean {
+  return status === 408 || status === 429 || status >= 500;
+}
+
+/** `Retry-After` is a number of seconds, or a date. */
+function askedWaitMs({ message }: Response): number | undefined {
+  const text = message.headers['retry-after'] ?? '';
+  const ms = /^[\d.]+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
+  return ms >= 0 ? ms : undefined;
+}
+
 async function busy(response: Response): Promise<Transient> {
-  const seconds = Number(response.message.headers['retry-after']);
   const advice = response.status === 429 ? 'Log in to raise its limit, or try again later.' : 'Try again later.';
   return new Transient(`${response.url.host} answered ${await describeAnswer(response)}. ${advice}`, {
-    waitMs: seconds >= 0 ? seconds * 1000 : undefined,
+    waitMs: askedWaitMs(response),
   });
 }
 

@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
 import { Authenticator } from './authenticator';
 import { Login } from './credentials';
-import { checkedUrl, chunksOf, describeAnswer, Http, readBody, Request, Response, Transient } from './http';
+import { checkedUrl, chunksOf, describeAnswer, Http, isLocal, readBody, Request, Response, Transient } from './http';
 import { DOCKER_HUB, Reference } from './reference';
 import { RunnerError } from '../../kube/errors';
 import { MIB } from '../../kube/manifests/limits';
-import { isLoopback } from '../../rules/http';
 import { Blob, Descriptor, DIGEST, digestOf, FAMILIES } from '../oci';
 
 export type Access = 'pull' | 'push';
@@ -26,6 +25,8 @@ export class Repository {
   public readonly path: string;
 
   private readonly auth: Authenticator;
+  /** The statuses which say that a manifest or a blob is not there. */
+  private readonly absent: readonly number[];
   private root: URL;
   private firstContact?: Promise<unknown>;
 
@@ -40,9 +41,9 @@ export class Repository {
     this.path = path;
     const server = host === DOCKER_HUB ? `registry-1.${DOCKER_HUB}` : host;
     if (!URL.canParse(`https://${server}`)) throw new RunnerError('input', `${host} is not the address of a registry.`);
-    this.root = new URL(
-      `${isLoopback(new URL(`https://${server}`).hostname) ? 'http' : 'https'}://${server}/v2/${path}/`,
-    );
+    this.root = new URL(`${isLocal(new URL(`https://${server}`).hostname) ? 'http' : 'https'}://${server}/v2/${path}/`);
+    // Artifactory answers 403 for what it lacks. A login that truly may not push is refused at the first upload.
+    this.absent = access === 'push' ? [403, 404] : [404];
     const [purpose, actions] = access === 'push' ? ['push to', 'pull,push'] : ['pull from', 'pull'];
     this.auth = new Authenticator(
       http,
@@ -56,6 +57,10 @@ export class Repository {
     return this.has(`manifests/${tag}`);
   }
 
+  public hasManifest(digest: string): Promise<boolean> {
+    return this.has(`manifests/${this.checked(digest)}`);
+  }
+
   public hasBlob({ digest }: Descriptor): Promise<boolean> {
     return this.has(`blobs/${this.checked(digest)}`);
   }
@@ -64,9 +69,9 @@ export class Repository {
   public getManifest(version: string): Promise<{ content: Buffer; digest: string } | undefined> {
     const pinned = version.includes(':') ? this.checked(version) : undefined;
     return this.http.retrying(async () => {
-      const response = await this.call('GET', `manifests/${version}`, [200, 404], { headers: ACCEPT });
+      const response = await this.call('GET', `manifests/${version}`, [200, ...this.absent], { headers: ACCEPT });
       const content = await readBody(response, MAX_DOCUMENT_BYTES);
-      if (response.status === 404) return undefined;
+      if (response.status !== 200) return undefined;
       const digest = digestOf(content);
       this.verify(digest, pinned ?? claimedDigest(response));
       return { content, digest };
@@ -145,7 +150,7 @@ export class Repository {
 
   private has(path: string): Promise<boolean> {
     return this.http.retrying(async () => {
-      const { status, message } = await this.call('HEAD', path, [200, 404], { headers: ACCEPT });
+      const { status, message } = await this.call('HEAD', path, [200, ...this.absent], { headers: ACCEPT });
       message.resume();
       return status === 200;
     });

@@ -241,7 +241,8 @@ test('an unchanged app asks once for each image', async () => {
 
   front.seen.length = 0;
   expect((await publish({ manifests })).images.map(({ status }) => status)).toEqual(['present', 'present', 'present']);
-  expect(front.seen.map(({ line }) => line.split(' ')[0])).toEqual(['HEAD', 'HEAD', 'HEAD']);
+  expect(front.lines(/^GET .*manifests/)).toHaveLength(3);
+  expect(front.lines(/^(?!(GET|HEAD) .*manifests)/)).toEqual([]);
 });
 
 test('functions with the same code are pushed side by side', async () => {

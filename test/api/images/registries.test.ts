@@ -268,7 +268,7 @@ describe('faults', () => {
 
   test.each([
     [404, /^POST/, /repository .*\/app-\w+ does not exist \(404 CODE: Words\). Create it/],
-    [429, /^HEAD/, /answered 429 .*Log in to raise its limit/],
+    [429, /^(GET|HEAD)/, /answered 429 .*Log in to raise its limit/],
   ])('a lasting %s is explained', async (status, pattern, message) => {
     const front = await started(startFront(registry.host));
     const body = JSON.stringify({ errors: [{ code: 'CODE', message: 'Words' }] });
@@ -298,5 +298,66 @@ describe('faults', () => {
     });
     expect(await result).toMatchObject({ code: 0, stdout: `Present  ${image}\n` });
     expect((await registry.pull(image)).digest).toBe(rival);
+  });
+});
+
+describe('clean-ups', () => {
+  test('one of untagged manifests leaves an image whole', async () => {
+    const { image, result } = await begin(registry.host);
+    await result;
+    await registry.removeUntagged(repository);
+    expect(Object.keys((await registry.pull(image)).platforms)).toEqual(['amd64', 'arm64']);
+  });
+
+  test('an image that has lost a platform is pushed again', async () => {
+    const { index, digest } = await succeeds(registry.host);
+    await registry.removeManifest(repository, index.manifests[1].digest);
+    expect((await succeeds(registry.host)).digest).toBe(digest);
+  });
+});
+
+describe("other registries' habits", () => {
+  test("a CDN's own statuses are tried again", async () => {
+    const front = await started(startFront(registry.host));
+    for (const status of [520, 524]) front.on(/^PUT .*manifests/, (_, response) => response.writeHead(status).end());
+    await succeeds(front.host);
+  });
+
+  test('a long Retry-After is waited for, with a word', async () => {
+    const front = await started(startFront(registry.host));
+    front.on(/manifests/, (_, response) => response.writeHead(429, { 'retry-after': '120' }).end());
+    const { child, result } = await begin(front.host);
+    child.stderr!.on('data', (text) => String(text).includes('after a wait') && child.kill('SIGINT'));
+    expect((await result).stderr).toContain('Trying again after a wait of 120 s');
+  });
+
+  test('a Retry-After of hours is reported', async () => {
+    const front = await started(startFront(registry.host));
+    const date = new Date(Date.now() + 7_200_000).toUTCString();
+    front.on(/manifests/, (_, response) => response.writeHead(429, { 'retry-after': date }).end());
+    expect(await fails(front.host)).toMatch(/It asks for a wait of 7\d{3} s/);
+  });
+
+  test('a 403 for what is missing does not stop a push, and one for an upload does', async () => {
+    const front = await started(startFront(registry.host));
+    front.on(/^(GET|HEAD) .v2.app/, (_, response) => response.writeHead(403).end(), Infinity);
+    await succeeds(front.host);
+    repository = uniqueName('app');
+    front.on(/^POST/, (_, response) => response.writeHead(403).end(), Infinity);
+    expect(await fails(front.host)).toContain('A login is needed to push');
+  });
+
+  test('a name below localhost is this machine, over plain HTTP', async () => {
+    await succeeds(registry.host.replace('127.0.0.1', 'k3d-registry.localhost'));
+  });
+
+  test("Podman's login for a namespace is used there, and nowhere else", async () => {
+    const login = (user: string) => ({ auth: authOf(user) });
+    const host = hosts.token;
+    const auths = { [host]: login('reader'), [`${host}/team`]: login('writer') };
+    repository = `teams/${repository}`;
+    expect(await fails(host, { config: { auths } })).toContain('The login "reader"');
+    repository = repository.replace('teams', 'team');
+    await succeeds(host, { config: { auths } });
   });
 });

@@ -65,7 +65,8 @@ test('rollback builds nothing, refuses an image that is gone, and does without a
   front.seen.length = 0;
   await box.rollback();
   expect(await running()).toBe(one.image);
-  expect(front.seen.map(({ line }) => line.split(' ')[0])).toEqual(['HEAD']);
+  expect(front.lines(/^GET .*manifests/)).toHaveLength(1);
+  expect(front.lines(/^(?!(GET|HEAD) .*manifests)/)).toEqual([]);
 
   await registry.remove(two.image);
   expect((await failureOf(box.rollback())).message).toContain(`does not have ${two.image}`);

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { createSign, randomUUID, X509Certificate } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { entriesOf, gzip, sha256, tarOf } from './archives';
 import { serve } from './servers';
 import { FAMILIES } from '../../../src/images/oci';
+import { isPlatformTag } from '../../../src/images/tags';
 import { ROOT } from '../../support/run';
 
 /** What each user may do to a repository. Every password is `s3cret:` and the name. */
@@ -119,7 +120,26 @@ export class TestRegistry {
     return cpus.length === 1 ? manifests[0].digest : (await put(tag, types.index, { manifests })).digest;
   }
 
+  /** Those of whole images, and not of their platforms. */
   public async tags(repository: string): Promise<string[]> {
+    return (await this.allTags(repository)).filter((tag) => !isPlatformTag(tag));
+  }
+
+  /** As a registry's clean-up does it, with no look into indexes. */
+  public async removeUntagged(repository: string): Promise<void> {
+    const links = join(this.folder, 'storage/docker/registry/v2/repositories', repository, '_manifests');
+    const tags = await this.allTags(repository);
+    const tagged = tags.map((tag) => readFileSync(join(links, 'tags', tag, 'current/link'), 'utf8'));
+    for (const digest of readdirSync(join(links, 'revisions/sha256')).map((hex) => `sha256:${hex}`)) {
+      if (!tagged.includes(digest)) await this.removeManifest(repository, digest);
+    }
+  }
+
+  public async removeManifest(repository: string, digest: string): Promise<void> {
+    await this.call(`${repository}/manifests/${digest}`, { method: 'DELETE' });
+  }
+
+  public async allTags(repository: string): Promise<string[]> {
     const response = await fetch(`http://${this.host}/v2/${repository}/tags/list`);
     return ((await response.json()) as { tags?: string[] }).tags ?? [];
   }
@@ -155,7 +175,7 @@ export class TestRegistry {
 
   public async remove(image: string): Promise<void> {
     const [, repository] = /^[^/]+\/(.+):/.exec(image)!;
-    await this.call(`${repository}/manifests/${(await this.pull(image)).digest}`, { method: 'DELETE' });
+    await this.removeManifest(repository, (await this.pull(image)).digest);
   }
 
   private async pushBlob(repository: string, mediaType: string, body: Buffer) {
