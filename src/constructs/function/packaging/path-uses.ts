@@ -78,8 +78,9 @@ function useOf(value: string, isPath: boolean): Omit<PathUse, 'isStored'> | unde
   const text = from === 'either' ? value : `.${value.slice(1)}`;
   // Neither "*/*" nor the route "*.js" is a glob for files.
   const isGlob = text.includes('*') && (text.includes('/') ? /\.[{\w]/ : /\*\.\w+\.[{\w]/).test(text);
-  if ((from === 'either' || from === 'unknown') && (!(isPath || isGlob) || /^([/!\uE002]|$)|[\s:]/.test(text)))
+  if ((from === 'either' || from === 'unknown') && (!(isPath || isGlob) || /^([/!\uE002]|$)|[\s:]/.test(text))) {
     return undefined;
+  }
   if (/[\0\uE000\uE001]/.test(text)) return undefined;
   const parts = posix.normalize(text).split('/');
   const wild = parts.findIndex((part) => WILDCARD.test(part));
