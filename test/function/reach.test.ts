@@ -201,6 +201,13 @@ test('a build that brings its node_modules has nothing installed', async () => {
   expect((await callOnce(propsOf(files, { ...UNBUNDLED, exclude: ['!node_modules'] }))).body).toBe('from a');
 });
 
+test('a node_modules of links into a store is refused', () => {
+  const root = folderWith({ ...using('require("a")'), 'fn/node_modules/.pnpm/a@1/node_modules/a/index.js': '' });
+  symlinkSync('.pnpm/a@1/node_modules/a', join(root, 'fn/node_modules/a'));
+  const code = Code.fromAsset(join(root, 'fn'), { ...UNBUNDLED, exclude: ['!node_modules'] });
+  expect(errorsOf((chart) => fn(chart, 'fn', { code }))).toEqual([expect.stringContaining('node-linker=hoisted')]);
+});
+
 describe('a bundled workspace', () => {
   const WORKSPACE = {
     'fn/index.js': 'exports.handler = () => require("shared").read("a.md");',
