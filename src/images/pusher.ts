@@ -11,6 +11,7 @@ import { RegistryClient } from './registry/client';
 import { parseReference } from './registry/reference';
 import { Repository } from './registry/repository';
 import { readImage, Variant } from './remote-image';
+import { stateOfImage } from './tags';
 import { DEFAULT_PLATFORMS, ImageBuild, TAG_DIGEST_LENGTH } from '../contract/image-build';
 import { RunnerError } from '../kube/errors';
 
@@ -51,15 +52,16 @@ export class Pusher {
       }),
     );
 
+    const isWhole = async (): Promise<boolean> => (await stateOfImage(target, reference.version)) === 'whole';
     // Another run may have pushed it meanwhile, and a registry with immutable tags then refuses ours.
-    if (await target.hasTag(reference.version)) return false;
+    if (await isWhole()) return false;
     const { mediaType, content } = indexOf(images);
     try {
       await this.tagging(() => target.putManifest(reference.version, mediaType, content));
       return true;
     } catch (error) {
       const isRefusal = error instanceof RunnerError && /answered 4|may not push/.test(error.message);
-      if (isRefusal && (await target.hasTag(reference.version))) return false;
+      if (isRefusal && (await isWhole())) return false;
       throw error;
     }
   }

@@ -27,11 +27,7 @@ export async function tagPlatforms(repository: Repository, tag: string): Promise
     const own = `${tag}-${/^\w+$/.exec(platform?.architecture ?? '')?.[0] ?? 'other'}.${digest.slice(-8)}`;
     const manifest = await repository.getManifest(digest);
     if (manifest === undefined) {
-      throw new RunnerError(
-        'registry',
-        `${repository.name} has lost a platform of the tag ${tag}, and a new build differs from it, as when its base has changed. ` +
-          'Delete that tag, and publish again.',
-      );
+      throw new RunnerError('registry', `A clean-up of ${repository.name} took a part of ${tag}. Publish it again.`);
     }
     // Another run may have written it, and a registry with immutable tags then refuses ours.
     await repository.putManifest(own, mediaType!, manifest.content).catch(async (error: unknown) => {

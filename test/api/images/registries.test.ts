@@ -309,6 +309,16 @@ describe('clean-ups', () => {
     expect(Object.keys((await registry.pull(image)).platforms)).toEqual(['amd64', 'arm64']);
   });
 
+  test('a broken image is replaced, though its base has changed', async () => {
+    const name = `${uniqueName('base')}:1`;
+    const setting = { base: `${registry.host}/${name}` };
+    await registry.pushBase(name);
+    const { index, digest } = await succeeds(registry.host, setting);
+    await registry.removeManifest(repository, index.manifests[1].digest);
+    await registry.pushBase(name, { step: 'patched' });
+    expect((await succeeds(registry.host, setting)).digest).not.toBe(digest);
+  });
+
   test('an image that has lost a platform is pushed again', async () => {
     const { index, digest } = await succeeds(registry.host);
     await registry.removeManifest(repository, index.manifests[1].digest);
