@@ -78,6 +78,7 @@ class Call:
             return self._report(True)
         self._claim = claim
         self._exchange.on_close = self._end_response
+        self._exchange.count_unsent = self._count_unsent
         if not self._match and (left := self._exchange.headers.get(TIME_LEFT_HEADER)):
             if left.isdecimal() and len(left) <= 8 and int(left) < self._limit_ms:
                 self._limit_ms, self._is_hurried = int(left), True
@@ -161,6 +162,9 @@ class Call:
 
     def _admit_payload(self, payload: bytes, content_type: str | None) -> None:
         self._service.admission.admit_payload(self._claim, payload, content_type)
+
+    def _count_unsent(self, size: int) -> None:
+        self._service.admission.budget.adjust(self._claim, size)
 
     async def _stream(self, answer: Answer, chunks: Chunks) -> None:
         try:
@@ -267,4 +271,4 @@ class Call:
             self._hurry.cancel()
         self._service.admission.release(self._claim)
         # Breaks a cycle that would keep the body until the next garbage collection.
-        self._exchange.on_close = None
+        self._exchange.on_close = self._exchange.count_unsent = None

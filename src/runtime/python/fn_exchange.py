@@ -32,6 +32,8 @@ class Exchange(Head):
         """Added to whatever is sent, errors included, so that a browser may read those too."""
         self.on_close: Callable[[bool], None] | None = None
         """Told whether the response left the process, or the connection closed without it."""
+        self.count_unsent: Callable[[int], None] | None = None
+        """Told of the memory that a stream holds while it waits for its reader, and of the negative afterwards."""
         self.tap: Tap | None = None
         self.is_answered = False
         self.is_streaming = False
@@ -120,10 +122,21 @@ class Exchange(Head):
             if self.tap:
                 self.tap.on_piece(piece)
             self._connection.write(b"%x\r\n%b\r\n" % (len(piece), piece) if self._is_chunked else piece)
-            await self._connection.flush()
+            await self._flush(piece)
         # A generator that never waits would keep timers and other calls from running.
         await asyncio.sleep(0)
         return self._takes_pieces
+
+    async def _flush(self, piece: bytes) -> None:
+        count = self.count_unsent
+        if not count or not self.unsent_bytes:
+            return await self._connection.flush()
+        held = len(piece) + self.unsent_bytes
+        count(held)
+        try:
+            await self._connection.flush()
+        finally:
+            count(-held)
 
     def end(self) -> None:
         if self._takes_pieces and self._unsent:

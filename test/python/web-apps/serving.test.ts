@@ -1,5 +1,6 @@
 import type { RuntimeConfig } from '../../../src/contract/runtime-config';
 import { Pod } from '../../runtime/support/pod';
+import { holdsBackForSlowReaders, RESPONSE_BYTES, SLOW_READERS_CONFIG } from '../../runtime/support/slow-readers';
 import { frameworksPython } from '../../support/python-frameworks';
 import { PYTHON } from '../runtime/program';
 
@@ -92,4 +93,11 @@ test("the client is the address before the proxy's own, on the routes whose prox
   expect(await clientOf('/gke', '192.0.2.1,192.0.2.2, 192.0.2.3')).toBe('192.0.2.2');
   expect(await clientOf('/gke', '192.0.2.3')).toBe('192.0.2.3');
   expect(await clientOf('/', '192.0.2.1,192.0.2.2, 192.0.2.3')).toBe('192.0.2.3');
+});
+
+test.each([
+  [undefined, `def app(event, context):\n  yield bytes(${RESPONSE_BYTES})`],
+  ['wsgi', `def app(environ, start):\n  start("200 OK", [])\n  yield bytes(${RESPONSE_BYTES})`],
+])('under the style %s, slow readers of a stream make further calls wait', async (style, text) => {
+  await holdsBackForSlowReaders(await start(style, text, SLOW_READERS_CONFIG));
 });
