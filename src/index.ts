@@ -33,7 +33,12 @@ export * from './constructs/function/packaging/asset-options';
 export type { InvokeOptions } from './constructs/function/pod/callees';
 export { EnvSource, type EnvSourceOptions } from './constructs/function/pod/env';
 export type { ImageOptions } from './constructs/function/pod/image-program';
-export { type ClaimMountOptions, type EmptyDirMountOptions, type FilesMountOptions, Mount } from './constructs/function/pod/mount';
+export {
+  type ClaimMountOptions,
+  type EmptyDirMountOptions,
+  type FilesMountOptions,
+  Mount,
+} from './constructs/function/pod/mount';
 export type { Spread } from './constructs/function/pod/placement';
 export type { ProbeOptions } from './constructs/function/pod/probes';
 export type { GpuOptions } from './constructs/function/pod/resources';

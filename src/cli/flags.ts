@@ -31,7 +31,8 @@ const PERMISSIONS = {
   adopt: 'take over objects that belong to another release or tool',
   replace: 'delete and recreate objects whose immutable fields change',
   'allow-empty': 'accept empty input, or a prune that empties a namespace',
-  'delete-protected': 'also delete Namespaces, claims, volumes, CRDs, and Kafka topics and offsets, and strand stored events',
+  'delete-protected':
+    'also delete Namespaces, claims, volumes, CRDs, and Kafka topics and offsets, and strand stored events',
   'same-project': 'change a release that seems to belong to another project',
   'all-stages': 'let one release hold, or destroy, several namespaces with the same functions',
 } as const;

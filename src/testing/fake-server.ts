@@ -17,16 +17,16 @@ import {
 import { type Answer, answerFor, refusalAnswer } from '../runtime/server/answer';
 import { Chunks } from '../runtime/server/chunks';
 import { CallContext } from '../runtime/server/context';
-import type { HandlerEvent, Logger } from '../runtime/shared/handler';
 import { CallRequest } from '../runtime/server/http-request';
-import { callId } from '../runtime/shared/ids';
-import { readEvent } from '../runtime/shared/incoming-event';
 import { timeLeftOf } from '../runtime/server/invoke';
-import { decodePayload } from '../runtime/shared/payload';
 import { headersOn } from '../runtime/server/plain-request';
-import { Refusal } from '../runtime/shared/refusal';
 import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/server/router';
 import { Sends } from '../runtime/server/sends';
+import type { HandlerEvent, Logger } from '../runtime/shared/handler';
+import { callId } from '../runtime/shared/ids';
+import { readEvent } from '../runtime/shared/incoming-event';
+import { decodePayload } from '../runtime/shared/payload';
+import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 
 /** Serves a fake from this process, with the Node runtime's own rules for routes, auth, payloads and replies. */

@@ -317,7 +317,10 @@ test('each namespace gets a chart', async () => {
 });
 
 test.each([
-  ['nats://nats.default:4222', { input: { kind: 'nats', stream: 'input', subjects: ['input.created'] }, delivery: { retries: 3 } }],
+  [
+    'nats://nats.default:4222',
+    { input: { kind: 'nats', stream: 'input', subjects: ['input.created'] }, delivery: { retries: 3 } },
+  ],
   ['nats://me:hunter2@nats.default', { hub: '/cdk8s-fn/Channel/shop/input-created' }],
 ])('a trigger on the JetStream at %s is read by Source.nats if it can be', async (natsServer, queue) => {
   const trigger = JSON.stringify({

@@ -1,7 +1,7 @@
 import { IConstruct } from 'constructs';
 import { isAttached } from './checks/diagnostics';
-import { append } from './events/flow';
 import { perApp } from './checks/per-app';
+import { append } from './events/flow';
 import { PodSelection } from './target';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 

@@ -1,17 +1,17 @@
 import { Duration } from 'cdk8s';
 import { ISecret } from 'cdk8s-plus-27';
 import { IConstruct } from 'constructs';
+import { Checker } from './checks/checker';
+import { checkOptions } from './checks/options';
 import { BrokerClass } from './events/broker-class';
 import { ChannelClass } from './events/channel-class';
-import { Checker } from './checks/checker';
 import { Eventing } from './events/eventing';
-import { checkImage, checkPlatforms, checkRepository, NODE_24_IMAGE } from './pods/images';
-import { IngressController } from './routes/ingress-controller';
 import { checkAnnotations, checkLabels, checkSelector } from './objects/metadata';
 import { checkNamespace, checkObjectName } from './objects/names';
-import { checkOptions } from './checks/options';
+import { checkImage, checkPlatforms, checkRepository, NODE_24_IMAGE } from './pods/images';
 import { Toleration } from './pods/toleration';
 import { checkTracing, TracingOptions } from './pods/tracing';
+import { IngressController } from './routes/ingress-controller';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import { DNS_NAME } from '../../rules/names';
 

@@ -8,16 +8,16 @@ import { Pod, PodExtras } from './pod/pod';
 import { withScheduledTime } from './pod/shell-schedule';
 import { Kind } from '../../contract/kinds';
 import { Annotation } from '../../contract/labels';
+import { INVOKE_EVENT } from '../../rules/job-event';
 import { Checker } from '../core/checks/checker';
-import { EnvVar, scheduledEventEnv } from '../core/pods/container';
+import { checkOptions } from '../core/checks/options';
 import { endpointOf } from '../core/destination';
 import { Flow } from '../core/events/flow';
 import { neverScheduled } from '../core/objects/job-template';
 import { fitName, resolveName } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
-import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 import { toJsonText } from '../core/objects/text';
-import { INVOKE_EVENT } from '../../rules/job-event';
+import { EnvVar, scheduledEventEnv } from '../core/pods/container';
+import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 
 const TEMPLATE_ID = 'Template';
 

@@ -2,11 +2,11 @@ import { isIP } from 'node:net';
 import { INetworkPolicyPeer } from 'cdk8s-plus-27';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { fromPlusPeer, isPlusPeer, NAMESPACE_NAME_LABEL, RenderedPeer } from './plus-peers';
+import { compareText } from '../../rules/text';
 import { Checker, show } from '../core/checks/checker';
+import { checkOptions } from '../core/checks/options';
 import { checkSelector } from '../core/objects/metadata';
 import { checkNamespace } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
-import { compareText } from '../../rules/text';
 
 // Checks the peers that a user names, and renders them for the rules of a NetworkPolicy.
 

@@ -1,5 +1,5 @@
-import { NODE_24_IMAGE } from '../core/pods/images';
 import { languageVersionOf } from '../../rules/images';
+import { NODE_24_IMAGE } from '../core/pods/images';
 
 /**
  * Options for `Runtime.node` and `Runtime.python`.

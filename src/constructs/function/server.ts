@@ -11,8 +11,8 @@ import { Serving } from '../../contract/pod-layout';
 import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { Checker } from '../core/checks/checker';
 import { checkEventType } from '../core/events/flow';
-import { BackendLimits } from '../core/routes/function-backend';
 import { unlessEmpty } from '../core/objects/metadata';
+import { BackendLimits } from '../core/routes/function-backend';
 import { compareRoutes } from '../core/routes/route';
 
 interface ServerOptions {

@@ -2,13 +2,13 @@ import { ApiObject, resolve } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { Endpoint } from '../../contract/topology';
 import { Checker } from '../core/checks/checker';
-import { resolveDelivery } from '../core/events/delivery';
 import { bindDestination } from '../core/destination';
+import { resolveDelivery } from '../core/events/delivery';
 import { Wiring } from '../core/events/event-backend';
 import { namespaceOf } from '../core/objects/references';
+import { describeTrigger } from '../core/objects/trigger-object';
 import { SourceConfig, SourceContext } from '../core/source';
 import { ITarget } from '../core/target';
-import { describeTrigger } from '../core/objects/trigger-object';
 import { bindDelivery } from '../knative/delivery';
 import { checkFailuresAreKept } from '../knative/failures';
 

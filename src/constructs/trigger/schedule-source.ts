@@ -1,25 +1,25 @@
 import { Cron, Duration } from 'cdk8s';
-import { payloadOf, TimerOptions, timeZoneOf } from '../core/events/timer';
 import { Kind } from '../../contract/kinds';
 import { Annotation } from '../../contract/labels';
 import { PodProgram, RUNTIME_DIR } from '../../contract/pod-layout';
 import { RuntimeEnv, SCHEDULE_SOURCE, ScheduledEvent } from '../../contract/runtime-config';
 import { ScheduleTopology, TOPOLOGY_VERSION } from '../../contract/topology';
 import { Checker } from '../core/checks/checker';
-import { clusterOf } from '../core/cluster';
-import { literalEnv, namespaceEnv, scheduledEventEnv } from '../core/pods/container';
-import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { checkCron } from '../core/checks/cron';
+import { checkOptions } from '../core/checks/options';
+import { clusterOf } from '../core/cluster';
 import { bindTarget, endpointOf } from '../core/destination';
 import { checkEventType } from '../core/events/flow';
-import { libraryPodTemplate } from '../core/pods/library-pod';
-import { checkOptions } from '../core/checks/options';
+import { payloadOf, TimerOptions, timeZoneOf } from '../core/events/timer';
+import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { checkReachable, namespaceOf } from '../core/objects/references';
+import { toJsonText } from '../core/objects/text';
+import { createTriggerObject } from '../core/objects/trigger-object';
+import { literalEnv, namespaceEnv, scheduledEventEnv } from '../core/pods/container';
+import { libraryPodTemplate } from '../core/pods/library-pod';
 import { RuntimeExtras } from '../core/pods/runtime-extras';
 import { ISource, SourceConfig, SourceContext } from '../core/source';
 import { CallType, TargetConfig } from '../core/target';
-import { toJsonText } from '../core/objects/text';
-import { createTriggerObject } from '../core/objects/trigger-object';
 
 /**
  * What a schedule does when its last run has not finished.

@@ -2,18 +2,18 @@ import { Cron } from 'cdk8s';
 import { BrokerSource, BrokerSourceOptions } from './broker-source';
 import { ChannelSource } from './channel-source';
 import { HttpSource, HttpSourceOptions } from './http/http-source';
-import { KafkaSource, KafkaSourceOptions } from '../knative/sources/kafka-source';
-import { KubernetesSource, KubernetesSourceOptions } from '../knative/sources/kubernetes-source';
-import { NatsSource, NatsSourceOptions } from '../jetstream/nats-source';
 import { bindKnativeSink, KnativeSink } from './own-source';
-import { PingSource } from '../knative/sources/ping-source';
 import { RolloutSource } from './rollout/rollout-source';
 import { ScheduleOptions, ScheduleSource } from './schedule-source';
-import { TimerOptions } from '../core/events/timer';
 import { IJetStream } from '../core/events/event-backend';
+import { TimerOptions } from '../core/events/timer';
 import { ISource, SourceContext } from '../core/source';
 import { IBroker } from '../eventing/broker';
 import { IChannel } from '../eventing/channel';
+import { NatsSource, NatsSourceOptions } from '../jetstream/nats-source';
+import { KafkaSource, KafkaSourceOptions } from '../knative/sources/kafka-source';
+import { KubernetesSource, KubernetesSourceOptions } from '../knative/sources/kubernetes-source';
+import { PingSource } from '../knative/sources/ping-source';
 
 /**
  * The built-in sources of a `Trigger`.

@@ -1,13 +1,13 @@
 import { Checker } from '../core/checks/checker';
-import { resolveDelivery } from '../core/events/delivery';
 import { endpointOf } from '../core/destination';
+import { resolveDelivery } from '../core/events/delivery';
 import { Flow } from '../core/events/flow';
+import { checkLastReply, checkReplies } from '../core/events/replies';
 import { checkReachable, namespaceOf } from '../core/objects/references';
 import { SourceContext } from '../core/source';
 import { Channel, IChannel } from '../eventing/channel';
 import { BoundFilter } from '../eventing/filter';
 import { subscribe } from '../knative/subscribe';
-import { checkLastReply, checkReplies } from '../core/events/replies';
 
 /** Has the backend of a channel or broker deliver to a trigger's target. */
 export function bindSubscriber(trigger: SourceContext, hub: IChannel, kinds: RegExp, filter?: BoundFilter): void {

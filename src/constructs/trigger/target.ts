@@ -2,16 +2,16 @@ import type { Service } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { Kind } from '../../contract/kinds';
 import { Endpoint } from '../../contract/topology';
+import { DNS_LABEL } from '../../rules/names';
 import { AddressHolders, servicesIn } from '../core/address-holders';
 import { Checker } from '../core/checks/checker';
+import { checkOptions } from '../core/checks/options';
+import { checkUrl } from '../core/checks/url';
 import { clusterOf, serviceUrl } from '../core/cluster';
 import { bindTarget, endpointOf } from '../core/destination';
 import { checkNamespace } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
 import { checkReachable, namespaceOf } from '../core/objects/references';
 import { CallType, HttpBackend, ITarget, TargetConfig, TargetContext } from '../core/target';
-import { checkUrl } from '../core/checks/url';
-import { DNS_LABEL } from '../../rules/names';
 
 /**
  * Options for `Target.fromService`.

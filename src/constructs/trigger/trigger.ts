@@ -3,12 +3,12 @@ import { Construct } from 'constructs';
 import { describeOwnSource } from './own-source';
 import { Label } from '../../contract/labels';
 import { Checker } from '../core/checks/checker';
+import { checkOptions } from '../core/checks/options';
 import { DeliveryOptions } from '../core/events/delivery';
 import { resolveName } from '../core/objects/names';
-import { checkOptions } from '../core/checks/options';
+import { readableTriggers } from '../core/objects/trigger-object';
 import { ISource } from '../core/source';
 import { ITarget } from '../core/target';
-import { readableTriggers } from '../core/objects/trigger-object';
 
 /**
  * Props for `Trigger`.

@@ -1,7 +1,7 @@
 import type { Endpoint } from '../../contract/topology';
 import { coversHost } from '../../rules/hosts';
-import { Refusal } from '../../runtime/shared/refusal';
 import { takesMethod } from '../../runtime/server/router';
+import { Refusal } from '../../runtime/shared/refusal';
 import type { HttpTrigger } from '../../topology';
 
 export interface RouteChoice {

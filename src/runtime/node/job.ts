@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { RuntimeConfig } from '../../contract/runtime-config';
 import { isResponse } from '../server/answer';
 import { Chunks } from '../server/chunks';
 import { withLogger } from '../server/console';
 import { CallContext } from '../server/context';
+import { checkDroppedResult } from '../server/mistaken-result';
+import { Sends } from '../server/sends';
 import type { Context, JobEvent, JobHandler } from '../shared/handler';
 import { callId } from '../shared/ids';
 import { readStructuredEvent } from '../shared/incoming-event';
-import { checkDroppedResult } from '../server/mistaken-result';
 import { parseJson } from '../shared/payload';
 import { scheduledEvent } from '../shared/scheduled-event';
-import { Sends } from '../server/sends';
 import { tracer } from '../shared/tracer';
-import type { RuntimeConfig } from '../../contract/runtime-config';
 
 /** A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`. */
 const JOB_SINK_FOLDER = 'K_EVENT_PATH';

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { openCodeFolder } from './code-folder';
-import type { JobHandler } from '../shared/handler';
 import { styleOfApp, wrongStyle } from './web-app';
 import type { RuntimeConfig } from '../../contract/runtime-config';
+import type { JobHandler } from '../shared/handler';
 
 export type Exports = Readonly<Record<string, unknown>>;
 

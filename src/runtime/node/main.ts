@@ -1,17 +1,17 @@
-import { loadAdapter } from '../server/adapter';
-import { captureConsole, currentLogger } from '../server/console';
-import { jsonEnv } from '../shared/environment';
-import { exit, fail } from '../shared/exit';
-import { correctFetchedHeaders } from '../server/fetched-encoding';
 import { runJob } from './job';
 import { loadHandler } from './load';
-import { setLogLevel } from '../shared/log';
+import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { loadAdapter } from '../server/adapter';
+import { captureConsole, currentLogger } from '../server/console';
+import { correctFetchedHeaders } from '../server/fetched-encoding';
 import { boundOutput } from '../server/output';
 import { Sends } from '../server/sends';
 import { FunctionServer } from '../server/server';
 import { runShutdownWork } from '../server/shutdown';
+import { jsonEnv } from '../shared/environment';
+import { exit, fail } from '../shared/exit';
+import { setLogLevel } from '../shared/log';
 import { startTracing } from '../shared/tracer';
-import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.
 let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);

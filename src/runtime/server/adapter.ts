@@ -1,10 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createRequire } from 'node:module';
 import type { Answer } from './answer';
-import type { Context, HandlerEvent } from '../shared/handler';
-import type { HeaderList } from '../shared/refusal';
 import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
 import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
+import type { Context, HandlerEvent } from '../shared/handler';
+import type { HeaderList } from '../shared/refusal';
 
 /**
  * Calls a handler in another platform's style. It is bundled apart, so it has its own copy of each module that it imports:

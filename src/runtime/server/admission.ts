@@ -4,14 +4,14 @@ import { type Claim, MemoryBudget } from './budget';
 import { corsHeaders, preflight } from './cors';
 import type { Exchange } from './exchange';
 import { type AuthModule, confirmRoute, type Guard, type Guards } from './guard';
-import { loadModule } from '../shared/optional-module';
 import { parsingCost } from './parsing-cost';
 import { headersOn } from './plain-request';
-import { Refusal } from '../shared/refusal';
 import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
 import { Slots } from './slots';
 import { UnsentResponses } from './unsent';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
+import { loadModule } from '../shared/optional-module';
+import { Refusal } from '../shared/refusal';
 
 const MAX_WAIT_MS = 5000;
 

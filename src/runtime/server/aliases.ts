@@ -1,5 +1,5 @@
-import { resolveAddress } from '../shared/environment';
 import type { RuntimeConfig } from '../../contract/runtime-config';
+import { resolveAddress } from '../shared/environment';
 
 const ADVICE = {
   publish: ['publish to', 'grantPublish on a channel or broker'],

@@ -1,13 +1,13 @@
 import { Chunks } from './chunks';
 import { isDecodedByFetch } from './fetched-encoding';
+import { checkDroppedResult, checkSentResult } from './mistaken-result';
+import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import type { HandlerEvent, JobEvent } from '../shared/handler';
 import { derivedId } from '../shared/ids';
-import { checkDroppedResult, checkSentResult } from './mistaken-result';
 import { eventHeaders, functionSource } from '../shared/outgoing-event';
 import { BINARY_TYPE, encodePayload, JSON_TYPE, TEXT_TYPE } from '../shared/payload';
 import type { HeaderList, Refusal } from '../shared/refusal';
 import { readTrace, traceHeaders } from '../shared/trace';
-import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 
 /** A response that is ready to send. */
 export interface Answer {

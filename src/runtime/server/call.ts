@@ -9,19 +9,19 @@ import type { Deadline, Timed } from './deadlines';
 import { describeCall } from './describe-call';
 import type { Exchange } from './exchange';
 import type { Guard, Verdict } from './guard';
-import type { Caller, Context, HandlerEvent } from '../shared/handler';
 import { HeldResponse } from './held-response';
 import { CallRequest } from './http-request';
-import { callId } from '../shared/ids';
-import { readEvent } from '../shared/incoming-event';
 import { timeLeftOf } from './invoke';
-import { createLogger } from '../shared/log';
 import { Observation } from './observation';
-import { decodePayload } from '../shared/payload';
-import { Refusal } from '../shared/refusal';
 import type { RouteMatch } from './router';
 import { type Sender, Sends } from './sends';
 import type { Service } from './service';
+import type { Caller, Context, HandlerEvent } from '../shared/handler';
+import { callId } from '../shared/ids';
+import { readEvent } from '../shared/incoming-event';
+import { createLogger } from '../shared/log';
+import { decodePayload } from '../shared/payload';
+import { Refusal } from '../shared/refusal';
 import { readTrace } from '../shared/trace';
 
 /** nginx's code for a caller that hung up. It is only ever counted, not sent. */

@@ -1,10 +1,10 @@
-import type { Context, InvokeOptions, JobEvent, Logger } from '../shared/handler';
 import { invoke, type Invoker } from './invoke';
-import { createLogger } from '../shared/log';
 import { publish } from './publish';
 import type { Sends } from './sends';
-import { readTrace, type Trace } from '../shared/trace';
 import type { RuntimeConfig } from '../../contract/runtime-config';
+import type { Context, InvokeOptions, JobEvent, Logger } from '../shared/handler';
+import { createLogger } from '../shared/log';
+import { readTrace, type Trace } from '../shared/trace';
 
 export interface ContextOptions {
   readonly callId: string;

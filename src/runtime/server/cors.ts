@@ -1,8 +1,8 @@
 import type { Answer } from './answer';
-import type { HttpRequest } from '../shared/handler';
-import { type HeaderList, Refusal } from '../shared/refusal';
 import { noRoute, type RouteMatch, takesMethod } from './router';
 import type { CorsConfig } from '../../contract/runtime-config';
+import type { HttpRequest } from '../shared/handler';
+import { type HeaderList, Refusal } from '../shared/refusal';
 
 /** The headers that let a browser read the response to a request on a route. */
 export function corsHeaders(cors: CorsConfig, origin: string | undefined): HeaderList {

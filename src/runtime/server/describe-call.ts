@@ -1,6 +1,6 @@
-import type { HttpRequest } from '../shared/handler';
 import { type RouteConfig, SCHEDULE_SOURCE, TRIGGER_HEADER } from '../../contract/runtime-config';
 import { Redaction } from '../../rules/redaction';
+import type { HttpRequest } from '../shared/handler';
 
 const MAX_LENGTH = 512;
 

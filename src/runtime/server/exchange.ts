@@ -3,8 +3,8 @@ import type { Tap, Wire } from './adapter';
 import type { Answer } from './answer';
 import { Chunks } from './chunks';
 import type { DirectRequest } from './direct-request';
-import type { HttpRequest } from '../shared/handler';
 import { headCost } from './parsing-cost';
+import type { HttpRequest } from '../shared/handler';
 import { type HeaderList, Refusal } from '../shared/refusal';
 
 export type Piece = string | Uint8Array;

@@ -1,7 +1,7 @@
-import type { Caller, HttpRequest } from '../shared/handler';
-import { type HeaderList, Refusal } from '../shared/refusal';
 import type { RouteMatch } from './router';
 import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
+import type { Caller, HttpRequest } from '../shared/handler';
+import { type HeaderList, Refusal } from '../shared/refusal';
 
 /** Why a request is turned down. It never quotes the credential. */
 export interface Denial {

@@ -1,5 +1,5 @@
-import type { Caller, Form, HttpRequest } from '../shared/handler';
 import { parseMultipart } from './multipart';
+import type { Caller, Form, HttpRequest } from '../shared/handler';
 import { parseFields } from '../shared/payload';
 
 type Head = Pick<HttpRequest, 'method' | 'path' | 'rawQuery' | 'headers'>;

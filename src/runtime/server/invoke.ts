@@ -1,10 +1,10 @@
 import { addressOf } from './aliases';
+import { MAX_ANSWER_BYTES, type RuntimeConfig, TIME_LEFT_HEADER } from '../../contract/runtime-config';
 import type { InvokeError, InvokeOptions } from '../shared/handler';
 import { decodePayload, encodePayload } from '../shared/payload';
 import { excerptOf, exchange, isSuccess, type Reply } from '../shared/post';
 import { type Trace, traceHeaders } from '../shared/trace';
 import { tracer } from '../shared/tracer';
-import { MAX_ANSWER_BYTES, type RuntimeConfig, TIME_LEFT_HEADER } from '../../contract/runtime-config';
 
 /** The call from which another function is invoked. */
 export interface Invoker {

@@ -1,11 +1,11 @@
 import type { Adapter } from './adapter';
 import type { Exchange } from './exchange';
-import type { JobEvent } from '../shared/handler';
 import { Recording } from './recording';
 import type { Service } from './service';
+import type { RouteConfig } from '../../contract/runtime-config';
+import type { JobEvent } from '../shared/handler';
 import { readTrace, type Trace } from '../shared/trace';
 import { type Span, tracer } from '../shared/tracer';
-import type { RouteConfig } from '../../contract/runtime-config';
 
 /** Wraps one call, admitted or not, in all that reports on it: its span, its metrics and its recording. */
 export class Observation {

@@ -1,6 +1,6 @@
+import type { RouteConfig } from '../../contract/runtime-config';
 import type { HttpRequest } from '../shared/handler';
 import { BINARY_TYPE, JSON_TYPE, mediaType } from '../shared/payload';
-import type { RouteConfig } from '../../contract/runtime-config';
 
 type Headers = HttpRequest['headers'];
 

@@ -1,4 +1,5 @@
 import { addressOf } from './aliases';
+import { DELAY_HEADER, MAX_DELAY_SECONDS, type RuntimeConfig } from '../../contract/runtime-config';
 import type { PublishedEvent } from '../shared/handler';
 import { randomId } from '../shared/ids';
 import { eventHeaders, functionSource } from '../shared/outgoing-event';
@@ -6,7 +7,6 @@ import { encodePayload } from '../shared/payload';
 import { post } from '../shared/post';
 import { readTrace, type Trace, traceHeaders } from '../shared/trace';
 import { type EventIds, tracer } from '../shared/tracer';
-import { DELAY_HEADER, MAX_DELAY_SECONDS, type RuntimeConfig } from '../../contract/runtime-config';
 
 const TIMEOUT_MS = 10_000;
 const RESERVED = ['specversion', 'id', 'source', 'type', 'subject', 'time', 'data', 'datacontenttype', 'dataschema'];

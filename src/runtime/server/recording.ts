@@ -1,9 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Tap } from './adapter';
 import type { Exchange } from './exchange';
-import { randomHex } from '../shared/ids';
-import { writeLine } from '../shared/log';
-import type { HeaderList } from '../shared/refusal';
 import {
   type RecordedBody,
   type RecordedCall,
@@ -15,6 +12,9 @@ import {
 import { type RecordingConfig, type RouteConfig, SCHEDULE_SOURCE } from '../../contract/runtime-config';
 import { redactBody } from '../../rules/body-redaction';
 import { Redaction } from '../../rules/redaction';
+import { randomHex } from '../shared/ids';
+import { writeLine } from '../shared/log';
+import type { HeaderList } from '../shared/refusal';
 
 interface Outcome {
   readonly callId: string;

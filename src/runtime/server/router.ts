@@ -1,6 +1,6 @@
-import { Refusal } from '../shared/refusal';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { coversHost } from '../../rules/hosts';
+import { Refusal } from '../shared/refusal';
 
 export interface RouteMatch {
   readonly route: RouteConfig;

@@ -8,19 +8,19 @@ import { Call } from './call';
 import { Connections } from './connections';
 import { Deadlines } from './deadlines';
 import { DirectRequest } from './direct-request';
-import { integerEnv } from '../shared/environment';
 import { Exchange } from './exchange';
-import type { Handler } from '../shared/handler';
-import { log } from '../shared/log';
 import { Metrics, METRICS_TYPE } from './metrics';
-import { JSON_TYPE } from '../shared/payload';
-import { Refusal } from '../shared/refusal';
 import type { Service } from './service';
 import { ServingHosts } from './serving-hosts';
 import { runShutdownWork } from './shutdown';
 import { REPLAY_HOST_HEADER } from '../../contract/auth';
 import { ADMIN_PORT, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { integerEnv } from '../shared/environment';
+import type { Handler } from '../shared/handler';
+import { log } from '../shared/log';
+import { JSON_TYPE } from '../shared/payload';
+import { Refusal } from '../shared/refusal';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
 const IDLE_MS = 120_000;

@@ -1,9 +1,9 @@
 import type { Adapter } from './adapter';
 import type { Admission } from './admission';
 import type { Deadlines } from './deadlines';
-import type { Handler } from '../shared/handler';
 import type { Metrics } from './metrics';
 import type { RuntimeConfig } from '../../contract/runtime-config';
+import type { Handler } from '../shared/handler';
 
 /** What the calls of one function share. */
 export interface Service {

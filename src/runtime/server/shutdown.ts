@@ -1,6 +1,6 @@
+import { Sends } from './sends';
 import { SHUTDOWN_EVENT } from '../shared/handler';
 import { log } from '../shared/log';
-import { Sends } from './sends';
 
 /**
  * Runs what the code gave to `onShutdown`, newest first, and waits for every publish and invoke.

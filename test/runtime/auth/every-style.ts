@@ -1,6 +1,6 @@
 import { NODE_ECHOES, PYTHON_ECHOES } from './echo-handlers';
-import type { RouteConfig } from '../../../src/contract/runtime-config';
 import { HandlerStyle } from '../../../src/constructs/function/handler-style';
+import type { RouteConfig } from '../../../src/contract/runtime-config';
 import type { Request } from '../support/client';
 import { type Program, usePod } from '../support/pod';
 

@@ -1,10 +1,10 @@
 import { ISecret, Secret } from 'cdk8s-plus-27';
 import { checkTopic, KafkaTopicOptions } from './channel-class';
-import { Checker } from '../checks/checker';
 import { IJetStream, JetStreamChoice } from './event-backend';
-import { StringMap } from '../objects/metadata';
+import { Checker } from '../checks/checker';
 import { checkOptions } from '../checks/options';
 import { refusePlainLogin } from '../checks/plaintext';
+import { StringMap } from '../objects/metadata';
 import { localName } from '../objects/references';
 
 /**

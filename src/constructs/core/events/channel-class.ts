@@ -1,8 +1,8 @@
 import { Duration } from 'cdk8s';
-import { Checker } from '../checks/checker';
 import { IJetStream, JetStreamChoice, KafkaDispatcher } from './event-backend';
-import { checkOptions } from '../checks/options';
 import { isoDuration } from '../../../rules/durations';
+import { Checker } from '../checks/checker';
+import { checkOptions } from '../checks/options';
 
 /**
  * The Kafka topic behind a channel or broker.

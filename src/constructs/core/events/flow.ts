@@ -1,9 +1,9 @@
 import { IConstruct } from 'constructs';
+import { findCycles, Step } from './find-cycles';
+import { Endpoint } from '../../../contract/topology';
 import { Checker } from '../checks/checker';
 import { isAttached } from '../checks/diagnostics';
-import { findCycles, Step } from './find-cycles';
 import { perApp } from '../checks/per-app';
-import { Endpoint } from '../../../contract/topology';
 
 /** Something of this app that takes events. */
 export interface FlowNode {

@@ -1,6 +1,6 @@
-import { Checker, showMillis } from '../checks/checker';
 import { Backoff, DeliveryPolicy } from './delivery';
 import { KafkaDispatcher } from './event-backend';
+import { Checker, showMillis } from '../checks/checker';
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;

@@ -1,7 +1,7 @@
 import { Chart } from 'cdk8s';
-import { EnvVar } from '../pods/container';
 import { StringMap } from './metadata';
 import { escapeExpansion, EXPANDED_DOLLAR } from './text';
+import { EnvVar } from '../pods/container';
 
 // Flux's `postBuild` runs over the whole text of each manifest. It replaces `${NAME}`, fails on what only looks like
 // that, and turns `$$` into `$` (fluxcd/pkg, kustomize/kustomize_varsub.go). Code must read the same with and without it.

@@ -1,7 +1,7 @@
-import { Checker, show } from '../checks/checker';
-import { checkNoCredential } from '../checks/credentials';
 import { checkText } from './text';
 import { isMetadataKey, LABEL_VALUE, RESERVED_PREFIX } from '../../../rules/labels';
+import { Checker, show } from '../checks/checker';
+import { checkNoCredential } from '../checks/credentials';
 
 export type StringMap = Record<string, string>;
 

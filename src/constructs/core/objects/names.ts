@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { Checker, show } from '../checks/checker';
 import { DNS_LABEL, MAX_NAME_LENGTH, OBJECT_NAME } from '../../../rules/names';
+import { Checker, show } from '../checks/checker';
 
 const DNS_1035 = /^[a-z]([-a-z0-9]*[a-z0-9])?$/;
 

@@ -1,8 +1,8 @@
 import { Chart } from 'cdk8s';
 import { IConstruct } from 'constructs';
-import { Checker, show } from '../checks/checker';
 import { checkObjectName } from './names';
 import { DATA_KEY } from '../../../rules/names';
+import { Checker, show } from '../checks/checker';
 
 /** A cdk8s-plus resource of any version. Imported ones have no metadata. */
 interface Named {

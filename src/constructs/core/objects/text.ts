@@ -1,5 +1,5 @@
-import { Checker, show } from '../checks/checker';
 import { survivesYaml, UNSAFE_IN_YAML } from '../../../rules/yaml';
+import { Checker, show } from '../checks/checker';
 
 /** Flux acts on `${` and `$$`, and the kubelet on `$(` and `$$`. */
 export const EXPANDED_DOLLAR = /\$(?=[{$(])/;

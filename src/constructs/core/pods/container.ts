@@ -1,7 +1,7 @@
 import { IConstruct } from 'constructs';
+import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../../../contract/runtime-config';
 import { clusterOf } from '../cluster';
 import { escapeExpansion } from '../objects/text';
-import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../../../contract/runtime-config';
 
 /** The `node` user of the Node images. Any other image runs as well under it. */
 const DEFAULT_USER = 1000;

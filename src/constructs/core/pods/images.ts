@@ -1,6 +1,6 @@
-import { Checker, show } from '../checks/checker';
 import { PLATFORMS } from '../../../contract/image-build';
 import { IMAGE_REFERENCE } from '../../../rules/images';
+import { Checker, show } from '../checks/checker';
 
 export const NODE_24_IMAGE = 'node:24-slim';
 

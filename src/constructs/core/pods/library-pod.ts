@@ -3,9 +3,9 @@ import { Construct } from 'constructs';
 import { Checker } from '../checks/checker';
 import { clusterOf } from '../cluster';
 import { securityContext, userOf } from './container';
+import { renderTolerations } from './toleration';
 import { StringMap, unlessEmpty } from '../objects/metadata';
 import { localName, namespaceOf } from '../objects/references';
-import { renderTolerations } from './toleration';
 
 interface LibraryPod {
   /** The labels that select the pod. */
@@ -31,7 +31,10 @@ export function libraryPodTemplate(scope: Construct, { labels, container, sideca
       imagePullSecrets: unlessEmpty(options.imagePullSecrets?.map(reference)),
       nodeSelector: options.nodeSelector,
       tolerations: renderTolerations(check, options.tolerations),
-      containers: [container, ...sidecars].map((one) => ({ ...one, securityContext: securityContext(userOf(scope), true) })),
+      containers: [container, ...sidecars].map((one) => ({
+        ...one,
+        securityContext: securityContext(userOf(scope), true),
+      })),
       ...spec,
     },
   };

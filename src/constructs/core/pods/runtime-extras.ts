@@ -1,14 +1,14 @@
 import { Construct } from 'constructs';
 import { codeOptionsOf } from '../cluster';
 import { EnvVar, literalEnv } from './container';
-import { podProgramConfigMap } from '../objects/content-config-map';
-import { hashOf } from '../objects/names';
-import { toJsonText } from '../objects/text';
 import { TracingOptions } from './tracing';
 import { AUTH_DIR, AuthConfig } from '../../../contract/auth';
 import { moduleFolder, RuntimeModule } from '../../../contract/pod-layout';
 import { RuntimeEnv } from '../../../contract/runtime-config';
 import { TracingConfig } from '../../../contract/tracing';
+import { podProgramConfigMap } from '../objects/content-config-map';
+import { hashOf } from '../objects/names';
+import { toJsonText } from '../objects/text';
 
 const TRACES_PATH = '/v1/traces';
 

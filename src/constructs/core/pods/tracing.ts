@@ -1,8 +1,8 @@
 import { SecretValue } from 'cdk8s-plus-27';
+import { credentialsIn } from '../../../rules/credentials';
 import { Checker, show } from '../checks/checker';
 import { checkOptions } from '../checks/options';
 import { checkDataKey, localName } from '../objects/references';
-import { credentialsIn } from '../../../rules/credentials';
 
 /**
  * Where OpenTelemetry spans are sent, and how many.

@@ -1,10 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { ISecret } from 'cdk8s-plus-27';
+import { checkSharedIssuer } from './shared-issuers';
+import { AuthConfig, JwtConfig } from '../../../contract/auth';
 import { Checker, show } from '../checks/checker';
 import { checkOptions } from '../checks/options';
 import { localName } from '../objects/references';
-import { checkSharedIssuer } from './shared-issuers';
-import { AuthConfig, JwtConfig } from '../../../contract/auth';
 
 /**
  * Options for `Auth.jwt`.

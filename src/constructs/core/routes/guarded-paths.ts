@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Construct } from 'constructs';
-import { Checker } from '../checks/checker';
-import { isAttached } from '../checks/diagnostics';
 import { compareRoutes } from './route';
 import {
   ANY,
@@ -14,11 +12,13 @@ import {
   Segments,
   takes,
 } from './route-patterns';
-import { HttpRoute } from '../target';
 import { AuthConfig } from '../../../contract/auth';
 import { RouteConfig } from '../../../contract/runtime-config';
 import { groupBy } from '../../../rules/grouping';
 import { coversHost } from '../../../rules/hosts';
+import { Checker } from '../checks/checker';
+import { isAttached } from '../checks/diagnostics';
+import { HttpRoute } from '../target';
 
 /** One way into the code. */
 interface Entrance {

@@ -1,9 +1,9 @@
-import { Checker, show } from '../checks/checker';
-import { unlessEmpty } from '../objects/metadata';
-import { CorsOptions, HttpRoute } from '../target';
 import { CorsConfig, RouteConfig } from '../../../contract/runtime-config';
 import { HEADER_NAME, isHost, METHODS } from '../../../rules/http';
 import { compareText } from '../../../rules/text';
+import { Checker, show } from '../checks/checker';
+import { unlessEmpty } from '../objects/metadata';
+import { CorsOptions, HttpRoute } from '../target';
 
 const PARAMETER = /^\{[A-Za-z_]\w*\}$/;
 const LITERAL = /^([-A-Za-z0-9._~!$&'()+,;=:@]|%[0-9A-Fa-f]{2})+$/;

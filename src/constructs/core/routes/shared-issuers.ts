@@ -1,5 +1,5 @@
-import { Checker } from '../checks/checker';
 import { JwtConfig } from '../../../contract/auth';
+import { Checker } from '../checks/checker';
 
 /** An issuer that gives anyone a token, for whichever audience they ask. */
 interface SharedIssuer {

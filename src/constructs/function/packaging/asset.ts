@@ -7,8 +7,8 @@ import { describeLargeFile } from './large-file';
 import { FileRules, isHiddenDataFolder } from './left-out';
 import { LocalFiles } from './local-files';
 import { DiskFile } from '../../../contract/image-build';
-import { InputError, show } from '../../core/checks/checker';
 import { isInside } from '../../../rules/paths';
+import { InputError, show } from '../../core/checks/checker';
 
 /** What a folder's entry may be called. */
 interface EntryNames {

@@ -5,9 +5,9 @@ import { holdsIndexLogin, withoutResidue } from './build-residue';
 import { SourceFile } from './code-package';
 import { mayHoldCredentials } from './left-out';
 import { checkEncodings } from './source-checks';
-import { InputError, show } from '../../core/checks/checker';
 import { patternFor } from '../../../rules/git-ignore';
 import { withUnixLineEnds } from '../../../rules/source-files';
+import { InputError, show } from '../../core/checks/checker';
 
 /** One of the user's own files that a bundle was made from. */
 export interface BundleInput {

@@ -3,12 +3,12 @@ import { deflateRawSync } from 'node:zlib';
 import { gzipSync } from 'fflate';
 import { CodePackage, Files } from './code-package';
 import { CODE_ARCHIVE_FILE, CodeArchive } from '../../../contract/pod-layout';
+import { compareText } from '../../../rules/text';
+import { survivesYaml } from '../../../rules/yaml';
 import { DIGEST_LENGTH } from '../../core/objects/content-config-map';
 import { fluxRewrites } from '../../core/objects/flux';
 import { StringMap } from '../../core/objects/metadata';
 import { hashOf } from '../../core/objects/names';
-import { compareText } from '../../../rules/text';
-import { survivesYaml } from '../../../rules/yaml';
 import { Language } from '../runtime';
 
 export interface ConfigMapLayout {

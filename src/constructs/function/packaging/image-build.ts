@@ -9,9 +9,9 @@ import {
   Platform,
   TAG_DIGEST_LENGTH,
 } from '../../../contract/image-build';
-import { InputError } from '../../core/checks/checker';
 import { cannotHold, fitsInLayer } from '../../../rules/layer-paths';
 import { compareText } from '../../../rules/text';
+import { InputError } from '../../core/checks/checker';
 import { Language } from '../runtime';
 
 export interface ImageSettings {

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { FileRules } from './left-out';
 import { foldersUp, readPackageJson } from './npm/project';
-import { InputError, show } from '../../core/checks/checker';
 import { GitIgnores, IgnoredBy, patternFor } from '../../../rules/git-ignore';
 import { isInside } from '../../../rules/paths';
+import { InputError, show } from '../../core/checks/checker';
 
 const MAX_NAMED = 10;
 

@@ -5,8 +5,8 @@ import { Build } from './esbuild';
 import { loadsGeneratedBinary } from './npm/copies';
 import { readPackageJson } from './npm/project';
 import { Import } from './npm/tree';
-import { InputError, show } from '../../core/checks/checker';
 import { ADDON_DOWNLOADERS, allows } from '../../../rules/npm';
+import { InputError, show } from '../../core/checks/checker';
 
 interface NativePackage {
   readonly name: string;

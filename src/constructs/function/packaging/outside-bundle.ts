@@ -10,8 +10,8 @@ import { Import } from './npm/tree';
 import { placeInPod, portablePath } from './relocate';
 import { findUnseenLoads, UnseenLoads } from './unseen-loads';
 import { workspaceOf } from './workspace-data';
-import { InputError, show } from '../../core/checks/checker';
 import { groupBy } from '../../../rules/grouping';
+import { InputError, show } from '../../core/checks/checker';
 
 /** A package that works only if it is on disk in the pod. */
 export interface Unbundled extends Import {

@@ -10,8 +10,8 @@ import { folderInProject } from './project-folder';
 import { packageInlinePython, packagePythonAsset } from './python';
 import { checkNamesNoLeftOut, withImportedModules } from './source-checks';
 import { textOfFile } from './text-file';
-import { InputError, show } from '../../core/checks/checker';
 import { PACKAGE_NAME } from '../../../rules/npm';
+import { InputError, show } from '../../core/checks/checker';
 
 const EXTENSIONS = { node: NODE_EXTENSIONS, python: ['.py'], shell: ['.sh'] };
 const LANGUAGE_OF_OPTION = {

@@ -3,8 +3,8 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { RequirementsList } from '../../../contract/image-build';
-import { InputError } from '../../core/checks/checker';
 import * as pip from '../../../rules/pip';
+import { InputError } from '../../core/checks/checker';
 
 /** Thrown for requirements that only an image can hold. */
 export class NotPurePython extends Error {}

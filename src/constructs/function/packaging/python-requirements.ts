@@ -2,8 +2,8 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { textOfFile } from './text-file';
 import { Requirement, RequirementsList } from '../../../contract/image-build';
-import { InputError, show } from '../../core/checks/checker';
 import { normalizedName } from '../../../rules/pip';
+import { InputError, show } from '../../core/checks/checker';
 
 const PINNED = /^[A-Za-z0-9][\w.-]*\s*(\[[\w\s,.-]*\])?\s*===?\s*[\w.!+-]+$/;
 const SOURCE_OPTION =

@@ -3,7 +3,6 @@ import { CodePackage, Files } from './code-package';
 import { downloadWheels, inThePod, NotPurePython } from './pip';
 import { PipDependencies } from '../../../contract/image-build';
 import { PYTHON_PACKAGES_DIR } from '../../../contract/pod-layout';
-import { InputError, show } from '../../core/checks/checker';
 import {
   installedPath,
   pinOf,
@@ -13,6 +12,7 @@ import {
   WHEEL_METADATA,
   WheelMetadata,
 } from '../../../rules/pip';
+import { InputError, show } from '../../core/checks/checker';
 
 export interface RequirementsOptions {
   readonly pythonVersion: string;

@@ -10,8 +10,8 @@ import { packageRequirements, RequirementsOptions } from './python-wheels';
 import { checkEncodings } from './source-checks';
 import { textOfFile } from './text-file';
 import { webAppHint } from './web-app-hint';
-import { InputError, show } from '../../core/checks/checker';
 import { isStandardModule, pythonCodeOf } from '../../../rules/python-modules';
+import { InputError, show } from '../../core/checks/checker';
 
 const IMPORT = /^[ \t]*(?:from +([\w.]+) +import\b|import +([^\n;]*))/gm;
 

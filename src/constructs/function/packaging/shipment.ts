@@ -8,10 +8,10 @@ import { listSources } from './source-listing';
 import { ImageBuild, Platform } from '../../../contract/image-build';
 import { Annotation } from '../../../contract/labels';
 import { CODE_DIR } from '../../../contract/pod-layout';
+import { fileHashOf } from '../../../rules/source-files';
 import { Checker, InputError } from '../../core/checks/checker';
 import { codeOptionsOf } from '../../core/cluster';
 import { createContentConfigMap } from '../../core/objects/content-config-map';
-import { fileHashOf } from '../../../rules/source-files';
 import { CodeContext } from '../pod/program';
 
 /** How packaged code gets to `CODE_DIR` in the pod. */

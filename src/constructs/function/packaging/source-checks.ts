@@ -4,8 +4,8 @@ import { join, posix } from 'node:path';
 import { Asset, checkShippable } from './asset';
 import { Files } from './code-package';
 import { FileRules } from './left-out';
-import { InputError, show } from '../../core/checks/checker';
 import { patternFor } from '../../../rules/git-ignore';
+import { InputError, show } from '../../core/checks/checker';
 
 const SOURCE_FILE = /\.([cm]?[jt]sx?|py)$/;
 /** A framework finds these by itself, so no code of the user's names them. */

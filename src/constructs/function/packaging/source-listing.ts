@@ -12,10 +12,10 @@ import {
   placeholderFor,
   SourcePlaces,
 } from '../../../contract/source-listing';
+import { compareText } from '../../../rules/text';
 import { DIGEST_LENGTH } from '../../core/objects/content-config-map';
 import { StringMap } from '../../core/objects/metadata';
 import { hashOf } from '../../core/objects/names';
-import { compareText } from '../../../rules/text';
 
 export interface Listing {
   readonly digest: string;

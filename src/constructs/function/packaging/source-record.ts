@@ -8,7 +8,13 @@ import { build } from './esbuild';
 import { describeImage, ImageSettings } from './image-build';
 import { packageAsset } from './package-code';
 import { Shipment } from './shipment';
-import { DebugCode, Packager, RepackagedCode, SOURCE_RECORDS_ENV, SourceRecord } from '../../../contract/source-records';
+import {
+  DebugCode,
+  Packager,
+  RepackagedCode,
+  SOURCE_RECORDS_ENV,
+  SourceRecord,
+} from '../../../contract/source-records';
 import { InputError } from '../../core/checks/checker';
 import { HandlerStyle } from '../handler-style';
 import { Language } from '../runtime';

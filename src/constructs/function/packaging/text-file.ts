@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
-import { InputError } from '../../core/checks/checker';
 import { decodeText } from '../../../rules/text';
+import { InputError } from '../../core/checks/checker';
 
 /** The text of one of the project's files. */
 export function textOfFile(path: string, content: Buffer): string {

@@ -1,12 +1,12 @@
 import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../../../contract/runtime-config';
+import { compareText } from '../../../rules/text';
 import { Checker, show } from '../../core/checks/checker';
-import { EnvVar } from '../../core/pods/container';
 import { StringMap } from '../../core/objects/metadata';
 import { kebabCase } from '../../core/objects/names';
 import { checkReachable } from '../../core/objects/references';
-import { ObjectReference } from '../../core/target';
 import { escapeExpansion } from '../../core/objects/text';
-import { compareText } from '../../../rules/text';
+import { EnvVar } from '../../core/pods/container';
+import { ObjectReference } from '../../core/target';
 
 /** An address that a function knows by an alias. */
 export interface Grant {

@@ -1,13 +1,13 @@
 import { EnvValue, IConfigMap, ISecret } from 'cdk8s-plus-27';
+import { VARIABLE_NAME } from '../../../rules/names';
 import { Checker, show } from '../../core/checks/checker';
-import { EnvVar } from '../../core/pods/container';
 import { checkVariable } from '../../core/checks/credentials';
 import { isLazy } from '../../core/checks/late-values';
-import { checkObjectName } from '../../core/objects/names';
 import { checkOptions } from '../../core/checks/options';
+import { checkObjectName } from '../../core/objects/names';
 import { checkDataKey, localName } from '../../core/objects/references';
 import { checkText, escapeExpansion } from '../../core/objects/text';
-import { VARIABLE_NAME } from '../../../rules/names';
+import { EnvVar } from '../../core/pods/container';
 
 /**
  * Options for `EnvSource`.

@@ -3,11 +3,11 @@ import { CodeContext, Program } from './program';
 import { INTERNAL_PORT } from '../../../contract/pod-layout';
 import { Checker } from '../../core/checks/checker';
 import { checkNoCredential, USE_A_VARIABLE } from '../../core/checks/credentials';
-import { escapeCommandLine } from '../../core/objects/flux';
-import { checkImage } from '../../core/pods/images';
-import { unlessEmpty } from '../../core/objects/metadata';
 import { checkOptions } from '../../core/checks/options';
+import { escapeCommandLine } from '../../core/objects/flux';
+import { unlessEmpty } from '../../core/objects/metadata';
 import { checkText } from '../../core/objects/text';
+import { checkImage } from '../../core/pods/images';
 
 /**
  * Options for `Code.fromImage`.

@@ -15,12 +15,12 @@ import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../../
 import { FunctionTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
 import { AddressHolders, ServiceName, servicesIn } from '../../core/address-holders';
 import { Checker } from '../../core/checks/checker';
-import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/pods/container';
 import { isLazy, resolveNow } from '../../core/checks/late-values';
 import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } from '../../core/objects/metadata';
 import { localName, namespaceOf } from '../../core/objects/references';
-import { RuntimeExtras } from '../../core/pods/runtime-extras';
 import { toJsonText } from '../../core/objects/text';
+import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/pods/container';
+import { RuntimeExtras } from '../../core/pods/runtime-extras';
 import { renderTolerations } from '../../core/pods/toleration';
 import { CommonFunctionProps } from '../common-props';
 import { HandlerStyle } from '../handler-style';

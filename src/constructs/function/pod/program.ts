@@ -2,8 +2,8 @@ import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../../contract/pod-layout';
 import { FunctionTopology } from '../../../contract/topology';
-import { EnvVar } from '../../core/pods/container';
 import { StringMap } from '../../core/objects/metadata';
+import { EnvVar } from '../../core/pods/container';
 import { HandlerStyle } from '../handler-style';
 import { Runtime } from '../runtime';
 

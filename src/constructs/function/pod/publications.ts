@@ -4,8 +4,8 @@ import { Endpoint, FunctionTopology } from '../../../contract/topology';
 import { Checker } from '../../core/checks/checker';
 import { endpointOf } from '../../core/destination';
 import { checkEventType, Flow } from '../../core/events/flow';
-import { unlessEmpty } from '../../core/objects/metadata';
 import { PublishGrant } from '../../core/events/publisher';
+import { unlessEmpty } from '../../core/objects/metadata';
 import { namespaceOf } from '../../core/objects/references';
 
 /** The channels, brokers and sequences that a function may publish to. */

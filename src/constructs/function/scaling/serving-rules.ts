@@ -1,8 +1,8 @@
 import { WorkloadContext } from './workload';
 import { RuntimeEnv } from '../../../contract/runtime-config';
+import { SERVING_VARIABLES } from '../../../rules/names';
 import { Checker, show } from '../../core/checks/checker';
 import { clusterOf } from '../../core/cluster';
-import { SERVING_VARIABLES } from '../../../rules/names';
 import { PodSpec } from '../pod/pod';
 
 // What Knative Serving's webhook accepts. Its schema lists the fields behind flags too, so it proves nothing here.

@@ -1,11 +1,11 @@
 import { Construct } from 'constructs';
 import { Controller, CONTROLLERS } from './controllers';
+import { isGkeClass } from '../../../rules/ingress-classes';
 import { Checker } from '../../core/checks/checker';
 import { clusterOf, ClusterOptions } from '../../core/cluster';
-import { IngressController } from '../../core/routes/ingress-controller';
 import { StringMap } from '../../core/objects/metadata';
+import { IngressController } from '../../core/routes/ingress-controller';
 import { HttpBackend } from '../../core/target';
-import { isGkeClass } from '../../../rules/ingress-classes';
 
 type Entrance = Pick<ClusterOptions, 'gateway' | 'ingressClass'>;
 

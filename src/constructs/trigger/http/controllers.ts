@@ -1,7 +1,7 @@
 import { ApiObject } from 'cdk8s';
+import { StringMap } from '../../core/objects/metadata';
 import { BackendLimits, FunctionBackend, functionBackends, ProxyTiming } from '../../core/routes/function-backend';
 import { IngressController } from '../../core/routes/ingress-controller';
-import { StringMap } from '../../core/objects/metadata';
 import { HttpBackend } from '../../core/target';
 
 /** How one controller differs from the plain Ingress and HTTPRoute that Kubernetes describes. */

@@ -2,8 +2,8 @@ import { Construct } from 'constructs';
 import { IngressRule } from './ingress';
 import { Checker } from '../../core/checks/checker';
 import { isAttached } from '../../core/checks/diagnostics';
-import { append } from '../../core/events/flow';
 import { perApp } from '../../core/checks/per-app';
+import { append } from '../../core/events/flow';
 
 const triggersByHost = perApp(() => new Map<string, Construct[]>());
 

@@ -9,16 +9,16 @@ import { RouteTable } from './route-table';
 import { SharedIngress } from './shared-ingress';
 import { checkTls, redirectsToHttps } from './tls';
 import { Checker } from '../../core/checks/checker';
+import { checkOptions } from '../../core/checks/options';
 import { clusterOf, GatewayReference } from '../../core/cluster';
 import { bindTarget } from '../../core/destination';
-import { functionBackends } from '../../core/routes/function-backend';
 import { checkAnnotations } from '../../core/objects/metadata';
-import { checkOptions } from '../../core/checks/options';
 import { checkReachable, namespaceOf } from '../../core/objects/references';
+import { createTriggerObject, readableTriggers } from '../../core/objects/trigger-object';
+import { functionBackends } from '../../core/routes/function-backend';
 import { httpsRoutes, routesWithProxyAddress, toRouteConfig } from '../../core/routes/route';
 import { ISource, SourceConfig, SourceContext } from '../../core/source';
 import { CallType, HttpRoute } from '../../core/target';
-import { createTriggerObject, readableTriggers } from '../../core/objects/trigger-object';
 
 /**
  * Options for `Source.http`.

@@ -1,13 +1,13 @@
 import { limitsOf } from './controllers';
 import { matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
 import { Kind } from '../../../contract/kinds';
+import { isGkeClass } from '../../../rules/ingress-classes';
 import { Checker } from '../../core/checks/checker';
-import { functionBackends } from '../../core/routes/function-backend';
 import { StringMap, unlessEmpty } from '../../core/objects/metadata';
 import { checkObjectName } from '../../core/objects/names';
 import { localName } from '../../core/objects/references';
 import { TriggerObject } from '../../core/objects/trigger-object';
-import { isGkeClass } from '../../../rules/ingress-classes';
+import { functionBackends } from '../../core/routes/function-backend';
 
 /** One route of an Ingress. */
 export interface IngressPath extends Routing {

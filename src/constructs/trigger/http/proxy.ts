@@ -2,9 +2,9 @@ import { ISecret } from 'cdk8s-plus-27';
 import { Controller } from './controllers';
 import { RouteConfig } from '../../../contract/runtime-config';
 import { StringMap } from '../../core/objects/metadata';
+import { TriggerObject } from '../../core/objects/trigger-object';
 import { literalPrefix, segmentsOf } from '../../core/routes/route';
 import { HttpBackend } from '../../core/target';
-import { TriggerObject } from '../../core/objects/trigger-object';
 
 /** A route and where it leads. */
 export interface Routing {

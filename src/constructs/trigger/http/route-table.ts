@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ProxyRule, Routing } from './proxy';
+import { compareText } from '../../../rules/text';
 import { Checker } from '../../core/checks/checker';
 import { isAttached } from '../../core/checks/diagnostics';
-import { append } from '../../core/events/flow';
 import { perApp } from '../../core/checks/per-app';
+import { append } from '../../core/events/flow';
 import { isParameter, segmentsOf, withHead } from '../../core/routes/route';
-import { compareText } from '../../../rules/text';
 
 export interface RouteClaim extends Routing {
   readonly scope: Construct;

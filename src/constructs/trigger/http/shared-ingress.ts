@@ -6,12 +6,12 @@ import { annotationsOf, IngressPath, renderIngress } from './ingress';
 import { Kind } from '../../../contract/kinds';
 import { Annotation, Label } from '../../../contract/labels';
 import { IngressTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
+import { compareText } from '../../../rules/text';
 import { Checker } from '../../core/checks/checker';
-import { clusterOf } from '../../core/cluster';
 import { isAttached } from '../../core/checks/diagnostics';
+import { clusterOf } from '../../core/cluster';
 import { fitName, kebabCase } from '../../core/objects/names';
 import { toJsonText } from '../../core/objects/text';
-import { compareText } from '../../../rules/text';
 
 interface Member extends IngressPath {
   readonly scope: Construct;

@@ -13,11 +13,11 @@ import {
   gateKeysOf,
 } from '../../../contract/rollout-gate';
 import { clusterOf } from '../../core/cluster';
-import { literalEnv } from '../../core/pods/container';
 import { podProgramConfigMap } from '../../core/objects/content-config-map';
-import { libraryPodTemplate } from '../../core/pods/library-pod';
 import { fitName, hashOf } from '../../core/objects/names';
 import { toJsonText } from '../../core/objects/text';
+import { literalEnv } from '../../core/pods/container';
+import { libraryPodTemplate } from '../../core/pods/library-pod';
 
 /** What `toJson()` gives. */
 export interface Rendered extends ObjectType {

@@ -6,15 +6,15 @@ import { Annotation, Label } from '../../../contract/labels';
 import { RolloutPhase } from '../../../contract/rollout';
 import { ScheduledEvent } from '../../../contract/runtime-config';
 import { ScheduleTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
+import { JobTemplate } from '../../../rules/job-event';
 import { Checker } from '../../core/checks/checker';
 import { bindTarget, endpointOf } from '../../core/destination';
 import { neverScheduled } from '../../core/objects/job-template';
 import { checkReachable, namespaceOf } from '../../core/objects/references';
-import { ISource, SourceConfig, SourceContext } from '../../core/source';
-import { CallType } from '../../core/target';
 import { toJsonText } from '../../core/objects/text';
 import { createTriggerObject } from '../../core/objects/trigger-object';
-import { JobTemplate } from '../../../rules/job-event';
+import { ISource, SourceConfig, SourceContext } from '../../core/source';
+import { CallType } from '../../core/target';
 
 const EVENT_SOURCE = '/cdk8s-fn/rollouts';
 /** Flux cannot update a Job either. With this it replaces one that has changed. */

@@ -3,9 +3,6 @@ import { codeChanges } from './code-changes';
 import { contentNameOf } from '../code-in-use';
 import { abandonedFields, fieldChangesOf } from './field-changes';
 import { SUCCEEDS, UNVALIDATED_UNTIL } from './format-plan';
-import type { Notes } from '../kafka/kafka-notes';
-import { needsPause } from '../kafka/kafka-stale';
-import { sourceChanges } from '../sources';
 import { Kind, isKind } from '../../../contract/kinds';
 import type { SourceTexts } from '../../../contract/source-listing';
 import { LiveObject, at, keyOf, refOf } from '../../../kube/objects/object';
@@ -13,6 +10,9 @@ import type { KubeObject, ObjectRef } from '../../../kube/types';
 import type { ReleaseContext } from '../../context';
 import type { Member } from '../../store/format';
 import type { Change, CodeChange, Plan, Refusal } from '../../types';
+import type { Notes } from '../kafka/kafka-notes';
+import { needsPause } from '../kafka/kafka-stale';
+import { sourceChanges } from '../sources';
 
 type OldCode = ReadonlyMap<string | undefined, LiveObject>;
 

@@ -1,8 +1,8 @@
-import { Step, objectOf } from '../change-set';
 import { Kind, isKind } from '../../../contract/kinds';
 import { mapConcurrently, memoize } from '../../../kube/concurrency';
 import { keyProblemsOf, readKeyProblems, routeSecretsOf } from '../../../kube/readiness/route-keys';
 import type { ReleaseContext } from '../../context';
+import { Step, objectOf } from '../change-set';
 
 /** Says, before anything is written, which callers of a guarded route will be refused for a short key. */
 export async function routeKeyNotes(

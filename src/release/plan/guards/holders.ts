@@ -1,4 +1,3 @@
-import { StaleObject, isDeleted } from '../change-set';
 import { Kind, groupKindOf, isKind } from '../../../contract/kinds';
 import { tolerate } from '../../../kube/client/api-error';
 import { mapConcurrently } from '../../../kube/concurrency';
@@ -6,6 +5,7 @@ import { LiveObject, at, describe, refOf } from '../../../kube/objects/object';
 import type { ObjectRef } from '../../../kube/types';
 import type { ReleaseContext } from '../../context';
 import { releasesIn } from '../../store/release-record';
+import { StaleObject, isDeleted } from '../change-set';
 
 /**
  * Keeps a Namespace or a CRD whose deletion would take with it an object that is to stay, or another release.

@@ -1,4 +1,3 @@
-import { StaleObject, Step, isDeleted, objectOf } from '../change-set';
 import { kafkaDataOf } from '../../../kube/objects/kafka';
 import { isProtected } from '../../../kube/objects/kinds';
 import { describe } from '../../../kube/objects/object';
@@ -6,6 +5,7 @@ import type { Permissions } from '../../options';
 import type { Member } from '../../store/format';
 import { releaseOf } from '../../store/membership';
 import type { Refusal, ReleaseRef } from '../../types';
+import { StaleObject, Step, isDeleted, objectOf } from '../change-set';
 
 /** What a step does that the user has not allowed. */
 export function stepRefusals(step: Step, release: ReleaseRef, allowed: Permissions): Refusal[] {

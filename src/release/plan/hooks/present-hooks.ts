@@ -1,5 +1,4 @@
 import { HookRun, objectOf } from '../change-set';
-import { fieldChangesOf } from '../display/field-changes';
 import { helmMarkOf, reasonToSkip } from './hook-marks';
 import { isConfiguration } from '../../../contract/kinds';
 import { Annotation } from '../../../contract/labels';
@@ -7,6 +6,7 @@ import { isOfOpener } from '../../../contract/rollout-gate';
 import { refOf } from '../../../kube/objects/object';
 import type { Manifest } from '../../../kube/types';
 import type { Plan, PlannedHook, SkippedObject } from '../../types';
+import { fieldChangesOf } from '../display/field-changes';
 
 /** Adds to a plan what runs, which counts as a change, and what is not applied. */
 export function withHooks(plan: Plan, runs: readonly HookRun[], skipped: readonly SkippedObject[]): Plan {

@@ -1,7 +1,7 @@
-import { StaleObject, isDeleted } from '../change-set';
 import { Kind, isKind } from '../../../contract/kinds';
 import { isFlow, kafkaDataOf, statusAnnotation } from '../../../kube/objects/kafka';
 import { LiveObject, at, describe, keyOf } from '../../../kube/objects/object';
+import { StaleObject, isDeleted } from '../change-set';
 
 const AUTH_SECRET = 'auth.secret.ref.name';
 

@@ -1,12 +1,12 @@
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { headersToSend, isResponse, refusalAnswer } from '../../server/answer';
-import type { Context, HttpRequest, WebAppCall } from '../../shared/handler';
-import { badHost, HOST } from '../../server/router';
-import { refuseMadeApp } from '../web-app';
 import { installLazyRequest, LazyRequest } from './shared/lazy-request';
 import { installLazyResponse, LazyResponse } from './shared/lazy-response';
 import { loadApp } from './shared/load-app';
 import { answerToEvent, inBinaryMode, isEvent, withQuery } from './shared/platform';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { headersToSend, isResponse, refusalAnswer } from '../../server/answer';
+import { badHost, HOST } from '../../server/router';
+import type { Context, HttpRequest, WebAppCall } from '../../shared/handler';
+import { refuseMadeApp } from '../web-app';
 
 type Fetch = (request: Request, env: WebAppCall, execution: Execution) => unknown;
 

@@ -1,14 +1,14 @@
 import { parse } from 'node:querystring';
 import { Readable } from 'node:stream';
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { loadHandler } from '../load';
-import { checkFinished } from '../../server/mistaken-result';
-import { BINARY_TYPE } from '../../shared/payload';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';
 import { type PlatformCall, toAdapter, withQuery } from './shared/platform';
 import { SCHEDULE_SOURCE } from '../../../contract/runtime-config';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { checkFinished } from '../../server/mistaken-result';
+import { BINARY_TYPE } from '../../shared/payload';
+import { loadHandler } from '../load';
 
 type Callback = (status?: number, body?: unknown, headers?: HeaderMap) => void;
 type FissionHandler = (context: { request: ExpressRequest; response: ExpressResponse }, callback?: Callback) => unknown;

@@ -1,11 +1,11 @@
-import type { Adapt } from '../../server/adapter';
 import { loadHandler } from '../load';
-import { checkFinished } from '../../server/mistaken-result';
-import { encodePayload } from '../../shared/payload';
 import { CloudEvent } from './shared/cloud-event';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse } from './shared/express-response';
 import { isEvent, toAdapter } from './shared/platform';
+import type { Adapt } from '../../server/adapter';
+import { checkFinished } from '../../server/mistaken-result';
+import { encodePayload } from '../../shared/payload';
 
 export const adapt: Adapt = async (config) => {
   const handler = await loadHandler<(context: object) => unknown>(config);

@@ -1,15 +1,15 @@
 import { parse } from 'node:querystring';
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { FRAMING_HEADERS } from '../../server/answer';
-import { openCodeFolder } from '../code-folder';
-import { findHandler, loadEntry } from '../load';
 import { checkFinished } from '../../server/mistaken-result';
 import { JSON_TYPE, mediaType, parseJson, TEXT_TYPE } from '../../shared/payload';
+import { openCodeFolder } from '../code-folder';
+import { findHandler, loadEntry } from '../load';
 import { CloudEvent, toMessage } from './shared/cloud-event';
 import { FORM_TYPE } from './shared/express-request';
 import { parseNestedFields } from './shared/nested-fields';
 import { pinoLogger } from './shared/pino-logger';
 import { isEvent, logFailure, type PlatformCall, toAdapter } from './shared/platform';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { FRAMING_HEADERS } from '../../server/answer';
 
 type FuncHandler = (context: object, bodyOrEvent: unknown) => unknown;
 type HealthCheck = (request: object, reply: HealthReply) => unknown;

@@ -1,13 +1,13 @@
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { openCodeFolder } from '../code-folder';
-import { findHandler, loadEntry } from '../load';
 import { checkFinished } from '../../server/mistaken-result';
 import { JSON_TYPE } from '../../shared/payload';
+import { openCodeFolder } from '../code-folder';
+import { findHandler, loadEntry } from '../load';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse } from './shared/express-response';
 import { parseNestedFields } from './shared/nested-fields';
 import { isPlainData, type PlatformCall, toAdapter } from './shared/platform';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 
 type KubelessHandler = (first: object, second: object) => unknown;
 

@@ -4,16 +4,16 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { unescape } from 'node:querystring';
 import { buffer } from 'node:stream/consumers';
-import { type RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { openCodeFolder } from '../code-folder';
-import { jsonEnv } from '../../shared/environment';
-import { findHandler, loadEntry } from '../load';
-import { checkFinished } from '../../server/mistaken-result';
-import { BINARY_TYPE, TEXT_TYPE } from '../../shared/payload';
-import { pathBehindGateway } from '../../server/router';
 import { templateFolder } from './shared/openfaas-layout';
 import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
+import { type RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
+import { checkFinished } from '../../server/mistaken-result';
+import { pathBehindGateway } from '../../server/router';
+import { jsonEnv } from '../../shared/environment';
+import { BINARY_TYPE, TEXT_TYPE } from '../../shared/payload';
+import { openCodeFolder } from '../code-folder';
+import { findHandler, loadEntry } from '../load';
 
 type ClassicHandler = (body: string, callback: (error?: unknown, value?: unknown) => void) => unknown;
 

@@ -1,14 +1,14 @@
-import type { Adapt, AdaptedAnswer } from '../../server/adapter';
-import { openCodeFolder } from '../code-folder';
-import { findHandler, loadEntry } from '../load';
 import { checkFinished } from '../../server/mistaken-result';
 import { pathBehindGateway } from '../../server/router';
+import { openCodeFolder } from '../code-folder';
+import { findHandler, loadEntry } from '../load';
 import { parseBody } from './shared/express-body';
 import { ExpressRequest } from './shared/express-request';
 import { ExpressResponse, type HeaderMap } from './shared/express-response';
 import { parseNestedFields } from './shared/nested-fields';
 import { templateFolder } from './shared/openfaas-layout';
 import { isPlainData, logFailure, type PlatformCall, toAdapter } from './shared/platform';
+import type { Adapt, AdaptedAnswer } from '../../server/adapter';
 
 type Callback = (error?: unknown, value?: unknown) => void;
 type OpenFaasHandler = (event: object, context: OpenFaasContext, callback: Callback) => unknown;

@@ -44,9 +44,7 @@ export class FakeNode {
       const { pod, query } = parse(request);
       (this.logs.get(pod) ?? (() => response.writeHead(500).end('the disk is gone')))(response, query);
     });
-    new WebSocketServer({ server: this.server }).on('connection', (socket, upgrade) =>
-      forward(socket, upgrade, this),
-    );
+    new WebSocketServer({ server: this.server }).on('connection', (socket, upgrade) => forward(socket, upgrade, this));
   }
 
   /** A pod from a template, running and ready unless `status` says otherwise. */

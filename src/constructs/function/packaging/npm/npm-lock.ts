@@ -1,6 +1,6 @@
 import { damaged, declaredIn, FROM_GIT, isGitAddress, Lock, LockedPackage } from './lock';
-import { InputError } from '../../../core/checks/checker';
 import { PackageJson } from '../../../../rules/npm';
+import { InputError } from '../../../core/checks/checker';
 
 interface Entry extends PackageJson {
   readonly resolved?: string;

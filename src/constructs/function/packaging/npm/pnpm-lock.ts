@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { damaged, declaredIn, DependencyFields, FROM_GIT, isGitAddress, Lock, LockedPackage, splitName } from './lock';
-import { InputError } from '../../../core/checks/checker';
 import { PackageJson } from '../../../../rules/npm';
+import { InputError } from '../../../core/checks/checker';
 
 interface Declared {
   readonly specifier: string;
