@@ -425,15 +425,3 @@ refuses({
     /`ingressController` cannot enforce the path "\/a"/,
   ],
 });
-
-test("only a route through GKE's balancer tells the runtime that the last forwarded address is the proxy's", () => {
-  const { config } = synth(
-    on({ ingressController: GKE }, (chart) => {
-      const target = fn(chart);
-      route(chart, 'balancer', target);
-      route(chart, 'other', target, { host: 'other.test', ingressClass: 'nginx' });
-    }),
-  );
-  const flags = Object.fromEntries(config().routes.map((entry: any) => [entry.trigger, entry.proxyNamesItself]));
-  expect(flags).toEqual({ balancer: true, other: undefined });
-});

@@ -42,6 +42,7 @@ import { Callers } from '../function/callers';
 import { AnyPeer, resolvePeers } from '../function/peers';
 import { ConnectionTiming } from '../function/pod/connection-timing';
 import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
+import { checkProcessLimits } from '../function/pod/process-limits';
 
 export interface DispatcherSettings {
   readonly name: string;
@@ -231,6 +232,7 @@ export class Dispatcher {
         ...this.extras.volumeMounts,
       ],
     };
+    checkProcessLimits(scope, container);
     return libraryPodTemplate(scope, {
       labels: workload.labels,
       container,

@@ -106,6 +106,7 @@ export class Dispatcher {
     every(OFTEN_MS, 'Cannot move the delayed events of an earlier version', () => store.timers.migrate());
     every(OFTEN_MS, "Cannot follow the server's clock", () => store.timers.followClock());
     every(SELDOM_MS, 'Cannot release overdue events', () => store.timers.releaseOverdue());
+    every(SELDOM_MS, 'Cannot look for events that the server left behind', () => store.leftovers.requeue());
     every(SELDOM_MS, 'Cannot tidy the streams', () => store.spacers.clear());
     every(SELDOM_MS, 'Cannot check the streams', () => store.open().catch(endOnSetupError));
   }

@@ -1,6 +1,7 @@
 import { Census } from './census';
 import { claimStreams } from './cluster-claim';
 import { Disks } from './disks';
+import { Leftovers } from './leftovers';
 import { type Link, unless } from './link';
 import { decode, storedBytesOf } from './message';
 import { Reader, ReadingLimits } from './reader';
@@ -27,6 +28,7 @@ export class NatsStore implements Store {
   public readonly room: Room;
   public readonly timers: Timers;
   public readonly spacers: Spacers;
+  public readonly leftovers: Leftovers;
   public readonly readingLimits = new ReadingLimits();
 
   private readonly shelves: Shelves;
@@ -42,7 +44,9 @@ export class NatsStore implements Store {
     this.disks = new Disks(link);
     this.writer = new Writer(link, this.streams);
     this.spacers = new Spacers(link, census);
-    this.timers = new Timers(link, census, shelves, (entry) => this.add([entry], 'move'));
+    const move = (entry: Entry): Promise<boolean> => this.add([entry], 'move');
+    this.timers = new Timers(link, census, shelves, move);
+    this.leftovers = new Leftovers(link, census, shelves, move);
     const maxBytes = Math.floor(link.config.maxBytes * (1 - UNROUTED_SHARE));
     this.room = new Room(maxBytes, census, this.disks, async (queue) => (await shelves.queue(queue)).counts.due);
   }
