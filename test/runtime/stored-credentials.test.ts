@@ -3,7 +3,7 @@ import { eventOfRequest } from '../../src/engine/intake';
 
 test("a request's event has no credential of its path", () => {
   const route = { trigger: 'in', path: '/{code}/{token}' };
-  const { attributes } = eventOfRequest(route, '/DE/hush', '', { headers: {}, body: Buffer.alloc(0) });
+  const { attributes } = eventOfRequest(route, { path: '/DE/hush', query: '', headers: {}, body: Buffer.alloc(0) });
   expect([attributes.subject, attributes.query]).toEqual(['/DE/REDACTED', undefined]);
 });
 

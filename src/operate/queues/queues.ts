@@ -111,7 +111,11 @@ export function exportQueues(cluster: Cluster, options: ExportQueuesOptions = {}
   });
 }
 
-/** It reads little more than the queue held when it was found, so it ends however fast events arrive. */
+/**
+ * It reads little more than the queue held when it was found, so it ends however fast events arrive.
+ *
+ * @internal
+ */
 export async function* eventsOf(
   context: NamespacesContext,
   queue: FoundQueue,

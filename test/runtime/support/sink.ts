@@ -37,11 +37,18 @@ export function useSink(): Sink {
   return { received, url: (path) => `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}` };
 }
 
-/** An address on loopback that this process has just stopped listening on. */
+/**
+ * An address on loopback that this process has just stopped listening on. Its port is below those that the kernel and
+ * the other tests give out, so no server gets it later.
+ */
 export async function closedUrl(): Promise<string> {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
+  const port = 11_000 + Math.floor(Math.random() * 1000);
+  const server = createServer().listen(port, '127.0.0.1');
+  try {
+    await once(server, 'listening');
+  } catch {
+    return closedUrl();
+  }
   await once(server.close(), 'close');
   return `http://127.0.0.1:${port}/`;
 }
