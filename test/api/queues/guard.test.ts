@@ -105,6 +105,8 @@ test('a dispatcher that cannot be asked stops only what could strand an event', 
   expect((await site.diff({ triggers: { other: 'mail' } })).refusals).toMatch(/"on-order".*cannot be asked/);
   expect((await site.diff({ steps: ['ship', 'charge'] })).refusals).toContain('cannot be asked');
   const dispatcher = object('apps/v1', 'Deployment', 'events-dispatcher');
+  // The annotation makes a new generation, whose rollout would mend the dispatcher.
+  site.isPaused = true;
   await site.box.edit(dispatcher, { metadata: { annotations: { 'deployment.kubernetes.io/revision': '1' } } });
   await site.box.setStatus(dispatcher, {
     conditions: [{ type: 'Progressing', status: 'True', reason: 'ReplicaSetUpdated' }],
@@ -114,6 +116,7 @@ test('a dispatcher that cannot be asked stops only what could strand an event', 
     notes: expect.stringContaining('has never been ready'),
   });
   await site.box.setStatus(dispatcher, { conditions: null });
+  site.isPaused = false;
   expect(await site.apply({ triggers: { renamed: 'bill', added: 'mail' } })).toMatchObject({ status: 'changed' });
 });
 

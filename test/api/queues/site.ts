@@ -58,6 +58,8 @@ export class Site {
   public readonly systems = new Map<string, System>();
   /** Runs when a dispatcher's Deployment has changed, while the old one still serves. */
   public duringRollout?: () => Promise<unknown>;
+  /** Whether the controllers stand still. */
+  public isPaused = false;
   public readonly orphaned: string[] = [];
 
   private objects: any[] = [];
@@ -145,6 +147,7 @@ export class Site {
   private async run() {
     for (await sleep(0); !this.isStopped; await sleep(100)) {
       for (const live of [...(await this.box.list(STATEFUL_SET)), ...(await this.box.list(DEPLOYMENT))]) {
+        if (this.isPaused) break;
         const { uid, generation, finalizers, labels, name } = live.metadata;
         if (finalizers?.includes('orphan')) {
           this.orphaned.push(name);
