@@ -73,7 +73,7 @@ describe('from the tarball', () => {
     cpSync(folderWith(filesOf('docs/tutorial.md')), tutorial, { recursive: true });
     for (const file of ['main.ts', 'functions/hello.ts']) cpSync(join(starter, file), join(tutorial, file));
     await run('node', ['--import', 'tsx', 'main.ts'], { cwd: tutorial, env });
-    const [manifest] = readdirSync(join(tutorial, 'dist'));
+    const [manifest] = readdirSync(join(tutorial, 'dist')).filter((name) => name.endsWith('.k8s.yaml'));
     expect(readFileSync(join(tutorial, 'dist', manifest), 'utf8')).toContain('kind: StatefulSet');
   });
 
