@@ -2,6 +2,7 @@ import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
 import type { Hubs } from './hubs';
 import { sizeRefusal } from './intake';
 import { BrokenCall, type Leg, type Origin, type Ports, Unreachable } from './ports';
+import { labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 import { tracer } from '../runtime/shared/tracer';
@@ -33,7 +34,7 @@ export class Sender {
   public async send(sending: Sending): Promise<Result> {
     const { queue, event } = sending.leg;
     const { attributes } = event;
-    const span = tracer?.startSend('deliver', queue.label ?? queue.name, attributes, readTrace(attributes));
+    const span = tracer?.startSend('deliver', labelOf(queue), attributes, readTrace(attributes));
     if (!span) return this.sendWhenTaken(sending, sending.leg);
     const traced = { ...event, attributes: { ...attributes, traceparent: span.traceparent } };
     const result = await this.sendWhenTaken(sending, { ...sending.leg, event: traced });

@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import { loadContext } from '../../src/kube/client/kubeconfig';
-import { proxyFor } from '../../src/kube/client/proxy';
+import { proxyFor } from '../../src/rules/proxy';
 import { folderWith, kubeconfigFor } from '../runner/support/cli';
 
 describe('kubeconfig', () => {

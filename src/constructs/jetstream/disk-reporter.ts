@@ -1,4 +1,5 @@
 import { DISK_SUBJECT } from '../../contract/dispatcher';
+import { fieldEnv } from '../core/pods/container';
 
 interface ServerPod {
   readonly image: string;
@@ -27,7 +28,7 @@ export function diskReporter({ image, port, dataDir, signInFile, volumeMounts }:
     image,
     // Kubernetes would take $(NAME) for a variable.
     command: ['sh', '-c', `trap exit TERM; while :; do ${session} & wait; sleep 1; done`.replace(/\$/g, '$$$$')],
-    env: [{ name: 'POD_NAME', valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.name' } } }],
+    env: [fieldEnv('POD_NAME', 'metadata.name')],
     resources: { requests: { cpu: '5m', memory: '8Mi' }, limits: { memory: '64Mi' } },
     volumeMounts,
   };

@@ -11,7 +11,7 @@ import { serviceUrl } from '../core/cluster';
 import { createContentConfigMap, DIGEST_LENGTH } from '../core/objects/content-config-map';
 import { checkObjectName, hashOf } from '../core/objects/names';
 import { namespaceOf } from '../core/objects/references';
-import { userOf } from '../core/pods/container';
+import { fieldEnv, userOf } from '../core/pods/container';
 import { checkImage } from '../core/pods/images';
 import { libraryPodTemplate } from '../core/pods/library-pod';
 import { PodSelection } from '../core/target';
@@ -196,10 +196,7 @@ function containerOf(image: string, volumeMounts: readonly object[]): object {
     name: 'nats',
     image,
     command: ['nats-server', '--config', LOCKED_CONFIG],
-    env: [
-      { name: 'POD_NAME', valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.name' } } },
-      { name: 'GOMEMLIMIT', value: '800MiB' },
-    ],
+    env: [fieldEnv('POD_NAME', 'metadata.name'), { name: 'GOMEMLIMIT', value: '800MiB' }],
     ports: Object.entries(Port).map(([name, containerPort]) => ({ name, containerPort, protocol: 'TCP' })),
     // Reading a large store back may take a quarter of an hour.
     startupProbe: probe(health(''), { periodSeconds: 1, failureThreshold: 900 }),

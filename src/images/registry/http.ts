@@ -3,10 +3,11 @@ import { Agent, IncomingMessage, OutgoingHttpHeaders, request as plainRequest } 
 import { request as tlsRequest } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream/promises';
-import { agentFactory, identityCheck, proxyFor } from '../../kube/client/proxy';
+import { agentFactory, identityCheck } from '../../kube/client/proxy';
 import { memoize, sleep } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { isLoopback } from '../../rules/http';
+import { proxyFor } from '../../rules/proxy';
 
 export interface Request {
   readonly method: 'GET' | 'HEAD' | 'POST' | 'PUT';

@@ -1,6 +1,7 @@
 import { loadContext } from './kubeconfig';
-import { agentFactory, proxyFor } from './proxy';
+import { agentFactory } from './proxy';
 import { Transport } from './transport';
+import { proxyFor } from '../../rules/proxy';
 import { RunnerError } from '../errors';
 
 /** Options for `connect`. */

@@ -5,8 +5,9 @@ import { request as tlsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OidcConfig, readUser } from './kubeconfig';
-import { agentFactory, identityCheck, proxyFor } from './proxy';
+import { agentFactory, identityCheck } from './proxy';
 import { trusting } from './trust';
+import { proxyFor } from '../../rules/proxy';
 import { RunnerError, fileProblem, messageOf } from '../errors';
 import { at, parseJson } from '../objects/object';
 

@@ -4,8 +4,6 @@ import { ConnectionOptions, checkServerIdentity } from 'node:tls';
 import { trusting } from './trust';
 import { RunnerError } from '../errors';
 
-export { proxyFor } from '../../rules/proxy';
-
 /** Says whose certificate to expect. A tunnel's socket does not know, and Node would check an IP address's against `localhost`. */
 export function identityCheck(host: string): Pick<ConnectionOptions, 'checkServerIdentity'> {
   return { checkServerIdentity: (_, certificate) => checkServerIdentity(host.replace(/^\[|\]$/g, ''), certificate) };

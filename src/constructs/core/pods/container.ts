@@ -34,7 +34,7 @@ export function literalEnv(name: string, value: string): EnvVar {
   return { name, value: escapeExpansion(value) };
 }
 
-function fieldEnv(name: string, fieldPath: string): EnvVar {
+export function fieldEnv(name: string, fieldPath: string): EnvVar {
   return { name, valueFrom: { fieldRef: { apiVersion: 'v1', fieldPath } } };
 }
 
