@@ -136,8 +136,21 @@ export interface QueueState {
   /** Events that wait for their delay or their next try. */
   readonly delayed: number;
   readonly deadLetters: number;
+  /** Set if keys wait for the next try of a failed event: how many, and the first few. */
+  readonly blocked?: { readonly count: number; readonly keys: readonly BlockedKey[] };
+  /** Set while its `rateLimit` holds events back. */
+  readonly isRateLimited?: boolean;
   /** Why its source cannot be read. */
   readonly problem?: string;
+}
+
+export interface BlockedKey {
+  readonly key: string;
+  /** The tries of its oldest event that have failed, and why the last one did. */
+  readonly attempts: number;
+  readonly reason?: string;
+  /** When that event is tried next, in ISO 8601. */
+  readonly due: string;
 }
 
 /** `delayed` also covers an event that waits for its next try. */

@@ -56,6 +56,12 @@ export interface DeliveryTopology {
   readonly deadLetter?: Endpoint;
   /** Set on JetStream if an event that nothing took is dropped, and not kept as a dead letter. */
   readonly discardFailed?: boolean;
+  /** Set on JetStream: the attribute whose value is an event's key. The events of one key are handled in order. */
+  readonly orderBy?: string;
+  /** Set on JetStream: a call carries up to `maxSize` events, with `maxBytes` of data, collected for up to `maxWaitMs`. */
+  readonly batch?: { readonly maxSize: number; readonly maxBytes: number; readonly maxWaitMs: number };
+  /** Set on JetStream: how many events may be tried in `perMs`, over all dispatchers. */
+  readonly rateLimit?: { readonly events: number; readonly perMs: number };
   /** Set on JetStream: where its events wait. */
   readonly queue?: { readonly name: string; readonly dispatcher: DispatcherRef; readonly maxConcurrency: number };
 }
