@@ -109,6 +109,9 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     // Bundled into the dispatcher. transport-node 3.5 declares Node 22.
     '@nats-io/jetstream@3.4.0',
     '@nats-io/transport-node@3.4.0',
+    // Bundled into the connectors of SQS and RabbitMQ.
+    '@aws-sdk/client-sqs@3.1193.0',
+    'amqplib@2.4.4',
     // Build and test.
     '@swc/jest',
     '@types/damerau-levenshtein@^1',
