@@ -24,6 +24,7 @@ const LAYERS: Record<string, string[]> = {
   'runtime/modules': [...POD, 'runtime/server'],
   'runtime/node': [...POD, 'runtime/server'],
   'runtime/dispatcher': [...POD, 'runtime/server', 'engine'],
+  'runtime/connectors': [...POD, 'runtime/server', 'engine'],
   'runtime/caller': POD,
   'runtime/opener': POD,
   'runtime/passwords': POD,
@@ -110,7 +111,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({
-    files: ['src/runtime/modules/jwt/**'],
+    files: ['src/runtime/modules/jwt/**', 'src/runtime/connectors/{inputs,shared}/**'],
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({

@@ -33,6 +33,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   const tiers = {
     python: 'Test the Python runtime and packaging (needs python3 with pip)',
     nats: 'Test the dispatcher against real NATS servers (needs nats-server)',
+    sources: 'Test the connectors against real brokers and stores (needs what `.ci/run sources` installs)',
     api: 'Test against a real kube-apiserver (needs the files of test/upstream/fetch)',
     e2e: 'Test with real pods (needs E2E_KUBECONFIG)',
     package: 'Test the packed tarball and a git install (needs the npm registry)',
