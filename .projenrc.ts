@@ -112,6 +112,9 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     // Bundled into the connectors of SQS and RabbitMQ.
     '@aws-sdk/client-sqs@3.1193.0',
     'amqplib@2.4.4',
+    // Bundled into the connector of buckets, and the program that moves a job's files.
+    '@aws-sdk/client-s3@3.1193.0',
+    '@aws-sdk/lib-storage@3.1193.0',
     // Bundled into the connector of Kafka. With a range, npm on Node 20 picks version 1.
     '@platformatic/kafka@2.15.0',
     // Build and test.
