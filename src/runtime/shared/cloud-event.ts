@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import type { JobEvent } from './handler';
-import { readEvent } from './incoming-event';
+import { readEvent, readStructuredEvent } from './incoming-event';
 import { isJsonType, JSON_TYPE, mediaType } from './payload';
 import { Refusal } from './refusal';
 import { attributeHeader, attributeText } from '../../contract/event-attributes';
@@ -54,20 +54,36 @@ export function eventIn({ headers, body }: Message, known?: JobEvent): CloudEven
   const isStructured = mediaType(headers['content-type'] ?? '').startsWith('application/cloudevents');
   const parsed = known ?? readEvent(headers, isStructured ? body : Buffer.alloc(0));
   if (parsed === undefined) return undefined;
-  const { id, type, source, subject, time, dataContentType, dataSchema, extensions } = parsed;
-  const standard = { id, type, source, subject, time, datacontenttype: dataContentType, dataschema: dataSchema };
+  if (!isStructured) return { attributes: attributesIn(parsed), body };
+  const text = new TextDecoder().decode(body);
+  return fromEnvelope(JSON.parse(text), () => Buffer.from(memberText(text, 'data')!), parsed);
+}
+
+/**
+ * The event of a parsed text in the JSON format. Throws a `Refusal` for a malformed one.
+ *
+ * @param writtenData Gives `data` as it was written, since parsing rounds large numbers.
+ */
+export function fromEnvelope(
+  envelope: { readonly data?: unknown; readonly data_base64?: string },
+  writtenData: () => Buffer,
+  parsed: JobEvent = readStructuredEvent(envelope),
+): CloudEvent {
+  const attributes = attributesIn(parsed);
+  const { data, data_base64: base64 } = envelope;
+  if (base64) return { attributes, body: Buffer.from(base64, 'base64') };
+  if (data == null) return { attributes, body: Buffer.alloc(0) };
+  const isText = typeof data === 'string' && !isJsonType(mediaType(parsed.dataContentType ?? JSON_TYPE));
+  return { attributes, body: isText ? Buffer.from(data) : writtenData() };
+}
+
+function attributesIn({ id, type, source, subject, time, dataContentType, dataSchema, extensions }: JobEvent): Attributes {
   const misnamed = Object.keys(extensions).find((name) => !/^[a-z0-9]+$/.test(name));
   if (misnamed !== undefined) {
     throw new Refusal(400, `"${misnamed}" cannot name an attribute. Use lower-case letters and digits.`);
   }
-  const attributes = defined({ specversion: '1.0', ...standard, ...extensions });
-  if (!isStructured) return { attributes, body };
-  const envelope = new TextDecoder().decode(body);
-  const { data, data_base64: base64 } = JSON.parse(envelope);
-  if (base64) return { attributes, body: Buffer.from(base64, 'base64') };
-  // As it was written, since parsing would round large numbers.
-  const isJsonData = data != null && (typeof data !== 'string' || isJsonType(mediaType(dataContentType ?? JSON_TYPE)));
-  return { attributes, body: Buffer.from(isJsonData ? memberText(envelope, 'data')! : (data ?? '')) };
+  const [datacontenttype, dataschema] = [dataContentType, dataSchema];
+  return defined({ specversion: '1.0', id, type, source, subject, time, datacontenttype, dataschema, ...extensions });
 }
 
 /** The event of a text in the JSON format. Throws a `Refusal` for a malformed one. */
@@ -85,19 +101,22 @@ export function toBinaryMessage({ attributes, body }: CloudEvent): Message {
   return { headers, body };
 }
 
-export function toStructuredMessage({ attributes, body }: CloudEvent): Message {
-  const envelope = `${JSON.stringify(attributes).slice(0, -1)}${dataMember(body, attributes.datacontenttype)}}`;
-  return { headers: { 'content-type': STRUCTURED_TYPE }, body: Buffer.from(envelope) };
+export function toStructuredMessage(event: CloudEvent): Message {
+  return { headers: { 'content-type': STRUCTURED_TYPE }, body: Buffer.from(envelopeOf(event).join('')) };
 }
 
-function dataMember(body: Buffer, contentType: string = JSON_TYPE): string {
-  if (body.length === 0) return '';
-  const text = isUtf8(body) ? body.toString() : undefined;
-  const saysJson = isJsonType(mediaType(contentType));
-  // As it is, since parsing would round large numbers.
-  if (text !== undefined && saysJson && isJson(text)) return `,"data":${text}`;
-  if (text !== undefined && !saysJson && UTF8_TEXT_TYPE.test(contentType)) return `,"data":${JSON.stringify(text)}`;
-  return `,"data_base64":"${body.toString('base64')}"`;
+/** An event in the JSON format, in pieces, so that large data is not copied. */
+export function envelopeOf({ attributes, body }: CloudEvent): (string | Buffer)[] {
+  const head = JSON.stringify(attributes).slice(0, -1);
+  if (body.length === 0) return [`${head}}`];
+  const { datacontenttype: contentType = JSON_TYPE } = attributes;
+  if (isJsonType(mediaType(contentType))) {
+    // As it is, since parsing would round large numbers. Latin-1 is quicker to read, and gives the same verdict.
+    if (isUtf8(body) && isJson(body.toString('latin1'))) return [`${head},"data":`, body, '}'];
+  } else if (UTF8_TEXT_TYPE.test(contentType) && isUtf8(body)) {
+    return [`${head},"data":${JSON.stringify(body.toString())}}`];
+  }
+  return [`${head},"data_base64":"${body.toString('base64')}"}`];
 }
 
 function isJson(text: string): boolean {
