@@ -4,7 +4,12 @@ export * from './constructs/core/routes/auth';
 export { BrokerClass, type KafkaBrokerOptions } from './constructs/core/events/broker-class';
 export { ChannelClass, type KafkaChannelOptions, type KafkaTopicOptions } from './constructs/core/events/channel-class';
 export { Cluster, type ClusterOptions, type GatewayReference, type LibraryPodOptions } from './constructs/core/cluster';
-export { Backoff, type DeliveryOptions } from './constructs/core/events/delivery';
+export {
+  Backoff,
+  type BatchOptions,
+  type DeliveryOptions,
+  type RateLimitOptions,
+} from './constructs/core/events/delivery';
 export type { IJetStream } from './constructs/core/events/event-backend';
 export * from './constructs/core/events/eventing';
 export * from './constructs/core/routes/ingress-controller';

@@ -41,6 +41,8 @@ interface EventSecret {
 /** The event of a run that `invoke` starts, where no trigger gives it one. */
 export const INVOKE_EVENT = { specversion: '1.0', type: 'cdk8s-fn.invoke', source: '/cdk8s-fn/invoke' } as const;
 
+/** What a Secret holds. */
+export const MAX_JOB_EVENT_BYTES = 1024 * 1024;
 export const MIN_TTL_SECONDS = 60;
 /** The same as in the Jobs of a Knative JobSink. */
 const EVENT_VOLUME = 'jobsink-event';

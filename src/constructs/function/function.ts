@@ -3,7 +3,7 @@ import { INetworkPolicyPeer } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
-import { HandlerStyle } from './handler-style';
+import { HandlerStyle, WEB_APP_STYLES } from './handler-style';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { InvokeOptions } from './pod/callees';
@@ -203,6 +203,8 @@ export class Function extends FunctionBase {
     Flow.of(this).addNode(endpointOf({ ref: this._ref }), {
       description: this.description,
       replyType,
+      maxBodyBytes: this.server.limits.maxBodyBytes,
+      refusesBatches: props.handlerStyle !== undefined && !WEB_APP_STYLES.includes(props.handlerStyle),
       sleeps: objects.sleeps,
     });
     this.check.atSynth(() => this.checkCallers(objects));

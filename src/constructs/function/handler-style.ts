@@ -94,3 +94,6 @@ export enum HandlerStyle {
    */
   WSGI = 'wsgi',
 }
+
+/** The styles whose code reads whole requests and writes whole responses. */
+export const WEB_APP_STYLES = [HandlerStyle.FETCH, HandlerStyle.NODE_HTTP, HandlerStyle.ASGI, HandlerStyle.WSGI];

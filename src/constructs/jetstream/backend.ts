@@ -1,6 +1,7 @@
 import { ApiObject, Duration, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { bindAddress, BoundAddress } from './address';
+import { bindBatch } from './batch';
 import { Dispatcher } from './dispatcher';
 import { purposeOf, stepNamesOf } from './queue-names';
 import { BACKLOG_PATH, hubPath, InputConfig, QueueConfig } from '../../contract/dispatcher';
@@ -72,6 +73,12 @@ export class JetStreamBackend implements EventBackend {
   public createSequence(scope: Construct, name: string, { steps, replyTo, delivery }: Steps): SequenceHub {
     const bind = (prop: string, suffix: string | undefined, target: ITarget | undefined): BoundAddress | undefined =>
       bindAddress(this.dispatcher, { scope, name, prop, suffix }, target!);
+    if (delivery.batch !== undefined) {
+      new Checker(scope).fail(
+        'A sequence passes each event from step to step, and a batch has only one reply. ' +
+          'Remove `delivery.batch`, or join the steps with channels and set it on a trigger.',
+      );
+    }
     const targets = steps.map((step) => bind('steps', undefined, step));
     const last = replyTo && bind('replyTo', 'reply', replyTo);
     const deadLetter = delivery.deadLetter && bind('delivery.deadLetter', 'dead-letter', delivery.deadLetter);
@@ -196,9 +203,12 @@ export class JetStreamBackend implements EventBackend {
     policy: DeliveryPolicy,
   ): DeliveryTopology {
     const { dispatcher } = this;
-    checkPauses(new Checker(scope), policy);
-    const { retries, backoff, delayMs, timeoutMs, discardFailed } = policy;
-    const delivery = { retries, backoff: { policy: backoff, delayMs }, timeoutMs, discardFailed };
+    const check = new Checker(scope);
+    checkPauses(check, policy);
+    const { retries, delayMs, maxBackoffMs: maxMs, timeoutMs, discardFailed, orderBy, rateLimit } = policy;
+    const backoff = { policy: policy.backoff, delayMs, maxMs };
+    const batch = bindBatch(check, policy, target, Flow.of(scope).node(target.endpoint));
+    const delivery = { retries, backoff, timeoutMs, discardFailed, orderBy, batch, rateLimit };
     const maxConcurrency = policy.maxConcurrency ?? (target.address.kind === 'job' ? DEFAULT_JOBS : DEFAULT_CALLS);
     const addresses = {
       target: target.address,

@@ -9,6 +9,7 @@ import { checkCron } from '../core/checks/cron';
 import { checkOptions } from '../core/checks/options';
 import { clusterOf } from '../core/cluster';
 import { bindTarget, endpointOf } from '../core/destination';
+import { QUEUE_OPTIONS } from '../core/events/delivery';
 import { checkEventType } from '../core/events/flow';
 import { payloadOf, TimerOptions, timeZoneOf } from '../core/events/timer';
 import { podProgramConfigMap } from '../core/objects/content-config-map';
@@ -144,7 +145,7 @@ function callerJob(
   event: string,
 ): object {
   const check = new Checker(scope);
-  for (const option of (['backoff', 'backoffDelay', 'deadLetter', 'discardFailed', 'maxConcurrency'] as const).filter(
+  for (const option of (['backoff', 'backoffDelay', 'deadLetter', 'discardFailed', ...QUEUE_OPTIONS] as const).filter(
     (key) => delivery[key] !== undefined,
   )) {
     check.fail(

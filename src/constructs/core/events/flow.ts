@@ -12,6 +12,10 @@ export interface FlowNode {
   readonly replyType?: string | false;
   /** Whether it can be at zero pods with nothing to wake it for a call. */
   readonly sleeps?: boolean;
+  /** The largest request that it takes, if that is known. */
+  readonly maxBodyBytes?: number;
+  /** Set if its handler's style has no way to read a batch. */
+  readonly refusesBatches?: boolean;
 }
 
 /** `true` or `false` when the type alone decides, and otherwise undefined. */

@@ -8,9 +8,11 @@ const DAY = 86_400_000;
 /** Warns if the pauses between retries add up to longer than the user is likely to expect. */
 export function checkPauses(
   check: Checker,
-  { retries, backoff, delayMs }: DeliveryPolicy,
+  { retries, backoff, delayMs, maxBackoffMs }: DeliveryPolicy,
   kafka?: KafkaDispatcher,
 ): void {
+  // Whoever sets a ceiling has chosen how long the pauses get.
+  if (maxBackoffMs !== undefined) return;
   // The Kafka dispatcher counts retries from 1, and the others from 0 (WebClientCloudEventSender.java).
   const first = kafka ? 1 : 0;
   const total =
@@ -21,7 +23,8 @@ export function checkPauses(
     check.warn(
       'long-backoff',
       `The pauses between ${retries} retries add up to ${length}, as the backoff has no ceiling. ` +
-        'Lower `delivery.retries` or `delivery.backoffDelay`, and keep what still fails with `delivery.deadLetter`.',
+        'Lower `delivery.retries` or `delivery.backoffDelay`, and keep what still fails with `delivery.deadLetter`. ' +
+        'On JetStream, `delivery.maxBackoff` sets a ceiling.',
     );
   } else if (kafka?.isOneQueue && total >= MINUTE) {
     check.warn(

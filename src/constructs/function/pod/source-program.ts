@@ -8,7 +8,7 @@ import { codeOptionsOf } from '../../core/cluster';
 import { podProgramConfigMap } from '../../core/objects/content-config-map';
 import { checkText } from '../../core/objects/text';
 import { checkImage } from '../../core/pods/images';
-import { HandlerStyle } from '../handler-style';
+import { HandlerStyle, WEB_APP_STYLES } from '../handler-style';
 import { AssetOptions, Packaging } from '../packaging/asset-options';
 import { PackagingTarget } from '../packaging/code-package';
 import { conventionOf } from '../packaging/convention';
@@ -29,13 +29,7 @@ const COMMANDS = {
 };
 
 /** Their code writes whole responses, which may be events. */
-const REPLYING_STYLES = [
-  HandlerStyle.KNATIVE_FUNC,
-  HandlerStyle.FETCH,
-  HandlerStyle.NODE_HTTP,
-  HandlerStyle.ASGI,
-  HandlerStyle.WSGI,
-];
+const REPLYING_STYLES = [HandlerStyle.KNATIVE_FUNC, ...WEB_APP_STYLES];
 
 export function bindInline(context: CodeContext, text: string): Program {
   return bindSource(context, (target) => ship(context, packageInline(text, target)));
