@@ -81,7 +81,7 @@ export interface InvokeOptions extends FunctionOptions {
   readonly headers?: Readonly<Record<string, string | readonly string[]>>;
   /** Sends the body as a CloudEvent. By default its source is `/cdk8s-fn/invoke` and its id is random. */
   readonly event?: { readonly type: string; readonly source?: string; readonly id?: string };
-  /** The name of one of the function's HTTP triggers to imitate, so that its route and parameters apply. */
+  /** The name of one of the function's triggers to imitate, so that its route and parameters, or its buckets, apply. */
   readonly trigger?: string;
   /**
    * Whether to wait until a Job has finished.

@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto';
+import { objectVariablesOf } from './object-files';
 import { Kind } from '../contract/kinds';
-import { EVENT_DIR } from '../contract/pod-layout';
+import { allContainersOf, isTransfer, OBJECT_VARIABLES, worksOnObject } from '../contract/object-job';
+import { EVENT_DIR, FUNCTION_CONTAINER } from '../contract/pod-layout';
+import { RuntimeEnv } from '../contract/runtime-config';
 
 // How an event reaches a Job that is made from a template, by `invoke` or by a dispatcher.
 //
@@ -14,6 +17,7 @@ interface Metadata {
 }
 
 interface Container {
+  name?: string;
   env?: { name: string; value?: string; valueFrom?: object }[];
   volumeMounts?: object[];
 }
@@ -21,6 +25,7 @@ interface Container {
 export interface PodTemplate {
   metadata?: Metadata;
   spec: {
+    initContainers?: Container[];
     containers: Container[];
     volumes?: { name: string; secret?: { secretName: string } }[];
   };
@@ -29,6 +34,11 @@ export interface PodTemplate {
 export interface JobTemplate {
   metadata?: Metadata;
   spec: { ttlSecondsAfterFinished?: number; template: PodTemplate };
+}
+
+export interface CreatedJob {
+  readonly metadata: { readonly name: string; readonly uid: string };
+  readonly spec: JobTemplate['spec'];
 }
 
 interface EventSecret {
@@ -47,6 +57,7 @@ export const MIN_TTL_SECONDS = 60;
 /** The same as in the Jobs of a Knative JobSink. */
 const EVENT_VOLUME = 'jobsink-event';
 const EVENT_KEY = 'event';
+const SCHEDULE_VARIABLES: readonly string[] = [RuntimeEnv.EVENT, RuntimeEnv.EVENT_ID];
 
 /** Keeps a finished Job long enough to learn how it ended. */
 export function keepLongEnough({ spec }: JobTemplate): void {
@@ -68,10 +79,16 @@ export function newSecretName(job: string): string {
   return `${job}-${randomBytes(4).toString('hex')}`;
 }
 
-/** Gives the pod its event as a file, as a JobSink does. */
-export function mountEvent(template: PodTemplate, secretName: string): void {
-  (template.spec.volumes ??= []).push({ name: EVENT_VOLUME, secret: { secretName } });
-  for (const container of template.spec.containers) {
+/** Gives the pod its event as a file, as a JobSink does. A job that works on an object also gets that as variables. */
+export function mountEvent({ spec }: PodTemplate, secretName: string): void {
+  (spec.volumes ??= []).push({ name: EVENT_VOLUME, secret: { secretName } });
+  const hasObject = worksOnObject(spec);
+  const readers = hasObject
+    ? allContainersOf(spec).filter((container) => container.name === FUNCTION_CONTAINER || isTransfer(container))
+    : spec.containers;
+  for (const container of readers) {
+    container.env = container.env?.filter(({ name }) => !SCHEDULE_VARIABLES.includes(name));
+    for (const name of hasObject ? OBJECT_VARIABLES : []) setEventVariable(container, name, secretName, name);
     (container.volumeMounts ??= []).push({ name: EVENT_VOLUME, mountPath: EVENT_DIR, readOnly: true });
     // Knative's webhook has put the mode into the JobSink already.
     setVariables(container, { K_EVENT_PATH: EVENT_DIR, K_EXECUTION_MODE: 'batch' });
@@ -79,9 +96,9 @@ export function mountEvent(template: PodTemplate, secretName: string): void {
 }
 
 /** Gives a container its event as a variable, as a schedule does. */
-export function setEventVariable(container: Container, name: string, secretName: string): void {
+export function setEventVariable(container: Container, name: string, secretName: string, key = EVENT_KEY): void {
   const others = (container.env ?? []).filter((variable) => variable.name !== name);
-  container.env = [{ name, valueFrom: { secretKeyRef: { name: secretName, key: EVENT_KEY } } }, ...others];
+  container.env = [{ name, valueFrom: { secretKeyRef: { name: secretName, key } } }, ...others];
 }
 
 /** The Secret that a Job's pod mounts its event from, if it does. */
@@ -90,16 +107,14 @@ export function mountedSecretOf(template: PodTemplate): string | undefined {
 }
 
 /** @param job The Job as it was created. With none, the Secret is only fit for a dry run. */
-export function eventSecret(
-  name: string,
-  event: Buffer,
-  job?: { readonly name: string; readonly uid: string },
-): EventSecret {
-  const ownerReferences = job && [{ ...Kind.JOB, name: job.name, uid: job.uid, controller: true }];
+export function eventSecret(name: string, event: Buffer, job?: CreatedJob): EventSecret {
+  const ownerReferences = job && [{ ...Kind.JOB, name: job.metadata.name, uid: job.metadata.uid, controller: true }];
+  const variables = job && worksOnObject(job.spec.template.spec) ? objectVariablesOf(event.toString()) : {};
+  const values = [...Object.entries<string>(variables), [EVENT_KEY, event] as const];
   return {
     ...Kind.SECRET,
     metadata: { name, ownerReferences },
     immutable: true,
-    data: { [EVENT_KEY]: event.toString('base64') },
+    data: Object.fromEntries(values.map(([key, value]) => [key, Buffer.from(value).toString('base64')])),
   };
 }

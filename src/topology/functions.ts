@@ -3,6 +3,8 @@ import type { FunctionNode, JobLimits, PodSpec } from './model';
 import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf } from './objects';
 import { Kind } from '../contract/kinds';
 import { Label } from '../contract/labels';
+import { allContainersOf, worksOnObject } from '../contract/object-job';
+import { FUNCTION_CONTAINER } from '../contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import type { Endpoint, FunctionTopology } from '../contract/topology';
 
@@ -37,6 +39,13 @@ function jobOf(owner: KubeObject, template: JobTemplate | undefined): FunctionNo
   return template?.spec && nodeOf(owner, template.metadata, template.spec, limitsOf(template));
 }
 
+/** Readers take the first container for the function's. In a job that uploads files, that is an init container. */
+function withoutTransfers(pod: PodSpec): PodSpec {
+  if (!worksOnObject(pod)) return pod;
+  const containers = allContainersOf(pod).filter(({ name }) => name === FUNCTION_CONTAINER);
+  return { ...pod, initContainers: undefined, containers };
+}
+
 function nodeOf(
   owner: KubeObject,
   metadata: Partial<Metadata> | undefined,
@@ -48,7 +57,7 @@ function nodeOf(
   if (name === undefined || topology === undefined) return undefined;
   const { namespace } = owner.metadata;
   const placed = <T extends { to: Endpoint }>(grant: T): T => ({ ...grant, to: inNamespace(grant.to, namespace) });
-  const pod = spec.template.spec;
+  const pod = withoutTransfers(spec.template.spec);
   return {
     kind: job ? 'job' : 'function',
     name,

@@ -133,12 +133,14 @@ export interface FeedTrigger extends Named, Subscriber {
 export type { Attributes, FilterSpec };
 
 export interface PodSpec {
+  readonly initContainers?: readonly Container[];
   readonly containers: readonly Container[];
   readonly volumes?: readonly Volume[];
   readonly serviceAccountName?: string;
 }
 
 export interface Container {
+  readonly name?: string;
   readonly image: string;
   readonly command?: readonly string[];
   readonly env?: readonly EnvVar[];

@@ -46,7 +46,7 @@ export function invokeCommand(): Command {
     .option('-X, --method <method>', 'the method (default: POST with a body or an event, else GET)')
     .option('--path <path>', 'the path and the query')
     .option('-H, --header <header>', 'a header, as "Name: value" (repeatable)', collect)
-    .option('--trigger <name>', 'call the function through the route and parameters of this HTTP trigger')
+    .option('--trigger <name>', 'call the function through the route of this HTTP trigger, or run the job as it does')
     .optionsGroup('Event:')
     .option('--type <type>', 'send the body as a CloudEvent of this type')
     .option('--source <source>', "the event's source (default: /cdk8s-fn/invoke)")

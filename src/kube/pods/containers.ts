@@ -1,5 +1,6 @@
+import { allContainersOf, isTransfer } from '../../contract/object-job';
 import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
-import { listAt } from '../objects/object';
+import { at, listAt } from '../objects/object';
 
 export interface Container {
   readonly name: string;
@@ -10,6 +11,21 @@ export interface Container {
 
 /** The container with the user's code, in a pod or a pod template. A mesh may have put its own first. */
 export function mainContainerOf(pod: unknown): Container {
-  const containers = listAt<Container>(pod, 'spec', 'containers');
-  return containers.find(({ name }) => name === FUNCTION_CONTAINER) ?? containers[0];
+  const named = containersOf(pod).find(({ name }) => name === FUNCTION_CONTAINER);
+  return named ?? listAt<Container>(pod, 'spec', 'containers')[0];
+}
+
+/** The main container, and before and after it those that move a job's files. They run one at a time. */
+export function stagesOf(pod: unknown): Container[] {
+  const main = mainContainerOf(pod);
+  return containersOf(pod).filter((container) => container === main || isTransfer(container));
+}
+
+/** Those of a pod's init containers too. */
+export function containerStatusesOf<T>(pod: unknown): T[] {
+  return ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt<T>(pod, 'status', field));
+}
+
+function containersOf(pod: unknown): Container[] {
+  return allContainersOf<Container>(at(pod, 'spec') ?? {});
 }

@@ -1,17 +1,16 @@
+import { containerStatusesOf } from './containers';
 import { referencesOf } from './references';
 import { denialOf } from '../client/denial';
 import { Builtin } from '../client/resources';
 import type { Context } from '../context';
 import { messageOf } from '../errors';
-import { LiveObject, at, listAt } from '../objects/object';
+import { LiveObject, at } from '../objects/object';
 
 /** What a pod's containers wrote to their termination logs, which its status repeats. */
 function lastWordsOf(pod: LiveObject): string[] {
-  return ['initContainerStatuses', 'containerStatuses']
-    .flatMap((field) => listAt(pod, 'status', field))
-    .flatMap((status) =>
-      ['state', 'lastState'].flatMap((state) => at<string>(status, state, 'terminated', 'message') ?? []),
-    );
+  return containerStatusesOf(pod).flatMap((status) =>
+    ['state', 'lastState'].flatMap((state) => at<string>(status, state, 'terminated', 'message') ?? []),
+  );
 }
 
 /** A pod may log what it reads, and the output of an apply is often kept by CI. This decides whose log may be shown. */

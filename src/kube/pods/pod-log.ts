@@ -1,8 +1,8 @@
-import { mainContainerOf } from './containers';
+import { containerStatusesOf, stagesOf } from './containers';
 import type { Api } from '../client/api';
 import { tolerate } from '../client/api-error';
 import { Builtin, addressOf } from '../client/resources';
-import { LiveObject, listAt } from '../objects/object';
+import { LiveObject } from '../objects/object';
 
 export interface PodLine {
   /** In ISO 8601 with nine decimals, so that times sort as text. */
@@ -27,14 +27,16 @@ export interface ContainerStatus {
 /** The node writes its own zone, and older ones drop the zeros at the end. */
 const STAMPED = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[-+]\d\d:\d\d) (.*?)\r?$/s;
 
-/** The state of a pod's main container, once that has run and so has a log. */
+/** The state of a pod's main container, once that has run and so has a log. Of a pod with stages, the latest to have run. */
 export function loggedStatusOf(pod: LiveObject): ContainerStatus | undefined {
-  const { name } = mainContainerOf(pod);
-  const status = listAt<ContainerStatus>(pod, 'status', 'containerStatuses').find((other) => other.name === name);
-  return status?.state?.running || status?.state?.terminated || status?.lastState?.terminated ? status : undefined;
+  const statuses = containerStatusesOf<ContainerStatus>(pod);
+  return stagesOf(pod)
+    .map(({ name }) => statuses.find((status) => status.name === name))
+    .filter((status) => status?.state?.running || status?.state?.terminated || status?.lastState?.terminated)
+    .at(-1);
 }
 
-/** The log of one pod. Each read goes on where the last one ended, whichever run of the container it is of. */
+/** The log of one pod. Each read goes on where the last one ended, whichever stage or run it is of. */
 export class PodLog {
   /** The time of the newest line so far, and how many lines had that time. */
   private cursor = { time: '', lines: 0 };
@@ -65,26 +67,30 @@ export class PodLog {
   /** It gives nothing if the pod or that run of its container is gone. */
   public async *read(api: Api, { follow, previous, tail }: LogQuery): AsyncGenerator<PodLine> {
     const { time: resumeAt, lines: repeats } = this.cursor;
-    const response = await api
-      .openLogs(addressOf(Builtin.POD, this.pod), {
-        container: mainContainerOf(this.pod).name,
-        timestamps: 'true',
-        follow: follow ? 'true' : undefined,
-        previous: previous ? 'true' : undefined,
-        tailLines: tail?.toString(),
-        // The server takes whole seconds, so some lines come again.
-        sinceTime: resumeAt ? resumeAt.replace(/\.\d+/, '') : undefined,
-      })
-      .catch(tolerate(400, 404));
-    if (!response) return;
-
+    const query = {
+      timestamps: 'true',
+      follow: follow ? 'true' : undefined,
+      previous: previous ? 'true' : undefined,
+      tailLines: tail?.toString(),
+      // The server takes whole seconds, so some lines come again.
+      sinceTime: resumeAt ? resumeAt.replace(/\.\d+/, '') : undefined,
+    };
     let toSkip = repeats;
-    for await (const stamped of linesOf(response.setEncoding('utf8'))) {
+    for await (const stamped of this.stampedLines(api, query)) {
       const line = parseLine(stamped, this.pod.metadata.name);
       if (!line || line.time < resumeAt || (line.time === resumeAt && toSkip-- > 0)) continue;
       if (line.time > this.cursor.time) this.cursor = { time: line.time, lines: 0 };
       if (line.time === this.cursor.time) this.cursor.lines++;
       yield line;
+    }
+  }
+
+  private async *stampedLines(api: Api, query: Record<string, string | undefined>): AsyncGenerator<string> {
+    const address = addressOf(Builtin.POD, this.pod);
+    for (const { name: container } of stagesOf(this.pod)) {
+      const response = await api.openLogs(address, { container, ...query }).catch(tolerate(400, 404));
+      if (!response) return;
+      yield* linesOf(response.setEncoding('utf8'));
     }
   }
 }

@@ -1,5 +1,7 @@
+import { worksOnObject } from '../../contract/object-job';
 import { gateKeysOf } from '../../contract/rollout-gate';
-import { LiveObject, at, conditionOf, listAt } from '../objects/object';
+import { LiveObject, at, conditionOf } from '../objects/object';
+import { containerStatusesOf } from '../pods/containers';
 
 interface Termination {
   readonly exitCode: number;
@@ -45,9 +47,7 @@ const WAITING: Readonly<Record<string, Symptom['severity']>> = {
 
 /** @param mountFailure The kubelet's complaint about a volume, which it makes only in an Event. */
 export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Symptom | undefined {
-  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) =>
-    listAt<ContainerStatus>(pod, 'status', field),
-  );
+  const containers = containerStatusesOf<ContainerStatus>(pod);
   const unready = containers.filter(({ ready }) => !ready);
   const symptom = unready.map(containerSymptom).find(Boolean);
   if (symptom) {
@@ -72,6 +72,8 @@ export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Sy
     const isMissing = /(secret|configmap) "[^"]*" not found|references non-existent/i.test(mountFailure);
     return { severity: isMissing ? 'unconfigured' : 'notable', description: `cannot start: ${mountFailure}` };
   }
+  // Such a job does its work in init containers, which are never ready while they run.
+  if (worksOnObject(at(pod, 'spec') ?? {})) return undefined;
   const running = unready.find(({ state }) => at(state, 'running'));
   return (
     running && {

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import { Message, isJson } from './message';
 import { Kind, isKind } from '../../contract/kinds';
+import { worksOnObject } from '../../contract/object-job';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import { RunnerError } from '../../kube/errors';
 import { at } from '../../kube/objects/object';
@@ -16,6 +17,7 @@ import {
   setEventVariable,
   setVariables,
 } from '../../rules/job-event';
+import { objectVariablesOf } from '../../rules/object-files';
 import { expandVariables } from '../../topology';
 import { Target, jobOf } from '../find';
 
@@ -30,12 +32,14 @@ export interface PlannedJob {
 }
 
 /** A Job like those that a CronJob or a JobSink makes, which finds its event where they put it. */
-export function jobFor({ object, namespace }: Target, message: Message): PlannedJob {
+export function jobFor({ object, namespace, name: jobName }: Target, message: Message): PlannedJob {
   const isSink = isKind(object, Kind.JOB_SINK);
   const { metadata, spec } = structuredClone(at<JobTemplate>(object, 'spec', isSink ? 'job' : 'jobTemplate')!);
   const name = `${object.metadata.name.slice(0, 52)}-run-${randomBytes(3).toString('hex')}`;
   const { id = name, ...attributes } = attributesOf(message);
-  const usual = isSink ? { ...INVOKE_EVENT, id, time: new Date().toISOString() } : scheduledEventOf(spec.template);
+  const hasObject = worksOnObject(spec.template.spec);
+  const isMounted = isSink || hasObject;
+  const usual = isMounted ? { ...INVOKE_EVENT, id, time: new Date().toISOString() } : scheduledEventOf(spec.template);
   const event = eventText({ ...usual, ...attributes }, message, isSink || jobOf(object) !== undefined);
   if (Buffer.byteLength(event) > MAX_EVENT_BYTES) {
     throw new RunnerError(
@@ -43,9 +47,15 @@ export function jobFor({ object, namespace }: Target, message: Message): Planned
       `The event is larger than the ${MAX_EVENT_BYTES / 1024} KiB that fit in a Job. Store the data, and send its address.`,
     );
   }
+  if (hasObject && objectVariablesOf(event).STORAGE_OBJECT_KEY === '') {
+    throw new RunnerError(
+      'input',
+      `The job function "${jobName}" works on an object of a bucket. Name one in the body: {"key":"in/photo.png"}.`,
+    );
+  }
   const isGiven = message.body.length > 0 || Object.keys(attributes).length > 0;
   const secret = isSink || isGiven ? { name: newSecretName(name), event: Buffer.from(event) } : undefined;
-  if (isSink) {
+  if (isMounted) {
     mountEvent(spec.template, secret!.name);
   } else {
     const [container] = spec.template.spec.containers;

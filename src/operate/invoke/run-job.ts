@@ -1,13 +1,14 @@
 import { jobFor } from './job-manifest';
 import type { Message } from './message';
 import { startJob } from './start-job';
+import { Label } from '../../contract/labels';
 import { denialOf } from '../../kube/client/denial';
 import { Address, Builtin, addressOf } from '../../kube/client/resources';
 import { sleep } from '../../kube/concurrency';
 import { RunnerError } from '../../kube/errors';
 import { JobPods, pollPauseMs } from '../../kube/pods/job-pods';
 import { NamespacesContext } from '../context';
-import { Target, nounOf } from '../find';
+import { Target, jobOf, nounOf } from '../find';
 import { runOf } from '../job-run';
 import type { InvokeOptions } from '../options';
 import { topologyOf } from '../query';
@@ -16,11 +17,12 @@ import type { JobResult, JobRun } from '../types';
 /** Runs a job function or a schedule now, in a Job of its own. */
 export async function runJob(
   context: NamespacesContext,
-  target: Target,
+  found: Target,
   message: Message,
   options: InvokeOptions,
 ): Promise<JobResult> {
-  assertNoHttp(target, message, options);
+  assertNoHttp(found, message, options);
+  const target = options.trigger === undefined ? found : await asRunBy(context, found, options.trigger);
   const timeoutMs = context.timeoutMs;
   const planned = jobFor(target, message);
   const { eventId } = planned;
@@ -40,13 +42,25 @@ export async function runJob(
   }
 }
 
-function assertNoHttp({ kind, name }: Target, { headers }: Message, { method, path, trigger }: InvokeOptions): void {
+/** Each trigger has its own template of a job, and that of a bucket's trigger names the buckets. */
+async function asRunBy({ api }: NamespacesContext, target: Target, trigger: string): Promise<Target> {
+  const { kind, name, namespace } = target;
+  const { items } = await api.list({ resource: Builtin.CRON_JOB, namespace }, { labelSelector: Label.TRIGGER });
+  const object = items.find((item) => item.metadata.labels?.[Label.TRIGGER] === trigger && jobOf(item) === name);
+  if (object) return { ...target, object };
+  throw new RunnerError(
+    'input',
+    `The trigger "${trigger}" has no Job for the ${nounOf(kind)} "${name}". Name one that has, or leave it out.`,
+  );
+}
+
+function assertNoHttp({ kind, name }: Target, { headers }: Message, { method, path }: InvokeOptions): void {
   const hasHeaders = Object.keys(headers).some((header) => header !== 'content-type' && !header.startsWith('ce-'));
-  if (!hasHeaders && (method ?? path ?? trigger) === undefined) return;
+  if (!hasHeaders && (method ?? path) === undefined) return;
   throw new RunnerError(
     'input',
     `The ${nounOf(kind)} "${name}" gets an event and no request. ` +
-      'Leave out the method, the path, the trigger, and all headers but Content-Type and ce-*.',
+      'Leave out the method, the path, and all headers but Content-Type and ce-*.',
   );
 }
 

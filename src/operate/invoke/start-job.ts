@@ -4,7 +4,7 @@ import { hasStatus, tolerate } from '../../kube/client/api-error';
 import { Builtin, addressOf } from '../../kube/client/resources';
 import type { LiveObject } from '../../kube/objects/object';
 import type { KubeObject } from '../../kube/types';
-import { eventSecret } from '../../rules/job-event';
+import { type CreatedJob, eventSecret } from '../../rules/job-event';
 
 /** Creates a Job, and then the Secret with its event. */
 export async function startJob(api: Api, { manifest, secret }: PlannedJob): Promise<LiveObject> {
@@ -16,7 +16,8 @@ export async function startJob(api: Api, { manifest, secret }: PlannedJob): Prom
   const steadfast = api.with({ signal: undefined });
   const job = await createJob(steadfast, manifest);
   try {
-    await steadfast.create(secrets, eventSecret(secret.name, secret.event, job.metadata)).catch(tolerate(409));
+    const owned = eventSecret(secret.name, secret.event, job as LiveObject & CreatedJob);
+    await steadfast.create(secrets, owned).catch(tolerate(409));
     return job;
   } catch (error) {
     // If this fails too, the Job's deadline ends it.

@@ -47,8 +47,8 @@ interface Tail {
   readonly log: PodLog;
   /** The container's restart count when it was last read. */
   restarts: number;
-  /** The restart count of the last run that has been read to its end. */
-  finished?: number;
+  /** The container and restart count of the last run that has been read to its end. */
+  finished?: string;
   isReading?: boolean;
 }
 
@@ -92,14 +92,15 @@ class Follower {
     for (let fruitless = 0, hasWarned = false; !signal?.aborted;) {
       const pod = this.pods.objects?.get(name);
       const status = pod?.metadata.uid === uid ? loggedStatusOf(pod) : undefined;
-      if (!status || tail.finished === status.restartCount) break;
+      const run = status && `${status.name}/${status.restartCount}`;
+      if (!status || tail.finished === run) break;
       const { restartCount, state } = status;
       try {
         // A run can begin and end between two looks.
         if (restartCount > tail.restarts) await this.copy(tail.log, { previous: true });
         tail.restarts = restartCount;
         fruitless = (await this.copy(tail.log, { follow: true })) ? 0 : fruitless + 1;
-        if (!state?.running) tail.finished = restartCount;
+        if (!state?.running) tail.finished = run;
       } catch (error) {
         if (signal?.aborted) break;
         if (hasStatus(error, 403) || (error instanceof RunnerError && error.code === 'kubeconfig')) throw error;

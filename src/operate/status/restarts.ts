@@ -1,5 +1,5 @@
-import { LiveObject, at, listAt } from '../../kube/objects/object';
-import { mainContainerOf } from '../../kube/pods/containers';
+import { LiveObject, at } from '../../kube/objects/object';
+import { containerStatusesOf, mainContainerOf } from '../../kube/pods/containers';
 import { compareText } from '../../rules/text';
 import type { FunctionStatus, Restart } from '../types';
 
@@ -65,7 +65,7 @@ export function memoryProblemOf(pod: LiveObject): string | undefined {
 
 function statusOf(pod: LiveObject): ContainerStatus | undefined {
   const { name } = mainContainerOf(pod);
-  return listAt<ContainerStatus>(pod, 'status', 'containerStatuses').find((status) => status.name === name);
+  return containerStatusesOf<ContainerStatus>(pod).find((status) => status.name === name);
 }
 
 function describeEnd(

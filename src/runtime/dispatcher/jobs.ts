@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { exchange } from './http-client';
 import { kubeAccess } from './kube-access';
 import { Kind } from '../../contract/kinds';
-import { RuntimeEnv } from '../../contract/runtime-config';
 import type { Result } from '../../engine/delivery-rules';
 import { Unreachable } from '../../engine/ports';
 import {
@@ -26,7 +25,6 @@ interface ApiObject {
 
 /** What a Secret holds. */
 const MAX_JOB_EVENT_BYTES = 1024 * 1024;
-const SCHEDULE_VARIABLES: readonly string[] = [RuntimeEnv.EVENT, RuntimeEnv.EVENT_ID];
 const MAX_POLL_MS = 5000;
 
 /**
@@ -52,7 +50,7 @@ export async function runJob(
   const [, job] = status === 409 ? await callApi('GET', `${batch}/jobs/${name}`, []) : [status, created];
   const secret = mountedSecretOf(job.spec.template);
   if (secret !== undefined && resultOf(job) === undefined) {
-    await callApi('POST', `/api/v1/namespaces/${namespace}/secrets`, [409], eventSecret(secret, text, job.metadata));
+    await callApi('POST', `/api/v1/namespaces/${namespace}/secrets`, [409], eventSecret(secret, text, job));
   }
 
   for (let pause = 250; ; pause = Math.min(pause * 1.5, MAX_POLL_MS)) {
@@ -77,9 +75,6 @@ function resultOf({ metadata: { name }, status }: ApiObject): Result | undefined
 
 function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: string): object {
   const { metadata, spec } = jobTemplate;
-  for (const container of spec.template.spec.containers) {
-    container.env = container.env?.filter((variable) => !SCHEDULE_VARIABLES.includes(variable.name));
-  }
   mountEvent(spec.template, newSecretName(name));
   keepLongEnough(jobTemplate);
   const ownerReferences = [{ ...Kind.CRON_JOB, name: owner.name, uid: owner.uid }];
