@@ -100,8 +100,6 @@ export const DispatcherEnv = {
   CONFIG: 'CDK8S_FN_DISPATCHER',
   /** A folder with the keys of an existing server's `credentials`. */
   CREDENTIALS_DIR: 'CDK8S_FN_CREDENTIALS_DIR',
-  /** A folder with the files of its ServiceAccount. Default: where Kubernetes mounts those. */
-  ACCOUNT_DIR: 'CDK8S_FN_ACCOUNT_DIR',
   /** Default `ADMIN_PORT`; 0 picks a free one. */
   ADMIN_PORT: 'CDK8S_FN_ADMIN_PORT',
 } as const;

@@ -11,6 +11,12 @@ export const Label = {
   JETSTREAM: 'cdk8s-fn/jetstream',
   /** On the objects and pods of a `JetStream`'s dispatcher: its name. */
   DISPATCHER: 'cdk8s-fn/dispatcher',
+  /** On the objects and pods of a chart's waker: its name. */
+  WAKER: 'cdk8s-fn/waker',
+  /** On the Service of a function under `Scaling.onDemand`, and so on its EndpointSlices: the name of its waker. */
+  WOKEN_BY: 'cdk8s-fn/woken-by',
+  /** Put beside `WOKEN_BY` by `apply`, while it moves the function to another scaling. The waker then removes no pod. */
+  HANDOVER: 'cdk8s-fn/handover',
   /**
    * On a ConfigMap whose name ends in a hash of its content: the name without that hash.
    * Two ConfigMaps of one namespace with the same value are versions of the same thing.

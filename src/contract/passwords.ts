@@ -13,6 +13,4 @@ export const PasswordEnv = {
   routes: 'CDK8S_FN_NATS_ROUTES_PASSWORD',
   /** The Secret to fill, if a password is not in its variable. Not set if the user gives all that are needed. */
   SECRET: 'CDK8S_FN_SECRET_NAME',
-  /** A folder with the files of a ServiceAccount that may fill it. */
-  ACCOUNT_DIR: 'CDK8S_FN_ACCOUNT_DIR',
 } as const;

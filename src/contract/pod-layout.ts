@@ -52,6 +52,8 @@ export const PodProgram = {
   dispatcher: { folder: 'dispatcher', main: 'dispatcher.cjs' },
   passwords: { folder: 'passwords', main: 'passwords.cjs' },
   opener: { folder: 'opener', main: 'opener.cjs' },
+  waker: { folder: 'waker', main: 'waker.cjs' },
+  relay: { folder: 'relay', main: 'relay.cjs' },
 } as const;
 
 /** The NATS client, which is mounted beside the dispatcher. */

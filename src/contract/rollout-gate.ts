@@ -17,9 +17,6 @@ export const JOB_VERSION_ANNOTATION = 'cdk8s-fn/job-version';
 /** Writes the keys. The manager that applies the empty gate would take them away again. */
 export const GATE_MANAGER = 'cdk8s-fn-gate';
 
-/** Where Kubernetes mounts the opener's token. */
-export const ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
-
 /** The variable that holds an `OpenerConfig`. */
 export const OPENER_VARIABLE = 'CDK8S_FN_OPENER';
 

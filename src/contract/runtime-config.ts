@@ -46,8 +46,19 @@ export interface RuntimeConfig {
   readonly refusesClusterCalls?: boolean;
   /** When set, calls are written to the log, as `RecordingLine` describes. */
   readonly recording?: RecordingConfig;
+  /** Set under `Scaling.onDemand`. */
+  readonly waker?: AnnouncementConfig;
   /** The lowest level of the lines that the code and its calls write. When not set, none is left out. */
   readonly logLevel?: LogLevelName;
+}
+
+/** How a new pod tells the wakers that it takes calls, about a second before Kubernetes does. */
+export interface AnnouncementConfig {
+  /** A name that resolves to every waker. */
+  readonly host: string;
+  readonly port: number;
+  /** Holds a token for `announcementAudience`. A pod with no such file, as under `dev`, announces nothing. */
+  readonly tokenFile: string;
 }
 
 /** The levels of a log line, from the lowest. */
@@ -137,6 +148,8 @@ export const RuntimeEnv = {
   TRACING_HEADERS: 'CDK8S_FN_TRACING_HEADERS',
   /** The pod's namespace, which replaces `NAMESPACE_PLACEHOLDER` in an address. */
   NAMESPACE: 'CDK8S_FN_NAMESPACE',
+  /** A folder with the files of the pod's ServiceAccount. Default: where Kubernetes mounts those. */
+  ACCOUNT_DIR: 'CDK8S_FN_ACCOUNT_DIR',
   /** Under a schedule: a `ScheduledEvent`. */
   EVENT: 'CDK8S_FN_EVENT',
   /** Under a schedule: the event's id, which is the Job's name and so the same on each retry. */

@@ -18,6 +18,17 @@ export interface FunctionTopology {
   readonly replyType?: string;
   readonly publishes?: readonly { readonly alias: string; readonly to: Endpoint; readonly types?: readonly string[] }[];
   readonly invokes?: readonly { readonly alias: string; readonly to: Endpoint }[];
+  /** Set if a waker scales the function, and takes its requests while it has no pod. */
+  readonly waker?: WakerTopology;
+}
+
+export interface WakerTopology {
+  /** That of its StatefulSet, in the function's namespace. */
+  readonly name: string;
+  readonly min: number;
+  readonly max: number;
+  /** The names of the ports that take the function's calls, on the waker's pods and on its own. */
+  readonly ports: { readonly internal: string; readonly public?: string };
 }
 
 /** On the CronJob of a schedule or a rollout trigger. */

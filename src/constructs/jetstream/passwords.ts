@@ -4,6 +4,7 @@ import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { PasswordEnv, Passwords } from '../../contract/passwords';
 import { PodProgram } from '../../contract/pod-layout';
+import { RuntimeEnv } from '../../contract/runtime-config';
 import { clusterOf } from '../core/cluster';
 import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { namespaceOf } from '../core/objects/references';
@@ -123,8 +124,7 @@ function fillingEnv(secret: string): EnvVar[] {
   return [
     variableFrom(secret, 'routes', true),
     literalEnv(PasswordEnv.SECRET, secret),
-    literalEnv(PasswordEnv.ACCOUNT_DIR, ACCOUNT_DIR),
-    literalEnv('NODE_EXTRA_CA_CERTS', `${ACCOUNT_DIR}/ca.crt`),
+    literalEnv(RuntimeEnv.ACCOUNT_DIR, ACCOUNT_DIR),
   ];
 }
 

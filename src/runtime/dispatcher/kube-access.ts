@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
-import { DispatcherEnv } from '../../contract/dispatcher';
+import { RuntimeEnv } from '../../contract/runtime-config';
 import { requiredEnv } from '../shared/environment';
 
-const ACCOUNT_DIR = process.env[DispatcherEnv.ACCOUNT_DIR] ?? '/var/run/secrets/kubernetes.io/serviceaccount';
+const ACCOUNT_DIR = process.env[RuntimeEnv.ACCOUNT_DIR] ?? '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface KubeAccess {
   readonly url: URL;

@@ -1,18 +1,12 @@
-import { once } from 'node:events';
-import type { IncomingMessage } from 'node:http';
-import { get } from 'node:https';
-import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
-import { kubeAccess } from './kube-access';
 import { readConfig } from './read-config';
 import type { Link } from './store/link';
 import { type Routing, ROUTING_KEY, routingName } from '../../contract/dispatcher';
 import { versionsToRouteBy } from '../../engine/routes';
 import { routingOf } from '../../rules/queues';
+import { watchKube } from '../shared/kube-api';
 
 const ANNOUNCE_EVERY_MS = 2000;
 const SILENCE_MS = 3 * ANNOUNCE_EVERY_MS;
-const WATCH_SECONDS = 300;
 
 /**
  * Learns which other versions of the app are about. A new function may publish before its dispatcher has started, so
@@ -48,27 +42,15 @@ export class Versions {
   public async watch(): Promise<void> {
     const { name, namespace } = this.link.config;
     // With no version, the API server first waits for its cache to catch up, which a quiet cluster's never does.
-    const query = `watch=1&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}&fieldSelector=metadata.name%3D${routingName(name)}`;
-    const ended = new AbortController();
-    const deadline = setTimeout(() => ended.abort(), (WATCH_SECONDS + 10) * 1000);
+    const query = { resourceVersion: '0', fieldSelector: `metadata.name=${routingName(name)}` };
+    const path = `/api/v1/namespaces/${namespace}/configmaps`;
     try {
-      const { url, ...access } = kubeAccess(`/api/v1/namespaces/${namespace}/configmaps?${query}`);
-      const request = get(url, { ...access, signal: ended.signal, agent: false }).on('error', () => undefined);
-      const [response] = (await once(request, 'response')) as [IncomingMessage];
-      if (response.statusCode !== 200) {
-        throw new Error(`the API answered ${response.statusCode} ${await text(response)}`);
-      }
-      for await (const line of createInterface(response).on('error', () => undefined)) {
-        const { type, object } = JSON.parse(line);
-        if (type === 'ERROR') throw new Error(object.message);
+      for await (const { type, object } of watchKube<{ data: Record<string, string> }>(path, query)) {
         this.apply(type === 'DELETED' ? undefined : readConfig<Routing>(object.data[ROUTING_KEY]));
       }
     } catch (error) {
       this.apply(undefined);
       throw error;
-    } finally {
-      clearTimeout(deadline);
-      ended.abort();
     }
   }
 

@@ -1,7 +1,6 @@
 // Waits until one version of a rollout's job has succeeded, and then lets the pods of that version start.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  ACCOUNT_DIR,
   GATE_MANAGER,
   JOB_VERSION_ANNOTATION,
   OPENER_VARIABLE,
@@ -10,7 +9,7 @@ import {
 } from '../../contract/rollout-gate';
 import { jsonEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
-import { KubeApi } from '../shared/kube-api';
+import { callKube, ownNamespace } from '../shared/kube-api';
 import { log } from '../shared/log';
 
 interface ApiObject {
@@ -19,16 +18,13 @@ interface ApiObject {
   readonly data?: Record<string, string>;
 }
 
-const api = new KubeApi(ACCOUNT_DIR, GATE_MANAGER);
 const POLL_MS = 1000;
 
 async function main(): Promise<void> {
   const config = jsonEnv<OpenerConfig>(OPENER_VARIABLE);
   let said: string | undefined;
   for (; ; await sleep(POLL_MS)) {
-    const obstacle = await tryToOpen(config).catch(
-      ({ message, cause }: Error) => `the Kubernetes API: ${(cause as Error | undefined)?.message ?? message}`,
-    );
+    const obstacle = await tryToOpen(config).catch(({ message }: Error) => `the Kubernetes API: ${message}`);
     if (obstacle === undefined) break;
     if (obstacle !== said) log.info('New pods are held back', { job: config.job.name, reason: obstacle });
     said = obstacle;
@@ -39,7 +35,7 @@ async function main(): Promise<void> {
 
 /** Resolves with what stands in the way. */
 async function tryToOpen({ job, gate, keys }: OpenerConfig): Promise<string | undefined> {
-  const run = await api.call<ApiObject>(`/apis/batch/v1/namespaces/${job.namespace ?? api.namespace}/jobs/${job.name}`);
+  const run = await callKube<ApiObject>(`/apis/batch/v1/namespaces/${job.namespace ?? ownNamespace()}/jobs/${job.name}`);
   const is = (type: string): boolean =>
     run.status?.conditions?.some((it) => it.type === type && it.status === 'True') ?? false;
   if (run.metadata?.annotations?.[JOB_VERSION_ANNOTATION] !== job.version) {
@@ -48,9 +44,9 @@ async function tryToOpen({ job, gate, keys }: OpenerConfig): Promise<string | un
   if (is('Failed')) return 'the Job has failed. Mend it, or delete it and apply the manifests again';
   if (!is('Complete')) return 'the Job has not ended';
 
-  const path = `/api/v1/namespaces/${api.namespace}/configmaps/${gate}`;
-  const patch = openingPatch((await api.call<ApiObject>(path)).data, keys, new Date());
-  if (patch) await api.call(path, patch);
+  const path = `/api/v1/namespaces/${ownNamespace()}/configmaps/${gate}`;
+  const patch = openingPatch((await callKube<ApiObject>(path)).data, keys, new Date());
+  if (patch) await callKube(path, { method: 'PATCH', body: patch, manager: GATE_MANAGER });
   return undefined;
 }
 

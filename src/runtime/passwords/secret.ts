@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PasswordEnv, type Passwords } from '../../contract/passwords';
-import { KubeApi } from '../shared/kube-api';
+import type { Passwords } from '../../contract/passwords';
+import { callKube, ownNamespace } from '../shared/kube-api';
 
 interface Secret {
   readonly metadata: { readonly resourceVersion: string };
@@ -21,9 +21,8 @@ export async function fillOnce(name: string): Promise<Passwords> {
       return { password: read('password'), routes: read('routes') };
     } catch (error) {
       if (Date.now() < deadline) continue;
-      const { message, cause } = error as Error & { cause?: Error };
       throw new Error(
-        `Cannot write the passwords of NATS into the Secret "${name}": ${cause?.message ?? message}. ` +
+        `Cannot write the passwords of NATS into the Secret "${name}": ${(error as Error).message}. ` +
           `If this pod may not reach the Kubernetes API, give that Secret the keys "${KEYS.join('" and "')}" yourself.`,
       );
     }
@@ -39,6 +38,6 @@ async function fill(name: string, secret: Secret): Promise<Secret> {
 }
 
 function callApi(name: string, patch?: object): Promise<Secret> {
-  const api = new KubeApi(process.env[PasswordEnv.ACCOUNT_DIR]!, 'cdk8s-fn-passwords');
-  return api.call(`/api/v1/namespaces/${api.namespace}/secrets/${name}`, patch);
+  const path = `/api/v1/namespaces/${ownNamespace()}/secrets/${name}`;
+  return callKube(path, patch && { method: 'PATCH', body: patch, manager: 'cdk8s-fn-passwords' });
 }

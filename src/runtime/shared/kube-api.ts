@@ -1,36 +1,114 @@
-import { readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { Agent, request } from 'node:https';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { requiredEnv } from './environment';
+import { RuntimeEnv } from '../../contract/runtime-config';
 
-/** The Kubernetes API, for a pod's small programs. NODE_EXTRA_CA_CERTS must name the account's `ca.crt`. */
-export class KubeApi {
-  /** @param manager The fields that it writes are this manager's, so no tool that applies the object takes them away. */
-  public constructor(
-    private readonly accountDir: string,
-    private readonly manager: string,
-  ) {}
+// The Kubernetes API, as a pod's own ServiceAccount.
 
-  public get namespace(): string {
-    return this.read('namespace');
+export interface KubeRequest {
+  /** Default GET. The body of a PATCH is a merge patch. */
+  readonly method?: string;
+  readonly body?: object;
+  /** The fields that it writes are this manager's, so no tool that applies the object takes them away. */
+  readonly manager?: string;
+  readonly timeoutMs?: number;
+}
+
+export interface WatchEvent<T> {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly object: T;
+}
+
+/** The API server has answered, and said no. */
+export class KubeError extends Error {
+  constructor(
+    public readonly status: number,
+    message: string,
+  ) {
+    super(message);
   }
+}
 
-  /** Reads an object, or with a body patches it. */
-  public async call<T>(path: string, patch?: object): Promise<T> {
-    const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port } = process.env;
-    const response = await fetch(
-      `https://${isIPv6(host) ? `[${host}]` : host}:${port}${path}?fieldManager=${this.manager}`,
-      {
-        method: patch ? 'PATCH' : 'GET',
-        headers: { authorization: `Bearer ${this.read('token')}`, 'content-type': 'application/merge-patch+json' },
-        body: patch && JSON.stringify(patch),
-        signal: AbortSignal.timeout(5000),
-      },
-    );
-    const answer = (await response.json()) as T & { readonly message?: string };
-    if (!response.ok) throw new Error(answer.message);
-    return answer;
-  }
+const ACCOUNT_DIR = process.env[RuntimeEnv.ACCOUNT_DIR] ?? '/var/run/secrets/kubernetes.io/serviceaccount';
+const WATCH_SECONDS = 300;
+/** Shorter than a load balancer in front of the API server keeps an idle connection. */
+const IDLE_MS = 20_000;
 
-  private read(file: string): string {
-    return readFileSync(`${this.accountDir}/${file}`, 'utf8');
+const agent = new Agent({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: 4 });
+
+export function ownNamespace(): string {
+  return readFileSync(`${ACCOUNT_DIR}/namespace`, 'utf8');
+}
+
+/** The certificates of the cluster's authorities. Nothing outside a cluster. */
+export function clusterAuthority(): string | undefined {
+  return existsSync(`${ACCOUNT_DIR}/ca.crt`) ? readFileSync(`${ACCOUNT_DIR}/ca.crt`, 'utf8') : undefined;
+}
+
+/** Rejects with a `KubeError` for any status but 2xx. */
+export async function callKube<T>(path: string, options: KubeRequest = {}): Promise<T> {
+  const { manager, timeoutMs = 5000 } = options;
+  const signal = AbortSignal.timeout(timeoutMs);
+  try {
+    return JSON.parse(await text(await open(manager ? `${path}?fieldManager=${manager}` : path, options, signal)));
+  } catch (error) {
+    throw signal.aborted ? new Error(`no answer within ${timeoutMs} ms`) : error;
   }
+}
+
+/** The changes to a collection, until the server ends the watch after five minutes. An expired version is a `KubeError` 410. */
+export async function* watchKube<T>(
+  path: string,
+  query: Readonly<Record<string, string>>,
+  stopping?: AbortSignal,
+): AsyncGenerator<WatchEvent<T>> {
+  stopping?.throwIfAborted();
+  const ended = new AbortController();
+  const end = (): void => ended.abort();
+  // A connection that has died in silence would never end.
+  const deadline = setTimeout(end, (WATCH_SECONDS + 10) * 1000);
+  stopping?.addEventListener('abort', end);
+  try {
+    const search = new URLSearchParams({ ...query, watch: '1', timeoutSeconds: String(WATCH_SECONDS) });
+    const response = await open(`${path}?${search}`, {}, ended.signal);
+    for await (const line of createInterface(response).on('error', () => undefined)) {
+      const event = JSON.parse(line);
+      if (event.type === 'ERROR') throw new KubeError(event.object.code, event.object.message);
+      yield event;
+    }
+  } finally {
+    clearTimeout(deadline);
+    stopping?.removeEventListener('abort', end);
+    end();
+  }
+}
+
+async function open(path: string, { method = 'GET', body }: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
+  const outgoing = request({
+    host: requiredEnv('KUBERNETES_SERVICE_HOST'),
+    port: requiredEnv('KUBERNETES_SERVICE_PORT'),
+    method,
+    path,
+    headers: {
+      // The kubelet replaces the token from time to time.
+      authorization: `Bearer ${readFileSync(`${ACCOUNT_DIR}/token`, 'utf8')}`,
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    },
+    ca: clusterAuthority(),
+    agent,
+    signal,
+  });
+  outgoing.on('error', () => undefined).end(body && JSON.stringify(body));
+  const [response] = (await once(outgoing, 'response').catch((error: Error) => {
+    // A host with several addresses fails with an AggregateError, whose message is empty.
+    throw error instanceof AggregateError ? error.errors[0] : error;
+  })) as [IncomingMessage];
+  if (response.statusCode! < 300) return response;
+  const answer = await text(response);
+  const isStatus = response.headers['content-type']?.startsWith('application/json');
+  throw new KubeError(response.statusCode!, isStatus ? JSON.parse(answer).message : answer.trim());
 }

@@ -5,7 +5,6 @@ import { Label } from '../../../contract/labels';
 import { PodProgram, RUNTIME_DIR } from '../../../contract/pod-layout';
 import { podTemplateOf } from '../../../contract/pod-template';
 import {
-  ACCOUNT_DIR,
   GateRole,
   JOB_VERSION_ANNOTATION,
   OPENER_VARIABLE,
@@ -124,12 +123,7 @@ export class RolloutGate extends Construct {
       name: 'opener',
       image: clusterOf(this).nodeImage,
       command: ['node', `${RUNTIME_DIR}/${PodProgram.opener.main}`],
-      env: Lazy.any({
-        produce: () => [
-          literalEnv(OPENER_VARIABLE, toJsonText(this.config())),
-          literalEnv('NODE_EXTRA_CA_CERTS', `${ACCOUNT_DIR}/ca.crt`),
-        ],
-      }),
+      env: Lazy.any({ produce: () => [literalEnv(OPENER_VARIABLE, toJsonText(this.config()))] }),
       resources: { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '128Mi' } },
       volumeMounts: [{ name: 'runtime', mountPath: RUNTIME_DIR, readOnly: true }],
     };

@@ -2,7 +2,7 @@ import { Metadata } from './layout';
 import type { Link } from './link';
 import type { Streams } from './streams';
 import { derivedId } from '../../shared/ids';
-import { clusterAuthority } from '../kube-access';
+import { clusterAuthority } from '../../shared/kube-api';
 import { SetupError } from '../setup-error';
 
 /**

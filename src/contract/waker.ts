@@ -1,0 +1,83 @@
+import type { AnnouncementConfig, RouteConfig } from './runtime-config';
+
+/** What the constructs tell a waker, as JSON in the file that its command names. */
+export interface WakerConfig {
+  readonly name: string;
+  /** For announcements, and for its own health checks. */
+  readonly port: number;
+  /** How long to keep accepting requests after SIGTERM. */
+  readonly drainDelayMs: number;
+  /** How long an idle connection is kept at least. Two minutes when not set. */
+  readonly idleTimeoutMs?: number;
+  readonly functions: readonly WokenFunction[];
+}
+
+/** What decides the number of a function's pods. */
+export interface DemandRules {
+  readonly min: number;
+  readonly max: number;
+  readonly callsPerPod: number;
+  /** How long the last pod stays after the last call. */
+  readonly idleMs: number;
+  /** How long a pod may take to start, which is also how long a request is held. */
+  readonly startMs: number;
+  /** Whether the waker stays in the Service while pods are ready, as a cloud load balancer takes minutes to switch. */
+  readonly staysInService?: boolean;
+}
+
+export interface WokenFunction extends DemandRules {
+  readonly name: string;
+  /** For calls from inside the cluster. An image has only this one. */
+  readonly internal: PortPair;
+  /** For HTTP triggers. */
+  readonly public?: PortPair & { readonly routes: readonly Pick<RouteConfig, 'host' | 'path' | 'exact' | 'methods'>[] };
+  readonly metricsPort: number;
+  /** Where a pod says whether it takes calls. */
+  readonly readiness: { readonly port: number; readonly path: string };
+  /** How many calls one waker may have in flight at one pod. */
+  readonly maxConcurrency?: number;
+  /** Where the length of each of its queues is served. May hold `NAMESPACE_PLACEHOLDER`. */
+  readonly backlogs?: readonly string[];
+}
+
+/** One port of a function's Service, by its number on the waker and on the function's pods. */
+export interface PortPair {
+  readonly waker: number;
+  readonly pod: number;
+}
+
+/** What the relay beside an image is told, as JSON in `RELAY_VARIABLE`. */
+export interface RelayConfig {
+  readonly name: string;
+  readonly port: number;
+  readonly metricsPort: number;
+  readonly image: { readonly port: number; readonly readinessPath?: string };
+  readonly drainDelayMs: number;
+  readonly idleTimeoutMs?: number;
+  readonly waker: AnnouncementConfig;
+}
+
+export const WAKER_PORT = 8090;
+export const WAKER_CONFIG_FILE = 'waker.json';
+
+export const RELAY_PORT = 18080;
+export const RELAY_METRICS_PORT = 18083;
+export const RELAY_VARIABLE = 'CDK8S_FN_RELAY';
+
+/** On the waker's own port. The function's name follows. */
+export const ANNOUNCEMENT_PATH = '/_fn/announce/';
+/** On the relay's port for metrics. It answers once a stopping pod has finished its calls. */
+export const DRAINED_PATH = '/_fn/drained';
+
+/** Only the pods of this function get tokens for it, and the Kubernetes API takes none of them. */
+export function announcementAudience(functionName: string): string {
+  return `cdk8s-fn/waker/${functionName}`;
+}
+
+/** A function's Service selects this label. Its pods always have it, and a waker gives it to itself to get the requests. */
+export function servingLabel(functionName: string): string {
+  return `serves.cdk8s-fn/${functionName}`;
+}
+
+/** How the `User-Agent` of a health check or a scrape starts. Such a request is no reason to be awake. */
+export const CHECKER_AGENTS = ['kube-probe/', 'GoogleHC/', 'ELB-HealthChecker/', 'Prometheus/'] as const;
