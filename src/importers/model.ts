@@ -202,14 +202,53 @@ export interface ChannelModel {
   readonly inMemory?: boolean;
 }
 
-export interface KafkaTopics {
+export interface SecretKey {
+  readonly secret: string;
+  readonly key: string;
+}
+
+export interface Tls {
+  readonly caCert?: SecretKey;
+  readonly cert?: SecretKey;
+  readonly key?: SecretKey;
+}
+
+/** A source whose records may not say what they hold. */
+export interface Messages {
+  /** What the old platform told the handler that they hold. */
+  readonly contentType?: string;
+}
+
+export interface KafkaTopics extends Messages {
   readonly kind: 'kafka';
   readonly servers: readonly string[];
   readonly topics: readonly string[];
   readonly consumerGroup?: string;
+  readonly fromBeginning?: boolean;
+  readonly sasl?: { readonly user: SecretKey; readonly password: SecretKey };
+  readonly tls?: Tls;
+  readonly allowPlaintext?: boolean;
 }
 
-export interface NatsStream {
+export interface SqsQueue extends Messages {
+  readonly kind: 'sqs';
+  readonly queueUrl: string;
+  readonly region?: string;
+  /** The name of a Secret. */
+  readonly credentials?: string;
+  readonly serviceAccount?: string;
+  readonly allowPlaintext?: boolean;
+}
+
+export interface RabbitMqQueue extends Messages {
+  readonly kind: 'rabbitmq';
+  readonly url: SecretKey;
+  readonly queue: string;
+  readonly tls?: Tls;
+  readonly allowPlaintext?: boolean;
+}
+
+export interface NatsStream extends Messages {
   readonly kind: 'nats';
   readonly url: string;
   readonly stream: string;
@@ -221,6 +260,8 @@ export type Source =
   | Schedule
   | KafkaTopics
   | NatsStream
+  | SqsQueue
+  | RabbitMqQueue
   | { readonly kind: 'channel'; readonly channel: ChannelModel }
   | { readonly kind: 'broker'; readonly broker: string; readonly filter: StringMap }
   | {
@@ -234,6 +275,7 @@ export type Source =
 export type Target =
   | { readonly kind: 'function'; readonly fn: FunctionModel }
   | { readonly kind: 'split'; readonly parts: ReadonlyArray<{ readonly fn: FunctionModel; readonly weight: number }> }
+  | { readonly kind: 'channel'; readonly channel: ChannelModel; readonly namespace?: string }
   | { readonly kind: 'service'; readonly name: string; readonly port: number; readonly namespace?: string };
 
 export interface TriggerModel<S extends Source = Source> extends Subject {
@@ -251,11 +293,11 @@ export interface Gateway {
 }
 
 export function functionsOf(target: Target): FunctionModel[] {
-  if (target.kind === 'service') return [];
+  if (target.kind === 'service' || target.kind === 'channel') return [];
   return target.kind === 'function' ? [target.fn] : target.parts.map(({ fn }) => fn);
 }
 
 /** A trigger goes in the chart of its target. */
 export function namespaceOf(target: Target): string | undefined {
-  return target.kind === 'service' ? target.namespace : functionsOf(target)[0].namespace;
+  return target.kind === 'service' || target.kind === 'channel' ? target.namespace : functionsOf(target)[0].namespace;
 }

@@ -193,6 +193,6 @@ function destinationOf({ target }: HttpTrigger): string {
       ? target.parts.map(({ fn, weight }) => [fn.name, weight])
       : target.kind === 'service'
         ? target.name
-        : target.fn.name;
+        : functionsOf(target).map(({ name }) => name);
   return JSON.stringify([namespaceOf(target), names]);
 }

@@ -1,7 +1,7 @@
 import { ChartScope } from './scope';
 import { call, code, Expression, literal } from './syntax';
 import { duration, list, options, strings } from './values';
-import { FunctionModel, namespaceOf, Route, Target, TriggerModel } from '../model';
+import { FunctionModel, namespaceOf, Route, SecretKey, Target, Tls, TriggerModel } from '../model';
 import { discardsFailures } from '../settings/delivery';
 
 type Names = ReadonlyMap<FunctionModel, string>;
@@ -10,7 +10,7 @@ export function triggerProps(trigger: TriggerModel, scope: ChartScope, names: Na
   const { target, retries } = trigger;
   return {
     source: printSource(trigger, scope),
-    target: printTarget(target, names),
+    target: printTarget(target, scope, names),
     delivery: options({ retries, discardFailed: discardsFailures(trigger) || undefined }),
   };
 }
@@ -26,12 +26,32 @@ function printSource({ name, source, target }: TriggerModel, scope: ChartScope):
     }
     case 'kafka': {
       const newGroup = [namespaceOf(target), name].filter((part) => part !== undefined).join('.');
-      const { servers, topics, consumerGroup = newGroup } = source;
-      return call('Source.kafka', options({ bootstrapServers: servers, topics, consumerGroup }));
+      const { servers, topics, consumerGroup = newGroup, fromBeginning, sasl, allowPlaintext, contentType } = source;
+      const access = {
+        sasl: sasl && options({ user: printKey(sasl.user, scope), password: printKey(sasl.password, scope) }),
+        tls: printTls(source.tls, scope),
+        allowPlaintext,
+      };
+      const place = { bootstrapServers: servers, topics, consumerGroup, fromBeginning };
+      return call('Source.kafka', options({ ...place, ...access, contentType }));
     }
     case 'nats': {
-      const { url, stream, subject } = source;
-      return call('Source.nats', scope.jetStream(url), options({ stream, subjects: subject ? [subject] : undefined }));
+      const { url, stream, subject, contentType } = source;
+      const subjects = subject ? [subject] : undefined;
+      return call('Source.nats', scope.jetStream(url), options({ stream, subjects, contentType }));
+    }
+    case 'sqs': {
+      const { queueUrl, region, credentials, serviceAccount, allowPlaintext, contentType } = source;
+      const access = {
+        credentials: credentials && scope.existing('secret', credentials),
+        serviceAccount: serviceAccount && scope.existing('account', serviceAccount),
+      };
+      return call('Source.sqs', options({ queueUrl, region, ...access, allowPlaintext, contentType }));
+    }
+    case 'rabbitmq': {
+      const { queue, allowPlaintext, contentType } = source;
+      const [url, tls] = [printKey(source.url, scope), printTls(source.tls, scope)];
+      return call('Source.rabbitMq', options({ url, queue, tls, allowPlaintext, contentType }));
     }
     case 'channel':
       return call('Source.channel', scope.channel(source.channel));
@@ -55,6 +75,16 @@ function printSource({ name, source, target }: TriggerModel, scope: ChartScope):
   }
 }
 
+function printKey(value: SecretKey | undefined, scope: ChartScope): Expression | undefined {
+  return value && options({ secret: scope.existing('secret', value.secret), key: value.key });
+}
+
+function printTls(tls: Tls | undefined, scope: ChartScope): Expression | undefined {
+  if (tls === undefined) return undefined;
+  const [caCert, cert, key] = [tls.caCert, tls.cert, tls.key].map((value) => printKey(value, scope));
+  return options({ caCert, cert, key }) ?? code('{}');
+}
+
 function printRoute(route: Route, scope: ChartScope): Expression | undefined {
   const { host, path, exact, methods, cors, tlsSecret, ingressClass, acceptEvents } = route;
   return options({
@@ -71,7 +101,7 @@ function printRoute(route: Route, scope: ChartScope): Expression | undefined {
   });
 }
 
-function printTarget(target: Target, names: Names): Expression {
+function printTarget(target: Target, scope: ChartScope, names: Names): Expression {
   switch (target.kind) {
     case 'function':
       return code(names.get(target.fn)!);
@@ -80,6 +110,8 @@ function printTarget(target: Target, names: Names): Expression {
         'Target.split',
         list(target.parts.map(({ fn, weight }) => options({ target: code(names.get(fn)!), weight }))),
       );
+    case 'channel':
+      return scope.channel(target.channel);
     case 'service':
       return call('Target.fromService', literal(target.name), options({ port: target.port }));
   }
