@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
-import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { requiredEnv } from './environment';
 import { RuntimeEnv } from '../../contract/runtime-config';
@@ -16,6 +15,8 @@ export interface KubeRequest {
   /** The fields that it writes are this manager's, so no tool that applies the object takes them away. */
   readonly manager?: string;
   readonly timeoutMs?: number;
+  /** The media types that the answer may have. */
+  readonly accept?: string;
 }
 
 export interface WatchEvent<T> {
@@ -40,6 +41,10 @@ const IDLE_MS = 20_000;
 
 const agent = new Agent({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: 4 });
 
+export function kubeServer(): { host: string; port: string } {
+  return { host: requiredEnv('KUBERNETES_SERVICE_HOST'), port: requiredEnv('KUBERNETES_SERVICE_PORT') };
+}
+
 export function ownNamespace(): string {
   return readFileSync(`${ACCOUNT_DIR}/namespace`, 'utf8');
 }
@@ -51,10 +56,15 @@ export function clusterAuthority(): string | undefined {
 
 /** Rejects with a `KubeError` for any status but 2xx. */
 export async function callKube<T>(path: string, options: KubeRequest = {}): Promise<T> {
+  return JSON.parse(await callKubeForText(path, options));
+}
+
+/** Gives the JSON as it was written, since parsing would round large numbers. */
+export async function callKubeForText(path: string, options: KubeRequest = {}): Promise<string> {
   const { manager, timeoutMs = 5000 } = options;
   const signal = AbortSignal.timeout(timeoutMs);
   try {
-    return JSON.parse(await text(await open(manager ? `${path}?fieldManager=${manager}` : path, options, signal)));
+    return await text(await open(manager ? `${path}?fieldManager=${manager}` : path, options, signal));
   } catch (error) {
     throw signal.aborted ? new Error(`no answer within ${timeoutMs} ms`) : error;
   }
@@ -66,19 +76,39 @@ export async function* watchKube<T>(
   query: Readonly<Record<string, string>>,
   stopping?: AbortSignal,
 ): AsyncGenerator<WatchEvent<T>> {
+  for await (const lines of watchLines(path, query, stopping)) {
+    for (const line of lines) yield parseWatchEvent<T>(line);
+  }
+}
+
+/** A version that is too old gets HTTP 200, and then a line that is an error. */
+export function parseWatchEvent<T>(line: string): WatchEvent<T> {
+  const event = JSON.parse(line);
+  if (event.type === 'ERROR') throw new KubeError(event.object.code, event.object.message);
+  return event;
+}
+
+/** The lines of a watch, as many at a time as have come. Nothing more is read until they are taken. */
+export async function* watchLines(
+  path: string,
+  query: Readonly<Record<string, string>>,
+  stopping?: AbortSignal,
+  { accept, seconds = WATCH_SECONDS }: { readonly accept?: string; readonly seconds?: number } = {},
+): AsyncGenerator<string[]> {
   stopping?.throwIfAborted();
   const ended = new AbortController();
   const end = (): void => ended.abort();
   // A connection that has died in silence would never end.
-  const deadline = setTimeout(end, (WATCH_SECONDS + 10) * 1000);
+  const deadline = setTimeout(end, (seconds + 10) * 1000);
   stopping?.addEventListener('abort', end);
   try {
-    const search = new URLSearchParams({ ...query, watch: '1', timeoutSeconds: String(WATCH_SECONDS) });
-    const response = await open(`${path}?${search}`, {}, ended.signal);
-    for await (const line of createInterface(response).on('error', () => undefined)) {
-      const event = JSON.parse(line);
-      if (event.type === 'ERROR') throw new KubeError(event.object.code, event.object.message);
-      yield event;
+    const search = new URLSearchParams({ ...query, watch: '1', timeoutSeconds: String(seconds) });
+    const response = await open(`${path}?${search}`, { accept }, ended.signal);
+    let partial = '';
+    for await (const chunk of response.setEncoding('utf8')) {
+      const lines = `${partial}${chunk}`.split('\n');
+      partial = lines.pop()!;
+      if (lines.length > 0) yield lines;
     }
   } finally {
     clearTimeout(deadline);
@@ -87,15 +117,19 @@ export async function* watchKube<T>(
   }
 }
 
-async function open(path: string, { method = 'GET', body }: KubeRequest, signal: AbortSignal): Promise<IncomingMessage> {
+async function open(
+  path: string,
+  { method = 'GET', body, accept = 'application/json' }: KubeRequest,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
   const outgoing = request({
-    host: requiredEnv('KUBERNETES_SERVICE_HOST'),
-    port: requiredEnv('KUBERNETES_SERVICE_PORT'),
+    ...kubeServer(),
     method,
     path,
     headers: {
       // The kubelet replaces the token from time to time.
       authorization: `Bearer ${readFileSync(`${ACCOUNT_DIR}/token`, 'utf8')}`,
+      accept,
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
     },
     ca: clusterAuthority(),
