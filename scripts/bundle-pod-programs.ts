@@ -2,7 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { basename, dirname, join, resolve } from 'node:path';
 import { types } from 'node:util';
 import { build, Plugin } from 'esbuild';
-import { importsByName, withoutJavaScriptComments, withoutPythonComments } from './canonical-source';
+import { bundleInputs } from './bundle-inputs';
+import { importsByName, withoutJavaScriptComments, withoutPythonComments, withoutWhitespace } from './canonical-source';
 import {
   adapterFolder,
   moduleFolder,
@@ -24,13 +25,16 @@ const natsClientApart: Plugin = {
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */
 export async function bundlePodPrograms(root: string = resolve(__dirname, '..')): Promise<void> {
-  const { node, caller, dispatcher, passwords, opener, python } = PodProgram;
+  const { node, caller, connector, dispatcher, passwords, opener, python } = PodProgram;
   const source = join(root, 'src/runtime');
   const output = join(root, 'dist/pod');
   rmSync(output, { recursive: true, force: true });
 
+  const inputs = bundleInputs(source);
+  write(join(output, connector.folder, connector.main), await bundle(source, 'connectors/main.ts'));
   for (const { folder, main } of [node, caller, dispatcher, passwords, opener]) {
-    write(join(output, folder, main), await bundle(source, `${folder}/main.ts`));
+    const code = await bundle(source, `${folder}/main.ts`);
+    write(join(output, folder, main), folder === dispatcher.folder ? await withoutWhitespace(code) : code);
   }
   for (const file of readdirSync(join(source, python.folder)).filter((name) => name.endsWith('.py'))) {
     write(join(output, python.folder, file), readPython(join(source, python.folder, file)));
@@ -41,6 +45,7 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
   await writeAdapters(source, output);
   await writeModules(source, output);
   write(join(root, 'dist/pod-programs.json'), JSON.stringify(filesByProgram(output)));
+  write(join(root, 'dist/pod-inputs.json'), JSON.stringify(await inputs));
   write(join(root, 'dist/runtime/shared/handler.js'), await bundle(source, 'shared/handler.ts'));
 }
 

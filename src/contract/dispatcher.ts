@@ -51,13 +51,26 @@ export interface QueueConfig extends QueueRoute {
   readonly maxConcurrency: number;
 }
 
-export type InputConfig = NatsInputConfig;
+export type InputConfig = NatsInputConfig | ConnectorInputConfig;
+
+/** A connector reads it. Its settings are the connector's alone, so a change to them rolls no dispatcher. */
+export interface ConnectorInputConfig {
+  readonly kind: 'connector';
+  /** A digest of what it reads. */
+  readonly source: string;
+  /** Set if it has no pods. */
+  readonly isPaused?: boolean;
+}
+
+/** That of an event that wraps a message of someone else's stream. */
+export const NATS_EVENT_TYPE = 'cdk8s-fn.nats';
 
 export interface NatsInputConfig {
   readonly kind: 'nats';
   readonly stream: string;
   readonly subjects?: readonly string[];
   readonly fromBeginning?: boolean;
+  readonly contentType?: string;
 }
 
 export type Address = UrlAddress | JobAddress | HubAddress | QueueAddress;
@@ -102,6 +115,8 @@ export const DispatcherEnv = {
   CREDENTIALS_DIR: 'CDK8S_FN_CREDENTIALS_DIR',
   /** Default `ADMIN_PORT`; 0 picks a free one. */
   ADMIN_PORT: 'CDK8S_FN_ADMIN_PORT',
+  /** Default `CONNECTOR_PORT`. */
+  CONNECTOR_PORT: 'CDK8S_FN_CONNECTOR_PORT',
 } as const;
 
 /** Served beside the metrics, before a queue's name: `{ "backlog": N }`, for KEDA. */
@@ -138,6 +153,8 @@ export interface QueueState {
   readonly blocked?: { readonly count: number; readonly keys: readonly BlockedKey[] };
   /** Set while its `rateLimit` holds events back. */
   readonly isRateLimited?: boolean;
+  /** The part of the backlog that its source still holds, if that is known. */
+  readonly lag?: number;
   /** Why its source cannot be read. */
   readonly problem?: string;
 }

@@ -11,6 +11,8 @@ export const Label = {
   JETSTREAM: 'cdk8s-fn/jetstream',
   /** On the objects and pods of a `JetStream`'s dispatcher: its name. */
   DISPATCHER: 'cdk8s-fn/dispatcher',
+  /** On the objects and pods that read a trigger's outside source: the trigger's name. */
+  CONNECTOR: 'cdk8s-fn/connector',
   /** On the objects and pods of a chart's waker: its name. */
   WAKER: 'cdk8s-fn/waker',
   /** On the Service of a function under `Scaling.onDemand`, and so on its EndpointSlices: the name of its waker. */

@@ -4,9 +4,16 @@ export const PUBLIC_PORT = 8081;
 export const ADMIN_PORT = 8082;
 /** Serves no calls, so a NetworkPolicy leaves it open to Prometheus and KEDA. */
 export const METRICS_PORT = 8083;
+/** Where a dispatcher takes the records of connectors. */
+export const CONNECTOR_PORT = 8084;
 
 /** The names of those ports, in a pod and in its Service. */
-export const PortName = { INTERNAL: 'http', PUBLIC: 'http-public', METRICS: 'http-metrics' } as const;
+export const PortName = {
+  INTERNAL: 'http',
+  PUBLIC: 'http-public',
+  METRICS: 'http-metrics',
+  CONNECTORS: 'http-connectors',
+} as const;
 
 /** The container with the user's code. */
 export const FUNCTION_CONTAINER = 'function';
@@ -50,6 +57,7 @@ export const PodProgram = {
   python: { folder: 'python', main: 'fn_main.py' },
   caller: { folder: 'caller', main: 'caller.cjs' },
   dispatcher: { folder: 'dispatcher', main: 'dispatcher.cjs' },
+  connector: { folder: 'connector', main: 'connector.cjs' },
   passwords: { folder: 'passwords', main: 'passwords.cjs' },
   opener: { folder: 'opener', main: 'opener.cjs' },
   waker: { folder: 'waker', main: 'waker.cjs' },

@@ -49,6 +49,8 @@ export interface TriggerTopology {
   readonly from?: Endpoint;
   readonly filter?: FilterSpec;
   readonly replyTo?: Endpoint;
+  /** Set for an outside source on JetStream. */
+  readonly input?: InputTopology;
   /** The objects that show whether it is ready. */
   readonly objects?: readonly {
     readonly apiVersion: string;
@@ -56,6 +58,12 @@ export interface TriggerTopology {
     readonly name: string;
     readonly namespace?: string;
   }[];
+}
+
+export interface InputTopology {
+  readonly kind: 'bucket' | 'kafka' | 'kubernetes' | 'nats' | 'rabbitmq' | 'sqs';
+  /** The attributes that `dev` and `TestApp` give an event that lacks them. */
+  readonly sample: Attributes;
 }
 
 /** A delivery policy, in the words of no one backend. */

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { Delivery } from './delivery';
-import { Feed } from './feed';
 import { Hubs } from './hubs';
 import type { Ports, StoredQueue } from './ports';
 import { Queues } from './queues';
@@ -17,7 +16,6 @@ export class Engine {
   public readonly queues: Queues;
 
   private readonly stopper = new AbortController();
-  private readonly feeds = new Map<string, Feed>();
   private readonly workers: Promise<void>[] = [];
 
   constructor(
@@ -36,11 +34,6 @@ export class Engine {
     for (const queue of this.config.queues) {
       const delivery = new Delivery(queue, ports, sender, stopping);
       this.workers.push(ports.store.consume(queue, delivery.handle.bind(delivery), stopping));
-      const input = ports.inputs?.get(queue.name);
-      if (input === undefined) continue;
-      const feed = new Feed(queue, input, ports);
-      this.feeds.set(queue.name, feed);
-      this.workers.push(feed.run(stopping));
     }
   }
 
@@ -63,19 +56,17 @@ export class Engine {
   public async states(): Promise<QueueState[]> {
     const declared = new Map(this.config.queues.map((queue) => [queue.name, queue]));
     const stored = (await this.ports.store.queues()).filter((queue) => declared.has(queue.name) || holdsAny(queue));
-    return Promise.all(
-      stored.map(async ({ name, purpose, counts, oldestAgeSeconds }) => ({
-        name: labelOf(declared.get(name) ?? { name }),
-        storedAs: name,
-        purpose,
-        isDeclared: declared.has(name),
-        backlog: counts.due + (await this.lagOf(name)),
-        oldestAgeSeconds,
-        delayed: counts.delayed,
-        deadLetters: counts.dead,
-        problem: this.feeds.get(name)?.problem,
-      })),
-    );
+    return stored.map(({ name, purpose, counts, oldestAgeSeconds }) => ({
+      name: labelOf(declared.get(name) ?? { name }),
+      storedAs: name,
+      purpose,
+      isDeclared: declared.has(name),
+      backlog: counts.due + this.lagOf(name),
+      oldestAgeSeconds,
+      delayed: counts.delayed,
+      deadLetters: counts.dead,
+      ...this.ports.sources?.stateOf(name),
+    }));
   }
 
   /** The events of one trigger that are due or being handled, which is what its function must be scaled for. */
@@ -83,17 +74,12 @@ export class Engine {
     const name = this.config.queues.find((queue) => labelOf(queue) === trigger)?.name;
     if (name === undefined) throw new Refusal(404, 'No trigger has this name.');
     const [stored] = await this.ports.store.queues((other) => other === name);
-    return (stored?.counts.due ?? 0) + (await this.lagOf(name));
+    return (stored?.counts.due ?? 0) + this.lagOf(name);
   }
 
   /** A source that cannot be read has a `problem` instead. */
-  private async lagOf(queue: string): Promise<number> {
-    return (
-      (await this.feeds
-        .get(queue)
-        ?.input.lag()
-        .catch(() => 0)) ?? 0
-    );
+  private lagOf(queue: string): number {
+    return this.ports.sources?.stateOf(queue)?.lag ?? 0;
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Result } from './delivery-rules';
+import type { SourceState } from '../contract/connector';
 import type { Address, EventState, JobAddress, QueueConfig, QueueRoute, UrlAddress } from '../contract/dispatcher';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
 
@@ -119,14 +120,40 @@ export interface Transport {
   send(leg: Leg<UrlAddress | JobAddress>, stopping: AbortSignal): Promise<Result>;
 }
 
-/** Something outside the app that fills a queue. Reconnecting and backoff belong to the engine. */
-export interface Input {
-  connect(): Promise<void>;
-  /** Reads until it is stopped or loses its connection. It acknowledges a batch once `store` has resolved. */
-  read(store: (batch: readonly CloudEvent[]) => Promise<void>, stopping: AbortSignal): Promise<void>;
-  /** How many records wait to be read. */
-  lag(): Promise<number>;
+export interface InputRecord {
+  /** All its attributes but `time` must be the same when it is read again, as they tell a repeat. */
+  readonly event: CloudEvent;
+  /** Where it is upstream, for people. By default that is the event's `id` and `source`. */
+  readonly place?: string;
+  /** Why it cannot be decoded, as a clause. It then becomes a dead letter. */
+  readonly problem?: string;
 }
+
+export interface InputBatch {
+  readonly records: readonly InputRecord[];
+  /** What a connector's input must remember. It is written after the records, in its order. `null` removes a key. */
+  readonly changes?: ReadonlyMap<string, Buffer | null>;
+  /** Called once all is stored, which with a full store may take hours. */
+  acknowledge(): Promise<void>;
+}
+
+/**
+ * Something outside the app that fills a queue. A `Feed` runs it: read, store, acknowledge, and only then read again.
+ * After any failure the feed closes it, pauses and connects again, so an input retries nothing itself.
+ */
+export interface Input {
+  /** Proves that it can sign in, and that what it reads exists. */
+  connect(): Promise<void>;
+  /** Waits for records, and may give none. It ends soon when it is stopped. */
+  read(stopping: AbortSignal): Promise<InputBatch>;
+  /** How many records have not been read. It is asked beside `read`, and may fail with no harm. */
+  lag(): Promise<number | undefined>;
+  /** Hands back what is not acknowledged. It also follows a `connect` that failed. */
+  close(): Promise<void>;
+}
+
+/** Stores records in their order, and then the changes. Repeating it is harmless. */
+export type Sink = (records: readonly InputRecord[], changes?: InputBatch['changes']) => Promise<void>;
 
 export interface Try {
   /** From 1. A busy receiver or a broken call leaves it as it is. */
@@ -160,6 +187,6 @@ export interface Ports {
   readonly clock: Clock;
   readonly transport: Transport;
   readonly observer: Observer;
-  /** By the name of their queue. */
-  readonly inputs?: ReadonlyMap<string, Input>;
+  /** Knows how the reading goes, for a queue that something outside the app fills. */
+  readonly sources?: { stateOf(queue: string): SourceState | undefined };
 }

@@ -187,7 +187,8 @@ export class LocalApp implements Entrances {
   }
 
   /** Starts the delivery of an event from a trigger's outside source. */
-  public feed({ name, target, delivery, replyTo }: FeedTrigger, event: CloudEvent): void {
+  public feed({ name, target, delivery, replyTo, sample }: FeedTrigger, given: CloudEvent): void {
+    const event = { ...given, attributes: { ...sample, ...given.attributes } };
     this.activity.detach(
       delivery.queue
         ? this.jetStreams.feed(delivery.queue, event)

@@ -8,6 +8,8 @@ const LANGUAGES: Readonly<Record<string, string>> = { node: 'Node', python: 'Pyt
 const FEEDS: Readonly<Record<string, string>> = {
   kafka: 'read Kafka',
   nats: 'read NATS',
+  sqs: 'read SQS',
+  rabbitmq: 'read RabbitMQ',
   kubernetes: 'watch a cluster',
 };
 

@@ -135,7 +135,19 @@ export interface HubStatus extends Health, QueueStatus {
 export interface TriggerStatus extends Health, QueueStatus {
   /** Later versions may add values. */
   readonly kind:
-    'http' | 'schedule' | 'ping' | 'rollout' | 'channel' | 'broker' | 'kafka' | 'kubernetes' | 'nats' | 'custom';
+    | 'http'
+    | 'schedule'
+    | 'ping'
+    | 'rollout'
+    | 'channel'
+    | 'broker'
+    | 'kafka'
+    | 'kubernetes'
+    | 'nats'
+    | 'sqs'
+    | 'rabbitmq'
+    | 'bucket'
+    | 'custom';
   readonly name: string;
   readonly namespace: string;
   /** Its URL, schedule, channel, broker, topics or kinds, for people. */

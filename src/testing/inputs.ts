@@ -1,7 +1,8 @@
 import type { Duration } from 'cdk8s';
-import type { TestEvent, TestRequest } from './types';
+import type { TestRequest } from './types';
 import { type CloudEvent, createEvent, type exchange, LocalError } from '../local';
 import { attributesOf } from '../runtime/server/publish';
+import type { PublishedEvent } from '../runtime/shared/handler';
 import { encodePayload, type Payload } from '../runtime/shared/payload';
 
 const WEB_BODIES = ['URLSearchParams', 'FormData', 'Blob', 'File'];
@@ -35,8 +36,8 @@ export async function toHttpRequest(
 }
 
 /** By the rules of `context.publish`. */
-export function toCloudEvent(event: TestEvent): CloudEvent {
-  const attributes = Object.entries(attributesOf({ source: '/test', ...event }, 'test'));
+export function toCloudEvent(event: PublishedEvent): CloudEvent {
+  const attributes = Object.entries(attributesOf(event, 'test'));
   const payload = encodePayload(event.data);
   const texts = Object.fromEntries(attributes.map(([name, value]) => [name, value?.toString()]));
   return createEvent({ ...texts, datacontenttype: payload?.contentType }, Buffer.from(payload?.body ?? ''));

@@ -18,6 +18,7 @@ import { VirtualClock } from './virtual-clock';
 import { exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
 import { toDeadLetter } from '../rules/queues';
 import { delayOf } from '../runtime/server/publish';
+import type { PublishedEvent } from '../runtime/shared/handler';
 import { isFeed, isTimer } from '../topology';
 
 const ADVICE = {
@@ -103,14 +104,17 @@ export class TestApp {
   /**
    * Sends an event to a channel, broker, sequence or function, by name.
    *
-   * To imitate an outside source, such as Kafka, give the name of its trigger.
+   * To imitate an outside source, such as Kafka, give the name of its trigger. On JetStream the event gets the
+   * `type`, `source` and extensions of that source, unless you give others.
    */
   public async send(name: string, given: TestEvent): Promise<Outcome> {
     const { hubs, functions, triggers } = this.app.directory.topology;
     const what = 'channel, broker, sequence, function, or trigger with an outside source';
     const receiver = findNamed(what, name, [...hubs, ...functions, ...triggers.filter(isFeed)]);
-    const event = toCloudEvent(given);
-    const delayMs = delayOf(given, name, 'durable' in receiver) * 1000;
+    const { type, source = '/test' } = ('sample' in receiver && receiver.sample) || {};
+    const filled = { type, source, ...given } as PublishedEvent;
+    const event = toCloudEvent(filled);
+    const delayMs = delayOf(filled, name, 'durable' in receiver) * 1000;
     const [, outcome] = await this.observe(async () =>
       'endpoint' in receiver
         ? this.app.send('test', receiver.endpoint, event, delayMs)

@@ -50,7 +50,10 @@ export interface TestRequest {
 }
 
 /** An event for `TestApp.send`. Its `source` is `/test` by default. */
-export type TestEvent = PublishedEvent;
+export type TestEvent = Omit<PublishedEvent, 'type'> & {
+  /** Only the event of an outside source on JetStream may go without. */
+  readonly type?: string;
+};
 
 /** Everything that one request, event or scheduled run caused. */
 export interface Outcome {

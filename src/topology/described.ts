@@ -15,7 +15,7 @@ export function readDescribedTriggers(objects: Objects, known: readonly Named[])
     const { namespace, labels } = object.metadata;
     const topology = labels?.[Label.TRIGGER] && topologyOf<TriggerTopology>(object, object.metadata);
     if (!topology || names.has(fullName(triggerName(object)))) return [];
-    const { source, from, filter, replyTo } = topology;
+    const { source, from, filter, replyTo, input, objects: own } = topology;
     const trigger = {
       ...triggerName(object),
       target: inNamespace(topology.target, namespace),
@@ -23,9 +23,8 @@ export function readDescribedTriggers(objects: Objects, known: readonly Named[])
       delivery: policyOf(topology.delivery, namespace),
     };
     if (from === undefined) {
-      return [
-        { kind: trigger.delivery.queue ? 'nats' : 'custom', ...trigger, subjects: [source], objects: topology.objects },
-      ];
+      const kind = input?.kind ?? (trigger.delivery.queue ? 'nats' : 'custom');
+      return [{ kind, ...trigger, subjects: [source], objects: own, sample: input?.sample }];
     }
     const subscriber = { ...trigger, from: inNamespace(from, namespace) };
     return hubKindOf(from) === 'broker'

@@ -11,7 +11,14 @@ const SHAPES = {
   outsider: ['[/', '/]'],
 } as const;
 const ARROWS = { solid: '-->', dotted: '-.->' } as const;
-const FEED_TITLES: Readonly<Record<string, string>> = { kafka: 'Kafka', kubernetes: 'Kubernetes', nats: 'NATS' };
+const FEED_TITLES: Readonly<Record<string, string>> = {
+  kafka: 'Kafka',
+  kubernetes: 'Kubernetes',
+  nats: 'NATS',
+  sqs: 'SQS',
+  rabbitmq: 'RabbitMQ',
+  bucket: 'Bucket',
+};
 
 type Lines = readonly (string | undefined)[];
 

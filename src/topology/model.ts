@@ -123,7 +123,9 @@ export interface BrokerTrigger extends Named, Subscriber {
 
 /** Brings in events from outside the app. */
 export interface FeedTrigger extends Named, Subscriber {
-  readonly kind: 'kafka' | 'kubernetes' | 'nats' | 'custom';
+  readonly kind: NonNullable<TriggerTopology['input']>['kind'] | 'custom';
+  /** The attributes that its source gives an event, such as `type`. */
+  readonly sample?: Attributes;
   readonly replyTo?: Endpoint;
   /** The topics, the kinds that are watched, or what a user's own source calls itself. */
   readonly subjects: readonly string[];

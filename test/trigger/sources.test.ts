@@ -363,7 +363,7 @@ refuses({
   ],
   'replyTo under a broker': [
     discarding((chart) => Source.broker(Broker.fromName(chart, 'b', 'b')), { replyTo: Target.fromService('s') }),
-    /only Source.channel and Source.nats do/,
+    /only Source.channel and the outside sources on JetStream do/,
   ],
   'replyTo for a function that never replies': [
     discarding(orders, { replyTo: Target.fromService('s') }),

@@ -16,7 +16,7 @@ export function overviewOf({ directory, routes }: LocalApp, port: number): strin
     ]),
     ...others.map((trigger) => [
       'POST',
-      at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) ? '?type=TYPE' : ''}`),
+      at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) && !trigger.sample ? '?type=TYPE' : ''}`),
       `→ ${directory.nameOf(trigger.target)}` + (isTimer(trigger) ? ` now, ${otherTimesOf(trigger)}` : ''),
     ]),
     ...hubs.map(({ kind, endpoint }) => ['POST', at(`/${kind}/${directory.nameOf(endpoint)}?type=TYPE`), '']),

@@ -25,14 +25,18 @@ export function chooseBackend<T extends HubClass>(
   const check = new Checker(scope);
   const chooser = hubClass ?? clusterOf(scope).eventing;
   if (chooser === undefined) {
-    check.fail(
-      'Nothing says where its events are kept. Add one of these lines before you create constructs:\n' +
-        'Cluster.configure(app, { eventing: Eventing.jetStream() }); // On disk, with nothing to install.\n' +
-        `${KNATIVE_LINE} // On Knative Eventing. Choose this if it already runs there.`,
-    );
+    reportNoEventing(scope, 'Nothing says where its events are kept.');
     return onKnative(standIn);
   }
   const jetStream = chooser._jetStream();
   if (jetStream === undefined) return onKnative(hubClass);
   return backendOf(check, jetStream.factory, jetStream.server ?? defaultJetStream(scope)) ?? onKnative(standIn);
+}
+
+export function reportNoEventing(scope: Construct, lead: string): void {
+  new Checker(scope).fail(
+    `${lead} Add one of these lines before you create constructs:\n` +
+      'Cluster.configure(app, { eventing: Eventing.jetStream() }); // On disk, with nothing to install.\n' +
+      `${KNATIVE_LINE} // On Knative Eventing. Choose this if it already runs there.`,
+  );
 }

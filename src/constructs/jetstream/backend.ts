@@ -4,10 +4,11 @@ import { bindAddress, BoundAddress } from './address';
 import { bindBatch } from './batch';
 import { Dispatcher } from './dispatcher';
 import { purposeOf, stepNamesOf } from './queue-names';
+import { connectorPath } from '../../contract/connector';
 import { BACKLOG_PATH, hubPath, InputConfig, QueueConfig } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Annotation, Label } from '../../contract/labels';
-import { METRICS_PORT } from '../../contract/pod-layout';
+import { CONNECTOR_PORT, METRICS_PORT } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import {
   DeliveryTopology,
@@ -37,7 +38,7 @@ import { toJsonText } from '../core/objects/text';
 import { describeTrigger } from '../core/objects/trigger-object';
 import { GuardedPaths } from '../core/routes/guarded-paths';
 import { compareRoutes, toRouteConfig } from '../core/routes/route';
-import { CallType, ITarget } from '../core/target';
+import { CallType, ITarget, PodSelection } from '../core/target';
 
 /** No such API exists. It keeps the `ref` of a hub from being taken for one of Knative's. */
 const HUB_API_VERSION = 'cdk8s-fn/v1';
@@ -45,6 +46,8 @@ const DEFAULT_CALLS = 100;
 const DEFAULT_JOBS = 10;
 /** Above the nine seconds for which a dispatcher tries to store an event. */
 const PUBLISH_TIMEOUT = Duration.seconds(10);
+
+type Origin = Pick<TriggerTopology, 'source'> & Partial<TriggerTopology>;
 
 interface BoundQueue extends Pick<QueueConfig, 'name' | 'label' | 'purpose' | 'hub' | 'filter' | 'input' | 'replyTo'> {
   readonly target: BoundAddress;
@@ -65,9 +68,23 @@ export class JetStreamBackend implements EventBackend {
     return this.addSubscribableHub(scope, 'Broker', name);
   }
 
-  public readStream(subscription: Subscription, input: InputConfig): Wiring {
-    const subjects = Array.isArray(input.subjects) ? ` (${input.subjects.join(', ')})` : '';
-    return this.addTrigger(subscription, { input }, { source: `${input.stream}${subjects}` });
+  /** Adds a trigger whose queue something outside the app fills. */
+  public addInput(subscription: Subscription, input: InputConfig, origin: Origin): Wiring {
+    // A pause must not make it another trigger.
+    const identity = input.kind === 'connector' ? { ...input, isPaused: undefined } : input;
+    return this.addTrigger(subscription, { input }, origin, { input: identity });
+  }
+
+  /** Where the connector of a trigger hands in its records. */
+  public connectorUrl(scope: Construct, trigger: string, source: string): string {
+    const { name, namespace, origin } = this.dispatcher;
+    checkReachable(new Checker(scope), namespaceOf(scope), namespace, `JetStream "${name}"`);
+    return `${origin}:${CONNECTOR_PORT}${connectorPath(this.queueName(scope, trigger), source)}`;
+  }
+
+  public admitConnector(scope: Construct, pods: PodSelection): void {
+    checkReachable(new Checker(scope), this.dispatcher.namespace, pods.namespace, "trigger's connector");
+    this.dispatcher.connectors.add(scope, pods);
   }
 
   public createSequence(scope: Construct, name: string, { steps, replyTo, delivery }: Steps): SequenceHub {
@@ -177,7 +194,8 @@ export class JetStreamBackend implements EventBackend {
   private addTrigger(
     { trigger, delivery: policy }: Subscription,
     feed: Pick<QueueConfig, 'hub' | 'filter' | 'input'>,
-    origin: Pick<TriggerTopology, 'source' | 'from' | 'filter'>,
+    origin: Origin,
+    identity: object = feed,
   ): Wiring {
     const { scope, name } = trigger;
     const bind = (prop: string, suffix: string, target: ITarget): BoundAddress | undefined =>
@@ -189,7 +207,7 @@ export class JetStreamBackend implements EventBackend {
 
     const isBroker = origin.from !== undefined && 'kind' in origin.from && origin.from.kind === 'Broker';
     const replyTo = isBroker ? ({ kind: 'hub', hub: feed.hub! } as const) : undefined;
-    const purpose = purposeOf(feed, target.endpoint);
+    const purpose = purposeOf(identity, target.endpoint);
     const queue = { name: this.queueName(scope, name), purpose, ...feed, target, reply, replyTo, deadLetter };
     const delivery = this.addQueue(scope, queue, policy);
     const topology = { ...origin, target: target.endpoint, replyTo: reply?.endpoint, delivery };

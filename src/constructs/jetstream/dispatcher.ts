@@ -14,10 +14,12 @@ import {
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import {
+  CONNECTOR_PORT,
   INTERNAL_PORT,
   METRICS_PORT,
   NATS_CLIENT,
   PodProgram,
+  PortName,
   PUBLIC_PORT,
   RUNTIME_DIR,
   RuntimePath,
@@ -39,7 +41,7 @@ import { functionBackends } from '../core/routes/function-backend';
 import { compareRoutes } from '../core/routes/route';
 import { HttpBackend, PodSelection } from '../core/target';
 import { Callers } from '../function/callers';
-import { AnyPeer, resolvePeers } from '../function/peers';
+import { AnyPeer, distinct, fromConfig, resolvePeers, tcp } from '../function/peers';
 import { ConnectionTiming } from '../function/pod/connection-timing';
 import { containerPortsOf, servicePortsOf } from '../function/pod/ports';
 import { checkProcessLimits } from '../function/pod/process-limits';
@@ -98,6 +100,7 @@ export class Dispatcher {
   public readonly hubs = new Registry<string>();
   public readonly queues = new Registry<QueueConfig>();
   public readonly routes = new Registry<HubRoute>();
+  public readonly connectors = new Registry<PodSelection>();
 
   private readonly workload: Workload;
   private readonly timing: ConnectionTiming;
@@ -119,10 +122,11 @@ export class Dispatcher {
 
     createObject(workload, Kind.SERVICE_ACCOUNT, { automountServiceAccountToken: false });
     this.createRouting();
-    const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports: servicePortsOf(PORTS) } });
+    const ports = Lazy.any({ produce: () => this.servicePorts() });
+    const service = createObject(workload, Kind.SERVICE, { spec: { selector: labels, ports } });
     this.callers = new Callers(scope, { name, namespace: this.namespace }, PORTS);
     this.callers.admit(resolvePeers(new Checker(scope), 'publishers', settings.publishers));
-    const ingress = Lazy.any({ produce: () => this.callers.render('holders') });
+    const ingress = Lazy.any({ produce: () => [...this.callers.render('holders'), ...this.connectorRules()] });
     createObject(workload, Kind.NETWORK_POLICY, {
       spec: { podSelector: { matchLabels: labels }, policyTypes: ['Ingress'], ingress },
     });
@@ -185,6 +189,17 @@ export class Dispatcher {
       roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: routing.name },
       subjects: [{ kind: 'ServiceAccount', name: workload.name, namespace: this.namespace }],
     });
+  }
+
+  private servicePorts(): object[] {
+    const forConnectors = { name: PortName.CONNECTORS, port: CONNECTOR_PORT, protocol: 'TCP' };
+    return [...servicePortsOf(PORTS), ...(this.connectors.all.length > 0 ? [forConnectors] : [])];
+  }
+
+  /** That port fills a trigger's queue past any hub, so no publisher may reach it. */
+  private connectorRules(): object[] {
+    const peers = this.connectors.values.map((pods) => fromConfig({ pods }));
+    return distinct(peers.map((peer) => ({ from: peer.selectors(this.namespace), ports: [tcp(CONNECTOR_PORT)] })));
   }
 
   private checkQueueNames(): void {

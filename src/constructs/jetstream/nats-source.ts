@@ -1,4 +1,6 @@
+import { checkContentType } from './add-input';
 import { backendOf } from './backend-of';
+import { NATS_EVENT_TYPE } from '../../contract/dispatcher';
 import { NATS_STREAM, NATS_SUBJECT } from '../../rules/names';
 import { Checker } from '../core/checks/checker';
 import { checkOptions } from '../core/checks/options';
@@ -29,6 +31,13 @@ export interface NatsSourceOptions {
    * @default false
    */
   readonly fromBeginning?: boolean;
+
+  /**
+   * The content type of a message that names none, such as `text/plain`.
+   *
+   * @default - none, so the handler gets data that is JSON parsed, and other data as it is
+   */
+  readonly contentType?: string;
 }
 
 export class NatsSource implements ISource {
@@ -39,7 +48,7 @@ export class NatsSource implements ISource {
 
   public bindSource(trigger: SourceContext): SourceConfig {
     const check = new Checker(trigger.scope);
-    const { stream, subjects, fromBeginning } = checkOptions(check, 'NatsSourceOptions', this.options);
+    const { stream, subjects, fromBeginning, contentType } = checkOptions(check, 'NatsSourceOptions', this.options);
     check.matches(
       'stream',
       stream,
@@ -49,9 +58,13 @@ export class NatsSource implements ISource {
     for (const subject of subjects ? check.nonEmpty('subjects', subjects, 'subject, or be left out') : []) {
       check.matches('subjects', subject, NATS_SUBJECT, 'a list of subjects such as "orders.*.created" or "orders.>"');
     }
+    checkContentType(check, contentType);
     const subscription = { trigger, delivery: resolveDelivery(check, trigger.delivery) };
     const backend = backendOf(check, 'Source.nats()', this.server);
-    const wiring = backend?.readStream(subscription, { kind: 'nats', stream, subjects, fromBeginning }) ?? {};
+    const source = Array.isArray(subjects) ? `${stream} (${subjects.join(', ')})` : `${stream}`;
+    const sample = { type: NATS_EVENT_TYPE, source: `/nats/${stream}` };
+    const input = { kind: 'nats', stream, subjects, fromBeginning, contentType } as const;
+    const wiring = backend?.addInput(subscription, input, { source, input: { kind: 'nats', sample } }) ?? {};
     checkReplies(trigger.scope, wiring, { isLossless: true });
     checkLastReply(trigger.scope, wiring.reply, { isLossless: true });
     return { description: 'Source.nats', supportsDelivery: true, supportsReplyTo: true };

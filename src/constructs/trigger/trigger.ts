@@ -27,15 +27,15 @@ export interface TriggerProps {
   /**
    * The retries and the dead letter for a call that fails.
    *
-   * Channel, broker, NATS and Kafka sources take it. `Source.schedule` takes only `retries` and `timeout`.
-   * `Source.ping` and `Source.kubernetes` take only `discardFailed`.
+   * Every source of events takes it, with three exceptions. `Source.schedule` takes only `retries` and `timeout`.
+   * `Source.ping`, and `Source.kubernetes` on Knative, take only `discardFailed`.
    *
    * @default - that of the channel or broker, and otherwise those of `DeliveryOptions`
    */
   readonly delivery?: DeliveryOptions;
 
   /**
-   * Where the target's replies go. Only for a channel or NATS source.
+   * Where the target's replies go. Only for a channel, or an outside source on JetStream.
    *
    * With a broker, replies always go back to the broker.
    *
@@ -103,7 +103,7 @@ export class Trigger extends Construct {
     }
     if (replyTo !== undefined && !bound.supportsReplyTo) {
       check.fail(
-        `${bound.description} takes no \`replyTo\`: only Source.channel and Source.nats do. ` +
+        `${bound.description} takes no \`replyTo\`: only Source.channel and the outside sources on JetStream do. ` +
           "Under a broker, add a trigger for the reply's type; otherwise target a Sequence.",
       );
     }

@@ -75,10 +75,11 @@ export class IncomingCall {
   public async takeEvent(
     type: string | null,
     accept: (event: CloudEvent, headers: Message['headers']) => unknown,
+    source: string = '/cdk8s-fn/dev',
   ): Promise<void> {
     this.requirePost();
     const message = await readMessage(this.request);
-    const event = eventIn(message) ?? (type ? wrap(message, type) : undefined);
+    const event = eventIn(message) ?? (type ? wrap(message, type, source) : undefined);
     if (event === undefined) {
       throw new Refusal(
         400,
@@ -125,9 +126,9 @@ export class IncomingCall {
   }
 }
 
-function wrap({ headers, body }: Message, type: string): CloudEvent {
+function wrap({ headers, body }: Message, type: string, source: string): CloudEvent {
   const given = headers['content-type'];
   // That is what `curl -d` calls any body.
   const isMislabelled = mediaType(given ?? FORM_TYPE) === FORM_TYPE && /^\s*[[{]/.test(body.toString('latin1', 0, 100));
-  return createEvent({ type, source: '/cdk8s-fn/dev', datacontenttype: isMislabelled ? JSON_TYPE : given }, body);
+  return createEvent({ type, source, datacontenttype: isMislabelled ? JSON_TYPE : given }, body);
 }

@@ -73,7 +73,10 @@ async function serveDirectly(
       ...triggers.filter(isTimer),
       ...triggers.filter(isFeed),
     ]);
-    if (isFeed(trigger)) return call.takeEvent(type, (event) => app.feed(trigger, event));
+    if (isFeed(trigger)) {
+      const { sample } = trigger;
+      return call.takeEvent(type ?? sample?.type ?? null, (event) => app.feed(trigger, event), sample?.source);
+    }
     call.requirePost();
     app.fire(trigger);
     return call.answer(202);

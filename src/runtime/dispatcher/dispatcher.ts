@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { openConnection } from './connection';
-import { NatsInput } from './inputs/nats-input';
+import { Sources } from './inputs/sources';
 import { renderMetrics } from './metrics';
 import { jetstreamManager, type NatsConnection } from './nats';
 import { DispatcherObserver } from './observer';
@@ -11,7 +11,6 @@ import { ClusterTransport } from './transport';
 import { Versions } from './versions';
 import type { DispatcherConfig } from '../../contract/dispatcher';
 import { Engine } from '../../engine/engine';
-import type { Input } from '../../engine/ports';
 import { repeatUntil } from '../../engine/repeat';
 import { labelOf } from '../../rules/queues';
 import { fail } from '../shared/exit';
@@ -38,7 +37,7 @@ export class Dispatcher {
         });
         store.declare(config.queues);
         await store.open();
-        return new Dispatcher(store, observer, await connectInputs(store));
+        return new Dispatcher(store, observer, await Sources.open(store, { clock, observer }));
       } catch (error) {
         await connection?.close();
         if (error instanceof SetupError) throw error;
@@ -53,17 +52,19 @@ export class Dispatcher {
 
   private readonly versions: Versions;
   private readonly stopper = new AbortController();
+  private readonly feeding: Promise<void>;
 
   private constructor(
     private readonly store: NatsStore,
     private readonly observer: DispatcherObserver,
-    inputs: ReadonlyMap<string, Input>,
+    public readonly sources: Sources,
   ) {
-    const ports = { store, clock, observer, inputs, transport: new ClusterTransport() };
+    const ports = { store, clock, observer, sources, transport: new ClusterTransport() };
     const engine = (this.engine = new Engine(store.link.config, ports));
     this.versions = new Versions(store.link, (versions) => engine.hubs.follow(versions));
     setMaxListeners(0, this.stopper.signal);
     engine.start();
+    this.feeding = sources.run(this.stopper.signal);
     this.lookAfterStore();
     if (process.env.KUBERNETES_SERVICE_HOST) {
       // It goes on while the pod drains, as that is when the routing has changed.
@@ -83,7 +84,7 @@ export class Dispatcher {
   public async stopDelivering(): Promise<void> {
     this.stopper.abort();
     this.versions.stop();
-    await this.engine.stop();
+    await Promise.all([this.engine.stop(), this.feeding]);
   }
 
   /** Sends the last acknowledgements. */
@@ -110,20 +111,6 @@ export class Dispatcher {
     every(SELDOM_MS, 'Cannot tidy the streams', () => store.spacers.clear());
     every(SELDOM_MS, 'Cannot check the streams', () => store.open().catch(endOnSetupError));
   }
-}
-
-/** A source that will never be read must fail the rollout. One that is only not there yet is waited for. */
-async function connectInputs(store: NatsStore): Promise<Map<string, Input>> {
-  const inputs = new Map<string, Input>();
-  for (const queue of store.link.config.queues) {
-    if (queue.input === undefined) continue;
-    const input = new NatsInput(queue, queue.input, store);
-    inputs.set(queue.name, input);
-    await input.connect().catch((error: unknown) => {
-      if (error instanceof SetupError) throw error;
-    });
-  }
-  return inputs;
 }
 
 /** Another cluster has taken the streams over, or a later format has. */

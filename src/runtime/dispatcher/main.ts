@@ -2,6 +2,7 @@
 import { serveAdmin } from './admin';
 import { Dispatcher } from './dispatcher';
 import { Front } from './front';
+import { serveConnectors } from './inputs/connector-port';
 import { readConfig } from './read-config';
 import { SetupError } from './setup-error';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
@@ -27,8 +28,11 @@ async function main(): Promise<void> {
   process.on('SIGTERM', () => void stop(runtime.drainDelayMs ?? 0)).on('SIGINT', () => void stop(0));
 
   const adminPort = await serveAdmin(() => front.current.engine);
+  const config = readConfig<DispatcherConfig>(requiredEnv(DispatcherEnv.CONFIG));
+  if (config.queues.some(({ input }) => input?.kind === 'connector'))
+    await serveConnectors(() => front.current.sources);
   await server.start();
-  front.dispatcher = await Dispatcher.open(readConfig<DispatcherConfig>(requiredEnv(DispatcherEnv.CONFIG)));
+  front.dispatcher = await Dispatcher.open(config);
   log.info('Dispatching', { adminPort });
 }
 

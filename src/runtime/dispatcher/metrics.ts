@@ -1,6 +1,7 @@
 import type { DispatcherObserver } from './observer';
 import type { NatsStore } from './store/nats-store';
 import type { QueueState } from '../../contract/dispatcher';
+import { metricFamily as family } from '../shared/metric-family';
 
 type Gauge = 'backlog' | 'oldestAgeSeconds' | 'delayed' | 'deadLetters';
 
@@ -10,11 +11,6 @@ export function renderMetrics(
   states: readonly QueueState[],
   observer: DispatcherObserver,
 ): string {
-  const family = (name: string, type: string, help: string, samples: readonly string[]): string[] => [
-    `# HELP cdk8s_fn_${name} ${help}`,
-    `# TYPE cdk8s_fn_${name} ${type}`,
-    ...samples.map((sample) => `cdk8s_fn_${name}${sample}`),
-  ];
   const gauge = (name: string, help: string, field: Gauge): string[] =>
     family(
       name,

@@ -3,6 +3,7 @@ export { JetStreamApiCodes, JetStreamApiError, jetstreamManager } from '@nats-io
 export type {
   Consumer,
   ConsumerConfig,
+  ConsumerMessages,
   JetStreamClient,
   JetStreamManager,
   JsMsg,

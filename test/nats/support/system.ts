@@ -188,10 +188,11 @@ export class System {
         (url, name) => this.origins[name] ?? this.otherOrigin?.(name) ?? url,
       ),
     );
-    const [port, publicPort, adminPort] = await Promise.all([freePort(), freePort(), freePort()]);
+    const [port, publicPort, adminPort, connectorPort] = await Promise.all(Array.from({ length: 4 }, freePort));
     const [, ...args] = container.command.map((word: string) => word.replace('/var/cdk8s-fn/runtime', runtime));
     const dispatcher = new Process([process.execPath, ...args], {
       ...env,
+      CDK8S_FN_CONNECTOR_PORT: String(connectorPort),
       ...this.env,
       CDK8S_FN_CONFIG: JSON.stringify({ ...JSON.parse(env.CDK8S_FN_CONFIG), drainDelayMs: 0 }),
       CDK8S_FN_DISPATCHER: JSON.stringify({
@@ -260,7 +261,7 @@ export class System {
 }
 
 /** As the kubelet gives them, with `given` for those that come from the pod or a Secret. */
-function envOf(container: any, given: Record<string, string>): Record<string, string> {
+export function envOf(container: any, given: Record<string, string>): Record<string, string> {
   const env: Record<string, string> = {};
   for (const { name, value } of container.env) {
     env[name] =

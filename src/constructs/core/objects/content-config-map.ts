@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { fluxRewrites, unsubstituted } from './flux';
 import { StringMap } from './metadata';
 import { fitName, hashOf, kebabCase } from './names';
+import { INPUT_FILE } from '../../../contract/connector';
 import { Kind } from '../../../contract/kinds';
 import { Label } from '../../../contract/labels';
 
@@ -41,18 +42,36 @@ export function createContentConfigMap(scope: Construct, id: string, props: Cont
  * @param program Its folder in dist/pod/.
  */
 export function podProgramConfigMap(scope: Construct, program: string): string {
+  return runtimeConfigMap(scope, program, () => ({
+    // Two folders up is the package's root, from src/ as from dist/. A bundler follows a require, and no file read.
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    data: (require('../../../../dist/pod-programs.json') as Record<string, StringMap>)[program],
+  }));
+}
+
+/** Likewise for a connector's input. The inputs are in a file of their own, which most apps never load. */
+export function podInputConfigMap(scope: Construct, kind: string): string {
+  return runtimeConfigMap(scope, `${kind}-input`, () => ({
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    binaryData: { [INPUT_FILE]: (require('../../../../dist/pod-inputs.json') as StringMap)[kind] },
+  }));
+}
+
+function runtimeConfigMap(
+  scope: Construct,
+  program: string,
+  load: () => Pick<ContentProps, 'data' | 'binaryData'>,
+): string {
   const chart = Chart.of(scope);
   const id = `cdk8s-fn-${program}`;
   const existing = chart.node.tryFindChild(id) as ApiObject | undefined;
   if (existing !== undefined) return existing.name;
 
-  // Two folders up is the package's root, from src/ as from dist/. A bundler follows a require, and no file read.
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const data = (require('../../../../dist/pod-programs.json') as Record<string, StringMap>)[program];
+  const content = load();
   return createContentConfigMap(chart, id, {
     baseName: fitName(kebabCase(`${chart.node.path}-${program}-runtime`)),
     role: 'runtime',
-    digest: hashOf(JSON.stringify(data), DIGEST_LENGTH),
-    data,
+    digest: hashOf(JSON.stringify(content.data ?? content.binaryData), DIGEST_LENGTH),
+    ...content,
   }).name;
 }

@@ -41,6 +41,22 @@ export function localName(
   return name;
 }
 
+/** The Secret and the key that a `SecretValue` names, or nothing after reporting that it is none. */
+export function secretKeyOf(
+  check: Checker,
+  prop: string,
+  value: { readonly secret: Named; readonly key: string } | undefined,
+  namespace: string | undefined,
+): { readonly name: string; readonly key: string } | undefined {
+  if (typeof value?.key !== 'string') {
+    // The value is not shown, as it may be the password itself.
+    check.fail(`\`${prop}\` must name a key of a Secret, as in { secret, key: "password" }.`);
+    return undefined;
+  }
+  checkDataKey(check, `${prop}.key`, value.key);
+  return { name: localName(check, `${prop}.secret`, value.secret, namespace), key: value.key };
+}
+
 export function checkDataKey(check: Checker, prop: string, key: string): void {
   check.matches(prop, key, DATA_KEY, 'a key of letters, digits, "-", "_" and "."');
 }
