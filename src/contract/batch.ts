@@ -10,6 +10,12 @@ export const MAX_BATCH_BYTES = 8 * 1024 * 1024;
 /** On each call of a dispatcher: which try this is, from 1. For a batch, one number for each event, with commas between. */
 export const ATTEMPT_HEADER = 'cdk8s-fn-attempt';
 
+/** On each batch of a trigger with `orderBy`: the name of that attribute. */
+export const ORDER_BY_HEADER = 'cdk8s-fn-order-by';
+
+/** Of an event that the handler left out, as an earlier one of its key had failed. That counts as no try. */
+export const SKIPPED_STATUS = 424;
+
 /** The status of an answer whose body is a `PartialAnswer`. Any other status stands for every event of the batch. */
 export const PARTIAL_STATUS = 207;
 

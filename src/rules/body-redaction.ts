@@ -37,12 +37,15 @@ function redactJson(redaction: Redaction, text: string, found: Set<string>): str
   const open: { name: string; within?: string }[] = [];
   let name = '';
   let lastValue = '';
+  /** Of the CloudEvent that is being scanned, whose data is searched as the body of a request would be. */
+  let dataType: string | undefined;
   const credentialAbove = (): string | undefined => open.at(-1)?.within;
   const redactToken = (token: string, content?: string, end?: string): string => {
     if (token === '{' || token === '[') {
       open.push({ name, within: credentialAbove() ?? (redaction.coversAll(name) ? name : undefined) });
     } else if (token === '}' || token === ']') {
       name = open.pop()?.name ?? '';
+      dataType = undefined;
     } else if (end?.endsWith(':')) {
       const isPair = content === 'value' && (name === 'name' || name === 'key');
       name = (isPair ? lastValue : decode(content!)).slice(-MAX_NAME_LENGTH);
@@ -54,7 +57,13 @@ function redactJson(redaction: Redaction, text: string, found: Set<string>): str
         found.add(credential);
         return `"${REDACTED}${closing}`;
       }
-      const shown = name === 'data_base64' ? redactEncoded(redaction, value, found) : redaction.ofText(value);
+      if (name === 'datacontenttype') dataType = value;
+      const shown =
+        name === 'data_base64'
+          ? redactEncoded(redaction, value, dataType ?? '', found)
+          : name === 'data' && dataType !== undefined
+            ? redactContent(redaction, value, dataType, found)
+            : redaction.ofText(value);
       if (shown !== value) return JSON.stringify(shown).slice(0, -1) + closing;
     }
     return token;
@@ -63,10 +72,10 @@ function redactJson(redaction: Redaction, text: string, found: Set<string>): str
 }
 
 /** The data of a structured CloudEvent. A cut may have left its last group of four incomplete. */
-function redactEncoded(redaction: Redaction, base64: string, found: Set<string>): string {
+function redactEncoded(redaction: Redaction, base64: string, contentType: string, found: Set<string>): string {
   if (!PATTERNS.base64.test(base64)) return redaction.ofText(base64);
   const data = Buffer.from(base64.slice(0, base64.length - (base64.length % 4)), 'base64').toString('latin1');
-  const shown = redactContent(redaction, data, '', found);
+  const shown = redactContent(redaction, data, contentType, found);
   return shown === data ? base64 : Buffer.from(shown, 'latin1').toString('base64');
 }
 

@@ -15,17 +15,17 @@ import {
   type Side,
 } from '../local';
 import { type Answer, answerFor, refusalAnswer } from '../runtime/server/answer';
+import { answerBatch } from '../runtime/server/batch-answer';
 import { Chunks } from '../runtime/server/chunks';
 import { CallContext } from '../runtime/server/context';
 import { CallRequest } from '../runtime/server/http-request';
 import { timeLeftOf } from '../runtime/server/invoke';
 import { headersOn } from '../runtime/server/plain-request';
+import { type ReadCall, readCall } from '../runtime/server/read-call';
 import { noRoute, type RouteMatch, Router, takesMethod } from '../runtime/server/router';
 import { Sends } from '../runtime/server/sends';
-import type { HandlerEvent, Logger } from '../runtime/shared/handler';
+import type { Logger } from '../runtime/shared/handler';
 import { callId } from '../runtime/shared/ids';
-import { readEvent } from '../runtime/shared/incoming-event';
-import { decodePayload } from '../runtime/shared/payload';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 
@@ -74,7 +74,7 @@ export class FakeServer implements Backend {
 
   private async answer(side: Side, request: IncomingMessage, abort: AbortController): Promise<Answer> {
     try {
-      const event = await this.eventOf(side, request);
+      const { event, batch } = await this.read(side, request);
       const { headers } = event.http;
       const sends = new Sends({ onLateFailure: (error) => this.journal().fail(error) });
       const timeLeftMs = side === 'internal' ? timeLeftOf(headers) : undefined;
@@ -87,6 +87,7 @@ export class FakeServer implements Backend {
         dueAt: performance.now() + (timeLeftMs ?? Infinity),
         log: this.log,
       });
+      if (batch) return await answerBatch(this.fake, { batch, event, context, sends, config: this.config });
       const answer = await answerFor(await this.fake(event, context), event, this.config);
       await sends.settle();
       return answer;
@@ -99,7 +100,7 @@ export class FakeServer implements Backend {
     }
   }
 
-  private async eventOf(side: Side, request: IncomingMessage): Promise<HandlerEvent> {
+  private async read(side: Side, request: IncomingMessage): Promise<ReadCall> {
     const { method = 'GET', url = '/' } = request;
     const { headers: sent, body: rawBody } = await readMessage(request);
     const [, path, rawQuery] = /^([^?]*)\??(.*)$/s.exec(url)!;
@@ -108,8 +109,7 @@ export class FakeServer implements Backend {
     const caller =
       match && (await this.guards.check(match, headers.host ?? '', { method, path, rawQuery, headers }, rawBody));
     const http = new CallRequest({ method, path, rawQuery, headers }, match?.params ?? {}, rawBody, caller);
-    const event = !match || match.route.events ? readEvent(headers, rawBody) : undefined;
-    return { ...(event ?? { data: decodePayload(rawBody, headers['content-type']), extensions: {} }), http };
+    return readCall(http, match, false);
   }
 
   /** An image has no routes of its own, and takes whatever the proxy gives it. */

@@ -1,10 +1,13 @@
 """The types of the handler contract: `def handler(event, context)`, or `async def`."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
-__all__ = ["Caller", "Context", "Event", "Form", "FormFile", "HttpRequest", "InvokeError", "Logger", "Response", "Signal", "on_shutdown"]
+__all__ = [
+    "BatchEvent", "Caller", "Context", "Event", "Form", "FormFile", "HttpRequest", "InvokeError", "Logger", "PublishError",
+    "PublishFailure", "Response", "Signal", "on_shutdown",
+]
 
 TData = TypeVar("TData")
 TWork = TypeVar("TWork", bound=Callable[[], object])
@@ -103,6 +106,23 @@ class Event(Generic[TData]):
     extensions: Mapping[str, str] = field(default_factory=lambda: {})
     http: HttpRequest | None = None
     """`None` in a job."""
+    attempt: int | None = None
+    """Which try of this event this is, from 1. Set only for a function that a trigger on JetStream calls."""
+    batch: "Sequence[BatchEvent[TData]] | None" = None
+    """The events of a trigger with `delivery.batch`: at least one, oldest first. A loop passes over one that is `skipped`."""
+
+
+class BatchEvent(Event[TData]):
+    """One event of a batch. It counts as handled when the handler returns, unless it has failed or is skipped."""
+
+    __slots__ = ("skipped", "_on_fail")
+    skipped: bool
+    """Whether an earlier event of its key has failed. Do not handle it then: it comes again after that one."""
+    _on_fail: Callable[[object], None]
+
+    def fail(self, reason: str | BaseException | None = None) -> None:
+        """Fails this event, which is then retried or becomes a dead letter. In a job, this fails the whole job."""
+        self._on_fail(reason)
 
 
 @dataclass(slots=True)
@@ -148,6 +168,27 @@ class InvokeError(RuntimeError):
         """The parsed body of the answer."""
 
 
+@dataclass(slots=True)
+class PublishFailure:
+    """An event that is not known to be stored."""
+
+    index: int
+    """Its place in the list, from 0."""
+    event: dict[str, Any]
+    """The event with its `id`, so that a hub recognises it if you publish it again."""
+    reason: str
+    status: int | None
+    """The status that it was refused with. None if it was not sent, or if no answer came."""
+
+
+class PublishError(RuntimeError):
+    """Why `context.publish` failed for a list of events. Every event that it does not list was stored."""
+
+    def __init__(self, message: str, failed: Sequence[PublishFailure] = ()) -> None:
+        super().__init__(message)
+        self.failed = failed
+
+
 class Context(Protocol):
     @property
     def log(self) -> Logger: ...
@@ -163,8 +204,9 @@ class Context(Protocol):
     def publish(
         self,
         alias: str,
+        events: Iterable[Mapping[str, Any]] | None = None,
         *,
-        type: str,
+        type: str | None = None,
         data: object = None,
         id: str | None = None,
         source: str | None = None,
@@ -172,7 +214,11 @@ class Context(Protocol):
         extensions: Mapping[str, str | int | bool | None] | None = None,
         delay_seconds: float = 0,
     ) -> Awaitable[None]:
-        """Sends an event, and raises unless it is accepted. Await it in `async def`; in `def` it blocks."""
+        """Sends an event, and raises unless it is accepted. Await it in `async def`; in `def` it blocks.
+
+        In place of the keywords it takes `events`, each a dict of them. These are stored in their order. If some are not
+        stored, it raises a `PublishError` that lists those.
+        """
         ...
 
     def invoke(self, alias: str, data: object = None, *, timeout_seconds: float | None = None) -> Any:

@@ -41,6 +41,8 @@ class _JsonScanner:
         # For each open bracket: the name of the field that it starts, and the credential that it is part of.
         self._open: list[tuple[str, str | None]] = []
         self._name = self._last_value = ""
+        # Of the CloudEvent that is being scanned, whose data is searched as the body of a request would be.
+        self._data_type: str | None = None
 
     def redact(self, match: re.Match[str]) -> str:
         token, content, end = match.group(0, 1, 2)
@@ -49,6 +51,7 @@ class _JsonScanner:
             self._open.append((self._name, within or (self._name if self._redaction.covers_all(self._name) else None)))
         elif token in ("}", "]"):
             self._name = self._open.pop()[0] if self._open else ""
+            self._data_type = None
         elif content is not None and end.endswith(":"):
             is_pair = content == "value" and self._name in ("name", "key")
             self._name = (self._last_value if is_pair else _decode(content))[-MAX_NAME_LENGTH:]
@@ -59,17 +62,26 @@ class _JsonScanner:
             if credential and value:
                 self._found[credential] = None
                 return f'"{REDACTED}{closing}'
-            shown = self._redact_encoded(value) if self._name == "data_base64" else self._redaction.of_text(value)
+            shown = self._redact_value(value)
             if shown != value:
                 return json.dumps(shown, ensure_ascii=False)[:-1] + closing
         return token
+
+    def _redact_value(self, value: str) -> str:
+        if self._name == "datacontenttype":
+            self._data_type = value
+        elif self._name == "data_base64":
+            return self._redact_encoded(value)
+        elif self._name == "data" and self._data_type is not None:
+            return _redact_content(self._redaction, value, self._data_type, self._found)
+        return self._redaction.of_text(value)
 
     def _redact_encoded(self, base64: str) -> str:
         """The data of a structured CloudEvent. A cut may have left its last group of four incomplete."""
         if not pattern("base64").fullmatch(base64):
             return self._redaction.of_text(base64)
         data = b64decode(base64[: len(base64) - len(base64) % 4]).decode("latin-1")
-        shown = _redact_content(self._redaction, data, "", self._found)
+        shown = _redact_content(self._redaction, data, self._data_type or "", self._found)
         return base64 if shown == data else b64encode(shown.encode("latin-1")).decode()
 
 

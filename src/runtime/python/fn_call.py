@@ -8,12 +8,12 @@ from cdk8s_fn import Caller, Event, HttpRequest, InvokeError
 from fn_adapter import Adapter, WebApp
 from fn_answer import Answer, answer_for, plain_answer, refusal_answer
 from fn_chunks import Chunks
-from fn_config import TIME_LEFT_HEADER
+from fn_config import ATTEMPT_HEADER, PARTIAL_STATUS, TIME_LEFT_HEADER
 from fn_context import AbortSignal, CallContext, current_context
 from fn_describe_call import describe_call
 from fn_exchange import Exchange
 from fn_ids import call_id
-from fn_incoming_event import read_event
+from fn_incoming_event import attempt_of, is_batch, read_event
 from fn_log import JsonLogger, current_logger
 from fn_payload import decode_payload, parse_fields
 from fn_refusal import Refusal
@@ -22,6 +22,7 @@ from fn_service import Service
 from fn_trace import read_trace
 
 if TYPE_CHECKING:
+    from fn_incoming_batch import IncomingBatch
     from fn_tracing import Span
 
 # nginx's code for a caller that hung up. It is only ever counted, not sent.
@@ -33,6 +34,8 @@ _tasks: set[asyncio.Task[None]] = set()
 
 class Call:
     """One call of the handler over HTTP, from its admission to giving back what that took."""
+
+    _batch: "IncomingBatch | None" = None
 
     def __init__(self, service: Service, exchange: Exchange, match: RouteMatch | None = None, is_replay: bool = False) -> None:
         """`match` is the route of a public request, or of a replay: an internal request that asks to be routed."""
@@ -113,8 +116,11 @@ class Call:
             current_logger.set(context.log)
             current_context.set(context)
             if not isinstance(handler, Adapter):
-                result = await handler(event, context)
-                answer = plain_answer(result, event) or await answer_for(result, event, service.config)
+                if self._batch:
+                    answer = await self._batch.answer(handler, context)
+                else:
+                    result = await handler(event, context)
+                    answer = plain_answer(result, event) or await answer_for(result, event, service.config)
             elif isinstance(handler, WebApp):
                 await handler.serve(event, context, route, exchange)
                 answer = None
@@ -146,7 +152,11 @@ class Call:
     def _to_event(self, body: bytes, caller: Caller | None) -> Event[object]:
         exchange, match = self._exchange, self._match
         headers = exchange.headers
-        event = read_event(headers, body, self._admit_payload) if not match or match.route.get("events") else None
+        if match:
+            # A public request can be no batch, and can name no attempt.
+            event = read_event(headers, body, self._admit_payload) if match.route.get("events") else None
+        else:
+            event = self._read_internal(body)
         event = event or Event(data=None if "style" in self._service.config else decode_payload(body, headers.get("content-type")))
         event.http = HttpRequest(
             method=exchange.method,
@@ -159,6 +169,21 @@ class Call:
             auth=caller,
         )
         return event
+
+    def _read_internal(self, body: bytes) -> Event[object] | None:
+        headers = self._exchange.headers
+        if not is_batch(headers):
+            event = read_event(headers, body, self._admit_payload)
+            if event and ATTEMPT_HEADER in headers:
+                event.attempt = attempt_of(headers[ATTEMPT_HEADER])
+            return event
+        if "style" in self._service.config:
+            return None
+        # A function that gets no batch need not compile this.
+        from fn_incoming_batch import IncomingBatch
+
+        self._batch = IncomingBatch.of_request(headers, body, self._admit_payload)
+        return self._batch.event
 
     def _admit_payload(self, payload: bytes, content_type: str | None) -> None:
         self._service.admission.admit_payload(self._claim, payload, content_type)
@@ -247,9 +272,12 @@ class Call:
         status = self._refused_with or self._exchange.status or _HUNG_UP
         seconds = time.monotonic() - self._started_at
         service.metrics.record(route["trigger"] if route else "", status, seconds)
+        if batch := self._batch:
+            service.metrics.record_batch(batch.size, batch.failures if status < 300 else None)
         if service.tracer:
             span = self._span or service.tracer.start_call(self._id, self._started_at, self._exchange, route, None)
-            span.end(status, None if is_complete else "incomplete")
+            partial = "events_failed" if batch and status == PARTIAL_STATUS else None
+            span.end(status, partial if is_complete else "incomplete")
         if self._recording:
             self._recording.write(
                 call_id=self._id,

@@ -1,7 +1,8 @@
 import math
 import threading
-from collections.abc import Awaitable, Generator, Mapping
+from collections.abc import Awaitable, Generator, Iterable, Mapping
 from contextvars import ContextVar
+from typing import Any
 
 from cdk8s_fn import Event
 from fn_config import RuntimeConfig
@@ -86,8 +87,9 @@ class CallContext:
     def publish(
         self,
         alias: str,
+        events: Iterable[Mapping[str, Any]] | None = None,
         *,
-        type: str,
+        type: str | None = None,
         data: object = None,
         id: str | None = None,
         source: str | None = None,
@@ -96,10 +98,17 @@ class CallContext:
         delay_seconds: float = 0,
     ) -> Awaitable[None]:
         # A function that sends nothing need not load an HTTP client.
+        if events is not None:
+            from fn_publish_many import prepare_publish_many
+
+            if delay_seconds or any(value is not None for value in (type, data, id, source, subject, extensions)):
+                raise TypeError("publish takes a list of events or keywords, not both. Put the keywords into each event.")
+            return self.sends.start(lambda: prepare_publish_many(self, alias, events)) or _Done()
+
         from fn_publish import prepare_publish
 
-        given = {"type": type, "id": id, "source": source, "subject": subject}
-        return self.sends.start(lambda: prepare_publish(self, alias, given, data, extensions or {}, delay_seconds)) or _Done()
+        given = {"type": type, "data": data, "id": id, "source": source, "subject": subject, "extensions": extensions}
+        return self.sends.start(lambda: prepare_publish(self, alias, given | {"delay_seconds": delay_seconds})) or _Done()
 
     def invoke(self, alias: str, data: object = None, *, timeout_seconds: float | None = None) -> object:
         from fn_invoke import prepare_invoke

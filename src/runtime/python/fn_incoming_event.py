@@ -1,15 +1,18 @@
 import base64
 import json
+import re
 from collections.abc import Callable, Mapping
-from typing import cast
+from typing import Any, cast
 
 from cdk8s_fn import Event
+from fn_config import BATCH_TYPE
 from fn_payload import decode_payload, is_json_type, media_type, parse_json
 from fn_refusal import Refusal
 
-_STRUCTURED_TYPE = "application/cloudevents+json"
+STRUCTURED_TYPE = "application/cloudevents+json"
 _REQUIRED = ("specversion", "id", "source", "type")
 _REQUIRED_HEADERS = frozenset(f"ce-{name}" for name in _REQUIRED)
+_ATTEMPT = re.compile(r" *[1-9][0-9]{0,8} *")
 
 OnPayload = Callable[[bytes, str | None], None]
 """Sees the payload of a structured event before it is parsed in its turn. It may raise."""
@@ -19,18 +22,31 @@ def read_event(headers: Mapping[str, str], body: bytes, on_payload: OnPayload | 
     """The CloudEvent that a request carries in either mode, or None for a plain request."""
     content_type = headers.get("content-type", "")
     media = media_type(content_type)
-    if media == _STRUCTURED_TYPE:
+    if media == STRUCTURED_TYPE:
         return read_structured_event(parse_json(body), on_payload)
     if media.startswith("application/cloudevents"):
-        raise Refusal(415, f"{media} is not supported. Send one event a request, in binary mode or as {_STRUCTURED_TYPE}.")
+        raise Refusal(415, f"{media} is not supported. Send one event a request, in binary mode or as {STRUCTURED_TYPE}.")
     if _REQUIRED_HEADERS.isdisjoint(headers):
         return None
-    attributes = {name[3:]: _decode_header(value) for name, value in headers.items() if name.startswith("ce-")}
+    attributes = binary_attributes(headers)
     attributes["datacontenttype"] = content_type
     return _to_event(attributes, decode_payload(body, content_type))
 
 
-def read_structured_event(envelope: object, on_payload: OnPayload | None = None) -> Event[object]:
+def is_batch(headers: Mapping[str, str]) -> bool:
+    return media_type(headers.get("content-type", "")) == BATCH_TYPE
+
+
+def attempt_of(text: str) -> int | None:
+    """Only for what a request from inside the cluster says."""
+    return int(text) if _ATTEMPT.fullmatch(text) else None
+
+
+def binary_attributes(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name[3:]: _decode_header(value) for name, value in headers.items() if name.startswith("ce-")}
+
+
+def read_structured_event(envelope: object, on_payload: OnPayload | None = None, kind: type[Event[Any]] = Event) -> Event[object]:
     if not isinstance(envelope, dict):
         raise Refusal(400, "A structured CloudEvent must be a JSON object.")
     members = dict(cast(dict[str, object], envelope))
@@ -41,7 +57,7 @@ def read_structured_event(envelope: object, on_payload: OnPayload | None = None)
             raise Refusal(400, f'The CloudEvent attribute "{name}" must be a string, a number or a boolean.')
         if value is not None:
             attributes[name] = value if isinstance(value, str) else json.dumps(value)
-    return _to_event(attributes, _structured_data(data, encoded, attributes.get("datacontenttype"), on_payload))
+    return _to_event(attributes, _structured_data(data, encoded, attributes.get("datacontenttype"), on_payload), kind)
 
 
 def _structured_data(data: object, encoded: object, content_type: str | None, on_payload: OnPayload | None) -> object:
@@ -65,12 +81,12 @@ def _structured_data(data: object, encoded: object, content_type: str | None, on
     return decode(data.encode(errors="replace"), media_type(content_type))
 
 
-def _to_event(attributes: dict[str, str], data: object) -> Event[object]:
+def _to_event(attributes: dict[str, str], data: object, kind: type[Event[Any]] = Event) -> Event[object]:
     if missing := [name for name in _REQUIRED if not attributes.get(name)]:
         raise Refusal(400, f"The CloudEvent has no {', '.join(missing)}. Every event needs {', '.join(_REQUIRED)}.")
     if (version := attributes.pop("specversion")) != "1.0":
         raise Refusal(400, f'The CloudEvent has specversion "{version}". Send version 1.0.')
-    return Event(
+    return kind(
         data=data,
         id=attributes.pop("id"),
         type=attributes.pop("type"),

@@ -3,17 +3,19 @@ import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 import fn_tracer
-from cdk8s_fn import Event, Response
+from cdk8s_fn import Response
 from fn_chunks import Chunks
 from fn_config import RuntimeConfig, RuntimeEnv, json_env, required_env
 from fn_context import AbortSignal, CallContext, current_context
 from fn_ids import call_id
+from fn_incoming_batch import IncomingBatch
 from fn_incoming_event import read_structured_event
 from fn_load import Handler
 from fn_log import current_logger, timestamp
-from fn_mistaken_result import check_dropped_result
+from fn_mistaken_result import check_batch_result, check_dropped_result
 from fn_payload import parse_json
 
 # A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`.
@@ -26,7 +28,9 @@ _MAX_AHEAD_SECONDS = 86_400
 
 async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) -> bool:
     """Returns whether the job succeeded."""
-    event = _read_job_event()
+    given = _read_job_input()
+    batch = IncomingBatch.of_job(cast(list[object], given)) if isinstance(given, list) else None
+    event = batch.event if batch else read_structured_event(given)
     own_id = call_id()
     span = fn_tracer.tracer and fn_tracer.tracer.start_processing(own_id, time.monotonic(), event)
     context = CallContext(config, own_id, event, signal, span)
@@ -34,12 +38,17 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
     current_logger.set(context.log)
     current_context.set(context)
     try:
+        _check_none_failed(batch)
         try:
-            await _finish(await handler(event, context))
+            result = await handler(event, context)
+            if batch:
+                check_batch_result(result)
+            await _finish(result)
         except SystemExit as error:
             if error.code not in (0, None):
                 raise
         await context.settle()
+        _check_none_failed(batch)
         if signal.aborted:
             raise RuntimeError("The job was told to stop before its handler had returned.")
     except BaseException as error:
@@ -47,6 +56,8 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
         error_type = type(error).__name__
         return False
     finally:
+        if batch:
+            batch.end(context.log)
         if span:
             span.end(None, error_type)
         context.end()
@@ -62,11 +73,17 @@ async def _finish(result: object) -> None:
         await chunks.discard()
 
 
-def _read_job_event() -> Event[object]:
+def _check_none_failed(batch: IncomingBatch | None) -> None:
+    """A Job has no answer in which it could list single events."""
+    if batch and (failures := batch.failures):
+        raise RuntimeError(f"The event at index {failures[0]['index']} of the batch failed: {failures[0]['reason']}")
+
+
+def _read_job_input() -> object:
     if folder := os.environ.get(_JOB_SINK_FOLDER):
-        return read_structured_event(parse_json(Path(folder, "event").read_bytes()))
+        return parse_json(Path(folder, "event").read_bytes())
     event_id = required_env(RuntimeEnv.EVENT_ID)
-    return read_structured_event({"time": _scheduled_time(event_id)} | json_env(RuntimeEnv.EVENT) | {"id": event_id})
+    return {"time": _scheduled_time(event_id)} | json_env(RuntimeEnv.EVENT) | {"id": event_id}
 
 
 def _scheduled_time(job_name: str) -> str:

@@ -1,7 +1,9 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
+from fn_config import SKIPPED_STATUS
 from fn_output import stderr, stdout
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -17,12 +19,20 @@ class Metrics:
         self._calls: defaultdict[tuple[str, int], int] = defaultdict(int)
         self._buckets = [0] * len(_BUCKET_SECONDS)
         self._total_seconds = 0.0
+        self._batch_events: dict[str, int] = {}
 
     def record(self, trigger: str, status: int, seconds: float) -> None:
         """`trigger` is empty for a call that came through no HTTP trigger."""
         self._calls[trigger, status] += 1
         self._buckets[bisect_left(_BUCKET_SECONDS, seconds)] += 1
         self._total_seconds += seconds
+
+    def record_batch(self, size: int, failures: Sequence[Mapping[str, object]] | None) -> None:
+        """With no `failures`, the whole call has failed."""
+        counts = self._batch_events = self._batch_events or {"handled": 0, "failed": 0, "skipped": 0}
+        counts["failed" if failures is None else "handled"] += size - len(failures or ())
+        for failure in failures or ():
+            counts["skipped" if failure.get("status") == SKIPPED_STATUS else "failed"] += 1
 
     def render(self, in_flight: int, bytes_in_flight: int) -> str:
         own = self._own
@@ -44,6 +54,9 @@ class Metrics:
             *_heading("log_lines_dropped_total", "counter", "Lines that were dropped as the log was not read fast enough."),
             f"cdk8s_fn_log_lines_dropped_total{{{own}}} {stdout.dropped_lines + stderr.dropped_lines}",
         ]
+        if self._batch_events:
+            lines += _heading("batch_events_total", "counter", "Events that came in batches, by what became of them.")
+            lines += [f'cdk8s_fn_batch_events_total{{{own},result="{result}"}} {count}' for result, count in self._batch_events.items()]
         return "\n".join(lines) + "\n"
 
 

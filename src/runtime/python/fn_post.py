@@ -24,11 +24,8 @@ class Reply:
         return 200 <= self.status <= 299
 
 
-def post(address: str, headers: HeaderList, payload: Payload | None, timeout_seconds: float) -> None:
-    """Blocks. Unless the answer is 2xx, raises with what went wrong, as a clause to follow a colon."""
-    reply = exchange(address, headers, payload, timeout_seconds, is_repeatable=True)
-    if not reply.is_success:
-        raise RuntimeError(f"the answer was {reply.status} {excerpt_of(reply.body)}".strip())
+def describe_reply(status: int, body: bytes) -> str:
+    return f"the answer was {status} {excerpt_of(body)}".strip()
 
 
 def excerpt_of(body: bytes) -> str:
@@ -38,7 +35,7 @@ def excerpt_of(body: bytes) -> str:
 def exchange(
     address: str, headers: HeaderList, payload: Payload | None, timeout_seconds: float, max_bytes: int | None = None, is_repeatable: bool = False
 ) -> Reply:
-    """Posts, and reads the answer to its end. Raises as `post` does if no whole answer comes.
+    """Posts, and reads the answer to its end. If no whole answer comes, raises with why, as a clause to follow a colon.
 
     A body over `max_bytes` raises OverflowError. Without that, it may have any length, and only its start is kept.
     `is_repeatable` says whether the request may be sent again although the server may have acted on it.

@@ -1,60 +1,85 @@
 import re
 from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import fn_tracer
 from fn_aliases import address_of
+from fn_config import RuntimeConfig
 from fn_context import CallContext
 from fn_outgoing_event import event_headers, function_source
-from fn_payload import encode_payload
-from fn_post import post
-from fn_trace import read_trace
+from fn_payload import Payload, encode_payload
+from fn_post import describe_reply, exchange
+from fn_trace import Trace, read_trace
 
 TIMEOUT_SECONDS = 10
 DELAY_HEADER = "cdk8s-fn-delay-seconds"
 MAX_DELAY_SECONDS = 30 * 86_400
+_ATTRIBUTES = ("type", "id", "source", "subject")
+_KEYWORDS = (*_ATTRIBUTES, "data", "extensions", "delay_seconds")
 _RESERVED = ("specversion", "id", "source", "type", "subject", "time", "data", "datacontenttype", "dataschema")
 
 
-def prepare_publish(
-    context: CallContext,
-    alias: str,
-    given: Mapping[str, str | None],
-    data: object,
-    extensions: Mapping[str, object],
-    delay_seconds: float,
-) -> Callable[[], None]:
-    """Checks the arguments of `context.publish`, and returns the blocking work.
+class Outgoing(NamedTuple):
+    """An event that has been checked."""
 
-    `given` has the standard attributes, with None for those left out.
-    """
-    config, trace = context.runtime_config, context.trace
-    address = address_of(config, "publish", alias)
-    defaults = {"type": "", "id": str(uuid4()), "source": function_source(config["name"])}
-    attributes = defaults | {name: value for name, value in given.items() if value is not None}
+    attributes: dict[str, str]
+    extensions: Mapping[str, object]
+    payload: Payload | None
+    delay_seconds: float
+
+
+class Problem(NamedTuple):
+    reason: str
+    status: int | None = None
+    """None if no answer came."""
+
+
+def prepare_publish(context: CallContext, alias: str, given: Mapping[str, Any]) -> Callable[[], None]:
+    """Checks the keywords of `context.publish`, and returns the blocking work."""
+    address = address_of(context.runtime_config, "publish", alias)
+    event = to_outgoing(context.runtime_config, alias, given)
+
+    def send() -> None:
+        if problem := send_one(address, alias, event, context.trace):
+            raise RuntimeError(f'"{alias}" did not accept the {event.attributes["type"]} event: {problem.reason}')
+
+    return send
+
+
+def to_outgoing(config: RuntimeConfig, alias: str, given: Mapping[str, Any]) -> Outgoing:
+    """Raises for an event that cannot be sent."""
+    if stray := [name for name in given if name not in _KEYWORDS]:
+        raise TypeError(f'An event has no "{stray[0]}". Put the payload in "data" and other attributes in "extensions".')
+    attributes = {"type": "", "source": function_source(config["name"])}
+    attributes |= {name: given[name] for name in _ATTRIBUTES if given.get(name) is not None}
+    if "id" not in attributes:
+        attributes["id"] = str(uuid4())
+    extensions = dict(given.get("extensions") or {})
     _check(attributes, extensions)
-    headers = [*event_headers({**attributes, **extensions})]
+    delay_seconds = given.get("delay_seconds", 0)
     _check_delay(delay_seconds, alias, alias in config.get("delays", ()))
-    if delay_seconds > 0:
-        headers.append((DELAY_HEADER, str(delay_seconds)))
-    payload = encode_payload(data)
-    span = fn_tracer.tracer and fn_tracer.tracer.start_publish(alias, attributes, read_trace(extensions) or trace)
+    return Outgoing(attributes, extensions, encode_payload(given.get("data")), delay_seconds)
+
+
+def send_one(address: str, alias: str, event: Outgoing, trace: Trace | None) -> Problem | None:
+    """Blocks. Gives what went wrong, if the event was not accepted."""
+    headers = event_headers({**event.attributes, **event.extensions})
+    if event.delay_seconds > 0:
+        headers.append((DELAY_HEADER, str(event.delay_seconds)))
+    span = fn_tracer.tracer and fn_tracer.tracer.start_publish(alias, event.attributes, read_trace(event.extensions) or trace)
     if span:
         headers += [*span.headers(), *span.headers("ce-")]
     elif trace:
         headers += trace.headers()
-
-    def send() -> None:
-        try:
-            post(address, headers, payload, TIMEOUT_SECONDS)
-        except Exception as cause:
-            if span:
-                span.end(None, "not_accepted")
-            raise RuntimeError(f'"{alias}" did not accept the {attributes["type"]} event: {cause}') from None
-        if span:
-            span.end()
-
-    return send
+    try:
+        reply = exchange(address, headers, event.payload, TIMEOUT_SECONDS, is_repeatable=True)
+        problem = None if reply.is_success else Problem(describe_reply(reply.status, reply.body), reply.status)
+    except Exception as cause:
+        problem = Problem(str(cause))
+    if span:
+        span.end(None, "not_accepted" if problem else None)
+    return problem
 
 
 def _check(attributes: Mapping[str, object], extensions: Mapping[str, object]) -> None:

@@ -11,6 +11,7 @@ from typing import Self
 from fn_body_redaction import redact_body
 from fn_config import SCHEDULE_SOURCE, RecordingConfig, RouteConfig
 from fn_exchange import Exchange
+from fn_incoming_event import is_batch
 from fn_log import RuntimeLogger, timestamp
 from fn_redaction import Found, Redaction
 from fn_refusal import HeaderList
@@ -37,6 +38,9 @@ class Recording:
         self._time = timestamp()
         self._max_bytes = config["maxBodyBytes"]
         self._names = config.get("redact", [])
+        if self._names and is_batch(exchange.headers):
+            # In a batch, what was the header `ce-subject` is the field `subject`.
+            self._names = [*self._names, *(name.removeprefix("ce-") for name in self._names)]
         self._routes = routes
         self._redaction = Redaction(self._names, (route["path"] for route in routes))
         self._method, self._path, self._query = exchange.method, exchange.path, exchange.raw_query

@@ -4,6 +4,7 @@ import { type Claim, MemoryBudget } from './budget';
 import { corsHeaders, preflight } from './cors';
 import type { Exchange } from './exchange';
 import { type AuthModule, confirmRoute, type Guard, type Guards } from './guard';
+import { isBatch } from './incoming-batch';
 import { parsingCost } from './parsing-cost';
 import { headersOn } from './plain-request';
 import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
@@ -28,7 +29,11 @@ export class Admission {
   private readonly router: Router;
   private readonly guards?: Guards;
 
-  constructor(private readonly config: RuntimeConfig) {
+  /** @param isHub Whether it admits to a dispatcher, which parses the events of a batch one at a time. */
+  constructor(
+    private readonly config: RuntimeConfig,
+    private readonly isHub = false,
+  ) {
     const { maxConcurrency = Infinity, memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES, timeoutMs = Infinity } = config;
     this.slots = new Slots(maxConcurrency);
     this.budget = new MemoryBudget(memoryLimitBytes, Math.min(MAX_WAIT_MS, timeoutMs / 4));
@@ -79,7 +84,9 @@ export class Admission {
       if (body instanceof Refusal) return onBody(body);
       // An adapter may copy or decode a body of any type.
       const copies = this.config.style ? 2 * body.length : 0;
-      const bytes = exchange.headCost + copies + parsingCost(body, exchange.headers['content-type']);
+      const { headers } = exchange;
+      const parsing = this.isHub && isBatch(headers) ? 2 * body.length : parsingCost(body, headers['content-type']);
+      const bytes = exchange.headCost + copies + parsing;
       this.budget.take(ticket, { bytes }, (refusal) => onBody(refusal ?? body));
     };
     if (!exchange.hasBody) onRead(NO_BODY);

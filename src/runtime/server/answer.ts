@@ -17,7 +17,7 @@ export interface Answer {
 }
 
 const NO_CONTENT: Answer = { status: 204, headers: [] };
-const ACCEPTED: Answer = { status: 202, headers: [] };
+export const ACCEPTED: Answer = { status: 202, headers: [] };
 
 /** These describe one connection, so the runtime sets them. */
 export const FRAMING_HEADERS = ['connection', 'content-length', 'keep-alive', 'transfer-encoding'];

@@ -1,6 +1,7 @@
 import type { AdaptedAnswer, Adapter } from './adapter';
 import type { Ticket } from './admission';
 import { type Answer, answerFor, refusalAnswer } from './answer';
+import { answerBatch } from './batch-answer';
 import type { OnBody } from './body-reader';
 import { Chunks } from './chunks';
 import { withLogger } from './console';
@@ -11,16 +12,16 @@ import type { Exchange } from './exchange';
 import type { Guard, Verdict } from './guard';
 import { HeldResponse } from './held-response';
 import { CallRequest } from './http-request';
+import type { IncomingBatch } from './incoming-batch';
 import { timeLeftOf } from './invoke';
 import { Observation } from './observation';
+import { type ReadCall, readCall } from './read-call';
 import type { RouteMatch } from './router';
 import { type Sender, Sends } from './sends';
 import type { Service } from './service';
 import type { Caller, Context, HandlerEvent } from '../shared/handler';
 import { callId } from '../shared/ids';
-import { readEvent } from '../shared/incoming-event';
 import { createLogger } from '../shared/log';
-import { decodePayload } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
 import { readTrace } from '../shared/trace';
 
@@ -152,7 +153,8 @@ export class Call implements Timed, Sender {
     if (body instanceof Refusal) return this.fail(body);
     this.observation.onAdmitted(body, this.match?.route.auth !== undefined);
     try {
-      const event = this.toEvent(body);
+      const { event, batch } = this.read(body);
+      this.observation.batch = batch;
       const trace = this.observation.startSpan(event);
       const context = (this.context = new CallContext(this.service.config, {
         callId: this.id,
@@ -162,33 +164,31 @@ export class Call implements Timed, Sender {
         sends: this.sends,
         dueAt: this.startedAt + this.limitMs,
       }));
-      void withLogger(context.log, () => this.invoke(event, context));
+      void withLogger(context.log, () => this.invoke(event, context, batch));
     } catch (error) {
       this.fail(error);
     }
   }
 
-  private toEvent(rawBody: Buffer): HandlerEvent {
-    const { headers } = this.exchange;
+  private read(rawBody: Buffer): ReadCall {
+    const { admission, handler } = this.service;
     const http = new CallRequest(this.exchange, this.match?.params ?? {}, rawBody, this.caller);
-    const mayBeEvent = !this.match || this.match.route.events;
-    const event = mayBeEvent
-      ? readEvent(headers, rawBody, (payload, type) => this.service.admission.admitPayload(this.ticket, payload, type))
-      : undefined;
-    if (event) return { ...event, http };
-    const isAdapted = typeof this.service.handler !== 'function';
-    return { data: isAdapted ? undefined : decodePayload(rawBody, headers['content-type']), extensions: {}, http };
+    return readCall(http, this.match, typeof handler !== 'function', (payload, type) =>
+      admission.admitPayload(this.ticket, payload, type),
+    );
   }
 
   /** Awaits only what it must: each promise is costly while the console follows calls. */
-  private async invoke(event: HandlerEvent, context: Context): Promise<void> {
+  private async invoke(event: HandlerEvent, context: Context, batch?: IncomingBatch): Promise<void> {
     const { handler, config } = this.service;
     this.isWorking = true;
     try {
       const answer =
-        typeof handler === 'function'
-          ? answerFor(await handler(event, context), event, config)
-          : this.adapt(handler, event, context);
+        typeof handler !== 'function'
+          ? this.adapt(handler, event, context)
+          : batch
+            ? answerBatch(handler, { batch, event, context, sends: this.sends, config })
+            : answerFor(await handler(event, context), event, config);
       const ready = answer instanceof Promise ? await answer : answer;
       if (ready?.body instanceof Chunks) ready.body.beforeEnd = () => this.sends.settle();
       if (ready && this.sends.areUnsettled) await this.settleBefore(ready);

@@ -1,8 +1,9 @@
 import { invoke, type Invoker } from './invoke';
 import { publish } from './publish';
+import { publishMany } from './publish-many';
 import type { Sends } from './sends';
 import type { RuntimeConfig } from '../../contract/runtime-config';
-import type { Context, InvokeOptions, JobEvent, Logger } from '../shared/handler';
+import type { Context, InvokeOptions, JobEvent, Logger, PublishedEvent } from '../shared/handler';
 import { createLogger } from '../shared/log';
 import { readTrace, type Trace } from '../shared/trace';
 
@@ -38,8 +39,15 @@ export class CallContext implements Context {
 
   constructor(config: RuntimeConfig, options: ContextOptions) {
     const { callId, event, abort, sends, dueAt, trace = readTrace(event.extensions) } = options;
-    this.log = options.log ?? createLogger({ callId, eventId: event.id, traceId: trace?.id });
-    this.publish = (alias, published) => sends.track(publish(alias, published, config, trace));
+    // A batch has no id, so each line may name an event of its own.
+    const ids = event.batch ? { callId, traceId: trace?.id } : { callId, eventId: event.id, traceId: trace?.id };
+    this.log = options.log ?? createLogger(ids);
+    this.publish = (alias, published) => 
+      sends.track(
+        Array.isArray(published)
+          ? publishMany(alias, published, config, trace)
+          : publish(alias, published as PublishedEvent, config, trace),
+      );
     this.invoke = <T>(alias: string, data?: unknown, given?: InvokeOptions) =>
       sends.track(invoke({ config, callId, trace, dueAt }, alias, data, given) as Promise<T>);
     if (trace) this.traceparent = trace.traceparent;

@@ -1,4 +1,5 @@
 import { countDroppedLines } from './output';
+import { type BatchFailure, SKIPPED_STATUS } from '../../contract/batch';
 
 export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -9,6 +10,7 @@ export class Metrics {
   private readonly callsByTrigger = new Map<string, Map<number, number>>();
   private readonly buckets = BUCKET_SECONDS.map(() => 0);
   private totalSeconds = 0;
+  private batchEvents?: Record<'handled' | 'failed' | 'skipped', number>;
 
   constructor(private readonly functionName: string) {}
 
@@ -19,6 +21,13 @@ export class Metrics {
     calls.set(status, (calls.get(status) ?? 0) + 1);
     this.buckets[BUCKET_SECONDS.findIndex((bound) => seconds <= bound)]++;
     this.totalSeconds += seconds;
+  }
+
+  /** With no `failures`, the whole call has failed. */
+  public recordBatch(size: number, failures: readonly BatchFailure[] | undefined): void {
+    const counts = (this.batchEvents ??= { handled: 0, failed: 0, skipped: 0 });
+    counts[failures ? 'handled' : 'failed'] += size - (failures?.length ?? 0);
+    for (const { status } of failures ?? []) counts[status === SKIPPED_STATUS ? 'skipped' : 'failed']++;
   }
 
   public render(inFlight: number, bytesInFlight: number = 0): string {
@@ -47,6 +56,12 @@ export class Metrics {
       ...heading('log_lines_dropped_total', 'counter', 'Lines that were dropped as the log was not read fast enough.'),
       `cdk8s_fn_log_lines_dropped_total{${own}} ${countDroppedLines()}`,
     );
+    if (this.batchEvents) {
+      lines.push(...heading('batch_events_total', 'counter', 'Events that came in batches, by what became of them.'));
+      for (const [result, count] of Object.entries(this.batchEvents)) {
+        lines.push(`cdk8s_fn_batch_events_total{${own},result="${result}"} ${count}`);
+      }
+    }
     return `${lines.join('\n')}\n`;
   }
 }

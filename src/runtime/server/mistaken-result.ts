@@ -24,6 +24,14 @@ export function checkDroppedResult(result: unknown): void {
   if (status >= 300) throw notAResponse(status);
 }
 
+/** Lambda's way to fail some events of a batch would count them as handled. */
+export function checkBatchResult(result: unknown): void {
+  const { batchItemFailures: failures } = Object(result) as { batchItemFailures?: unknown };
+  if (Array.isArray(failures) && failures.length > 0) {
+    throw new TypeError('The handler returned batchItemFailures. Call fail() on each of those events instead.');
+  }
+}
+
 /** For the body of another platform's 2xx answer to an event. That platform sent `{ statusCode: 500 }` as data too. */
 export function checkAcknowledgement(body: unknown): void {
   if (!(typeof body === 'string' || body instanceof Buffer) || body.length > MAX_CHECKED_BYTES) return;

@@ -1,7 +1,9 @@
 import type { Adapter } from './adapter';
 import type { Exchange } from './exchange';
+import type { IncomingBatch } from './incoming-batch';
 import { Recording } from './recording';
 import type { Service } from './service';
+import { PARTIAL_STATUS } from '../../contract/batch';
 import type { RouteConfig } from '../../contract/runtime-config';
 import type { JobEvent } from '../shared/handler';
 import { readTrace, type Trace } from '../shared/trace';
@@ -10,6 +12,7 @@ import { type Span, tracer } from '../shared/tracer';
 /** Wraps one call, admitted or not, in all that reports on it: its span, its metrics and its recording. */
 export class Observation {
   public readonly startedAt = performance.now();
+  public batch?: IncomingBatch;
   private readonly recording?: Recording;
   private span?: Span;
 
@@ -41,10 +44,12 @@ export class Observation {
   }
 
   public end(status: number, isComplete: boolean): void {
-    const { callId, service } = this;
+    const { callId, service, batch } = this;
     const httpTrigger = this.route?.trigger;
     if (tracer && !this.span) this.startSpan();
-    this.span?.end(status, isComplete ? undefined : 'incomplete');
+    const partial = batch && status === PARTIAL_STATUS ? 'events_failed' : undefined;
+    this.span?.end(status, isComplete ? partial : 'incomplete');
+    if (batch) service.metrics.recordBatch(batch.size, status < 300 ? batch.failures : undefined);
     const durationMs = performance.now() - this.startedAt;
     service.metrics.record(httpTrigger ?? '', status, durationMs / 1000);
     this.recording?.write({ callId, function: service.config.name, httpTrigger, status, durationMs, isComplete });

@@ -9,6 +9,8 @@ const ELEMENT = 24;
 /** JSON.parse keeps a stack of what is open, and doubles it as it grows. */
 const LEVEL = 192;
 const FIELD = 256;
+/** A native search is quicker than a loop only for a string that is longer than this. */
+const SHORT_STRING_BYTES = 64;
 const WORTH_A_LOOK_BYTES = 1024;
 
 const [QUOTE, BACKSLASH, COLON, COMMA, AMPERSAND, OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] =
@@ -50,7 +52,7 @@ function jsonCost(body: Buffer): number {
     const byte = body[index];
     if (byte === QUOTE) {
       cost += STRING;
-      while (++index < body.length && body[index] !== QUOTE) if (body[index] === BACKSLASH) index++;
+      index = closingQuote(body, index);
     } else if (byte === COMMA) {
       cost += ELEMENT;
     } else if (byte === COLON) {
@@ -63,4 +65,18 @@ function jsonCost(body: Buffer): number {
     }
   }
   return cost + deepest * LEVEL;
+}
+
+function closingQuote(body: Buffer, opening: number): number {
+  let index = opening + 1;
+  while (index < body.length) {
+    const end = Math.min(index + SHORT_STRING_BYTES, body.length);
+    for (; index < end; index += body[index] === BACKSLASH ? 2 : 1) if (body[index] === QUOTE) return index;
+    const from = index;
+    index = body.indexOf(QUOTE, from);
+    if (index < 0) break;
+    // The loop tells whether the backslashes before it escape it.
+    while (index > from && body[index - 1] === BACKSLASH) index--;
+  }
+  return body.length;
 }

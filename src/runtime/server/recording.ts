@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Tap } from './adapter';
 import type { Exchange } from './exchange';
+import { isBatch } from './incoming-batch';
 import {
   type RecordedBody,
   type RecordedCall,
@@ -56,7 +57,9 @@ export class Recording implements Tap {
     private readonly routes: readonly RouteConfig[],
     { method, path, rawQuery, headers }: Exchange,
   ) {
-    this.redaction = new Redaction({ names: config.redact, routes });
+    // In a batch, what was the header `ce-subject` is the field `subject`.
+    const fields = isBatch(headers) ? config.redact?.map((name) => name.replace(/^ce-/, '')) : undefined;
+    this.redaction = new Redaction({ names: config.redact?.concat(fields ?? []), routes });
     this.request = { method, path, rawQuery };
     this.requestHeaders = Object.entries(headers as Record<string, string>);
     this.requestBody = new BodyStart(config.maxBodyBytes);

@@ -47,7 +47,7 @@ export class FunctionServer {
     this.service = {
       config,
       handler,
-      admission: new Admission(config),
+      admission: new Admission(config, typeof handler !== 'function' && config.style === undefined),
       deadlines: new Deadlines(timeoutMs),
       metrics: new Metrics(name),
     };

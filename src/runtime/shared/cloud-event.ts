@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { randomUUID } from 'node:crypto';
 import type { JobEvent } from './handler';
+import { randomId } from './ids';
 import { readEvent, readStructuredEvent } from './incoming-event';
 import { isJsonType, JSON_TYPE, mediaType } from './payload';
 import { Refusal } from './refusal';
@@ -34,7 +34,7 @@ const UTF8_TEXT_TYPE = /^text\/[^;]*(; *charset=utf-8)?$/i;
 
 /** An event that happens now. */
 export function createEvent(attributes: Readonly<Record<string, string | undefined>>, body: Buffer): CloudEvent {
-  const own = { specversion: '1.0', id: randomUUID(), time: new Date().toISOString() };
+  const own = { specversion: '1.0', id: randomId(), time: new Date().toISOString() };
   return { attributes: { ...own, ...attributesFrom(attributes) }, body };
 }
 

@@ -18,6 +18,30 @@ export type Handler<TData = unknown> = (event: HandlerEvent<TData>, context: Con
  */
 export type JobHandler<TData = unknown> = (event: JobEvent<TData>, context: Context) => unknown;
 
+/**
+ * The type of the handler of a `Function` whose trigger has `delivery.batch`.
+ *
+ * A throw fails the whole batch. To fail one event, call its `fail`.
+ */
+export type BatchHandler<TData = unknown> = (event: BatchHandlerEvent<TData>, context: Context) => unknown;
+
+/** What a handler gets for a batch. Its `type` is `cdk8s-fn.batch`, and it has no `data` or `id` of its own. */
+export interface BatchHandlerEvent<TData = unknown> extends Omit<HandlerEvent<undefined>, 'batch'> {
+  readonly batch: readonly BatchEvent<TData>[];
+}
+
+/** One event of a batch. It counts as handled when the handler returns, unless it has failed or is skipped. */
+export interface BatchEvent<TData = unknown> extends Omit<JobEvent<TData>, 'batch'> {
+  /**
+   * Fails this event, which is then retried or becomes a dead letter. In a job, this fails the whole job.
+   *
+   * @param reason A text or an error. It is logged, and kept with the dead letter.
+   */
+  readonly fail: (reason?: unknown) => void;
+  /** Whether an earlier event of its key has failed. Do not handle it then: it comes again after that one. */
+  readonly skipped: boolean;
+}
+
 /** What a job's handler gets: the payload and, for a CloudEvent, its attributes. */
 export interface JobEvent<TData = unknown> {
   /** The payload, parsed by its content type: JSON, a form's fields, a string or bytes. `undefined` if there is none. */
@@ -36,6 +60,14 @@ export interface JobEvent<TData = unknown> {
   readonly dataSchema?: string;
   /** The event's other attributes, such as `knativeerrorcode`, always as strings. Empty for a plain request. */
   readonly extensions: Readonly<Record<string, string | undefined>>;
+  /** Which try of this event this is, from 1. Set only for a function that a trigger on JetStream calls. */
+  readonly attempt?: number;
+  /**
+   * The events of a trigger with `delivery.batch`: at least one, oldest first.
+   *
+   * `for...of`, `forEach` and `entries` pass over an event that is `skipped`. With any other method, check that yourself.
+   */
+  readonly batch?: readonly BatchEvent<TData>[];
 }
 
 /** What a function's handler gets for one call, which is a plain HTTP request or a CloudEvent. */
@@ -110,8 +142,10 @@ export interface Context {
    * Sends an event to the channel, broker or sequence that `grantPublish` gave this alias.
    *
    * It rejects unless the event is accepted within 10 seconds. If nothing catches that, the call fails.
+   *
+   * A list of events is stored in its order. If some are not stored, it rejects with a `PublishError` that lists those.
    */
-  readonly publish: (alias: string, event: PublishedEvent) => Promise<void>;
+  readonly publish: (alias: string, event: PublishedEvent | readonly PublishedEvent[]) => Promise<void>;
   /**
    * Calls the function that `grantInvoke` gave this alias, with `data` as its `event.data`. Resolves with its parsed answer.
    *
@@ -188,6 +222,23 @@ export interface PublishedEvent {
    * @default 0
    */
   readonly delaySeconds?: number;
+}
+
+/** Why `context.publish` failed for a list of events. Every event that it does not list was stored. */
+export interface PublishError extends Error {
+  readonly name: 'PublishError';
+  readonly failed: readonly PublishFailure[];
+}
+
+/** An event that is not known to be stored. */
+export interface PublishFailure {
+  /** Its place in the list, from 0. */
+  readonly index: number;
+  /** The event with its `id`, so that a hub recognises it if you publish it again. */
+  readonly event: PublishedEvent;
+  readonly reason: string;
+  /** The status that it was refused with. Not set if it was not sent, or if no answer came. */
+  readonly status?: number;
 }
 
 /** Writes JSON log lines, with one method for each level. */

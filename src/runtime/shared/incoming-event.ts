@@ -7,7 +7,7 @@ const STRUCTURED_TYPE = 'application/cloudevents+json';
 const REQUIRED = ['specversion', 'id', 'source', 'type'];
 
 /** Sees the payload of a structured event before it is parsed in its turn. It may throw. */
-type OnPayload = (payload: Buffer, contentType: string | undefined) => void;
+export type OnPayload = (payload: Buffer, contentType: string | undefined) => void;
 
 /** The CloudEvent that a request carries in either mode, or nothing for a plain request. */
 export function readEvent(headers: HttpRequest['headers'], body: Buffer, onPayload?: OnPayload): JobEvent | undefined {
@@ -35,16 +35,17 @@ export function readStructuredEvent(envelope: unknown, onPayload?: OnPayload): J
   if (typeof envelope !== 'object' || envelope === null || Array.isArray(envelope)) {
     throw new Refusal(400, 'A structured CloudEvent must be a JSON object.');
   }
-  const { data, data_base64: base64, ...members } = envelope as Record<string, unknown>;
-  const attributes: Record<string, string | undefined> = Object.create(null);
-  for (const [name, value] of Object.entries(members)) {
-    if (value === null) continue;
+  const members = envelope as Record<string, unknown>;
+  const attributes: Record<string, string | undefined> = {};
+  for (const name in members) {
+    const value = members[name];
+    if (value === null || name === 'data' || name === 'data_base64') continue;
     if (typeof value === 'object') {
       throw new Refusal(400, `The CloudEvent attribute "${name}" must be a string, a number or a boolean.`);
     }
     attributes[name] = String(value);
   }
-  return toEvent(attributes, structuredData(data, base64, attributes.datacontenttype, onPayload));
+  return toEvent(attributes, structuredData(members.data, members.data_base64, attributes.datacontenttype, onPayload));
 }
 
 /** Gives the data that the same event would have in binary mode. */

@@ -38,8 +38,12 @@ export async function post(
   timeoutMs: number,
 ): Promise<number> {
   const reply = await exchange(url, { headers: [...new Map(headers)], payload, timeoutMs, isRepeatable: true });
-  if (!isSuccess(reply)) throw new Error(`the answer was ${reply.status} ${excerptOf(reply.body)}`.trim());
+  if (!isSuccess(reply)) throw new Error(describeReply(reply));
   return reply.status;
+}
+
+export function describeReply({ status, body }: Reply): string {
+  return `the answer was ${status} ${excerptOf(body)}`.trim();
 }
 
 export function isSuccess({ status }: Reply): boolean {

@@ -29,6 +29,7 @@ export interface Tracer {
   startJob(callId: string, event: JobEvent): Span;
   /** `operation` is `publish` for a new event, and `deliver` for one that is passed on. */
   startSend(operation: 'publish' | 'deliver', destination: string, event: EventIds, parent?: Trace): Span;
+  startPublishMany(destination: string, count: number, parent?: Trace): Span;
   startInvoke(alias: string, parent?: Trace): Span;
   /** Sends what is queued. It never rejects, and waits only briefly. */
   flush(): Promise<void>;

@@ -84,7 +84,7 @@ export function events(program: Program): void {
     [structured({ data_base64: 7 }), 400, /not base64/],
     [structured({ data: 1, data_base64: 'AA==' }), 400, /both/],
     [{ ...structured({}), json: [] }, 400, /JSON object/],
-    [{ headers: { 'content-type': 'application/cloudevents-batch+json' }, json: [] }, 415, /one event a request/],
+    [{ headers: { 'content-type': 'application/cloudevents+avro' }, json: [] }, 415, /one event a request/],
   ])('refuses %j', async (request, status, error) => {
     expect(await silent().internal.call(request)).toMatchObject({
       status,

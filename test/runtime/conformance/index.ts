@@ -1,3 +1,4 @@
+import { batches } from './batches';
 import { plainCalls } from './calls';
 import { events } from './events';
 import { forms } from './forms';
@@ -11,6 +12,7 @@ import { memoryBudget, unreadLog } from './memory';
 import { mistakenResults } from './mistaken-results';
 import { logs, metrics } from './observability';
 import { publishing } from './publishing';
+import { publishingMany } from './publishing-many';
 import { recording } from './recording';
 import { publicRoutes } from './routes';
 import { underServing } from './serving';
@@ -38,6 +40,8 @@ export function conformance(program: Program): void {
   });
 
   describe('events', () => events(program));
+  describe('batches and attempts', () => batches(program));
+  describe('publishing many', () => publishingMany(program));
   describe('public routes', () => publicRoutes(program));
   describe('under Knative Serving', () => underServing(program));
   describe('behind a load balancer', () => behindLoadBalancer(program));

@@ -1,6 +1,6 @@
 // Names and attributes follow OpenTelemetry's semantic conventions for HTTP, messaging, CloudEvents and FaaS.
 import { Exporter } from './exporter';
-import { firstText, quote, SpanKind, text } from './otlp';
+import { firstText, integer, quote, SpanKind, text } from './otlp';
 import { OpenSpan, type SpanStart } from './span';
 import { type RouteConfig, SCHEDULE_SOURCE } from '../../../contract/runtime-config';
 import type { TracingConfig } from '../../../contract/tracing';
@@ -12,6 +12,9 @@ import type { EventIds, IncomingCall, Tracer } from '../../shared/tracer';
 
 const METHODS = new Set(['CONNECT', 'DELETE', 'GET', 'HEAD', 'OPTIONS', 'PATCH', 'POST', 'PUT', 'TRACE']);
 const MESSAGING_SYSTEM = firstText('messaging.system', 'cloudevents');
+const BATCH_SIZE = 'messaging.batch.message_count';
+/** The default limit of OpenTelemetry's SDKs. */
+const MAX_LINKS = 128;
 const [HTTP, HTTPS] = ['http', 'https'].map((scheme) => text('url.scheme', scheme));
 
 /** What all calls of one route and method share. It is written once, as it is much of a span. */
@@ -38,6 +41,15 @@ export function createTracer(config: TracingConfig): Tracer {
         startedAt: performance.now(),
         parent,
         traceId: scheduleTraceId(event),
+      }),
+    startPublishMany: (destination, count, parent) =>
+      open({
+        quotedName: quote(`publish ${destination}`),
+        kind: SpanKind.PRODUCER,
+        attributes:
+          messaging('publish', 'send', {}) + text('messaging.destination.name', destination) + integer(BATCH_SIZE, count),
+        startedAt: performance.now(),
+        parent,
       }),
     startInvoke: (alias, parent) =>
       open({
@@ -88,12 +100,20 @@ function processing(callId: string, event: JobEvent, startedAt: number, ofReques
     attributes:
       messaging('process', 'process', event) +
       text('faas.trigger', traceId === undefined ? 'pubsub' : 'timer') +
-      text('faas.invocation_id', callId),
+      text('faas.invocation_id', callId) +
+      integer(BATCH_SIZE, event.batch?.length),
+    links: event.batch && linksOf(event.batch),
     startedAt,
     // A channel stores the event's own context. The request's may be that of a hop which reports no spans.
     parent: readTrace(event.extensions) ?? ofRequest,
     traceId,
   };
+}
+
+/** The contexts in which the events of a batch were published. */
+function linksOf(events: readonly JobEvent[]): string[] {
+  const parents = events.flatMap(({ extensions }) => readTrace(extensions)?.traceparent ?? []);
+  return [...new Set(parents)].slice(0, MAX_LINKS);
 }
 
 function messaging(name: string, type: string, event: EventIds): string {

@@ -12,6 +12,8 @@ export interface SpanStart {
   /** By `performance.now()`. */
   readonly startedAt: number;
   readonly parent?: Trace;
+  /** The `traceparent` of each span that it links to. */
+  readonly links?: readonly string[];
   /** For a span with no parent. Random when not set. */
   readonly traceId?: string;
 }
@@ -25,6 +27,10 @@ let used = 0;
 function randomHex(length: number): string {
   if (used + length > digits.length) [digits, used] = [randomBytes(4096).toString('hex'), 0];
   return digits.slice(used, (used += length));
+}
+
+function toLink(traceparent: string): string {
+  return `{"traceId":"${traceparent.slice(3, 35)}","spanId":"${traceparent.slice(36, 52)}"}`;
 }
 
 export class OpenSpan implements Span {
@@ -51,13 +57,14 @@ export class OpenSpan implements Span {
 
   public end(status?: number, errorType?: string): void {
     if (!this.isSampled) return;
-    const { quotedName, kind, attributes, startedAt, parent } = this.start;
+    const { quotedName, kind, attributes, startedAt, parent, links } = this.start;
     // A 4xx is the caller's mistake in a request, but for an event it is a failed delivery.
     const error = errorType ?? ((status ?? 0) >= (kind === SpanKind.SERVER ? 500 : 400) ? String(status) : undefined);
     const all = attributes + integer('http.response.status_code', status) + text('error.type', error);
     const parentField = parent ? `,"parentSpanId":"${parent.traceparent.slice(36, 52)}"` : '';
+    const linksField = links?.length ? `,"links":[${links.map(toLink).join(',')}]` : '';
     this.exporter.add(
-      `{"traceId":"${this.id}","spanId":"${this.spanId}"${parentField},"name":${quotedName},"kind":${kind},` +
+      `{"traceId":"${this.id}","spanId":"${this.spanId}"${parentField}${linksField},"name":${quotedName},"kind":${kind},` +
         `"startTimeUnixNano":"${this.nanos(startedAt)}","endTimeUnixNano":"${this.nanos(performance.now())}",` +
         `"attributes":[${all}]${error === undefined ? '' : STATUS_ERROR}}`,
     );

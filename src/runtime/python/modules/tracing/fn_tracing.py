@@ -3,6 +3,7 @@
 import os
 import random
 import time
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from cdk8s_fn import Event
@@ -16,6 +17,9 @@ from fn_redaction import Redaction
 from fn_trace import Trace, read_trace
 
 _METHODS = frozenset(["CONNECT", "DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "TRACE"])
+_BATCH_SIZE = "messaging.batch.message_count"
+# The default limit of OpenTelemetry's SDKs.
+_MAX_LINKS = 128
 
 _sources = Memo(Redaction().of_text)
 
@@ -88,10 +92,18 @@ class Tracer:
         attributes += text("faas.trigger", "timer" if trace_id else "pubsub") + text("faas.invocation_id", call_id)
         # A channel stores the event's own context. The request's may be that of a hop which reports no spans.
         parent = read_trace(event.extensions) or of_request
-        return Span(self, CONSUMER, opening(f"process {event.type}", CONSUMER, attributes), started_at, parent, trace_id)
+        links = ""
+        if event.batch is not None:
+            attributes += integer(_BATCH_SIZE, len(event.batch))
+            links = _links_of(event.batch)
+        return Span(self, CONSUMER, links + opening(f"process {event.type}", CONSUMER, attributes), started_at, parent, trace_id)
 
     def start_publish(self, alias: str, event: dict[str, str], parent: Trace | None) -> Span:
         attributes = _messaging("publish", "send", event["id"], event["source"], event["type"]) + text("messaging.destination.name", alias)
+        return Span(self, PRODUCER, opening(f"publish {alias}", PRODUCER, attributes), time.monotonic(), parent, None)
+
+    def start_publish_many(self, alias: str, count: int, parent: Trace | None) -> Span:
+        attributes = _messaging("publish", "send", None, None, None) + text("messaging.destination.name", alias) + integer(_BATCH_SIZE, count)
         return Span(self, PRODUCER, opening(f"publish {alias}", PRODUCER, attributes), time.monotonic(), parent, None)
 
     def start_invoke(self, alias: str, parent: Trace | None) -> Span:
@@ -122,6 +134,13 @@ def _outcome(kind: int, status: int | None, error_type: str | None) -> str:
         error_type = str(status)
     attributes = integer("http.response.status_code", status)
     return f'{attributes}{text("error.type", error_type)}],"status":{{"code":2}}' if error_type else f"{attributes}]"
+
+
+def _links_of(events: Sequence[Event[object]]) -> str:
+    """The field that names the contexts in which the events of a batch were published, with its comma."""
+    parents = dict.fromkeys(trace.traceparent for event in events if (trace := read_trace(event.extensions)))
+    links = [f'{{"traceId":"{parent[3:35]}","spanId":"{parent[36:52]}"}}' for parent in list(parents)[:_MAX_LINKS]]
+    return f'"links":[{",".join(links)}],' if links else ""
 
 
 def _messaging(name: str, kind: str, event_id: str | None, source: str | None, event_type: str | None) -> str:
