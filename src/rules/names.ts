@@ -9,6 +9,10 @@ export const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-
 /** A key of a Secret or a ConfigMap. */
 export const DATA_KEY = /^(?!\.\.|\.$)[-\w.]{1,253}$/;
 export const KAFKA_TOPIC = /^(?!\.\.?$)[-\w.]{1,249}$/;
+/** The protocol allows 255 bytes. */
+export const AMQP_QUEUE = {
+  test: (name: string): boolean => /^[^\p{Cc}]+$/u.test(name) && Buffer.byteLength(name) <= 255,
+};
 
 export const VARIABLE_NAME = /^[-._a-zA-Z][-._a-zA-Z0-9]*$/;
 /** Knative Serving sets these variables, and refuses a container that does. */

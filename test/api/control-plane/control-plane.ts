@@ -30,6 +30,8 @@ export class ControlPlane {
   private readonly folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-api-'));
   private readonly processes = new Map<string, ChildProcess>();
 
+  private runApiServer?: () => void;
+
   private constructor(public readonly kubectlPath: string) {
     this.kubeconfig = join(this.folder, 'kubeconfig');
     process.once('exit', this.kill);
@@ -38,6 +40,18 @@ export class ControlPlane {
   public async kubectl(...args: string[]): Promise<string> {
     const flags = ['--kubeconfig', this.kubeconfig, '--cache-dir', join(this.folder, 'cache')];
     return (await promisify(execFile)(this.kubectlPath, [...flags, ...args])).stdout;
+  }
+
+  /** etcd goes on, so the objects are there again after `startApiServer`. */
+  public async killApiServer(): Promise<void> {
+    const child = this.processes.get('kube-apiserver')!;
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+  }
+
+  public async startApiServer(): Promise<void> {
+    this.runApiServer!();
+    await this.untilReady();
   }
 
   public async stop(): Promise<void> {
@@ -62,7 +76,7 @@ export class ControlPlane {
       'initial-advertise-peer-urls': peerUrl,
       'initial-cluster': `default=${peerUrl}`,
     });
-    this.run('kube-apiserver', apiServer, {
+    const flags = {
       'etcd-servers': clientUrl,
       'bind-address': '127.0.0.1',
       'secure-port': apiPort,
@@ -78,8 +92,9 @@ export class ControlPlane {
       'service-cluster-ip-range': '10.96.0.0/16',
       // No controller creates the `default` ServiceAccount that this plugin demands for a pod.
       'disable-admission-plugins': 'ServiceAccount',
-    });
-    await this.untilReady();
+    };
+    this.runApiServer = () => this.run('kube-apiserver', apiServer, flags);
+    await this.startApiServer();
   }
 
   private writeCredentials(port: number): void {
