@@ -25,6 +25,9 @@ const LAYERS: Record<string, string[]> = {
   'runtime/node': [...POD, 'runtime/server'],
   'runtime/dispatcher': [...POD, 'runtime/server', 'engine'],
   'runtime/connectors': [...POD, 'runtime/server', 'engine'],
+  'runtime/proxy': [...POD, 'runtime/server'],
+  'runtime/waker': [...POD, 'runtime/server', 'runtime/proxy'],
+  'runtime/relay': [...POD, 'runtime/server', 'runtime/proxy', 'runtime/modules'],
   'runtime/caller': POD,
   'runtime/opener': POD,
   'runtime/passwords': POD,
@@ -111,7 +114,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({
-    files: ['src/runtime/modules/jwt/**', 'src/runtime/connectors/{inputs,shared}/**'],
+    files: ['src/runtime/modules/jwt/**', 'src/runtime/waker/tokens.ts', 'src/runtime/connectors/{inputs,shared}/**'],
     rules: { 'no-restricted-imports': 'off', 'import/no-extraneous-dependencies': 'off' },
   });
   eslint.addOverride({

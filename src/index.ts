@@ -54,6 +54,7 @@ export type { ReplicaScalingOptions, ScalingRate } from './constructs/function/s
 export type { AutoscaledOptions, ScalingMetric } from './constructs/function/scaling/hpa';
 export type { KedaOptions, KedaScaler } from './constructs/function/scaling/keda';
 export type { KnativeOptions } from './constructs/function/scaling/knative';
+export type { OnDemandOptions } from './constructs/function/scaling/on-demand/on-demand';
 export * from './constructs/function/scaling/scaling';
 
 export * from './constructs/jetstream/jetstream';

@@ -75,7 +75,7 @@ export function adapterFolder(language: 'node' | 'python', style: string): strin
 export const NODE_ADAPTER_FILE = 'adapter.cjs';
 
 /** A part of a runtime that only the functions that use it mount, among the runtime's own files. */
-export type RuntimeModule = 'auth' | 'jwt' | 'tracing';
+export type RuntimeModule = 'announce' | 'auth' | 'jwt' | 'tracing';
 
 /** Its folder in dist/pod/. */
 export function moduleFolder(language: 'node' | 'python', name: RuntimeModule): string {

@@ -1,6 +1,6 @@
 import type { AnnouncementConfig, RouteConfig } from './runtime-config';
 
-/** What the constructs tell a waker, as JSON in the file that its command names. */
+/** What the constructs tell a waker, as JSON in `WAKER_VARIABLE`. */
 export interface WakerConfig {
   readonly name: string;
   /** For announcements, and for its own health checks. */
@@ -9,7 +9,8 @@ export interface WakerConfig {
   readonly drainDelayMs: number;
   /** How long an idle connection is kept at least. Two minutes when not set. */
   readonly idleTimeoutMs?: number;
-  readonly functions: readonly WokenFunction[];
+  /** Holds a `WokenFunction` for each function, as JSON in a file of its name. */
+  readonly functionsDir: string;
 }
 
 /** What decides the number of a function's pods. */
@@ -58,11 +59,15 @@ export interface RelayConfig {
 }
 
 export const WAKER_PORT = 8090;
-export const WAKER_CONFIG_FILE = 'waker.json';
+export const WAKER_VARIABLE = 'CDK8S_FN_WAKER';
+export const POD_NAME_VARIABLE = 'CDK8S_FN_POD_NAME';
+/** Writes the counts of pods, and its own labels. */
+export const WAKER_MANAGER = 'cdk8s-fn-waker';
 
 export const RELAY_PORT = 18080;
 export const RELAY_METRICS_PORT = 18083;
 export const RELAY_VARIABLE = 'CDK8S_FN_RELAY';
+export const POD_ADDRESS_VARIABLE = 'CDK8S_FN_POD_ADDRESS';
 
 /** On the waker's own port. The function's name follows. */
 export const ANNOUNCEMENT_PATH = '/_fn/announce/';

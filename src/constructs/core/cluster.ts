@@ -237,6 +237,15 @@ export interface ClusterOptions {
   readonly libraryPods?: LibraryPodOptions;
 
   /**
+   * How many wakers each chart with `Scaling.onDemand` runs, from 1 to 5.
+   *
+   * While no waker runs, a sleeping function refuses calls. With two, one can be evicted or lost.
+   *
+   * @default 1
+   */
+  readonly wakers?: number;
+
+  /**
    * Whether the cluster chooses each pod's user and groups, as OpenShift does.
    *
    * Pods then name no user, unless their function has a `user`.
@@ -256,6 +265,7 @@ export interface ClusterOptions {
 const configured = new WeakMap<IConstruct, ClusterOptions>();
 const consulted = new WeakSet<IConstruct>();
 const consultedForCode = new WeakSet<IConstruct>();
+const WAKER_COUNTS: readonly unknown[] = [1, 2, 3, 4, 5];
 const CODE_OPTIONS = ['imageRepository', 'platforms', 'tracing'] as const;
 
 /**
@@ -297,7 +307,7 @@ export class Cluster {
     checkAnnotations(check, 'libraryPods.annotations', options.libraryPods?.annotations);
     checkSelector(check, 'libraryPods.nodeSelector', options.libraryPods?.nodeSelector);
     // What is wrong is left out, so that it is reported here alone.
-    const { ingressController, drainDelay, idleTimeout, tracing, eventing, ...rest } = options;
+    const { ingressController, drainDelay, idleTimeout, tracing, eventing, wakers, ...rest } = options;
     const eventings = 'Eventing.jetStream() or Eventing.KNATIVE';
     const valid = {
       ...rest,
@@ -307,6 +317,7 @@ export class Cluster {
       ...(check.oneOf('ingressController', ingressController, IngressController, 'IngressController') && {
         ingressController,
       }),
+      ...(WAKER_COUNTS.includes(check.integer('wakers', wakers, { min: 1, max: 5 })) && { wakers }),
       ...(check.seconds('drainDelay', drainDelay, { max: 3600 }) !== undefined && { drainDelay }),
       ...(check.seconds('idleTimeout', idleTimeout, { min: 1, max: 86_400 }) !== undefined && { idleTimeout }),
     };

@@ -1,4 +1,5 @@
 import { Construct } from 'constructs';
+import { Front } from './front';
 import { distinct, fromConfig, Peer, tcp } from './peers';
 import { ListeningPorts } from './pod/ports';
 import { grantLabel } from '../../contract/labels';
@@ -6,9 +7,23 @@ import { AddressHolders, ServiceName } from '../core/address-holders';
 import { clusterOf } from '../core/cluster';
 import { CallType, TargetContext } from '../core/target';
 
+/**
+ * Who gets in with no grant and no place in `allowFrom`: nobody, those that the app gave the address, or also every pod
+ * of the namespace.
+ */
+export type Unlisted = 'nobody' | 'holders' | 'namespace';
+
+interface Admission {
+  readonly port: number;
+  /** Anyone, when not set. */
+  readonly peer?: Peer;
+}
+
+const OWN_NAMESPACE = [{ podSelector: {} }];
+
 /** Who may connect to the pods of a function or a dispatcher: the `ingress` of its NetworkPolicy. */
 export class Callers {
-  private readonly admitted: Array<{ readonly port: number; readonly peer?: Peer }> = [];
+  private readonly admitted: Admission[] = [];
 
   constructor(
     private readonly scope: Construct,
@@ -31,13 +46,39 @@ export class Callers {
     });
   }
 
-  /**
-   * @param unlisted Who gets in with no grant and no place in `allowFrom`: nobody, those that the app gave the address,
-   * or also every pod of the namespace.
-   */
-  public render(unlisted: 'nobody' | 'holders' | 'namespace'): object[] {
+  /** @param front Its waker may call both ports, and its relay's port is open to whom the image's is. */
+  public render(unlisted: Unlisted, front?: Front): object[] {
+    const { metricsPort } = front?.ports ?? this.ports;
+    const portsFor = (port: number): number[] => [...new Set([port, this.counterpart(port, front?.ports)])];
+    const waker = front && fromConfig({ pods: front.wakerPods });
+    const fromWaker = waker ? [this.ports.port, this.ports.publicPort].map((port) => ({ port, peer: waker })) : [];
+    return distinct([
+      ...[...this.listed(unlisted), ...fromWaker].map(({ port, peer }) => this.rule(peer, portsFor(port))),
+      ...(unlisted === 'namespace' ? [{ from: OWN_NAMESPACE }] : []),
+      ...(metricsPort === undefined ? [] : [{ ports: [tcp(metricsPort)] }]),
+    ]);
+  }
+
+  /** The same rules for the waker's ports that stand for these, so that the waker is no way round them. */
+  public renderForWaker(unlisted: Unlisted, wakerPorts: ListeningPorts): object[] {
+    const both = [...new Set([wakerPorts.port, wakerPorts.publicPort])];
+    return distinct([
+      ...this.listed(unlisted).map(({ port, peer }) => this.rule(peer, [this.counterpart(port, wakerPorts)])),
+      ...(unlisted === 'namespace' ? [{ from: OWN_NAMESPACE, ports: both.map(tcp) }] : []),
+    ]);
+  }
+
+  private counterpart(port: number, others: ListeningPorts = this.ports): number {
+    return port === this.ports.port ? others.port : others.publicPort;
+  }
+
+  private rule(peer: Peer | undefined, ports: readonly number[]): object {
+    return { from: peer?.selectors(this.service.namespace), ports: ports.map(tcp) };
+  }
+
+  private listed(unlisted: Unlisted): Admission[] {
     const { namespace: home } = this.service;
-    const { port, metricsPort } = this.ports;
+    const { port } = this.ports;
     const holders = AddressHolders.of(this.scope)
       .holdersOf(this.service)
       .filter(({ isGranted }) => isGranted || unlisted !== 'nobody');
@@ -53,10 +94,6 @@ export class Callers {
     ]
       .filter(({ namespace = home }) => unlisted !== 'namespace' || namespace !== home)
       .map((pods) => ({ port, peer: fromConfig({ pods }) }));
-    return distinct([
-      ...[...this.admitted, ...needARule].map((one) => ({ from: one.peer?.selectors(home), ports: [tcp(one.port)] })),
-      ...(unlisted === 'namespace' ? [{ from: [{ podSelector: {} }] }] : []),
-      ...(metricsPort === undefined ? [] : [{ ports: [tcp(metricsPort)] }]),
-    ]);
+    return [...this.admitted, ...needARule];
   }
 }

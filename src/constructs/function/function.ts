@@ -169,12 +169,13 @@ export class Function extends FunctionBase {
       props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');
     const scaling = scalingIsValid ? props.scaling! : Scaling.autoscaled();
     this.description = `function "${name}"`;
-    this._pod = new Pod(this, props, { name, isJob: false, underServing: scaling._isKnative });
-    this.server = new Server(this, this._pod, props, scaling._isKnative);
+    this._pod = new Pod(this, props, { name, isJob: false, underServing: scaling._front === 'serving' });
+    this.server = new Server(this, this._pod, props, scaling._front);
     this.guardedPaths = new GuardedPaths(this, props.handlerStyle);
     this._network = new NetworkRules(this, this._pod, this.server);
 
-    const objects = scaling._bind({ scope: this, pod: this._pod, server: this.server, annotations: props.annotations });
+    const { _pod: pod, _network: network, server } = this;
+    const objects = scaling._bind({ scope: this, pod, server, network, annotations: props.annotations });
     this.workload = this.node.defaultChild = objects.workload;
     this.service = objects.service;
     this.autoscaler = objects.autoscaler;
@@ -272,7 +273,7 @@ export class Function extends FunctionBase {
   public toNetworkPeer(): NetworkPeerConfig {
     return {
       pods: { namespace: this._pod.namespace, labels: this._pod.selector },
-      ports: [this.server.port],
+      ports: [...new Set([this.server.port, (this.server.front?.ports ?? this.server).port])],
       proxied: this.server.proxied,
     };
   }
@@ -307,7 +308,7 @@ export class Function extends FunctionBase {
     if (sleeps && (isPublic || this.isInvoked || this.callTypes.has(CallType.SCHEDULE))) {
       this.check.fail(
         'KEDA may scale this function to zero, and a call does not wake it, so its HTTP or schedule trigger, or a ' +
-          '`context.invoke`, then fails. Set `scaling.min` to 1, or use Scaling.knative().',
+          '`context.invoke`, then fails. Set `scaling.min` to 1, or use Scaling.onDemand().',
       );
     }
   }

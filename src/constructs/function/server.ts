@@ -1,5 +1,6 @@
 import { Duration, Size } from 'cdk8s';
 import { Construct } from 'constructs';
+import { Front, FrontKind } from './front';
 import { ConnectionTiming } from './pod/connection-timing';
 import { renderSpread, Spread } from './pod/placement';
 import { Pod, PodExtras, PodTemplate } from './pod/pod';
@@ -39,24 +40,28 @@ export class Server {
   public readonly publicPort: number;
   public readonly metricsPort: number | undefined;
   public readonly timeoutSeconds: number;
-  /** How long a caller must be ready to wait. Under Serving, a call may wait for a pod to start. */
+  /** How long a caller must be ready to wait. Under Serving or a waker, a call may wait for a pod to start. */
   public readonly answerSeconds: number;
   public readonly maxConcurrency: number | undefined;
   public readonly limits: BackendLimits;
   public readonly timing: ConnectionTiming;
+  public readonly startupSeconds: number;
+  public readonly routes: RouteConfig[] = [];
+  /** Whether it runs under Knative Serving, behind that one's proxy. */
+  public readonly proxied: boolean;
+  /** Set under a waker. */
+  public front?: Front;
 
-  private readonly startupSeconds: number;
-  private readonly routes: RouteConfig[] = [];
   private readonly config: Partial<RuntimeConfig>;
   private readonly extras: PodExtras;
 
-  /** @param proxied Whether it runs under Knative Serving, behind that one's proxy. */
   constructor(
     scope: Construct,
     private readonly pod: Pod,
     private readonly options: ServerOptions,
-    public readonly proxied: boolean,
+    frontKind: FrontKind,
   ) {
+    const proxied = (this.proxied = frontKind === 'serving');
     const check = new Checker(scope);
     const { port, publicPort = port, enforcesSettings, defaultConcurrency } = (this.traits = pod.program.server);
     this.port = port;
@@ -65,11 +70,12 @@ export class Server {
     const timeoutMs = check.millis('timeout', options.timeout, { min: 1, max: 86_400_000 }) ?? 30_000;
     this.timeoutSeconds = Math.ceil(timeoutMs / 1000);
     this.startupSeconds = checkStartupSeconds(check, options.probes);
+    const patienceSeconds = this.timeoutSeconds + (frontKind === 'waker' ? this.startupSeconds : 0);
     // An image has no runtime to end a call, so Serving's timeout must be the function's own.
     this.answerSeconds =
       proxied && enforcesSettings
         ? Math.min(this.timeoutSeconds + this.startupSeconds, MAX_SERVING_TIMEOUT_SECONDS)
-        : this.timeoutSeconds;
+        : patienceSeconds;
     this.maxConcurrency =
       check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }) ??
       defaultConcurrency;
@@ -98,8 +104,8 @@ export class Server {
       recording: options.recording && toRecordingConfig(check, options.recording),
     };
     this.limits = enforcesSettings
-      ? { timeoutSeconds: this.timeoutSeconds, maxBodyBytes: this.config.maxBodyBytes }
-      : { timeoutSeconds: options.timeout && this.timeoutSeconds };
+      ? { timeoutSeconds: patienceSeconds, maxBodyBytes: this.config.maxBodyBytes }
+      : { timeoutSeconds: options.timeout && patienceSeconds };
     this.timing = new ConnectionTiming(scope);
     this.extras = this.fixedExtras(check);
     pod.checkAtSynth(() => this.currentExtras());
@@ -113,13 +119,21 @@ export class Server {
     return this.routes.some(({ auth }) => auth !== undefined);
   }
 
-  public get servicePorts(): object[] {
-    return servicePortsOf(this);
+  public get serviceSpec(): object {
+    return { selector: this.front?.selector ?? this.pod.selector, ports: servicePortsOf(this.front?.ports ?? this) };
+  }
+
+  public get readinessPath(): string | undefined {
+    return this.options.probes?.readinessPath ?? this.traits.readinessPath;
   }
 
   /** Whether every route says that a request may be an event. */
   public get acceptsPublicEvents(): boolean {
     return this.routes.every(({ events }) => events);
+  }
+
+  public standBehind(front: Front): void {
+    this.front = front;
   }
 
   public addRoute(route: RouteConfig): void {
@@ -129,7 +143,7 @@ export class Server {
   }
 
   public topology(): string {
-    return this.pod.topology(this.options.replyType);
+    return this.pod.topology(this.options.replyType, this.front?.topology);
   }
 
   public renderPod(): PodTemplate {
@@ -146,12 +160,13 @@ export class Server {
     // An image may close its port at once on SIGTERM. The built-in sleep action would need Kubernetes 1.30.
     const sleeps = !this.traits.drains && drainSeconds > 0;
     const lifecycle = sleeps ? { preStop: { exec: { command: ['sleep', String(drainSeconds)] } } } : undefined;
-    return {
+    const own = {
       ...extras,
       config: { ...config, drainDelayMs: drainSeconds * 1000, idleTimeoutMs: idleSeconds && idleSeconds * 1000 },
       container: { ...extras.container, lifecycle },
       spec: { ...extras.spec, terminationGracePeriodSeconds: drainSeconds + this.timeoutSeconds + EXIT_SECONDS },
     };
+    return this.front?.extend(own) ?? own;
   }
 
   private fixedExtras(check: Checker): PodExtras {

@@ -241,6 +241,7 @@ export class JetStreamBackend implements EventBackend {
       if (receiver) {
         Flow.of(scope).addBacklog(receiver.endpoint, {
           scope,
+          isTarget: receiver === target,
           url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${labelOf(queue)}`,
         });
       }

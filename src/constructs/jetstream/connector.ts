@@ -1,6 +1,6 @@
 import { IServiceAccount, SecretValue } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { ConnectorConfig, ConnectorEnv } from '../../contract/connector';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';

@@ -3,7 +3,7 @@ import { IConstruct } from 'constructs';
 import { JetStream, MAX_NAME_LENGTH } from './jetstream';
 import { clusterOf } from '../core/cluster';
 import { IJetStream } from '../core/events/event-backend';
-import { fitName, kebabCase } from '../core/objects/names';
+import { nameInChart } from '../core/objects/names';
 
 /** It has the library's prefix, so that a user's own construct may be called "events". */
 const ID = 'cdk8s-fn-events';
@@ -14,12 +14,6 @@ export function defaultJetStream(scope: IConstruct): IJetStream {
   return (
     clusterOf(scope).eventing?._jetStream()?.server ??
     (chart.node.tryFindChild(ID) as JetStream | undefined) ??
-    new JetStream(chart, ID, { name: nameFor(chart) })
+    new JetStream(chart, ID, { name: nameInChart(chart, 'events', MAX_NAME_LENGTH) })
   );
-}
-
-/** The name depends on the chart alone, so charts and apps that share a namespace never share or swap a server. */
-function nameFor(chart: Chart): string {
-  const path = kebabCase(chart.node.path);
-  return fitName(kebabCase(`${/^[a-z]/.test(path) ? '' : 'chart'}-${path}-events`), MAX_NAME_LENGTH);
 }

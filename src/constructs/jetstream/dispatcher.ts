@@ -1,7 +1,8 @@
 import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ServerPasswords } from './passwords';
-import { antiAffinityOf, createDisruptionBudget, createObject, dispatcherName, late, Workload } from './workload';
+import { dispatcherName } from './dispatcher-name';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import {
   DispatcherConfig,
   DispatcherEnv,

@@ -1,5 +1,6 @@
 import { Construct } from 'constructs';
-import { createObject, dispatcherName } from './workload';
+import { dispatcherName } from './dispatcher-name';
+import { createObject } from '../core/pods/library-workload';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { PasswordEnv, Passwords } from '../../contract/passwords';

@@ -2,7 +2,7 @@ import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { diskReporter } from './disk-reporter';
 import { ServerPasswords } from './passwords';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from './workload';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';

@@ -1,6 +1,6 @@
 import { runJob } from './job';
 import { loadHandler } from './load';
-import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { type AnnouncementConfig, DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { loadAdapter } from '../server/adapter';
 import { captureConsole, currentLogger } from '../server/console';
 import { correctFetchedHeaders } from '../server/fetched-encoding';
@@ -11,7 +11,12 @@ import { runShutdownWork } from '../server/shutdown';
 import { jsonEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 import { setLogLevel } from '../shared/log';
+import { loadModule } from '../shared/optional-module';
 import { startTracing } from '../shared/tracer';
+
+interface AnnounceModule {
+  announce(name: string, config: AnnouncementConfig): Promise<void>;
+}
 
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.
 let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);
@@ -23,6 +28,7 @@ async function serve(config: RuntimeConfig): Promise<void> {
   const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
   onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();
+  if (config.waker) void loadModule<AnnounceModule>('announce').announce(config.name, config.waker);
   onStop = (signal) => {
     // SIGINT comes from a terminal, which has no proxy to wait for.
     if (!server.isDraining) {

@@ -15,6 +15,7 @@ from fn_exchange import Exchange
 from fn_ids import call_id
 from fn_incoming_event import attempt_of, is_batch, read_event
 from fn_log import JsonLogger, current_logger
+from fn_metrics import is_from_checker
 from fn_payload import decode_payload, parse_fields
 from fn_refusal import Refusal
 from fn_router import RouteMatch
@@ -271,7 +272,9 @@ class Call:
         service, route = self._service, self._route
         status = self._refused_with or self._exchange.status or _HUNG_UP
         seconds = time.monotonic() - self._started_at
-        service.metrics.record(route["trigger"] if route else "", status, seconds)
+        # A waker reads these, and a check that the handler answers must not keep the function awake.
+        if "waker" not in service.config or not is_from_checker(self._exchange.headers):
+            service.metrics.record(route["trigger"] if route else "", status, seconds)
         if batch := self._batch:
             service.metrics.record_batch(batch.size, batch.failures if status < 300 else None)
         if service.tracer:

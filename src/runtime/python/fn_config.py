@@ -66,6 +66,12 @@ class TracingConfig(TypedDict):
     logsSpans: NotRequired[bool]
 
 
+class AnnouncementConfig(TypedDict):
+    host: str
+    port: int
+    tokenFile: str
+
+
 class RuntimeConfig(TypedDict):
     name: str
     entry: str
@@ -85,6 +91,7 @@ class RuntimeConfig(TypedDict):
     publicHostHeader: NotRequired[str]
     refusesClusterCalls: NotRequired[bool]
     recording: NotRequired[RecordingConfig]
+    waker: NotRequired[AnnouncementConfig]
     logLevel: NotRequired[str]
 
 

@@ -30,6 +30,11 @@ async def _serve(config: RuntimeConfig, handler: Handler | Adapter) -> bool:
     on_stop(received.put_nowait)
     server = FunctionServer(config, handler)
     await server.start()
+    if "waker" in config:
+        # Only a function under a waker has this module.
+        import fn_announce
+
+        fn_announce.announce(config["name"], config["waker"])
     number = await received.get()
     # SIGINT comes from a terminal, which has no proxy to wait for.
     delay_ms = 0 if number == signal.SIGINT else config.get("drainDelayMs", 0)

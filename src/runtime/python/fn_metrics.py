@@ -1,6 +1,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Mapping
 from collections.abc import Mapping, Sequence
 
 from fn_config import SKIPPED_STATUS
@@ -9,6 +10,7 @@ from fn_output import stderr, stdout
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _BUCKET_SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, math.inf)
+_CHECKER_AGENTS = ("kube-probe/", "GoogleHC/", "ELB-HealthChecker/", "Prometheus/")
 
 
 class Metrics:
@@ -58,6 +60,11 @@ class Metrics:
             lines += _heading("batch_events_total", "counter", "Events that came in batches, by what became of them.")
             lines += [f'cdk8s_fn_batch_events_total{{{own},result="{result}"}} {count}' for result, count in self._batch_events.items()]
         return "\n".join(lines) + "\n"
+
+
+def is_from_checker(headers: Mapping[str, str]) -> bool:
+    """Whether a request is a health check or a scrape. What a proxy passes on from a client has `X-Forwarded-For`."""
+    return "x-forwarded-for" not in headers and headers.get("user-agent", "").startswith(_CHECKER_AGENTS)
 
 
 def _heading(name: str, kind: str, description: str) -> list[str]:

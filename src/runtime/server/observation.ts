@@ -1,4 +1,5 @@
 import type { Adapter } from './adapter';
+import { isFromChecker } from './checkers';
 import type { Exchange } from './exchange';
 import type { IncomingBatch } from './incoming-batch';
 import { Recording } from './recording';
@@ -51,7 +52,9 @@ export class Observation {
     this.span?.end(status, isComplete ? partial : 'incomplete');
     if (batch) service.metrics.recordBatch(batch.size, status < 300 ? batch.failures : undefined);
     const durationMs = performance.now() - this.startedAt;
-    service.metrics.record(httpTrigger ?? '', status, durationMs / 1000);
+    // A waker reads these, and a check that the handler answers must not keep the function awake.
+    const isCounted = service.config.waker === undefined || !isFromChecker(this.exchange.headers);
+    if (isCounted) service.metrics.record(httpTrigger ?? '', status, durationMs / 1000);
     this.recording?.write({ callId, function: service.config.name, httpTrigger, status, durationMs, isComplete });
   }
 }

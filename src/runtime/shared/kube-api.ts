@@ -39,7 +39,8 @@ const WATCH_SECONDS = 300;
 /** Shorter than a load balancer in front of the API server keeps an idle connection. */
 const IDLE_MS = 20_000;
 
-const agent = new Agent({ keepAlive: true, timeout: IDLE_MS, maxFreeSockets: 4 });
+/** For calls. Each connection costs memory, so many calls at once take turns. */
+const pool = new Agent({ keepAlive: true, timeout: IDLE_MS, maxSockets: 16, maxFreeSockets: 4 });
 
 export function kubeServer(): { host: string; port: string } {
   return { host: requiredEnv('KUBERNETES_SERVICE_HOST'), port: requiredEnv('KUBERNETES_SERVICE_PORT') };
@@ -64,7 +65,7 @@ export async function callKubeForText(path: string, options: KubeRequest = {}): 
   const { manager, timeoutMs = 5000 } = options;
   const signal = AbortSignal.timeout(timeoutMs);
   try {
-    return await text(await open(manager ? `${path}?fieldManager=${manager}` : path, options, signal));
+    return await text(await open(manager ? `${path}?fieldManager=${manager}` : path, options, signal, pool));
   } catch (error) {
     throw signal.aborted ? new Error(`no answer within ${timeoutMs} ms`) : error;
   }
@@ -103,7 +104,8 @@ export async function* watchLines(
   stopping?.addEventListener('abort', end);
   try {
     const search = new URLSearchParams({ ...query, watch: '1', timeoutSeconds: String(seconds) });
-    const response = await open(`${path}?${search}`, { accept }, ended.signal);
+    const response = await open(`${path}?${search}`, { accept }, ended.signal, false);
+    response.socket.setKeepAlive(true, IDLE_MS);
     let partial = '';
     for await (const chunk of response.setEncoding('utf8')) {
       const lines = `${partial}${chunk}`.split('\n');
@@ -121,6 +123,7 @@ async function open(
   path: string,
   { method = 'GET', body, accept = 'application/json' }: KubeRequest,
   signal: AbortSignal,
+  agent: Agent | false,
 ): Promise<IncomingMessage> {
   const outgoing = request({
     ...kubeServer(),

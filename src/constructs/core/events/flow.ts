@@ -35,6 +35,8 @@ export interface FlowLink {
 /** A queue whose events may reach a function. */
 export interface Backlog {
   readonly scope: IConstruct;
+  /** False if only the replies or the dead letters of those events do. */
+  readonly isTarget: boolean;
   /** Where its length is served, as JSON. */
   readonly url: string;
 }

@@ -26,6 +26,12 @@ export function fitName(name: string, maxLength: number = MAX_NAME_LENGTH): stri
   return name.length <= maxLength ? name : `${name.slice(0, maxLength - 9).replace(/-+$/, '')}-${hashOf(name, 8)}`;
 }
 
+/** For what each chart has once. The name depends on the chart alone, so charts in one namespace never share or swap it. */
+export function nameInChart(chart: Chart, suffix: string, maxLength: number = MAX_NAME_LENGTH): string {
+  const path = kebabCase(chart.node.path);
+  return fitName(kebabCase(`${/^[a-z]/.test(path) ? '' : 'chart'}-${path}-${suffix}`), maxLength);
+}
+
 /** The `name` prop, or else the construct's ids below its chart. */
 export function resolveName(
   construct: Construct,

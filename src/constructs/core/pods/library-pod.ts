@@ -1,4 +1,3 @@
-import { ISecret } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { Checker } from '../checks/checker';
 import { clusterOf } from '../cluster';
@@ -20,15 +19,12 @@ interface LibraryPod {
 export function libraryPodTemplate(scope: Construct, { labels, container, sidecars = [], spec }: LibraryPod): object {
   const check = new Checker(scope);
   const options = clusterOf(scope).libraryPods ?? {};
-  const reference = (secret: ISecret): object => ({
-    name: localName(check, 'libraryPods.imagePullSecrets', secret, namespaceOf(scope)),
-  });
   return {
     metadata: { labels: { ...options.labels, ...labels }, annotations: options.annotations },
     spec: {
       automountServiceAccountToken: false,
       enableServiceLinks: false,
-      imagePullSecrets: unlessEmpty(options.imagePullSecrets?.map(reference)),
+      imagePullSecrets: unlessEmpty(libraryPullSecrets(scope).map((name) => ({ name }))),
       nodeSelector: options.nodeSelector,
       tolerations: renderTolerations(check, options.tolerations),
       containers: [container, ...sidecars].map((one) => ({
@@ -38,4 +34,11 @@ export function libraryPodTemplate(scope: Construct, { labels, container, sideca
       ...spec,
     },
   };
+}
+
+/** The names of the Secrets that pull the image of this library's own programs. */
+export function libraryPullSecrets(scope: Construct): string[] {
+  return (clusterOf(scope).libraryPods?.imagePullSecrets ?? []).map((secret) =>
+    localName(new Checker(scope), 'libraryPods.imagePullSecrets', secret, namespaceOf(scope)),
+  );
 }

@@ -42,7 +42,7 @@ export class RuntimeExtras {
       .map((secret) => ({ name: volumeName(secret), mountPath: `${AUTH_DIR}/${secret}`, readOnly: true }));
   }
 
-  private addModule(name: RuntimeModule): void {
+  public addModule(name: RuntimeModule): void {
     this.moduleConfigMaps.add(podProgramConfigMap(this.scope, moduleFolder(this.language, name)));
   }
 

@@ -9,6 +9,8 @@ export interface ProxyTiming {
   readonly drainSeconds?: number;
   /** More than the proxy keeps an idle connection. */
   readonly idleSeconds?: number;
+  /** Whether it takes too long to learn of a new pod for a waker to come and go. */
+  readonly switchesSlowly?: boolean;
 }
 
 /** What a proxy must know of a function. An image has only the limits that it was given. */

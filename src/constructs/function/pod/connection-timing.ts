@@ -20,11 +20,15 @@ export class ConnectionTiming {
     return clusterOf(this.scope).idleTimeout?.toSeconds() ?? this.longest('idleSeconds');
   }
 
+  public get switchesSlowly(): boolean {
+    return [...this.proxies].some(({ switchesSlowly }) => switchesSlowly);
+  }
+
   public expectProxy(timing: ProxyTiming): void {
     this.proxies.add(timing);
   }
 
-  private longest(key: keyof ProxyTiming): number | undefined {
+  private longest(key: 'drainSeconds' | 'idleSeconds'): number | undefined {
     const needed = [...this.proxies].flatMap((timing) => timing[key] ?? []);
     return needed.length > 0 ? Math.max(...needed) : undefined;
   }

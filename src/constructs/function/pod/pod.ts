@@ -12,7 +12,7 @@ import { bindResources } from './resources';
 import { grantLabel, Label } from '../../../contract/labels';
 import { FUNCTION_CONTAINER } from '../../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
-import { FunctionTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
+import { FunctionTopology, TOPOLOGY_VERSION, WakerTopology } from '../../../contract/topology';
 import { AddressHolders, ServiceName, servicesIn } from '../../core/address-holders';
 import { Checker } from '../../core/checks/checker';
 import { isLazy, resolveNow } from '../../core/checks/late-values';
@@ -44,7 +44,13 @@ export interface PodTemplate {
 export interface PodExtras {
   readonly config?: Partial<RuntimeConfig>;
   readonly env?: readonly EnvVar[];
+  readonly labels?: StringMap;
   readonly container?: object;
+  readonly volumeMounts?: readonly object[];
+  readonly sidecars?: PodSpec['containers'];
+  readonly volumes?: readonly object[];
+  /** The names of the Secrets that pull the sidecars' images. */
+  readonly imagePullSecrets?: readonly string[];
   readonly spec?: object;
 }
 
@@ -76,6 +82,7 @@ export class Pod {
   private readonly grantLabels: Record<string, string> = {};
   private readonly patches: JsonPatch[] = [];
   private readonly memoryLimitBytes: number | undefined;
+  private readonly pullSecrets: readonly string[];
   private readonly container: object;
   private readonly spec: object;
 
@@ -130,12 +137,10 @@ export class Pod {
       envFrom: unlessEmpty(envFrom?.map((source) => source._render(check, namespace))),
       resources,
     };
+    this.pullSecrets = props.imagePullSecrets?.map((it) => localName(check, 'imagePullSecrets', it, namespace)) ?? [];
     this.spec = {
       serviceAccountName: localName(check, 'serviceAccount', this.serviceAccount, namespace, 'serviceaccounts'),
       enableServiceLinks: false,
-      imagePullSecrets: unlessEmpty(
-        props.imagePullSecrets?.map((secret) => ({ name: localName(check, 'imagePullSecrets', secret, namespace) })),
-      ),
       nodeSelector: Object.keys(props.nodeSelector ?? {}).length > 0 ? { ...props.nodeSelector } : undefined,
       tolerations: renderTolerations(check, props.tolerations),
     };
@@ -177,13 +182,14 @@ export class Pod {
     });
   }
 
-  public topology(replyType?: string): string {
+  public topology(replyType?: string, waker?: WakerTopology): string {
     const topology: FunctionTopology = {
       version: TOPOLOGY_VERSION,
       runtime: this.program.kind,
       replyType,
       publishes: this.publications.toTopology(),
       invokes: this.callees.toTopology(),
+      waker,
     };
     return toJsonText(topology);
   }
@@ -191,27 +197,30 @@ export class Pod {
   public render(extras: PodExtras): PodTemplate {
     const env = this.variables(extras);
     const user = this.props.user ?? userOf(this.owner);
-    const volumes = [...this.program.volumes, ...this.volumes.volumes];
+    const volumes = [...this.program.volumes, ...this.volumes.volumes, ...(extras.volumes ?? [])];
+    const pullSecrets = new Set([...this.pullSecrets, ...(extras.imagePullSecrets ?? [])]);
     const container = {
       ...this.container,
       volumeMounts: [
         ...this.program.volumeMounts,
         ...this.volumes.volumeMounts,
         ...(this.runtimeExtras?.volumeMounts ?? []),
+        ...(extras.volumeMounts ?? []),
       ],
       securityContext: securityContext(user, this.props.readOnlyRootFilesystem ?? true),
     };
     const spec = {
       ...this.spec,
+      imagePullSecrets: unlessEmpty([...pullSecrets].map((name) => ({ name }))),
       volumes: this.runtimeExtras?.extend(volumes) ?? volumes,
       securityContext: this.claimOwnership(user),
       automountServiceAccountToken: this.needsToken && this.identity.underServing ? undefined : this.needsToken,
-      containers: [{ ...container, env: unlessEmpty(env), ...extras.container }],
+      containers: [{ ...container, env: unlessEmpty(env), ...extras.container }, ...(extras.sidecars ?? [])],
       ...extras.spec,
     };
     return {
       metadata: {
-        labels: { ...this.labels, ...this.grantLabels },
+        labels: { ...this.labels, ...this.grantLabels, ...extras.labels },
         annotations: this.props.podAnnotations && { ...this.props.podAnnotations },
       },
       spec: this.patch(spec),

@@ -28,7 +28,7 @@ export function createDeployment(context: WorkloadContext, range: ReplicaRange, 
 
   return {
     workload,
-    service: createObject(context, Kind.SERVICE, { selector: pod.selector, ports: server.servicePorts }),
+    service: createObject(context, Kind.SERVICE, server.serviceSpec),
     disruptionBudget: createDisruptionBudget(context, range),
   };
 }

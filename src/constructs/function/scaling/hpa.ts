@@ -67,7 +67,7 @@ export function bindHpa(context: WorkloadContext, options: AutoscaledOptions): W
   if (range.min === 0) {
     check.fail(
       '`scaling.min` is 0, but an HPA cannot wake a function for a call. Set it to 1, or scale to zero with ' +
-        'Scaling.knative() for calls and events, or Scaling.keda() for a queue.',
+        'Scaling.onDemand().',
     );
   }
   const custom = options.metrics ?? [];

@@ -3,9 +3,11 @@ import { createDeployment } from './deployment';
 import { AutoscaledOptions, bindHpa } from './hpa';
 import { bindKeda, KedaOptions } from './keda';
 import { bindKnative, KnativeOptions } from './knative';
+import { bindOnDemand, OnDemandOptions } from './on-demand/on-demand';
 import { Workload, WorkloadContext } from './workload';
 import { Checker } from '../../core/checks/checker';
 import { checkOptions } from '../../core/checks/options';
+import { FrontKind } from '../front';
 
 /**
  * How the number of a function's pods is chosen, for the `scaling` prop.
@@ -37,6 +39,18 @@ export class Scaling {
   }
 
   /**
+   * Scales on calls and on waiting events, down to zero pods. A call waits while a pod starts. Needs nothing installed.
+   *
+   * The chart gets one small pod, the waker, for all such functions.
+   */
+  public static onDemand(options: OnDemandOptions = {}): Scaling {
+    return new Scaling(
+      (context) => bindOnDemand(context, checkOptions(new Checker(context.scope), 'OnDemandOptions', options)),
+      'waker',
+    );
+  }
+
+  /**
    * Scales on something outside the pods, such as a queue, and can scale to zero. Needs KEDA.
    */
   public static keda(options: KedaOptions): Scaling {
@@ -62,18 +76,18 @@ export class Scaling {
   public static knative(options: KnativeOptions = {}): Scaling {
     return new Scaling(
       (context) => bindKnative(context, checkOptions(new Checker(context.scope), 'KnativeOptions', options)),
-      true,
+      'serving',
     );
   }
 
   /** @internal */
-  public readonly _isKnative: boolean;
+  public readonly _front: FrontKind;
 
   private constructor(
     private readonly binder: (context: WorkloadContext) => Workload,
-    isKnative: boolean = false,
+    front: FrontKind = 'service',
   ) {
-    this._isKnative = isKnative;
+    this._front = front;
   }
 
   /** @internal */

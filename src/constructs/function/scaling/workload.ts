@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { Kind, ObjectType } from '../../../contract/kinds';
 import { Checker } from '../../core/checks/checker';
 import { StringMap } from '../../core/objects/metadata';
+import { NetworkRules } from '../network-policy';
 import { Pod } from '../pod/pod';
 import { Server } from '../server';
 
@@ -11,6 +12,7 @@ export interface WorkloadContext {
   readonly scope: Construct;
   readonly pod: Pod;
   readonly server: Server;
+  readonly network: NetworkRules;
   readonly annotations?: StringMap;
 }
 

@@ -34,7 +34,7 @@ const GKE_MAX_DRAINING_SECONDS = 3600;
 export const CONTROLLERS: Record<IngressController, Controller> = {
   [IngressController.AWS]: {
     // The idle timeout is the whole load balancer's, so another function may have raised it.
-    timing: { drainSeconds: 30, idleSeconds: ALB_IDLE.max + IDLE_MARGIN_SECONDS },
+    timing: { drainSeconds: 30, idleSeconds: ALB_IDLE.max + IDLE_MARGIN_SECONDS, switchesSlowly: true },
     hasOwnAddress: (given) => given[`${ALB}/group.name`] === undefined,
     // The default target type, `instance`, needs a NodePort.
     annotate: (limits, given) => ({ [`${ALB}/target-type`]: 'ip', ...given, ...albIdleTimeout(limits, given) }),
@@ -48,7 +48,7 @@ export const CONTROLLERS: Record<IngressController, Controller> = {
     takesRouteTimeout: true,
   },
   [IngressController.GKE]: {
-    timing: { drainSeconds: 60, idleSeconds: 600 + IDLE_MARGIN_SECONDS },
+    timing: { drainSeconds: 60, idleSeconds: 600 + IDLE_MARGIN_SECONDS, switchesSlowly: true },
     namesItself: true,
     hasOwnAddress: () => true,
     prepare(backend) {

@@ -1,20 +1,15 @@
 import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
-import { Kind, ObjectType } from '../../contract/kinds';
-import { Checker } from '../core/checks/checker';
-import { StringMap } from '../core/objects/metadata';
+import { Kind, ObjectType } from '../../../contract/kinds';
+import { Checker } from '../checks/checker';
+import { StringMap } from '../objects/metadata';
 
-// What the server and the dispatcher have in common.
+// What the workloads that run this library's own programs have in common.
 
 export interface Workload {
   readonly scope: Construct;
   readonly name: string;
   readonly labels: StringMap;
-}
-
-/** The name of the objects of a `JetStream`'s dispatcher. */
-export function dispatcherName(jetStream: string): string {
-  return `${jetStream}-dispatcher`;
 }
 
 export function createObject({ scope, name, labels }: Workload, type: ObjectType, fields: object = {}): ApiObject {

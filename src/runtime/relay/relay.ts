@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RuntimePath } from '../../contract/pod-layout';
+import { DRAINED_PATH, type RelayConfig } from '../../contract/waker';
+import { announce } from '../modules/announce';
+import { isCheck, passesCheck } from '../proxy/checks';
+import { Listeners } from '../proxy/listeners';
+import type { Passage } from '../proxy/passage';
+import { Metrics, METRICS_TYPE } from '../server/metrics';
+import { log } from '../shared/log';
+import { Refusal } from '../shared/refusal';
+
+const MAX_CALLS = 10_000;
+const CHECK_EVERY_MS = 20;
+/** The kubelet stops a pod's containers side by side, so the image's hook may come before our own signal. */
+const SIGNAL_WAIT_MS = 2000;
+
+/** Does for an image what the runtimes do for a handler: it counts the calls, announces the pod, and drains it. */
+export class Relay {
+  private readonly calls: Listeners;
+  private readonly reports = new Listeners(100);
+  private readonly metrics: Metrics;
+  private inFlight = 0;
+  private drained?: Promise<void>;
+
+  /** @param address The pod's own. An image may trust what comes from the loopback. */
+  constructor(
+    private readonly config: RelayConfig,
+    private readonly address: string,
+  ) {
+    this.calls = new Listeners(MAX_CALLS, config.idleTimeoutMs);
+    this.metrics = new Metrics(config.name);
+  }
+
+  public async start(): Promise<void> {
+    const { name, port, metricsPort, waker } = this.config;
+    await this.calls.listen(port, (passage) => this.pass(passage), true);
+    await this.reports.listen(metricsPort, (passage) => this.report(passage), false);
+    log.info('Relaying', { function: name, port });
+    while (!(await this.isImageUp())) await sleep(CHECK_EVERY_MS);
+    await announce(name, waker);
+  }
+
+  public async stop(): Promise<void> {
+    await (this.drained ??= this.calls.drain(this.config.drainDelayMs));
+    await this.reports.drain(0);
+  }
+
+  private async pass(passage: Passage): Promise<void> {
+    const startedAt = performance.now();
+    if (!isCheck(passage.request)) {
+      this.inFlight++;
+      void passage.ended.then(() => {
+        this.inFlight--;
+        this.metrics.record('', passage.status, (performance.now() - startedAt) / 1000);
+      });
+    }
+    if (!(await passage.forward(this.address, this.config.image.port))) {
+      passage.postpone(`The image of "${this.config.name}" takes no connections.`);
+    }
+  }
+
+  private async report(passage: Passage): Promise<void> {
+    switch (passage.request.url) {
+      case RuntimePath.LIVE:
+        return passage.answer(200, 'ok');
+      case RuntimePath.READY:
+        return !this.drained && (await this.isImageUp()) ? passage.answer(200, 'ok') : passage.answer(503, 'not ready');
+      case RuntimePath.METRICS:
+        return passage.answer(200, this.metrics.render(this.inFlight), METRICS_TYPE);
+      case DRAINED_PATH:
+        // With no signal, only the image is being restarted, and it need not wait.
+        if (!this.drained) await sleep(SIGNAL_WAIT_MS);
+        await this.drained;
+        return passage.answer(200, 'ok');
+      default:
+        throw new Refusal(403, 'This address serves only health checks and metrics. Call a route.');
+    }
+  }
+
+  private isImageUp(): Promise<boolean> {
+    const { port, readinessPath: path } = this.config.image;
+    return passesCheck({ host: this.address, port, path });
+  }
+}

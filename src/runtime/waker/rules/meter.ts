@@ -1,0 +1,49 @@
+import type { Ports, ServiceView, Usage } from './ports';
+
+export interface Load {
+  /** How many calls the pods have at once. */
+  readonly calls: number;
+  /** Whether any call has ended since the last reading. */
+  readonly wasCalled: boolean;
+}
+
+type Reading = Usage & { readonly at: number };
+
+/** Works out a function's load from one reading of its pods to the next. */
+export class Meter {
+  private readings = new Map<string, Reading>();
+
+  constructor(
+    private readonly callsPerPod: number,
+    private readonly ports: Pick<Ports, 'clock' | 'usageOf'>,
+  ) {}
+
+  public async read(pods: ServiceView['pods']): Promise<Load> {
+    const earlier = this.readings;
+    this.readings = new Map();
+    const loads = await Promise.all(
+      pods.map(async (pod): Promise<Load> => {
+        const before = earlier.get(pod.name);
+        const usage = await this.ports.usageOf(pod);
+        const reading = usage ? { ...usage, at: this.ports.clock.now() } : before;
+        if (reading) this.readings.set(pod.name, reading);
+        // A handler that computes without yielding keeps its pod from answering.
+        return usage ? loadBetween(before, reading!) : { calls: pod.isReady ? this.callsPerPod : 0, wasCalled: false };
+      }),
+    );
+    return {
+      calls: loads.reduce((sum, { calls }) => sum + calls, 0),
+      wasCalled: loads.some(({ wasCalled }) => wasCalled),
+    };
+  }
+}
+
+function loadBetween(before: Reading | undefined, now: Reading): Load {
+  if (before === undefined) return { calls: now.inFlight, wasCalled: now.endedCalls > 0 };
+  const ended = now.endedCalls - before.endedCalls;
+  // The gauge misses short calls. A long call adds all its seconds as it ends, and was still only one call.
+  const average = Math.min(ended, (1000 * (now.seconds - before.seconds)) / (now.at - before.at));
+  // A full pod never has more calls than it takes, so its refusals are the only sign of the rest.
+  const factor = now.refusedCalls > before.refusedCalls ? 2 : 1;
+  return { calls: factor * Math.max(now.inFlight, average), wasCalled: ended !== 0 };
+}
