@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { brotliCompress } from 'node:zlib';
 import { build, Metafile } from 'esbuild';
@@ -9,14 +9,18 @@ const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 /** Each input of a connector with its client, compressed to fit in a ConfigMap that a plain `kubectl apply` takes. */
 export async function bundleInputs(source: string): Promise<Record<string, string>> {
   const folder = join(source, 'connectors/inputs');
-  const kinds = existsSync(folder) ? readdirSync(folder).sort() : [];
-  return Object.fromEntries(await Promise.all(kinds.map(async (kind) => [kind, await bundle(join(folder, kind))])));
+  const pack = async (kind: string): Promise<string[]> => {
+    const packed = await promisify(brotliCompress)(await bundleWithClient(join(folder, kind, 'index.ts')));
+    return [kind, packed.toString('base64')];
+  };
+  return Object.fromEntries(await Promise.all(readdirSync(folder).sort().map(pack)));
 }
 
-async function bundle(folder: string): Promise<string> {
+export async function bundleWithClient(entry: string): Promise<string> {
+  const folder = dirname(entry);
   const { outputFiles, metafile } = await build({
     absWorkingDir: folder,
-    entryPoints: ['index.ts'],
+    entryPoints: [entry],
     bundle: true,
     write: false,
     metafile: true,
@@ -35,7 +39,7 @@ async function bundle(folder: string): Promise<string> {
     tsconfigRaw: { compilerOptions: { strict: true, useDefineForClassFields: true } },
     legalComments: 'eof',
   });
-  return (await promisify(brotliCompress)(creditsOf(folder, metafile) + outputFiles[0].text)).toString('base64');
+  return creditsOf(folder, metafile) + outputFiles[0].text;
 }
 
 function creditsOf(folder: string, { outputs }: Metafile): string {

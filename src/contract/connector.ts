@@ -43,6 +43,9 @@ export interface ConnectorReport extends SourceState {
   readonly isLast?: boolean;
 }
 
+/** The answer to `records` when those are stored, and their changes are not. */
+export const CHANGES_FAILED_STATUS = 424;
+
 export const REPORT_EVERY_MS = 2000;
 
 /** The source is part of it, so that a dispatcher takes nothing from a connector that reads another source. */

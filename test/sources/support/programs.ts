@@ -13,5 +13,5 @@ export function installed(path: string): string {
 
 /** The Node of the pods' image. The clients do not all run on the oldest Node that the tools support. */
 export function podNode(): string {
-  return process.env.SOURCES_NODE ?? installed('bin/node');
+  return process.env.SOURCES_NODE ?? installed('node/bin/node');
 }

@@ -1,7 +1,7 @@
 import { NatsInput } from './nats-input';
 import { Reports } from './reports';
 import { SourceStates } from './source-states';
-import { connectorPath, type SourceState } from '../../../contract/connector';
+import { CHANGES_FAILED_STATUS, connectorPath, type SourceState } from '../../../contract/connector';
 import type { QueueConfig } from '../../../contract/dispatcher';
 import { Feed } from '../../../engine/feed';
 import type { Ports } from '../../../engine/ports';
@@ -57,6 +57,9 @@ export class Sources {
   /** The changes come last, so a source never remembers a record that was not stored. */
   public async store(queue: QueueConfig, { records, changes }: RecordsMessage): Promise<void> {
     await storeRecords(this.ports, queue, records);
-    if (changes?.size) await this.states.change(queue, changes);
+    if (!changes?.size) return;
+    await this.states.change(queue, changes).catch(({ message }: Error) => {
+      throw new Refusal(CHANGES_FAILED_STATUS, message);
+    });
   }
 }
