@@ -43,6 +43,7 @@ export function formatStatus({ versions, functions, hubs, triggers }: Status): s
     table(hubs, ['HUB', 'KIND', 'ADDRESS'], ({ kind, url = '-' }) => [kind, url]),
     table(triggers, ['TRIGGER', 'KIND', 'SOURCE', 'TARGET'], triggerCells),
     queueTable([...triggers, ...hubs], nameOf),
+    ...[...triggers, ...hubs].map((item) => describeBlocked(item, nameOf(item))),
     ...functions.map((item) => problems(item.kind === 'job' ? 'job function' : 'function', item)),
     ...functions.map((item) => printable(lastRestartOf(item, nameOf(item)))),
     ...hubs.map((item) => problems(item.kind, item)),
@@ -54,12 +55,39 @@ export function formatStatus({ versions, functions, hubs, triggers }: Status): s
 }
 
 function queueTable(items: readonly (Item & QueueStatus)[], nameOf: (item: Item) => string): string {
-  const rows = items
-    .filter(({ backlog }) => backlog !== undefined)
-    .map((item) =>
-      [nameOf(item), item.backlog, ageOf(item.oldestEventAgeSeconds), item.delayed, item.deadLetters].map(String),
-    );
-  return rows.length === 0 ? '' : formatTable([['QUEUE', 'BACKLOG', 'OLDEST', 'DELAYED', 'DEAD LETTERS'], ...rows]);
+  const queues = items.filter(({ backlog }) => backlog !== undefined);
+  const ifLag = (cell: unknown): unknown[] => (queues.some(({ lag }) => lag !== undefined) ? [cell] : []);
+  const ifHeld = (cell: string): string[] => (queues.some((item) => holdsOn(item).length > 0) ? [cell] : []);
+  const rows = queues.map((item) => [
+    nameOf(item),
+    item.backlog,
+    ...ifLag(item.lag ?? '-'),
+    ageOf(item.oldestEventAgeSeconds),
+    item.delayed,
+    item.deadLetters,
+    ...ifHeld(holdsOn(item).join(', ')),
+  ]);
+  const headings = ['QUEUE', 'BACKLOG', ...ifLag('LAG'), 'OLDEST', 'DELAYED', 'DEAD LETTERS', ...ifHeld('NOTE')];
+  return rows.length === 0 ? '' : formatTable([headings, ...rows].map((row) => row.map(String)));
+}
+
+/** What holds a queue's events back. */
+export function holdsOn({ blocked, isRateLimited }: QueueStatus): string[] {
+  const keys = blocked ? [`${blocked.count} blocked ${blocked.count === 1 ? 'key' : 'keys'}`] : [];
+  return [...keys, ...(isRateLimited ? ['at its rate limit'] : [])];
+}
+
+/** Empty if no key of the queue is blocked. */
+export function describeBlocked({ blocked }: QueueStatus, name: string): string {
+  if (!blocked) return '';
+  const lines = blocked.keys.map(({ key, attempts, reason, due }) => {
+    const seconds = Math.ceil((Date.parse(due) - Date.now()) / 1000);
+    const next = seconds > 0 ? `is tried again in ${ageOf(seconds)}` : 'is due';
+    const why = reason ? `: ${reason.replace(/\s+/g, ' ')}` : '';
+    return `${JSON.stringify(key)} has failed ${attempts === 1 ? 'once' : `${attempts} times`}, and ${next}${why}`;
+  });
+  const more = blocked.count > lines.length ? [`And ${blocked.count - lines.length} more.`] : [];
+  return printable([`These keys of ${name} wait for an event that has failed:`, ...lines, ...more].join('\n  '));
 }
 
 export function ageOf(seconds: number | undefined): string {

@@ -1,4 +1,7 @@
+import type { BlockedKey } from '../contract/dispatcher';
 import type { Outcome, ReleaseRef, Revision } from '../release/types';
+
+export type { BlockedKey };
 
 /** One line of a pod's log. */
 export interface LogLine {
@@ -120,6 +123,12 @@ export interface QueueStatus {
   /** Events that wait for their delay or their next try. */
   readonly delayed?: number;
   readonly deadLetters?: number;
+  /** The part of the backlog that an outside source still holds, if that is known. */
+  readonly lag?: number;
+  /** Set if keys of `delivery.orderBy` wait for the next try of a failed event: how many, and the first few. */
+  readonly blocked?: { readonly count: number; readonly keys: readonly BlockedKey[] };
+  /** Set while `delivery.rateLimit` holds events back. */
+  readonly isRateLimited?: boolean;
 }
 
 /** The state of a channel, broker or sequence. */

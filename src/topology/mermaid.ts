@@ -1,6 +1,6 @@
 import { keyOf, nameOf, shortName } from './endpoints';
 import { describeFilters } from './filter-text';
-import type { HubNode, Subscriber, Topology, TriggerNode } from './model';
+import type { DeliveryPolicy, HubNode, Subscriber, Topology, TriggerNode } from './model';
 import type { Endpoint } from '../contract/topology';
 
 const SHAPES = {
@@ -35,6 +35,14 @@ function labelOf(lines: Lines): string {
       (char) => `#${/\p{C}|\s/u.test(char) ? 32 : char.codePointAt(0)};`,
     );
   return `"${lines.flatMap((line) => (line ? [escape(line)] : [])).join('<br>')}"`;
+}
+
+function describePace({ orderBy, batch, rateLimit }: DeliveryPolicy): Lines {
+  return [
+    orderBy && `in order by ${orderBy}`,
+    batch && `batches of ${batch.maxSize}`,
+    rateLimit && `${rateLimit.events} every ${rateLimit.perMs / 1000} s`,
+  ];
 }
 
 class Flowchart {
@@ -92,7 +100,7 @@ class Flowchart {
   }
 
   private drawDelivery(from: string, { target, delivery }: Subscriber, label: Lines, replyTo?: Endpoint): void {
-    this.edge(from, target, label);
+    this.edge(from, target, [...label, ...describePace(delivery)]);
     const replyType = this.replyTypeOf(target);
     // A broker would take a reply from any subscriber, but only those that declare one are known to give it.
     const isBack = replyTo !== undefined && this.idOf(replyTo) === from;

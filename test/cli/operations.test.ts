@@ -99,6 +99,36 @@ test('a status shows restarts once there is one, with what to do', () => {
   ]);
 });
 
+test('a status shows lag, a rate limit that is being hit, and blocked keys as harmless text', () => {
+  const queue = { ready: true, problems: [], namespace: 'shop', kind: 'channel', source: 'c', targets: [] } as const;
+  const counts = { backlog: 9, delayed: 0, deadLetters: 0 };
+  const keys = [
+    { key: 'ann\x1b', attempts: 3, reason: 'No\nrate', due: new Date(Date.now() + 3.5 * 3_600_000).toISOString() },
+    { key: 'bob', attempts: 1, due: new Date(0).toISOString() },
+  ];
+  const triggers = [
+    { ...queue, ...counts, name: 'book', blocked: { count: 5, keys }, isRateLimited: true },
+    { ...queue, ...counts, name: 'read', lag: 7 },
+  ];
+  const text = formatStatus({
+    ready: true,
+    versions: { cdk8sFn: '1', kubernetes: '1' },
+    functions: [],
+    hubs: [],
+    triggers,
+  });
+  expect(text.replace(/ {3,}/g, ' | ').split('\n').slice(4, -2)).toEqual([
+    'QUEUE | BACKLOG | LAG | OLDEST | DELAYED | DEAD LETTERS | NOTE',
+    'book | 9 | - | - | 0 | 0 | 5 blocked keys, at its rate limit',
+    'read | 9 | 7 | - | 0 | 0',
+    '',
+    'These keys of book wait for an event that has failed:',
+    '  "ann\\u001b" has failed 3 times, and is tried again in 3h: No rate',
+    '  "bob" has failed once, and is due',
+    '  And 3 more.',
+  ]);
+});
+
 test('a status shows namespaces once there are two, shares of a split, and problems as harmless text', () => {
   const well = { ready: true, problems: [], namespace: 'shop' };
   const fn = { kind: 'function', runtime: 'node', image: 'node:24', triggers: [], urls: [] } as const;

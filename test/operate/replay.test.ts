@@ -52,6 +52,18 @@ const send = (recorded: object, options: Partial<ReplayOptions> = {}) =>
     ...options,
   });
 
+test("the answer to a batch differs by its failures and its reply's data, and not by that one's id or time", async () => {
+  const partial = (index: number, n: number, data: number) =>
+    JSON.stringify({ failed: [{ index }], reply: { id: `r${n}`, time: `202${n}`, data: { id: `${data}` } } });
+  const recorded = recording({ response: { status: 207, body: text(partial(0, 1, 1)) } });
+  const statuses = [];
+  for (const body of [partial(0, 2, 1), partial(1, 2, 1), partial(0, 2, 2)]) {
+    answer = (response) => response.writeHead(207).end(body);
+    statuses.push((await send(recorded)).status);
+  }
+  expect(statuses).toEqual(['same', 'different', 'different']);
+});
+
 describe('the request', () => {
   test('keeps its bytes and its host, and loses what framed it', async () => {
     const headers = { host: 'shop.test', 'transfer-encoding': 'chunked', expect: '100-continue', 'x-a': 'b' };

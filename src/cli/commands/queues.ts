@@ -3,7 +3,7 @@ import { EVENT_STATES } from '../../contract/dispatcher';
 import { jsonWithEvent } from '../../rules/queues';
 import type { EventState, QueueResult, QueueSummary, QueuedEvent } from '../../runner';
 import { ReleaseFlags, addYesFlag, namespaceCommand, parseCount } from '../flags';
-import { ageOf } from '../format-status';
+import { ageOf, describeBlocked, holdsOn } from '../format-status';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 import { UsageError } from '../usage-error';
@@ -78,15 +78,18 @@ async function list(invocation: Invocation, { jetstream }: Flags): Promise<numbe
       noteOn(queue),
     ].map(String);
   const headings = ['QUEUE', 'JETSTREAM', 'BACKLOG', 'OLDEST', 'DELAYED', 'DEAD LETTERS', 'NOTE'];
+  const blocked = queues.map((queue) => describeBlocked(queue, queue.name)).filter(Boolean);
   invocation.print({ queues }, () =>
-    queues.length > 0 ? formatTable([headings, ...queues.map(cellsOf)]) : 'There are no queues.',
+    queues.length > 0
+      ? [formatTable([headings, ...queues.map(cellsOf)]), ...blocked].join('\n\n')
+      : 'There are no queues.',
   );
   return 0;
 }
 
-function noteOn({ name, storedAs, isDeclared, problem }: QueueSummary): string {
+function noteOn({ name, storedAs, isDeclared, problem, ...status }: QueueSummary): string {
   if (!isDeclared) return 'not in the app';
-  return problem ?? (name === storedAs ? '' : `stored as ${storedAs}`);
+  return problem ?? [...holdsOn(status), ...(name === storedAs ? [] : [`stored as ${storedAs}`])].join(', ');
 }
 
 async function peek(invocation: Invocation, flags: Flags, [trigger]: unknown[]): Promise<number> {

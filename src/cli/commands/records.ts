@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { ATTEMPT_HEADER, BATCH_TYPE } from '../../contract/batch';
 import { REDACTED } from '../../contract/recording';
 import type { Recording } from '../../runner';
 import { ReleaseFlags, countOf, namespaceCommand, parseTail, parseTime } from '../flags';
@@ -44,7 +45,9 @@ async function records(invocation: Invocation, flags: RecordsFlags, [name]: unkn
 }
 
 export function describeRequest({ request: { method, url, headers } }: Recording): string {
-  const text = headers['ce-type'] === undefined ? `${method} ${url}` : `event ${headers['ce-type']}`;
+  const attempts = headers['content-type'] === BATCH_TYPE ? headers[ATTEMPT_HEADER]?.split(',') : undefined;
+  const event = attempts ? `batch of ${attempts.length}` : headers['ce-type'] && `event ${headers['ce-type']}`;
+  const text = event ?? `${method} ${url}`;
   return text.length > MAX_REQUEST_LENGTH ? `${text.slice(0, MAX_REQUEST_LENGTH - 3)}...` : text;
 }
 

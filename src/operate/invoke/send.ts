@@ -1,4 +1,5 @@
 import { Message, isEvent, wireHeadersOf } from './message';
+import { PARTIAL_STATUS } from '../../contract/batch';
 import { percentEncode } from '../../contract/event-attributes';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { RunnerError } from '../../kube/errors';
@@ -22,7 +23,8 @@ export async function send(
   }
   const route = routeOf(context, target, options);
   const host = route?.host?.replace('*', 'any');
-  const isOk = (status: number): boolean => status < (isEvent(message) ? 300 : 400);
+  const isOk = (status: number): boolean =>
+    isEvent(message) ? status < 300 && status !== PARTIAL_STATUS : status < 400;
   const { status, headers, body, pod } = await call(context.api, target, {
     method: methodOf(message, route, options),
     path: pathOf(route, options),

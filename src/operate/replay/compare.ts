@@ -2,6 +2,7 @@ import { bodyField, isText } from './body';
 import { bytesOf } from './parse';
 import { CONNECTION_HEADERS } from './request';
 import type { Recording, ReplayDifference, ReplayResponse } from './types';
+import { PARTIAL_STATUS } from '../../contract/batch';
 import { REDACTED, RecordedBody } from '../../contract/recording';
 import type { PodResponse } from '../../kube/client/pod-request';
 import { at, parseJson } from '../../kube/objects/object';
@@ -43,7 +44,8 @@ export function differencesOf(recording: Recording, now: ReplayResponse): Replay
 
 function bodyDifference({ response, callId }: Recording, body: RecordedBody | undefined): ReplayDifference[] {
   const before = bytesOf(response.body);
-  const whole = withCallId(bytesOf(body), callId);
+  const answer = withCallId(bytesOf(body), callId);
+  const whole = response.status === PARTIAL_STATUS ? withRecordedReply(answer, before) : answer;
   const isCut = response.body?.truncated === true || response.incomplete === true;
   const after = isCut ? whole.subarray(0, before.length) : whole;
   const size = response.body?.size ?? 0;
@@ -63,6 +65,17 @@ function withCallId(body: Buffer, callId: string | undefined): Buffer {
   const { error } = Object(parseJson(text)) as { error?: unknown };
   const isRefusal = callId !== undefined && /^\{"error":"(?:[^"\\]|\\.)*","callId":"[^"]*"\}$/.test(text);
   return isRefusal ? Buffer.from(JSON.stringify({ error, callId })) : body;
+}
+
+/** The answer to a batch in which some events failed has the ever new headers of its reply in its body. */
+function withRecordedReply(body: Buffer, recorded: Buffer): Buffer {
+  let text = body.toString('latin1');
+  for (const name of ['id', 'time']) {
+    const attribute = new RegExp(`(?<=,"reply":\\{)([^{]*?"${name}":)"[^"]*"`);
+    const then = attribute.exec(recorded.toString('latin1'));
+    if (then) text = text.replace(attribute, (_, start: string) => start + then[0].slice(then[1].length));
+  }
+  return Buffer.from(text, 'latin1');
 }
 
 /** JSON comes on one line, where a difference is hard to find. */

@@ -53,14 +53,19 @@ export class JetStreams {
   public statusOf(queues: readonly Queue[]): QueueStatus {
     const states = this.statesOf(queues);
     if (states.length === 0) return {};
-    const sum = (field: 'backlog' | 'delayed' | 'deadLetters'): number =>
-      states.reduce((total, state) => total + state[field], 0);
+    const sum = (field: 'backlog' | 'delayed' | 'deadLetters' | 'lag'): number =>
+      states.reduce((total, state) => total + (state[field] ?? 0), 0);
+    const blocked = states.flatMap((state) => state.blocked ?? []);
+    const count = blocked.reduce((total, one) => total + one.count, 0);
     const ages = states.flatMap(({ oldestAgeSeconds }) => oldestAgeSeconds ?? []);
     return {
       backlog: sum('backlog'),
       oldestEventAgeSeconds: ages.length > 0 ? Math.max(...ages) : undefined,
       delayed: sum('delayed'),
       deadLetters: sum('deadLetters'),
+      ...(states.some(({ lag }) => lag !== undefined) && { lag: sum('lag') }),
+      ...(count > 0 && { blocked: { count, keys: blocked.flatMap(({ keys }) => keys) } }),
+      ...(states.some(({ isRateLimited }) => isRateLimited) && { isRateLimited: true }),
     };
   }
 
