@@ -3,7 +3,15 @@ import { Activity } from './activity';
 import { Addresses } from './addresses';
 import { Directory } from './directory';
 import { Halted, Unavailable } from './errors';
-import { type FeedTrigger, type HubNode, isTimer, readTopology, type TimerTrigger } from '../topology';
+import {
+  type FeedTrigger,
+  type FunctionNode,
+  type HubNode,
+  isTimer,
+  readTopology,
+  type TimerTrigger,
+} from '../topology';
+import { callWithBatch } from './events/direct-batch';
 import { Receivers, type Receive } from './events/receivers';
 import { Retrier } from './events/retrier';
 import { KnativeRouter } from './events/router';
@@ -174,6 +182,14 @@ export class LocalApp implements Entrances {
     });
   }
 
+  /** Tries once to have a function handle these events as one batch. */
+  public async sendBatch(from: string, node: FunctionNode, events: readonly CloudEvent[]): Promise<void> {
+    if (events.length === 0) return;
+    const { directory, tries, options } = this;
+    const receive: Receive = (...call) => this.receivers.receive(...call);
+    await callWithBatch({ directory, receive, tries, report: options.report }, from, node, events);
+  }
+
   /** Like `send`, for an event that came over HTTP. Throws the `Refusal` that a JetStream's dispatcher would answer with. */
   public async publish(
     from: string,
@@ -244,7 +260,9 @@ export class LocalApp implements Entrances {
   private serveService(from: string, to: Endpoint, request: IncomingMessage, response: ServerResponse): void {
     this.serve(request, response, from, (call) =>
       this.directory.hubAt(to)
-        ? call.takeEvent(null, (event, headers) => this.publish(from, to, event, headers))
+        ? call.takeEvent((event, headers) => this.publish(from, to, event, headers), {
+            takesBatches: this.jetStreams.hasHub(to),
+          })
         : call.forward(to),
     );
   }

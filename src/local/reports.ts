@@ -18,6 +18,8 @@ export interface AttemptReport {
   readonly hop: Hop;
   /** From 1. */
   readonly attempt: number;
+  /** Set if it was tried in a batch: how many events that had. */
+  readonly batchSize?: number;
   readonly outcome: 'delivered' | 'retrying' | 'failed' | 'unavailable';
   readonly status?: number;
   /** What went wrong, if the status does not say. */

@@ -95,6 +95,8 @@ function deliveryOf({ event, ...hop }: Hop, attempts: readonly AttemptReport[]):
     event: asHandlersSeeIt(event),
     succeeded: last?.outcome === 'delivered',
     status: last?.status,
+    ...(last?.outcome !== 'delivered' && last?.problem !== undefined && { reason: last.problem }),
+    ...(last?.batchSize !== undefined && { batchSize: last.batchSize }),
     attempts: attempts.length,
     backoffMs: attempts.flatMap(({ waitMs }) => waitMs ?? []),
   };

@@ -15,9 +15,10 @@ import type {
   TestResponse,
 } from './types';
 import { VirtualClock } from './virtual-clock';
-import { exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
+import { type CloudEvent, exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
 import { toDeadLetter } from '../rules/queues';
 import { delayOf } from '../runtime/server/publish';
+import { eachChecked } from '../runtime/server/publish-many';
 import type { PublishedEvent } from '../runtime/shared/handler';
 import { isFeed, isTimer } from '../topology';
 
@@ -106,20 +107,26 @@ export class TestApp {
    *
    * To imitate an outside source, such as Kafka, give the name of its trigger. On JetStream the event gets the
    * `type`, `source` and extensions of that source, unless you give others.
+   *
+   * A list of events is stored in its order before any is delivered. A function gets it as one batch, in one try.
    */
-  public async send(name: string, given: TestEvent): Promise<Outcome> {
+  public async send(name: string, given: TestEvent | readonly TestEvent[]): Promise<Outcome> {
     const { hubs, functions, triggers } = this.app.directory.topology;
     const what = 'channel, broker, sequence, function, or trigger with an outside source';
     const receiver = findNamed(what, name, [...hubs, ...functions, ...triggers.filter(isFeed)]);
     const { type, source = '/test' } = ('sample' in receiver && receiver.sample) || {};
-    const filled = { type, source, ...given } as PublishedEvent;
-    const event = toCloudEvent(filled);
-    const delayMs = delayOf(filled, name, 'durable' in receiver) * 1000;
-    const [, outcome] = await this.observe(async () =>
-      'endpoint' in receiver
-        ? this.app.send('test', receiver.endpoint, event, delayMs)
-        : this.app.feed(receiver, event),
-    );
+    const prepare = (one: TestEvent): { event: CloudEvent; delayMs: number } => {
+      const filled = { type, source, ...one } as PublishedEvent;
+      return { event: toCloudEvent(filled), delayMs: delayOf(filled, name, 'durable' in receiver) * 1000 };
+    };
+    const isList = Array.isArray(given);
+    const prepared = isList ? eachChecked(given, prepare) : [prepare(given as TestEvent)];
+    const events = prepared.map(({ event }) => event);
+    const [, outcome] = await this.observe(async () => {
+      if (!('endpoint' in receiver)) return events.forEach((event) => this.app.feed(receiver, event));
+      if (isList && 'pod' in receiver) return this.app.sendBatch('test', receiver, events);
+      await Promise.all(prepared.map(({ event, delayMs }) => this.app.send('test', receiver.endpoint, event, delayMs)));
+    });
     return outcome;
   }
 

@@ -91,6 +91,10 @@ export interface Delivery {
   readonly succeeded: boolean;
   /** The HTTP status of the last try. Not set for a job, or if nothing answered. */
   readonly status?: number;
+  /** Why the last try failed, if its status does not say. For an event of a batch, the reason that `fail` was given. */
+  readonly reason?: string;
+  /** How many events the batch of the last try had. Not set if the event was not in a batch. */
+  readonly batchSize?: number;
   /** How many tries were made, those of earlier calls included. */
   readonly attempts: number;
   /** The pause after each try that another follows, in milliseconds. */

@@ -41,7 +41,9 @@ export class Feed {
     }
   }
 
-  private attempt({ hop, outcome, attempt, status, problem, durationMs, waitMs = 0 }: AttemptReport): string {
+  private attempt(report: AttemptReport): string {
+    const { hop, outcome, attempt, batchSize, status, problem, durationMs, waitMs = 0 } = report;
+    const batch = batchSize === undefined ? undefined : `in a batch of ${batchSize}`;
     const delay = hop.delayMs === undefined ? undefined : `due in ${formatMillis(hop.delayMs)}`;
     const next = {
       delivered: attempt > 1 ? `on try ${attempt}` : delay,
@@ -53,7 +55,7 @@ export class Feed {
     const result = status ?? (outcome === 'delivered' ? 'done' : outcome === 'unavailable' ? 'not sent' : 'failed');
     const way = hop.from === hop.to ? this.name(hop.to) : `${this.name(hop.from)} → ${this.name(hop.to)}`;
     const what = ROLES[hop.role] + printable(hop.event.attributes.type);
-    return `${way}  ${what}  ${paint(String(result))}${this.remarks(durationMs, problem, next)}`;
+    return `${way}  ${what}  ${paint(String(result))}${this.remarks(durationMs, batch, problem, next)}`;
   }
 
   private request({ from, to, method, path, status, problem, durationMs }: RequestReport): string {

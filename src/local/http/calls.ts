@@ -1,7 +1,10 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { type Message, readMessage } from './message';
 import { proxy } from './proxy';
+import { type BatchFailure, PARTIAL_STATUS } from '../../contract/batch';
 import type { Endpoint } from '../../contract/topology';
+import { isBatch } from '../../runtime/server/incoming-batch';
+import { eventsInBatch } from '../../runtime/shared/batch';
 import { type CloudEvent, createEvent, eventIn } from '../../runtime/shared/cloud-event';
 import { JSON_TYPE, mediaType } from '../../runtime/shared/payload';
 import { Refusal } from '../../runtime/shared/refusal';
@@ -17,6 +20,16 @@ export interface CallOptions {
   readonly target?: string;
   readonly headers?: IncomingHttpHeaders;
 }
+
+interface Intake {
+  /** With it, a plain body is made into an event. */
+  readonly type?: string;
+  readonly source?: string;
+  readonly takesBatches: boolean;
+}
+
+/** It may throw a `Refusal`. */
+type Accept = (event: CloudEvent, headers: Message['headers']) => unknown;
 
 interface Surroundings {
   readonly directory: () => Directory;
@@ -71,14 +84,11 @@ export class IncomingCall {
     this.report(this.response.statusCode);
   }
 
-  /** Hands on the event that the request carries. With `type`, a plain body is made into one. */
-  public async takeEvent(
-    type: string | null,
-    accept: (event: CloudEvent, headers: Message['headers']) => unknown,
-    source: string = '/cdk8s-fn/dev',
-  ): Promise<void> {
+  /** Hands on the event that the request carries, or each event of its batch. */
+  public async takeEvent(accept: Accept, { type, source = '/cdk8s-fn/dev', takesBatches }: Intake): Promise<void> {
     this.requirePost();
     const message = await readMessage(this.request);
+    if (takesBatches && isBatch(message.headers)) return this.takeBatch(message, accept);
     const event = eventIn(message) ?? (type ? wrap(message, type, source) : undefined);
     if (event === undefined) {
       throw new Refusal(
@@ -99,6 +109,22 @@ export class IncomingCall {
     this.request.resume();
     this.response.writeHead(status, { ...headers, ...(body && { 'content-type': JSON_TYPE }) });
     this.response.end(body && `${typeof body === 'string' ? body : JSON.stringify(body)}\n`);
+  }
+
+  /** All of the events are stored in one turn, so a trigger finds them waiting together. */
+  private async takeBatch({ headers, body }: Message, accept: Accept): Promise<void> {
+    const failures = eventsInBatch(body).map(async (event, index): Promise<BatchFailure[]> => {
+      try {
+        if (event instanceof Refusal) throw event;
+        await accept(event, headers);
+        return [];
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        return [{ index, status: error.status, reason: error.message }];
+      }
+    });
+    const failed = (await Promise.all(failures)).flat();
+    return failed.length > 0 ? this.answer(PARTIAL_STATUS, { failed }) : this.answer(202);
   }
 
   /** Knative Serving takes its own header out again, and routes a call from inside only by the function's address. */

@@ -75,7 +75,11 @@ async function serveDirectly(
     ]);
     if (isFeed(trigger)) {
       const { sample } = trigger;
-      return call.takeEvent(type ?? sample?.type ?? null, (event) => app.feed(trigger, event), sample?.source);
+      return call.takeEvent((event) => app.feed(trigger, event), {
+        type: type ?? sample?.type,
+        source: sample?.source,
+        takesBatches: true,
+      });
     }
     call.requirePost();
     app.fire(trigger);
@@ -92,8 +96,11 @@ async function serveDirectly(
   if (node.kind === 'function') {
     return call.forward(node.endpoint, { target: rest.startsWith('/') ? rest : `/${rest}` });
   }
-  const fallback = node.kind === 'job' ? 'cdk8s-fn.invoke' : null;
-  return call.takeEvent(type ?? fallback, (event, headers) => app.publish('localhost', node.endpoint, event, headers));
+  const fallback = node.kind === 'job' ? 'cdk8s-fn.invoke' : undefined;
+  return call.takeEvent((event, headers) => app.publish('localhost', node.endpoint, event, headers), {
+    type: type ?? fallback,
+    takesBatches: app.jetStreams.hasHub(node.endpoint),
+  });
 }
 
 /** An app from OpenFaaS has routes such as /function/NAME, and they are what ships. */

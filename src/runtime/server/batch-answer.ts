@@ -38,9 +38,14 @@ export async function answerBatch(handler: Handler, call: BatchCall): Promise<An
   const failed = batch.failures;
   if (failed.length === 0 || answer.status >= 300) return answer;
   if (answer.status === PARTIAL_STATUS) {
-    throw new TypeError(`The handler answered ${PARTIAL_STATUS}, and other events had failed. Use fail() for each event.`);
+    throw new TypeError(
+      `The handler answered ${PARTIAL_STATUS}, and other events had failed. Use fail() for each event.`,
+    );
   }
-  const reply = eventIn({ headers: Object.fromEntries(answer.headers), body: Buffer.from((answer.body as string | undefined) ?? '') });
+  const reply = eventIn({
+    headers: Object.fromEntries(answer.headers),
+    body: Buffer.from((answer.body as string | undefined) ?? ''),
+  });
   const replyMember = reply ? `,"reply":${toStructuredMessage(reply).body}` : '';
   return {
     status: PARTIAL_STATUS,
@@ -57,7 +62,9 @@ async function gather(chunks: Chunks): Promise<Buffer> {
     size += pieces.at(-1)!.length;
     if (size > MAX_ANSWER_BYTES) {
       await chunks.cancel();
-      throw new RangeError(`The answer to a batch is over ${MAX_ANSWER_BYTES} bytes. Reply with a reference to the data.`);
+      throw new RangeError(
+        `The answer to a batch is over ${MAX_ANSWER_BYTES} bytes. Reply with a reference to the data.`,
+      );
     }
   }
   return Buffer.concat(pieces);

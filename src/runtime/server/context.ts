@@ -42,7 +42,7 @@ export class CallContext implements Context {
     // A batch has no id, so each line may name an event of its own.
     const ids = event.batch ? { callId, traceId: trace?.id } : { callId, eventId: event.id, traceId: trace?.id };
     this.log = options.log ?? createLogger(ids);
-    this.publish = (alias, published) => 
+    this.publish = (alias, published) =>
       sends.track(
         Array.isArray(published)
           ? publishMany(alias, published, config, trace)

@@ -1,7 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf } from './aliases';
 import { type Outgoing, PUBLISH_TIMEOUT_MS, sendOne, toOutgoing } from './publish';
-import { BATCH_TYPE, MAX_BATCH_BYTES, MAX_BATCH_EVENTS, PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
+import {
+  BATCH_TYPE,
+  MAX_BATCH_BYTES,
+  MAX_BATCH_EVENTS,
+  PARTIAL_STATUS,
+  type PartialAnswer,
+} from '../../contract/batch';
 import { attributeText } from '../../contract/event-attributes';
 import { DELAY_HEADER, MAX_ANSWER_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
 import type { PublishedEvent, PublishError, PublishFailure } from '../shared/handler';
@@ -58,7 +64,7 @@ export async function publishMany(
 }
 
 /** Adds the event's place to what `check` throws. */
-export function eachChecked<T>(events: readonly PublishedEvent[], check: (event: PublishedEvent) => T): T[] {
+export function eachChecked<Event, T>(events: readonly Event[], check: (event: Event) => T): T[] {
   return Array.from(events, (event, index) => {
     try {
       return check(event);

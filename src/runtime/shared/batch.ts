@@ -56,7 +56,9 @@ export function toBatchMessage(events: readonly CloudEvent[]): Message {
 function join(pieces: readonly (string | Buffer)[]): Buffer {
   const body = Buffer.allocUnsafe(pieces.reduce((total, piece) => total + Buffer.byteLength(piece), 0));
   let length = 0;
-  for (const piece of pieces) length += typeof piece === 'string' ? body.write(piece, length) : piece.copy(body, length);
+  for (const piece of pieces) {
+    length += typeof piece === 'string' ? body.write(piece, length) : piece.copy(body, length);
+  }
   return body;
 }
 

@@ -77,7 +77,16 @@ export function fromEnvelope(
   return { attributes, body: isText ? Buffer.from(data) : writtenData() };
 }
 
-function attributesIn({ id, type, source, subject, time, dataContentType, dataSchema, extensions }: JobEvent): Attributes {
+function attributesIn({
+  id,
+  type,
+  source,
+  subject,
+  time,
+  dataContentType,
+  dataSchema,
+  extensions,
+}: JobEvent): Attributes {
   const misnamed = Object.keys(extensions).find((name) => !/^[a-z0-9]+$/.test(name));
   if (misnamed !== undefined) {
     throw new Refusal(400, `"${misnamed}" cannot name an attribute. Use lower-case letters and digits.`);

@@ -47,7 +47,9 @@ export function createTracer(config: TracingConfig): Tracer {
         quotedName: quote(`publish ${destination}`),
         kind: SpanKind.PRODUCER,
         attributes:
-          messaging('publish', 'send', {}) + text('messaging.destination.name', destination) + integer(BATCH_SIZE, count),
+          messaging('publish', 'send', {}) +
+          text('messaging.destination.name', destination) +
+          integer(BATCH_SIZE, count),
         startedAt: performance.now(),
         parent,
       }),
