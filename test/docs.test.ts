@@ -28,6 +28,7 @@ const CONSTRUCT_PAGES = [
   'http',
   'events',
   'durable-events',
+  'order-and-batches',
   'synth',
   'troubleshooting',
   'clusters',

@@ -47,12 +47,30 @@ test('a malformed or huge event is refused alone', () => {
 
   const events = read(`[null,{"id":"1"},${HEAD},"Bad":1},[],${huge},${HEAD}}]`);
 
-  expect(events.map((event) => (event instanceof Refusal ? event.status : 'read'))).toEqual([400, 400, 400, 400, 413, 'read']);
+  expect(events.map((event) => (event instanceof Refusal ? event.status : 'read'))).toEqual([
+    400,
+    400,
+    400,
+    400,
+    413,
+    'read',
+  ]);
 });
 
-test.each(['', '{}', '[', `[${HEAD}}`, `[${HEAD}},]`, `[${HEAD}}]x`, `[${HEAD},"data":{a}}]`, '["', '[{"\\x":1}]', '[1}', Buffer.from([91, 255, 93])])(
-  'a body that is no JSON array is refused whole: %s',
-  (text) => expect(() => read(text)).toThrow(expect.objectContaining({ status: 400 })),
+test.each([
+  '',
+  '{}',
+  '[',
+  `[${HEAD}}`,
+  `[${HEAD}},]`,
+  `[${HEAD}}]x`,
+  `[${HEAD},"data":{a}}]`,
+  '["',
+  '[{"\\x":1}]',
+  '[1}',
+  Buffer.from([91, 255, 93]),
+])('a body that is no JSON array is refused whole: %s', (text) =>
+  expect(() => read(text)).toThrow(expect.objectContaining({ status: 400 })),
 );
 
 test('a batch holds from 0 to 1,000 events', () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import ts from 'typescript';
 import { ROOT } from '../support/run';
 import { NODE } from './support/pod';
-import { readSamples, testSamples } from './support/samples';
+import { readSamples, testBatchSamples, testSamples } from './support/samples';
 
 const samples = readSamples('ts');
 
@@ -12,6 +12,7 @@ testSamples(samples, (source) => {
   const code = ts.transpile(source, { module: ts.ModuleKind.ES2022, target: ts.ScriptTarget.ES2022 });
   return { ...NODE, entry: 'index.mjs', code: { 'index.mjs': code } };
 });
+testBatchSamples('js', (code) => ({ ...NODE, entry: 'index.mjs', code: { 'index.mjs': code } }));
 
 test.each([
   ['the DOM library', { lib: ['lib.es2022.d.ts', 'lib.dom.d.ts'], types: [] }],

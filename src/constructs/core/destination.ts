@@ -33,6 +33,10 @@ export function endpointOf({ ref, url }: Pick<TargetConfig, 'ref' | 'url'>): End
   return ref === undefined ? endpointAt(url ?? '') : { kind: ref.kind, name: ref.name, namespace: ref.namespace };
 }
 
+export function isHub(endpoint: Endpoint): boolean {
+  return 'kind' in endpoint && /(Channel|Broker|Sequence)$/.test(endpoint.kind);
+}
+
 export function bindDestination(
   { scope, namespace, pods }: Sender,
   prop: string,

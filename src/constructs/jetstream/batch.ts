@@ -3,13 +3,13 @@ import { MAX_BATCH_BYTES } from '../../contract/batch';
 import { DeliveryTopology } from '../../contract/topology';
 import { MAX_JOB_EVENT_BYTES } from '../../rules/job-event';
 import { Checker } from '../core/checks/checker';
+import { isHub } from '../core/destination';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { FlowNode } from '../core/events/flow';
 
 const DEFAULT_BYTES = 1024 * 1024;
 /** Room for an event's attributes. A batch that still proves too large is tried again in halves. */
 const ATTRIBUTE_BYTES = 512;
-const HUB_KIND = /(Channel|Broker|Sequence)$/;
 
 /**
  * Fits a trigger's batches to its target and its rate limit.
@@ -23,7 +23,7 @@ export function bindBatch(
   node: FlowNode | undefined,
 ): DeliveryTopology['batch'] {
   if (batch === undefined) return undefined;
-  if ('kind' in endpoint && HUB_KIND.test(endpoint.kind)) {
+  if (isHub(endpoint)) {
     check.fail(
       `\`delivery.batch\` needs a handler, and the ${description} only passes events on. Set it on the trigger of the function that handles them.`,
     );
@@ -44,7 +44,10 @@ export function bindBatch(
     const [limit, fix] =
       fitting > MAX_BATCH_BYTES
         ? [`a batch holds at most ${MAX_BATCH_BYTES}`, '']
-        : [`only ${fitting} are sure to fit in a call of the ${description}`, isJob ? '' : ', or raise its `maxBodySize`'];
+        : [
+            `only ${fitting} are sure to fit in a call of the ${description}`,
+            isJob ? '' : ', or raise its `maxBodySize`',
+          ];
     check.fail(`\`delivery.batch.maxBytes\` is ${maxBytes} bytes, but ${limit}. Lower it${fix}.`);
   }
   return { maxSize, maxBytes, maxWaitMs };

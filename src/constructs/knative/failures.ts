@@ -1,13 +1,12 @@
 import { Kind } from '../../contract/kinds';
 import { Checker } from '../core/checks/checker';
+import { isHub } from '../core/destination';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { Receiver, Wiring } from '../core/events/event-backend';
 import { Flow, keyOf } from '../core/events/flow';
 import { SourceContext } from '../core/source';
 
 // Knative drops an event that it gives up on. These checks make the user keep such an event, or accept its loss.
-
-const HUB_KIND = /(Channel|Broker|Sequence)$/;
 
 /** For a trigger or a step that takes a whole `delivery`. */
 export function checkFailuresAreKept(check: Checker, policy: DeliveryPolicy, { target, deadLetter }: Wiring): void {
@@ -46,7 +45,7 @@ export function checkHandOver(
   const [other] = Object.keys(others);
   if (other !== undefined) {
     check.fail(`${source} cannot retry or keep failed calls, so it takes no \`delivery.${other}\`. ${fix}.`);
-  } else if (target !== undefined && !discardFailed && !HUB_KIND.test(kindOf(target))) {
+  } else if (target !== undefined && !discardFailed && !isHub(target.endpoint)) {
     check.fail(
       `${source} drops an event if the ${target.description} fails. ${fix}. ` +
         'Or accept the loss with `delivery: { discardFailed: true }`.',

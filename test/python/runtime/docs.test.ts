@@ -1,4 +1,7 @@
 import { PYTHON } from './program';
-import { readSamples, testSamples } from '../../runtime/support/samples';
+import { readSamples, testBatchSamples, testSamples } from '../../runtime/support/samples';
 
-testSamples(readSamples('python'), (source) => ({ ...PYTHON, entry: 'main.py', code: { 'main.py': source } }));
+const programOf = (source: string) => ({ ...PYTHON, entry: 'main.py', code: { 'main.py': source } });
+
+testSamples(readSamples('python'), programOf);
+testBatchSamples('python', programOf);

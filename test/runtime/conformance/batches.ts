@@ -39,9 +39,17 @@ export function batches(program: Program): void {
   const pod = usePod(program, { config: { entry, routes } });
   const observed = usePod(program, () => ({
     modules: ['tracing'],
-    config: { entry, replyType: 'booked', recording: { samplePercent: 100, maxBodyBytes: 4096, redact: ['ce-tenant'] } },
+    config: {
+      entry,
+      replyType: 'booked',
+      recording: { samplePercent: 100, maxBodyBytes: 4096, redact: ['ce-tenant'] },
+    },
     env: {
-      [RuntimeEnv.TRACING]: JSON.stringify({ service: 'a', url: `${collector.endpoint()}/v1/traces`, samplePercent: 100 }),
+      [RuntimeEnv.TRACING]: JSON.stringify({
+        service: 'a',
+        url: `${collector.endpoint()}/v1/traces`,
+        samplePercent: 100,
+      }),
     },
   }));
   let calls = 0;
@@ -84,7 +92,15 @@ export function batches(program: Program): void {
   });
 
   test('in order, a loop passes over the later events of a failed key, and of no other', async () => {
-    const events = [eventOf('a1'), failing('a2'), eventOf('b1'), eventOf('a3'), failing('-1'), eventOf('-2'), eventOf('a4')];
+    const events = [
+      eventOf('a1'),
+      failing('a2'),
+      eventOf('b1'),
+      eventOf('a3'),
+      failing('-1'),
+      eventOf('-2'),
+      eventOf('a4'),
+    ];
     const answer = await call(batchOf(events, BY_SUBJECT));
     expect(await bookedBy(answer)).toEqual(['a1', 'b1', '-2']);
     expect((await answer.logged({ message: 'booked' })).skipped).toEqual(['a3', 'a4']);
@@ -161,7 +177,12 @@ export function batches(program: Program): void {
     expect(first).toMatchObject({ status: 200, json: { count: 2 }, headers: { 'ce-type': 'booked' } });
     expect(again.headers['ce-id']).toBe(first.headers['ce-id']);
     expect([partial.status, partial.headers['ce-type']]).toEqual([207, undefined]);
-    expect(partial.json.reply).toMatchObject({ specversion: '1.0', type: 'booked', source: '/functions/probe', data: { count: 1 } });
+    expect(partial.json.reply).toMatchObject({
+      specversion: '1.0',
+      type: 'booked',
+      source: '/functions/probe',
+      data: { count: 1 },
+    });
     expect(partial.json.reply.id).not.toBe(first.headers['ce-id']);
   });
 
@@ -195,7 +216,11 @@ export function batches(program: Program): void {
     const { headers, body } = (await logged({ message: RECORDING_MESSAGE })).recording.request;
     const recorded = JSON.parse(body.text);
     expect(body.text + Buffer.from(recorded[2].data_base64, 'base64')).not.toContain('hush');
-    expect([recorded[0].data.sku, headers[ATTEMPT_HEADER], headers[ORDER_BY_HEADER]]).toEqual(['tea', '1,2,3', 'subject']);
+    expect([recorded[0].data.sku, headers[ATTEMPT_HEADER], headers[ORDER_BY_HEADER]]).toEqual([
+      'tea',
+      '1,2,3',
+      'subject',
+    ]);
   });
 
   test.each<[object[], number, string[]]>([

@@ -43,7 +43,13 @@ export function publishingMany(program: Program): void {
 
   test('a hub gets in one request what it would get one event at a time', async () => {
     const events = [
-      { type: 'a', data: { sku: 'é' }, subject: ' é\n', source: '/my till', extensions: { tries: 0, rush: false, none: null } },
+      {
+        type: 'a',
+        data: { sku: 'é' },
+        subject: ' é\n',
+        source: '/my till',
+        extensions: { tries: 0, rush: false, none: null },
+      },
       { type: 'b', data: 'line\n"é"' },
       { type: 'c', data: '\n'.repeat(300_000) },
       { type: 'd' },
@@ -61,8 +67,17 @@ export function publishingMany(program: Program): void {
       tries: '0',
       rush: 'false',
     });
-    expect([json, text, long, empty].map(({ body }) => String(body))).toEqual(['{"sku":"é"}', 'line\n"é"', events[2].data, '']);
-    expect([text.attributes.datacontenttype, more, received[0].headers.traceparent]).toEqual(['text/plain; charset=utf-8', [], TRACEPARENT]);
+    expect([json, text, long, empty].map(({ body }) => String(body))).toEqual([
+      '{"sku":"é"}',
+      'line\n"é"',
+      events[2].data,
+      '',
+    ]);
+    expect([text.attributes.datacontenttype, more, received[0].headers.traceparent]).toEqual([
+      'text/plain; charset=utf-8',
+      [],
+      TRACEPARENT,
+    ]);
   });
 
   test('requests are cut by count, by size and where the delay changes', async () => {
@@ -72,7 +87,11 @@ export function publishingMany(program: Program): void {
 
     await publish({ events: numbered(7), bytes: 1_000_000 });
     expect(received.map(({ bytes }) => bytes.length <= MAX_BATCH_BYTES)).toEqual([true, true]);
-    expect(sent().flat().map(({ body }) => body.equals(Buffer.alloc(1_000_000, 255)))).toEqual(Array(7).fill(true));
+    expect(
+      sent()
+        .flat()
+        .map(({ body }) => body.equals(Buffer.alloc(1_000_000, 255))),
+    ).toEqual(Array(7).fill(true));
 
     await publish({ events: numbered(4).map((event, n) => ({ ...event, delaySeconds: [0, 5, 5, 0][n] })) });
     expect(sentIds()).toEqual([['e0'], ['e1', 'e2'], ['e3']]);

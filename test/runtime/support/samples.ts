@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Pod, type Program } from './pod';
 import { useSink } from './sink';
+import { ATTEMPT_HEADER, BATCH_TYPE } from '../../../src/contract/batch';
 import { scheduledJob } from '../conformance/jobs';
 
-/** The code blocks of one language in docs/handlers.md, by the file that their first line names. */
-export function readSamples(language: string): Record<string, string> {
-  const page = readFileSync(join(__dirname, '../../../docs/handlers.md'), 'utf8');
+/** The code blocks of one language in a page of the docs, by the file that their first line names. */
+export function readSamples(language: string, name: string = 'handlers'): Record<string, string> {
+  const page = readFileSync(join(__dirname, `../../../docs/${name}.md`), 'utf8');
   const blocks = [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
   return Object.fromEntries(blocks.map((code) => [/^\S+ (\w+)\./.exec(code)![1], code]));
 }
@@ -36,5 +37,36 @@ export function testSamples(samples: Record<string, string>, programOf: (source:
   test('sweep', async () => {
     const pod = scheduledJob(programOf(samples.sweep), '', { tables: ['carts', 'visits'] });
     expect([await pod.exited, pod.lines.flatMap((line) => line.table ?? [])]).toEqual([0, ['carts', 'visits']]);
+  });
+}
+
+export function testBatchSamples(language: string, programOf: (source: string) => Program): void {
+  const { book, post, ...untested } = readSamples(language, 'order-and-batches');
+  const sink = useSink();
+
+  test('every sample of batches has a test', () => expect(untested).toEqual({}));
+
+  test('book', async () => {
+    const pod = await new Pod(programOf(book)).ready();
+    const json = [0, 5].map((cents) => ({
+      specversion: '1.0',
+      id: `e${cents}`,
+      type: 'a',
+      source: '/',
+      data: { cents },
+    }));
+    const answer = await pod.internal.call({ json, headers: { 'content-type': BATCH_TYPE, [ATTEMPT_HEADER]: '1,2' } });
+    expect(answer.json).toEqual({ failed: [{ index: 0, reason: 'The amount is not positive' }] });
+    expect(await pod.logged({ message: 'Booked' })).toMatchObject({ eventId: 'e5', attempt: 2 });
+  });
+
+  test.each([
+    [202, []],
+    [507, [0, 1]],
+  ])('post, when the hub answers %d', async (status, refused) => {
+    const config = { publish: { entries: sink.url(`/status/${status}`) }, delays: ['entries'] };
+    const pod = await new Pod(programOf(post), { config }).ready();
+    expect((await pod.internal.call({ json: [{ customer: 'ann' }, { customer: 'bob' }] })).json).toEqual({ refused });
+    expect(sink.received.map(({ text }) => JSON.parse(text))).toMatchObject([[{ subject: 'ann' }, { subject: 'bob' }]]);
   });
 }

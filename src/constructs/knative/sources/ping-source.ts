@@ -4,6 +4,7 @@ import { Checker } from '../../core/checks/checker';
 import { checkCron } from '../../core/checks/cron';
 import { checkOptions } from '../../core/checks/options';
 import { bindDestination } from '../../core/destination';
+import { QUEUE_OPTIONS } from '../../core/events/delivery';
 import { payloadOf, TimerOptions, timeZoneOf } from '../../core/events/timer';
 import { namespaceOf } from '../../core/objects/references';
 import { createTriggerObject } from '../../core/objects/trigger-object';
@@ -26,7 +27,10 @@ export class PingSource implements ISource {
     // Under exactly "application/json", Knative refuses any JSON but an object.
     const contentType = data?.startsWith('{') ? 'application/json' : 'application/json; charset=utf-8';
     const target = bindDestination({ scope, namespace: namespaceOf(scope) }, 'target', context.target);
-    checkHandOver(context, DESCRIPTION, target, 'Use Source.schedule, or target a channel');
+    const fix = QUEUE_OPTIONS.some((option) => context.delivery?.[option] !== undefined)
+      ? "Instead, target a channel on JetStream, and set it on that one's trigger"
+      : 'Use Source.schedule, or target a channel';
+    checkHandOver(context, DESCRIPTION, target, fix);
     createTriggerObject(context, {
       ...Kind.PING_SOURCE,
       spec: {
