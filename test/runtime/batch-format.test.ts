@@ -43,7 +43,7 @@ test.each([
 });
 
 test('a malformed or huge event is refused alone', () => {
-  const huge = `${HEAD},"data":"${'x'.repeat(3 << 20)}"}`;
+  const huge = `${HEAD},"data":"${'x'.repeat(3_000_000)}"}`;
 
   const events = read(`[null,{"id":"1"},${HEAD},"Bad":1},[],${huge},${HEAD}}]`);
 

@@ -12,7 +12,7 @@ type Member = { -readonly [Name in keyof BatchEvent]: BatchEvent[Name] };
 
 interface Reading {
   /** Events with no key have no order. */
-  keyOf(envelope: Envelope): unknown;
+  readonly keyOf: (envelope: Envelope) => unknown;
   /** As the header lists them. */
   readonly attempts?: readonly string[];
   readonly onPayload?: OnPayload;

@@ -25,9 +25,15 @@ type Problems = Map<number, Problem>;
 interface Entry {
   readonly index: number;
   readonly delaySeconds: number;
-  /** The event in the JSON format. */
-  readonly text: string;
+  /** The event in the JSON format, less its closing brace. Joining the two would copy the data once more. */
+  readonly pieces: readonly [head: string, data: string];
   readonly bytes: number;
+}
+
+/** What the events of one publish share. */
+interface Common {
+  readonly time: string;
+  readonly span?: Trace;
 }
 
 const RETRY_PAUSES_MS = [100, 400, 1500];
@@ -94,14 +100,14 @@ async function sendSingly(url: URL, alias: string, events: readonly Outgoing[], 
 
 async function sendBatches(url: URL, alias: string, events: readonly Outgoing[], trace?: Trace): Promise<Problems> {
   const span = tracer?.startPublishMany(alias, events.length, trace);
-  const common = { specversion: '1.0', time: new Date().toISOString(), ...Object.fromEntries(traceHeaders(span)) };
+  const common = { time: new Date().toISOString(), span };
   const problems: Problems = new Map();
   const entries: Entry[] = [];
   for (const [index, event] of events.entries()) {
-    const text = envelopeText(event, common);
-    const bytes = Buffer.byteLength(text);
+    const pieces = envelopeOf(event, common);
+    const bytes = Buffer.byteLength(pieces[0]) + Buffer.byteLength(pieces[1]) + 1;
     if (bytes + 2 > MAX_BATCH_BYTES) problems.set(index, TOO_LARGE);
-    else entries.push({ index, delaySeconds: event.delaySeconds, text, bytes });
+    else entries.push({ index, delaySeconds: event.delaySeconds, pieces, bytes });
   }
   let isBlocked = false;
   for (const request of inRequests(entries)) {
@@ -115,20 +121,23 @@ async function sendBatches(url: URL, alias: string, events: readonly Outgoing[],
   return problems;
 }
 
-function envelopeText({ attributes, payload }: Outgoing, common: Readonly<Record<string, string>>): string {
-  const texts: Record<string, string | undefined> = { ...common, datacontenttype: payload?.contentType };
-  // The state of one trace does not go with the parent of another.
-  if (attributes.traceparent != null) texts.tracestate = undefined;
+function envelopeOf({ attributes, payload }: Outgoing, common: Common): Entry['pieces'] {
+  const texts: Record<string, string | undefined> = { specversion: '1.0', time: common.time };
+  texts.datacontenttype = payload?.contentType;
+  if (common.span && attributes.traceparent == null) {
+    texts.traceparent = common.span.traceparent;
+    texts.tracestate = common.span.tracestate;
+  }
   for (const name in attributes) {
     const value = attributes[name];
     if (value != null) texts[name] = attributeText(name, String(value));
   }
   const head = JSON.stringify(texts).slice(0, -1);
-  if (payload === undefined) return `${head}}`;
+  if (payload === undefined) return [head, ''];
   const { contentType, body } = payload;
-  if (contentType === JSON_TYPE) return `${head},"data":${body}}`;
-  if (typeof body === 'string' && body.length <= MAX_ESCAPED_LENGTH) return `${head},"data":${JSON.stringify(body)}}`;
-  return `${head},"data_base64":"${Buffer.from(body).toString('base64')}"}`;
+  if (contentType === JSON_TYPE) return [`${head},"data":`, body as string];
+  if (typeof body === 'string' && body.length <= MAX_ESCAPED_LENGTH) return [`${head},"data":`, JSON.stringify(body)];
+  return [`${head},"data_base64":`, `"${Buffer.from(body).toString('base64')}"`];
 }
 
 /** A request has one delay for all its events. */
@@ -189,14 +198,13 @@ async function postBatch(url: URL, entries: readonly Entry[], headers: HeaderLis
   }
 }
 
-/** Joining the texts would copy them once more. */
 function bodyOf(entries: readonly Entry[]): Buffer {
   const body = Buffer.allocUnsafe(entries.reduce((total, { bytes }) => total + bytes + 1, 1));
   let length = 0;
-  for (const { text } of entries) {
-    length += body.write(length === 0 ? '[' : ',', length);
-    length += body.write(text, length);
+  for (const { pieces } of entries) {
+    length += body.write(`${length === 0 ? '[' : '},'}${pieces[0]}`, length);
+    length += body.write(pieces[1], length);
   }
-  body.write(']', length);
+  body.write('}]', length);
   return body;
 }
