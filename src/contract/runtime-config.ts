@@ -28,7 +28,7 @@ export interface RuntimeConfig {
   readonly replyType?: string;
   /** The address of each alias that `context.publish` takes. May hold `NAMESPACE_PLACEHOLDER`. */
   readonly publish?: Readonly<Record<string, string>>;
-  /** Those of the aliases that can hold an event back, as `DELAY_HEADER` asks. */
+  /** Those of the aliases that are on JetStream. They take batches, and hold an event back as `DELAY_HEADER` asks. */
   readonly delays?: readonly string[];
   /** The address of each alias that `context.invoke` takes. May hold `NAMESPACE_PLACEHOLDER`. */
   readonly invoke?: Readonly<Record<string, string>>;
