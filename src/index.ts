@@ -61,7 +61,7 @@ export * from './constructs/jetstream/jetstream';
 
 export type { BrokerSourceOptions } from './constructs/trigger/broker-source';
 export type { HttpSourceOptions } from './constructs/trigger/http/http-source';
-export type { KafkaSaslOptions, KafkaSourceOptions, KafkaTlsOptions } from './constructs/knative/sources/kafka-source';
+export type { KafkaSaslOptions, KafkaSourceOptions, KafkaTlsOptions } from './constructs/core/events/kafka-options';
 export type { KubernetesSourceOptions, WatchedResource } from './constructs/knative/sources/kubernetes-source';
 export type { NatsSourceOptions } from './constructs/jetstream/nats-source';
 export type { KnativeSink } from './constructs/trigger/own-source';

@@ -238,7 +238,6 @@ test('Eventing.KNATIVE gives the objects that version 0.2.0 gave with no choice'
 });
 
 describe.each([
-  ['Source.kafka', 'KafkaSource', Source.kafka(KAFKA)],
   ['Source.kubernetes', 'ApiServerSource', Source.kubernetes({ resources: [PODS] })],
 ])('%s', (name, kind, source) => {
   const feeding: Define = (chart) =>

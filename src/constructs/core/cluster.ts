@@ -169,8 +169,7 @@ export interface ClusterOptions {
   /**
    * Where events are kept: on JetStream or on Knative.
    *
-   * It decides for channels, brokers and sequences that have no class. `Source.kafka` and `Source.kubernetes` need
-   * `Eventing.KNATIVE`.
+   * It decides for channels, brokers and sequences that have no class, and for `Source.kafka` and `Source.kubernetes`.
    *
    * @default - each of those is an error
    */

@@ -35,7 +35,7 @@ export interface NatsSourceOptions {
   /**
    * The content type of a message that names none, such as `text/plain`.
    *
-   * @default - none, so the handler gets data that is JSON parsed, and other data as it is
+   * @default - none, so a handler gets JSON parsed, and other data as bytes
    */
   readonly contentType?: string;
 }

@@ -1,17 +1,20 @@
 import { Cron } from 'cdk8s';
 import { BrokerSource, BrokerSourceOptions } from './broker-source';
 import { ChannelSource } from './channel-source';
+import { chooseSource } from './choose-source';
 import { HttpSource, HttpSourceOptions } from './http/http-source';
 import { bindKnativeSink, KnativeSink } from './own-source';
 import { RolloutSource } from './rollout/rollout-source';
 import { ScheduleOptions, ScheduleSource } from './schedule-source';
 import { IJetStream } from '../core/events/event-backend';
+import { KafkaSourceOptions } from '../core/events/kafka-options';
 import { TimerOptions } from '../core/events/timer';
 import { ISource, SourceContext } from '../core/source';
 import { IBroker } from '../eventing/broker';
 import { IChannel } from '../eventing/channel';
 import { NatsSource, NatsSourceOptions } from '../jetstream/nats-source';
-import { KafkaSource, KafkaSourceOptions } from '../knative/sources/kafka-source';
+import { KafkaSource } from '../jetstream/sources/kafka-source';
+import { KnativeKafkaSource } from '../knative/sources/kafka-source';
 import { KubernetesSource, KubernetesSourceOptions } from '../knative/sources/kubernetes-source';
 import { PingSource } from '../knative/sources/ping-source';
 
@@ -93,10 +96,15 @@ export class Source {
   }
 
   /**
-   * Calls the target for each record of some Kafka topics. Needs `Eventing.KNATIVE`, and Knative's KafkaSource.
+   * Calls the target for each record of some Kafka topics. On JetStream it needs nothing installed.
+   *
+   * @see /docs/sources.md
    */
   public static kafka(options: KafkaSourceOptions): ISource {
-    return new KafkaSource(options ?? {});
+    const [onKnative, onJetStream] = [new KnativeKafkaSource(options ?? {}), new KafkaSource(options ?? {})];
+    return {
+      bindSource: (context) => chooseSource(context.scope, 'Source.kafka', onKnative, onJetStream).bindSource(context),
+    };
   }
 
   /**

@@ -16,6 +16,8 @@ export const FAULTS_TIMEOUT_MS = 400_000 * ROUNDS;
 export interface FaultOptions extends RigOptions {
   /** Whether the records of one key must be handled in the order in which they were sent. */
   readonly isOrdered: boolean;
+  /** Runs before the first record is sent. */
+  readonly onStart?: (rig: Rig) => Promise<void>;
 }
 
 type Fault = (random: () => number) => Promise<void>;
@@ -39,7 +41,10 @@ class Tally {
 }
 
 /** Kills a connector, the dispatcher and the source's server while records flow, and counts what the target handles. */
-export async function survivesFaults(upstream: Upstream, { isOrdered, ...options }: FaultOptions): Promise<void> {
+export async function survivesFaults(
+  upstream: Upstream,
+  { isOrdered, onStart, ...options }: FaultOptions,
+): Promise<void> {
   const delivery = { retries: 20, backoff: Backoff.LINEAR, backoffDelay: Duration.millis(100), ...options.delivery };
   const rig = await Rig.start(upstream, { ...options, delivery });
   const tally = new Tally();
@@ -47,6 +52,7 @@ export async function survivesFaults(upstream: Upstream, { isOrdered, ...options
   const sent: string[] = [];
   let isSending = true;
   const sending = (async () => {
+    await onStart?.(rig);
     for (let seq = 0; isSending; await sleep(40)) {
       const records = Array.from({ length: KEYS }, (_, index) => ({ key: `k${index}`, seq }));
       if (
@@ -107,8 +113,7 @@ function faultsOf(rig: Rig, upstream: Upstream, flowing: () => Promise<unknown>)
       await victim.start().ready();
     };
   return [
-    ofConnector('SIGKILL'),
-    ofConnector('SIGTERM'),
+    ...(rig.connectors.length > 0 ? [ofConnector('SIGKILL'), ofConnector('SIGTERM')] : []),
     async (random) => {
       await rig.dispatcher.stop();
       await sleep(random() * 500);

@@ -150,6 +150,17 @@ export class Rig {
     return this.system.dispatchers.at(-1)!;
   }
 
+  /** Where a connector hands in its records. */
+  public get connectorUrl(): string {
+    const { url } = JSON.parse(envOf(this.connectorPod.containers[0], {})[ConnectorEnv.CONFIG]);
+    return `http://127.0.0.1:${this.system.env[DispatcherEnv.CONNECTOR_PORT]}${new URL(url).pathname}`;
+  }
+
+  private get connectorPod(): any {
+    return this.system.objects.find(({ kind, metadata }) => kind === 'Deployment' && metadata.labels[Label.CONNECTOR])
+      .spec.template.spec;
+  }
+
   /** Stops the pods in good order, and starts those of an edited app on the same store. */
   public async redeploy(source: SourceUnderTest = this.source, options: RigOptions = this.options): Promise<void> {
     await Promise.all(this.connectors.map((connector) => connector.stop('SIGTERM')));
@@ -161,10 +172,8 @@ export class Rig {
 
   /** Starts one more, and does not wait for it. */
   public async launchConnector(): Promise<ConnectorProcess> {
-    const { system, source } = this;
-    const { spec } = system.objects.find(
-      ({ kind, metadata }) => kind === 'Deployment' && metadata.labels[Label.CONNECTOR],
-    ).spec.template;
+    const { source } = this;
+    const spec = this.connectorPod;
     const [container] = spec.containers;
     const [runtime, secrets] = ['runtime', 'secrets'].map((name) =>
       this.mount(spec.volumes.find((volume: any) => volume.name === name)?.projected.sources ?? []),
@@ -174,10 +183,9 @@ export class Rig {
     );
     const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns', ...Object.fromEntries(fromSecrets) });
     const config = JSON.parse(env[ConnectorEnv.CONFIG]);
-    const url = `http://127.0.0.1:${system.env[DispatcherEnv.CONNECTOR_PORT]}${new URL(config.url).pathname}`;
     const [, ...args] = container.command.map((word: string) => word.replace(RUNTIME_DIR, runtime));
     const local = {
-      [ConnectorEnv.CONFIG]: JSON.stringify({ ...config, url, drainDelayMs: 0 }),
+      [ConnectorEnv.CONFIG]: JSON.stringify({ ...config, url: this.connectorUrl, drainDelayMs: 0 }),
       [ConnectorEnv.SECRETS_DIR]: secrets,
       [ConnectorEnv.PROBE_PORT]: String(await freePort()),
       PORT: String(await freePort()),
