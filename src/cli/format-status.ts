@@ -2,7 +2,7 @@ import { formatTable } from './table';
 import { printable } from '../rules/printable';
 import type { FunctionStatus, Health, QueueStatus, Status, TriggerStatus, Versions } from '../runner';
 
-interface Item extends Health, Pick<FunctionStatus, 'replicas'> {
+interface Item extends Health, Pick<FunctionStatus, 'replicas' | 'asleep'> {
   readonly name: string;
   readonly namespace: string;
 }
@@ -102,8 +102,9 @@ export function ageOf(seconds: number | undefined): string {
 }
 
 /** With no pod, nothing shows whether a function's code can start. */
-function readinessOf({ ready, replicas }: Item): string {
+function readinessOf({ ready, replicas, asleep }: Item): string {
   if (!ready) return 'no';
+  if (asleep) return 'asleep';
   return replicas?.wanted === 0 ? 'idle' : 'yes';
 }
 

@@ -58,6 +58,9 @@ export interface RelayConfig {
   readonly waker: AnnouncementConfig;
 }
 
+/** How long proxies take to learn of a change to a Service. kube-proxy takes up to a second, and Traefik two. */
+export const SETTLE_MS = 3000;
+
 export const WAKER_PORT = 8090;
 export const WAKER_VARIABLE = 'CDK8S_FN_WAKER';
 export const POD_NAME_VARIABLE = 'CDK8S_FN_POD_NAME';

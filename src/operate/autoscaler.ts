@@ -4,9 +4,10 @@ import { Kind, isKind } from '../contract/kinds';
 import { Builtin } from '../kube/client/resources';
 import { LiveObject, at, keyOf } from '../kube/objects/object';
 import { scaleTargetOf } from '../release/plan/autoscalers';
+import { wakerOf } from '../topology';
 
 export interface Autoscaler extends AutoscalerStatus {
-  /** The HPA, the ScaledObject or the Knative Service. */
+  /** The HPA, the ScaledObject the Knative Service, or the Deployment that names a waker. */
   readonly object: LiveObject;
 }
 
@@ -23,6 +24,8 @@ export function autoscalerOf(workload: LiveObject, candidates: readonly LiveObje
       Number(at(workload, 'spec', 'template', 'metadata', 'annotations', `autoscaling.knative.dev/${name}-scale`)) || 0;
     return { kind: 'knative', min: bound('min'), max: bound('max') || undefined, object: workload };
   }
+  const waker = wakerOf(workload);
+  if (waker) return { kind: 'on-demand', min: waker.min, max: waker.max, object: workload };
   const own = candidates.filter((candidate) => scaleTargetOf(candidate) === keyOf(workload));
   // KEDA scales through an HPA of its own.
   const object = own.find((candidate) => isKind(candidate, Kind.SCALED_OBJECT)) ?? own.at(0);

@@ -5,6 +5,7 @@ import { isServing, listPods, podSetOf, podsOfRevision, whyNoneServes } from './
 import { topologyOf } from './query';
 import { runtimeConfigOf } from './runtime-config';
 import { podBehind } from './service-address';
+import { entranceOf, wakerEntrance } from './waker';
 import { Kind, isKind } from '../contract/kinds';
 import { ADMIN_PORT, PortName, RuntimePath, Serving } from '../contract/pod-layout';
 import type { Api } from '../kube/client/api';
@@ -15,6 +16,8 @@ import { RunnerError } from '../kube/errors';
 import { LiveObject, at } from '../kube/objects/object';
 import { mainContainerOf } from '../kube/pods/containers';
 import { verdictOn } from '../kube/readiness/rules';
+import { symptomOf } from '../kube/readiness/symptoms';
+import { wakerOf } from '../topology';
 
 const READY_REPORT_MS = 15_000;
 
@@ -24,7 +27,7 @@ export interface Call extends PodRequest {
 }
 
 export interface Answer extends PodResponse {
-  /** The function's pod that answered. Not set if the call went through Knative's own pods. */
+  /** The function's pod that answered. Not set if the call went through Knative's own pods, or a waker. */
   readonly pod?: string;
 }
 
@@ -35,7 +38,16 @@ export async function call(api: Api, target: Target, request: Call): Promise<Ans
   if (isKind(target.object, Kind.KNATIVE_SERVICE)) return callKnative(api, target, pods, request);
 
   const pod = pods.find(isServing);
-  if (!pod) throw await noPod(api, target, pods);
+  const waker = wakerOf(target.object);
+  if (!pod) {
+    // The waker would hold the call for minutes, and then say less.
+    const isBroken = pods.some((one) => symptomOf(one, undefined)?.severity === 'hopeless');
+    if (!waker || isBroken) throw await noPod(api, target, pods);
+    const answer = await callPod(api, target, await wakerEntrance(api, target, waker, request.isPublic), request);
+    return { ...answer, pod: undefined };
+  }
+  const entrance = waker && entranceOf(pod, waker, request.isPublic);
+  if (entrance) return callPod(api, target, entrance, request);
   const { ports = [] } = mainContainerOf(pod);
   const port = ports.find(({ name }) => request.isPublic && name === PortName.PUBLIC) ?? ports[0];
   return callPod(
@@ -97,7 +109,7 @@ async function callAddress(api: Api, { kind, name, object }: Target, request: Ca
 async function noPod(api: Api, { name, namespace, object }: Target, pods: readonly LiveObject[]): Promise<RunnerError> {
   const refuse = (cause: string): RunnerError =>
     new RunnerError('not-ready', `The function "${name}" has no ready pod. ${cause}`);
-  if (at(object, 'spec', 'replicas') !== 0) return refuse(whyNoneServes(name, pods));
+  if (at(object, 'spec', 'replicas') !== 0 || wakerOf(object)) return refuse(whyNoneServes(name, pods));
   const scaledObjects = await api.list({ resource: served(Kind.SCALED_OBJECT), namespace }).catch(tolerate(403, 404));
   return refuse(
     autoscalerOf(object, scaledObjects?.items ?? [])

@@ -18,7 +18,11 @@ const FACTORIES: Readonly<Record<Autoscaler['kind'], string>> = {
   hpa: 'Scaling.autoscaled()',
   keda: 'Scaling.keda()',
   knative: 'Scaling.knative()',
+  'on-demand': 'Scaling.onDemand()',
 };
+
+/** Those that are no object of their own. */
+const OWNERS: Readonly<Partial<Record<Autoscaler['kind'], string>>> = { knative: 'Knative Serving', 'on-demand': 'Its waker' };
 
 /** Sets how many pods a function has, until the next apply. It refuses if an autoscaler would undo that. */
 export function scale(cluster: Cluster, options: ScaleOptions): Promise<ScaleResult> {
@@ -31,8 +35,8 @@ export function scale(cluster: Cluster, options: ScaleOptions): Promise<ScaleRes
     const { name, namespace, address, object } = target;
     const before = replicasOf(object) ?? 1;
     const autoscaler = await findAutoscaler(context, target);
-    // An HPA does nothing at zero, so this is how it is set going again.
-    const isRevival = autoscaler?.kind === 'hpa' && before === 0 && replicas > 0;
+    // An HPA does nothing at zero, so this is how it is set going again. A waker takes it for a wake.
+    const isRevival = (autoscaler?.kind === 'hpa' || autoscaler?.kind === 'on-demand') && before === 0 && replicas > 0;
     if (autoscaler && !isRevival) throw refusal(name, autoscaler);
 
     const result = { name, namespace, before, replicas };
@@ -63,7 +67,7 @@ async function findAutoscaler(
 }
 
 function refusal(name: string, { kind, min, max, object }: Autoscaler): RunnerError {
-  const owner = kind === 'knative' ? 'Knative Serving' : describe(object);
+  const owner = OWNERS[kind] ?? describe(object);
   const range = max === undefined ? `at ${min} or more` : `between ${min} and ${max}`;
   return new RunnerError(
     'refused',

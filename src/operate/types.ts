@@ -64,6 +64,8 @@ export interface FunctionStatus extends Health {
   readonly image: string;
   /** How many pods are ready, and how many are wanted. Not set for a job function. */
   readonly replicas?: { readonly ready: number; readonly wanted: number };
+  /** Set under `Scaling.onDemand`: whether it has no pod until the next call. */
+  readonly asleep?: boolean;
   /** How often its present pods have been started again. Not set for a job function. */
   readonly restarts?: number;
   readonly lastRestart?: Restart;
@@ -92,7 +94,7 @@ export interface Restart {
 /** The kind and range of a function's autoscaler. */
 export interface AutoscalerStatus {
   /** Later versions may add values. */
-  readonly kind: 'hpa' | 'keda' | 'knative';
+  readonly kind: 'hpa' | 'keda' | 'knative' | 'on-demand';
   readonly min: number;
   /** Not set if there is no limit. */
   readonly max?: number;

@@ -1,12 +1,12 @@
 import { inNamespace, keyOf } from './endpoints';
 import type { FunctionNode, JobLimits, PodSpec } from './model';
 import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf } from './objects';
-import { Kind } from '../contract/kinds';
+import { isKind, Kind, type ObjectType } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import { allContainersOf, worksOnObject } from '../contract/object-job';
 import { FUNCTION_CONTAINER } from '../contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
-import type { Endpoint, FunctionTopology } from '../contract/topology';
+import type { Endpoint, FunctionTopology, WakerTopology } from '../contract/topology';
 
 interface WorkloadSpec {
   readonly template: { readonly spec: PodSpec };
@@ -28,6 +28,17 @@ export function readFunctions(objects: Objects): FunctionNode[] {
   // A job function is in the object of each trigger that runs it.
   const nodes = [...servers, ...jobs].filter((node) => node !== undefined);
   return [...new Map(nodes.map((node) => [keyOf(node.endpoint), node])).values()];
+}
+
+/** The waker of a function's Deployment, for a reader that needs no more of it. */
+export function wakerOf(workload: (ObjectType & { readonly metadata: Partial<Metadata> }) | undefined): WakerTopology | undefined {
+  if (workload === undefined || !isKind(workload, Kind.DEPLOYMENT)) return undefined;
+  try {
+    return topologyOf<FunctionTopology>(workload as KubeObject, workload.metadata)?.waker;
+  } catch {
+    // `apply` also takes manifests that it cannot read as an app.
+    return undefined;
+  }
 }
 
 /** Kubernetes tries a Job seven times unless told otherwise. */
@@ -68,6 +79,7 @@ function nodeOf(
     publishes: (topology.publishes ?? []).map(placed),
     invokes: (topology.invokes ?? []).map(placed),
     config: jsonVariable<RuntimeConfig>(owner, pod.containers[0], RuntimeEnv.CONFIG),
+    waker: topology.waker,
     pod,
     job,
   };

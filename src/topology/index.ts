@@ -1,4 +1,5 @@
 export { fullName, keyOf, nameOf, shortName } from './endpoints';
+export { wakerOf } from './functions';
 export { toMermaid } from './mermaid';
 export type * from './model';
 export { expandVariables, TopologyError } from './objects';

@@ -8,6 +8,7 @@ import type {
   FilterSpec,
   FunctionTopology,
   TriggerTopology,
+  WakerTopology,
 } from '../contract/topology';
 
 /** The functions of an app, and the routes between them. */
@@ -32,6 +33,8 @@ export interface FunctionNode extends Named {
   readonly invokes: NonNullable<FunctionTopology['invokes']>;
   /** Set when one of our runtimes runs it. */
   readonly config?: RuntimeConfig;
+  /** Set if a waker scales it, and takes its calls while it sleeps. */
+  readonly waker?: WakerTopology;
   readonly pod: PodSpec;
   /** Set for a job function. */
   readonly job?: JobLimits;

@@ -91,10 +91,12 @@ function statefulSet(object: LiveObject, minimum: number): Verdict {
   const toUpdate = isManual
     ? 0
     : wanted(object) - (at<number>(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);
+  // While its ordinals move, the ready pods include the old ones.
+  const pods = at(object, 'spec', 'ordinals') ? Math.max(wanted(object), count(object, 'replicas')) : wanted(object);
   return (
     belowMinimum(object, minimum) ??
     tally(count(object, 'updatedReplicas'), toUpdate, 'replicas are updated') ??
-    tally(count(object, 'readyReplicas'), wanted(object), 'replicas are ready') ??
+    tally(count(object, 'readyReplicas'), pods, 'replicas are ready') ??
     READY
   );
 }

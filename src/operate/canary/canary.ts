@@ -1,3 +1,4 @@
+import { wakerOf } from '../../topology';
 import { Rules, judge } from './judge';
 import { Meter } from './meter';
 import { Preflight, assertSettled, preflight } from './preflight';
@@ -69,7 +70,7 @@ async function checkWayBack({ api, report }: ReleaseContext, namespace: string, 
     api.get({ resource: Builtin.DEPLOYMENT, namespace, name }).catch(tolerate(403)),
     listPods(api, { namespace, labelSelector: `${Label.FUNCTION}=${name}` }),
   ]);
-  if (deployment?.metadata.labels?.[Label.FUNCTION] !== name || pods.some(isServing)) return;
+  if (deployment?.metadata.labels?.[Label.FUNCTION] !== name || pods.some(isServing) || wakerOf(deployment)) return;
   report({ type: 'warning', message: `"${name}" has no ready pod, so backing out would leave nothing to answer.` });
 }
 

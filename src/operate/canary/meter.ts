@@ -8,6 +8,7 @@ import { RunnerError, messageOf } from '../../kube/errors';
 import { LiveObject, at } from '../../kube/objects/object';
 import { loggedStatusOf } from '../../kube/pods/pod-log';
 import type { ReleaseContext } from '../../release/context';
+import { wakerOf } from '../../topology';
 import { Target, findFunction } from '../find';
 import { isServing, listPods, podSetOf, whyNoneServes } from '../pods';
 import { runtimeConfigOf } from '../runtime-config';
@@ -100,7 +101,8 @@ export class Meter {
     if (crashed) {
       return `Pod ${crashed.metadata.name} has crashed and restarted. "cdk8s-fn logs ${name} --previous" may tell why.`;
     }
-    if (pods.some(isServing)) return undefined;
+    // A waker holds the requests while a pod starts. If none does, the step never gets its requests counted.
+    if (pods.some(isServing) || wakerOf(this.target.object)) return undefined;
     return `The function "${name}" has no ready pod. ${whyNoneServes(name, pods)}`;
   }
 

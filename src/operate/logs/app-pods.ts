@@ -1,15 +1,16 @@
 import { Label } from '../../contract/labels';
 import { Builtin } from '../../kube/client/resources';
 import type { LiveObject } from '../../kube/objects/object';
+import { wakerOf } from '../../topology';
 import type { NamespacesContext } from '../context';
 import { jobOf } from '../find';
 import type { PodSet } from '../pods';
 import { WORKLOADS, listMatching } from '../query';
 
 /** What a pod is known by. A job function's pod has its trigger's label too, so the first of these counts. */
-const OWNER_LABELS = [Label.FUNCTION, Label.JOB, Label.TRIGGER, Label.DISPATCHER];
+const OWNER_LABELS = [Label.FUNCTION, Label.JOB, Label.TRIGGER, Label.DISPATCHER, Label.WAKER];
 
-/** The pods of all functions, job functions, triggers and dispatchers in a scope. No pod is in two sets. */
+/** The pods of all functions, job functions, triggers, dispatchers and wakers in a scope. No pod is in two sets. */
 export async function podSetsOfApp(context: NamespacesContext): Promise<PodSet[]> {
   const workloads = context.release && (await workloadsOf(context));
   return context.namespaces.flatMap((namespace) =>
@@ -23,7 +24,7 @@ export async function podSetsOfApp(context: NamespacesContext): Promise<PodSet[]
   );
 }
 
-/** The name of the function, job function, trigger or dispatcher that a pod of those sets runs. */
+/** The name of the function, job function, trigger, dispatcher or waker that a pod of those sets runs. */
 export function ownerOf({ metadata: { labels = {} } }: LiveObject): string {
   const label = OWNER_LABELS.find((key) => labels[key] !== undefined)!;
   return label === Label.DISPATCHER ? `${labels[label]}-dispatcher` : labels[label];
@@ -37,6 +38,11 @@ function workloadsOf(context: NamespacesContext): Promise<LiveObject[]> {
 function namesIn(workloads: readonly LiveObject[], namespace: string, label: string): string[] {
   const names = workloads
     .filter(({ metadata }) => metadata.namespace === namespace)
-    .flatMap((object) => object.metadata.labels?.[label] ?? (label === Label.JOB ? jobOf(object) : undefined) ?? []);
+    .flatMap((object) => nameIn(object, label) ?? []);
   return [...new Set(names)];
+}
+
+function nameIn(workload: LiveObject, label: string): string | undefined {
+  if (label === Label.WAKER) return wakerOf(workload)?.name;
+  return workload.metadata.labels?.[label] ?? (label === Label.JOB ? jobOf(workload) : undefined);
 }

@@ -7,14 +7,14 @@ import { Label } from '../../contract/labels';
 import { LiveObject, at } from '../../kube/objects/object';
 import { replicasOf } from '../../release/plan/autoscalers';
 import { releaseOf } from '../../release/store/membership';
-import type { FunctionNode, TriggerNode } from '../../topology';
+import type { FunctionNode, Named, TriggerNode } from '../../topology';
 import { autoscalerOf } from '../autoscaler';
 import { isServing, podsOfRevision } from '../pods';
 import type { FunctionStatus } from '../types';
 
 type Details = Pick<
   FunctionStatus,
-  'release' | 'replicas' | 'restarts' | 'lastRestart' | 'autoscaler' | 'lastRun' | 'problems'
+  'release' | 'replicas' | 'asleep' | 'restarts' | 'lastRestart' | 'autoscaler' | 'lastRun' | 'problems'
 > & {
   readonly address?: string;
 };
@@ -69,9 +69,11 @@ function serverDetails(observation: Observation, node: FunctionNode): Details {
       `It was scaled to zero, where its autoscaler does nothing. Run "cdk8s-fn scale ${node.name} ${scaler.min}".`,
     );
   }
+  if (node.waker) problems.push(...wakerProblems(observation, { ...node, name: node.waker.name }));
   return {
     release: releaseOf(workload),
     replicas,
+    ...(node.waker && { asleep: replicas.wanted === 0 }),
     ...restartsOf(isKnative ? [...new Set([...routed, ...newest])] : pods, node.runtime, (pod) =>
       observation.eventsOf(pod, 'Killing'),
     ),
@@ -79,6 +81,12 @@ function serverDetails(observation: Observation, node: FunctionNode): Details {
     address: isKnative ? addressOf(workload) : `http://${node.name}.${node.namespace}.svc`,
     problems,
   };
+}
+
+function wakerProblems(observation: Observation, waker: Named): string[] {
+  const pods = observation.labelled(Label.WAKER, waker);
+  if (pods.some(isServing)) return [];
+  return [`Its waker "${waker.name}" has no ready pod, so nothing wakes or scales it.`, ...observation.symptomsOf(pods)];
 }
 
 function jobDetails(observation: Observation, node: FunctionNode, triggers: readonly TriggerNode[]): Details {

@@ -26,6 +26,8 @@ const TRIGGER_KINDS: readonly ObjectType[] = [
   Kind.CONFIG_MAP,
 ];
 
+const POD_OWNERS = [Label.FUNCTION, Label.JOB, Label.TRIGGER, Label.WAKER];
+
 const QUERIES: readonly Query[] = [
   ...WORKLOADS.map((query) => ({ ...query, isRequired: query.kind === Builtin.DEPLOYMENT })),
   ...TRIGGER_KINDS.map((kind) => ({ kind, labelSelector: Label.TRIGGER })),
@@ -33,7 +35,7 @@ const QUERIES: readonly Query[] = [
   { kind: Kind.CONFIG_MAP, labelSelector: Label.HUB },
   HPAS,
   SCALED_OBJECTS,
-  ...[Label.FUNCTION, Label.JOB, Label.TRIGGER].map((labelSelector) => ({
+  ...POD_OWNERS.map((labelSelector) => ({
     kind: Builtin.POD,
     labelSelector,
     isOutsideRelease: true,
@@ -63,7 +65,7 @@ export class Observation {
     for (const object of objects) {
       const { namespace, labels = {} } = object.metadata;
       if (object.kind === 'Event') addTo(this.events, at(object, 'involvedObject', 'uid'), object);
-      for (const label of [Label.FUNCTION, Label.JOB, Label.TRIGGER].filter((key) => labels[key])) {
+      for (const label of POD_OWNERS.filter((key) => labels[key])) {
         const key = `${namespace}/${label}=${labels[label]}`;
         (this.byLabel.get(key) ?? this.byLabel.set(key, []).get(key)!).push(object);
       }

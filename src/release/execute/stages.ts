@@ -1,6 +1,7 @@
 import { deleteAll } from './delete';
 import { inDependencyOrder } from './dependencies';
 import { openGates } from './gates';
+import { Handover } from './handover';
 import type { Inventory } from './inventory';
 import { hasUndatedStatus } from './undated-status';
 import { Awaited, waitUntilReady } from './wait';
@@ -92,8 +93,11 @@ export async function writeStages(
     await openGates(context, steps.map(objectOf));
     await mapConcurrently(steps.filter(mayStall), (step) => wake(context, step, inventory));
   };
+  const handover = new Handover(context, changeSet.steps, inventory);
+  await handover.begin();
   await beforeRollout?.(writeSome);
   await writeSome(changeSet.steps);
+  await handover.finish();
 }
 
 function isFirstWriteOf({ departure, keys }: Edit, isInStage: (key: string) => boolean, inventory: Inventory): boolean {

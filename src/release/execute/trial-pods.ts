@@ -10,7 +10,7 @@ import type { KubeObject } from '../../kube/types';
 import type { ReleaseContext } from '../context';
 import type { Unproven } from '../types';
 
-// A Deployment with no pods is ready whatever its template. Scaling it up would start a fight with KEDA,
+// A Deployment with no pods is ready whatever its template. Scaling it up would start a fight with KEDA, or wake a sleeping function,
 // so its template is tried in a pod beside it.
 
 /** A cluster whose functions sleep may have no room for all of them. */

@@ -4,6 +4,7 @@ import { ApiError, hasStatus } from '../../kube/client/api-error';
 import { RunnerError } from '../../kube/errors';
 import { digestOf } from '../../kube/objects/digest';
 import { LiveObject, contentOf, describe } from '../../kube/objects/object';
+import { wakerOf } from '../../topology';
 import type { ReleaseContext } from '../context';
 import { Rejection, assess } from '../plan/assess';
 import { creationBody, ownershipFor, updateBody } from '../plan/bodies';
@@ -65,8 +66,10 @@ async function refresh(context: ReleaseContext, step: Step): Promise<Step> {
   return { ...fresh, owner: step.owner };
 }
 
-function effectOf({ differences }: Step): string {
-  return digestOf(differences.map(({ path, before, after }) => [path, before, after]));
+/** A waker changes the count at any moment, which makes the move to a fixed one no other step. */
+function effectOf({ differences, live }: Step): string {
+  const planned = wakerOf(live) ? differences.filter(({ path }) => path !== 'spec.replicas') : differences;
+  return digestOf(planned.map(({ path, before, after }) => [path, before, after]));
 }
 
 export function changedMeanwhile(step: Step): RunnerError {

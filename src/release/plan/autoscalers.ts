@@ -5,6 +5,7 @@ import { Builtin } from '../../kube/client/resources';
 import { mapConcurrently } from '../../kube/concurrency';
 import { LiveObject, at, controllerOf, keyOf } from '../../kube/objects/object';
 import type { KubeObject } from '../../kube/types';
+import { wakerOf } from '../../topology';
 import type { ReleaseContext } from '../context';
 import type { Member } from '../store/format';
 
@@ -53,7 +54,10 @@ export async function withAutoscalers(
 
   const byTarget = new Map<string, Autoscaler>();
   for (const hpa of others) byTarget.set(scaleTargetOf(hpa)!, { ...autoscalerOf(hpa), atZero: 'stays' });
-  for (const { object } of desired.map(({ manifest }) => manifest)) {
+  for (const { key, manifest: { object } } of desired) {
+    const waker = wakerOf(object);
+    // It names no other object, as a change to the waker is no change to each of its functions.
+    if (waker) byTarget.set(key, { key, minimum: waker.min, atZero: 'wakes' });
     const target = scaleTargetOf(object);
     if (target) byTarget.set(target, autoscalerOf(object));
   }

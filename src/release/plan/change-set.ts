@@ -27,7 +27,7 @@ export interface Autoscaler {
   readonly minimum: number;
   /**
    * What becomes of a workload with no pods.
-   * - `wakes`: KEDA starts pods when it wants them.
+   * - `wakes`: KEDA or a waker starts pods when it wants them.
    * - `stalls`: an HPA does nothing at zero, so `apply` has to start them.
    * - `stays`: zero is somebody's choice, as when the autoscaler is paused or is not the release's.
    */

@@ -3,6 +3,7 @@ import type { Desired } from './change-set';
 import { Kind, isKind } from '../../contract/kinds';
 import { LiveObject, listAt } from '../../kube/objects/object';
 import type { KubeObject } from '../../kube/types';
+import { wakerOf } from '../../topology';
 
 /** Returns a function that gives the keys of the objects that a stale object is in the way of. Such a stale object is deleted first. */
 export function successorFinder(desired: readonly Desired[]): (staleObject: LiveObject) => string[] {
@@ -11,8 +12,9 @@ export function successorFinder(desired: readonly Desired[]): (staleObject: Live
     key,
     manifest: { object },
   } of desired) {
-    // A fixed count would be undone by an autoscaler that is still there.
-    const claims = [...claimsOf(object), ...(replicasOf(object) === undefined ? [] : [`replicas ${key}`])];
+    // A fixed count, or a waker's, would be undone by an autoscaler that is still there.
+    const setsCount = replicasOf(object) !== undefined || wakerOf(object) !== undefined;
+    const claims = [...claimsOf(object), ...(setsCount ? [`replicas ${key}`] : [])];
     for (const claim of claims) claimants.set(claim, [...(claimants.get(claim) ?? []), key]);
   }
   return (staleObject) => claimsOf(staleObject).flatMap((claim) => claimants.get(claim) ?? []);

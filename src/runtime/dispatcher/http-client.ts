@@ -8,8 +8,6 @@ import type { Answer, Message } from '../shared/cloud-event';
 export interface Request extends Message {
   readonly method: string;
   readonly timeoutMs: number;
-  /** The authority to trust, in place of the public ones. */
-  readonly ca?: Buffer;
 }
 
 const CONNECT_MS = 5000;
@@ -24,7 +22,7 @@ const agents: Readonly<Record<string, http.Agent>> = {
 
 /** Sends one request. Of a body that is too large for an event, only enough is kept to show that. */
 export function exchange(url: URL, request: Request, mayRepeat = true): Promise<Answer> {
-  const { method, headers, body, timeoutMs, ca } = request;
+  const { method, headers, body, timeoutMs } = request;
   // Node sends a list of headers much faster than an object, but then adds none of its own.
   const lines = ['host', url.host, 'content-length', String(body.length)];
   for (const name in headers) if (headers[name] !== undefined) lines.push(name, headers[name]);
@@ -35,7 +33,6 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
       port: url.port,
       path: url.pathname + url.search,
       headers: lines,
-      ca,
       agent: agents[url.protocol],
     });
     let isConnected = outgoing.reusedSocket;

@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { exchange } from './http-client';
-import { kubeAccess } from './kube-access';
 import { Kind } from '../../contract/kinds';
 import type { Result } from '../../engine/delivery-rules';
 import { Unreachable } from '../../engine/ports';
@@ -13,6 +11,7 @@ import {
   newSecretName,
 } from '../../rules/job-event';
 import { type CloudEvent, toStructuredMessage } from '../shared/cloud-event';
+import { callKube, KubeError } from '../shared/kube-api';
 
 interface ApiObject {
   readonly message?: string;
@@ -84,17 +83,11 @@ function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: stri
 /** @param expected The failing statuses that the caller deals with. Any other, such as that of a full quota, may pass. */
 async function callApi(method: string, path: string, expected: number[], body?: object): Promise<[number, ApiObject]> {
   try {
-    const { url, ...access } = kubeAccess(path);
-    const answer = await exchange(url, {
-      ...access,
-      method,
-      body: Buffer.from(body ? JSON.stringify(body) : ''),
-      timeoutMs: 30_000,
-    });
-    const object: ApiObject = JSON.parse(answer.body.toString());
-    if (answer.status >= 300 && !expected.includes(answer.status)) throw new Error(object.message);
-    return [answer.status, object];
+    return [200, await callKube<ApiObject>(path, { method, body, timeoutMs: 30_000 })];
   } catch (error) {
+    if (error instanceof KubeError && expected.includes(error.status)) {
+      return [error.status, { message: error.message } as ApiObject];
+    }
     throw new Unreachable(`the Kubernetes API: ${(error as Error).message}`);
   }
 }

@@ -1,9 +1,9 @@
 import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../../src';
 import { Unreachable } from '../../../src/engine/ports';
 import type { Connection } from '../../../src/kube/client/connect';
-import { exchange } from '../../../src/runtime/dispatcher/http-client';
 import { runJob } from '../../../src/runtime/dispatcher/jobs';
 import { createEvent } from '../../../src/runtime/shared/cloud-event';
+import { callKube, KubeError } from '../../../src/runtime/shared/kube-api';
 import { job as jobNamed, secret } from '../../runner/support/objects';
 import { eventually } from '../../runner/support/sandbox';
 import { job, synth } from '../../support/synth';
@@ -12,13 +12,10 @@ import { Controllers } from '../support/controllers';
 import { box } from '../support/world';
 
 // The dispatcher's requests go to the real API server, as its service account. Only a pod has that account's files.
-jest.mock('../../../src/runtime/dispatcher/http-client', () => ({ exchange: jest.fn() }));
-jest.mock('node:fs', () => {
-  const fs = jest.requireActual('node:fs');
-  const readFileSync = (path: unknown, options: unknown) =>
-    String(path).startsWith('/var/run/secrets/') ? '' : fs.readFileSync(path, options);
-  return { ...fs, readFileSync };
-});
+jest.mock('../../../src/runtime/shared/kube-api', () => ({
+  ...jest.requireActual('../../../src/runtime/shared/kube-api'),
+  callKube: jest.fn(),
+}));
 
 const NAME = 'work-job-0123';
 const event = createEvent({ type: 'order', source: '/shop' }, Buffer.from('card 4242'));
@@ -48,22 +45,11 @@ beforeEach(async () => {
     request('GET', `/apis/batch/v1/namespaces/${box.namespace}/cronjobs/work-job`).catch(() => false),
   );
   isCutOff = () => false;
-  jest.replaceProperty(process, 'env', {
-    ...process.env,
-    KUBERNETES_SERVICE_HOST: 'localhost',
-    KUBERNETES_SERVICE_PORT: '1',
-  });
-  jest.mocked(exchange).mockImplementation(async ({ pathname }, { method, body }) => {
-    if (isCutOff(pathname)) throw new Error('killed');
-    const [status, answer] = await request(
-      method,
-      pathname,
-      body.length > 0 ? JSON.parse(String(body)) : undefined,
-    ).then(
-      (object) => [200, object],
-      ({ httpStatus, message }) => [httpStatus, { message }],
-    );
-    return { status, headers: {}, body: Buffer.from(JSON.stringify(answer)) };
+  jest.mocked(callKube).mockImplementation(async (path, { method, body } = {}) => {
+    if (isCutOff(path)) throw new Error('killed');
+    return request(method, path, body).catch(({ httpStatus, message }) => {
+      throw new KubeError(httpStatus, message);
+    });
   });
 });
 afterEach(() => account.close());
@@ -96,8 +82,8 @@ test('the event is in one Secret, which the Job owns, also after a kill between 
 test('a running Job that has its event in an annotation is found, and gets no Secret', async () => {
   const items = [{ path: 'event', fieldRef: { fieldPath: "metadata.annotations['cdk8s-fn/event']" } }];
   await box.create(jobNamed(NAME, { pod: { volumes: [{ name: 'jobsink-event', downwardAPI: { items } }] } }));
-  jest.mocked(exchange).mockClear();
-  const hasPolled = async () => jest.mocked(exchange).mock.calls.length > 3;
+  jest.mocked(callKube).mockClear();
+  const hasPolled = async () => jest.mocked(callKube).mock.calls.length > 3;
   expect(await succeedOnce(hasPolled, deliver())).toEqual({ succeeded: true });
   expect(await secrets()).toEqual([]);
 });

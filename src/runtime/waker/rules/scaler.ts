@@ -1,11 +1,9 @@
 import type { Lobby } from './lobby';
 import { Meter } from './meter';
 import { NO_SERVICE, type Ports, type ServiceView } from './ports';
-import type { DemandRules } from '../../../contract/waker';
+import { type DemandRules, SETTLE_MS } from '../../../contract/waker';
 
 export const READ_EVERY_MS = 2000;
-/** How long proxies take to learn of a change to a Service. kube-proxy takes up to a second, and Traefik two. */
-export const SETTLE_MS = 3000;
 /** A function keeps the most pods that this long has needed. */
 const CALM_MS = 60_000;
 const WAKE_EVERY_MS = 500;
