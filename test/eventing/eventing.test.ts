@@ -237,44 +237,27 @@ test('Eventing.KNATIVE gives the objects that version 0.2.0 gave with no choice'
   ]);
 });
 
-describe.each([
-  ['Source.kubernetes', 'ApiServerSource', Source.kubernetes({ resources: [PODS] })],
-])('%s', (name, kind, source) => {
-  const feeding: Define = (chart) =>
-    new Trigger(chart, 'feed', { source, target: subscribed(chart), delivery: DISCARD });
+describe('Source.kubernetes', () => {
+  const source = Source.kubernetes({ resources: [PODS] });
 
-  test('with no choice, shows the line that chooses Knative', () => {
-    const define: Define = (chart) => new Trigger(chart, 'feed', { source, target: WEB, delivery: DISCARD });
-    expect(errorsOf(define, UNCHOSEN)).toEqual([
-      expect.stringMatching(new RegExp(`${name} needs Knative.*\\n.*{ eventing: Eventing.KNATIVE }`)),
-    ]);
+  test('with no choice, asks for one', () => {
+    const define: Define = (chart) => new Trigger(chart, 'feed', { source, target: WEB });
+    expect(errorsOf(define, UNCHOSEN)).toEqual([expect.stringContaining('Nothing says what runs Source.kubernetes')]);
   });
 
-  test('on JetStream, shows options that keep the hubs where they are', () => {
-    expect(errorsOf(onJetStream(feeding))).toEqual([
-      expect.stringContaining(
-        '{ eventing: Eventing.KNATIVE, channelClass: ChannelClass.jetStream(), brokerClass: BrokerClass.jetStream() }',
-      ),
-    ]);
+  test('on Knative, can feed a hub on JetStream', () => {
     const mixed = synth((chart, app) => {
       Cluster.configure(app, {
         eventing: Eventing.KNATIVE,
         channelClass: ChannelClass.jetStream(),
         brokerClass: BrokerClass.jetStream(),
       });
-      feeding(chart, app);
+      new Trigger(chart, 'feed', { source, target: subscribed(chart), delivery: DISCARD });
     }, UNCHOSEN);
     expect(queuesOf(mixed)).toEqual(queuesOf(synth(onJetStream((chart) => subscribed(chart)))));
-    expect(mixed.one(kind).spec.sink).toEqual({
+    expect(mixed.one('ApiServerSource').spec.sink).toEqual({
       uri: 'http://app-events-dispatcher.ns.svc.cluster.local/cdk8s-fn/Channel/ns/orders',
     });
-  });
-
-  test("with a server of the user's, shows that the classes need it", () => {
-    const errors = errorsOf((chart, app) =>
-      choosing(Eventing.jetStream(new JetStream(chart, 'events')), feeding)(chart, app),
-    );
-    expect(errors).toEqual([expect.stringContaining('ChannelClass.jetStream(server)')]);
   });
 });
 

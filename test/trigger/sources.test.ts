@@ -400,7 +400,7 @@ refuses({
     ),
     /Give both/,
   ],
-  'a plural kind': [watching('v1', 'Events'), /would look for "eventses"/],
+  'a plural kind': [watching('v1', 'Events'), /is a plural. Write the singular/],
   'a kind in the wrong group': [watching('v1', 'Deployment'), /Its group is "apps"/],
   'a kind in lower case': [watching('v1', 'pod'), /such as "Pod"/],
   'a kind whose plural Knative gets wrong': [watching('gateway.networking.k8s.io/v1', 'Gateway'), /"gatewaies"/],

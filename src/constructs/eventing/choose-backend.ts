@@ -4,7 +4,6 @@ import { clusterOf } from '../core/cluster';
 import { EventBackend, JetStreamChoice } from '../core/events/event-backend';
 import { backendOf } from '../jetstream/backend-of';
 import { defaultJetStream } from '../jetstream/default-server';
-import { KNATIVE_LINE } from '../knative/require-knative';
 
 interface HubClass {
   _jetStream(): JetStreamChoice | undefined;
@@ -37,6 +36,6 @@ export function reportNoEventing(scope: Construct, lead: string): void {
   new Checker(scope).fail(
     `${lead} Add one of these lines before you create constructs:\n` +
       'Cluster.configure(app, { eventing: Eventing.jetStream() }); // On disk, with nothing to install.\n' +
-      `${KNATIVE_LINE} // On Knative Eventing. Choose this if it already runs there.`,
+      'Cluster.configure(app, { eventing: Eventing.KNATIVE }); // On Knative Eventing. Choose this if it already runs there.',
   );
 }

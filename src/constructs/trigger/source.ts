@@ -10,12 +10,16 @@ import { IJetStream } from '../core/events/event-backend';
 import { KafkaSourceOptions } from '../core/events/kafka-options';
 import { TimerOptions } from '../core/events/timer';
 import { ISource, SourceContext } from '../core/source';
+import { KubernetesSourceOptions } from '../core/watches/watch';
 import { IBroker } from '../eventing/broker';
 import { IChannel } from '../eventing/channel';
 import { NatsSource, NatsSourceOptions } from '../jetstream/nats-source';
 import { KafkaSource } from '../jetstream/sources/kafka-source';
+import { KubernetesSource } from '../jetstream/sources/kubernetes-source';
+import { RabbitMqSource, RabbitMqSourceOptions } from '../jetstream/sources/rabbitmq-source';
+import { SqsSource, SqsSourceOptions } from '../jetstream/sources/sqs-source';
 import { KnativeKafkaSource } from '../knative/sources/kafka-source';
-import { KubernetesSource, KubernetesSourceOptions } from '../knative/sources/kubernetes-source';
+import { KnativeKubernetesSource } from '../knative/sources/kubernetes-source';
 import { PingSource } from '../knative/sources/ping-source';
 
 /**
@@ -101,10 +105,7 @@ export class Source {
    * @see /docs/sources.md
    */
   public static kafka(options: KafkaSourceOptions): ISource {
-    const [onKnative, onJetStream] = [new KnativeKafkaSource(options ?? {}), new KafkaSource(options ?? {})];
-    return {
-      bindSource: (context) => chooseSource(context.scope, 'Source.kafka', onKnative, onJetStream).bindSource(context),
-    };
+    return chooseSource('Source.kafka', new KnativeKafkaSource(options ?? {}), new KafkaSource(options ?? {}));
   }
 
   /**
@@ -117,12 +118,36 @@ export class Source {
   }
 
   /**
-   * Calls the target when a Kubernetes object is created, changed or deleted. Needs `Eventing.KNATIVE`.
+   * Calls the target for each message of an SQS queue, standard or FIFO.
    *
-   * The ApiServerSource gets only the permissions that it needs to watch those objects.
+   * @see /docs/sources.md
+   */
+  public static sqs(options: SqsSourceOptions): ISource {
+    return new SqsSource(options ?? {});
+  }
+
+  /**
+   * Calls the target for each message of a RabbitMQ queue.
+   *
+   * @see /docs/sources.md
+   */
+  public static rabbitMq(options: RabbitMqSourceOptions): ISource {
+    return new RabbitMqSource(options ?? {});
+  }
+
+  /**
+   * Calls the target when a Kubernetes object is created, changed or deleted. The cluster's `eventing` says what runs it.
+   *
+   * It gets only the permissions that it needs to watch those objects.
+   *
+   * @see /docs/sources.md
    */
   public static kubernetes(options: KubernetesSourceOptions): ISource {
-    return new KubernetesSource(options ?? {});
+    return chooseSource(
+      'Source.kubernetes',
+      new KnativeKubernetesSource(options ?? {}),
+      new KubernetesSource(options ?? {}),
+    );
   }
 
   /**

@@ -1,5 +1,6 @@
 import { ApiResource } from 'cdk8s-plus-27';
-import { Checker, show } from '../../core/checks/checker';
+import { DNS_LABEL } from '../../../rules/names';
+import { Checker, show } from '../checks/checker';
 
 export interface WatchedKind {
   readonly apiGroup: string;
@@ -39,18 +40,20 @@ const CLUSTER_SCOPED = [
 /** Groups whose kinds have not changed since cdk8s-plus listed them. */
 const SETTLED_GROUPS = ['', 'apps', 'autoscaling', 'batch'];
 
-/** Knative asks the cluster nothing: it guesses the plural, so the role must name the same guess. */
-function guessPlural(kind: string): string {
+function pluralOf(kind: string): string {
   const singular = kind.toLowerCase();
-  return singular.endsWith('endpoints') ? singular : singular.replace(/s$/, 'se').replace(/y$/, 'ie') + 's';
+  if (singular.endsWith('endpoints')) return singular;
+  return `${singular.replace(/(s|x|ch|sh)$/, '$1e').replace(/(?<![aeou])y$/, 'ie')}s`;
 }
 
-export function resolveKind(
-  check: Checker,
-  apiVersion: string,
-  kind: string,
-  clusterScoped: boolean | undefined,
-): WatchedKind {
+interface GivenKind {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural?: string;
+  readonly clusterScoped?: boolean;
+}
+
+export function resolveKind(check: Checker, { apiVersion, kind, plural, clusterScoped }: GivenKind): WatchedKind {
   const valid = [
     check.matches(
       'resources.apiVersion',
@@ -59,28 +62,23 @@ export function resolveKind(
       'a version such as "v1" or "apps/v1"',
     ),
     check.matches('resources.kind', kind, /^[A-Z][A-Za-z0-9]*$/, 'a kind as manifests spell it, such as "Pod"'),
+    plural === undefined || check.matches('resources.plural', plural, DNS_LABEL, 'a name such as "pods"'),
   ];
   if (valid.includes(false)) return { apiGroup: '', resourceType: '', clusterScoped: false };
 
   const apiGroup = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-  const resourceType = guessPlural(kind);
+  const resourceType = plural ?? pluralOf(kind);
   const builtIn = Object.values(ApiResource).filter(
     (value): value is ApiResource => typeof value?.resourceType === 'string',
   );
-  const inGroup = (plural: string): boolean =>
-    builtIn.some((known) => known.apiGroup === apiGroup && known.resourceType === plural);
+  const inGroup = (name: string): boolean =>
+    builtIn.some((known) => known.apiGroup === apiGroup && known.resourceType === name);
   if (!inGroup(resourceType) && inGroup(kind.toLowerCase())) {
-    check.fail(
-      `\`resources.kind\` is ${show(kind)}, which is a plural, so Knative would look for "${resourceType}". Write the singular.`,
-    );
+    check.fail(`\`resources.kind\` is ${show(kind)}, which is a plural. Write the singular.`);
   } else if (!inGroup(resourceType) && SETTLED_GROUPS.includes(apiGroup)) {
     const group = builtIn.find((known) => known.resourceType === resourceType)?.apiGroup;
     check.fail(
       `${show(apiVersion)} has no kind ${show(kind)}. ${group === undefined ? 'Check its spelling.' : `Its group is "${group}".`}`,
-    );
-  } else if (/[aeou]y$/.test(kind)) {
-    check.fail(
-      `Knative cannot watch ${show(kind)}, as it would look for "${resourceType}". Watch it from a function with a grant instead.`,
     );
   }
   return {
