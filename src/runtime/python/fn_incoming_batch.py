@@ -81,7 +81,7 @@ class IncomingBatch:
                     place.is_skipped = earlier.event is None
                 last_of_key[text] = place
             if not place.is_skipped:
-                self._read(place, envelope, on_payload)
+                self._read(place, envelopes[index], on_payload)
         events = [place.event for place in self._places if place.event]
         self.size = len(self._places)
         self.event: Event[object] = Event(data=None, type=_TYPE, extensions=_shared_trace(events), batch=_Events(events))

@@ -34,7 +34,8 @@ def read_event(headers: Mapping[str, str], body: bytes, on_payload: OnPayload | 
 
 
 def is_batch(headers: Mapping[str, str]) -> bool:
-    return media_type(headers.get("content-type", "")) == BATCH_TYPE
+    """Not so for one event whose data has that type. Whoever published it could otherwise forge any events."""
+    return "ce-specversion" not in headers and media_type(headers.get("content-type", "")) == BATCH_TYPE
 
 
 def attempt_of(text: str) -> int | None:

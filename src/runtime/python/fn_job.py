@@ -30,7 +30,7 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
     """Returns whether the job succeeded."""
     given = _read_job_input()
     batch = IncomingBatch.of_job(cast(list[object], given)) if isinstance(given, list) else None
-    event = batch.event if batch else read_structured_event(given)
+    event = batch.event if batch else read_structured_event(cast(object, given))
     own_id = call_id()
     span = fn_tracer.tracer and fn_tracer.tracer.start_processing(own_id, time.monotonic(), event)
     context = CallContext(config, own_id, event, signal, span)

@@ -34,8 +34,9 @@ const TYPE = 'cdk8s-fn.batch';
 const MAX_REASON_LENGTH = 500;
 const SKIPPED = { status: SKIPPED_STATUS, reason: 'An earlier event of its key failed.' };
 
+/** Not so for one event whose data has that type. Whoever published it could otherwise forge any events. */
 export function isBatch(headers: Headers): boolean {
-  return mediaType(headers['content-type'] ?? '') === BATCH_TYPE;
+  return headers['ce-specversion'] === undefined && mediaType(headers['content-type'] ?? '') === BATCH_TYPE;
 }
 
 /** Only for what a request from inside the cluster says. */

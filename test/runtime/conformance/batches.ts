@@ -6,6 +6,7 @@ import { RECORDING_MESSAGE } from '../../../src/contract/recording';
 import { RuntimeEnv } from '../../../src/contract/runtime-config';
 import { EVENT_HEADERS, type Request } from '../support/client';
 import { Pod, type Program, usePod } from '../support/pod';
+import { useSink } from '../support/sink';
 import { useCollector } from '../tracing/collector';
 
 const BY_SUBJECT = { [ORDER_BY_HEADER]: 'subject' };
@@ -31,7 +32,7 @@ const batchOf = (json: unknown, headers: object = {}, action?: string): Request 
 
 export function batches(program: Program): void {
   const entry = batchEntryOf(program);
-  const collector = useCollector();
+  const [collector, sink] = [useCollector(), useSink()];
   const routes = [
     { trigger: 'events', path: '/events', events: true },
     { trigger: 'api', path: '/api' },
@@ -42,6 +43,8 @@ export function batches(program: Program): void {
     config: {
       entry,
       replyType: 'booked',
+      publish: { hub: sink.url('/') },
+      delays: ['hub'],
       recording: { samplePercent: 100, maxBodyBytes: 4096, redact: ['ce-tenant'] },
     },
     env: {
@@ -129,6 +132,7 @@ export function batches(program: Program): void {
   test.each<[string, Request, number]>([
     ['an empty batch calls no handler', batchOf([], {}, 'throw'), 202],
     ['nor does one with no readable event', batchOf([{}], {}, 'throw'), 207],
+    ["one event's data cannot pose as a batch", batchOf([eventOf('a1')], EVENT_HEADERS), 415],
     ['a batch must be an array', batchOf({}), 400],
     ['a throw fails the whole batch', batchOf([failing('a1'), eventOf('b1')], {}, 'throw'), 500],
     ["Lambda's list of failures is not taken for a success", batchOf([eventOf('a1')], {}, 'lambda'), 500],
@@ -203,6 +207,21 @@ export function batches(program: Program): void {
       attributes: { 'messaging.batch.message_count': 3, 'error.type': 'events_failed' },
     });
     expect([mixed.parentSpanId, shared.traceId, shared.status]).toEqual([undefined, '5'.repeat(32), undefined]);
+  });
+
+  test('publishing many is one span, which each event names unless it has a trace of its own', async () => {
+    const own = `00-${'8'.repeat(32)}-${'9'.repeat(16)}-01`;
+    const events = [{ type: 'a' }, { type: 'b', extensions: { traceparent: own } }];
+    const { callId } = await call({ action: 'publish', json: { alias: 'hub', events } }, observed());
+    const [span] = await collector.matching(({ name }) => name === 'publish hub', 1);
+    expect(span).toMatchObject({
+      parentSpanId: (await collector.ofCall(callId)).spanId,
+      attributes: { 'messaging.batch.message_count': 2 },
+    });
+    expect(JSON.parse(sink.received[0].text)).toMatchObject([
+      { traceparent: `00-${span.traceId}-${span.spanId}-01` },
+      { traceparent: own },
+    ]);
   });
 
   test('a recording hides in a batch what it hides in each event by itself', async () => {
