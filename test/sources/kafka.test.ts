@@ -25,9 +25,7 @@ type Start = (source?: Partial<KafkaSourceOptions> | SourceUnderTest, options?: 
 /** Each has a topic and a group of its own. They mostly wait, so they run side by side. */
 function scenario(name: string, partitions: number, run: (topic: KafkaTopic, start: Start) => Promise<void>) {
   test.concurrent(name, async () => {
-    const topic = await (
-      await until(() => broker ?? Promise.reject(new Error('No broker')), 200)
-    ).createTopic(partitions);
+    const topic = await broker.createTopic(partitions);
     let rig: Rig | undefined;
     const start: Start = async (source = {}, options) =>
       (rig = await Rig.start('source' in source ? source : topic.upstream(() => source), options));
@@ -131,7 +129,8 @@ describe('records', () => {
     const peakKiB = Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${connector.child!.pid}/status`, 'utf8'))![1]);
     expect(peakKiB / 1024).toBeLessThan(250);
     release(204);
-    await until(() => expect(offsets.slice(0, 120)).toEqual(numbers(120)), 120);
+    await until(() => expect(offsets.length).toBeGreaterThan(120), 120);
+    expect(offsets.slice(0, 120)).toEqual(numbers(120));
   });
 });
 
@@ -192,25 +191,37 @@ describe("the group's offsets", () => {
     expect([...theirs, ...bodies(await rig.called(15))].sort()).toEqual(numbers(30).sort());
   });
 
-  scenario('are not moved by a member that has lost their partition', 2, async (topic, start) => {
+  scenario('are not moved back by a member that wakes after its session has ended', 1, async (topic, start) => {
     const rig = await start();
     const [first] = rig.connectors;
     await rig.dispatcher.stop();
-    await topic.send([0, 1].map((partition) => ({ value: 'held', partition })));
+    await topic.send(texts('held'));
     await first.logged('cannot be stored');
-    // It holds a batch for longer than its session lasts, while another member reads on.
     first.child!.kill('SIGSTOP');
     await rig.dispatcher.start().logged('Dispatching');
     const second = await rig.launchConnector();
-    await topic.send([0, 1].map((partition) => ({ value: 'later', partition })));
-    await rig.called(4, 90);
-    await committed(topic, { 0: 2, 1: 2 });
+    await topic.send(texts('later'));
+    await rig.called(2, 90);
+    await committed(topic, { 0: 2 });
+    await second.stop('SIGTERM');
     first.child!.kill('SIGCONT');
-    await until(async () => expect(await topic.call('members')).toMatchObject([{ partitions: 1 }, { partitions: 1 }]));
-    await until(async () => expect(await (await first.probe('/_fn/metrics')).text()).toMatch(/outcome="event"} [12]/));
-    await Promise.all([first, second].map((connector) => connector.stop('SIGTERM')));
-    expect(await topic.call('offsets')).toEqual({ 0: 2, 1: 2 });
-    expect(bodies(rig.calls).sort()).toEqual(['held', 'held', 'later', 'later']);
+    await topic.send(texts('last'));
+    await committed(topic, { 0: 3 });
+    expect(bodies(await rig.called(3))).toEqual(['held', 'later', 'last']);
+    // It has stored the record that it held, and the last. From the offset of the first it would have read a third.
+    expect(await (await first.probe('/_fn/metrics')).text()).toContain('outcome="event"} 2\n');
+  });
+
+  scenario('move on each topic when the members read different ones', 2, async (topic, start) => {
+    const other = await broker.createTopic(2);
+    const rig = await start();
+    const second = await Rig.start(other.upstream(() => ({ consumerGroup: topic.name })));
+    try {
+      for (const one of [topic, other]) await one.send([0, 1].map((partition) => ({ value: 'x', partition })));
+      await Promise.all([rig.called(2), second.called(2)]);
+    } finally {
+      await second.stop();
+    }
   });
 });
 

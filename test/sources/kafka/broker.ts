@@ -116,6 +116,7 @@ export class KafkaBroker {
       'log.dirs': join(folder, 'data'),
       listeners: `${listeners},CONTROLLER://127.0.0.1:${ports.controller}`,
       'advertised.listeners': listeners,
+      'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT',
       'controller.listener.names': 'CONTROLLER',
       'controller.quorum.voters': `1@127.0.0.1:${ports.controller}`,
       'auto.create.topics.enable': false,

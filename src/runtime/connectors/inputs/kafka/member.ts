@@ -1,10 +1,5 @@
-import {
-  type ClusterMetadata,
-  type ConnectionOptions,
-  ConnectionPool,
-  Consumer,
-  roundRobinAssigner,
-} from '@platformatic/kafka';
+import { type ClusterMetadata, type ConnectionOptions, ConnectionPool, Consumer } from '@platformatic/kafka';
+import { assignPartitions } from './assigner';
 import { Fetcher } from './fetcher';
 import { GroupOffsets, type Position } from './offsets';
 import { type Fetched, offsetAfter, partitionName } from './records';
@@ -39,7 +34,8 @@ export class Member {
   private readonly fetchPool: ConnectionPool;
   private fetcher?: Fetcher;
   private isRebalancing = true;
-  private joins = 0;
+  /** Aborted when its assignment ends. */
+  private assignment = new AbortController();
   /** Set while it leads the group: how many partitions it has shared out. */
   private assignedCount?: number;
   private failure?: unknown;
@@ -59,7 +55,7 @@ export class Member {
       ...GROUP_OPTIONS,
       partitionAssigner: (current, members, topics, metadata) => {
         this.assignedCount = partitionsIn(metadata, settings.topics);
-        return roundRobinAssigner(current, members, topics, metadata);
+        return assignPartitions(current, members, topics, metadata);
       },
     }));
     this.fetchPool = new ConnectionPool(CLIENT_ID, connection);
@@ -120,11 +116,11 @@ export class Member {
   }
 
   private async resume(): Promise<void> {
-    const { consumer, joins } = this;
+    const { consumer, assignment } = this;
     const { topics } = await this.metadata(true);
     // The join has committed every start, so a topic with no offsets was created again since.
     const positions = await this.offsets.resume(false);
-    if (joins !== this.joins) return;
+    if (assignment.signal.aborted) return;
     const own = new Set(this.assigned());
     const assigned = positions.filter((position) => own.has(partitionName(position)));
     this.fetcher = new Fetcher(consumer, this.fetchPool, topics, assigned, () => this.wake?.());
@@ -136,7 +132,7 @@ export class Member {
     if (fetcher !== this.fetcher) return;
     const positions = new Map<string, Position>();
     for (const { from, batch } of batches) positions.set(partitionName(from), { ...from, offset: offsetAfter(batch) });
-    await this.offsets.commit([...positions.values()]).catch((error: unknown) => {
+    await this.offsets.commit([...positions.values()], this.assignment.signal).catch((error: unknown) => {
       if (fetcher === this.fetcher) throw error;
     });
   }
@@ -144,7 +140,8 @@ export class Member {
   private leaveAssignment(): void {
     this.fetcher = undefined;
     this.isRebalancing = true;
-    this.joins++;
+    this.assignment.abort();
+    this.assignment = new AbortController();
   }
 
   private assigned(): string[] {

@@ -19,8 +19,12 @@ export class GroupOffsets {
     private readonly log: Logger,
   ) {}
 
-  public async commit(positions: readonly Position[]): Promise<void> {
-    await this.consumer.commit({ offsets: positions.map((position) => ({ ...position, leaderEpoch: -1 })) });
+  /** @param withdrawn The client repeats a commit once it has joined again, when another member may have read on. */
+  public async commit(positions: readonly Position[], withdrawn?: AbortSignal): Promise<void> {
+    const offsets = positions.map((position) => ({ ...position, leaderEpoch: -1 }));
+    const withdraw = (): void => void (offsets.length = 0);
+    withdrawn?.addEventListener('abort', withdraw);
+    await this.consumer.commit({ offsets }).finally(() => withdrawn?.removeEventListener('abort', withdraw));
   }
 
   /** That of the whole group. It ends where an open transaction starts. */
