@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { PYTHON_ANSWERS } from './answers';
 import { Code, HandlerStyle, Runtime, Source, Trigger } from '../../../src';
 import { addEventTriggers, call, givesAnswers, typed, useApp } from '../../runtime/styles/support';
+import { EVENT_HEADERS } from '../../runtime/support/client';
 
 const { OPENFAAS, OPENFAAS_CLASSIC, OPENFAAS_FLASK, FISSION, KUBELESS, KNATIVE_FUNC } = HandlerStyle;
 const HANDLERS = join(__dirname, 'handlers');
@@ -60,6 +61,14 @@ describe('events', () => {
       { to: 'kubeless', status: 202, attempts: 1, succeeded: true },
     ]);
     expect(logs).toMatchObject([{ message: `'noted' b"'hi'"` }]);
+  });
+
+  test.each([
+    ['{"a":1}', "{'a': 1}"],
+    ['hello', "b'hello'"],
+  ])("Kubeless's handler gets the untyped event %s as its queue triggers gave it", async (body, data) => {
+    const { logs } = await call(app(), 'kubeless', { headers: { ...EVENT_HEADERS, 'content-type': '' }, body });
+    expect(logs).toMatchObject([{ message: `'order.created' ${data}` }]);
   });
 
   test('a structured event looks like a binary one', async () => {

@@ -47,6 +47,14 @@ test('an inline module has a default export', async () => {
   expect(await call(app(), 'inline-module')).toMatchObject({ body: 'a module' });
 });
 
+test.each([
+  ['{"a":1}', { a: 1 }],
+  ['hello', 'hello'],
+])("Kubeless's handler gets the untyped event %s as its queue triggers gave it", async (body, data) => {
+  const { logs } = await call(app(), 'kubeless', { headers: { ...EVENT_HEADERS, 'content-type': '' }, body });
+  expect(logs.map(({ message }) => JSON.parse(message).data)).toEqual([data]);
+});
+
 test("TypeScript for func may reply with its own package's CloudEvent", async () => {
   const answer = await call(app(), 'typescript', { headers: EVENT_HEADERS, method: 'POST' });
   expect(answer).toMatchObject({ headers: { 'ce-id': 'e1', 'ce-type': 'own', 'ce-specversion': '1.0' } });

@@ -1,5 +1,5 @@
 import { checkFinished } from '../../server/mistaken-result';
-import { JSON_TYPE } from '../../shared/payload';
+import { decodePayload, JSON_TYPE } from '../../shared/payload';
 import { openCodeFolder } from '../code-folder';
 import { findHandler, loadEntry } from '../load';
 import { parseBody } from './shared/express-body';
@@ -50,7 +50,7 @@ function invoke(handler: KubelessHandler, isOld: boolean, context: object, call:
       'event-id': call.event.id ?? header('event-id'),
       'event-time': call.event.time ?? header('event-time'),
       'event-namespace': call.event.source ?? header('event-namespace'),
-      data: text === '' ? request.body : request.is(JSON_TYPE) ? JSON.parse(text) : text,
+      data: text === '' ? request.body : request.is(JSON_TYPE) ? JSON.parse(text) : otherData(call, text),
       extensions: { request, response },
     };
     if (!isOld) return sendResult(response, await handler(event, context));
@@ -59,6 +59,12 @@ function invoke(handler: KubelessHandler, isOld: boolean, context: object, call:
     return (typeof result === 'string' || isPlainData(result)) && sendResult(response, result);
   };
   return response.answerBy(call, work, () => response.status(500).send('Internal Server Error'));
+}
+
+/** Kubeless's Kafka and NATS triggers marked a message as JSON if it was. A source's event may come with no type. */
+function otherData({ event, headers, body }: PlatformCall, text: string): unknown {
+  const data = event.type !== undefined && !headers['content-type'] ? decodePayload(body, undefined) : body;
+  return data === body ? text : data;
 }
 
 function sendResult(response: ExpressResponse, result: unknown): void {

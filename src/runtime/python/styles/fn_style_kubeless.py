@@ -7,7 +7,7 @@ from typing import Any
 from fn_bottle import Route, open_bottle
 from fn_config import RuntimeConfig
 from fn_load import enter_code
-from fn_payload import JSON_TYPE, parse_json
+from fn_payload import JSON_TYPE, decode_payload, parse_json
 from fn_platform import PlatformAdapter, PlatformCall
 
 
@@ -36,10 +36,12 @@ def _event_of(call: PlatformCall, request: Any) -> dict[str, object]:
     content_type = headers.get("content-type", "")
     # Kubeless compares the whole header, so a charset leaves a plain request's body as bytes.
     is_json = content_type.startswith(JSON_TYPE) if call.is_event else content_type == JSON_TYPE
+    # Kubeless's Kafka and NATS triggers marked a message as JSON if it was. A source's event may come with no type.
+    other = decode_payload(body, None) if call.is_event and body and not content_type else body
     # Kubeless's own triggers send these, and a stranger must not pose as one.
     sent: Mapping[str, str] = {} if call.route and not call.route.get("events") else headers
     return {
-        "data": (parse_json(body) if body else None) if is_json else body,
+        "data": (parse_json(body) if body else None) if is_json else other,
         "event-id": event.id or sent.get("event-id"),
         "event-type": event.type or sent.get("event-type"),
         "event-time": event.time or sent.get("event-time"),
