@@ -74,21 +74,20 @@ describe('a specs folder', () => {
 
   test('timers, queues and watches', () => {
     expect(app.one('CronJob').spec.schedule).toBe('30 1 * * *');
-    expect(app.one('KafkaSource').spec).toMatchObject({
-      bootstrapServers: ['a:9092', 'b:9092'],
-      topics: ['clicks'],
-      consumerGroup: 'counter',
-      delivery: { retry: 4 },
-      sink: { ref: { name: 'get-user' } },
-    });
-    // The channel stays on JetStream, beside the two sources that need Knative.
     expect(app.queues).toMatchObject([
-      { hub: '/cdk8s-fn/Channel/shop/jobs', target: { url: 'http://get-user-next.shop.svc.cluster.local' } },
+      { name: 'clicks', target: { url: 'http://get-user.shop.svc.cluster.local' }, delivery: { retries: 4 } },
+      { name: 'jobs', target: { url: 'http://get-user.shop.svc.cluster.local' } },
+      { name: 'rabbit', target: { url: 'http://get-user-next.shop.svc.cluster.local' } },
     ]);
-    expect(app.one('ApiServerSource').spec).toMatchObject({
-      mode: 'Resource',
-      resources: [{ apiVersion: 'batch/v1', kind: 'Job', selector: { matchLabels: { tier: 'night' } } }],
-      namespaceSelector: { matchExpressions: [{ values: ['batch'] }] },
+    expect(app.connectors).toMatchObject({
+      clicks: { settings: { bootstrapServers: ['a:9092', 'b:9092'], topics: ['clicks'], consumerGroup: 'counter' } },
+      rabbit: { settings: { queue: 'jobs' } },
+      jobs: {
+        settings: {
+          wholeObjects: true,
+          collections: [{ kind: 'Job', labelSelector: 'tier=night', namespace: 'batch' }],
+        },
+      },
     });
   });
 
@@ -103,11 +102,9 @@ describe('a specs folder', () => {
         /^supply triggers.yaml:13 An Ingress cannot split/,
         /^guess triggers.yaml:13 Each route with `anyHost` is open/,
         /^dropped triggers.yaml:16 `keepPrefix`/,
-        /^guess triggers.yaml:27 An event that its target fails is dropped/,
         /^dropped triggers.yaml:32 `errorTopic`/,
-        /^supply triggers.yaml:40 No source here reads "rabbitmq"/,
-        /^dropped triggers.yaml:42 `metadata`/,
-        /^guess triggers.yaml:47 An event that its target fails is dropped/,
+        /^supply triggers.yaml:42 Store RabbitMQ's URL/,
+        /^guess triggers.yaml:42 This login is not encrypted/,
       ),
     );
   });

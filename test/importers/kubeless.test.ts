@@ -28,7 +28,7 @@ describe('a kubectl export', () => {
       '/var/run/secrets/kubeless.io/db': { secret: { secretName: 'db' } },
       '/cache': { emptyDir: {} },
     });
-    expect(app.one('Deployment').spec.template.metadata).toEqual({
+    expect(app.one('Deployment', 'echo').spec.template.metadata).toEqual({
       labels: { topic: 'news', 'cdk8s-fn/function': 'echo' },
       annotations: { team: 'news' },
     });
@@ -58,7 +58,8 @@ describe('a kubectl export', () => {
     const { schedule, jobTemplate } = app.one('CronJob').spec;
     const event = jobTemplate.spec.template.spec.containers[0].env.find(({ name }: any) => name === 'CDK8S_FN_EVENT');
     expect([schedule, JSON.parse(event.value).data]).toEqual(['*/10 * * * *', { word: 'tick', count: 2, text: '2' }]);
-    expect(app.one('KafkaSource').spec).toMatchObject({ topics: ['news'], sink: { ref: { name: 'echo' } } });
+    expect(Object.values(app.connectors)).toMatchObject([{ settings: { topics: ['news'] } }]);
+    expect(app.queues).toMatchObject([{ target: { url: expect.stringMatching(/^http:..echo\./) } }]);
   });
 
   test('all else is reported, but not what the server added', () => {
@@ -68,8 +69,6 @@ describe('a kubectl export', () => {
         /^dropped export.yaml:51 Kubeless had nginx rewrite this path/,
         /^guess export.yaml:51 Only ingress-nginx/,
         /^supply export.yaml:58 Kafka's address is not in the input/,
-        /^guess export.yaml:58 This is a new consumer group/,
-        /^guess export.yaml:58 An event that its target fails is dropped/,
         /^dropped export.yaml:62 The Secret "db" is no function or trigger/,
       ),
     );
@@ -153,10 +152,5 @@ test('a selector feeds every function that it matches', async () => {
     ['Function', 'deaf', NODE],
     ['KafkaTrigger', 'k', { topic: 't', functionSelector }],
   );
-  expect(
-    imported
-      .synth()
-      .all('KafkaSource')
-      .map(({ spec }) => spec.sink.ref.name),
-  ).toEqual(['fn', 'two']);
+  expect(Object.keys(imported.synth().connectors)).toEqual(['k-fn', 'k-two']);
 });

@@ -5,6 +5,7 @@ import { transformSync } from 'esbuild';
 import * as library from '../../src';
 import { importProject } from '../../src/importers';
 import { writeProject } from '../../src/scaffold';
+import { connectorsOf } from '../support/connectors';
 import { envOf, folderWith, synth } from '../support/synth';
 
 export type Files = Record<string, string | Uint8Array>;
@@ -60,7 +61,12 @@ export async function importPath(path: string, environment: Record<string, strin
         .flatMap(
           ({ spec }) => JSON.parse(envOf(spec.template.spec.containers[0]).CDK8S_FN_DISPATCHER ?? '{}').queues ?? [],
         );
-      return { ...app, queues, env: (name: string) => envOf(app.container(name)) };
+      return {
+        ...app,
+        queues,
+        connectors: connectorsOf(app.objects),
+        env: (name: string) => envOf(app.container(name)),
+      };
     },
   };
 }

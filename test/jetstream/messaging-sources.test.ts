@@ -1,8 +1,8 @@
 import { Chart } from 'cdk8s';
 import { Secret, ServiceAccount } from 'cdk8s-plus-27';
 import { Cluster, Eventing, ISource, Source, SqsSourceOptions, Trigger, TriggerProps } from '../../src';
-import { ConnectorEnv } from '../../src/contract/connector';
 import { parseQueueUrl } from '../../src/rules/sqs';
+import { connectorsOf } from '../support/connectors';
 import { Define, envOf, fn, refuses, synth } from '../support/synth';
 
 const queueUrl = 'https://sqs.eu-west-1.amazonaws.com/123456789012/orders';
@@ -25,18 +25,8 @@ const rabbitMq = (options: (secret: Secret) => object) =>
 
 function connectorOf(define: Define) {
   const app = synth(define, UNCHOSEN);
-  const pod = app.pod('t-connector');
   const [queue] = JSON.parse(envOf(app.container('app-events-dispatcher')).CDK8S_FN_DISPATCHER).queues;
-  return {
-    ...app,
-    pod,
-    orderBy: queue.delivery.orderBy,
-    strategy: app.one('Deployment', 't-connector').spec.strategy.type,
-    settings: JSON.parse(envOf(pod.containers[0])[ConnectorEnv.CONFIG]).settings,
-    secrets: (pod.volumes.find(({ name }: any) => name === 'secrets')?.projected.sources ?? []).map(
-      ({ secret: { name, items, optional } }: any) => `${name}/${items[0].key}${optional ? '?' : ''}`,
-    ),
-  };
+  return { ...connectorsOf(app.objects).t, objects: app.objects as any[], orderBy: queue.delivery.orderBy };
 }
 
 describe('Source.sqs', () => {
@@ -55,7 +45,7 @@ describe('Source.sqs', () => {
         serviceAccount: ServiceAccount.fromServiceAccountName(chart, 'a', 'reader'),
       });
     expect(connectorOf(on(source))).toMatchObject({
-      pod: { serviceAccountName: 'reader' },
+      account: 'reader',
       secrets: [],
       orderBy: 'partitionkey',
     });
@@ -97,7 +87,8 @@ test('Source.kubernetes may only list and watch what it names, in one pod, and k
   ];
   const connector = connectorOf(on(() => Source.kubernetes({ resources, namespaces: ['a', 'b'] })));
   expect(connector).toMatchObject({
-    pod: { serviceAccountName: 't-watcher', automountServiceAccountToken: true },
+    account: 't-watcher',
+    hasToken: true,
     strategy: 'Recreate',
     orderBy: 'subject',
   });
@@ -107,8 +98,8 @@ test('Source.kubernetes may only list and watch what it names, in one pod, and k
     { plural: 'nodes', clusterScoped: true },
   ]);
   const rights = connector.objects
-    .filter(({ rules, metadata }) => rules && metadata.name.endsWith('t-watcher'))
-    .flatMap(({ metadata, rules }) =>
+    .filter(({ rules, metadata }: any) => rules && metadata.name.endsWith('t-watcher'))
+    .flatMap(({ metadata, rules }: any) =>
       rules.map((rule: any) => `${metadata.namespace ?? '*'} ${rule.resources} ${rule.verbs}`),
     );
   expect(rights.sort()).toEqual(

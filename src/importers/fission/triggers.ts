@@ -1,12 +1,11 @@
+import { readQueue } from './queues';
 import { readRoutes } from './route';
-import { NATS_STREAM, NATS_SUBJECT, NATS_URL } from '../../rules/names';
 import { Field } from '../input/field';
 import { dropResource, Resource, ResourceIndex } from '../input/resource';
 import { FunctionModel, namespaceOf, Source, StringMap, Target } from '../model';
 import { Project } from '../project';
-import { readKafka } from '../settings/kafka';
 import { parseEquality } from '../settings/metadata';
-import { readNamespace, toName } from '../settings/names';
+import { readNamespace } from '../settings/names';
 import { readSchedule } from '../settings/schedule';
 
 export interface FissionFunction extends Resource {
@@ -37,7 +36,7 @@ export function readTrigger(project: Project, resource: Resource, functions: Res
   const sources = {
     http: () => readRoutes(project, spec, target),
     time: () => readTimer(spec, name),
-    messagequeue: () => [readQueue(spec, name)],
+    messagequeue: () => [readQueue(resource)],
     kuberneteswatch: () => readWatch(resource, namespaceOf(target)),
   }[type]!();
   for (const source of sources) {
@@ -77,64 +76,6 @@ function readTimer(spec: Field, name: Field): Source[] {
   spec.get('subpath').differsFrom('/');
   const schedule = readSchedule(spec.get('cron'), name);
   return schedule === undefined ? [] : [schedule];
-}
-
-function readQueue(spec: Field, name: Field): Source {
-  const [type, metadata] = [spec.get('messageQueueType'), spec.get('metadata')];
-  spec.ignore('mqtkind');
-  spec.get('contentType').differsFrom('application/json');
-  const connector = { pollingInterval: '30', cooldownPeriod: '300', minReplicaCount: '0', maxReplicaCount: '100' };
-  for (const [key, usual] of Object.entries(connector)) {
-    if (spec.get(key).differsFrom(usual)) spec.get(key).drop("scaled Fission's connector, which is gone.", 'source');
-  }
-  spec.get('respTopic').drop('was left out, so replies are dropped. Have the handler publish them.', 'target');
-  spec.get('errorTopic').drop('was left out. To keep what fails, give `delivery` a `deadLetter`.', 'delivery');
-
-  if (type.text()?.toLowerCase() === 'kafka') {
-    const topic = spec.get('topic').or(metadata.get('topic'));
-    metadata.get('topic').differsFrom(topic.peek()?.toLowerCase() ?? '');
-    const secret = spec.get('secret');
-    if (secret.text()) {
-      secret.supply('Kafka asks for a login. Name the keys of this Secret in `sasl` and `tls`.', 'source');
-    }
-    return readKafka(name, { servers: metadata.get('bootstrapServers'), topic, group: metadata.get('consumerGroup') });
-  }
-  const stream = type.text()?.toLowerCase() === 'nats-jetstream' && readStream(spec, name);
-  if (stream) return stream;
-  const channel = { name: toName(spec.get('topic').text() ?? name.peek() ?? '', 'topic') };
-  type
-    .or(name)
-    .supply(`No source here reads ${type.shown}. Publish its messages to the channel "${channel.name}".`, 'source');
-  metadata.drop('was left out with the connector that it was for.', 'source');
-  return { kind: 'channel', channel };
-}
-
-/** Gives nothing unless the trigger names its server and its stream. */
-function readStream(spec: Field, name: Field): Source | undefined {
-  const metadata = spec.get('metadata');
-  const [server, stream, topic] = [metadata.get('natsServer'), metadata.get('stream'), spec.get('topic')];
-  const isUsable =
-    NATS_URL.test(server.peek() ?? '') &&
-    NATS_STREAM.test(stream.peek() ?? '') &&
-    NATS_SUBJECT.test(topic.peek() ?? '>');
-  if (!isUsable) return undefined;
-  metadata.ignore(
-    'natsServerMonitoringEndpoint',
-    'account',
-    'consumer',
-    'fissionConsumer',
-    'responseStream',
-    'errorStream',
-  );
-  name.guess(
-    'This is a new consumer, which starts at the next message. Let the old one catch up, or set `fromBeginning`.',
-    'source',
-  );
-  const secret = spec.get('secret');
-  if (secret.text()) {
-    secret.supply('NATS asks for a login. Give JetStream.fromUrl() a Secret as its `credentials`.', 'source');
-  }
-  return { kind: 'nats', url: server.text()!, stream: stream.text()!, subject: topic.text() };
 }
 
 function readWatch(resource: Resource, home: string | undefined): Source[] {

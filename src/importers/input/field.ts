@@ -89,6 +89,12 @@ export class Field {
     return this.shape === 'map' && this.children.some((entry) => loosely(entry.key) === loosely(key));
   }
 
+  /** Other text in its place. What is noted on that is noted on this. */
+  public withText(text: string): Field {
+    const content: Content = text === '' ? { kind: 'nothing' } : { kind: 'scalar', template: [text], isQuoted: true };
+    return new Field(this.place, this.key, content, this.own);
+  }
+
   /** Itself, unless only the other is set. */
   public or(other: Field): Field {
     return this.isSet || !other.isSet ? this : other;

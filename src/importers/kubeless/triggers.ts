@@ -2,10 +2,11 @@ import { DNS_LABEL } from '../../rules/names';
 import { isCredential } from '../input/credentials';
 import { Field, Json } from '../input/field';
 import { dropResource, mayShareNamespace, Resource, ResourceIndex } from '../input/resource';
-import { FunctionModel, Route, Source, StringMap, Target } from '../model';
+import { FunctionModel, functionsOf, Route, Source, StringMap, Target } from '../model';
 import { Project } from '../project';
 import { readKafka } from '../settings/kafka';
 import { readObjectName, toName } from '../settings/names';
+import { readNatsSubject } from '../settings/queues';
 import { readHost, readIngressAnnotations, readPath } from '../settings/route';
 import { readSchedule } from '../settings/schedule';
 
@@ -26,25 +27,28 @@ export function readTrigger(
 ): void {
   const { kind, name, spec, metadata, root } = resource;
   const own = 'fn' in resource ? resource : undefined;
-  const add = (source: Source | undefined, targets: readonly Target[]): void => {
-    for (const target of source === undefined ? [] : targets) {
+  const add = (source: Source | ((target: Target) => Source) | undefined, targets: readonly Target[]): void => {
+    if (source === undefined) return;
+    for (const target of targets) {
       const suffix = targets.length > 1 && target.kind === 'function' ? `-${target.fn.name}` : '';
       project.addTrigger({
         name: `${name.peek()}${suffix}`,
         origin: name,
         inputs: own ? [] : [root],
-        source: source!,
+        source: typeof source === 'function' ? source(target) : source,
         target,
       });
     }
   };
-  const kafka = (): Source => readKafka(name, { servers: spec.get('brokers'), topic: spec.get('topic') });
+  const topic = spec.get('topic');
+  const kafka = (target: Target): Source =>
+    readKafka(name, { servers: spec.get('brokers'), topic, group: own ? undefined : groupOf(resource, target) });
 
   if (own !== undefined) {
     const type = spec.get('type').text()?.toLowerCase();
     const target: Target = { kind: 'function', fn: own.fn };
     if (type === 'scheduled') add(readSchedule(spec.get('schedule'), name), [target]);
-    if (type === 'pubsub') add(kafka(), [target]);
+    if (type === 'pubsub') add(kafka, [target]);
     return;
   }
   // Kubeless finds its own objects by these.
@@ -60,25 +64,28 @@ export function readTrigger(
         namedTarget(resource, functions),
       );
     }
-    case 'kafkatrigger': {
-      const targets = selectedTargets(resource, functions);
-      return add(targets.length > 0 ? kafka() : undefined, targets);
-    }
+    case 'kafkatrigger':
+      return add(kafka, selectedTargets(resource, functions));
     case 'natstrigger':
+      return add(() => readNatsSubject(name, name.withText(''), topic), selectedTargets(resource, functions));
     case 'kinesistrigger': {
-      const channel = { name: toName(spec.get('topic').or(spec.get('stream')).text() ?? name.peek() ?? '', 'topic') };
+      const channel = { name: toName(spec.get('stream').text() ?? name.peek() ?? '', 'topic') };
       name.supply(
         `No source here reads what a ${kind} did. Publish its messages to the channel "${channel.name}".`,
         'source',
       );
-      return add(
-        { kind: 'channel', channel },
-        (spec.has('functionSelector') ? selectedTargets : namedTarget)(resource, functions),
-      );
+      return add({ kind: 'channel', channel }, namedTarget(resource, functions));
     }
     default:
       return dropResource(resource, 'has no equivalent, and was left out.');
   }
+}
+
+/** The consumer group in which Kubeless kept a function's offsets. Its name starts with the namespace. */
+function groupOf({ name, namespace, spec }: Resource, target: Target): Field | undefined {
+  const [fn] = functionsOf(target);
+  const parts = [namespace ?? fn.namespace, name.peek(), fn.origin.peek(), spec.get('topic').peek()];
+  return parts.includes(undefined) ? undefined : name.withText(parts.join('_'));
 }
 
 /** A function that is not in the input may still be running under Kubeless. */

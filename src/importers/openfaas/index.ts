@@ -1,6 +1,8 @@
 import { readCode } from './code';
+import { Connector, CONNECTOR_IMAGE } from './connectors';
 import { readEnvironment, readSecrets } from './environment';
 import { readHealth, readScaling } from './labels';
+import { connectTopics, Subscription } from './topics';
 import { readTriggers } from './triggers';
 import { isHost } from '../../rules/http';
 import { Field } from '../input/field';
@@ -13,17 +15,26 @@ import { readNamespace } from '../settings/names';
 import { readServiceAccount } from '../settings/pod-spec';
 import { readResources } from '../settings/quantities';
 
-/** A stack file, or the Function resources that `faas-cli generate` writes, whose spec has the same fields. */
+const DEFINITION = /name["']?\s*:\s*["']?(open)?faas\b|openfaas\.com\/|^[ \t]+lang\s*:/;
+
+/**
+ * A stack file, or the Function resources that `faas-cli generate` writes, whose spec has the same fields. Beside
+ * them may be the Deployments of connectors.
+ */
 export const openFaas: Format = {
   platform: 'OpenFaaS',
-  signature: /name["']?\s*:\s*["']?(open)?faas\b|openfaas\.com\/|^[ \t]+lang\s*:/im,
-  recognises: (document) => groupOf(document) === 'openfaas.com' || isStack(document),
+  signature: new RegExp(`${DEFINITION.source}|${CONNECTOR_IMAGE.source}`, 'im'),
+  recognises: (document) => groupOf(document) === 'openfaas.com' || isStack(document) || Connector.recognises(document),
 
   async read(documents, project) {
     const before = project.functions.length;
+    const connectors: Connector[] = [];
+    const subscriptions: Subscription[][] = [];
     for (const document of documents) {
-      await (isStack(document) ? readStack(document, project) : readResource(document, project));
+      if (Connector.recognises(document)) connectors.push(new Connector(document));
+      else subscriptions.push(await (isStack(document) ? readStack : readResource)(document, project));
     }
+    connectTopics(project, subscriptions.flat(), connectors);
     const image = project.functions.slice(before).find(({ code }) => code.kind === 'image');
     image?.origin.guess(
       'Every image runs as user 1000. Set `user` on one that needs the user it was built for.',
@@ -50,7 +61,7 @@ export function isStack(document: Field): boolean {
   return functions.shape === 'map' && functions.entries().some((entry) => entry.has('lang'));
 }
 
-async function readStack(stack: Field, project: Project): Promise<void> {
+async function readStack(stack: Field, project: Project): Promise<Subscription[]> {
   stack.ignore('version');
   // Where the command line found the platform and its templates.
   stack.get('provider').ignore('network');
@@ -61,6 +72,7 @@ async function readStack(stack: Field, project: Project): Promise<void> {
   const hostname = URL.canParse(address) ? new URL(address).hostname : '';
   const host = isHost(hostname) && !PRIVATE_HOST.test(hostname) ? hostname : undefined;
 
+  const subscriptions: Subscription[] = [];
   for (const entry of stack.get('functions').entries()) {
     const namespace = readNamespace(entry.get('namespace'));
     const twin = project.twinOf(entry.key, namespace);
@@ -70,20 +82,29 @@ async function readStack(stack: Field, project: Project): Promise<void> {
       continue;
     }
     const fn = project.addFunction(entry.key, entry, namespace, entry);
-    await readFunction(project, fn, entry, host);
+    subscriptions.push(...(await readFunction(project, fn, entry, host)));
     noteOtherVariables(entry);
   }
+  return subscriptions;
 }
 
-async function readResource(document: Field, project: Project): Promise<void> {
+async function readResource(document: Field, project: Project): Promise<Subscription[]> {
   const resource = toResource(document);
-  if (resource.kind !== 'Function') return dropResource(resource, 'has no equivalent, and was left out.');
+  if (resource.kind !== 'Function') {
+    dropResource(resource, 'has no equivalent, and was left out.');
+    return [];
+  }
   resource.spec.get('name').differsFrom(resource.name.peek() ?? '');
   const fn = project.addFunctionFor(resource);
-  return fn && readFunction(project, fn, resource.spec, undefined);
+  return fn ? readFunction(project, fn, resource.spec, undefined) : [];
 }
 
-async function readFunction(project: Project, fn: FunctionModel, spec: Field, host: string | undefined): Promise<void> {
+async function readFunction(
+  project: Project,
+  fn: FunctionModel,
+  spec: Field,
+  host: string | undefined,
+): Promise<Subscription[]> {
   const [labels, annotations] = [spec.get('labels'), spec.get('annotations')];
   await readCode(project, fn, spec);
   readEnvironment(project, fn, spec);
@@ -92,7 +113,7 @@ async function readFunction(project: Project, fn: FunctionModel, spec: Field, ho
   readScaling(fn, labels);
   readHealth(fn, annotations);
   readServiceAccount(fn, annotations.get('com.openfaas.serviceaccount'));
-  readTriggers(project, fn, annotations, host);
+  const subscriptions = readTriggers(project, fn, annotations, host);
 
   const readOnly = spec.get('readonly_root_filesystem').flag();
   fn.hasWritableRoot = readOnly === undefined ? fn.code.kind === 'image' : !readOnly;
@@ -114,6 +135,7 @@ async function readFunction(project: Project, fn: FunctionModel, spec: Field, ho
   const isOurs = ({ key }: Field): boolean => !/^(com\.openfaas\.|topic$|schedule$)/i.test(key);
   readLabels(labels.entries().filter(isOurs), fn.labels);
   readAnnotations(annotations.entries().filter(isOurs), fn.podAnnotations);
+  return subscriptions;
 }
 
 /** Only an image and a variable's value can follow the shell at synth. */

@@ -1,9 +1,9 @@
+import { Subscription } from './topics';
 import { Field } from '../input/field';
 import { FunctionModel, Source } from '../model';
 import { Project } from '../project';
 import { envText } from '../settings/env';
 import { commaSeparated } from '../settings/kafka';
-import { toName } from '../settings/names';
 import { readSchedule } from '../settings/schedule';
 
 const CRON_TOPIC = 'cron-function';
@@ -14,8 +14,17 @@ function whyPrivate(host: string | undefined, topics: readonly string[]): string
   return host === undefined ? 'The input names no public gateway' : undefined;
 }
 
-/** @param host That of the gateway, if it is public. */
-export function readTriggers(project: Project, fn: FunctionModel, annotations: Field, host: string | undefined): void {
+/**
+ * Adds the route and the schedules. Gives the other topics, whose triggers depend on who else names them.
+ *
+ * @param host That of the gateway, if it is public.
+ */
+export function readTriggers(
+  project: Project,
+  fn: FunctionModel,
+  annotations: Field,
+  host: string | undefined,
+): Subscription[] {
   const add = (suffix: string, source: Source, field?: Field): void =>
     project.addTrigger({
       name: `${fn.name}-${suffix}`,
@@ -37,23 +46,16 @@ export function readTriggers(project: Project, fn: FunctionModel, annotations: F
     );
   }
 
-  const channels = new Set(topics.filter((name) => name !== CRON_TOPIC).map((name) => toName(name, 'topic')));
-  channels.forEach((name) => add(`on-${name}`, { kind: 'channel', channel: { name } }, topic));
-  if (channels.size > 0) {
-    topic.supply(
-      `No connector feeds the channel "${[...channels].join('" or "')}". Publish the topic's messages to it, or read them with Source.kafka().`,
-      'source',
-    );
-  }
-
+  const subscriptions = topics.filter((name) => name !== CRON_TOPIC).map((name) => ({ fn, topic: name, field: topic }));
   if (!topics.includes(CRON_TOPIC)) {
     schedule.drop(
       `never ran without \`topic: ${CRON_TOPIC}\`, so it has no trigger. To run it, add one with Source.schedule().`,
     );
-    return;
+    return subscriptions;
   }
   for (const expression of (schedule.text() ?? '').split(';')) {
     const source = readSchedule(schedule, topic, expression);
     if (source !== undefined) add('schedule', source, schedule);
   }
+  return subscriptions;
 }

@@ -6,7 +6,7 @@ import { triggerProps } from './trigger';
 import { annotated, commentsOf, options } from './values';
 import { groupBy } from '../../rules/grouping';
 import { Note } from '../input/field';
-import { FunctionModel, functionsOf, TriggerModel } from '../model';
+import { FunctionModel, functionsOf, Source, TriggerModel } from '../model';
 import { Project } from '../project';
 import { Names } from '../settings/names';
 
@@ -20,6 +20,7 @@ export interface ChartModel {
 }
 
 const DEPTH = 2;
+const READ_BY_CONNECTORS: ReadonlyArray<Source['kind']> = ['kafka', 'kubernetes', 'rabbitmq', 'sqs'];
 /** No such host can exist, so nothing is pushed until the user has named theirs. */
 const PLACEHOLDER_REPOSITORY = 'registry.invalid/functions';
 
@@ -84,7 +85,7 @@ function printCluster(
   const hasServing = functions.some(({ scaling }) => scaling?.kind === 'knative');
   const hasImages = functions.some((fn) => fn.code.kind === 'source' && fn.code.needsImage);
   const settings = {
-    ...eventingOf(triggers),
+    ...(triggers.some(needsJetStream) && { eventing: call('Eventing.jetStream') }),
     ...(hasImages && { imageRepository: PLACEHOLDER_REPOSITORY }),
     ...(hasRoutes && project.gateway && { gateway: options({ ...project.gateway }) }),
     ...(hasServing && project.servingFeatures.size > 0 && { servingFeatures: [...project.servingFeatures] }),
@@ -93,17 +94,8 @@ function printCluster(
   return print(call('Cluster.configure', code('this'), annotated(settings, notes)), DEPTH, '', ';');
 }
 
-/** Channels go on JetStream, also beside a source that needs Knative. */
-function eventingOf(triggers: readonly TriggerModel[]): Record<string, Expression> {
-  const sources = triggers.map(({ source }) => source);
-  const hasChannels = sources.some((source) => source.kind === 'channel' && !source.channel.inMemory);
-  if (sources.some(({ kind }) => kind === 'kafka' || kind === 'kubernetes')) {
-    return {
-      eventing: code('Eventing.KNATIVE'),
-      ...(hasChannels && { channelClass: call('ChannelClass.jetStream') }),
-    };
-  }
-  return hasChannels ? { eventing: call('Eventing.jetStream') } : {};
+function needsJetStream({ source }: TriggerModel): boolean {
+  return source.kind === 'channel' ? !source.channel.inMemory : READ_BY_CONNECTORS.includes(source.kind);
 }
 
 function printFunction(

@@ -1,7 +1,7 @@
 import { Source, TriggerModel } from '../model';
 
 /** Knative drops what these fail to deliver. No input names a dead letter that could be carried over. */
-const DISCARDING: ReadonlyArray<Source['kind']> = ['broker', 'kafka', 'kubernetes', 'ping'];
+const DISCARDING: ReadonlyArray<Source['kind']> = ['broker', 'ping'];
 
 export function discardsFailures({ source }: TriggerModel): boolean {
   return DISCARDING.includes(source.kind);

@@ -1,3 +1,4 @@
+import { notePlaceholder } from './queues';
 import { KAFKA_TOPIC } from '../../rules/names';
 import { Field } from '../input/field';
 import { REPLACE_ME } from '../input/variables';
@@ -21,9 +22,7 @@ export function readKafka(owner: Field, { servers, topic, group }: KafkaFields):
   const list = (field: Field, pattern: RegExp, what: string, placeholder: string): string[] => {
     const values = commaSeparated(field);
     if (values.length > 0 && values.every((value) => pattern.test(value))) return values;
-    const problem = field.isSet ? 'not valid' : 'not in the input';
-    field.or(owner).supply(`Kafka's ${what} is ${problem}. Put it in place of "${placeholder}".`, 'source');
-    return [placeholder];
+    return [notePlaceholder(owner, field, `Kafka's ${what}`, placeholder)];
   };
   const source = {
     kind: 'kafka',

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { isMap, isScalar, isSeq, LineCounter, parseAllDocuments } from 'yaml';
 import { RULES, View } from './rules';
 import { Imported } from '../../importers/support';
+import { connectorsOf } from '../../support/connectors';
 import { envOf } from '../../support/synth';
 
 interface Leaf {
@@ -94,6 +95,10 @@ function viewOf(name: string, objects: any[]): View {
   const template = workload?.spec.template;
   const container = template?.spec.containers[0] ?? {};
   const env = envOf(container);
+  const connectors = connectorsOf(objects);
+  const queues = objects.flatMap(
+    ({ spec }) => JSON.parse(envOf(spec?.template?.spec.containers[0] ?? {}).CDK8S_FN_DISPATCHER ?? '{}').queues ?? [],
+  );
   const hpa = named('HorizontalPodAutoscaler')?.spec;
   return {
     name,
@@ -109,6 +114,9 @@ function viewOf(name: string, objects: any[]): View {
       .map(({ metadata }) => JSON.parse(metadata.annotations?.['cdk8s-fn/topology'] ?? '{}'))
       .filter(({ from, target }) => from?.kind === 'Channel' && target.name === name)
       .map(({ from }) => from.name),
+    inputs: queues
+      .filter((queue) => queue.name in connectors && queue.target.url?.match(`^http://${name}\\b`))
+      .map((queue) => ({ ...connectors[queue.name].settings, delivery: queue.delivery })),
     callers: (kind) =>
       objects.filter(
         (object) => object.kind === kind && new RegExp(`["/]${name}["./]`).test(JSON.stringify(object.spec)),

@@ -14,6 +14,8 @@ export interface View {
   readonly cpuPercent?: number;
   /** The objects of a kind that lead to it. */
   readonly callers: (kind: string) => any[];
+  /** The settings of the connectors that lead to it, each with its trigger's `delivery`. */
+  readonly inputs: any[];
   /** The names of the channels that lead to it. */
   readonly channels: string[];
 }
@@ -113,7 +115,7 @@ const hasPath: Check = (c) => {
     (route(c)?.path ?? c.callers('Ingress')[0].spec.rules[0].http.paths[0].path) === path
   );
 };
-const kafka = ({ callers }: Context) => callers('KafkaSource')[0].spec;
+const kafka = ({ inputs }: Context) => inputs[0];
 
 const FISSION: Rule[] = [
   [/^(DeploymentConfig|ArchiveUploadSpec|Package)\//, 'no setting'],
@@ -148,7 +150,7 @@ const FISSION: Rule[] = [
   [/Trigger\/(metadata\/name|spec\/functionref\/type)$/, 'no setting'],
   [
     /Trigger\/spec\/(functionref\/name|function-name)$/,
-    (c) => ['Ingress', 'HTTPRoute', 'KafkaSource'].flatMap(c.callers).length > 0 || isProposed(c, 'path'),
+    (c) => [...['Ingress', 'HTTPRoute'].flatMap(c.callers), ...c.inputs].length > 0 || isProposed(c, 'path'),
   ],
   [/^HTTPTrigger\/spec\/(createingress|ingressconfig\/.*)$/, ({ parents }) => parents[1].createingress === 'false'],
   [/^HTTPTrigger\/spec\/keepPrefix$/, usually('true')],
@@ -163,7 +165,7 @@ const FISSION: Rule[] = [
   [/^MessageQueueTrigger\/spec\/(mqtkind|messageQueueType)$/, (c) => kafka(c) !== undefined],
   [/^MessageQueueTrigger\/spec\/(metadata\/)?topic$/, equals((c) => kafka(c).topics)],
   [/^MessageQueueTrigger\/spec\/metadata\/(bootstrapServers|consumerGroup)$/, equals((c) => kafka(c)[c.key])],
-  [/^MessageQueueTrigger\/spec\/maxRetries$/, equals((c) => kafka(c).delivery.retry)],
+  [/^MessageQueueTrigger\/spec\/maxRetries$/, equals((c) => kafka(c).delivery.retries)],
   [
     /^MessageQueueTrigger\/spec\/(contentType|pollingInterval|cooldownPeriod|m..ReplicaCount)$/,
     (c) =>
