@@ -1,6 +1,6 @@
 import type { InputRecord } from '../../../engine/ports';
 import { attributesFrom, type CloudEvent, eventIn, toBinaryMessage } from '../../shared/cloud-event';
-import { mediaType } from '../../shared/payload';
+import { JSON_TYPE, mediaType } from '../../shared/payload';
 
 type Values = Readonly<Record<string, string | undefined>>;
 
@@ -52,7 +52,9 @@ export function recordOf(message: BrokerMessage): InputRecord {
     const { headers } = toBinaryMessage({ attributes: attributesFrom({ ...given, datacontenttype }), body });
     const event = eventIn({ headers, body });
     if (event === undefined) throw new Error('it lacks an attribute');
-    return { event: { attributes: { ...event.attributes, ...extensions }, body: event.body }, place };
+    // The data of a structured event is JSON unless it says otherwise, whatever the source's `contentType` is.
+    const implied = isStructured && { datacontenttype: JSON_TYPE };
+    return { event: { attributes: { ...implied, ...event.attributes, ...extensions }, body: event.body }, place };
   } catch (error) {
     return { event: wrapped(), place, problem: `it is a malformed CloudEvent (${(error as Error).message})` };
   }
