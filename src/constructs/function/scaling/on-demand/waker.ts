@@ -51,7 +51,7 @@ interface Member {
 }
 
 /** It has the library's prefix, so that a user's own construct may be called "waker". */
-const ID = 'cdk8s-fn-waker';
+const ID = 'cdk8s-fn-on-demand';
 const FUNCTIONS_DIR = '/var/cdk8s-fn/functions';
 /** Two ports for each function, all below those that Linux gives to outgoing connections. */
 const FIRST_PORT = 10_000;
