@@ -25,13 +25,14 @@ const natsClientApart: Plugin = {
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */
 export async function bundlePodPrograms(root: string = resolve(__dirname, '..')): Promise<void> {
-  const { node, caller, connector, dispatcher, passwords, opener, waker, relay, python } = PodProgram;
+  const { node, caller, connector, transfer, dispatcher, passwords, opener, waker, relay, python } = PodProgram;
   const source = join(root, 'src/runtime');
   const output = join(root, 'dist/pod');
   rmSync(output, { recursive: true, force: true });
 
   const inputs = bundleInputs(source);
   write(join(output, connector.folder, connector.main), await bundle(source, 'connectors/main.ts'));
+  write(join(output, transfer.folder, transfer.main), await bundle(source, 'connectors/transfer-main.ts'));
   for (const { folder, main } of [node, caller, dispatcher, passwords, opener, waker, relay]) {
     const code = await bundle(source, `${folder}/main.ts`);
     write(join(output, folder, main), folder === dispatcher.folder ? await withoutWhitespace(code) : code);

@@ -58,6 +58,13 @@ export type { OnDemandOptions } from './constructs/function/scaling/on-demand/on
 export * from './constructs/function/scaling/scaling';
 
 export * from './constructs/jetstream/jetstream';
+export { Bucket, type BucketAttributes } from './constructs/jetstream/sources/bucket/bucket';
+export {
+  BucketNotifications,
+  type SqsNotificationOptions,
+  type WebhookNotificationOptions,
+} from './constructs/jetstream/sources/bucket/notifications';
+export type { BucketOutput, BucketSourceOptions } from './constructs/jetstream/sources/bucket-source';
 
 export type { BrokerSourceOptions } from './constructs/trigger/broker-source';
 export type { HttpSourceOptions } from './constructs/trigger/http/http-source';

@@ -58,6 +58,7 @@ export const PodProgram = {
   caller: { folder: 'caller', main: 'caller.cjs' },
   dispatcher: { folder: 'dispatcher', main: 'dispatcher.cjs' },
   connector: { folder: 'connector', main: 'connector.cjs' },
+  transfer: { folder: 'transfer', main: 'transfer.cjs' },
   passwords: { folder: 'passwords', main: 'passwords.cjs' },
   opener: { folder: 'opener', main: 'opener.cjs' },
   waker: { folder: 'waker', main: 'waker.cjs' },

@@ -1,3 +1,4 @@
+import { BucketTopology } from './inputs/bucket';
 import { RolloutPhase } from './rollout';
 import { RouteConfig } from './runtime-config';
 
@@ -51,6 +52,7 @@ export interface TriggerTopology {
   readonly replyTo?: Endpoint;
   /** Set for an outside source on JetStream. */
   readonly input?: InputTopology;
+  readonly bucket?: BucketTopology;
   /** The objects that show whether it is ready. */
   readonly objects?: readonly {
     readonly apiVersion: string;

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Activity } from './activity';
 import { Addresses } from './addresses';
+import { LocalBuckets } from './buckets';
 import { Directory } from './directory';
 import { Halted, Unavailable } from './errors';
 import {
@@ -51,6 +52,7 @@ export class LocalApp implements Entrances {
   public directory = new Directory(readTopology([]));
   public routes = new Routes([]);
   public readonly jetStreams: JetStreams;
+  public readonly buckets: LocalBuckets;
   /** While set, the gateway refuses every request, giving this reason. */
   public closedBecause?: string = 'The app has not been loaded yet.';
 
@@ -82,7 +84,8 @@ export class LocalApp implements Entrances {
     const fleet = (this.fleet = new Fleet({ ...options, addresses, workspace }));
     const tries = (this.tries = new Tries(activity, (name) => fleet.isDebugged(name)));
     const retrier = (this.retrier = new Retrier(report, clock, tries));
-    const jobs = new Jobs({ fleet, retrier, workspace, activity, report });
+    const buckets = (this.buckets = new LocalBuckets({ directory, workspace, feed: (...call) => this.feed(...call) }));
+    const jobs = new Jobs({ fleet, buckets, retrier, workspace, activity, report });
     const router = (this.router = new KnativeRouter({ directory, receive, retrier, clock, activity }));
     const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError }));
     this.timers = new Timers({ directory, router, receive, jobs, retrier, report });

@@ -1,16 +1,19 @@
 import type { Activity } from './activity';
+import type { JobFiles, LocalBuckets } from './buckets';
 import type { Retrier } from './events/retrier';
 import type { Fleet } from './fleet';
+import type { BucketTopology } from '../contract/inputs/bucket';
 import type { Result } from '../engine/delivery-rules';
 import { exchange } from './http/message';
-import { runJobPod } from './pods/job-run';
+import { runJobPod, withFiles } from './pods/job-run';
 import type { Workspace } from './pods/workspace';
 import type { Hop, Reporter } from './reports';
-import { type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
+import { attributesFrom, type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 import { type FunctionNode, JOB_BACKOFF, keyOf } from '../topology';
 
 interface JobsOptions {
   readonly fleet: Fleet;
+  readonly buckets: LocalBuckets;
   readonly retrier: Retrier;
   readonly workspace: Workspace;
   readonly activity: Activity;
@@ -28,10 +31,11 @@ export class Jobs {
     const key = JSON.stringify([keyOf(node.endpoint), event.attributes.source, event.attributes.id]);
     if (this.seen.has(key)) return;
     this.seen.add(key);
-    this.options.activity.detach(this.run(node, { from: name, to: name, event }));
+    this.options.activity.detach(this.run(node, { from: name, to: name, event }, undefined, this.options.buckets.soleOf(node)));
   }
 
-  public async run(node: FunctionNode, hop: Omit<Hop, 'role'>, signal?: AbortSignal): Promise<Result> {
+  /** @param bucket Set for a run that works on an object. */
+  public async run(node: FunctionNode, hop: Omit<Hop, 'role'>, signal?: AbortSignal, bucket?: BucketTopology): Promise<Result> {
     const { retries, deadlineMs } = node.job!;
     const deadline = new AbortController();
     const expire = (): void => deadline.abort(new Error(`it passed its timeout of ${deadlineMs} ms`));
@@ -44,20 +48,25 @@ export class Jobs {
         hop: { ...hop, role: 'job' },
         policy: { retries, backoff: JOB_BACKOFF },
         signal: signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal,
-        attempt: (ending) => this.attempt(node, hop.event, ending),
+        attempt: (ending) => {
+          const run = (files?: JobFiles): Promise<Result> => this.attempt(node, hop.event, ending, files);
+          return bucket ? this.options.buckets.around(bucket, hop.event, run) : run();
+        },
       });
     } finally {
       clearTimeout(timer);
     }
   }
 
-  private async attempt({ endpoint }: FunctionNode, event: CloudEvent, signal: AbortSignal): Promise<Result> {
+  private async attempt({ endpoint }: FunctionNode, event: CloudEvent, signal: AbortSignal, files?: JobFiles): Promise<Result> {
     const { fleet, workspace, report } = this.options;
     const pod = fleet.podOf(endpoint);
-    if (pod !== undefined) return runJobPod(pod, event, { workspace, report, signal });
+    if (pod !== undefined) return runJobPod(files ? withFiles(pod, files) : pod, event, { workspace, report, signal });
+    // A stand-in has no variables of its own.
+    const paths = attributesFrom({ inputfilepath: files?.inputFile, tmpoutputdir: files?.outputFolder });
     const { status } = await exchange(
       await fleet.backendOf(endpoint).origin('internal'),
-      toBinaryMessage(event),
+      toBinaryMessage({ ...event, attributes: { ...event.attributes, ...paths } }),
       signal,
     );
     return status < 300 ? { succeeded: true } : { succeeded: false, problem: `status ${status}` };

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { types } from 'node:util';
 import type { App, Chart, Duration } from 'cdk8s';
 import { FakeServer } from './fake-server';
 import { millisOf, refuseUnknown, toCloudEvent, toHttpRequest } from './inputs';
@@ -128,6 +129,24 @@ export class TestApp {
       await Promise.all(prepared.map(({ event, delayMs }) => this.app.send('test', receiver.endpoint, event, delayMs)));
     });
     return outcome;
+  }
+
+  /**
+   * Puts an object into a bucket, which starts the triggers that take its key. Buckets are in memory, and start empty.
+   *
+   * @param bucket Its `name`.
+   */
+  public async putObject(bucket: string, key: string, body: string | Uint8Array): Promise<Outcome> {
+    if (typeof key !== 'string' || key === '' || !(typeof body === 'string' || types.isUint8Array(body))) {
+      throw new LocalError('putObject() takes the name of a bucket, a key, and a string or bytes.');
+    }
+    const [, outcome] = await this.observe(async () => this.app.buckets.put(bucket, key, Buffer.from(body)));
+    return outcome;
+  }
+
+  /** Returns a bucket's objects by their keys, those that jobs have uploaded included. */
+  public objects(bucket: string): Record<string, Buffer> {
+    return Object.fromEntries(this.app.buckets.objectsOf(bucket));
   }
 
   /** Runs a schedule, a ping or a rollout job now, by its trigger's name. */

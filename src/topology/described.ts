@@ -15,7 +15,7 @@ export function readDescribedTriggers(objects: Objects, known: readonly Named[])
     const { namespace, labels } = object.metadata;
     const topology = labels?.[Label.TRIGGER] && topologyOf<TriggerTopology>(object, object.metadata);
     if (!topology || names.has(fullName(triggerName(object)))) return [];
-    const { source, from, filter, replyTo, input, objects: own } = topology;
+    const { source, from, filter, replyTo, input, bucket, objects: own } = topology;
     const trigger = {
       ...triggerName(object),
       target: inNamespace(topology.target, namespace),
@@ -24,7 +24,7 @@ export function readDescribedTriggers(objects: Objects, known: readonly Named[])
     };
     if (from === undefined) {
       const kind = input?.kind ?? (trigger.delivery.queue ? 'nats' : 'custom');
-      return [{ kind, ...trigger, subjects: [source], objects: own, sample: input?.sample }];
+      return [{ kind, ...trigger, subjects: [source], objects: own, sample: input?.sample, bucket }];
     }
     const subscriber = { ...trigger, from: inNamespace(from, namespace) };
     return hubKindOf(from) === 'broker'

@@ -129,6 +129,7 @@ export interface FeedTrigger extends Named, Subscriber {
   readonly kind: NonNullable<TriggerTopology['input']>['kind'] | 'custom';
   /** The attributes that its source gives an event, such as `type`. */
   readonly sample?: Attributes;
+  readonly bucket?: TriggerTopology['bucket'];
   readonly replyTo?: Endpoint;
   /** The topics, the kinds that are watched, or what a user's own source calls itself. */
   readonly subjects: readonly string[];

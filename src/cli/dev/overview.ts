@@ -3,7 +3,7 @@ import { type TimerTrigger, isFeed, isTimer, queuesOf, shortName } from '../../t
 import { formatTable } from '../table';
 
 /** The addresses of a running app, a line for each. */
-export function overviewOf({ directory, routes }: LocalApp, port: number): string {
+export function overviewOf({ directory, routes, buckets }: LocalApp, port: number): string {
   const { functions, hubs, triggers } = directory.topology;
   const at = (path: string, host: string = 'localhost'): string => `http://${host}:${port}${path}`;
   const http = triggers.filter((trigger) => trigger.kind === 'http');
@@ -14,7 +14,12 @@ export function overviewOf({ directory, routes }: LocalApp, port: number): strin
       at(trigger.path, routes.localHostOf(trigger)),
       `→ ${trigger.backends.map(({ target }) => directory.nameOf(target)).join(', ')}`,
     ]),
-    ...others.map((trigger) => [
+    ...buckets.triggers.map(({ bucket, target }) => [
+      'PUT',
+      at(`/bucket/${bucket!.name}/${bucket!.prefix}NAME${bucket!.suffix}`),
+      `→ ${directory.nameOf(target)}`,
+    ]),
+    ...others.filter((trigger) => trigger.kind !== 'bucket').map((trigger) => [
       'POST',
       at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) && !trigger.sample ? '?type=TYPE' : ''}`),
       `→ ${directory.nameOf(trigger.target)}` + (isTimer(trigger) ? ` now, ${otherTimesOf(trigger)}` : ''),

@@ -7,6 +7,8 @@ import { bindKnativeSink, KnativeSink } from './own-source';
 import { RolloutSource } from './rollout/rollout-source';
 import { ScheduleOptions, ScheduleSource } from './schedule-source';
 import { IJetStream } from '../core/events/event-backend';
+import { Bucket } from '../jetstream/sources/bucket/bucket';
+import { BucketSource, BucketSourceOptions } from '../jetstream/sources/bucket-source';
 import { KafkaSourceOptions } from '../core/events/kafka-options';
 import { TimerOptions } from '../core/events/timer';
 import { ISource, SourceContext } from '../core/source';
@@ -133,6 +135,15 @@ export class Source {
    */
   public static rabbitMq(options: RabbitMqSourceOptions): ISource {
     return new RabbitMqSource(options ?? {});
+  }
+
+  /**
+   * Calls the target for each new object of a bucket. A `JobFunction` gets the object as a file. Needs no Knative.
+   *
+   * @see /docs/buckets.md
+   */
+  public static bucket(bucket: Bucket, options: BucketSourceOptions = {}): ISource {
+    return new BucketSource(bucket, options);
   }
 
   /**

@@ -127,6 +127,11 @@ export class IncomingCall {
     return failed.length > 0 ? this.answer(PARTIAL_STATUS, { failed }) : this.answer(202);
   }
 
+  public answerBytes(body: Buffer): void {
+    this.request.resume();
+    this.response.writeHead(200, { 'content-type': 'application/octet-stream' }).end(body);
+  }
+
   /** Knative Serving takes its own header out again, and routes a call from inside only by the function's address. */
   private servingHeaders(to: Endpoint, side: Side): IncomingHttpHeaders {
     const directory = this.app.directory();

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { serveBucket } from './buckets';
 import type { IncomingCall } from './calls';
 import { serveDeadLetters, serveHubRoute } from './durable';
 import type { LocalGuards } from './guards';
@@ -9,6 +10,7 @@ import { hostName } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
 import { type FeedTrigger, type HubNode, isFeed, isTimer, queuesOf, type TimerTrigger } from '../../topology';
+import type { LocalBuckets } from '../buckets';
 import { type Directory, findNamed } from '../directory';
 import type { JetStreams } from '../jetstream/jetstreams';
 
@@ -17,6 +19,7 @@ export interface Entrances {
   readonly directory: Directory;
   readonly routes: Routes;
   readonly jetStreams: JetStreams;
+  readonly buckets: LocalBuckets;
   publish(from: string, to: Endpoint, event: CloudEvent, headers?: Message['headers']): Promise<void>;
   feed(trigger: FeedTrigger, event: CloudEvent): void;
   guardsOf(hub: HubNode): Promise<LocalGuards>;
@@ -24,6 +27,7 @@ export interface Entrances {
 }
 
 const DIRECT_PATH = /^\/(function|channel|broker|sequence|trigger)\/([^/?]+)(.*)$/s;
+const BUCKET_PATH = /^\/bucket\/([^/?]+)\/?([^?]*)/;
 
 /** Serves the one port: HTTP triggers at their own paths, and the parts of the app by name. */
 export async function serveGateway(app: Entrances, call: IncomingCall): Promise<void> {
@@ -33,6 +37,11 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
   if (kind !== undefined && !isClaimedByTrigger(app, kind, name)) {
     refuseOtherSites(headers);
     return serveDirectly(app, call, kind, name, rest);
+  }
+  const [, bucket, key] = (isLoopbackHost(host) && BUCKET_PATH.exec(url)) || [];
+  if (bucket !== undefined && app.buckets.triggers.length > 0 && !isClaimedByTrigger(app, 'bucket', bucket)) {
+    refuseOtherSites(headers);
+    return serveBucket(call, app.buckets, bucket, key);
   }
   const hasQueues = (): boolean => queuesOf(app.directory.topology).length > 0;
   if (isLoopbackHost(host) && /^\/dead-letters([/?]|$)/.test(url) && hasQueues()) {

@@ -1,4 +1,5 @@
 import { type Address, type DispatcherConfig, DispatcherEnv, type QueueConfig } from '../../contract/dispatcher';
+import type { BucketTopology } from '../../contract/inputs/bucket';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
@@ -16,6 +17,7 @@ export interface Course {
   /** The name of the hub, the outside source's trigger, or the step before. */
   readonly from: string;
   readonly trigger?: string;
+  readonly bucket?: BucketTopology;
   /** Set for each step of a sequence but the first. */
   readonly takesReplies?: boolean;
   readonly receivers: { readonly event: Endpoint } & { readonly [Role in Leg['role']]?: Endpoint };
@@ -82,6 +84,7 @@ function coursesIn(directory: Directory): Map<string, Course> {
     add(delivery.queue, {
       from: isFeed(trigger) ? name : directory.nameOf(trigger.from),
       trigger: name,
+      bucket: isFeed(trigger) ? trigger.bucket : undefined,
       receivers: { event: target, reply, 'dead-letter': delivery.deadLetter },
     });
   }

@@ -29,7 +29,10 @@ export class LocalTransport implements Transport {
     const receiver = this.courses[queue.name].receivers[role]!;
     const name = directory.nameOf(receiver);
     const node = directory.functionAt(receiver);
-    if (node?.job) return { ...(await jobs.run(node, { from: name, to: name, event })), isFinal: true };
+    if (node?.job) {
+      const bucket = role === 'event' ? this.courses[queue.name].bucket : undefined;
+      return { ...(await jobs.run(node, { from: name, to: name, event }, undefined, bucket)), isFinal: true };
+    }
 
     const { code, ...result } = await tries.make({
       to: name,

@@ -1,31 +1,19 @@
 // The connector of one trigger: it reads the trigger's source, and hands the records to the dispatcher.
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { compileFunction } from 'node:vm';
-import { brotliDecompressSync } from 'node:zlib';
 import { Connector } from './connector';
 import type { CreateInput } from './host';
+import { loadInput } from './load-input';
 import { serveProbes } from './probes';
 import { Secrets } from './secrets';
-import { type ConnectorConfig, ConnectorEnv, INPUT_FILE } from '../../contract/connector';
+import { type ConnectorConfig, ConnectorEnv } from '../../contract/connector';
 import { jsonEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 
 const secrets = new Secrets(process.env[ConnectorEnv.SECRETS_DIR]);
 
-function loadInput(): CreateInput<unknown> {
-  const filename = join(__dirname, INPUT_FILE);
-  const module = { exports: {} as { createInput: CreateInput<unknown> } };
-  const scope = { module, exports: module.exports, require: createRequire(filename), __filename: filename, __dirname };
-  const source = brotliDecompressSync(readFileSync(filename)).toString();
-  compileFunction(source, Object.keys(scope), { filename })(...Object.values(scope));
-  return module.exports.createInput;
-}
-
 async function main(): Promise<void> {
   const config = jsonEnv<ConnectorConfig>(ConnectorEnv.CONFIG);
-  const connector = new Connector(config, loadInput(), secrets);
+  const { createInput } = loadInput<{ createInput: CreateInput<unknown> }>();
+  const connector = new Connector(config, createInput, secrets);
   process.on('SIGTERM', () => setTimeout(() => connector.stop(), config.drainDelayMs ?? 0));
   process.on('SIGINT', () => connector.stop());
   await serveProbes(connector, config.trigger);
