@@ -255,7 +255,26 @@ export interface NatsStream extends Messages {
   readonly subject?: string;
 }
 
+export interface BucketModel {
+  readonly name: string;
+  readonly endpoint?: string;
+  readonly region?: string;
+  /** The name of the Secret with its keys. */
+  readonly secret: string;
+}
+
+export interface BucketFolder {
+  readonly bucket: BucketModel;
+  readonly prefix: string;
+}
+
+export interface BucketObjects extends BucketFolder {
+  readonly kind: 'bucket';
+  readonly output?: BucketFolder & { readonly suffixes?: readonly string[] };
+}
+
 export type Source =
+  | BucketObjects
   | Route
   | Schedule
   | KafkaTopics

@@ -1,8 +1,9 @@
 import { readExposed } from './expose';
 import { readScript } from './script';
+import { Storage } from './storage';
 import { Field } from '../input/field';
 import { textOf } from '../input/variables';
-import { FunctionModel } from '../model';
+import { FunctionModel, Source } from '../model';
 import { Format, Project } from '../project';
 import { setEnvSecret, setEnvText } from '../settings/env';
 import { readImage } from '../settings/image';
@@ -26,15 +27,16 @@ export const oscar: Format = {
   async read(documents, project) {
     const before = project.functions.length;
     for (const document of documents) {
-      for (const key of ['storage_providers', 'clusters']) {
-        document.get(key).drop('holds addresses and credentials that only OSCAR used, so none of it was copied.');
-      }
+      const providers = document.get('storage_providers');
+      providers.drop("was left out, but for the `endpoint` and `region` of each bucket's store.");
+      document.get('clusters').drop('holds addresses and credentials that only OSCAR used, so none of it was copied.');
+      const storage = new Storage(providers);
       // Each item is a map from the name of a cluster to a service.
       const services = document
         .get('functions', 'oscar')
         .items()
         .flatMap((item) => (item.has('image') ? [item] : item.entries()));
-      services.forEach((service) => readService(project, service));
+      services.forEach((service) => readService(project, service, storage));
     }
     const functions = project.functions.slice(before);
     functions[0]?.origin.guess(
@@ -47,7 +49,7 @@ export const oscar: Format = {
   },
 };
 
-function readService(project: Project, service: Field): void {
+function readService(project: Project, service: Field, storage: Storage): void {
   const name = service.get('name');
   const fn = project.addFunction(name.text() ?? '', name.or(service), undefined, service);
   const image = readImage(service.get('image'), fn.origin);
@@ -57,8 +59,8 @@ function readService(project: Project, service: Field): void {
     readExposed(project, fn, service, image);
   } else {
     fn.isJob = true;
-    fn.code = { kind: 'script', image: textOf(image), ...readScript(project, fn, service.get('script')) };
-    readJobTriggers(project, fn, service);
+    const hasObjects = readJobTriggers(project, fn, service, storage).every(({ kind }) => kind === 'bucket');
+    fn.code = { kind: 'script', image: textOf(image), ...readScript(project, fn, service.get('script'), hasObjects) };
   }
 
   for (const entry of service.get('environment', 'variables').entries()) setEnvText(fn, entry, entry.key);
@@ -88,37 +90,34 @@ function readService(project: Project, service: Field): void {
   ['enable_sgx', 'file_stage_in', 'image_prefetch'].forEach((key) => service.get(key).differsFrom('false'));
 }
 
-/** A channel stands in for each way that OSCAR started a job. */
-function readJobTriggers(project: Project, fn: FunctionModel, service: Field): void {
-  const add = (name: string, inputs: Field[]): void =>
-    project.addTrigger({
-      name: `${fn.name}-events`,
-      origin: inputs[0] ?? fn.origin,
-      inputs,
-      source: { kind: 'channel', channel: { name } },
-      target: { kind: 'function', fn },
-    });
+/** Adds a trigger for each way that OSCAR started a job, and gives their sources. A channel stands in for what is no bucket. */
+function readJobTriggers(project: Project, fn: FunctionModel, service: Field, storage: Storage): Source[] {
+  const add = (source: Source, inputs: Field[]): Source => {
+    const target = { kind: 'function', fn } as const;
+    project.addTrigger({ name: `${fn.name}-events`, origin: inputs[0] ?? fn.origin, inputs, source, target });
+    return source;
+  };
   const inputs = service.get('input').items();
-  for (const input of inputs) {
-    input.ignore('storage_provider');
-    const name = toName(input.get('path').text() ?? fn.name, 'bucket');
-    input.supply(
-      `Nothing watches the bucket ${input.get('path').shown}. Send its notifications to the channel "${name}", and have the script download the file.`,
-      'source',
-    );
-    add(name, [input]);
-  }
+  const folders = inputs.map((input) => storage.folderOf(input));
+  const watched = folders.filter((folder) => folder !== undefined);
+  const output = storage.outputOf(service.get('output').items(), watched);
   if (inputs.length === 0) {
     const name = toName(`${fn.name}-requests`, 'job');
     fn.origin.guess(
       `In place of OSCAR's /job and /run, each event on the channel "${name}" starts a Job. No result comes back.`,
     );
-    add(name, []);
+    return [add({ kind: 'channel', channel: { name } }, [])];
   }
-  for (const output of service.get('output').items()) {
-    output.ignore();
-    output.supply(`Nothing uploads results to ${output.get('path').shown}. Have the script do it.`, 'code');
-  }
+  return inputs.map((input, index) => {
+    const folder = folders[index];
+    if (folder !== undefined) return add({ kind: 'bucket', ...folder, output }, [input]);
+    const name = toName(input.get('path').text() ?? fn.name, 'bucket');
+    input.supply(
+      `Nothing watches ${input.get('path').shown}, which is no bucket of MinIO or S3. Send its notifications to the channel "${name}", and have the script download the file.`,
+      'source',
+    );
+    return add({ kind: 'channel', channel: { name } }, [input]);
+  });
 }
 
 function readVolume(fn: FunctionModel, volume: Field): void {

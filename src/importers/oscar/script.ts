@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { OBJECT_VARIABLES } from '../../contract/object-job';
 import { survivesYaml } from '../../rules/yaml';
 import { Field } from '../input/field';
 import { readText } from '../input/tree';
@@ -17,8 +18,17 @@ const SUPERVISOR_VARIABLES = /\b(INPUT_FILE_PATH|STORAGE_OBJECT_KEY|EVENT(_TIME)
 /** A shell has no runtime to unpack more. */
 const MAX_SCRIPT_BYTES = 90_000;
 
-/** Copies a service's script into the project, or puts a placeholder there. */
-export function readScript(project: Project, fn: FunctionModel, field: Field): { path: string; shell: string } {
+/**
+ * Copies a service's script into the project, or puts a placeholder there.
+ *
+ * @param hasObjects Whether only buckets start it, whose triggers set its folders and its file.
+ */
+export function readScript(
+  project: Project,
+  fn: FunctionModel,
+  field: Field,
+  hasObjects: boolean = false,
+): { path: string; shell: string } {
   // OSCAR's API gives a service back with the script itself in this field.
   const inline = field.peek()?.includes('\n') ? field.text() : undefined;
   const source = inline === undefined ? project.tree.locate(field, 'file', 'code') : undefined;
@@ -38,11 +48,12 @@ export function readScript(project: Project, fn: FunctionModel, field: Field): {
   const origin = field.or(fn.origin);
   const path = `${copyFiles(project, fn.name, files, origin)}/${name}`;
   for (const [variable, folder] of Object.entries(WORK_FOLDERS)) {
-    if (isMissing || !text.includes(variable)) continue;
+    if (isMissing || hasObjects || !text.includes(variable)) continue;
     fn.env.set(variable, { kind: 'text', text: [folder] });
     fn.mounts.set(folder, { kind: 'emptyDir' });
   }
-  const variables = [...new Set(text.match(SUPERVISOR_VARIABLES))];
+  const set: readonly string[] = hasObjects ? OBJECT_VARIABLES : [];
+  const variables = [...new Set(text.match(SUPERVISOR_VARIABLES))].filter((variable) => !set.includes(variable));
   if (isMissing) {
     const problem =
       (inline ?? source) === undefined ? project.tree.absence(field) : 'is empty, too large or no plain script';

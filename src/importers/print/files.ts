@@ -16,7 +16,7 @@ const EXPORTS = {
   'node:fs': 'readFileSync',
   cdk8s: 'App Chart ChartProps Duration JsonPatch Size',
   'cdk8s-fn':
-    'Broker Channel ChannelClass Cluster Code EnvSource Eventing Filter Function HandlerStyle JetStream JobFunction Mount Runtime Scaling Source Target Trigger',
+    'Broker Bucket Channel ChannelClass Cluster Code EnvSource Eventing Filter Function HandlerStyle JetStream JobFunction Mount Runtime Scaling Source Target Trigger',
   'cdk8s-plus-27':
     'ConfigMap Cpu EnvFieldPaths EnvValue ImagePullPolicy PersistentVolumeAccessMode PersistentVolumeClaim Secret ServiceAccount TaintEffect',
   constructs: 'Construct',

@@ -1,7 +1,7 @@
 import { call, code, environmentVariable, Expression, Identifiers, interpolation, literal, print } from './syntax';
 import { options, size } from './values';
 import { Template, textOf, Variable } from '../input/variables';
-import { ChannelModel } from '../model';
+import { BucketModel, ChannelModel } from '../model';
 import { Names, toName } from '../settings/names';
 
 const EXISTING = {
@@ -58,6 +58,16 @@ export class ChartScope {
     });
   }
 
+  public bucket(bucket: BucketModel): Expression {
+    const { name, endpoint, region, secret } = bucket;
+    const create = (id: string): Expression => {
+      const attributes = options({ name, endpoint, region, credentials: this.existing('secret', secret) });
+      return call('Bucket.fromName', code('this'), literal(id), attributes);
+    };
+    // Two stores may each have a bucket of one name.
+    return this.construct('bucket', name, create, JSON.stringify(bucket));
+  }
+
   public jetStream(url: string): Expression {
     const create = (): Expression =>
       call('JetStream.fromUrl', code('this'), literal(this.ids.take('events')), options({ url }));
@@ -87,10 +97,10 @@ export class ChartScope {
     );
   }
 
-  private construct(kind: string, name: string, create: (id: string) => Expression): Expression {
+  private construct(kind: string, name: string, create: (id: string) => Expression, key: string = name): Expression {
     const title = name.replaceAll('-', '').endsWith(kind.replace('-', '')) ? name : `${name}-${kind}`;
     return code(
-      this.constants.declare(`${kind}/${name}`, title, 'object', () => create(this.ids.take(toName(title, kind)))),
+      this.constants.declare(`${kind}/${key}`, title, 'object', () => create(this.ids.take(toName(title, kind)))),
     );
   }
 }

@@ -53,6 +53,13 @@ function printSource({ name, source, target }: TriggerModel, scope: ChartScope):
       const [url, tls] = [printKey(source.url, scope), printTls(source.tls, scope)];
       return call('Source.rabbitMq', options({ url, queue, tls, allowPlaintext, contentType }));
     }
+    case 'bucket': {
+      const { prefix, output } = source;
+      const bucket = scope.bucket(source.bucket);
+      const isSame = JSON.stringify(output?.bucket) === JSON.stringify(source.bucket);
+      const uploads = output && options({ ...output, bucket: isSame ? undefined : scope.bucket(output.bucket) });
+      return call('Source.bucket', bucket, options({ prefix: prefix || undefined, output: uploads }));
+    }
     case 'channel':
       return call('Source.channel', scope.channel(source.channel));
     case 'broker': {
