@@ -15,6 +15,8 @@ export interface Contest {
   readonly bare: { readonly file: string; readonly settings: unknown };
   /** The records of one round. Default 20,000. */
   readonly count?: number;
+  /** Whether the source ignores what came before its first start. */
+  readonly startsAtEnd?: boolean;
   stop(): Promise<void>;
 }
 
@@ -25,7 +27,8 @@ const TARGET = 0.7;
 const WARM_UP_SHARE = 0.1;
 
 /** Each round fills the source, starts one reader, and times the records from there to a handler. */
-export async function compareWithBareClient(name: string, { upstream, bare, count = 20_000 }: Contest): Promise<void> {
+export async function compareWithBareClient(name: string, contest: Contest): Promise<void> {
+  const { upstream, bare, count = 20_000 } = contest;
   const rig = await Rig.start(upstream, { members: 0 });
   const program = join(rig.system.folder, 'bare-client.cjs');
   writeFileSync(program, await bundleWithClient(bare.file));
@@ -66,6 +69,11 @@ export async function compareWithBareClient(name: string, { upstream, bare, coun
 
   try {
     await listening(relayPort);
+    if (contest.startsAtEnd) {
+      const first = await rig.launchConnector();
+      await first.ready();
+      await first.stop('SIGTERM');
+    }
     const rounds: [number, number][] = [];
     for (let round = 0; round < ROUNDS; round++) {
       rounds.push([await rateOf(() => rig.launchConnector()), await rateOf(async () => reader.start())]);

@@ -5,7 +5,7 @@ import { Construct } from 'constructs';
 export class WatcherChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
-    Cluster.configure(this, { eventing: Eventing.KNATIVE });
+    Cluster.configure(this, { eventing: Eventing.jetStream() });
 
     const report = new Function(this, 'report', {
       code: Code.fromAsset(`${__dirname}/functions/report.ts`),
@@ -16,8 +16,6 @@ export class WatcherChart extends Chart {
     new Trigger(this, 'on-event', {
       source: Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Event' }], wholeObjects: true }),
       target: report,
-      // An event that `report` fails on is lost. To keep it, put a channel between the two.
-      delivery: { discardFailed: true },
     });
   }
 }

@@ -105,6 +105,8 @@ test('a long visibility timeout is cut to 30 s, and closing hands back what was 
 
   await input.connect();
   expect(await readBatches(input, 3)).toEqual([records]);
+  const asked = callsOf('GetQueueAttributes').length;
+  expect([await input.lag(), callsOf('GetQueueAttributes').length]).toEqual([0, asked]);
   // The answer was not full, so one receiver is left, and it waits for as long as SQS allows.
   await until(() =>
     expect(callsOf('ReceiveMessage').map(({ parameters }) => parameters.WaitTimeSeconds)).toEqual([0, 0, 20]),

@@ -45,7 +45,7 @@ export class SqsInput implements Input {
   }
 
   public lag(): Promise<number> {
-    return this.session!.queue.attribute('ApproximateNumberOfMessages');
+    return this.session!.lag();
   }
 
   public async close(): Promise<void> {
@@ -60,12 +60,14 @@ export class SqsInput implements Input {
 class SqsSession {
   public readonly inbox = new Inbox<Received>();
   private readonly closing = new AbortController();
-  private readonly held = new Set<readonly Message[]>();
+  /** What is not stored yet, with the timer that keeps it hidden. */
+  private readonly held = new Map<readonly Message[], NodeJS.Timeout>();
   private readonly deletes = new Set<Promise<unknown>>();
   private receivers = 0;
+  private wasFull = false;
   private hiddenSeconds = HIDDEN_SECONDS.max;
 
-  constructor(public readonly queue: SqsQueue) {}
+  constructor(private readonly queue: SqsQueue) {}
 
   public async start(): Promise<void> {
     const usual = await this.queue.attribute('VisibilityTimeout');
@@ -76,9 +78,16 @@ class SqsSession {
     this.addReceiver(await this.queue.receive(this.hiddenSeconds, 0, this.closing.signal));
   }
 
+  /** Each call is billed, so a reader that keeps up does not ask. */
+  public async lag(): Promise<number> {
+    return this.wasFull || this.held.size > 0 ? this.queue.attribute('ApproximateNumberOfMessages') : 0;
+  }
+
   public async close(): Promise<void> {
     this.closing.abort();
-    const handBacks = [...this.held].map((messages) => this.queue.hide(messages, 0));
+    this.held.forEach((timer) => clearInterval(timer));
+    const handBacks = [...this.held.keys()].map((messages) => this.queue.hide(messages, 0));
+    this.held.clear();
     await Promise.race([
       Promise.allSettled([...this.deletes, ...handBacks]),
       sleep(HAND_BACK_MS, undefined, { ref: false }),
@@ -96,28 +105,27 @@ class SqsSession {
     for (let messages = first; ; messages = undefined) {
       messages ??= await this.queue.receive(this.hiddenSeconds, LONG_POLL_SECONDS, this.closing.signal);
       const length = messages.reduce((sum, { Body = '' }) => sum + Body.length, 0);
-      const wantsMore = messages.length === MESSAGES_PER_CALL && length < SMALL_ANSWER_LENGTH;
+      this.wasFull = messages.length === MESSAGES_PER_CALL;
+      const wantsMore = this.wasFull && length < SMALL_ANSWER_LENGTH;
       if (wantsMore && this.receivers < MAX_RECEIVERS) this.addReceiver();
-      if (messages.length > 0) {
-        await this.holdUntilStored(messages);
-        await this.delete(messages);
-      }
+      if (messages.length > 0) await this.deleteOnceStored(messages);
       if (!wantsMore && this.receivers > 1) return void this.receivers--;
     }
   }
 
-  private async holdUntilStored(messages: readonly Message[]): Promise<void> {
+  private deleteOnceStored(messages: readonly Message[]): Promise<void> {
     this.closing.signal.throwIfAborted();
-    // If a renewal fails for long, the messages come again as repeats.
+    // If renewals fail for long, the messages come again as repeats.
     const renew = (): void => void this.queue.hide(messages, this.hiddenSeconds).catch(() => undefined);
-    const timer = setInterval(renew, (this.hiddenSeconds * 1000) / 3);
-    const stopRenewing = (): void => clearInterval(timer);
-    this.closing.signal.addEventListener('abort', stopRenewing);
-    this.held.add(messages);
-    await new Promise<void>((onStored) => this.inbox.put({ messages, onStored }));
-    this.closing.signal.removeEventListener('abort', stopRenewing);
-    stopRenewing();
-    this.held.delete(messages);
+    this.held.set(messages, setInterval(renew, (this.hiddenSeconds * 1000) / 3));
+    return new Promise((resolve) => {
+      const onStored = (): void => {
+        clearInterval(this.held.get(messages));
+        this.held.delete(messages);
+        resolve(this.delete(messages));
+      };
+      this.inbox.put({ messages, onStored });
+    });
   }
 
   private async delete(messages: readonly Message[]): Promise<void> {

@@ -78,7 +78,7 @@ export class Collection {
       error instanceof KubeError && error.status === 404
         ? `the API server has no "${plural}" of ${apiVersion}${clusterScoped ? '' : ' in namespaces'}. ` +
           'Install that kind, or correct its `plural` or `clusterScoped`'
-        : error.message;
+        : error.message.replace(/^(The operation was )?aborted$/, 'the connection to the API server was lost');
     return new Error(`cannot watch ${kind}: ${cause}`);
   }
 

@@ -2,7 +2,7 @@ import type { ChannelModel, ConsumeMessage } from 'amqplib';
 
 /**
  * Copies a message that is too large for an event to a queue beside its own, as acknowledging it would destroy the
- * only copy. Gives that queue's name, or nothing if RabbitMQ does not let this user write there.
+ * only copy. Gives that queue's name, or nothing if it cannot, as when this user may not write there.
  */
 export async function park(
   connection: ChannelModel,
@@ -12,8 +12,7 @@ export async function park(
   const parking = `${queue}.too-large`;
   // A refusal closes the channel, so this needs one of its own. It also comes as the rejection of a call.
   const channel = await connection.createConfirmChannel();
-  let refusal: unknown;
-  channel.on('error', (error) => (refusal = error));
+  channel.on('error', () => undefined);
   try {
     await channel.assertQueue(parking, { durable: true });
     // RabbitMQ takes `userId` only from that user, and would route a copy to each queue in `CC`.
@@ -26,10 +25,11 @@ export async function park(
       userId: undefined,
     });
     await channel.waitForConfirms();
-    await channel.close();
     return parking;
-  } catch (error) {
-    if (refusal === undefined) throw error;
+  } catch {
+    // If the connection broke, the message cannot be rejected either, and comes again.
     return undefined;
+  } finally {
+    await channel.close().catch(() => undefined);
   }
 }
