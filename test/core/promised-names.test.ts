@@ -217,3 +217,19 @@ test('so have those of rollout jobs, of a job with no trigger and of a shared In
     'ServiceAccount untriggered',
   ]);
 });
+
+test('so have those of a connector', () => {
+  const { objects } = synth((chart) => {
+    Cluster.configure(chart, { eventing: Eventing.jetStream() });
+    const source = Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['t'], consumerGroup: 'g', consumers: 2 });
+    new Trigger(chart, 'clicks', { source, target: fn(chart) });
+  });
+  const selector = 'cdk8s-fn/connector=clicks cdk8s-fn/trigger=clicks';
+  expect(namesOf(objects).filter((name) => name.includes(' clicks-'))).toEqual([
+    'ConfigMap clicks-topology',
+    `Deployment clicks-connector ${selector}`,
+    `NetworkPolicy clicks-connector ${selector}`,
+    `PodDisruptionBudget clicks-connector ${selector}`,
+    'ServiceAccount clicks-connector',
+  ]);
+});

@@ -10,11 +10,13 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { brotliDecompressSync } from 'node:zlib';
 import { ROOT } from '../support/run';
 import { synth } from '../support/synth';
 import { readFiles } from './support/pod';
 import { bundlePodPrograms } from '../../scripts/bundle-pod-programs';
-import { podProgramConfigMap } from '../../src/constructs/core/objects/content-config-map';
+import { podInputConfigMap, podProgramConfigMap } from '../../src/constructs/core/objects/content-config-map';
+import { INPUT_FILE } from '../../src/contract/connector';
 
 const built = (root: string, folder: string) => readFiles(join(root, 'dist/pod', folder));
 const FOLDERS = readdirSync(join(ROOT, 'dist/pod'));
@@ -68,5 +70,13 @@ function lastAppliedAnnotation(object: object): string {
 test.each(FOLDERS)('a plain `kubectl apply` takes the ConfigMap of %s, with 8 KiB to spare', (folder) => {
   const configMap = synth((chart) => podProgramConfigMap(chart, folder)).one('ConfigMap');
   expect(configMap.data).toEqual(Object.fromEntries(asText(built(ROOT, folder))));
+  expect(Buffer.byteLength(lastAppliedAnnotation(configMap))).toBeLessThanOrEqual(ANNOTATIONS_BYTES - MARGIN_BYTES);
+});
+
+test.each(readdirSync(join(ROOT, 'src/runtime/connectors/inputs')))('it also takes that of the input %s', (kind) => {
+  const configMap = synth((chart) => podInputConfigMap(chart, kind)).one('ConfigMap');
+  expect(brotliDecompressSync(Buffer.from(configMap.binaryData[INPUT_FILE], 'base64')).toString()).toContain(
+    'createInput',
+  );
   expect(Buffer.byteLength(lastAppliedAnnotation(configMap))).toBeLessThanOrEqual(ANNOTATIONS_BYTES - MARGIN_BYTES);
 });

@@ -59,8 +59,8 @@ scenario(
     await expect(client.store([record('1')], changes)).rejects.toThrow("Raise the JetStream's `size`");
     // The records of a batch whose changes were refused are not sent again.
     await client.store([record('not sent')], changes);
-    await client.store([record('2')], changesOf({ large: `${large}y` }));
-    expect((await client.loadState()).get('large')).toHaveLength(large.length + 1);
+    await client.store([record('2')], changesOf({ small: 'y' }));
+    expect(await client.loadState()).toEqual(changesOf({ large, small: 'y' }));
     expect((await rig.called(2)).map(({ body }) => body).sort()).toEqual(['1', '2']);
   },
 );

@@ -4,6 +4,7 @@ import { KAFKA_TOPIC } from '../../../rules/names';
 import { Checker } from '../checks/checker';
 import { checkOptions } from '../checks/options';
 import { refusePlainLogin } from '../checks/plaintext';
+import { checkClientTls, ClientTlsOptions } from '../client-tls';
 import { namespaceOf, secretKeyOf } from '../objects/references';
 import { SourceContext } from '../source';
 
@@ -30,30 +31,9 @@ export interface KafkaSaslOptions {
 }
 
 /**
- * How to encrypt the connection to Kafka. All values are PEM.
+ * How to encrypt the connection to Kafka. Knative needs the `key` in PKCS #8.
  */
-export interface KafkaTlsOptions {
-  /**
-   * The certificate of the authority that signed the servers' certificates.
-   *
-   * @default - the public authorities
-   */
-  readonly caCert?: SecretValue;
-
-  /**
-   * The client's certificate. Needs `key`.
-   *
-   * @default - none
-   */
-  readonly cert?: SecretValue;
-
-  /**
-   * The client's private key, in PKCS #8. Needs `cert`.
-   *
-   * @default - none
-   */
-  readonly key?: SecretValue;
-}
+export interface KafkaTlsOptions extends ClientTlsOptions {}
 
 /**
  * Options for `Source.kafka`.
@@ -143,9 +123,7 @@ export function checkKafkaOptions(context: SourceContext, given: KafkaSourceOpti
   }
   const bootstrapServers = [...checkBootstrapServers(check, options.bootstrapServers)];
   checkConsumerGroup(context, options.consumerGroup);
-  if ((tls?.cert === undefined) !== (tls?.key === undefined)) {
-    check.fail('`tls` has only one of `cert` and `key`. Give both, or neither.');
-  }
+  checkClientTls(check, tls);
   for (const prop of sasl ? (['user', 'password'] as const) : []) {
     if (sasl![prop] === undefined) secretKeyOf(check, `sasl.${prop}`, undefined, undefined);
   }
