@@ -37,6 +37,10 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
     const code = await bundle(source, `${folder}/main.ts`);
     write(join(output, folder, main), folder === dispatcher.folder ? await withoutWhitespace(code) : code);
   }
+  const { networkWait } = PodProgram;
+  // It goes into a container's command.
+  const wait = await withoutWhitespace(await bundle(source, 'shared/await-peers-main.ts'));
+  write(join(output, networkWait.folder, networkWait.main), wait);
   for (const file of readdirSync(join(source, python.folder)).filter((name) => name.endsWith('.py'))) {
     write(join(output, python.folder, file), readPython(join(source, python.folder, file)));
   }

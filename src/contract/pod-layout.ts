@@ -60,6 +60,7 @@ export const PodProgram = {
   connector: { folder: 'connector', main: 'connector.cjs' },
   transfer: { folder: 'transfer', main: 'transfer.cjs' },
   passwords: { folder: 'passwords', main: 'passwords.cjs' },
+  networkWait: { folder: 'network-wait', main: 'network-wait.cjs' },
   opener: { folder: 'opener', main: 'opener.cjs' },
   waker: { folder: 'waker', main: 'waker.cjs' },
   relay: { folder: 'relay', main: 'relay.cjs' },

@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import type { JobHandler } from 'cdk8s-fn/handler';
-import { onceAdmitted } from './admitted';
 
 /** The catalogue proves that the new code can read the migrated database. */
 const EXPECTED_STATUS = { '/products': 200, '/orders': 401 };
 
 export const handler: JobHandler = async (_event, { log, signal }) => {
   for (const [path, expected] of Object.entries(EXPECTED_STATUS)) {
-    const { status } = await onceAdmitted(() => fetch(`${process.env.API_URL}${path}`, { signal }));
+    const { status } = await fetch(`${process.env.API_URL}${path}`, { signal });
     assert(status === expected, `GET ${path} answered ${status}, not ${expected}`);
     log.info('Passed', { path });
   }

@@ -1,6 +1,12 @@
 import { runJob } from './job';
 import { loadHandler } from './load';
-import { type AnnouncementConfig, DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { awaitNetwork } from './network';
+import {
+  type AnnouncementConfig,
+  DEFAULT_MEMORY_LIMIT_BYTES,
+  type RuntimeConfig,
+  RuntimeEnv,
+} from '../../contract/runtime-config';
 import { loadAdapter } from '../server/adapter';
 import { captureConsole, currentLogger } from '../server/console';
 import { correctFetchedHeaders } from '../server/fetched-encoding';
@@ -68,6 +74,7 @@ async function main(): Promise<void> {
   startTracing();
   // The code may parse the arguments, and this one is not meant for it.
   const [mode] = process.argv.splice(2);
+  await awaitNetwork();
   await (mode === 'job' ? job(config) : serve(config));
 }
 

@@ -16,6 +16,7 @@ from fn_context import AbortSignal
 from fn_job import run_job
 from fn_load import Handler, load_handler
 from fn_log import log
+from fn_network import await_network
 from fn_output import stderr, stdout
 from fn_server import FunctionServer
 from fn_shutdown import run_shutdown_work
@@ -81,6 +82,7 @@ def _run() -> bool:
         # The code may parse the arguments, and this one is not meant for it.
         del sys.argv[1:]
         fn_tracer.start_tracing()
+        await_network()
         if is_job:
             work = _job(config, load_handler(config))
         else:

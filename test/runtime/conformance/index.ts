@@ -10,6 +10,7 @@ import { limits } from './limits';
 import { behindLoadBalancer } from './load-balancer';
 import { memoryBudget, unreadLog } from './memory';
 import { mistakenResults } from './mistaken-results';
+import { networkWait } from './network-wait';
 import { logs, metrics } from './observability';
 import { publishing } from './publishing';
 import { publishingMany } from './publishing-many';
@@ -39,6 +40,8 @@ export function conformance(program: Program): void {
     );
   });
 
+  const waitTests = networkWait(program);
+
   describe('events', () => events(program));
   describe('batches and attempts', () => batches(program));
   describe('publishing many', () => publishingMany(program));
@@ -55,6 +58,7 @@ export function conformance(program: Program): void {
   describe('how a job ends', () => jobEnds(program));
   describe('results that were meant as responses', () => mistakenResults(program));
   describe('multipart forms', () => forms(program));
+  describe('the wait for the network', waitTests);
   handlerConformance(program);
 
   test('publish gives up on a channel that does not answer, or never finishes', async () => {

@@ -2,16 +2,12 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JobHandler } from 'cdk8s-fn/handler';
 import { Client } from 'pg';
-import { onceAdmitted } from '../admitted';
 
 /** Runs the SQL files of this folder that have not run yet, in the order of their names: all of them, or none. */
 export const handler: JobHandler = async (_event, { log }) => {
   const files = (await readdir(__dirname)).filter((file) => file.endsWith('.sql')).sort();
-  const client = await onceAdmitted(async () => {
-    const fresh = new Client();
-    await fresh.connect();
-    return fresh;
-  });
+  const client = new Client();
+  await client.connect();
   try {
     await client.query('BEGIN');
     // Requests queue behind a migration that waits for a lock, so it had better fail.

@@ -42,11 +42,13 @@ export function createContentConfigMap(scope: Construct, id: string, props: Cont
  * @param program Its folder in dist/pod/.
  */
 export function podProgramConfigMap(scope: Construct, program: string): string {
-  return runtimeConfigMap(scope, program, () => ({
-    // Two folders up is the package's root, from src/ as from dist/. A bundler follows a require, and no file read.
-    // eslint-disable-next-line @typescript-eslint/no-require-imports
-    data: (require('../../../../dist/pod-programs.json') as Record<string, StringMap>)[program],
-  }));
+  return runtimeConfigMap(scope, program, () => ({ data: podProgramFiles(program) }));
+}
+
+export function podProgramFiles(program: string): StringMap {
+  // Two folders up is the package's root, from src/ as from dist/. A bundler follows a require, and no file read.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return (require('../../../../dist/pod-programs.json') as Record<string, StringMap>)[program];
 }
 
 /** Likewise for a connector's input. The inputs are in a file of their own, which most apps never load. */

@@ -4,11 +4,13 @@ import { Construct } from 'constructs';
 import { Callees } from './callees';
 import { toEnvVar } from './env';
 import { checkNotBoundClusterWide, isGranted } from './grants';
+import { Client } from './guarded-services';
 import { bindMounts, Volumes } from './mount';
+import { peersEnv, waitingContainer } from './network-wait';
 import { checkProcessLimits } from './process-limits';
 import { BROKEN, Program } from './program';
 import { Publications } from './publications';
-import { bindResources } from './resources';
+import { bindResources, Resources } from './resources';
 import { grantLabel, Label } from '../../../contract/labels';
 import { FUNCTION_CONTAINER } from '../../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
@@ -20,6 +22,7 @@ import { checkAnnotations, checkLabels, checkSelector, StringMap, unlessEmpty } 
 import { localName, namespaceOf } from '../../core/objects/references';
 import { toJsonText } from '../../core/objects/text';
 import { EnvVar, literalEnv, namespaceEnv, securityContext, userOf } from '../../core/pods/container';
+import { libraryPullSecrets } from '../../core/pods/library-pod';
 import { RuntimeExtras } from '../../core/pods/runtime-extras';
 import { renderTolerations } from '../../core/pods/toleration';
 import { CommonFunctionProps } from '../common-props';
@@ -32,6 +35,7 @@ interface PodProps extends CommonFunctionProps {
 
 export interface PodSpec {
   readonly [field: string]: unknown;
+  readonly initContainers?: readonly object[];
   readonly containers: ReadonlyArray<{ readonly [field: string]: unknown; readonly env?: readonly EnvVar[] }>;
 }
 
@@ -80,10 +84,11 @@ export class Pod {
   private readonly check: Checker;
   private readonly env = new Map<string, EnvVar>();
   private readonly grantLabels: Record<string, string> = {};
+  private readonly held: ServiceName[] = [];
   private readonly patches: JsonPatch[] = [];
   private readonly memoryLimitBytes: number | undefined;
   private readonly pullSecrets: readonly string[];
-  private readonly container: object;
+  private readonly container: Pick<Resources, 'resources'> & Record<string, unknown>;
   private readonly spec: object;
 
   constructor(
@@ -198,7 +203,15 @@ export class Pod {
     const env = this.variables(extras);
     const user = this.props.user ?? userOf(this.owner);
     const volumes = [...this.program.volumes, ...this.volumes.volumes, ...(extras.volumes ?? [])];
-    const pullSecrets = new Set([...this.pullSecrets, ...(extras.imagePullSecrets ?? [])]);
+    const waiter =
+      this.identity.isJob && !this.runtimeExtras
+        ? waitingContainer(this.owner, this.asClient(), this.container.resources)
+        : undefined;
+    const pullSecrets = new Set([
+      ...this.pullSecrets,
+      ...(extras.imagePullSecrets ?? []),
+      ...(waiter ? libraryPullSecrets(this.owner) : []),
+    ]);
     const container = {
       ...this.container,
       volumeMounts: [
@@ -218,26 +231,35 @@ export class Pod {
       containers: [{ ...container, env: unlessEmpty(env), ...extras.container }, ...(extras.sidecars ?? [])],
       ...extras.spec,
     };
+    const patched = this.patch(spec);
     return {
       metadata: {
         labels: { ...this.labels, ...this.grantLabels, ...extras.labels },
         annotations: this.props.podAnnotations && { ...this.props.podAnnotations },
       },
-      spec: this.patch(spec),
+      // After the patches, one of which may set the whole list.
+      spec: waiter ? { ...patched, initContainers: [waiter, ...(patched.initContainers ?? [])] } : patched,
     };
   }
 
   private variables(extras: PodExtras): EnvVar[] {
     return [
       this.runtimeEnv(extras.config),
-      this.runtimeExtras?.env ?? [],
+      this.runtimeExtras ? [...this.runtimeExtras.env, ...peersEnv(this.owner, this.asClient())] : [],
       extras.env ?? [],
       [...this.env.values()],
       this.program.env ?? [],
     ].flat();
   }
 
+  private asClient(): Client {
+    const values = [...this.env.values()].flatMap(({ value }) => (typeof value === 'string' ? value : []));
+    return { namespace: this.namespace, labels: this.labels, values, held: this.held };
+  }
+
   private hold(services: readonly ServiceName[], byGrant: boolean): void {
+    // A function uses its grants through the runtime's clients, which wait by themselves. Its start need not.
+    if (!byGrant || this.identity.isJob) this.held.push(...services);
     const pods = { namespace: this.namespace, labels: this.selector };
     AddressHolders.of(this.owner).add(services, { scope: this.owner, pods, isGranted: byGrant });
   }

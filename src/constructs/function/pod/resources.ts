@@ -21,7 +21,7 @@ export interface GpuOptions {
 
 export interface Resources {
   /** The container's field. */
-  readonly resources: object;
+  readonly resources: Readonly<Record<'requests' | 'limits', { readonly cpu?: string }>>;
   readonly memoryLimitBytes: number;
 }
 
