@@ -110,9 +110,17 @@ export interface KnativeScaling {
   readonly utilizationPercent?: number;
 }
 
+export interface OnDemandScaling {
+  readonly min?: number;
+  readonly max?: number;
+  readonly callsPerPod?: number;
+  readonly idleSeconds?: number;
+}
+
 export type Scaling =
   | { readonly kind: 'fixed'; readonly replicas: number }
   | ({ readonly kind: 'autoscaled' } & Autoscaling)
+  | ({ readonly kind: 'on-demand' } & OnDemandScaling)
   | ({ readonly kind: 'knative' } & KnativeScaling);
 
 export interface Probes {

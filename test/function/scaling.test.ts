@@ -64,7 +64,7 @@ describe('an HPA', () => {
   });
 
   refuses({
-    'zero pods': [scaled(Scaling.autoscaled({ min: 0 })), /Scaling.knative\(\).*Scaling.keda\(\)/],
+    'zero pods': [scaled(Scaling.autoscaled({ min: 0 })), /Scaling.onDemand\(\)/],
     'a minimum above the maximum': [
       scaled(Scaling.autoscaled({ min: 5, max: 2 })),
       /is 5, which is above `scaling.max`, 2/,

@@ -1,5 +1,5 @@
 import { FISSION, resources, zipOf } from './fixtures';
-import { Files, Imported, importFiles, matching, mountsOf, secretOf } from './support';
+import { Files, Imported, importFiles, matching, mountsOf, secretOf, wokenIn } from './support';
 
 describe('a specs folder', () => {
   let imported: Imported;
@@ -97,7 +97,6 @@ describe('a specs folder', () => {
         /^supply env.yaml:12 API_TOKEN .* get-user-credentials/,
         /^supply env.yaml:12 API_TOKEN .* get-user-next-credentials/,
         /^guess functions.yaml:36 There is no pool/,
-        /^dropped functions.yaml:40 `concurrency` has no equivalent/,
         /^dropped triggers.yaml:5 A parameter has no pattern/,
         /^supply triggers.yaml:13 An Ingress cannot split/,
         /^guess triggers.yaml:13 Each route with `anyHost` is open/,
@@ -172,6 +171,18 @@ test('a language with no runtime gets a placeholder', async () => {
   expect(imported.notes[0]).toMatch(
     /^supply all.yaml:1 The environment "fission\/go-env" has no runtime here.* from "Handler"/,
   );
+});
+
+test.each<[string, object, object, object]>([
+  ['the pool', {}, {}, { min: 0, max: 10, callsPerPod: 10, idleMs: 120_000 }],
+  ['a tuned pool', {}, { concurrency: 4, requestsPerPod: 5, idletimeout: 30 }, { max: 4, callsPerPod: 5, idleMs: 30_000 }],
+  ['a pool that retains pods', {}, { retainPods: 2 }, { min: 2 }],
+  ['a Deployment with no minimum', { ExecutorType: 'newdeploy', MaxScale: 3 }, { idletimeout: 600 }, { min: 0, max: 3, idleMs: 600_000 }],
+])('%s scales on demand', async (_, ExecutionStrategy, spec, expected) => {
+  const fn = { InvokeStrategy: { ExecutionStrategy }, ...spec };
+  const imported = await importFiles({ 'all.yaml': resources('fission.io/v1', ['Function', 'a', fn]) });
+  expect(wokenIn(imported.synth()).a).toMatchObject(expected);
+  expect(imported.notes.filter((note) => note.startsWith('dropped'))).toEqual([]);
 });
 
 describe('routes', () => {

@@ -1,5 +1,5 @@
 import { FUNC, JSFUNCTION } from './fixtures';
-import { importFiles, matching, mountsOf, secretOf } from './support';
+import { importFiles, matching, mountsOf, secretOf , wokenIn } from './support';
 import { envOf } from '../support/synth';
 
 test('a JSFunction with events gets a Knative Service, a Channel and a Subscription', async () => {
@@ -106,6 +106,14 @@ test('the raw deployer gives a plain Deployment, and Python keeps its package', 
   expect(app.one('Deployment').spec.replicas).toBe(2);
   expect(app.config()).toMatchObject({ style: 'knative-func', entry: 'function/func.py', handler: 'new' });
   expect(imported.notes).toEqual(matching(/^supply func.yaml:3 The code needs httpx, not shipped yet/));
+});
+
+test('the keda deployer scales on calls, to zero if it did', async () => {
+  const imported = await importFiles({
+    'func.yaml': 'specVersion: 0.36.0\nname: fn\nruntime: node\ndeploy: { deployer: keda, options: { scale: { min: 0, max: 4 } } }',
+    'index.js': 'module.exports = () => 1;',
+  });
+  expect(wokenIn(imported.synth()).fn).toMatchObject({ min: 0, max: 4 });
 });
 
 describe("a func's start script", () => {

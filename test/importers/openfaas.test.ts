@@ -1,5 +1,5 @@
 import { OPENFAAS, resources, stack } from './fixtures';
-import { Imported, importFiles, matching, mountsOf, secretOf } from './support';
+import { Imported, importFiles, matching, mountsOf, secretOf, wokenIn } from './support';
 
 describe('a stack', () => {
   let imported: Imported;
@@ -50,7 +50,7 @@ describe('a stack', () => {
       maxReplicas: 6,
       metrics: [{ resource: { target: { averageUtilization: 50 } } }],
     });
-    expect(app.one('Deployment', 'figlet').spec.replicas).toBe(3);
+    expect(wokenIn(app).figlet).toMatchObject({ min: 0, max: 3, idleMs: 900_000 });
     expect(app.one('Deployment', 'greet').spec.template).toMatchObject({
       metadata: { labels: { team: 'sales' }, annotations: { 'prometheus.io/scrape': 'false' } },
       spec: {
@@ -85,7 +85,7 @@ describe('a stack', () => {
         /^guess stack.yml:34 .*user 1000/,
         /^dropped stack.yml:34 .*whole path/,
         /^guess stack.yml:40 Each Secret is taken to have one key/,
-        /^dropped stack.yml:42 `com.openfaas.scale.zero`/,
+        /^dropped stack.yml:42 `com.openfaas.scale.min` .* wakes with one pod/,
         /^dropped stack.yml:46 `com.openfaas.profile` has no equivalent/,
       ),
     );
@@ -251,4 +251,13 @@ test('each topic gets one queue, and they share a report', async () => {
 test('a command in a comment stays on one line', async () => {
   const { main } = await importFiles({ 'stack.yml': stack('image: fn', 'environment: { DB_TOKEN: a }') });
   expect(main).toContain('`cdk8s-fn secret set fn-credentials DB_TOKEN`');
+});
+
+test.each([
+  ['zero: true, com.openfaas.scale.zero-duration: 2m', { min: 0, max: 20, idleMs: 120_000 }],
+  ['type: capacity, com.openfaas.scale.target: 5, com.openfaas.scale.min: 2', { min: 2, max: 20, callsPerPod: 5 }],
+  ['type: capacity, com.openfaas.scale.target: 5000', { min: 1, callsPerPod: 100 }],
+])('com.openfaas.scale.%s scales on demand', async (labels, expected) => {
+  const imported = await importFiles({ 'stack.yml': stack('image: team/fn:1', `labels: { com.openfaas.scale.${labels} }`) });
+  expect(wokenIn(imported.synth()).fn).toMatchObject(expected);
 });

@@ -102,3 +102,9 @@ export function marksOf(main: string): string[] {
   const joined = main.replace(/\n *\/\/ (?!TODO\()/g, ' ');
   return [...joined.matchAll(/^ *\/\/ (TODO\(.*)$/gm)].map(([, mark]) => mark);
 }
+
+/** What the waker is told of each function under `Scaling.onDemand`. */
+export function wokenIn({ objects }: { objects: any[] }): Record<string, any> {
+  const { data } = objects.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.labels['cdk8s-fn/waker']);
+  return Object.fromEntries(Object.entries<string>(data).map(([name, text]) => [name, JSON.parse(text)]));
+}

@@ -9,8 +9,9 @@ import { addMount } from '../settings/mounts';
 import { readNamespace, readObjectName } from '../settings/names';
 import { readPodSpec, readPullSecret } from '../settings/pod-spec';
 import { parseBytes, readResources, readSeconds } from '../settings/quantities';
-import { autoscale, readBehavior, readMetrics, readRange } from '../settings/scaling';
+import { autoscale, onDemand, readBehavior, readCallsPerPod, readMetrics, readRange } from '../settings/scaling';
 
+const DEFAULT_IDLE_SECONDS = 120;
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const DEFAULT_PORT = 8888;
 
@@ -97,21 +98,33 @@ function readFiles(fn: FunctionModel, list: Field, kind: 'secret' | 'configMap',
 }
 
 function readScaling(fn: FunctionModel, spec: Field, strategy: Field, executor: string): void {
-  // What the command line writes unless it is told otherwise. Any other value gets reported.
-  spec.get('concurrency').differsFrom('0', '500');
-  spec.get('requestsPerPod').differsFrom('0', '1');
-  spec.get('idletimeout').differsFrom('0', '120');
+  // What the command line writes unless it is told otherwise. Any other value is read below, or gets reported.
+  const [pods, calls, idle] = [spec.get('concurrency'), spec.get('requestsPerPod'), spec.get('idletimeout')];
+  const [setsPods, setsCalls] = [pods.differsFrom('0', '500'), calls.differsFrom('0', '1')];
+  idle.differsFrom('0', `${DEFAULT_IDLE_SECONDS}`);
   spec.get('onceOnly').differsFrom('false');
   spec.get('retainPods').differsFrom('0');
+  const idleSeconds = (): number => readSeconds(idle) ?? DEFAULT_IDLE_SECONDS;
 
   if (executor === 'poolmgr') {
     strategy.ignore('MinScale', 'MaxScale', 'TargetCPUPercent');
+    const range = setsPods ? readRange(spec.get('retainPods'), pods) : { min: spec.get('retainPods').positive() };
+    const callsPerPod = setsCalls ? readCallsPerPod(fn, calls) : undefined;
+    fn.scaling = onDemand({ ...range, callsPerPod, idleSeconds: range.min ? undefined : idleSeconds() });
+    return;
+  }
+  const range = readRange(strategy.get('MinScale'), strategy.get('MaxScale'), { max: 1 });
+  const cpu = strategy.get('TargetCPUPercent');
+  if (!range.min) {
+    if (range.max === 1 || !cpu.differsFrom('0')) cpu.ignore();
+    else cpu.drop('was left out: a function that scales to zero gets its pods by its calls.', 'scaling');
+    fn.scaling = onDemand({ max: range.max, idleSeconds: idleSeconds() });
     return;
   }
   const targets = readMetrics(strategy.get('hpaMetrics'));
-  const cpuPercent = strategy.get('TargetCPUPercent').positive();
+  const cpuPercent = cpu.positive();
   fn.scaling = autoscale(strategy.get('MinScale'), {
-    ...readRange(strategy.get('MinScale'), strategy.get('MaxScale'), { max: 1 }),
+    ...range,
     ...targets,
     cpuPercent: targets.cpuPercent ?? cpuPercent,
     ...readBehavior(strategy.get('hpaBehavior')),

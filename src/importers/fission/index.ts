@@ -1,7 +1,8 @@
 import { readFunction } from './function';
 import { Specs } from './specs';
 import { FissionFunction, readTrigger } from './triggers';
-import { dropResource, groupOf, kindOf, ofKind, ResourceIndex, toResource } from '../input/resource';
+import { Field } from '../input/field';
+import { dropResource, groupOf, kindOf, ofKind, Resource, ResourceIndex, toResource } from '../input/resource';
 import { Format } from '../project';
 
 /** These exist only in a specs folder, and have no `apiVersion` in older ones. */
@@ -26,14 +27,16 @@ export const fission: Format = {
       functions.push({ ...resource, fn });
     }
     specs.dropUnused();
-    const pooled = functions.find(({ fn }) => fn.scaling === undefined);
-    pooled?.spec
-      .get('InvokeStrategy', 'ExecutionStrategy', 'ExecutorType')
-      .or(pooled.name)
-      .guess(
-        'There is no pool of warm pods. Each function with no `scaling` keeps 1 to 10 of its own, and each takes many calls at once.',
-        'chart',
-      );
+    const executorOf = ({ spec }: Resource): Field => spec.get('InvokeStrategy', 'ExecutionStrategy', 'ExecutorType');
+    const pooled = functions.find((resource) => (executorOf(resource).peek()?.toLowerCase() ?? 'poolmgr') === 'poolmgr');
+    if (pooled) {
+      executorOf(pooled)
+        .or(pooled.name)
+        .guess(
+          'There is no pool of warm pods. A call to a sleeping function waits for a pod of its own, which takes many calls at once.',
+          'chart',
+        );
+    }
 
     const index = new ResourceIndex(functions);
     for (const resource of resources.filter((other) => !definitions.has(other) && !specs.has(other))) {

@@ -1,6 +1,6 @@
 import { Field } from '../input/field';
 import { FunctionModel } from '../model';
-import { autoscale, readRange } from '../settings/scaling';
+import { onDemand, readRange } from '../settings/scaling';
 import { SERVING_TIMEOUT_SECONDS } from '../settings/serving';
 
 const MAX_CONCURRENCY = 1000;
@@ -15,8 +15,8 @@ export function readScaling(fn: FunctionModel, deployer: Field, options: Field):
     return;
   }
   if (kind === 'keda') {
-    deployer.guess("KEDA's HTTP add-on has no equivalent, so an HPA follows CPU.", 'scaling');
-    fn.scaling = autoscale(min, readRange(min, max));
+    deployer.guess("Scaling.onDemand() takes the place of KEDA's HTTP add-on.", 'scaling');
+    fn.scaling = onDemand(readRange(min, max, { min: 1 }));
     return;
   }
 

@@ -2,20 +2,17 @@ import { Field } from '../input/field';
 import { FunctionModel } from '../model';
 import { readProbePath } from '../settings/image';
 import { readSeconds } from '../settings/quantities';
-import { autoscale, readRange } from '../settings/scaling';
+import { autoscale, onDemand, readCallsPerPod, readRange } from '../settings/scaling';
 
 const DEFAULT_MAX = 20;
+const DEFAULT_IDLE_SECONDS = 900;
 const DEFAULT_CPU_REQUEST = 100;
 const DEFAULT_STARTUP_SECONDS = 120;
 
 export function readScaling(fn: FunctionModel, labels: Field): void {
   const label = (name: string): Field => labels.get(`com.openfaas.scale.${name}`);
-  if (label('zero').flag()) {
-    label('zero').drop(
-      'was left out, so one pod always runs. Scaling.knative() can scale to zero, with Knative Serving.',
-      'scaling',
-    );
-  }
+  const sleeps = label('zero').flag() === true;
+  if (sleeps || label('type').peek() === 'capacity') return readOnDemand(fn, label, sleeps);
 
   let cpuPercent: number | undefined;
   if (label('type').text() === 'cpu') {
@@ -26,10 +23,7 @@ export function readScaling(fn: FunctionModel, labels: Field): void {
       label('target').guess('The target was read as millicores, and turned into a share of the request.', 'scaling');
     }
   } else {
-    label('type').drop(
-      'was left out: the HPA follows CPU. For calls, give it `metrics`, or use Scaling.knative().',
-      'scaling',
-    );
+    label('type').drop('was left out: the HPA follows CPU. For calls, use Scaling.onDemand().', 'scaling');
   }
 
   if (label('min').isSet || label('max').isSet || cpuPercent !== undefined) {
@@ -41,6 +35,20 @@ export function readScaling(fn: FunctionModel, labels: Field): void {
       label('max').or(label('min')).guess('OpenFaaS scaled on calls a second. The HPA follows CPU.', 'scaling');
     }
   }
+}
+
+/** For a function that scales to zero, or on its calls in flight. */
+function readOnDemand(fn: FunctionModel, label: (name: string) => Field, sleeps: boolean): void {
+  const { min, max } = readRange(label('min'), label('max'), { min: 1, max: DEFAULT_MAX });
+  const countsCalls = label('type').text() === 'capacity';
+  if (!countsCalls) label('type').drop('was left out: a function that scales to zero gets its pods by its calls.', 'scaling');
+  if (sleeps && min! > 1) label('min').drop('was left out: the function wakes with one pod, and its calls add more.', 'scaling');
+  fn.scaling = onDemand({
+    min: sleeps ? 0 : min || 1,
+    max,
+    callsPerPod: countsCalls ? readCallsPerPod(fn, label('target')) : undefined,
+    idleSeconds: sleeps ? (readSeconds(label('zero-duration')) ?? DEFAULT_IDLE_SECONDS) : undefined,
+  });
 }
 
 /** The two kinds of check have a path each, and share their timing. */

@@ -110,6 +110,10 @@ function codeProps(source: Code, scope: ChartScope): Props {
 function printScaling(scaling: Scaling): Expression {
   if (scaling.kind === 'fixed') return call('Scaling.fixed', literal(scaling.replicas));
   if (scaling.kind === 'knative') return call('Scaling.knative', options({ ...scaling, kind: undefined }));
+  if (scaling.kind === 'on-demand') {
+    const { min, max, callsPerPod, idleSeconds } = scaling;
+    return call('Scaling.onDemand', options({ min, max, callsPerPod, idleTimeout: duration(idleSeconds) }));
+  }
   const rate = ({ stabilizationSeconds, pods, percent, periodSeconds }: ScalingRate = {}): Expression | undefined =>
     options({ stabilizationWindow: duration(stabilizationSeconds), pods, percent, period: duration(periodSeconds) });
   const { min, max, cpuPercent, memoryPercent, metrics = [] } = scaling;

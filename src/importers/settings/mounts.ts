@@ -84,8 +84,8 @@ export function limitToOnePod(fn: FunctionModel): void {
   const { scaling } = fn;
   const most = scaling?.kind === 'fixed' ? scaling.replicas : (scaling?.max ?? Infinity);
   if (claim?.kind !== 'claim' || fn.isJob || most <= 1) return;
-  fn.scaling =
-    scaling?.kind === 'knative' ? { ...scaling, min: scaling.min && 1, max: 1 } : { kind: 'fixed', replicas: 1 };
+  const sleeps = scaling?.kind === 'knative' || scaling?.kind === 'on-demand';
+  fn.scaling = sleeps ? { ...scaling, min: scaling.min && 1, max: 1 } : { kind: 'fixed', replicas: 1 };
   fn.origin.guess(
     `The claim "${claim.name}" may be ReadWriteOnce, so at most one pod runs. If it is ReadWriteMany, give its mount ` +
       '`shared: true`, and raise the number of pods.',

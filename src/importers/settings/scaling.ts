@@ -1,8 +1,11 @@
 import { readLabels } from './metadata';
 import { Field } from '../input/field';
-import { Autoscaling, Metric, Scaling, ScalingRate } from '../model';
+import { Autoscaling, FunctionModel, Metric, OnDemandScaling, Scaling, ScalingRate } from '../model';
 
 type Targets = Pick<Autoscaling, 'cpuPercent' | 'memoryPercent' | 'metrics'>;
+
+/** The calls that a Python pod takes at once, which is fewer than any other. */
+const LEAST_CONCURRENCY = 100;
 
 export interface Range {
   readonly min?: number;
@@ -23,12 +26,26 @@ export function readRange(minField: Field, maxField: Field, defaults: Range = {}
 /** An HPA, or a fixed number of pods when the range leaves it nothing to do. */
 export function autoscale(minField: Field, options: Autoscaling): Scaling {
   if (options.min === 0 && minField.isSet) {
-    minField.guess('An HPA cannot scale to zero, so one pod always runs. Scaling.knative() can.', 'scaling');
+    minField.guess('An HPA cannot scale to zero, so one pod always runs. Scaling.onDemand() can.', 'scaling');
   }
   const min = options.min === 0 ? 1 : options.min;
   return (min ?? 1) === options.max
     ? { kind: 'fixed', replicas: options.max }
     : { kind: 'autoscaled', ...options, min };
+}
+
+/** Scales on calls. With a minimum, the function never sleeps. */
+export function onDemand({ min, idleSeconds, ...rest }: OnDemandScaling): Scaling {
+  return { kind: 'on-demand', ...rest, ...(min ? { min } : { idleSeconds }) };
+}
+
+/** The calls that one pod should have, which cannot be more than it takes. */
+export function readCallsPerPod(fn: FunctionModel, field: Field): number | undefined {
+  const given = field.positive();
+  const limit = fn.maxConcurrency ?? LEAST_CONCURRENCY;
+  if (given === undefined || given <= limit) return given;
+  field.guess(`\`${field.key}\` is more calls than a pod may take, and was lowered to ${limit}.`, 'scaling');
+  return limit;
 }
 
 /** The `metrics` of an HPA, in the layout of autoscaling/v2 or of v2beta1. */

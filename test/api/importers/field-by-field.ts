@@ -100,6 +100,8 @@ function viewOf(name: string, objects: any[]): View {
     ({ spec }) => JSON.parse(envOf(spec?.template?.spec.containers[0] ?? {}).CDK8S_FN_DISPATCHER ?? '{}').queues ?? [],
   );
   const hpa = named('HorizontalPodAutoscaler')?.spec;
+  const waker = objects.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.labels['cdk8s-fn/waker']);
+  const woken = JSON.parse(waker?.data[name] ?? '{}');
   return {
     name,
     workload,
@@ -107,8 +109,9 @@ function viewOf(name: string, objects: any[]): View {
     container,
     env,
     config: JSON.parse(env.CDK8S_FN_CONFIG ?? '{}'),
-    min: hpa?.minReplicas ?? workload?.spec.replicas,
-    max: hpa?.maxReplicas ?? workload?.spec.replicas,
+    min: woken.min ?? hpa?.minReplicas ?? workload?.spec.replicas,
+    max: woken.max ?? hpa?.maxReplicas ?? workload?.spec.replicas,
+    idleSeconds: woken.idleMs / 1000,
     cpuPercent: hpa?.metrics[0].resource?.target.averageUtilization,
     channels: objects
       .map(({ metadata }) => JSON.parse(metadata.annotations?.['cdk8s-fn/topology'] ?? '{}'))

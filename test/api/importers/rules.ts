@@ -11,6 +11,7 @@ export interface View {
   readonly config: any;
   readonly min?: number;
   readonly max?: number;
+  readonly idleSeconds: number;
   readonly cpuPercent?: number;
   /** The objects of a kind that lead to it. */
   readonly callers: (kind: string) => any[];
@@ -87,9 +88,9 @@ const OPENFAAS: Rule[] = [
     /^\/functions\/[^/]+\/secrets$/,
     (c) => ['', `/${c.value}`].some((file) => hasMount(c, `/var/openfaas/secrets${file}`, c.value)),
   ],
-  [/\/com.openfaas.scale.min$/, min],
+  [/\/com.openfaas.scale.min$/, (c) => min(c) || (c.value === '1' && c.min === 0)],
   [/\/com.openfaas.scale.max$/, max],
-  [/\/com.openfaas.scale.zero$/, (c) => c.value === 'false' && c.min! > 0],
+  [/\/com.openfaas.scale.zero$/, (c) => (c.value === 'true') === (c.min === 0)],
   [/^\/functions\/[^/]+\/labels\/(.*)/, equals(({ template, key }) => template.metadata.labels[key])],
   [/^\/functions\/[^/]+\/annotations\/schedule$/, equals(({ callers }) => callers('CronJob')[0]?.spec.schedule)],
   [
@@ -130,16 +131,16 @@ const FISSION: Rule[] = [
   ],
   [
     /\/ExecutorType$/,
-    ({ value, min: least, max: most }) => (value === 'poolmgr' ? least === 1 && most === 10 : least !== undefined),
+    ({ value, min: least, max: most }) => (value === 'poolmgr' ? least === 0 && most === 10 : least !== undefined),
   ],
   [/\/MinScale$/, (c) => isPooled(c) || min(c)],
   [/\/MaxScale$/, (c) => isPooled(c) || max(c)],
-  [/\/TargetCPUPercent$/, (c) => c.value === '0' || c.min === c.max || String(c.cpuPercent) === c.value],
+  [/\/TargetCPUPercent$/, (c) => c.value === '0' || c.min === c.max || c.max === 1 || String(c.cpuPercent) === c.value],
   [/\/SpecializationTimeout$/, equals(({ container }) => container.startupProbe.failureThreshold)],
   [/^Function\/spec\/(functionTimeout|timeout)$/, timeout],
   [/^Function\/spec\/concurrency$/, usually('500')],
   [/^Function\/spec\/requestsPerPod$/, usually('1')],
-  [/^Function\/spec\/idletimeout$/, usually('120')],
+  [/^Function\/spec\/idletimeout$/, (c) => (c.min === 0 ? String(c.idleSeconds) : '120') === c.value],
   [
     /^Function\/spec\/configmaps\//,
     (c) => hasMount(c, `/configs/${c.parents.at(-1).namespace}/${c.parents.at(-1).name}`, c.parents.at(-1).name),
