@@ -1,9 +1,10 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { types } from 'node:util';
+import { brotliCompressSync } from 'node:zlib';
 import { build, Plugin } from 'esbuild';
 import { bundleInputs } from './bundle-inputs';
-import { importsByName, withoutJavaScriptComments, withoutPythonComments, withoutWhitespace } from './canonical-source';
+import { importsByName, withoutJavaScriptComments, withoutPythonComments } from './canonical-source';
 import {
   adapterFolder,
   moduleFolder,
@@ -20,7 +21,7 @@ const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 const natsClientApart: Plugin = {
   name: 'nats-client-apart',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\.?\/nats$/ }, () => ({ path: `./${NATS_CLIENT.main}`, external: true })),
+    bundler.onResolve({ filter: /^(\.\.?\/)+nats$/ }, () => ({ path: `./${NATS_CLIENT.main}`, external: true })),
 };
 
 /** Writes the programs that run in pods. They end up in users' manifests, so their bytes depend on the source alone. */
@@ -35,7 +36,7 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
   write(join(output, transfer.folder, transfer.main), await bundle(source, 'connectors/transfer-main.ts'));
   for (const { folder, main } of [node, caller, dispatcher, passwords, opener, waker, relay]) {
     const code = await bundle(source, `${folder}/main.ts`);
-    write(join(output, folder, main), folder === dispatcher.folder ? await withoutWhitespace(code) : code);
+    write(join(output, folder, main), folder === dispatcher.folder ? compressed(code) : code);
   }
   const { networkWait } = PodProgram;
   // It goes into a container's command.
@@ -104,6 +105,17 @@ async function bundle(folder: string, entry: string): Promise<string> {
     plugins: [natsClientApart, importsByName],
   });
   return withoutJavaScriptComments(outputFiles[0].text);
+}
+
+/** For a program that would not fit a ConfigMap. Its names and lines stay, for stack traces. */
+function compressed(code: string): string {
+  return [
+    '// This program is compressed to fit a ConfigMap. To read it, print `source`.',
+    `const packed = Buffer.from('${brotliCompressSync(code).toString('base64')}', 'base64');`,
+    "const source = require('node:zlib').brotliDecompressSync(packed).toString();",
+    'module._compile(source, __filename);',
+    '',
+  ].join('\n');
 }
 
 /** Minified, to fit in a ConfigMap that a plain `kubectl apply` takes. */

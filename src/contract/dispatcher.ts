@@ -119,7 +119,7 @@ export const DispatcherEnv = {
   CONNECTOR_PORT: 'CDK8S_FN_CONNECTOR_PORT',
 } as const;
 
-/** Served beside the metrics, before a queue's name: `{ "backlog": N }`, for KEDA. */
+/** Served beside the metrics, before a queue's name: `{ "backlog": N }`, the calls that its function is scaled for. */
 export const BACKLOG_PATH = '/_fn/backlog/';
 
 /** The key of the ConfigMap `routingName()`, which holds the newest `Routing`. */
@@ -130,6 +130,8 @@ export const DISK_SUBJECT = 'cdk8s-fn.disk';
 export const MAX_EVENT_BYTES = 1024 * 1024;
 /** For how long a repeat of an event is recognised. */
 export const DUPLICATE_WINDOW_MS = 120_000;
+/** While so many keys of one trigger have events set aside, it reads no more of its queue. */
+export const MAX_BLOCKED_KEYS = 20_000;
 /** For how long an event that no trigger took waits for one that is being rolled out. */
 export const UNROUTED_MS = 300_000;
 

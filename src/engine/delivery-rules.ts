@@ -19,6 +19,10 @@ export interface Result {
   readonly isUnavailable?: boolean;
 }
 
+interface Spreader {
+  spread(ms: number): number;
+}
+
 export const ACCEPTED: Answer = { status: 202, headers: {}, body: Buffer.alloc(0) };
 
 const BROKER_HOPS = 255;
@@ -49,6 +53,12 @@ export function pauseBefore(retry: number, { backoff }: Pick<DeliveryTopology, '
   if (backoff === undefined) return 0;
   const factor = backoff.policy === 'linear' ? retry : 2 ** retry;
   return Math.min(backoff.delayMs * factor, backoff.maxMs ?? Infinity);
+}
+
+/** With jitter, so that events which failed together do not return together. It is taken off where it would pass the longest pause. */
+export function spreadPause(ms: number, { backoff }: Pick<DeliveryTopology, 'backoff'>, clock: Spreader): number {
+  const spread = clock.spread(ms);
+  return spread <= (backoff?.maxMs ?? Infinity) ? spread : ms - (spread - ms);
 }
 
 /** On JetStream a 429 is no failure. This is how long to wait after one, before the same try is made again. */

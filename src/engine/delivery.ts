@@ -1,3 +1,4 @@
+import { type BatchResult, readBatchResult } from './batch-results';
 import {
   errorDetails,
   isRetried,
@@ -6,8 +7,11 @@ import {
   refuseOtherBodies,
   replyIn,
   type Result,
+  spreadPause,
 } from './delivery-rules';
-import type { Leg, Marks, Ports, Stored } from './ports';
+import type { Item, Line } from './lines';
+import type { Leg, Marks, Ports, Retry, Stored } from './ports';
+import type { RateLimiter } from './rate-limiter';
 import { hubKindAt } from './routes';
 import type { Sender } from './sender';
 import type { Address, QueueConfig } from '../contract/dispatcher';
@@ -15,8 +19,8 @@ import type { CloudEvent } from '../runtime/shared/cloud-event';
 import { derivedId } from '../runtime/shared/ids';
 import { Refusal } from '../runtime/shared/refusal';
 
-/** An event is handed out again only when an engine stopped while it held it. So many times, it may be the cause. */
-const MAX_HANDOUTS = 25;
+/** An event that was the oldest at so many deaths of its leader may be their cause. */
+const MAX_CRASHES = 25;
 /**
  * A pod that dies breaks all its calls, and only one of them may be to blame. So many breaks are not counted as tries.
  * After that an event is a suspect, and suspects are tried one at a time.
@@ -27,16 +31,18 @@ const STORE_AGAIN_MS = 1000;
 const NO_ROOM_PAUSE_MS = 5000;
 /** Jobs are named by these, so a change would start a second Job for an event whose Job is running. */
 const STEP_NAMES = { event: 'target', reply: 'reply', 'dead-letter': 'dead letter' } as const;
+const SKIPPED: Result = { succeeded: false, problem: 'an earlier event of its key failed' };
 
-/** One stored event, while it is handled. */
-interface Item {
+/** `finished` may leave the queue. `untried` comes again as it is, and `halved` too, but in a batch of half the size. */
+export type Outcome = 'finished' | 'untried' | 'halved' | Retry;
+
+/** One event of a call. */
+interface Member {
   readonly stored: Stored;
   readonly leg: Leg;
-  attempts: number;
-  breaks: number;
 }
 
-/** Delivers the events of one queue: retries, replies and dead letters. */
+/** Makes the calls of one queue, and decides what follows for each event: a retry, a reply or a dead letter. */
 export class Delivery {
   private readonly isBehindBroker: boolean;
   private lastSuspect: Promise<unknown> = Promise.resolve();
@@ -45,157 +51,187 @@ export class Delivery {
     private readonly queue: QueueConfig,
     private readonly ports: Ports,
     private readonly sender: Sender,
+    private readonly limiter: RateLimiter | undefined,
     private readonly stopping: AbortSignal,
   ) {
     this.isBehindBroker = hubKindAt(queue.hub) === 'Broker';
   }
 
-  /** Resolves once the event may leave the queue: it was delivered, or what is left to do with it is stored. */
-  public async handle(stored: Stored, handouts: number): Promise<void> {
-    for (;;) {
-      try {
-        return await this.settle(stored, handouts);
-      } catch (error) {
-        if (!isNoRoom(error)) throw error;
-      }
-      // The disk has no room for its dead letter. A delivery needs none, so trying the target again is what drains it.
-      await this.ports.clock.sleep(NO_ROOM_PAUSE_MS, this.stopping);
-    }
-  }
-
-  private async settle(stored: Stored, handouts: number): Promise<void> {
-    const { target, replyTo } = this.queue;
-    const { attempts = 0, breaks = 0 } = stored.marks;
-    const item: Item = { stored, leg: this.legOf(stored, 'event', target, stored.event), attempts, breaks };
-    if (handouts > MAX_HANDOUTS) {
-      return this.keep(item, {
-        succeeded: false,
-        problem: `a dispatcher stopped ${MAX_HANDOUTS} times while it held the event`,
-      });
+  /** Makes one call, and gives an outcome for each event. Within a line, none is `finished` after one that is not. */
+  public async call(items: readonly Item[]): Promise<Outcome[]> {
+    const members = items.map(({ stored }) => this.memberOf(stored));
+    const [first] = members;
+    if ((first.stored.crashes ?? 0) >= MAX_CRASHES) {
+      if (members.length > 1) return members.map(() => 'halved');
+      const problem = `a dispatcher stopped ${MAX_CRASHES} times while it held the event`;
+      return [await this.keep(first, { ...first.stored.marks, status: undefined, reason: problem })];
     }
 
-    const result = await this.deliver(item);
-    if (result === 'postponed') return undefined;
-    if (!result.succeeded) return this.giveUp(item, target, result);
-    const reply = replyTo && replyIn(result.answer);
-    if (replyTo && reply) {
-      const forwarded = await this.forward(stored, 'reply', replyTo, { ...reply, hopsLeft: stored.event.hopsLeft });
-      // As in Knative, it is the first event that becomes the dead letter, not the reply.
-      if (!forwarded.succeeded) return this.giveUp(item, replyTo, forwarded);
+    const { whole, failed } = await this.tryTarget(members);
+    const { observer } = this.ports;
+    if (!whole.succeeded && !whole.isUnavailable && members.length > 1) {
+      for (const { leg } of members) observer.tried(leg, { result: whole, pauseMs: 0, isHeld: true });
+      return members.map(() => 'halved');
     }
-    return this.ports.observer.settled(item.leg, 'delivered', item);
-  }
+    if (!whole.succeeded) return inTurn(members, (member) => this.fail(member, whole, true));
+    if (failed === undefined) return this.succeed(members, whole);
 
-  private async deliver(item: Item): Promise<Result | 'postponed'> {
-    const { delivery } = this.queue;
-    for (;;) {
-      const attempt = item.attempts + 1;
-      const result = await (item.breaks < FREE_BREAKS ? this.tryTarget(item) : this.tryAsSuspect(item));
-      const isFree = result.isBroken && item.breaks < FREE_BREAKS;
-      if (isFree) item.breaks++;
-      else item.attempts++;
-      const isLast = result.succeeded || !isRetried(result) || item.attempts > delivery.retries;
-      const pauseMs = isLast ? undefined : Math.min(pauseBefore(attempt - 1, delivery), MAX_PAUSE_MS);
-      this.ports.observer.tried(item.leg, { attempt, result, pauseMs });
-      if (pauseMs === undefined) return result;
-      if (await this.postpone(item, pauseMs)) return 'postponed';
-    }
-  }
-
-  private async tryTarget({ stored, leg, attempts, breaks }: Item): Promise<Result> {
-    const isFirst = attempts + breaks === 0;
-    const result = await this.sender.send({
-      leg,
-      attempt: attempts + 1,
-      isFirst,
-      storedBytes: stored.event.body.length,
+    const stopped = new Set<Line>();
+    const results = items.map(({ line }, index) => {
+      if (stopped.has(line)) return SKIPPED;
+      if (failed.has(index)) stopped.add(line);
+      return failed.get(index) ?? whole;
     });
-    return this.isBehindBroker ? refuseOtherBodies(result) : result;
+    const handled = await this.succeed(
+      members.filter((_, index) => results[index] === whole),
+      whole,
+    );
+    const stuck = new Set<Line>();
+    let place = 0;
+    return Promise.all(
+      members.map(async (member, index): Promise<Outcome> => {
+        const [result, { line }] = [results[index], items[index]];
+        if (result === whole) return handled[place++] === 'finished' ? 'finished' : (stuck.add(line), 'untried');
+        if (result !== SKIPPED && !stuck.has(line)) return this.fail(member, result, false);
+        observer.tried(member.leg, { result, pauseMs: 0, isHeld: true });
+        return 'untried';
+      }),
+    );
   }
 
-  private tryAsSuspect(item: Item): Promise<Result> {
-    const turn = this.lastSuspect.then(() => (this.stopping.throwIfAborted(), this.tryTarget(item)));
+  private async tryTarget(members: readonly Member[]): Promise<BatchResult> {
+    const { queue, limiter } = this;
+    const [{ leg: first }] = members;
+    const batch = queue.delivery.batch && members.map(({ leg }) => leg);
+    const leg = batch ? { ...first, batch, key: keyOf(members, 'event') } : first;
+    const send = (): Promise<Result> => this.sender.send({ leg, limiter, storedBytes: bytesOf(members) });
+    const isSuspect = (members[0].stored.marks.breaks ?? 0) >= FREE_BREAKS;
+    const result = await (isSuspect ? this.afterOtherSuspects(send) : send());
+    const { whole, failed } = batch ? readBatchResult(result, batch.length) : { whole: result, failed: undefined };
+    return { whole: this.isBehindBroker ? refuseOtherBodies(whole) : whole, failed };
+  }
+
+  private afterOtherSuspects(send: () => Promise<Result>): Promise<Result> {
+    const turn = this.lastSuspect.then(() => (this.stopping.throwIfAborted(), send()));
     this.lastSuspect = turn.catch(() => undefined);
     return turn;
   }
 
-  /** Takes the event out of its slot until its next try. Gives false if the store could not do that before the try was due. */
-  private async postpone({ stored, attempts, breaks }: Item, pauseMs: number): Promise<boolean> {
-    const { store, clock } = this.ports;
-    const { queue, event, key } = stored;
-    const entry = { queue, event, id: derivedId([...key, 'retry']), marks: { attempts, breaks: breaks || undefined } };
-    const due = store.now() + pauseMs;
-    do {
-      try {
-        await store.add([pauseMs > 0 ? { ...entry, shelf: 'delayed', due } : { ...entry, shelf: 'due' }], 'move');
-        return true;
-      } catch {
-        await clock.sleep(STORE_AGAIN_MS, this.stopping);
+  private async succeed(members: readonly Member[], result: Result): Promise<Outcome[]> {
+    const { observer } = this.ports;
+    const { replyTo } = this.queue;
+    for (const { leg } of members) observer.tried(leg, { result });
+    const reply = replyTo && members.length > 0 ? replyIn(result.answer) : undefined;
+    if (replyTo && reply) {
+      const hopsLeft = members.map(({ stored }) => stored.event.hopsLeft).sort((a, b) => a! - b!)[0];
+      const forwarded = await this.forward(members, 'reply', replyTo, { ...reply, hopsLeft });
+      // As in Knative, it is the first event that becomes the dead letter, not the reply.
+      if (!forwarded.succeeded) {
+        return inTurn(members, (member) => this.giveUp(member, replyTo, forwarded, member.leg.attempt));
       }
-    } while (store.now() < due);
-    return false;
+    }
+    return members.map(({ leg }) => (observer.settled(leg, 'delivered', { attempts: leg.attempt }), 'finished'));
   }
 
-  /** Sends a reply or a dead letter by the queue's policy. The stored event keeps its slot meanwhile. */
-  private async forward(stored: Stored, role: Leg['role'], to: Address, event: CloudEvent): Promise<Result> {
+  /** @param isWhole Whether the event failed its whole call. */
+  private async fail(member: Member, result: Result, isWhole: boolean): Promise<Outcome> {
+    const { delivery, target } = this.queue;
+    const { stored, leg } = member;
+    const { breaks = 0, isAlone } = stored.marks;
+    const isFree = result.isBroken && breaks < FREE_BREAKS;
+    const attempts = isFree ? leg.attempt - 1 : leg.attempt;
+    const pauseMs = this.pauseAfter(result, attempts, leg);
+    if (pauseMs === undefined) return this.giveUp(member, target, result, attempts);
+    const marks = {
+      ...marksOf(attempts, result),
+      breaks: (isFree ? breaks + 1 : breaks) || undefined,
+      isAlone: isAlone || (isWhole && delivery.batch !== undefined) || undefined,
+    };
+    return { marks, due: this.ports.store.now() + pauseMs };
+  }
+
+  /** Tells the observer of a try, and gives the pause before the next, if one follows. */
+  private pauseAfter(result: Result, failures: number, leg: Leg): number | undefined {
     const { delivery } = this.queue;
     const { clock, observer } = this.ports;
-    const leg = this.legOf(stored, role, to, event);
+    const isLast = result.succeeded || !isRetried(result) || failures > delivery.retries;
+    const nominalMs = Math.min(pauseBefore(leg.attempt - 1, delivery), MAX_PAUSE_MS);
+    const pauseMs = isLast ? undefined : spreadPause(nominalMs, delivery, clock);
+    observer.tried(leg, { result, pauseMs });
+    return pauseMs;
+  }
+
+  /** Sends a reply or a dead letter by the queue's policy. The stored events keep their slot meanwhile. */
+  private async forward(from: readonly Member[], role: Leg['role'], to: Address, event: CloudEvent): Promise<Result> {
     for (let attempt = 1; ; attempt++) {
-      const result = await this.sender.send({
-        leg,
-        attempt,
-        isFirst: attempt === 1,
-        storedBytes: stored.event.body.length,
-      });
-      const isLast = result.succeeded || !isRetried(result) || attempt > delivery.retries;
-      const pauseMs = isLast ? undefined : pauseBefore(attempt - 1, delivery);
-      observer.tried(leg, { attempt, result, pauseMs });
+      const leg = { queue: this.queue, role, to, event, key: keyOf(from, role), attempt, isFirst: attempt === 1 };
+      const result = await this.sender.send({ leg, storedBytes: bytesOf(from) });
+      const pauseMs = this.pauseAfter(result, attempt, leg);
       if (pauseMs === undefined) return result;
-      await clock.sleep(pauseMs, this.stopping);
+      await this.ports.clock.sleep(pauseMs, this.stopping);
     }
   }
 
-  private async giveUp(item: Item, failed: Address, result: Result): Promise<void> {
+  private async giveUp(member: Member, failed: Address, result: Result, attempts: number): Promise<Outcome> {
     const { deadLetter, delivery } = this.queue;
-    const { observer } = this.ports;
-    const { attributes, body } = item.stored.event;
-    if (result.isUnavailable) return this.keep(item, result);
+    const { attributes, body } = member.stored.event;
+    const marks = marksOf(attempts, result);
+    const settle = (fate: 'forwarded' | 'discarded'): Outcome => (
+      this.ports.observer.settled(member.leg, fate, marks),
+      'finished'
+    );
+    if (result.isUnavailable) return this.keep(member, marks);
     if (deadLetter !== undefined) {
       const dead = { attributes: { ...attributes, ...errorDetails(placeOf(failed), result) }, body };
-      const { succeeded } = await this.forward(item.stored, 'dead-letter', deadLetter, dead);
-      if (succeeded) return observer.settled(item.leg, 'forwarded', marksOf(item, result));
+      if ((await this.forward([member], 'dead-letter', deadLetter, dead)).succeeded) return settle('forwarded');
     }
-    return delivery.discardFailed
-      ? observer.settled(item.leg, 'discarded', marksOf(item, result))
-      : this.keep(item, result);
+    return delivery.discardFailed ? settle('discarded') : this.keep(member, marks);
   }
 
-  private async keep(item: Item, result: Result): Promise<void> {
+  private async keep({ stored: { queue, event, key }, leg }: Member, marks: Marks): Promise<Outcome> {
     const { store, clock, observer } = this.ports;
-    const { queue, event, key } = item.stored;
-    const marks = marksOf(item, result);
     for (;;) {
       try {
         await store.add([{ queue, shelf: 'dead', event, id: derivedId([...key, 'keep']), marks }], 'move');
-        return observer.settled(item.leg, 'kept', marks);
+        observer.settled(leg, 'kept', marks);
+        return 'finished';
       } catch (error) {
-        if (isNoRoom(error)) throw error;
-        await clock.sleep(STORE_AGAIN_MS, this.stopping);
+        // The disk has no room for its dead letter. A delivery needs none, so trying the target again is what drains it.
+        const isNoRoom = error instanceof Refusal && error.status === 507;
+        await clock.sleep(isNoRoom ? NO_ROOM_PAUSE_MS : STORE_AGAIN_MS, this.stopping);
+        if (isNoRoom) return 'untried';
       }
     }
   }
 
-  private legOf({ key }: Stored, role: Leg['role'], to: Address, event: CloudEvent): Leg {
-    return { queue: this.queue, role, to, event, key: () => derivedId([...key, STEP_NAMES[role]]) };
+  private memberOf(stored: Stored): Member {
+    const { queue } = this;
+    const { event, marks } = stored;
+    const { attempts = 0, breaks = 0 } = marks;
+    const key = keyOf([{ stored }], 'event');
+    const isFirst = attempts + breaks === 0;
+    return { stored, leg: { queue, role: 'event', to: queue.target, event, key, attempt: attempts + 1, isFirst } };
   }
 }
 
-function isNoRoom(error: unknown): boolean {
-  return error instanceof Refusal && error.status === 507;
+/** It stops at the first event that is not finished, as the later ones may have its key. */
+async function inTurn(members: readonly Member[], settle: (member: Member) => Promise<Outcome>): Promise<Outcome[]> {
+  const outcomes: Outcome[] = [];
+  for (const member of members) {
+    outcomes.push((outcomes.at(-1) ?? 'finished') === 'finished' ? await settle(member) : 'untried');
+  }
+  return outcomes;
 }
 
-function marksOf({ attempts }: Item, result: Result): Marks {
+function keyOf(members: readonly Pick<Member, 'stored'>[], role: Leg['role']): Leg['key'] {
+  return () => derivedId([...members.flatMap(({ stored }) => stored.key), STEP_NAMES[role]]);
+}
+
+function bytesOf(members: readonly Member[]): number {
+  return members.reduce((sum, { stored }) => sum + stored.event.body.length, 0);
+}
+
+function marksOf(attempts: number, result: Result): Marks {
   return { attempts, status: result.answer?.status, reason: reasonOf(result) };
 }
 

@@ -1,10 +1,10 @@
-import { setMaxListeners } from 'node:events';
-import { Delivery } from './delivery';
+import { once, setMaxListeners } from 'node:events';
 import { Hubs } from './hubs';
 import type { Ports, StoredQueue } from './ports';
 import { Queues } from './queues';
-import { Sender } from './sender';
-import type { DispatcherConfig, QueueState } from '../contract/dispatcher';
+import { repeatUntil } from './repeat';
+import { Scheduler } from './scheduler';
+import type { DispatcherConfig, QueueConfig, QueueState } from '../contract/dispatcher';
 import { heirOf, labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
 
@@ -17,6 +17,8 @@ export class Engine {
 
   private readonly stopper = new AbortController();
   private readonly workers: Promise<void>[] = [];
+  /** Of the leads that have ended, until their calls have too. */
+  private readonly draining = new Set<Promise<void>>();
 
   constructor(
     private readonly config: EngineConfig,
@@ -27,13 +29,11 @@ export class Engine {
   }
 
   public start(): void {
-    const { ports } = this;
     const stopping = this.stopper.signal;
     setMaxListeners(0, stopping);
-    const sender = new Sender(ports, this.hubs, stopping);
     for (const queue of this.config.queues) {
-      const delivery = new Delivery(queue, ports, sender, stopping);
-      this.workers.push(ports.store.consume(queue, delivery.handle.bind(delivery), stopping));
+      const failure = `Cannot read the queue "${queue.name}"`;
+      this.workers.push(repeatUntil(this.ports, stopping, failure, () => this.deliver(queue, stopping)));
     }
   }
 
@@ -41,6 +41,7 @@ export class Engine {
   public async stop(): Promise<void> {
     this.stopper.abort();
     await Promise.all(this.workers);
+    await Promise.all(this.draining);
   }
 
   /** Gives each renamed trigger the events that were stored under its old name, once nothing reads that. */
@@ -56,7 +57,7 @@ export class Engine {
   public async states(): Promise<QueueState[]> {
     const declared = new Map(this.config.queues.map((queue) => [queue.name, queue]));
     const stored = (await this.ports.store.queues()).filter((queue) => declared.has(queue.name) || holdsAny(queue));
-    return stored.map(({ name, purpose, counts, oldestAgeSeconds }) => ({
+    return stored.map(({ name, purpose, counts, oldestAgeSeconds, pressure }) => ({
       name: labelOf(declared.get(name) ?? { name }),
       storedAs: name,
       purpose,
@@ -65,16 +66,37 @@ export class Engine {
       oldestAgeSeconds,
       delayed: counts.delayed,
       deadLetters: counts.dead,
+      blocked: pressure?.blocked,
+      isRateLimited: pressure?.isRateLimited,
       ...this.ports.sources?.stateOf(name),
     }));
   }
 
-  /** The events of one trigger that are due or being handled, which is what its function must be scaled for. */
+  /** The calls that one trigger's function must be scaled for. Events that a key or the rate holds back add none. */
   public async backlogOf(trigger: string): Promise<number> {
-    const name = this.config.queues.find((queue) => labelOf(queue) === trigger)?.name;
-    if (name === undefined) throw new Refusal(404, 'No trigger has this name.');
+    const queue = this.config.queues.find((one) => labelOf(one) === trigger);
+    if (queue === undefined) throw new Refusal(404, 'No trigger has this name.');
+    const { name, delivery } = queue;
     const [stored] = await this.ports.store.queues((other) => other === name);
-    return (stored?.counts.due ?? 0) + this.lagOf(name);
+    const callsFor = (events: number): number => Math.ceil(events / (delivery.batch?.maxSize ?? 1));
+    const { pressure, counts } = stored ?? {};
+    if (pressure !== undefined) return pressure.calls + (pressure.isRateLimited ? 0 : callsFor(this.lagOf(name)));
+    // Between two leaders, nothing tells what is held back.
+    const calls = callsFor((counts?.due ?? 0) + this.lagOf(name));
+    return delivery.rateLimit || delivery.orderBy ? Math.min(calls, 1) : calls;
+  }
+
+  /** Waits to lead a queue, and delivers its events for as long as it does. */
+  private async deliver(queue: QueueConfig, stopping: AbortSignal): Promise<void> {
+    const lead = await this.ports.store.lead(queue, stopping);
+    const scheduler = new Scheduler(queue, lead, this.ports, this.hubs);
+    const release = (): void => void lead.release();
+    stopping.addEventListener('abort', release);
+    if (!stopping.aborted && !lead.ended.aborted) await once(lead.ended, 'abort');
+    stopping.removeEventListener('abort', release);
+    const drained: Promise<void> = scheduler.idle().finally(() => this.draining.delete(drained));
+    this.draining.add(drained);
+    await lead.release();
   }
 
   /** A source that cannot be read has a `problem` instead. */

@@ -31,34 +31,21 @@ export class Hubs {
     return this.accept(hub, event, identityOf(hub, event, delayMs), 'new', delayMs);
   }
 
+  /** Stores events from outside in their order. Gives for each what `publish` would give, or reject with. */
+  public publishAll(hub: string, events: readonly CloudEvent[], delayMs: number = 0): Promise<(Acceptance | Refusal)[]> {
+    const arrivals = events.map((event) => ({ event, id: identityOf(hub, event, delayMs) }));
+    return this.acceptAll(hub, arrivals, 'new', delayMs);
+  }
+
   public async accept(
     hub: string,
-    arrived: CloudEvent,
+    event: CloudEvent,
     id: string,
     admission: Admission,
     delayMs: number = 0,
   ): Promise<Acceptance> {
-    const { store, observer } = this.ports;
-    const kind = this.routes.kindOf(hub);
-    if (kind === undefined) {
-      const message =
-        'No channel, broker or sequence has this address. If it is new, its dispatcher is still rolling out.';
-      throw new Refusal(404, message);
-    }
-    const refusal = sizeRefusal(arrived);
-    if (refusal) throw refusal;
-    const event = kind === 'Broker' ? enterBroker(arrived) : { attributes: arrived.attributes, body: arrived.body };
-    if (event === undefined) throw new Refusal(400, TOO_MANY_HOPS.problem!);
-
-    const due = delayMs > 0 ? store.now() + delayMs : undefined;
-    const copies = copiesFor(this.routes.takersOf(hub, event.attributes), { event, id, due });
-    // Its trigger may be part of a version that nothing here has heard of yet.
-    const isNew = await store.add(
-      copies.length > 0 ? copies : [{ queue: hub, shelf: 'unrouted', event, id, due }],
-      admission,
-    );
-    const acceptance = { takers: copies.length, isRepeat: !isNew };
-    observer.accepted?.(hub, acceptance);
+    const [acceptance] = await this.acceptAll(hub, [{ event, id }], admission, delayMs);
+    if (acceptance instanceof Refusal) throw acceptance;
     return acceptance;
   }
 
@@ -81,6 +68,47 @@ export class Hubs {
     }
     return after;
   }
+
+  private async acceptAll(
+    hub: string,
+    arrivals: readonly Pick<Entry, 'event' | 'id'>[],
+    admission: Admission,
+    delayMs: number,
+  ): Promise<(Acceptance | Refusal)[]> {
+    const { store, observer } = this.ports;
+    const kind = this.routes.kindOf(hub);
+    if (kind === undefined) {
+      const message =
+        'No channel, broker or sequence has this address. If it is new, its dispatcher is still rolling out.';
+      throw new Refusal(404, message);
+    }
+    const due = delayMs > 0 ? store.now() + delayMs : undefined;
+    const entries: Entry[] = [];
+    const plans = arrivals.map(({ event: arrived, id }) => {
+      const event = kind === 'Broker' ? enterBroker(arrived) : { attributes: arrived.attributes, body: arrived.body };
+      const refusal = sizeRefusal(arrived) ?? (event ? store.refusalOf?.(event) : new Refusal(400, TOO_MANY_HOPS.problem!));
+      if (refusal || !event) return refusal!;
+      const copies = copiesFor(this.routes.takersOf(hub, event.attributes), { event, id, due });
+      const from = entries.length;
+      // Its trigger may be part of a version that nothing here has heard of yet.
+      entries.push(...(copies.length > 0 ? copies : [{ queue: hub, shelf: 'unrouted', event, id, due } as const]));
+      return { takers: copies.length, from, to: entries.length };
+    });
+
+    const written = entries.length === 0 ? [] : await store.add(entries, admission).catch(onlyRefusals);
+    return plans.map((plan) => {
+      if (plan instanceof Refusal) return plan;
+      if (written instanceof Refusal) return written;
+      const acceptance = { takers: plan.takers, isRepeat: !written.slice(plan.from, plan.to).includes(true) };
+      observer.accepted?.(hub, acceptance);
+      return acceptance;
+    });
+  }
+}
+
+function onlyRefusals(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  throw error;
 }
 
 function copiesFor(queues: readonly string[], { event, id, due }: Pick<Entry, 'event' | 'id' | 'due'>): Entry[] {

@@ -1,15 +1,24 @@
 import type { Leg } from './ports';
+import { ATTEMPT_HEADER, ORDER_BY_HEADER } from '../contract/batch';
 import { TRIGGER_HEADER } from '../contract/runtime-config';
 import { labelOf } from '../rules/queues';
+import { toBatchMessage } from '../runtime/shared/batch';
 import { type Message, toBinaryMessage } from '../runtime/shared/cloud-event';
 
-/** The request that delivers an event to an address. */
-export function requestOf({ queue, role, to, event }: Leg): Message {
-  const message = toBinaryMessage(event);
+/** The request that delivers an event, or a batch, to an address. */
+export function requestOf({ queue, role, to, event, attempt, batch }: Leg): Message {
+  const message = batch ? toBatchMessage(batch.map((leg) => leg.event)) : toBinaryMessage(event);
   const headers: Record<string, string | undefined> = message.headers;
-  if (role === 'event') headers.prefer = 'reply';
-  if (role === 'event' && to.kind === 'url' && to.isService) headers[TRIGGER_HEADER] = labelOf(queue);
-  if (event.attributes.traceparent) headers.traceparent = headers['ce-traceparent'];
-  if (event.attributes.tracestate) headers.tracestate = headers['ce-tracestate'];
+  if (role === 'event') {
+    headers.prefer = 'reply';
+    headers[ATTEMPT_HEADER] = batch ? batch.map((leg) => leg.attempt).join() : String(attempt);
+    if (to.kind === 'url' && to.isService) headers[TRIGGER_HEADER] = labelOf(queue);
+  }
+  if (batch) {
+    if (queue.delivery.orderBy !== undefined) headers[ORDER_BY_HEADER] = queue.delivery.orderBy;
+  } else {
+    if (event.attributes.traceparent) headers.traceparent = headers['ce-traceparent'];
+    if (event.attributes.tracestate) headers.tracestate = headers['ce-tracestate'];
+  }
   return message;
 }

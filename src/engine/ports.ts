@@ -1,7 +1,8 @@
 import type { Result } from './delivery-rules';
 import type { SourceState } from '../contract/connector';
-import type { Address, EventState, JobAddress, QueueConfig, QueueRoute, UrlAddress } from '../contract/dispatcher';
+import type { Address, BlockedKey, EventState, JobAddress, QueueConfig, QueueRoute, UrlAddress } from '../contract/dispatcher';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
+import type { Refusal } from '../runtime/shared/refusal';
 
 // All that the engine needs of its host. The dispatcher gives it NATS and sockets, and local runs give it memory.
 
@@ -20,7 +21,9 @@ export interface Marks {
   readonly attempts?: number;
   /** The calls that broke off, and were not counted as tries. */
   readonly breaks?: number;
-  /** Of a dead letter. */
+  /** Set once it has failed a whole call, which it would do to the next batch too. */
+  readonly isAlone?: boolean;
+  /** Of its last try. */
   readonly status?: number;
   readonly reason?: string;
   /** When a dead letter that was moved had been given up on, in milliseconds since 1970. */
@@ -34,20 +37,24 @@ export interface Entry {
   readonly queue: string;
   readonly shelf: Shelf;
   readonly event: CloudEvent;
-  /** A queue stores one entry for each id within `DUPLICATE_WINDOW_MS`. */
+  /** A digest of 32 hex digits. A queue stores one entry for each id within `DUPLICATE_WINDOW_MS`. */
   readonly id: string;
+  /** For a due event that the store only moves: the key that it keeps. */
+  readonly key?: Stored['key'];
   readonly marks?: Marks;
-  /** For a delayed or unrouted event: when it is due, by `Store.now`. */
+  /** When a delayed or unrouted event is due, or the next try of one that blocks its line, by `Store.now`. */
   readonly due?: number;
 }
 
-export interface Stored extends Omit<Entry, 'id'> {
+export interface Stored extends Omit<Entry, 'id' | 'key'> {
   readonly marks: Marks;
   /** Grows with each entry of its queue. That of a dead letter grows over all queues. */
   readonly position: number;
   /** Tells it from every other entry that was ever stored. */
   readonly key: readonly (string | number)[];
   readonly storedAt: number;
+  /** How many leaders have died while it was the oldest event of its queue. */
+  readonly crashes?: number;
 }
 
 /**
@@ -72,10 +79,57 @@ export interface StoredQueue {
   readonly oldestAgeSeconds?: number;
   /** Whether any engine is waiting for its events. */
   readonly isRead: boolean;
+  /** Set while it has a leader. */
+  readonly pressure?: Pressure;
 }
 
-/** Gets a due event, and how often that was handed out. The event leaves its queue when this resolves. */
-export type Handle = (stored: Stored, handouts: number) => Promise<void>;
+/** What only a queue's leader knows. */
+export interface Pressure {
+  /** How many calls its target would have if it took all that are not held back. */
+  readonly calls: number;
+  readonly isRateLimited?: boolean;
+  readonly blocked?: { readonly count: number; readonly keys: readonly BlockedKey[] };
+}
+
+/**
+ * The right to deliver the due events of one queue, which one engine has at a time. So their order, their slots and their
+ * rate need no agreement between engines. A failure of the store ends it, and the next leader goes on from what is stored.
+ */
+export interface Lead {
+  readonly ended: AbortSignal;
+  /** The keys that have events set aside, each with the time of its next try. */
+  readonly lines: ReadonlyMap<string, number>;
+  /** Until when the last leader had reserved the queue's rate. */
+  readonly reservedUntil: number;
+  /** How many events `read` has still to give. */
+  readonly unread: number;
+  /** Whether the events that were read, and are in no call, keep too much memory or disk. */
+  readonly isCrowded: boolean;
+  /** Set by the leader, for `StoredQueue.pressure`. */
+  describe?: () => Promise<Pressure>;
+  /** Waits for the next due events, in the order of storing. It may give none. */
+  read(): Promise<Stored[]>;
+  /** The oldest events that are set aside under a key. It stops at the one that reaches `maxBytes`. */
+  readLine(key: string, count: number, maxBytes: number): Promise<Stored[]>;
+  /** Whether an earlier leader had the event in a call when this one took over. */
+  isLent(stored: Stored): boolean;
+  /** Waits until no earlier leader has these events in a call, and gives those that it has finished. */
+  takeBack(events: readonly Stored[]): Promise<Set<Stored>>;
+  /** Runs `work`. Until that ends, a later leader finds the events lent. */
+  hold(events: readonly Stored[], work: () => Promise<void>): Promise<void>;
+  /** Takes events out of the queue for good, also after the lead has ended. Resolves when that is stored. */
+  finish(events: readonly Stored[]): Promise<void>;
+  /** Moves an event to the end of a key's line, or with a `retry` to its front. Gives the event as it is then stored. */
+  setAside(key: string, stored: Stored, retry?: Retry): Promise<Stored>;
+  reserve(until: number): Promise<void>;
+  /** Ends it, and lets another engine take over at once. */
+  release(): Promise<void>;
+}
+
+export interface Retry {
+  readonly marks: Marks;
+  readonly due: number;
+}
 
 /** Keeps events. Storage, replication, leases and timers are its work. */
 export interface Store {
@@ -83,14 +137,21 @@ export interface Store {
   now(): number;
   /** Makes these queues ready for `add`. */
   declare(routes: readonly QueueRoute[]): void;
-  /** Resolves when all are stored, with false if each was a repeat. Rejects with a `Refusal`. */
-  add(entries: readonly Entry[], admission: Admission): Promise<boolean>;
-  /** Hands out up to `maxConcurrency` events at once, over all engines. Resolves when it is stopped and all have ended. */
-  consume(queue: QueueConfig, handle: Handle, stopping: AbortSignal): Promise<void>;
+  /**
+   * Resolves when all are stored, with false for each repeat. Rejects with a `Refusal`. The due entries of a queue are stored
+   * in their order, and none after one that failed.
+   */
+  add(entries: readonly Entry[], admission: Admission): Promise<boolean[]>;
+  /** Why `add` would refuse an event at any time, if it would. */
+  refusalOf?(event: CloudEvent): Refusal | undefined;
+  /** Waits until no other engine leads the queue. */
+  lead(queue: QueueConfig, stopping: AbortSignal): Promise<Lead>;
+  /** Takes a queue from its leader, who has it back once it is released. It waits while another has seized it. */
+  seize(queue: string): Promise<Lead>;
   /** Oldest first, and no entry that is added meanwhile. Dead and unrouted events need no `queue`. */
   list(shelf: Shelf, queue?: string, after?: number): AsyncIterable<Stored>;
   deadLetter(position: number): Promise<Stored | undefined>;
-  /** Gives false if it was gone already. */
+  /** Gives false if it was gone already. Only a leader can remove a due event. */
   remove(stored: Stored): Promise<boolean>;
   /** Gives how many there were. */
   purge(state: EventState, queue?: string): Promise<number>;
@@ -107,6 +168,12 @@ export interface Leg<To extends Address = Address> {
   readonly event: CloudEvent;
   /** Gives a text that is the same whenever this leg is repeated for this stored event. */
   readonly key: () => string;
+  /** Which try this is, from 1. A busy receiver or a broken call leaves it as it is. */
+  readonly attempt: number;
+  /** False for a retry. */
+  readonly isFirst: boolean;
+  /** Set for the call of a trigger with `batch`: the legs of its events. It is the first of those in all else. */
+  readonly batch?: readonly Leg[];
 }
 
 /** No connection could be made, so the receiver has seen nothing of the event. */
@@ -156,12 +223,10 @@ export interface Input {
 export type Sink = (records: readonly InputRecord[], changes?: InputBatch['changes']) => Promise<void>;
 
 export interface Try {
-  /** From 1. A busy receiver or a broken call leaves it as it is. */
-  readonly attempt: number;
   readonly result: Result;
   /** Set if another try follows. */
   readonly pauseMs?: number;
-  /** Set if the receiver had no pod or no room, which is no failure of the event. */
+  /** Set if the receiver had no pod or no room, or another event of the batch failed. That is no failure of this one. */
   readonly isHeld?: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { sizeRefusal } from './intake';
-import type { Entry, Store, Stored } from './ports';
+import type { Entry, Lead, Store, Stored } from './ports';
 import {
   type DeadLetterSelection,
   type DispatcherConfig,
@@ -15,7 +15,8 @@ import { Refusal } from '../runtime/shared/refusal';
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_LENGTH = 200;
-const MOVES_AT_ONCE = 16;
+/** A move needs room for both copies of so much. */
+const MOVE_BYTES = 512 * 1024;
 /** A queue's name. Anything else could be a wildcard to a store. */
 const QUEUE_NAME = /^[-a-z0-9]+(\/[-a-z0-9]+)?(\.[-a-z0-9]+)?$/;
 
@@ -27,13 +28,9 @@ export class Queues {
   ) {}
 
   public async page(selection: EventSelection, after?: string): Promise<QueuedEvent[]> {
-    const page: QueuedEvent[] = [];
-    let bytes = 0;
-    for await (const stored of this.select(selection, after === undefined ? 0 : this.positionOf(after))) {
-      page.push(this.present(stored));
-      if ((bytes += stored.event.body.length) > PAGE_BYTES || page.length === PAGE_LENGTH) break;
-    }
-    return page;
+    const all = this.select(selection, after === undefined ? 0 : this.positionOf(after));
+    for await (const page of inParts(all, PAGE_BYTES)) return page.map((stored) => this.present(stored));
+    return [];
   }
 
   /** Puts each back in the queue of the trigger that failed, with all its tries. Those of a trigger that is gone stay. */
@@ -72,22 +69,28 @@ export class Queues {
 
   /** @param from A queue's stored name. */
   public async moveAll(from: string, queue: string): Promise<number> {
-    let count = 0;
-    for (const shelf of ['delayed', 'due', 'dead'] as const) {
-      count += await this.moveEach(this.store.list(shelf, from), ({ event, marks, due, storedAt }) => {
-        return { queue, shelf, event, due, marks: shelf === 'dead' ? { failed: storedAt, ...marks } : marks };
-      });
+    const { store } = this;
+    const change = ({ shelf, event, marks, due, storedAt }: Stored): Omit<Entry, 'id'> => {
+      return { queue, shelf, event, due: shelf === 'due' ? undefined : due, marks: shelf === 'dead' ? { failed: storedAt, ...marks } : marks };
+    };
+    const delayed = await this.moveEach(store.list('delayed', from), change);
+    const lead = await store.seize(from);
+    try {
+      let due = 0;
+      for await (const part of drain(lead)) due += await this.moveEach(part, change, (moved) => lead.finish(moved));
+      return delayed + due + (await this.moveEach(store.list('dead', from), change));
+    } finally {
+      await lead.release();
     }
-    return count;
   }
 
   /** Stores none if any is malformed, or has no trigger. */
   public async import(events: readonly QueuedEvent[]): Promise<number> {
     const entries = events.map((queued) => this.entryOf(queued));
     let count = 0;
-    await atOnce(entries.values(), async (entry) => {
-      if (await this.store.add([entry], 'new')) count++;
-    });
+    for await (const part of inParts(entries, MOVE_BYTES)) {
+      count += (await this.store.add(part, 'new')).filter(Boolean).length;
+    }
     return count;
   }
 
@@ -136,17 +139,24 @@ export class Queues {
 
   /** Each is stored anew before it is removed, under an id that is the same if this is cut short and done again. */
   private async moveEach(
-    all: AsyncIterable<Stored>,
+    all: AsyncIterable<Stored> | Iterable<Stored>,
     change: (stored: Stored) => Omit<Entry, 'id'> | undefined,
+    remove = (part: readonly Stored[]): Promise<unknown> => Promise.all(part.map((stored) => this.store.remove(stored))),
   ): Promise<number> {
     let count = 0;
-    await atOnce(all, async (stored) => {
-      const entry = change(stored);
-      if (entry === undefined) return;
-      await this.store.add([{ ...entry, id: derivedId([...stored.key, 'move', entry.queue]) }], 'move');
-      await this.store.remove(stored);
-      count++;
-    });
+    for await (const part of inParts(all, MOVE_BYTES)) {
+      const moves = part.flatMap((stored) => {
+        const entry = change(stored);
+        return entry ? { stored, entry: { ...entry, id: derivedId([...stored.key, 'move', entry.queue]) } } : [];
+      });
+      if (moves.length === 0) continue;
+      await this.store.add(
+        moves.map(({ entry }) => entry),
+        'move',
+      );
+      await remove(moves.map(({ stored }) => stored));
+      count += moves.length;
+    }
     return count;
   }
 
@@ -188,13 +198,34 @@ export class Queues {
   }
 }
 
-/** Several workers share one iterator. After a failure, none takes another item. */
-async function atOnce<T>(items: AsyncIterable<T> | Iterable<T>, work: (item: T) => Promise<void>): Promise<void> {
-  const shared = (async function* (): AsyncGenerator<T> {
-    yield* items;
-  })();
-  const worker = async (): Promise<void> => {
-    for await (const item of shared) await work(item);
+/** A part ends with the item that reaches `maxBytes`. */
+async function* inParts<T extends Pick<Entry, 'event'>>(
+  items: AsyncIterable<T> | Iterable<T>,
+  maxBytes: number,
+): AsyncGenerator<T[]> {
+  let [part, bytes]: [T[], number] = [[], 0];
+  for await (const item of items) {
+    bytes += item.event.body.length;
+    if (part.push(item) < PAGE_LENGTH && bytes < maxBytes) continue;
+    yield part;
+    [part, bytes] = [[], 0];
+  }
+  if (part.length > 0) yield part;
+}
+
+/** The due events that a queue holds now, those of each key in their order. Each part must be finished before the next is asked for. */
+async function* drain(lead: Lead): AsyncGenerator<Stored[]> {
+  const unfinished = async (events: Stored[]): Promise<Stored[]> => {
+    const finished = await lead.takeBack(events);
+    await lead.finish([...finished]);
+    return events.filter((stored) => !finished.has(stored));
   };
-  await Promise.all(Array.from({ length: MOVES_AT_ONCE }, worker));
+  for (const key of lead.lines.keys()) {
+    for (let part; (part = await lead.readLine(key, PAGE_LENGTH, MOVE_BYTES)).length > 0;) yield unfinished(part);
+  }
+  for (let left = lead.unread; left > 0 && lead.unread > 0;) {
+    const part = await lead.read();
+    left -= part.length;
+    yield unfinished(part);
+  }
 }

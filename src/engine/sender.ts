@@ -2,6 +2,7 @@ import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
 import type { Hubs } from './hubs';
 import { sizeRefusal } from './intake';
 import { BrokenCall, type Leg, type Origin, type Ports, Unreachable } from './ports';
+import type { RateLimiter } from './rate-limiter';
 import { labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
@@ -13,14 +14,16 @@ const MAX_PAUSE_MS = 2000;
 /** One try at one leg. */
 export interface Sending {
   readonly leg: Leg;
-  readonly attempt: number;
-  readonly isFirst: boolean;
-  /** The size of the stored event, which leaves the store when its last leg is done. */
+  /** The size of the stored events, which leave the store when their last leg is done. */
   readonly storedBytes: number;
+  readonly limiter?: RateLimiter;
 }
 
-/** Sends an event to any kind of address. */
+/** Sends an event, or a batch, to any kind of address. */
 export class Sender {
+  /** The calls that a receiver has now. */
+  public inFlight = 0;
+
   constructor(
     private readonly ports: Ports,
     private readonly hubs: Hubs,
@@ -32,33 +35,40 @@ export class Sender {
    * the event's fault. Rejects only when the engine stops.
    */
   public async send(sending: Sending): Promise<Result> {
-    const { queue, event } = sending.leg;
-    const { attributes } = event;
-    const span = tracer?.startSend('deliver', labelOf(queue), attributes, readTrace(attributes));
-    if (!span) return this.sendWhenTaken(sending, sending.leg);
-    const traced = { ...event, attributes: { ...attributes, traceparent: span.traceparent } };
-    const result = await this.sendWhenTaken(sending, { ...sending.leg, event: traced });
-    span.end(result.answer?.status, result.succeeded || result.answer ? undefined : 'no_answer');
+    const { leg } = sending;
+    if (tracer === undefined) return this.sendWhenTaken(sending, leg);
+    const traced = (leg.batch ?? [leg]).map(startSpan);
+    const legs = traced.map(([one]) => one);
+    const result = await this.sendWhenTaken(sending, leg.batch ? { ...leg, batch: legs } : legs[0]);
+    for (const [, span] of traced) {
+      span?.end(result.answer?.status, result.succeeded || result.answer ? undefined : 'no_answer');
+    }
     return result;
   }
 
-  private async sendWhenTaken({ leg, attempt, isFirst, storedBytes }: Sending, outgoing: Leg): Promise<Result> {
+  private async sendWhenTaken({ leg, storedBytes, limiter }: Sending, outgoing: Leg): Promise<Result> {
     const { clock, observer } = this.ports;
+    const legs = leg.batch ?? [leg];
     for (let least = FIRST_PAUSE_MS; ; least = Math.min(least * 2, MAX_PAUSE_MS)) {
-      observer.sending?.(leg, isFirst && least === FIRST_PAUSE_MS);
+      const refund = limiter && (await limiter.turn(legs.length));
+      if (observer.sending) for (const one of legs) observer.sending(one, one.isFirst && least === FIRST_PAUSE_MS);
       let result: Result;
       let askedMs: number | undefined;
+      this.inFlight++;
       try {
         result = await this.sendOnce(outgoing, { queue: leg.queue.name, bytes: storedBytes });
         askedMs = busyPauseOf(result, clock);
       } catch (error) {
         this.stopping.throwIfAborted();
+        if (error instanceof Unreachable) refund?.();
         result = resultOfError(error as Error, leg);
         askedMs = mayPass(error, leg) ? 0 : undefined;
+      } finally {
+        this.inFlight--;
       }
       if (askedMs === undefined) return result;
       const pauseMs = Math.max(askedMs, least);
-      observer.tried(leg, { attempt, result, pauseMs, isHeld: true });
+      for (const one of legs) observer.tried(one, { result, pauseMs, isHeld: true });
       await clock.sleep(clock.spread(pauseMs), this.stopping);
     }
   }
@@ -80,6 +90,15 @@ export class Sender {
         return this.ports.transport.send(leg as Leg<typeof to>, this.stopping);
     }
   }
+}
+
+/** Gives the leg with its span's `traceparent`, if its event is traced. */
+function startSpan(leg: Leg): [Leg, ReturnType<NonNullable<typeof tracer>['startSend']>] {
+  const { queue, event } = leg;
+  const { attributes } = event;
+  const span = tracer!.startSend('deliver', labelOf(queue), attributes, readTrace(attributes));
+  if (!span) return [leg, span];
+  return [{ ...leg, event: { ...event, attributes: { ...attributes, traceparent: span.traceparent } } }, span];
 }
 
 function resultOfError(error: Error, { to }: Leg): Result {

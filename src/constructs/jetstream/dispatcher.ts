@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { ServerPasswords } from './passwords';
 import { dispatcherName } from './dispatcher-name';
 import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
+import { MAX_BATCH_BYTES } from '../../contract/batch';
 import {
   DispatcherConfig,
   DispatcherEnv,
@@ -274,8 +275,8 @@ export class Dispatcher {
       entry: '',
       handler: '',
       timeoutMs: TIMEOUT_SECONDS * 1000,
-      // An event in structured mode may be a third larger than its data, which is checked on its own.
-      maxBodyBytes: 2 * MAX_EVENT_BYTES,
+      // The data of each event is checked on its own.
+      maxBodyBytes: MAX_BATCH_BYTES,
       maxConcurrency: 2000,
       drainDelayMs: drainSeconds * 1000,
       idleTimeoutMs: idleSeconds && idleSeconds * 1000,

@@ -4,7 +4,7 @@ import { LocalTransport, type TransportOptions } from './transport';
 import type { QueuedEvent } from '../../contract/dispatcher';
 import { Engine } from '../../engine/engine';
 import { identityOf } from '../../engine/identity';
-import { MemoryStore } from '../../engine/memory-store';
+import { MemoryStore } from '../../engine/memory/memory-store';
 import type { Clock, Leg } from '../../engine/ports';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Reporter } from '../reports';
@@ -27,7 +27,7 @@ export class LocalJetStream {
     public plan: JetStreamPlan,
     private readonly options: JetStreamOptions,
   ) {
-    this.store = new MemoryStore(options.clock, options.onError);
+    this.store = new MemoryStore(options.clock);
     this.engine = this.startEngine();
   }
 
@@ -54,8 +54,9 @@ export class LocalJetStream {
   }
 
   /** Stores a record of a trigger's outside source. Gives false for a repeat. */
-  public feed(trigger: string, event: CloudEvent): Promise<boolean> {
-    return this.store.add([{ queue: trigger, shelf: 'due', event, id: identityOf(trigger, event) }]);
+  public async feed(trigger: string, event: CloudEvent): Promise<boolean> {
+    const [isNew] = await this.store.add([{ queue: trigger, shelf: 'due', event, id: identityOf(trigger, event) }]);
+    return isNew;
   }
 
   /** Drops all but the dead letters, once the engine's calls have ended. */

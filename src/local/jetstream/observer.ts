@@ -29,7 +29,8 @@ export class LocalObserver implements Observer {
     if (!isHandOver(leg)) this.hopOf(leg, isFirst);
   }
 
-  public tried(leg: Leg, { attempt, result, pauseMs }: Try): void {
+  public tried(leg: Leg, { result, pauseMs }: Try): void {
+    const { attempt } = leg;
     if (isHandOver(leg) && result.succeeded) return;
     const durationMs = performance.now() - this.startedAt.get(leg)!;
     this.app.report({ type: 'attempt', hop: this.hopOf(leg), attempt, durationMs, ...endingOf(result, pauseMs) });

@@ -102,13 +102,13 @@ export class Dispatcher {
     const rescuing = new AbortController();
     setTimeout(() => rescuing.abort(), RESCUE_FOR_MS);
     every(500, 'Cannot hand on the events that no trigger took', rescue, rescuing.signal);
-    every(OFTEN_MS, 'Cannot read how full the store is', () => store.census.read());
+    every(OFTEN_MS, 'Cannot read how full the store is', () => store.review());
     every(OFTEN_MS, 'Cannot move the events of a renamed trigger', () => engine.inherit());
     every(OFTEN_MS, 'Cannot move the delayed events of an earlier version', () => store.timers.migrate());
     every(OFTEN_MS, "Cannot follow the server's clock", () => store.timers.followClock());
     every(SELDOM_MS, 'Cannot release overdue events', () => store.timers.releaseOverdue());
     every(SELDOM_MS, 'Cannot look for events that the server left behind', () => store.leftovers.requeue());
-    every(SELDOM_MS, 'Cannot tidy the streams', () => store.spacers.clear());
+    every(SELDOM_MS, 'Cannot tidy the streams', () => store.tidy());
     every(SELDOM_MS, 'Cannot check the streams', () => store.open().catch(endOnSetupError));
   }
 }

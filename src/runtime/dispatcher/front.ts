@@ -1,11 +1,13 @@
 import type { Dispatcher } from './dispatcher';
+import { BATCH_TYPE, PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
 import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { delayMsOf, eventOfRequest } from '../../engine/intake';
 import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
-import { type CloudEvent, eventIn } from '../shared/cloud-event';
+import { eventsInBatch } from '../shared/batch';
+import { type CloudEvent, eventIn, type Message } from '../shared/cloud-event';
 import type { Context, HandlerEvent } from '../shared/handler';
-import { JSON_TYPE } from '../shared/payload';
+import { JSON_TYPE, mediaType } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
 
 const STORED: AdaptedAnswer = { status: 202, headers: [] };
@@ -28,15 +30,16 @@ export class Front implements Adapter {
     const message = { headers, body: http.rawBody as Buffer };
     if (route !== undefined) {
       const event = eventOfRequest(route, { ...message, path, query: rawQuery, caller: http.auth });
-      await this.publish((route as HubRoute).hub, event, headers, 0);
+      await this.current.engine.hubs.publish((route as HubRoute).hub, withTrace(event, headers));
       return json(202, { id: event.attributes.id });
     }
     if (method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);
     const event = parsed.type === undefined ? undefined : eventIn(message, parsed);
     if (event === undefined) {
+      if (mediaType(headers['content-type'] ?? '') === BATCH_TYPE) return this.publishBatch(path, message);
       throw new Refusal(400, 'This takes a CloudEvent. Send ce-specversion, ce-id, ce-source and ce-type.');
     }
-    await this.publish(path, event, headers, delayMsOf(headers));
+    await this.current.engine.hubs.publish(path, withTrace(event, headers), delayMsOf(headers));
     return STORED;
   }
 
@@ -53,18 +56,22 @@ export class Front implements Adapter {
     return this.current.engine.backlogOf(path.slice(BACKLOG_PATH.length)).then((backlog) => ({ backlog }));
   }
 
-  private publish(
-    hub: string,
-    arrived: CloudEvent,
-    headers: HandlerEvent['http']['headers'],
-    delayMs: number,
-  ): Promise<unknown> {
-    const { traceparent, tracestate } = headers;
-    // A trace outlives the request only as part of the event.
-    const trace = traceparent && { traceparent, ...(tracestate && { tracestate }) };
-    const event = trace ? { ...arrived, attributes: { ...trace, ...arrived.attributes } } : arrived;
-    return this.current.engine.hubs.publish(hub, event, delayMs);
+  private async publishBatch(hub: string, { headers, body }: Message): Promise<AdaptedAnswer> {
+    const given = eventsInBatch(body);
+    const events = given.flatMap((event) => (event instanceof Refusal ? [] : withTrace(event, headers)));
+    const results = (await this.current.engine.hubs.publishAll(hub, events, delayMsOf(headers))).values();
+    const failed = given.flatMap((event, index) => {
+      const result = event instanceof Refusal ? event : results.next().value;
+      return result instanceof Refusal ? { index, status: result.status, reason: result.message } : [];
+    });
+    return failed.length === 0 ? STORED : json(PARTIAL_STATUS, { failed } satisfies PartialAnswer);
   }
+}
+
+/** A trace outlives the request only as part of the event. */
+function withTrace(event: CloudEvent, { traceparent, tracestate }: Message['headers']): CloudEvent {
+  const trace = traceparent && { traceparent, ...(tracestate && { tracestate }) };
+  return trace ? { ...event, attributes: { ...trace, ...event.attributes } } : event;
 }
 
 function json(status: number, body: object): AdaptedAnswer {

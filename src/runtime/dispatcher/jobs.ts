@@ -6,10 +6,12 @@ import {
   eventSecret,
   type JobTemplate,
   keepLongEnough,
+  MAX_JOB_EVENT_BYTES,
   mountedSecretOf,
   mountEvent,
   newSecretName,
 } from '../../rules/job-event';
+import { toBatchMessage } from '../shared/batch';
 import { type CloudEvent, toStructuredMessage } from '../shared/cloud-event';
 import { callKube, KubeError } from '../shared/kube-api';
 
@@ -22,23 +24,21 @@ interface ApiObject {
   };
 }
 
-/** What a Secret holds. */
-const MAX_JOB_EVENT_BYTES = 1024 * 1024;
 const MAX_POLL_MS = 5000;
 
 /**
- * Runs a Job for an event and waits for its end. Rejects with `Unreachable` while the cluster takes no Job.
+ * Runs a Job for an event or a batch, and waits for its end. Rejects with `Unreachable` while the cluster takes no Job.
  *
  * @param key Names the Job. It is the same for each delivery of a stored event, so a new dispatcher finds the Job that runs.
  */
 export async function runJob(
   { cronJob, namespace }: { readonly cronJob: string; readonly namespace: string },
-  event: CloudEvent,
+  events: CloudEvent | CloudEvent[],
   key: string,
   signal: AbortSignal,
 ): Promise<Result> {
   const name = `${cronJob.slice(0, 42).replace(/-$/, '')}-${key.slice(0, 20)}`;
-  const text = toStructuredMessage(event).body;
+  const text = (Array.isArray(events) ? toBatchMessage(events) : toStructuredMessage(events)).body;
   if (text.length > MAX_JOB_EVENT_BYTES) {
     return failure(`the event is larger than the ${MAX_JOB_EVENT_BYTES / 1024} KiB that fit in a Job`);
   }

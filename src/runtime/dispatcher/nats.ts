@@ -12,4 +12,4 @@ export type {
   StreamInfo,
 } from '@nats-io/jetstream';
 export { connect, credsAuthenticator, MsgHdrsImpl, nkeyAuthenticator } from '@nats-io/transport-node';
-export type { MsgHdrs, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';
+export type { Msg, MsgHdrs, NatsConnection, NodeConnectionOptions } from '@nats-io/transport-node';

@@ -10,8 +10,8 @@ export class ClusterTransport implements Transport {
   private readonly urls = new Map<string, URL>();
 
   public async send(leg: Leg<UrlAddress | JobAddress>, stopping: AbortSignal): Promise<Result> {
-    const { to, queue, event, key } = leg;
-    if (to.kind === 'job') return runJob(to, event, key(), stopping);
+    const { to, queue, event, batch, key } = leg;
+    if (to.kind === 'job') return runJob(to, batch?.map((one) => one.event) ?? event, key(), stopping);
     if (!this.urls.has(to.url)) this.urls.set(to.url, new URL(to.url));
     const { headers, body } = requestOf(leg);
     const timeoutMs = queue.delivery.timeoutMs ?? to.timeoutMs;

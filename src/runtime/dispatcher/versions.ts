@@ -33,7 +33,7 @@ export class Versions {
     link.connection.subscribe(this.subject, {
       callback: (error, message) => void (error ?? this.hear(message.string())),
     });
-    link.onReconnect = () => this.announce();
+    link.events.on('reconnect', () => this.announce());
     setInterval(() => this.tick(), ANNOUNCE_EVERY_MS).unref();
     this.announce();
   }

@@ -5,7 +5,7 @@ import { Author, Edit, FIRST_APP } from './edits';
 import { Ledger } from './ledger';
 import { Random } from './random';
 import { Targets } from './targets';
-import { MemoryStore } from '../../../src/engine/memory-store';
+import { MemoryStore } from '../../../src/engine/memory/memory-store';
 import { Refusal } from '../../../src/runtime/shared/refusal';
 import { VirtualClock } from '../../../src/testing/virtual-clock';
 
@@ -63,7 +63,7 @@ export class Simulation {
     // With a generator of its own, the edits stay the same when fast-check shrinks the times.
     this.author = new Author(FIRST_APP, new Random(scenario.seed));
     this.targets = new Targets(clock, this.random);
-    const store = new MemoryStore(clock, (error) => errors.push(String(error)));
+    const store = new MemoryStore(clock);
     const warn = (message: string, fields: object) => errors.push(`${message} ${JSON.stringify(fields)}`);
     const observer = { tried() {}, settled() {}, warn };
     this.dispatchers = new Dispatchers({ store, clock, observer, transport: this.targets }, scenario.canWatch);

@@ -1,4 +1,4 @@
-import { Metadata } from './layout';
+import { Metadata, type Role } from './layout';
 import type { Link } from './link';
 import { MARKS_BYTES } from './message';
 import type { StreamInfo } from '../nats';
@@ -11,11 +11,17 @@ interface DeadShare {
 
 /** When the store seems full, it is looked at again this often at most. */
 const RECHECK_MS = 100;
+/** The events of a smaller log need too little room to be counted. */
+const COUNTED_BYTES = 64 * 1024;
+/** What a dead letter's own message adds to an event that was in a pack. */
+const UNPACKED_BYTES = 100;
 
 /** What the streams held when they were last read, and what this dispatcher has added since. */
 export class Census {
   /** The streams of the queues, by the queue's name. */
   public queues: ReadonlyMap<string, StreamInfo> = new Map();
+  public logs: ReadonlyMap<string, StreamInfo> = new Map();
+  public lines: ReadonlyMap<string, StreamInfo> = new Map();
   public dead: ReadonlyMap<string, DeadShare> = new Map();
   /** Set while format 1's stream of delayed events holds any. */
   public waiting?: StreamInfo;
@@ -23,6 +29,8 @@ export class Census {
   public totalBytes = 0;
   /** Hears the server's time at each reading. */
   public onTime?: (serverMs: number) => void;
+  /** Gives how many events a queue's log holds, which the server cannot tell. */
+  public countLogged?: (queue: string) => Promise<number>;
 
   private bytes = new Map<string, number>();
   private deadVersion = '';
@@ -51,6 +59,12 @@ export class Census {
     return (this.reading ??= this.readNow().finally(() => (this.reading = undefined)));
   }
 
+  /** Gives no reading that began before this call. */
+  public async readAnew(): Promise<void> {
+    await this.reading?.catch(() => undefined);
+    await this.read();
+  }
+
   /** How many messages each queue has in a stream that all share. */
   public async countsIn(stream: string): Promise<Map<string, number>> {
     const { manager, layout } = this.link;
@@ -59,34 +73,51 @@ export class Census {
   }
 
   private async readNow(): Promise<void> {
-    const { manager, layout } = this.link;
-    const byName = new Map<string, StreamInfo>();
-    // Several servers leave out of their list a stream that has no leader, which would then seem to be empty.
-    const silent = new Set<string>();
-    if (this.link.connection.info?.cluster) {
-      for await (const name of manager.streams.names(`${layout.prefix}.>`)) silent.add(name);
-    }
-    for await (const info of manager.streams.list(`${layout.prefix}.>`)) {
-      silent.delete(info.config.name);
-      if (info.config.metadata?.[Metadata.OWNER] === layout.prefix) byName.set(info.config.name, info);
-    }
-    if (silent.size > 0) throw new Error(`the stream "${[...silent][0]}" does not answer`);
+    const { layout } = this.link;
+    const lists = await Promise.all([`${layout.prefix}.>`, layout.logSubjects].map((subject) => this.list(subject)));
+    const byName = new Map(lists.flat().map((info) => [info.config.name, info]));
     const [dead, waiting] = [byName.get(layout.deadStream), byName.get(layout.waitingStream)];
     if (dead?.ts) this.onTime?.(Date.parse(dead.ts));
     await this.readDeadShares(dead);
 
-    const queues = [...byName].filter(([name]) => name.startsWith(layout.streamOf('')));
-    this.queues = new Map(queues.map(([, info]) => [layout.queueOf(info.config.subjects[0]), info]));
+    const streamsOf = (role: Role): Map<string, StreamInfo> => {
+      const own = [...byName.values()].filter(({ config }) => config.name.startsWith(layout.streamOf(role)));
+      return new Map(own.map((info) => [layout.queueOf(info.config.subjects[0]), info]));
+    };
+    [this.queues, this.logs, this.lines] = [streamsOf('queue'), streamsOf('log'), streamsOf('lines')];
     this.waiting = waiting?.state.messages ? waiting : undefined;
-    this.bytes = new Map(
-      [...this.queues].map(([name, { state }]) => [name, state.bytes + state.messages * MARKS_BYTES]),
-    );
-    this.totalBytes = [...this.bytes.values()].reduce((sum, bytes) => sum + bytes, waiting?.state.bytes ?? 0);
+    const sizes = await Promise.all([...this.queues.keys()].map(async (name) => [name, await this.sizeOf(name)] as const));
+    this.bytes = new Map(sizes);
+    const sharedBytes = (waiting?.state.bytes ?? 0) + (byName.get(layout.streamOf('seen'))?.state.bytes ?? 0);
+    this.totalBytes = sizes.reduce((sum, [, bytes]) => sum + bytes, sharedBytes);
     const weight = [...this.dead.values()].reduce((sum, { count, sampleBytes }) => sum + count * sampleBytes, 0);
     for (const [name, { count, sampleBytes }] of this.dead) {
       this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);
     }
     this.readAt = performance.now();
+  }
+
+  private async list(subject: string): Promise<StreamInfo[]> {
+    const { manager, layout, connection } = this.link;
+    const found: StreamInfo[] = [];
+    // Several servers leave out of their list a stream that has no leader, which would then seem to be empty.
+    const silent = new Set<string>();
+    if (connection.info?.cluster) for await (const name of manager.streams.names(subject)) silent.add(name);
+    for await (const info of manager.streams.list(subject)) {
+      silent.delete(info.config.name);
+      if (info.config.metadata?.[Metadata.OWNER] === layout.prefix) found.push(info);
+    }
+    if (silent.size > 0) throw new Error(`the stream "${[...silent][0]}" does not answer`);
+    return found;
+  }
+
+  private async sizeOf(queue: string): Promise<number> {
+    const logBytes = this.logs.get(queue)?.state.bytes ?? 0;
+    const logged = logBytes < COUNTED_BYTES ? 0 : ((await this.countLogged?.(queue)) ?? 0);
+    return [this.queues.get(queue), this.lines.get(queue)].reduce(
+      (sum, info) => sum + (info ? info.state.bytes + info.state.messages * MARKS_BYTES : 0),
+      logBytes + logged * (MARKS_BYTES + UNPACKED_BYTES),
+    );
   }
 
   /** The server counts the messages of each subject, but the bytes only of the whole stream. */

@@ -23,9 +23,11 @@ export class HeldBytes {
     if (bytes < 0) this.events.emit('freed');
   }
 
+  public hasRoomFor(reader: object): boolean {
+    return this.total <= CEILING_BYTES && (this.byReader.get(reader) ?? 0) <= Math.max(0, LIMIT_BYTES - this.total);
+  }
+
   public async roomFor(reader: object, signal: AbortSignal): Promise<void> {
-    while (this.total > CEILING_BYTES || (this.byReader.get(reader) ?? 0) > Math.max(0, LIMIT_BYTES - this.total)) {
-      await once(this.events, 'freed', { signal });
-    }
+    while (!this.hasRoomFor(reader)) await once(this.events, 'freed', { signal });
   }
 }

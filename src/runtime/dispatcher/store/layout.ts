@@ -19,11 +19,15 @@ export const Metadata = {
   SINCE: 'cdk8s-fn/since',
   /** The name of a queue's consumer, if that is not `FIRST_CONSUMER`. */
   CONSUMER: 'cdk8s-fn/consumer',
+  /** Of a log: the random part of its subjects. */
+  EPOCH: 'cdk8s-fn/epoch',
   /** On the dead letters of a server that clusters may share: what tells the cluster that the streams belong to. */
   CLUSTER: 'cdk8s-fn/cluster',
 } as const;
 
-export type Role = 'queue' | 'dead' | 'unrouted';
+/** Each queue has a stream of these roles. Only one with `orderBy` gets `lines`. */
+export const QUEUE_ROLES = ['log', 'lines', 'queue'] as const;
+export type Role = (typeof QUEUE_ROLES)[number] | 'dead' | 'unrouted' | 'seen';
 
 /** The consumer of a queue that format 1 created. */
 export const FIRST_CONSUMER = 'dispatcher';
@@ -44,23 +48,52 @@ export class Layout {
 
   constructor({ namespace, name }: Pick<DispatcherConfig, 'namespace' | 'name'>) {
     this.prefix = `cdk8s-fn_${namespace}_${name}`;
-    this.deadStream = `${this.prefix}_dead`;
-    this.unroutedStream = `${this.prefix}_unrouted`;
+    this.deadStream = this.streamOf('dead');
+    this.unroutedStream = this.streamOf('unrouted');
     this.waitingStream = `${this.prefix}_waiting`;
   }
 
-  public streamOf(queue: string): string {
-    return `${this.prefix}_queue_${tokenOf(queue)}`;
+  public streamOf(role: Role, queue: string = ''): string {
+    const isShared = !(QUEUE_ROLES as readonly Role[]).includes(role);
+    return isShared ? `${this.prefix}_${role}` : `${this.prefix}_${role}_${tokenOf(queue)}`;
   }
 
-  /** With no `queue`, that of every queue. */
+  /** Matches all that format 2 has added. It is outside `PREFIX.>`, where format 1 would take a stream for a queue. */
+  public get logSubjects(): string {
+    return `${this.prefix}_log.>`;
+  }
+
+  public log(queue: string, epoch: string, kind: string): Place {
+    return { stream: this.streamOf('log', queue), subject: `${this.prefix}_log.${tokenOf(queue)}.${epoch}.${kind}` };
+  }
+
+  public lines(queue: string, rest: string): Place {
+    return { stream: this.streamOf('lines', queue), subject: `${this.prefix}_log.${tokenOf(queue)}.lines.${rest}` };
+  }
+
+  /** Holds the recent ids of the log with this epoch. */
+  public seen(epoch: string): Place {
+    return { stream: this.streamOf('seen'), subject: `${this.prefix}_log._seen.${epoch}` };
+  }
+
+  /** Where a queue's leader is asked. Nothing stores this. */
+  public leader(queue: string, request: 'add' | 'added' | 'count' | 'state' | '*'): string {
+    return `${this.prefix}_leader.${tokenOf(queue)}.${request}`;
+  }
+
+  /** Where a dispatcher is asked. Nothing stores this. */
+  public peer(id: string): string {
+    return `${this.prefix}_peer.${id}`;
+  }
+
+  /** With no `queue`, that of every queue. For `due`, it is where the server releases delayed events to. */
   public place(shelf: Shelf, queue: string = '*'): Place {
     const { prefix } = this;
     switch (shelf) {
       case 'due':
-        return { stream: this.streamOf(queue), subject: `${prefix}.queue.${tokenOf(queue)}` };
+        return { stream: this.streamOf('queue', queue), subject: `${prefix}.queue.${tokenOf(queue)}` };
       case 'delayed':
-        return { stream: this.streamOf(queue), subject: `${prefix}.queue.${tokenOf(queue)}.at.*` };
+        return { stream: this.streamOf('queue', queue), subject: `${prefix}.queue.${tokenOf(queue)}.at.*` };
       case 'dead':
         return { stream: this.deadStream, subject: `${prefix}.dead.${tokenOf(queue)}` };
       default:
@@ -71,10 +104,10 @@ export class Layout {
 
   /** Holds the spacers that make the server give a queue's disk space back. */
   public spacers(queue: string): Place {
-    return { stream: this.streamOf(queue), subject: `${this.prefix}.spacer.${tokenOf(queue)}` };
+    return { stream: this.streamOf('queue', queue), subject: `${this.prefix}.spacer.${tokenOf(queue)}` };
   }
 
-  /** The first is where its due events are. Its consumer reads no other, so later kinds of entry wait for their readers. */
+  /** Its consumer reads only the first. */
   public subjectsOf(queue: string): string[] {
     const { subject } = this.place('due', queue);
     return [subject, `${subject}.>`, this.spacers(queue).subject];
@@ -91,7 +124,8 @@ export class Layout {
   }
 
   public queueOf(subject: string): string {
-    return subject.split('.')[2].replace('__', '/').replace('_', '.');
+    const token = subject.split('.')[subject.startsWith(`${this.prefix}_log.`) ? 1 : 2];
+    return token.replace('__', '/').replace('_', '.');
   }
 }
 

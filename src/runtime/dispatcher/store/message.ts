@@ -25,7 +25,7 @@ export function headersOf({ event: { attributes, hopsLeft }, id, marks, due }: E
   for (const name in attributes) record[`ce-${name}`] = [percentEncode(attributes[name], NOT_IN_ATTRIBUTE)];
   if (hopsLeft !== undefined) record['fn-hops'] = [String(hopsLeft)];
   for (const [name, value] of marks ? Object.entries(marks) : []) {
-    if (value !== undefined) record[`fn-${name}`] = [markText(String(value))];
+    if (value !== undefined) record[`fn-${name === 'isAlone' ? 'alone' : name}`] = [markText(String(value))];
   }
   if (due !== undefined) record['fn-due'] = [String(Math.ceil(due))];
   if (target !== undefined) {
@@ -60,6 +60,7 @@ export function decode(headers: MsgHdrs | undefined, data: Uint8Array): Decoded 
       breaks: number('breaks'),
       status: number('status'),
       reason: own.reason,
+      ...(own.alone && { isAlone: true }),
       ...(own.failed && { failed: number('failed') }),
     },
     due: number('due'),

@@ -33,7 +33,7 @@ export class Room {
   public async admit<T>(entries: readonly Entry[], admission: Admission, write: () => Promise<T>): Promise<T> {
     const { census, disks } = this;
     const bytes = entries.reduce((sum, { event }) => sum + storedBytesOf(event), 0);
-    const isCounted = admission !== 'move' && entries[0].shelf !== 'unrouted';
+    const counted = admission === 'move' ? [] : entries.filter(({ shelf }) => shelf !== 'unrouted');
     const isDueAgain = admission === 'move' && entries[0].shelf === 'due';
     const share = admission === 'new' ? 'new' : isDueAgain ? 'due' : 'stored';
     const store = async (): Promise<T> => {
@@ -43,13 +43,13 @@ export class Room {
           throw noRoomFor("more events, as the server's disk is nearly full");
         }
       }
-      for (const { queue, event } of isCounted ? entries : []) census.add(queue, storedBytesOf(event) + MARKS_BYTES);
+      for (const { queue, event } of counted) census.add(queue, storedBytesOf(event) + MARKS_BYTES);
       return disks.during(bytes, write());
     };
-    if (!isCounted || this.overfull(entries, bytes).length === 0) return store();
+    if (admission === 'move' || this.overfull(counted, bytes).length === 0) return store();
 
     await census.recheck().catch(() => undefined);
-    const overfull = this.overfull(entries, bytes);
+    const overfull = this.overfull(counted, bytes);
     if (overfull.length === 0) return store();
     if (admission === 'new') throw noRoomFor(`"${overfull[0]}"`);
     const isNoLarger = entries.reduce((sum, { event }) => sum + event.body.length, 0) <= admission.bytes;

@@ -11,7 +11,12 @@ const { StreamNotFound, ConsumerNotFound, NoMessageFound } = JetStreamApiCodes;
 /** JSStreamMsgDeleteFailedF and JSSequenceNotFoundErrF. */
 const GONE_CODES = [10057, 10043, NoMessageFound, StreamNotFound];
 
-/** Reads, counts and removes stored entries, without handing them out. */
+/** Gives false if the message was gone already. */
+export async function remove({ manager }: Link, stream: string, sequence: number): Promise<boolean> {
+  return (await manager.streams.deleteMessage(stream, sequence, false).catch(unless(...GONE_CODES))) ?? false;
+}
+
+/** Reads, counts and removes the entries that are messages of their own. Of due events, those are the ones that no log has yet. */
 export class Shelves {
   constructor(
     private readonly link: Link,
@@ -39,10 +44,8 @@ export class Shelves {
     return message ? this.storedOf(message, 'dead') : undefined;
   }
 
-  public async remove(stream: string, position: number): Promise<boolean> {
-    return (
-      (await this.link.manager.streams.deleteMessage(stream, position, false).catch(unless(...GONE_CODES))) ?? false
-    );
+  public remove(stream: string, position: number): Promise<boolean> {
+    return remove(this.link, stream, position);
   }
 
   public async purge(state: EventState, queue?: string): Promise<number> {
@@ -50,17 +53,6 @@ export class Shelves {
     return (
       (await this.link.manager.streams.purge(stream, { filter: subject }).catch(unless(StreamNotFound)))?.purged ?? 0
     );
-  }
-
-  /** It reads only the queues that are wanted, of those that the census knows. */
-  public async queues(isWanted: (name: string) => boolean): Promise<StoredQueue[]> {
-    const { census } = this;
-    const names = [...census.queues.keys()].filter(isWanted);
-    const waiting = names.length > 0 && census.waiting ? await census.countsIn(census.waiting.config.name) : undefined;
-    const found = await Promise.all(
-      names.map((name) => this.queue(name, waiting?.get(name) ?? 0).catch(unless(StreamNotFound))),
-    );
-    return found.filter((queue) => queue !== undefined);
   }
 
   /** @param waiting How many of its delayed events are still in the stream of format 1. */

@@ -8,8 +8,8 @@ const KEPT = 9;
 const IDLE_MS = 60_000;
 
 /**
- * Makes the server give back the disk space of handled events. It compacts a block when a message leaves it, but not
- * while that block is the newest, which is when most events leave. So one delayed event would keep its whole block on
+ * Makes the server give back the disk space of delayed events that have become due. It compacts a block when a message leaves it, but not
+ * while that block is the newest, which is when most events leave. So one long delay would keep its whole block on
  * disk for minutes. A spacer is an empty message among the events, which is deleted once its block is full.
  */
 export class Spacers {
@@ -21,13 +21,9 @@ export class Spacers {
   ) {}
 
   public after({ queue, shelf, event }: Entry): void {
-    if (shelf !== 'due' && shelf !== 'delayed') return;
-    let own = this.byQueue.get(queue);
-    if (own === undefined) {
-      // Each delayed event has a subject of its own.
-      if (shelf === 'due' && (this.census.queues.get(queue)?.state.num_subjects ?? 0) <= 1) return;
-      this.byQueue.set(queue, (own = { bytes: 0, sequences: [] }));
-    }
+    if (shelf !== 'delayed') return;
+    if (!this.byQueue.has(queue)) this.byQueue.set(queue, { bytes: 0, sequences: [] });
+    const own = this.byQueue.get(queue)!;
     if ((own.bytes += event.body.length + 256) < EVERY_BYTES) return;
     own.bytes = 0;
     // Should this fail, the server compacts by itself within two minutes.

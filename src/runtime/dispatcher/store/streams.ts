@@ -1,7 +1,6 @@
-import { FIRST_CONSUMER, FORMAT, Metadata, type Role } from './layout';
+import { FIRST_CONSUMER, FORMAT, Metadata, QUEUE_ROLES, type Role } from './layout';
 import { hasCode, type Link, unless } from './link';
 import { DUPLICATE_WINDOW_MS, type QueueConfig, type QueueRoute, UNROUTED_MS } from '../../../contract/dispatcher';
-import type { Shelf } from '../../../engine/ports';
 import { randomHex } from '../../shared/ids';
 import { type ConsumerConfig, JetStreamApiCodes, type StreamConfig, type StreamInfo } from '../nats';
 import { SetupError } from '../setup-error';
@@ -12,6 +11,8 @@ export const ACK_WAIT_MS = 9000;
 export const UNROUTED_SHARE = 1 / 16;
 
 const NANOS = 1e6;
+/** How many events may be on their way from a queue's first stream to its log. */
+const MAX_RELEASING = 1000;
 /** JSStreamSubjectOverlapErr and JSStreamReplicasNotSupportedErr. */
 const LASTING_CODES = [10065, 10074];
 /** JSStreamNameExistErr and JSConsumerAlreadyExists: another dispatcher was first. */
@@ -43,26 +44,27 @@ export class Streams {
     for (const { name, purpose } of routes) if (!this.purposes.has(name)) this.purposes.set(name, purpose);
   }
 
-  /** The stream of one shelf, with all that this format needs of it. */
-  public ensure(shelf: Shelf, queue: string = ''): Promise<StreamInfo> {
-    const { stream } = this.link.layout.place(shelf, queue);
+  /** A stream, with all that this format needs of it. */
+  public ensure(role: Role, queue: string = ''): Promise<StreamInfo> {
+    const stream = this.link.layout.streamOf(role, queue);
     let work = this.ensuring.get(stream);
     if (work === undefined) {
-      work = this.ensureNow(stream, shelf, queue).finally(() => this.ensuring.delete(stream));
+      work = this.ensureNow(stream, role, queue).finally(() => this.ensuring.delete(stream));
       this.ensuring.set(stream, work);
     }
     return work;
   }
 
-  /** The stream of a queue that this dispatcher delivers, with its consumer. */
-  public async ensureRead({ name, purpose, maxConcurrency }: QueueConfig): Promise<StreamInfo> {
-    let info = await this.ensure('due', name);
+  /** The first stream of a queue that this dispatcher delivers, with its consumer. */
+  public async ensureRead({ name, purpose, maxConcurrency, delivery }: QueueConfig): Promise<StreamInfo> {
+    let info = await this.ensure('queue', name);
     if (info.config.metadata?.[Metadata.PURPOSE] !== purpose) {
       info = await this.mark(info, { [Metadata.PURPOSE]: purpose, [Metadata.SINCE]: info.ts! });
     }
     const { stream, subject } = this.link.layout.place('due', name);
-    // The server hands out no more than this to all replicas together.
-    await this.ensureConsumer(stream, consumerOf(info), { max_ack_pending: maxConcurrency, filter_subject: subject });
+    // A dispatcher of format 1 that is still running makes a call for each that it is handed.
+    const limit = Math.min(maxConcurrency * (delivery.batch?.maxSize ?? 1), MAX_RELEASING);
+    await this.ensureConsumer(stream, consumerOf(info), { max_ack_pending: limit, filter_subject: subject });
     return info;
   }
 
@@ -119,16 +121,15 @@ export class Streams {
     return Math.floor(this.link.config.maxBytes * UNROUTED_SHARE);
   }
 
-  private async ensureNow(name: string, shelf: Shelf, queue: string): Promise<StreamInfo> {
+  private async ensureNow(name: string, role: Role, queue: string): Promise<StreamInfo> {
     const { manager, config } = this.link;
-    const role = shelf === 'due' || shelf === 'delayed' ? 'queue' : shelf;
     try {
       let info =
         (await manager.streams.info(name).catch(unless(JetStreamApiCodes.StreamNotFound))) ??
         (await manager.streams.add(this.configOf(name, role, queue)).catch(unless(...TAKEN_CODES))) ??
         (await manager.streams.info(name));
       this.checkOurs(`stream "${name}"`, info.config.metadata);
-      if (role === 'queue') checkHasNoLimit(info.config);
+      if (QUEUE_ROLES.some((own) => own === role)) checkHasNoLimit(info.config);
       if (info.config.metadata![Metadata.ROLE] === undefined) info = await this.migrate(info, role, queue);
       if (role === 'unrouted' && info.config.max_bytes !== this.unroutedBytes) {
         await manager.streams.update(name, { max_bytes: this.unroutedBytes });
@@ -155,6 +156,16 @@ export class Streams {
       duplicate_window: DUPLICATE_WINDOW_MS * NANOS,
       metadata,
     } as const;
+    if (role === 'seen') {
+      return { ...common, subjects: [layout.seen('*').subject], allow_direct: true, max_age: DUPLICATE_WINDOW_MS * NANOS };
+    }
+    if (role === 'log' || role === 'lines') {
+      const epoch = randomHex();
+      const { subject } = role === 'log' ? layout.log(queue, epoch, '*') : layout.lines(queue, '>');
+      const own = { ...metadata, ...(role === 'log' && { [Metadata.EPOCH]: epoch }) };
+      // Nothing consumes it. A work queue has blocks of half the size, and the server frees the disk by the block.
+      return { ...common, subjects: [subject], retention: 'workqueue', allow_direct: true, metadata: own };
+    }
     if (role !== 'queue') {
       const limits = { max_age: UNROUTED_MS * NANOS, max_bytes: this.unroutedBytes };
       // `discard: new` keeps every dead letter, should anyone give their stream a limit.

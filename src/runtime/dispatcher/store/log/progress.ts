@@ -1,0 +1,107 @@
+import type { LogStream } from './log-stream';
+import { Ranges } from './ranges';
+import { isFull, writeFenced } from '../persist';
+import { scan } from '../scan';
+import { endOfTurn } from '../turn';
+
+/** What each record of a log's progress repeats. */
+export interface Standing {
+  /** The dispatcher that leads the queue, unless it has handed that back. */
+  readonly leader?: string;
+  /** Earlier leaders that may still have calls under way. */
+  readonly holders?: readonly string[];
+  readonly reservedUntil?: number;
+  /** How many leaders have died while this position was the oldest. */
+  readonly crashes?: { readonly position: number; readonly count: number };
+}
+
+interface ProgressRecord extends Standing {
+  /** Ranges of positions, to add to those of the earlier records. */
+  readonly finished: readonly number[];
+}
+
+/**
+ * Which events of a log are finished. A record names the one before it, and the server refuses it if there is another. So
+ * a leader that has been replaced cannot go on.
+ */
+export class Progress {
+  public static async read(stream: LogStream): Promise<Progress> {
+    const progress = new Progress(stream);
+    await progress.update();
+    return progress;
+  }
+
+  public readonly finished = new Ranges();
+  public standing: Standing = {};
+  /** That of the newest record. */
+  public sequence = 0;
+  /** How many records the stream holds, about. */
+  public records = 0;
+  /** Set while the server has no room for a record. */
+  public isFull = false;
+
+  private pending = new Ranges();
+  private doneThrough = 0;
+  private nextWrite?: Promise<void>;
+  private lastWrite: Promise<void> = Promise.resolve();
+  private wantsWhole = false;
+
+  private constructor(private readonly stream: LogStream) {}
+
+  /** Reads the records that were added since. */
+  public async update(): Promise<void> {
+    const { link, progress } = this.stream;
+    for await (const { sequence, data } of scan(link, progress, this.sequence)) {
+      const { finished, ...standing }: ProgressRecord = JSON.parse(Buffer.from(data).toString());
+      this.finished.addAll(finished);
+      [this.standing, this.sequence] = [standing, sequence];
+      this.records++;
+    }
+    for (const position of await this.readDone()) this.finished.add(position);
+  }
+
+  /** The positions that earlier leaders have finished since the last reading. */
+  public async readDone(): Promise<number[]> {
+    const { link, done } = this.stream;
+    const positions: number[] = [];
+    for await (const { sequence, data } of scan(link, done, this.doneThrough)) {
+      positions.push(...(JSON.parse(Buffer.from(data).toString()) as number[]));
+      this.doneThrough = sequence;
+    }
+    return positions;
+  }
+
+  /** Counts from the next commit. */
+  public finish(from: number, to?: number): void {
+    this.pending.add(from, to);
+  }
+
+  /**
+   * Resolves when all that is finished so far is stored. What finishes during one write shares the next. After one failure, all fail.
+   *
+   * @param isWhole Whether the record must make all earlier ones needless.
+   */
+  public commit(isWhole: boolean = false): Promise<void> {
+    this.wantsWhole ||= isWhole;
+    return (this.nextWrite ??= this.lastWrite = this.lastWrite.then(endOfTurn).then(() => this.write()));
+  }
+
+  private async write(): Promise<void> {
+    const { link, progress } = this.stream;
+    const { pending, wantsWhole } = this;
+    [this.nextWrite, this.pending, this.wantsWhole] = [undefined, new Ranges(), false];
+    // Older records leave the stream with their packs, so each says that all those are finished.
+    const earlier = wantsWhole || this.isFull ? this.finished.toJSON() : [1, this.finished.floor];
+    const record: ProgressRecord = { ...this.standing, finished: [...earlier, ...pending.toJSON()] };
+    try {
+      this.sequence = await writeFenced(link, progress.subject, Buffer.from(JSON.stringify(record)), this.sequence);
+      this.isFull = false;
+      this.records++;
+    } catch (error) {
+      // Only removing handled events makes room, and a pack that is gone counts as finished.
+      if (!isFull(error)) throw error;
+      this.isFull = true;
+    }
+    this.finished.addAll(pending.toJSON());
+  }
+}
