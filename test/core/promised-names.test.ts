@@ -98,6 +98,28 @@ test('objects have the names and selectors that were released', () => {
   ]);
 });
 
+test('so have those of a waker', () => {
+  const { objects, one } = synth((chart) => fn(chart, 'api', { scaling: Scaling.onDemand() }));
+  expect(namesOf(objects)).toEqual([
+    'ConfigMap app-waker',
+    'Deployment api cdk8s-fn/function=api',
+    'NetworkPolicy api cdk8s-fn/function=api',
+    'NetworkPolicy api.waker cdk8s-fn/waker=app-waker',
+    'NetworkPolicy app-waker cdk8s-fn/waker=app-waker',
+    'PodDisruptionBudget app-waker cdk8s-fn/waker=app-waker',
+    'Role app-waker',
+    'RoleBinding app-waker',
+    'Service api serves.cdk8s-fn/api=true',
+    'Service app-waker cdk8s-fn/waker=app-waker',
+    'ServiceAccount api',
+    'ServiceAccount app-waker',
+    'StatefulSet app-waker cdk8s-fn/waker=app-waker',
+  ]);
+  // Old and new pods must agree on these.
+  const { ports } = one('StatefulSet').spec.template.spec.containers[0];
+  expect(ports.map(({ name, containerPort }: any) => `${name} ${containerPort}`)).toEqual(['fn-14c2529eb4 10808', 'fn-14c2529eb4-p 10809']);
+});
+
 // The claims are named after the StatefulSet and its template, so a change here would strand stored events.
 test('so have those of a JetStream', () => {
   const { objects } = synth((chart) => {

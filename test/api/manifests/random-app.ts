@@ -91,6 +91,7 @@ export function defineRandomApp(chart: Chart, seed: number): void {
       scalers: [{ type: 'kafka', metadata: { topic: 't' }, clusterAuthentication: maybe('a') }],
     }),
   ].map((scaling) => serving(scaling, pick<lib.CommonFunctionProps>(node, python), { allowFrom: maybe([]) }));
+  serving(lib.Scaling.onDemand({ min: int(0, 2), callsPerPod: maybe(3) }), undefined, { allowFrom: maybe([]) });
   const knative = serving(lib.Scaling.knative({ min: int(0, 2), scaleDownDelay: maybe(Duration.minutes(1)) }));
   const script = { code: lib.Code.fromInline('true'), runtime: lib.Runtime.shell({ image: 'busybox' }) };
   const job = new lib.JobFunction(chart, id('job'), {

@@ -12,6 +12,7 @@ import { memoryBudget, unreadLog } from './memory';
 import { mistakenResults } from './mistaken-results';
 import { networkWait } from './network-wait';
 import { logs, metrics } from './observability';
+import { underWaker } from './on-demand';
 import { publishing } from './publishing';
 import { publishingMany } from './publishing-many';
 import { recording } from './recording';
@@ -47,6 +48,7 @@ export function conformance(program: Program): void {
   describe('publishing many', () => publishingMany(program));
   describe('public routes', () => publicRoutes(program));
   describe('under Knative Serving', () => underServing(program));
+  describe('under a waker', () => underWaker(program));
   describe('behind a load balancer', () => behindLoadBalancer(program));
   describe('HTTP on the wire', () => wireProtocol(program));
   describe('the memory budget', () => memoryBudget(program));
