@@ -26,7 +26,7 @@ test('between them, the apps have every kind that the library emits', () => {
   expect([...new Set(apps.flat().map(({ kind }) => kind))].sort().join(' ')).toBe(
     'ApiServerSource Broker Channel ClusterRole ClusterRoleBinding ConfigMap CronJob Deployment DomainMapping HTTPRoute ' +
       'HorizontalPodAutoscaler Ingress JobSink KafkaSource NetworkPolicy PingSource PodDisruptionBudget Role RoleBinding ' +
-      'ScaledObject Sequence Service ServiceAccount Subscription Trigger',
+      'ScaledObject Sequence Service ServiceAccount StatefulSet Subscription Trigger',
   );
 });
 
