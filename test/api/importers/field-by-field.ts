@@ -93,7 +93,8 @@ function viewOf(name: string, objects: any[]): View {
   const job = objects.find(({ spec }) => spec?.jobTemplate?.spec.template.metadata.labels['cdk8s-fn/job'] === name);
   const workload = named('Deployment') ?? job?.spec.jobTemplate ?? named('Service');
   const template = workload?.spec.template;
-  const container = template?.spec.containers[0] ?? {};
+  const containers = [...(template?.spec.containers ?? []), ...(template?.spec.initContainers ?? [])];
+  const container = containers.find((one) => one.name === 'function') ?? containers[0] ?? {};
   const env = envOf(container);
   const connectors = connectorsOf(objects);
   const queues = objects.flatMap(
@@ -118,7 +119,7 @@ function viewOf(name: string, objects: any[]): View {
       .filter(({ from, target }) => from?.kind === 'Channel' && target.name === name)
       .map(({ from }) => from.name),
     inputs: queues
-      .filter((queue) => queue.name in connectors && queue.target.url?.match(`^http://${name}\\b`))
+      .filter((queue) => queue.name in connectors && (queue.target.url?.match(`^http://${name}\\b`) || (job && queue.target.cronJob === job.metadata.name)))
       .map((queue) => ({ ...connectors[queue.name].settings, delivery: queue.delivery })),
     callers: (kind) =>
       objects.filter(

@@ -1,5 +1,6 @@
 // Where each field of an input must be found in the manifests.
 import { Imported, mountsOf } from '../../importers/support';
+import { envOf } from '../../support/synth';
 
 /** What was synthesized for one function. */
 export interface View {
@@ -202,12 +203,20 @@ const KUBELESS: Rule[] = [
   ],
 ];
 
+/** What a job's connector reads, or where its last container uploads to. */
+function folderOf({ key, inputs, template }: Context) {
+  if (key === 'in') return inputs[0];
+  const { bucket, output } = JSON.parse(envOf(template.spec.containers[0]).CDK8S_FN_TRANSFER);
+  return { bucket, ...output };
+}
+
 const OSCAR: Rule[] = [
   [/^\/functions\/oscar\/[^/]+\/name$/, exists],
   [/^\/functions\/oscar\/[^/]+\/image$/, image],
   [/^\/functions\/oscar\/[^/]+\/(cpu|memory)$/, hasResource('limits')],
   [/^\/functions\/oscar\/[^/]+\/environment\/variables\/(.*)$/i, variable],
-  [/\/input\/path$/, equals(({ channels }) => channels[0].replace(/-(?=[^-]*$)/, '/'))],
+  [/\/(in|out)put\/storage_provider$/, (c) => folderOf(c).bucket.endpoint.includes(c.value)],
+  [/\/(in|out)put\/path$/, (c) => `${c.value}/` === `${folderOf(c).bucket.name}/${folderOf(c).prefix}`],
   [/\/expose\/min_scale$/, min],
   [/\/expose\/max_scale$/, max],
   [/\/expose\/api_port$/, port],

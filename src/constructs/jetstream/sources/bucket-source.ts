@@ -188,5 +188,6 @@ function targetOf({ scope, target, delivery }: SourceContext, input: BucketAcces
 
 function checkedText(check: Checker, prop: string, given: string, pattern: RegExp, expected: string): string {
   const text = check.knownNow(prop, given);
-  return check.matches(prop, text, pattern, expected) ? text : '';
+  check.matches(prop, text, pattern, expected);
+  return typeof text === 'string' ? text : '';
 }

@@ -93,6 +93,8 @@ export class ObjectJob {
       const { spec, ...rest } = jobTemplate.produce() as { spec: { template: PodTemplate } };
       return { ...rest, spec: { ...spec, template: this.withAccount(this.withTransfers(spec.template)) } };
     };
+    // What rendering finds wrong must be reported with the other errors.
+    this.check.atSynth(produce);
     return Lazy.any({ produce });
   }
 
