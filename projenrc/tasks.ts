@@ -2,7 +2,7 @@ import { cdk8s } from 'projen';
 
 const JEST = 'node --experimental-vm-modules --no-warnings=ExperimentalWarning node_modules/jest/bin/jest.js --ci';
 /** The files of the other tiers share a node, or load the machine with faults and installs. */
-const PARALLEL_TIERS = ['python', 'api'];
+const PARALLEL_TIERS = ['python', 'sources', 'api'];
 
 export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   // jsii still works on Node 20, and its banner would be the first thing that `npm ci` shows.

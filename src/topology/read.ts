@@ -1,5 +1,5 @@
 import { readDescribedHubs, readDescribedTriggers } from './described';
-import { hubKindOf, keyOf } from './endpoints';
+import { fullName, hubKindOf, keyOf } from './endpoints';
 import { readEventTriggers, readHubs } from './eventing';
 import { readFunctions } from './functions';
 import { readHttpTriggers } from './http-triggers';
@@ -18,7 +18,13 @@ export function readTopology(manifests: readonly object[]): Topology {
     ...readTimers(objects),
     ...readEventTriggers(objects),
   ];
-  const triggers = [...known, ...readDescribedTriggers(objects, known)];
+  // A KafkaSource stays in the cluster when its trigger switches to JetStream.
+  const described = readDescribedTriggers(
+    objects,
+    known.filter(({ kind }) => kind !== 'kafka'),
+  );
+  const switched = new Set(described.map(fullName));
+  const triggers = [...known.filter((one) => one.kind !== 'kafka' || !switched.has(fullName(one))), ...described];
   const hubs = new Map(declared.map((hub) => [keyOf(hub.endpoint), hub]));
 
   for (const endpoint of endpointsOf({ functions, hubs: [...hubs.values()], triggers })) {

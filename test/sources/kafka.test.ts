@@ -176,7 +176,7 @@ describe("the group's offsets", () => {
     expect(bodies(await rig.called(2))).toEqual(['2', '3']);
   });
 
-  // Knative's data plane is Kafka's Java consumer with this assignor. An apply pauses it once the connector is ready.
+  // Knative's data plane is Kafka's Java consumer with this assignor. It may take a while to pause.
   scenario("are taken over from a consumer like Knative's, which is still in the group", 2, async (topic, start) => {
     const send = (values: string[]) => topic.send(values.map((value) => ({ value, partition: Number(value) % 2 })));
     await send(numbers(10));

@@ -24,6 +24,7 @@ const TRIGGER_KINDS: readonly ObjectType[] = [
   Kind.KAFKA_SOURCE,
   Kind.API_SERVER_SOURCE,
   Kind.CONFIG_MAP,
+  Kind.DEPLOYMENT,
 ];
 
 const POD_OWNERS = [Label.FUNCTION, Label.JOB, Label.TRIGGER, Label.WAKER];

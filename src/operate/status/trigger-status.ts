@@ -1,5 +1,6 @@
 import type { JetStreams } from './jetstream-status';
 import { Observation, healthOf, verdictsOn } from './observation';
+import { isKind, Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { denialOf } from '../../kube/client/denial';
 import type { Context } from '../../kube/context';
@@ -15,7 +16,12 @@ export async function triggerStatusOf(
 ): Promise<TriggerStatus> {
   const ofSource = isFeed(trigger) ? await problemsOfSource(context, trigger) : [];
   const queue = trigger.kind === 'http' ? undefined : trigger.delivery.queue;
-  const objects = observation.labelled(Label.TRIGGER, trigger);
+  // A trigger that has switched to JetStream leaves a paused KafkaSource.
+  const objects = observation
+    .labelled(Label.TRIGGER, trigger)
+    .filter((one) => !queue || !isKind(one, Kind.KAFKA_SOURCE));
+  const verdicts = verdictsOn(objects);
+  const connectors = objects.filter(({ metadata }) => metadata.labels?.[Label.CONNECTOR]);
   const { lastRun, problems } = observation.lastRunOf(objects);
   return {
     kind: trigger.kind,
@@ -26,7 +32,8 @@ export async function triggerStatusOf(
     lastRun,
     ...jetStreams.statusOf(queue ? [queue] : []),
     ...healthOf([
-      ...verdictsOn(objects),
+      ...verdicts,
+      ...(verdicts.length > 0 ? observation.symptomsOf(connectors) : []),
       ...ofSource,
       ...ofSecrets,
       ...jetStreams.problemsOf(queue?.dispatcher),

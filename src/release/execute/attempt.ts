@@ -1,7 +1,7 @@
 import { deleteAll } from './delete';
 import { Hooks } from './hooks';
 import { Inventory } from './inventory';
-import { pauseKeptSources } from './pause';
+import { pauseKeptSources, pauseReplacedSources } from './pause';
 import { ProofOptions, describeUnproven, prove } from './prove';
 import { awaited, writeStages } from './stages';
 import { assertStartable } from './startable';
@@ -73,6 +73,7 @@ export class Attempt {
     await writer.beginRevision(context, { snapshot, digest, origin, ...provenance }, inventory.members);
     try {
       const hooks = new Hooks(context, changeSet, inventory, this.record.latest!.number);
+      await pauseReplacedSources(context, changeSet);
       await writeStages(context, changeSet, inventory, (writeSome) => hooks.runBefore(writeSome));
       if (context.wait) {
         await this.prove(context).catch((error: unknown) => {

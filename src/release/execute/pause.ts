@@ -1,3 +1,5 @@
+import { isKind, Kind } from '../../contract/kinds';
+import { Label } from '../../contract/labels';
 import { ApiError } from '../../kube/client/api-error';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError } from '../../kube/errors';
@@ -5,18 +7,39 @@ import { isOurs } from '../../kube/objects/managed-fields';
 import { FieldSet, LiveObject, describe, isMapping, withSpec } from '../../kube/objects/object';
 import type { KubeObject } from '../../kube/types';
 import type { ReleaseContext } from '../context';
-import type { StaleObject } from '../plan/change-set';
+import { type ChangeSet, objectOf, type StaleObject } from '../plan/change-set';
 import { needsPause } from '../plan/kafka/kafka-stale';
 import { keepMarkOf } from '../plan/stale';
 import { setOf } from '../store/membership';
 
 /** Stops the KafkaSources that are kept from reading. It must come before their targets are deleted. */
-export async function pauseKeptSources(
-  { api }: ReleaseContext,
+export function pauseKeptSources(
+  context: ReleaseContext,
   staleObjects: readonly StaleObject[],
   { dryRun = false } = {},
 ): Promise<void> {
-  await mapConcurrently(staleObjects.filter(needsPause), async ({ address, live }) => {
+  return pause(context, staleObjects.filter(needsPause), dryRun);
+}
+
+/**
+ * Stops the KafkaSources whose triggers get a connector. It must come before the rollout, which closes their targets
+ * to Knative: it would then move the offsets past each record that it gave up on. An undo sets them going again.
+ */
+export function pauseReplacedSources(context: ReleaseContext, { steps, staleObjects }: ChangeSet): Promise<void> {
+  const triggerOf = ({ metadata }: KubeObject, namespace: string | undefined, label: string): string | undefined =>
+    metadata.labels?.[label] && `${namespace}/${metadata.labels[label]}`;
+  const connected = new Set(
+    steps.flatMap((step) => triggerOf(objectOf(step), step.desired.address.namespace, Label.CONNECTOR) ?? []),
+  );
+  const replaced = staleObjects.filter(
+    ({ live, address }) =>
+      isKind(live, Kind.KAFKA_SOURCE) && connected.has(triggerOf(live, address.namespace, Label.TRIGGER)!),
+  );
+  return pause(context, replaced, false);
+}
+
+async function pause({ api }: ReleaseContext, staleObjects: readonly StaleObject[], dryRun: boolean): Promise<void> {
+  await mapConcurrently(staleObjects, async ({ address, live }) => {
     try {
       const current = await api.get(address);
       if (current?.metadata.uid !== live.metadata.uid || current.metadata.deletionTimestamp) return;

@@ -14,6 +14,8 @@ import { systemClock as clock } from '../shared/system-clock';
 
 /** With their pauses they take four seconds or more. A NetworkPolicy may need that long to let a new pod through. */
 const FIRST_TRIES = 5;
+/** Tries that end only with a timeout must still fail a rollout in good time. */
+const FIRST_TRIES_MS = 20_000;
 const STARTING_REPORT_EVERY_MS = 250;
 const LAST_REPORT_MS = 1000;
 
@@ -53,13 +55,7 @@ export class Connector {
   /** Resolves when it has been stopped. Rejects with the cause if the source was never reached, which fails a rollout. */
   public async run(): Promise<void> {
     const { signal } = this.stopper;
-    let cause: string | undefined;
-    const watch = setInterval(() => {
-      if (this.feed.hasConnected) return clearInterval(watch);
-      if (this.feed.failures < FIRST_TRIES) return;
-      cause ??= this.feed.state.problem;
-      this.stop();
-    }, STARTING_REPORT_EVERY_MS);
+    const failure = this.stopIfNeverReached();
     void repeatUntil(this.ports, signal, 'Cannot report to the dispatcher', async () => {
       const { hasConnected } = this.feed;
       await this.report(false);
@@ -68,12 +64,28 @@ export class Connector {
       await clock.sleep(hasConnected ? REPORT_EVERY_MS : STARTING_REPORT_EVERY_MS, signal);
     });
     await this.feed.run(signal);
+    const cause = await failure;
     await Promise.race([this.report(cause === undefined).catch(() => undefined), clock.sleep(LAST_REPORT_MS)]);
     if (cause !== undefined) throw new Error(cause);
   }
 
   public stop(): void {
     this.stopper.abort();
+  }
+
+  /** Gives the cause, if it has stopped the connector. */
+  private async stopIfNeverReached(): Promise<string | undefined> {
+    const { feed } = this;
+    const deadline = performance.now() + FIRST_TRIES_MS;
+    for (let known = 0; !feed.hasConnected && !this.stopper.signal.aborted;) {
+      if (feed.failures >= FIRST_TRIES || (feed.failures > known && performance.now() > deadline)) {
+        this.stop();
+        return feed.state.problem;
+      }
+      known = feed.failures;
+      await clock.sleep(STARTING_REPORT_EVERY_MS);
+    }
+    return undefined;
   }
 
   private report(isLast: boolean): Promise<void> {

@@ -15,7 +15,7 @@ import {
 } from '../../../src';
 import { WARNING_IDS } from '../../../src/constructs/core/checks/warning-id';
 import { kafkaDataOf } from '../../../src/kube/objects/kafka';
-import type { KubeObject, Plan } from '../../../src/runner';
+import { type KubeObject, type Plan, status } from '../../../src/runner';
 import { configMap, object, secret, withMetadata } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
 import { box, proxy } from '../support/world';
@@ -123,6 +123,38 @@ describe('deleting', () => {
       expect([await consumers(), (await box.get(wanted)).metadata.uid]).toEqual([count, uid]);
     },
   );
+
+  test('a switch to JetStream pauses the source before any policy changes, and status shows the connector', async () => {
+    const on = (eventing: Eventing): KubeObject[] => {
+      const chart = new Chart(new App(), 'app', { namespace: box.namespace });
+      Cluster.configure(chart, { eventing });
+      const feed = Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['a'], consumerGroup: 'g' });
+      new Trigger(chart, 'feed', {
+        source: feed,
+        target: Target.fromUrl('http://fn'),
+        delivery: { discardFailed: true },
+      });
+      return chart.toJson();
+    };
+    await box.apply(on(Eventing.KNATIVE));
+    let meanwhile: number | undefined;
+    proxy.on(
+      ({ method, url, isDryRun }) => method !== 'GET' && !isDryRun && url.includes('networkpolicies'),
+      async (exchange) => {
+        meanwhile = await consumers();
+        exchange.fail(400, { message: 'No policies today.' });
+      },
+    );
+    await failureOf(box.apply(on(Eventing.jetStream()), { cluster: proxy.cluster }));
+    expect([meanwhile, await consumers()]).toEqual([0, undefined]);
+
+    await box.apply(on(Eventing.jetStream()));
+    expect(await consumers()).toBe(0);
+    const { triggers } = await status(box.cluster, { namespace: box.namespace });
+    expect(triggers).toMatchObject([{ name: 'feed', kind: 'kafka' }]);
+    expect(triggers[0].problems.join()).toContain('feed-connector');
+    expect(triggers[0].problems.join()).not.toContain('KafkaSource');
+  });
 
   test('a source that is marked to be kept, or adopted after the plan, goes on reading', async () => {
     const marked = withMetadata(source(), { name: 'marked', annotations: { 'cdk8s-fn/keep': 'true' } });

@@ -14,7 +14,7 @@ const GROUP_OPTIONS = {
   // Below the client's timeout for a request, which a join must not reach.
   rebalanceTimeout: 25_000,
   leaveGroupTimeout: 2000,
-  // The second is that of Knative's consumers. They are still in the group while an app switches backends.
+  // The second is that of Knative's consumers. They may still be in the group when an app switches backends.
   protocols: ['roundrobin', 'sticky'].map((name) => ({ name, version: 1 })),
 };
 /** A member with no partition has no fetch to wake it, and must still look for new ones. */
@@ -80,8 +80,8 @@ export class Member {
 
   /** @param skipsOld Whether a topic that is new to the group starts at its end. */
   public async join(skipsOld: boolean): Promise<void> {
-    // A missing topic then fails before the other members are disturbed.
-    await this.metadata();
+    // A missing topic then fails before the other members are disturbed. The feed does the retrying.
+    await this.consumer.metadata({ topics: [...this.settings.topics], retries: 0 });
     await this.consumer.joinGroup({});
     await this.offsets.resume(skipsOld);
   }
