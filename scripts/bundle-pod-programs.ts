@@ -4,7 +4,7 @@ import { types } from 'node:util';
 import { brotliCompressSync } from 'node:zlib';
 import { build, Plugin } from 'esbuild';
 import { bundleInputs } from './bundle-inputs';
-import { importsByName, withoutJavaScriptComments, withoutPythonComments } from './canonical-source';
+import { importsByName, withoutJavaScriptComments, withoutPythonComments, withoutWhitespace } from './canonical-source';
 import {
   adapterFolder,
   moduleFolder,

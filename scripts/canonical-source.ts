@@ -26,6 +26,11 @@ export async function withoutJavaScriptComments(code: string): Promise<string> {
   return (await transform(dense.code)).code;
 }
 
+/** For a program that would not fit a ConfigMap. Its names stay, for stack traces. */
+export async function withoutWhitespace(code: string): Promise<string> {
+  return (await transform(code, { minifyWhitespace: true, lineLimit: 200 })).code;
+}
+
 /** Drops comments, docstrings and blank lines, and indents by one space, as the program has to fit a ConfigMap. */
 export function withoutPythonComments(source: string): string {
   const code = source.replaceAll('\r\n', '\n').replace(PYTHON_TEXT_OR_COMMENT, (_, text?: string) => text ?? '');
