@@ -37,8 +37,8 @@ export interface WokenFunction extends DemandRules {
   readonly readiness: { readonly port: number; readonly path: string };
   /** How many calls one waker may have in flight at one pod. */
   readonly maxConcurrency?: number;
-  /** Where the length of each of its queues is served. May hold `NAMESPACE_PLACEHOLDER`. */
-  readonly backlogs?: readonly string[];
+  /** The most calls that each of its queues makes at once, by where its length is served. That may hold `NAMESPACE_PLACEHOLDER`. */
+  readonly backlogs?: Readonly<Record<string, number>>;
 }
 
 /** One port of a function's Service, by its number on the waker and on the function's pods. */

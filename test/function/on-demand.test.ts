@@ -118,10 +118,10 @@ test('two wakers share the calls that a pod takes', () => {
 test("it follows the queues that it handles, and not those whose dead letters it takes", () => {
   const { settings } = synthWaker((chart) => {
     Cluster.configure(chart, { eventing: Eventing.jetStream() });
-    const delivery = { deadLetter: onDemand(chart, 'undertaker') };
+    const delivery = { deadLetter: onDemand(chart, 'undertaker'), maxConcurrency: 7 };
     new Trigger(chart, 'work', { source: Source.channel(new Channel(chart, 'orders')), target: onDemand(chart), delivery });
   });
-  expect([settings().backlogs, settings('undertaker').backlogs]).toEqual([[expect.stringMatching(/\/work$/)], undefined]);
+  expect([settings().backlogs, settings('undertaker').backlogs]).toEqual([{ 'http://app-events-dispatcher.ns.svc.cluster.local:8083/_fn/backlog/work': 7 }, undefined]);
 });
 
 test('a proxy and a schedule wait for the start too', () => {

@@ -242,6 +242,7 @@ export class JetStreamBackend implements EventBackend {
         Flow.of(scope).addBacklog(receiver.endpoint, {
           scope,
           isTarget: receiver === target,
+          maxConcurrency,
           url: `${dispatcher.origin}:${METRICS_PORT}${BACKLOG_PATH}${labelOf(queue)}`,
         });
       }

@@ -22,7 +22,7 @@ export class ClusterPorts implements Ports {
     warn: (message, fields) => log.warn(message, { function: this.fn.name, ...fields }),
   };
   private readonly scalePath: string;
-  private readonly queues: readonly URL[];
+  private readonly queues: readonly { readonly url: URL; readonly maxCalls: number }[];
   private readonly silentQueues = new Set<URL>();
 
   constructor(
@@ -31,7 +31,7 @@ export class ClusterPorts implements Ports {
     private readonly labels: OwnLabels,
   ) {
     this.scalePath = `/apis/apps/v1/namespaces/${namespace}/deployments/${fn.name}/scale`;
-    this.queues = (fn.backlogs ?? []).map((url) => new URL(url.replaceAll(NAMESPACE_PLACEHOLDER, namespace)));
+    this.queues = Object.entries(fn.backlogs ?? {}).map(([url, maxCalls]) => ({ url: new URL(url.replaceAll(NAMESPACE_PLACEHOLDER, namespace)), maxCalls }));
   }
 
   public async readScale(): Promise<Scale> {
@@ -73,7 +73,8 @@ export class ClusterPorts implements Ports {
   }
 
   public async backlog(): Promise<number> {
-    const lengths = await Promise.all(this.queues.map((queue) => this.lengthOf(queue)));
+    // Pods beyond the calls that a queue makes at once would get none.
+    const lengths = await Promise.all(this.queues.map(async ({ url, maxCalls }) => Math.min(maxCalls, await this.lengthOf(url))));
     return lengths.reduce((sum, length) => sum + length, 0);
   }
 

@@ -37,6 +37,8 @@ export interface Backlog {
   readonly scope: IConstruct;
   /** False if only the replies or the dead letters of those events do. */
   readonly isTarget: boolean;
+  /** The most calls that the queue makes at once. */
+  readonly maxConcurrency: number;
   /** Where its length is served, as JSON. */
   readonly url: string;
 }

@@ -4,9 +4,9 @@ import { Waker } from './waker';
 import { Kind } from '../../../../contract/kinds';
 import { Label } from '../../../../contract/labels';
 import { WokenFunction } from '../../../../contract/waker';
+import { compareText } from '../../../../rules/text';
 import { Checker } from '../../../core/checks/checker';
 import { Flow } from '../../../core/events/flow';
-import { unlessEmpty } from '../../../core/objects/metadata';
 import { createDeployment } from '../deployment';
 import { checkRange, Workload, WorkloadContext } from '../workload';
 
@@ -64,7 +64,12 @@ export function bindOnDemand(context: WorkloadContext, options: OnDemandOptions)
   server.standBehind(front);
 
   const describe = (wakers: number): WokenFunction => {
-    const backlogs = Flow.of(scope).backlogsOf({ kind: 'Service', name, namespace });
+    // A reply or a dead letter is a call like any other. The events that may become one are no work of this function's.
+    const backlogs = Flow.of(scope)
+      .backlogsOf({ kind: 'Service', name, namespace })
+      .filter(({ isTarget }) => isTarget)
+      .sort((a, b) => compareText(a.url, b.url))
+      .map(({ url, maxConcurrency }) => [url, maxConcurrency]);
     return {
       name,
       ...range,
@@ -74,8 +79,7 @@ export function bindOnDemand(context: WorkloadContext, options: OnDemandOptions)
       staysInService: server.timing.switchesSlowly || undefined,
       ...front.toWaker(),
       maxConcurrency: server.maxConcurrency && Math.max(1, Math.floor(server.maxConcurrency / wakers)),
-      // A reply or a dead letter is a call like any other. The events that may become one are no work of this function's.
-      backlogs: unlessEmpty([...new Set(backlogs.filter(({ isTarget }) => isTarget).map(({ url }) => url))].sort()),
+      backlogs: backlogs.length > 0 ? Object.fromEntries(backlogs) : undefined,
     };
   };
   waker.add({ scope, server, ports: front.wakerPorts, describe });
