@@ -24,6 +24,7 @@ const CONSTRUCT_PAGES = [
   'code',
   'images',
   'scaling',
+  'scale-to-zero',
   'triggers',
   'http',
   'events',

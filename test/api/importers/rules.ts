@@ -139,7 +139,7 @@ const FISSION: Rule[] = [
   [/\/TargetCPUPercent$/, (c) => c.value === '0' || c.min === c.max || c.max === 1 || String(c.cpuPercent) === c.value],
   [/\/SpecializationTimeout$/, equals(({ container }) => container.startupProbe.failureThreshold)],
   [/^Function\/spec\/(functionTimeout|timeout)$/, timeout],
-  [/^Function\/spec\/concurrency$/, usually('500')],
+  [/^Function\/spec\/concurrency$/, (c) => c.value === '500' || max(c)],
   [/^Function\/spec\/requestsPerPod$/, usually('1')],
   [/^Function\/spec\/idletimeout$/, (c) => (c.min === 0 ? String(c.idleSeconds) : '120') === c.value],
   [
