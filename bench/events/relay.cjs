@@ -3,6 +3,7 @@ const http = require('node:http');
 
 const [kind, store, port, handlerPort, copies] = process.argv.slice(2);
 const CONCURRENCY = 100;
+const BATCH = 50;
 const agent = new http.Agent({ keepAlive: true });
 
 function deliver(headers, body) {
@@ -41,6 +42,26 @@ async function bullmq(name) {
   return (headers, body) => queue.add('event', { headers, body: String(body) }, { jobId: headers['ce-id'], removeOnComplete: true });
 }
 
+/** BullMQ hands out single jobs, so this gathers those of one turn into a call. */
+function bullmqInBatches() {
+  const { Queue, Worker } = require('bullmq');
+  const connection = { host: '127.0.0.1', port: Number(store) };
+  const queue = new Queue('batches', { connection });
+  const gathered = [];
+  const flush = () => {
+    while (gathered.length > 0) {
+      const jobs = gathered.splice(0, BATCH);
+      const headers = { 'cdk8s-fn-attempt': jobs.map(() => 1).join() };
+      deliver(headers, JSON.stringify(jobs.map(({ data }) => data))).then(() => jobs.forEach(({ done }) => done()));
+    }
+  };
+  const gather = ({ data }) => new Promise((done) => gathered.push({ data, done }) === 1 && setImmediate(flush));
+  new Worker('batches', gather, { connection, concurrency: 4 * BATCH });
+  return (body) =>
+    queue.addBulk(JSON.parse(body).map((data) => ({ name: 'event', data, opts: { jobId: data.id, removeOnComplete: true } })));
+}
+
+const addBulk = kind === 'bullmq' && bullmqInBatches();
 const names = Array.from({ length: Number(copies) }, (_, index) => `${kind}-${index}`);
 
 Promise.all(names.map({ nats, bullmq }[kind])).then((queues) => {
@@ -50,7 +71,7 @@ Promise.all(names.map({ nats, bullmq }[kind])).then((queues) => {
     request.on('end', async () => {
       const headers = Object.entries(request.headers).filter(([name]) => /^(ce-|content-type)/.test(name));
       const event = [Object.fromEntries(headers), Buffer.concat(pieces)];
-      await Promise.all(queues.map((add) => add(...event)));
+      await (request.headers['ce-id'] ? Promise.all(queues.map((add) => add(...event))) : addBulk(event[1]));
       response.writeHead(202, { 'content-length': 0 }).end();
     });
   });

@@ -2,22 +2,35 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ATTEMPT_HEADER, BATCH_TYPE } from '../../src/contract/batch';
 import { median } from '../median';
 
-const PUBLISHERS = 32;
-export const BODY = JSON.stringify({ text: 'x'.repeat(1000) });
-export const PATH = '/cdk8s-fn/Channel/ns/work';
+/** What the publishers send. */
+export interface Load {
+  /** The name of the channel. */
+  readonly hub: string;
+  readonly bytes: number;
+  /** How many events a request carries, if it is a batch. */
+  readonly batch?: number;
+  /** How many subjects the events take turns in. */
+  readonly keys?: number;
+  /** How many triggers get each event. */
+  readonly copies?: number;
+}
+
+const PUBLISHERS = { single: 32, batch: 8 };
 
 let lastId = 0;
 
-/** Stands for a function, and counts its calls. */
+/** Stands for a function, and counts its events. */
 export class Handler {
-  public calls = 0;
+  public events = 0;
+  public status = 202;
   private onCall?: () => void;
   private readonly server = createServer({ keepAliveTimeout: 0 }, (request, response) =>
     request.resume().on('end', () => {
-      response.writeHead(202, { 'content-length': 0 }).end();
-      this.calls++;
+      response.writeHead(this.status, { 'content-length': 0 }).end();
+      this.events += (request.headers[ATTEMPT_HEADER] as string | undefined)?.split(',').length ?? 1;
       this.onCall?.();
     }),
   );
@@ -26,8 +39,8 @@ export class Handler {
     await once(this.server.listen(port, '127.0.0.1'), 'listening');
   }
 
-  public reaches(calls: number): Promise<void> {
-    return new Promise((resolve) => (this.onCall = () => this.calls >= calls && resolve())());
+  public reaches(events: number): Promise<void> {
+    return new Promise((resolve) => (this.onCall = () => this.events >= events && resolve())());
   }
 
   public close(): void {
@@ -35,42 +48,60 @@ export class Handler {
   }
 }
 
-/** Publishes one event at a time on one connection, for as long as `goOn` says, and gives how many. */
-function publishWhile(port: number, goOn: () => boolean | Promise<boolean>): Promise<number> {
+function requestOf({ hub, batch, keys = 1 }: Load, data: string): string {
+  const head = `POST /cdk8s-fn/Channel/ns/${hub} HTTP/1.1\r\nhost: localhost\r\n`;
+  if (batch === undefined) {
+    return (
+      `${head}ce-specversion: 1.0\r\nce-id: e${++lastId}\r\nce-source: /bench\r\nce-type: bench\r\nce-subject: k${lastId % keys}\r\n` +
+      `content-type: application/json\r\ncontent-length: ${data.length}\r\n\r\n${data}`
+    );
+  }
+  const event = (): string =>
+    `{"specversion":"1.0","id":"e${++lastId}","source":"/bench","type":"bench","subject":"k${lastId % keys}",` +
+    `"datacontenttype":"application/json","data":${data}}`;
+  const body = `[${Array.from({ length: batch }, event).join()}]`;
+  return `${head}content-type: ${BATCH_TYPE}\r\ncontent-length: ${body.length}\r\n\r\n${body}`;
+}
+
+/** Sends one request at a time on one connection, for as long as `goOn` says, and gives how many events. */
+function publishWhile(port: number, load: Load, goOn: () => boolean | Promise<boolean>): Promise<number> {
+  const data = JSON.stringify({ text: 'x'.repeat(load.bytes - 11) });
   return new Promise((resolve, reject) => {
     const socket = connect({ host: '127.0.0.1', port, noDelay: true }).on('error', reject);
     let count = 0;
     const next = async (): Promise<void> => {
       if (!(await goOn())) return resolve(socket.destroy() && count);
-      count++;
-      return void socket.write(
-        `POST ${PATH} HTTP/1.1\r\nhost: localhost\r\nce-specversion: 1.0\r\nce-id: e${++lastId}\r\nce-source: /bench\r\n` +
-          `ce-type: bench\r\ncontent-type: application/json\r\ncontent-length: ${BODY.length}\r\n\r\n${BODY}`,
-      );
+      count += load.batch ?? 1;
+      return void socket.write(requestOf(load, data), 'latin1');
     };
     socket.on('data', (answer) => (answer.includes('HTTP/1.1 202') ? void next() : reject(new Error(String(answer)))));
     socket.on('connect', next);
   });
 }
 
-/** Events a second, from the first publish to the last call of the handler, which gets `copies` of each. */
-export async function throughput(port: number, handler: Handler, durationMs: number, copies: number): Promise<number> {
-  const [before, startedAt] = [handler.calls, performance.now()];
-  const goOn = (): boolean => performance.now() < startedAt + durationMs;
-  const counts = await Promise.all(Array.from({ length: PUBLISHERS }, () => publishWhile(port, goOn)));
-  const total = counts.reduce((sum, count) => sum + count);
-  await handler.reaches(before + total * copies);
+/** Publishes from many connections, and gives how many events. */
+export async function publishAll(port: number, load: Load, goOn: () => boolean): Promise<number> {
+  const length = PUBLISHERS[load.batch ? 'batch' : 'single'];
+  const counts = await Promise.all(Array.from({ length }, () => publishWhile(port, load, goOn)));
+  return counts.reduce((sum, count) => sum + count);
+}
+
+/** Events a second, from the first publish to the last call of the handler. */
+export async function throughput(port: number, handler: Handler, load: Load, durationMs: number): Promise<number> {
+  const [before, startedAt] = [handler.events, performance.now()];
+  const total = await publishAll(port, load, () => performance.now() < startedAt + durationMs);
+  await handler.reaches(before + total * (load.copies ?? 1));
   return (total / (performance.now() - startedAt)) * 1000;
 }
 
 /** The median time from a publish to its last copy's handler, when nothing else is going on. */
-export async function idleLatency(port: number, handler: Handler, copies: number): Promise<number> {
+export async function idleLatency(port: number, handler: Handler, load: Load): Promise<number> {
   const times: Promise<number>[] = [];
-  await publishWhile(port, async () => {
+  await publishWhile(port, load, async () => {
     await Promise.all([times.at(-1), sleep(20)]);
     const startedAt = performance.now();
-    if (times.length === 50) return false;
-    times.push(handler.reaches(handler.calls + copies).then(() => performance.now() - startedAt));
+    if (times.length === 30) return false;
+    times.push(handler.reaches(handler.events + (load.copies ?? 1)).then(() => performance.now() - startedAt));
     return true;
   });
   return median(await Promise.all(times));
