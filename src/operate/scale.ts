@@ -22,7 +22,10 @@ const FACTORIES: Readonly<Record<Autoscaler['kind'], string>> = {
 };
 
 /** Those that are no object of their own. */
-const OWNERS: Readonly<Partial<Record<Autoscaler['kind'], string>>> = { knative: 'Knative Serving', 'on-demand': 'Its waker' };
+const OWNERS: Readonly<Partial<Record<Autoscaler['kind'], string>>> = {
+  knative: 'Knative Serving',
+  'on-demand': 'Its waker',
+};
 
 /** Sets how many pods a function has, until the next apply. It refuses if an autoscaler would undo that. */
 export function scale(cluster: Cluster, options: ScaleOptions): Promise<ScaleResult> {

@@ -31,7 +31,9 @@ export function readFunctions(objects: Objects): FunctionNode[] {
 }
 
 /** The waker of a function's Deployment, for a reader that needs no more of it. */
-export function wakerOf(workload: (ObjectType & { readonly metadata: Partial<Metadata> }) | undefined): WakerTopology | undefined {
+export function wakerOf(
+  workload: (ObjectType & { readonly metadata: Partial<Metadata> }) | undefined,
+): WakerTopology | undefined {
   if (workload === undefined || !isKind(workload, Kind.DEPLOYMENT)) return undefined;
   try {
     return topologyOf<FunctionTopology>(workload as KubeObject, workload.metadata)?.waker;

@@ -72,7 +72,9 @@ test("the Role names the waker's own functions and pods", () => {
     chart.node.tryRemoveChild('removed');
   });
   const pods = [0, 1].map((index) => `app-waker-${spec.ordinals.start + index}`);
-  expect(one('Role').rules.map(({ resources, resourceNames, verbs }: any) => [resources, resourceNames, verbs])).toEqual([
+  expect(
+    one('Role').rules.map(({ resources, resourceNames, verbs }: any) => [resources, resourceNames, verbs]),
+  ).toEqual([
     [['deployments/scale'], ['a', 'b'], ['get', 'patch']],
     [['pods'], pods, ['patch']],
     [['endpointslices'], undefined, ['list', 'watch']],
@@ -115,13 +117,20 @@ test('two wakers share the calls that a pod takes', () => {
   expect(settings()).toMatchObject({ maxConcurrency: 2, callsPerPod: 5 });
 });
 
-test("it follows the queues that it handles, and not those whose dead letters it takes", () => {
+test('it follows the queues that it handles, and not those whose dead letters it takes', () => {
   const { settings } = synthWaker((chart) => {
     Cluster.configure(chart, { eventing: Eventing.jetStream() });
     const delivery = { deadLetter: onDemand(chart, 'undertaker'), maxConcurrency: 7 };
-    new Trigger(chart, 'work', { source: Source.channel(new Channel(chart, 'orders')), target: onDemand(chart), delivery });
+    new Trigger(chart, 'work', {
+      source: Source.channel(new Channel(chart, 'orders')),
+      target: onDemand(chart),
+      delivery,
+    });
   });
-  expect([settings().backlogs, settings('undertaker').backlogs]).toEqual([{ 'http://app-events-dispatcher.ns.svc.cluster.local:8083/_fn/backlog/work': 7 }, undefined]);
+  expect([settings().backlogs, settings('undertaker').backlogs]).toEqual([
+    { 'http://app-events-dispatcher.ns.svc.cluster.local:8083/_fn/backlog/work': 7 },
+    undefined,
+  ]);
 });
 
 test('a proxy and a schedule wait for the start too', () => {
@@ -175,16 +184,22 @@ describe('the network', () => {
   const { callersOf } = networkOf(objects, 'ingress');
   const without = (callers: string[], ...names: string[]) => callers.filter((name) => !names.includes(name));
 
-  test.each(['open', 'listed', 'guarded', 'image'])('the waker takes calls for %s from just its own callers', (name) => {
-    for (const { waker, pod } of [settings(name).internal, settings(name).public].filter(Boolean)) {
-      expect(without(callersOf('app-waker', waker), name)).toEqual(without(callersOf(name, pod), 'app-waker'));
-      expect(callersOf(name, pod)).toContain('app-waker');
-    }
-  });
+  test.each(['open', 'listed', 'guarded', 'image'])(
+    'the waker takes calls for %s from just its own callers',
+    (name) => {
+      for (const { waker, pod } of [settings(name).internal, settings(name).public].filter(Boolean)) {
+        expect(without(callersOf('app-waker', waker), name)).toEqual(without(callersOf(name, pod), 'app-waker'));
+        expect(callersOf(name, pod)).toContain('app-waker');
+      }
+    },
+  );
 
   test('which for a guarded function are nobody but the ingress controller', () => {
     const { internal, public: outer } = settings('guarded');
-    expect([callersOf('app-waker', internal.waker), callersOf('app-waker', outer.waker)]).toEqual([[], ['stranger in ingress']]);
+    expect([callersOf('app-waker', internal.waker), callersOf('app-waker', outer.waker)]).toEqual([
+      [],
+      ['stranger in ingress'],
+    ]);
   });
 
   test("`allowTo` and grants open the callee's port of the waker, and a pod may announce itself", () => {
@@ -204,12 +219,21 @@ const withOptions = (options: OnDemandOptions, props?: Partial<FunctionProps>) =
 
 refuses({
   'a minimum above the maximum': [withOptions({ min: 3, max: 2 }), /`scaling.min` is 3, which is above/],
-  'no calls for a pod': [withOptions({ callsPerPod: 0 }), /`scaling.callsPerPod` is 0, but must be a whole number, 1 or more/],
+  'no calls for a pod': [
+    withOptions({ callsPerPod: 0 }),
+    /`scaling.callsPerPod` is 0, but must be a whole number, 1 or more/,
+  ],
   'more calls than a pod takes': [withOptions({ callsPerPod: 5 }, { maxConcurrency: 4 }), /takes only 4 calls at once/],
   'no idle time': [withOptions({ idleTimeout: Duration.seconds(0) }), /`scaling.idleTimeout`/],
-  'an idle time that cannot act': [withOptions({ min: 1, idleTimeout: Duration.minutes(1) }), /only acts on the way to zero/],
+  'an idle time that cannot act': [
+    withOptions({ min: 1, idleTimeout: Duration.minutes(1) }),
+    /only acts on the way to zero/,
+  ],
   "another scaling's option": [withOptions({ cooldown: Duration.minutes(1) } as OnDemandOptions), /cooldown/],
-  "the relay's port": [withOptions({}, { ...IMAGE, code: Code.fromImage('example.com/a:1', { port: 18080 }) }), /relay/],
+  "the relay's port": [
+    withOptions({}, { ...IMAGE, code: Code.fromImage('example.com/a:1', { port: 18080 }) }),
+    /relay/,
+  ],
   'no wakers': [(chart) => (Cluster.configure(chart, { wakers: 0 }), onDemand(chart)), /`wakers` is 0.*from 1 to 5/],
   'callers that only cdk8s-plus knows of': [
     (chart) => new Deployment(chart, 'web', { containers: [{ image: 'web' }] }).connections.allowTo(onDemand(chart)),

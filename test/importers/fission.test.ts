@@ -175,9 +175,19 @@ test('a language with no runtime gets a placeholder', async () => {
 
 test.each<[string, object, object, object]>([
   ['the pool', {}, {}, { min: 0, max: 10, callsPerPod: 10, idleMs: 120_000 }],
-  ['a tuned pool', {}, { concurrency: 4, requestsPerPod: 5, idletimeout: 30 }, { max: 4, callsPerPod: 5, idleMs: 30_000 }],
+  [
+    'a tuned pool',
+    {},
+    { concurrency: 4, requestsPerPod: 5, idletimeout: 30 },
+    { max: 4, callsPerPod: 5, idleMs: 30_000 },
+  ],
   ['a pool that retains pods', {}, { retainPods: 2 }, { min: 2 }],
-  ['a Deployment with no minimum', { ExecutorType: 'newdeploy', MaxScale: 3 }, { idletimeout: 600 }, { min: 0, max: 3, idleMs: 600_000 }],
+  [
+    'a Deployment with no minimum',
+    { ExecutorType: 'newdeploy', MaxScale: 3 },
+    { idletimeout: 600 },
+    { min: 0, max: 3, idleMs: 600_000 },
+  ],
 ])('%s scales on demand', async (_, ExecutionStrategy, spec, expected) => {
   const fn = { InvokeStrategy: { ExecutionStrategy }, ...spec };
   const imported = await importFiles({ 'all.yaml': resources('fission.io/v1', ['Function', 'a', fn]) });

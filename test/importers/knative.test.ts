@@ -1,5 +1,5 @@
 import { FUNC, JSFUNCTION } from './fixtures';
-import { importFiles, matching, mountsOf, secretOf , wokenIn } from './support';
+import { importFiles, matching, mountsOf, secretOf, wokenIn } from './support';
 import { envOf } from '../support/synth';
 
 test('a JSFunction with events gets a Knative Service, a Channel and a Subscription', async () => {
@@ -110,7 +110,8 @@ test('the raw deployer gives a plain Deployment, and Python keeps its package', 
 
 test('the keda deployer scales on calls, to zero if it did', async () => {
   const imported = await importFiles({
-    'func.yaml': 'specVersion: 0.36.0\nname: fn\nruntime: node\ndeploy: { deployer: keda, options: { scale: { min: 0, max: 4 } } }',
+    'func.yaml':
+      'specVersion: 0.36.0\nname: fn\nruntime: node\ndeploy: { deployer: keda, options: { scale: { min: 0, max: 4 } } }',
     'index.js': 'module.exports = () => 1;',
   });
   expect(wokenIn(imported.synth()).fn).toMatchObject({ min: 0, max: 4 });

@@ -258,6 +258,8 @@ test.each([
   ['type: capacity, com.openfaas.scale.target: 5, com.openfaas.scale.min: 2', { min: 2, max: 20, callsPerPod: 5 }],
   ['type: capacity, com.openfaas.scale.target: 5000', { min: 1, callsPerPod: 100 }],
 ])('com.openfaas.scale.%s scales on demand', async (labels, expected) => {
-  const imported = await importFiles({ 'stack.yml': stack('image: team/fn:1', `labels: { com.openfaas.scale.${labels} }`) });
+  const imported = await importFiles({
+    'stack.yml': stack('image: team/fn:1', `labels: { com.openfaas.scale.${labels} }`),
+  });
   expect(wokenIn(imported.synth()).fn).toMatchObject(expected);
 });

@@ -9,7 +9,10 @@ import { randomFrom } from '../support/seeded-random';
 
 // One function in a cluster whose parts all lag at random, as far as real ones were seen to. Wakers run the real rules.
 
-type Rules = Pick<WokenFunction, 'min' | 'max' | 'callsPerPod' | 'idleMs' | 'startMs' | 'maxConcurrency' | 'staysInService'>;
+type Rules = Pick<
+  WokenFunction,
+  'min' | 'max' | 'callsPerPod' | 'idleMs' | 'startMs' | 'maxConcurrency' | 'staysInService'
+>;
 
 const DRAIN_MS = 5000;
 const DEFAULTS: Rules = { min: 0, max: 10, callsPerPod: 10, idleMs: 120_000, startMs: 120_000 };
@@ -22,6 +25,7 @@ class ModelPod implements Pod {
   public isReady = false;
   public isStopping = false;
   public isBlocked = false;
+  public readingMs = 0;
 
   constructor(public readonly name: string) {}
 }
@@ -52,7 +56,8 @@ export class ModelWaker {
         }),
       isUp: async (pod) => (await world.lag(5), world.pod(pod).isServing && !world.pod(pod).isStopping),
       usageOf: async (pod) => {
-        await world.lag(20);
+        await world.lag(5);
+        await clock.sleep(1 + world.pod(pod).readingMs);
         const { isServing, isBlocked, usage } = world.pod(pod);
         return isServing && !isBlocked ? { ...usage } : undefined;
       },

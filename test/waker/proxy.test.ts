@@ -21,7 +21,9 @@ async function until(isMet: () => boolean) {
 }
 
 const echo: RequestListener = async (incoming, response) => {
-  const digest = createHash('sha256').update(await buffer(incoming)).digest('hex');
+  const digest = createHash('sha256')
+    .update(await buffer(incoming))
+    .digest('hex');
   response.end(JSON.stringify({ headers: incoming.rawHeaders, url: incoming.url, digest }));
 };
 
@@ -42,7 +44,8 @@ async function waker(handler: RequestListener = echo, { startMs = 30_000, reques
   }
   cleanUps.push(() => (server.closeAllConnections(), server.close(), listeners.drain(0)));
   const open = (options: RequestOptions = {}) => request({ host, port: internal, agent: false, ...options });
-  const list = (isReady: boolean) => lobby.see({ pods: [{ name: 'a', address: host, isReady }], listsWaker: true, isOurs: true });
+  const list = (isReady: boolean) =>
+    lobby.see({ pods: [{ name: 'a', address: host, isReady }], listsWaker: true, isOurs: true });
   return {
     ...{ lobby, demand, server, listeners, internal, outer, open, list },
     async call(options: RequestOptions = {}, body?: Buffer | string) {
@@ -93,8 +96,14 @@ test('a stream flows piece by piece, and ends when its caller hangs up', async (
     closed = once(response, 'close');
     response.writeHead(201, { 'set-cookie': ['a=1', 'b=2'] }).write('first');
   });
-  const [[answer]] = await Promise.all([once(open({ headers: { connection: 'keep-alive' } }).end(), 'response'), start()]);
-  expect([answer.statusCode, answer.headers]).toMatchObject([201, { 'set-cookie': ['a=1', 'b=2'], connection: 'close' }]);
+  const [[answer]] = await Promise.all([
+    once(open({ headers: { connection: 'keep-alive' } }).end(), 'response'),
+    start(),
+  ]);
+  expect([answer.statusCode, answer.headers]).toMatchObject([
+    201,
+    { 'set-cookie': ['a=1', 'b=2'], connection: 'close' },
+  ]);
   expect(String(await once(answer, 'data'))).toBe('first');
   answer.destroy();
   await closed;
@@ -168,7 +177,8 @@ test.each([
   ['time', { startMs: 100 }, /No pod of \\"fn\\" took the request within 0.1 s/],
 ])('past the bound in %s, a caller is told to come back, and a dispatcher to wait', async (_, bounds, message) => {
   const { call } = await waker(echo, bounds);
-  const send = (headers: object) => call({ method: 'POST', headers: { connection: 'keep-alive', ...headers } }, randomBytes(60_000));
+  const send = (headers: object) =>
+    call({ method: 'POST', headers: { connection: 'keep-alive', ...headers } }, randomBytes(60_000));
   const refusal = { headers: { 'retry-after': '1' }, body: expect.stringMatching(message) };
   expect(await send({})).toMatchObject({ status: 503, ...refusal });
   expect(await send({ [TRIGGER_HEADER]: 'work' })).toMatchObject({ status: 429, ...refusal });

@@ -27,28 +27,33 @@ async function keepBusy(world: World, callers: number, forMs: number, durationMs
   await world.until(Promise.all(Array.from({ length: callers }, caller)));
 }
 
-test.each(SEEDS)('no request fails around sleep, through rollouts, new wakers and a flaky API (seed %i)', async (seed) => {
-  const world = new World({ idleMs: 1000 + (seed % 4) * 1500, callsPerPod: 2, max: 1 + (seed % 3) }, seed);
-  Object.assign(world, { apiFailureRate: seed % 2 ? 0.1 : 0, announceRate: 0.7 });
-  for (let left = 1 + (seed % 5 < 2 ? 1 : 0); left > 0; left--) await world.until(world.addWaker());
+test.each(SEEDS)(
+  'no request fails around sleep, through rollouts, new wakers and a flaky API (seed %i)',
+  async (seed) => {
+    const world = new World({ idleMs: 1000 + (seed % 4) * 1500, callsPerPod: 2, max: 1 + (seed % 3) }, seed);
+    Object.assign(world, { apiFailureRate: seed % 2 ? 0.1 : 0, announceRate: 0.7 });
+    for (let left = 1 + (seed % 5 < 2 ? 1 : 0); left > 0; left--) await world.until(world.addWaker());
 
-  const outcomes: Promise<unknown>[] = [];
-  let change: Promise<unknown> | undefined;
-  for (let round = 0; round < 30; round++) {
-    await world.pass(world.rules.idleMs + 2000 + world.random() * 12_000);
-    const [waker] = world.wakers.filter(({ isReady }) => isReady);
-    const chance = world.random();
-    if (chance < 0.3) change ??= (chance < 0.15 ? world.rollOut() : world.replaceWaker(waker)).then(() => (change = undefined));
-    for (let left = 1 + world.random() * 6; left > 0; left--, await world.pass(world.random() * 700)) {
-      outcomes.push(world.call(world.random() < 0.9 ? 5 : 4000));
+    const outcomes: Promise<unknown>[] = [];
+    let change: Promise<unknown> | undefined;
+    for (let round = 0; round < 30; round++) {
+      await world.pass(world.rules.idleMs + 2000 + world.random() * 12_000);
+      const [waker] = world.wakers.filter(({ isReady }) => isReady);
+      const chance = world.random();
+      if (chance < 0.3) {
+        change ??= (chance < 0.15 ? world.rollOut() : world.replaceWaker(waker)).then(() => (change = undefined));
+      }
+      for (let left = 1 + world.random() * 6; left > 0; left--, await world.pass(world.random() * 700)) {
+        outcomes.push(world.call(world.random() < 0.9 ? 5 : 4000));
+      }
     }
-  }
-  await world.pass(90_000);
-  expect(new Set(await Promise.all(outcomes))).toEqual(new Set(['sent']));
-  expect(world.counts.filter((count) => count === 0).length).toBeGreaterThan(3);
-  expect(Math.max(...world.counts)).toBeLessThanOrEqual(world.rules.max);
-  expect([world.replicas, world.running.length]).toEqual([0, 0]);
-});
+    await world.pass(90_000);
+    expect(new Set(await Promise.all(outcomes))).toEqual(new Set(['sent']));
+    expect(world.counts.filter((count) => count === 0).length).toBeGreaterThan(3);
+    expect(Math.max(...world.counts)).toBeLessThanOrEqual(world.rules.max);
+    expect([world.replicas, world.running.length]).toEqual([0, 0]);
+  },
+);
 
 describe('waking', () => {
   test('a request is answered before Kubernetes knows where the pod is', async () => {
@@ -192,6 +197,21 @@ describe('more pods', () => {
     Object.assign(world.pods[0].usage, { endedCalls: 500, seconds: 5 });
     await world.pass(3500);
     expect(world.counts).toEqual([1, 3]);
+  });
+
+  test.each([
+    ['come for requests that wait for a busy event loop', 3, [1, 3]],
+    ['do not come for one slow reading', 1, [1]],
+  ])('%s', async (_, slowReadings, counts) => {
+    const { world } = await awake();
+    const [pod] = world.pods;
+    // 25 callers of a handler that computes for 20 ms.
+    for (let ms = 0; ms < 15_000; ms += 100) {
+      pod.readingMs = ms < slowReadings * 2000 ? 1000 : 0;
+      Object.assign(pod.usage, { endedCalls: pod.usage.endedCalls + 5, seconds: pod.usage.seconds + 0.1 });
+      await world.pass(100);
+    }
+    expect(world.counts).toEqual(counts);
   });
 
   test('do not come for one long call that ends', async () => {

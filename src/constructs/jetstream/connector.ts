@@ -1,6 +1,5 @@
 import { IServiceAccount, SecretValue } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { ConnectorConfig, ConnectorEnv } from '../../contract/connector';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -13,6 +12,7 @@ import { localName, namespaceOf, secretKeyOf } from '../core/objects/references'
 import { toJsonText } from '../core/objects/text';
 import { EnvVar, fieldEnv, literalEnv } from '../core/pods/container';
 import { libraryPodTemplate } from '../core/pods/library-pod';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { SourceContext } from '../core/source';
 import { PodSelection } from '../core/target';
 import { AnyPeer, resolvePeers, tcp } from '../function/peers';

@@ -1,8 +1,7 @@
 import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
-import { ServerPasswords } from './passwords';
 import { dispatcherName } from './dispatcher-name';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
+import { ServerPasswords } from './passwords';
 import { MAX_BATCH_BYTES } from '../../contract/batch';
 import {
   DispatcherConfig,
@@ -38,6 +37,7 @@ import { namespaceOf } from '../core/objects/references';
 import { toJsonText } from '../core/objects/text';
 import { literalEnv, namespaceEnv } from '../core/pods/container';
 import { libraryPodTemplate } from '../core/pods/library-pod';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { RuntimeExtras } from '../core/pods/runtime-extras';
 import { functionBackends } from '../core/routes/function-backend';
 import { compareRoutes } from '../core/routes/route';

@@ -1,6 +1,5 @@
 import { Construct } from 'constructs';
 import { dispatcherName } from './dispatcher-name';
-import { createObject } from '../core/pods/library-workload';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { PasswordEnv, Passwords } from '../../contract/passwords';
@@ -10,6 +9,7 @@ import { clusterOf } from '../core/cluster';
 import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { namespaceOf } from '../core/objects/references';
 import { EnvVar, literalEnv, securityContext, userOf } from '../core/pods/container';
+import { createObject } from '../core/pods/library-workload';
 
 interface PasswordSettings {
   readonly name: string;

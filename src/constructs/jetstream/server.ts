@@ -2,7 +2,6 @@ import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { diskReporter } from './disk-reporter';
 import { ServerPasswords } from './passwords';
-import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -14,6 +13,7 @@ import { namespaceOf } from '../core/objects/references';
 import { fieldEnv, userOf } from '../core/pods/container';
 import { checkImage } from '../core/pods/images';
 import { libraryPodTemplate } from '../core/pods/library-pod';
+import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { PodSelection } from '../core/target';
 import { AnyPeer, fromConfig, resolvePeers, tcp } from '../function/peers';
 

@@ -28,7 +28,9 @@ export const fission: Format = {
     }
     specs.dropUnused();
     const executorOf = ({ spec }: Resource): Field => spec.get('InvokeStrategy', 'ExecutionStrategy', 'ExecutorType');
-    const pooled = functions.find((resource) => (executorOf(resource).peek()?.toLowerCase() ?? 'poolmgr') === 'poolmgr');
+    const pooled = functions.find(
+      (resource) => (executorOf(resource).peek()?.toLowerCase() ?? 'poolmgr') === 'poolmgr',
+    );
     if (pooled) {
       executorOf(pooled)
         .or(pooled.name)

@@ -41,8 +41,12 @@ export function readScaling(fn: FunctionModel, labels: Field): void {
 function readOnDemand(fn: FunctionModel, label: (name: string) => Field, sleeps: boolean): void {
   const { min, max } = readRange(label('min'), label('max'), { min: 1, max: DEFAULT_MAX });
   const countsCalls = label('type').text() === 'capacity';
-  if (!countsCalls) label('type').drop('was left out: a function that scales to zero gets its pods by its calls.', 'scaling');
-  if (sleeps && min! > 1) label('min').drop('was left out: the function wakes with one pod, and its calls add more.', 'scaling');
+  if (!countsCalls) {
+    label('type').drop('was left out: a function that scales to zero gets its pods by its calls.', 'scaling');
+  }
+  if (sleeps && min! > 1) {
+    label('min').drop('was left out: the function wakes with one pod, and its calls add more.', 'scaling');
+  }
   fn.scaling = onDemand({
     min: sleeps ? 0 : min || 1,
     max,

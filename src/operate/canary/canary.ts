@@ -1,4 +1,3 @@
-import { wakerOf } from '../../topology';
 import { Rules, judge } from './judge';
 import { Meter } from './meter';
 import { Preflight, assertSettled, preflight } from './preflight';
@@ -17,6 +16,7 @@ import { digestOf } from '../../kube/objects/digest';
 import { ReleaseContext, inRelease } from '../../release/context';
 import { withLock } from '../../release/store/lock';
 import { isGood } from '../../release/store/release-record';
+import { wakerOf } from '../../topology';
 import { isServing, listPods } from '../pods';
 
 const POLL_MS = 1000;

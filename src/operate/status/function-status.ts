@@ -86,7 +86,10 @@ function serverDetails(observation: Observation, node: FunctionNode): Details {
 function wakerProblems(observation: Observation, waker: Named): string[] {
   const pods = observation.labelled(Label.WAKER, waker);
   if (pods.some(isServing)) return [];
-  return [`Its waker "${waker.name}" has no ready pod, so nothing wakes or scales it.`, ...observation.symptomsOf(pods)];
+  return [
+    `Its waker "${waker.name}" has no ready pod, so nothing wakes or scales it.`,
+    ...observation.symptomsOf(pods),
+  ];
 }
 
 function jobDetails(observation: Observation, node: FunctionNode, triggers: readonly TriggerNode[]): Details {

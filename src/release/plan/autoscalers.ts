@@ -54,7 +54,10 @@ export async function withAutoscalers(
 
   const byTarget = new Map<string, Autoscaler>();
   for (const hpa of others) byTarget.set(scaleTargetOf(hpa)!, { ...autoscalerOf(hpa), atZero: 'stays' });
-  for (const { key, manifest: { object } } of desired) {
+  for (const {
+    key,
+    manifest: { object },
+  } of desired) {
     const waker = wakerOf(object);
     // It names no other object, as a change to the waker is no change to each of its functions.
     if (waker) byTarget.set(key, { key, minimum: waker.min, atZero: 'wakes' });

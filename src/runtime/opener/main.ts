@@ -35,7 +35,9 @@ async function main(): Promise<void> {
 
 /** Resolves with what stands in the way. */
 async function tryToOpen({ job, gate, keys }: OpenerConfig): Promise<string | undefined> {
-  const run = await callKube<ApiObject>(`/apis/batch/v1/namespaces/${job.namespace ?? ownNamespace()}/jobs/${job.name}`);
+  const run = await callKube<ApiObject>(
+    `/apis/batch/v1/namespaces/${job.namespace ?? ownNamespace()}/jobs/${job.name}`,
+  );
   const is = (type: string): boolean =>
     run.status?.conditions?.some((it) => it.type === type && it.status === 'True') ?? false;
   if (run.metadata?.annotations?.[JOB_VERSION_ANNOTATION] !== job.version) {

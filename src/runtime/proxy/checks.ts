@@ -25,10 +25,10 @@ export function isCheck({ method, headers, socket }: IncomingMessage): boolean {
 }
 
 /** Nothing if no whole answer comes in time. */
-export function look(place: Place): Promise<{ status: number; body: string } | undefined> {
+export function look(place: Place, timeoutMs = TIMEOUT_MS): Promise<{ status: number; body: string } | undefined> {
   return new Promise((resolve) => {
     const request = get({ ...place, agent: false, headers: { 'user-agent': `${CHECKER_AGENTS[0]}cdk8s-fn` } });
-    const timer = setTimeout(() => request.destroy(), TIMEOUT_MS);
+    const timer = setTimeout(() => request.destroy(), timeoutMs);
     const end = (answer?: { status: number; body: string }): void => {
       clearTimeout(timer);
       resolve(answer);

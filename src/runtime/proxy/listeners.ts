@@ -66,7 +66,9 @@ export class Listeners {
     server.on('connection', (socket) => this.connections.add(socket));
     // With this listener, Node leaves it to the pod to ask for the body.
     server.on('checkContinue', onRequest);
-    server.on('upgrade', (request, socket, afterHead) => onRequest(request, responseOn(request, socket as Socket), afterHead));
+    server.on('upgrade', (request, socket, afterHead) =>
+      onRequest(request, responseOn(request, socket as Socket), afterHead),
+    );
     this.servers.push(server);
     await once(server.listen({ port, host: process.env[RuntimeEnv.HOST], backlog: BACKLOG }), 'listening');
   }

@@ -107,7 +107,8 @@ export class Passage {
         // A pod that refuses a body may answer, and then close while that is still being sent.
         if (isAnswered || this.hasEnded) return;
         // A failed write shows that the pod had closed a pooled connection, and has not read the request.
-        const wasUnread = outgoing.reusedSocket && !this.hasBody && (error.syscall === 'write' || error.code === 'EPIPE');
+        const wasUnread =
+          outgoing.reusedSocket && !this.hasBody && (error.syscall === 'write' || error.code === 'EPIPE');
         if (!isConnected) resolve(false);
         else if (wasUnread) resolve(this.forward(host, port));
         else this.refuse(new Refusal(502, `The function's pod broke the call off: ${error.message}.`));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OwnLabels } from './own-labels';
-import type { Pod, Ports, Scale, Usage } from './rules/ports';
+import type { ListedPod, Pod, Ports, Scale, Usage } from './rules/ports';
 import { RuntimePath } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import { WAKER_MANAGER, type WokenFunction } from '../../contract/waker';
@@ -13,6 +13,9 @@ interface ScaleObject {
   /** At zero it has no count. */
   readonly spec: { readonly replicas?: number };
 }
+
+/** How long a pod that is swamped may take to give its metrics. */
+const BUSY_POD_MS = 10_000;
 
 /** The real world, for the rules of one function. */
 export class ClusterPorts implements Ports {
@@ -31,7 +34,10 @@ export class ClusterPorts implements Ports {
     private readonly labels: OwnLabels,
   ) {
     this.scalePath = `/apis/apps/v1/namespaces/${namespace}/deployments/${fn.name}/scale`;
-    this.queues = Object.entries(fn.backlogs ?? {}).map(([url, maxCalls]) => ({ url: new URL(url.replaceAll(NAMESPACE_PLACEHOLDER, namespace)), maxCalls }));
+    this.queues = Object.entries(fn.backlogs ?? {}).map(([url, maxCalls]) => ({
+      url: new URL(url.replaceAll(NAMESPACE_PLACEHOLDER, namespace)),
+      maxCalls,
+    }));
   }
 
   public async readScale(): Promise<Scale> {
@@ -58,8 +64,9 @@ export class ClusterPorts implements Ports {
     return passesCheck({ host: address, ...this.fn.readiness });
   }
 
-  public async usageOf({ address }: Pod): Promise<Usage | undefined> {
-    const answer = await look({ host: address, port: this.fn.metricsPort, path: RuntimePath.METRICS });
+  public async usageOf({ address, isReady }: ListedPod): Promise<Usage | undefined> {
+    const place = { host: address, port: this.fn.metricsPort, path: RuntimePath.METRICS };
+    const answer = await look(place, isReady ? BUSY_POD_MS : undefined);
     if (answer?.status !== 200) return undefined;
     const sum = (series: RegExp): number =>
       [...answer.body.matchAll(series)].reduce((total, [, value]) => total + Number(value), 0);
@@ -74,7 +81,9 @@ export class ClusterPorts implements Ports {
 
   public async backlog(): Promise<number> {
     // Pods beyond the calls that a queue makes at once would get none.
-    const lengths = await Promise.all(this.queues.map(async ({ url, maxCalls }) => Math.min(maxCalls, await this.lengthOf(url))));
+    const lengths = await Promise.all(
+      this.queues.map(async ({ url, maxCalls }) => Math.min(maxCalls, await this.lengthOf(url))),
+    );
     return lengths.reduce((sum, length) => sum + length, 0);
   }
 

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type { Lobby } from './rules/lobby';
+import { RuntimePath } from '../../contract/pod-layout';
 import type { WokenFunction } from '../../contract/waker';
 import { isCheck } from '../proxy/checks';
 import type { Passage } from '../proxy/passage';
 import { isHealthCheck, noRoute, Router, takesMethod } from '../server/router';
-import { RuntimePath } from '../../contract/pod-layout';
 import { Refusal } from '../shared/refusal';
 
 const REPORTS: readonly string[] = Object.values(RuntimePath);

@@ -67,7 +67,9 @@ export class Slices {
   private store({ metadata: { name, labels }, endpoints }: EndpointSlice): string {
     const service = labels['kubernetes.io/service-name'];
     const all = (endpoints ?? []).flatMap(({ addresses: [address], conditions, targetRef }) =>
-      targetRef && !conditions.terminating ? [{ name: targetRef.name, address, isReady: conditions.ready === true }] : [],
+      targetRef && !conditions.terminating
+        ? [{ name: targetRef.name, address, isReady: conditions.ready === true }]
+        : [],
     );
     if (!this.views.has(service)) this.views.set(service, new Map());
     this.views.get(service)!.set(name, {

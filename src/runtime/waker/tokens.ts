@@ -22,7 +22,9 @@ export class Tokens {
     if (performance.now() - this.fetchedAt < REFETCH_MS) return;
     this.fetchedAt = performance.now();
     try {
-      this.keys = createLocalJWKSet(await callKube<JSONWebKeySet>('/openid/v1/jwks', { accept: 'application/jwk-set+json' }));
+      this.keys = createLocalJWKSet(
+        await callKube<JSONWebKeySet>('/openid/v1/jwks', { accept: 'application/jwk-set+json' }),
+      );
     } catch (error) {
       const reason = (error as Error).message;
       log.warn("Cannot read the cluster's keys, so a wake waits for Kubernetes to report the pod", { reason });

@@ -40,8 +40,8 @@ const ANNOUNCEMENT_MS = 15_000;
 
 /** Holds a function's requests until a pod can take them, and passes them on in the order in which they came. */
 export class Lobby {
-  /** Called for each request, and again each time that one must wait. */
-  public onDemand: (lacksPod: boolean) => void = () => undefined;
+  /** Called for each request, and over and over while one waits with no pod. */
+  public onDemand?: (lacksPod: boolean) => void;
 
   private readonly candidates = new Map<string, Candidate>();
   private readonly waiters = new Set<Waiter>();
@@ -106,8 +106,9 @@ export class Lobby {
     if (this.ports.clock.now() >= deadline) return 'too late';
     const free = this.waiters.size === 0 ? this.reserve() : undefined;
     if (free === undefined && !this.room.enter(request.bytes)) return 'no room';
-    const turn = free ?? new Promise<Candidate | Outcome>((resolve) => this.waiters.add({ request, deadline, resolve }));
-    this.onDemand(this.lacksPod);
+    const turn =
+      free ?? new Promise<Candidate | Outcome>((resolve) => this.waiters.add({ request, deadline, resolve }));
+    this.onDemand?.(this.lacksPod);
     if (free === undefined) void this.attend();
     return turn;
   }
@@ -135,7 +136,7 @@ export class Lobby {
       this.forgetOldAnnouncements();
       for (const candidate of this.candidates.values()) if (!this.isUsable(candidate)) void this.check(candidate);
       this.admit();
-      if (this.lacksPod) this.onDemand(true);
+      if (this.lacksPod) this.onDemand?.(true);
     }
     this.isAttending = false;
   }

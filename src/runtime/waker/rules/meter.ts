@@ -7,7 +7,11 @@ export interface Load {
   readonly wasCalled: boolean;
 }
 
-type Reading = Usage & { readonly at: number };
+interface Reading extends Usage {
+  readonly at: number;
+  /** How long the pod took to give it. */
+  readonly waitMs: number;
+}
 
 /** Works out a function's load from one reading of its pods to the next. */
 export class Meter {
@@ -24,8 +28,10 @@ export class Meter {
     const loads = await Promise.all(
       pods.map(async (pod): Promise<Load> => {
         const before = earlier.get(pod.name);
+        const askedAt = this.ports.clock.now();
         const usage = await this.ports.usageOf(pod);
-        const reading = usage ? { ...usage, at: this.ports.clock.now() } : before;
+        const at = this.ports.clock.now();
+        const reading = usage ? { ...usage, at, waitMs: at - askedAt } : before;
         if (reading) this.readings.set(pod.name, reading);
         // A handler that computes without yielding keeps its pod from answering.
         return usage ? loadBetween(before, reading!) : { calls: pod.isReady ? this.callsPerPod : 0, wasCalled: false };
@@ -42,8 +48,12 @@ function loadBetween(before: Reading | undefined, now: Reading): Load {
   if (before === undefined) return { calls: now.inFlight, wasCalled: now.endedCalls > 0 };
   const ended = now.endedCalls - before.endedCalls;
   // The gauge misses short calls. A long call adds all its seconds as it ends, and was still only one call.
-  const average = Math.min(ended, (1000 * (now.seconds - before.seconds)) / (now.at - before.at));
+  const elapsedMs = now.at - before.at;
+  const average = Math.min(ended, (1000 * (now.seconds - before.seconds)) / elapsedMs);
+  // Requests that wait for a busy event loop are no calls yet. A reading waits behind them twice: to be accepted, and
+  // to be read. One slow reading alone may be the network's fault.
+  const queued = (ended / elapsedMs) * (Math.min(before.waitMs, now.waitMs) / 2);
   // A full pod never has more calls than it takes, so its refusals are the only sign of the rest.
   const factor = now.refusedCalls > before.refusedCalls ? 2 : 1;
-  return { calls: factor * Math.max(now.inFlight, average), wasCalled: ended !== 0 };
+  return { calls: factor * Math.max(now.inFlight, average, queued), wasCalled: ended !== 0 };
 }

@@ -7,10 +7,14 @@ export interface Pod {
   readonly address: string;
 }
 
+export interface ListedPod extends Pod {
+  readonly isReady: boolean;
+}
+
 /** What a function's EndpointSlices say. */
 export interface ServiceView {
   /** The function's pods that have an address, and are not stopping. */
-  readonly pods: readonly (Pod & { readonly isReady: boolean })[];
+  readonly pods: readonly ListedPod[];
   /** Whether this waker is a ready endpoint. */
   readonly listsWaker: boolean;
   /** False while the Service is not known, or is on its way to or from another scaling. */
@@ -49,7 +53,7 @@ export interface Ports {
   /** Whether a pod takes calls now, whatever Kubernetes has reported. */
   isUp(pod: Pod): Promise<boolean>;
   /** Nothing if the pod does not answer. */
-  usageOf(pod: Pod): Promise<Usage | undefined>;
+  usageOf(pod: ListedPod): Promise<Usage | undefined>;
   /** The calls that the function's queues have in flight, or could make now. */
   backlog(): Promise<number>;
 }

@@ -153,7 +153,14 @@ export class Waker extends Construct {
       // An empty list of names would mean every Deployment.
       ...(functions.length === 0
         ? []
-        : [{ apiGroups: ['apps'], resources: ['deployments/scale'], resourceNames: functions, verbs: ['get', 'patch'] }]),
+        : [
+            {
+              apiGroups: ['apps'],
+              resources: ['deployments/scale'],
+              resourceNames: functions,
+              verbs: ['get', 'patch'],
+            },
+          ]),
       { apiGroups: [''], resources: ['pods'], resourceNames: pods, verbs: ['patch'] },
       { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: ['list', 'watch'] },
     ];
