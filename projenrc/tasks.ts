@@ -43,8 +43,9 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
     task.spawn(optionShapes);
     // They run the command line and the runtimes, which must not be old ones.
     if (tier !== 'package') task.spawn(bundle);
-    const workers = PARALLEL_TIERS.includes(tier) ? '' : ' --runInBand';
-    task.exec(`${JEST}${workers} --selectProjects ${tier}`, { receiveArgs: true });
+    const inBand = PARALLEL_TIERS.includes(tier) ? JEST : `${JEST} --runInBand`;
+    const command = tier === 'e2e' ? `node test/e2e/run.cjs ${JEST}` : inBand;
+    task.exec(`${command} --selectProjects ${tier}`, { receiveArgs: true });
   }
 
   // projen's default compares with the registry's copy, and passes if there is none.

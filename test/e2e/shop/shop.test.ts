@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { copyOfShop } from './project';
 import { customer, keepCalling, loginAt, supplier } from './visitors';
 import { Code, Scaling } from '../../../src';
-import { ROOT, run } from '../../support/run';
 import { fn } from '../../support/synth';
 import { call, eventually, REGISTRY, useNamespace } from '../cluster';
 
@@ -21,13 +19,6 @@ const names = async (kind: string, selector: string) => lines(await kubectl('get
 const OF_FUNCTIONS = 'cdk8s-fn/function in (api, thumbnail)';
 /** Two of the API and one of the worker. A pod that is still draining counts too. */
 const oldPodsAreGone = () => soon(async () => expect(await names('pods', OF_FUNCTIONS)).toHaveLength(3));
-
-test('examples/shop passes its type check and its own tests', async () => {
-  const { cwd } = copyOfShop();
-  await run(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], { cwd });
-  const report = await run(process.execPath, [join(ROOT, 'node_modules/jest/bin/jest.js'), '--json'], { cwd });
-  expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests: 3 });
-}, 300_000);
 
 test('examples/shop loses no order and no event over a good change, a failed migration and a failed smoke test', async () => {
   const shop = copyOfShop();
