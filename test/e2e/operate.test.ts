@@ -74,6 +74,11 @@ async function succeed(args: string[], input?: string): Promise<string> {
   expect(result).toMatchObject({ status: 0 });
   return result.stdout;
 }
+async function notReady(...name: string[]): Promise<string> {
+  const result = await cli(['status', ...name]);
+  expect(result).toMatchObject({ status: 1, stderr: '' });
+  return result.stdout;
+}
 const json = async (...args: string[]) => JSON.parse(await succeed(args));
 const create = (...items: object[]) =>
   run('kubectl', ['create', '-n', namespace, '-f', '-'], {
@@ -153,7 +158,7 @@ describe('side by side', () => {
         stderr: expect.stringMatching(/Error: The Job nightly-run-\w+ failed/),
       });
       expect((await succeed(['logs', 'report'])).match(/^\{"f.*/gm)).toEqual(['{"from":"the schedule"}', body]);
-      expect(await succeed(['status', 'report'])).toMatch(
+      expect(await notReady('report')).toMatch(
         /Its last run, Job nightly-run-\w+, failed.*exited with code 1/s,
       );
     },
@@ -264,7 +269,7 @@ describe('side by side', () => {
     async () => {
       await cli(['invoke', 'hog', '-H', 'x-request-id: greedy']);
       const advice = /1 \(OOMKilled\).*Raise `resources.memory.limit`, which is 128Mi/s;
-      await eventually(async () => expect(await succeed(['status', 'hog'])).toMatch(advice), 180);
+      await eventually(async () => expect((await cli(['status', 'hog'])).stdout).toMatch(advice), 180);
       expect(await json('logs', '--call', 'greedy', '-o', 'json')).toMatchObject({
         function: 'hog',
         text: expect.stringContaining('eating'),
@@ -305,7 +310,7 @@ describe('side by side', () => {
       expect((await cli(['invoke', 'locked'])).stderr).toContain('It is scaled to zero');
       await succeed(['scale', 'locked', '1', '--yes', '--no-wait']);
       const cause = /Pod locked-\S+ cannot start: .*secret "missing" not found/;
-      await eventually(async () => expect(await succeed(['status'])).toMatch(cause));
+      await eventually(async () => expect(await notReady()).toMatch(cause));
       expect((await cli(['invoke', 'locked'])).stderr).toMatch(cause);
     },
     120_000,

@@ -116,9 +116,10 @@ describe('under a plain kubectl apply', () => {
   const isHeldBack = (reason: string) =>
     eventually(async () => {
       expect(await plain.kubectl('logs', '-l', 'cdk8s-fn/rollout=opener')).toContain(reason);
-      expect((await plain.cli(['status', 'api'])).stdout).toContain(
-        'waits until the job before its rollout has succeeded',
-      );
+      expect(await plain.cli(['status', 'api'])).toMatchObject({
+        status: 1,
+        stdout: expect.stringContaining('waits until the job before its rollout has succeeded'),
+      });
     }, 60);
   async function restartServingPod(): Promise<void> {
     await plain.kubectl('delete', 'pods', '-l', 'cdk8s-fn/function=api', '--field-selector=status.phase=Running');
@@ -133,9 +134,12 @@ describe('under a plain kubectl apply', () => {
     await kubectlApply(manifestsOf(2, 2));
     await isHeldBack('the Job has not ended');
     expect(await served()).toContain('v1');
+    const asJson = await plain.cli(['status', 'api', '-o', 'json']);
+    expect([asJson.status, JSON.parse(asJson.stdout).ready]).toEqual([0, false]);
     await endMigration();
     await rolledOut();
     await serves('v2');
+    expect(await plain.cli(['status', 'api'])).toMatchObject({ status: 0 });
 
     // Without the deletion, the Job that has succeeded is that of the last version.
     await expect(kubectlApply(manifestsOf(3, 3))).rejects.toThrow(/immutable/);

@@ -9,9 +9,10 @@ export function statusCommand(): Command {
     .action(Invocation.action(status));
 }
 
-async function status(invocation: Invocation, _flags: unknown, [name]: unknown[]): Promise<number> {
+async function status(invocation: Invocation, { output }: { output?: string }, [name]: unknown[]): Promise<number> {
   const [cluster, where] = await invocation.openNamespace();
   const result = await invocation.runner.status(cluster, { ...where, name: name as string | undefined });
   invocation.print(result, () => formatStatus(result));
-  return 0;
+  // A script that asks for JSON reads `ready`, and must be able to tell that from an error.
+  return result.ready || output === 'json' ? 0 : 1;
 }
