@@ -4,6 +4,9 @@
 /** The variable of a Node or Python runtime that holds a list of `GuardedPeer`. */
 export const PEERS_VARIABLE = 'CDK8S_FN_PEERS';
 
+/** The init container of a job with another program. The last word of its command is that list. */
+export const WAITING_CONTAINER = 'network-wait';
+
 /** A Service that a NetworkPolicy may guard. */
 export interface GuardedPeer {
   readonly host: string;

@@ -88,6 +88,11 @@ test("a function waits for one whose address is in a variable, and leaves its gr
   expect(peers).toEqual([API, { host: 'image', port: 80 }]);
 });
 
+test('a function that may be asleep has no port that tells whether it has pods', () => {
+  const env = (chart: Chart) => ({ API: fn(chart, 'api', { scaling: Scaling.onDemand() }).url });
+  expect(functionPeers((chart) => fn(chart, 'fn', { env: env(chart) }))).toEqual([{ host: 'api', port: 80 }]);
+});
+
 test('a job also waits for its grants, and a Node job needs no init container for that', () => {
   const pod = jobPod((chart) => {
     const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events'));

@@ -119,6 +119,8 @@ function keyOf({ name, namespace = '' }: ServiceName): string {
 }
 
 function openPortOf(service: ApiObject): number | undefined {
+  // While its function sleeps, that port refuses, and the waker answers on the others.
+  if (service.metadata.getLabel(Label.WOKEN_BY) !== undefined) return undefined;
   return (service.toJson() as Service).spec?.ports?.some(({ port }) => port === METRICS_PORT)
     ? METRICS_PORT
     : undefined;

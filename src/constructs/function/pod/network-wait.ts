@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { Client, GuardedServices } from './guarded-services';
 import { Resources } from './resources';
-import { GuardedPeer, PEERS_VARIABLE, peersIn } from '../../../contract/guarded-peers';
+import { GuardedPeer, PEERS_VARIABLE, peersIn, WAITING_CONTAINER } from '../../../contract/guarded-peers';
 import { PodProgram } from '../../../contract/pod-layout';
 import { compareText } from '../../../rules/text';
 import { clusterOf } from '../../core/cluster';
@@ -27,7 +27,7 @@ export function waitingContainer(scope: Construct, client: Client, job: Resource
   if (peers.length === 0) return undefined;
   const { folder, main } = PodProgram.networkWait;
   return {
-    name: 'network-wait',
+    name: WAITING_CONTAINER,
     image: clusterOf(scope).nodeImage,
     // It is short, and only rendering shows that it is needed, which is too late to add a ConfigMap.
     command: ['node', '-e', podProgramFiles(folder)[main], toText(peers)].map(escapeExpansion),
