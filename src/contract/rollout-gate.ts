@@ -4,6 +4,7 @@ import { Label } from './labels';
 // It is a ConfigMap that is empty in the manifests. Each pod that waits has a variable from a key that stands for its own
 // template, and the kubelet starts no container whose key is missing. A key is added once the job has succeeded, and stays.
 // `apply` adds the keys itself. Under any other tool a small Job does, which is called the opener.
+// A job that runs after the rollout has a gate too, which holds its own pod back until the functions have rolled out.
 
 /** Values of `Label.ROLLOUT`. */
 export const GateRole = { GATE: 'gate', OPENER: 'opener' } as const;
@@ -14,6 +15,9 @@ export const GATE_VARIABLE = 'CDK8S_FN_GATE_';
 /** On a rollout trigger's Job: a digest of its pod, so that the success of an earlier version opens nothing. */
 export const JOB_VERSION_ANNOTATION = 'cdk8s-fn/job-version';
 
+/** On a function's workload that a job waits for: a digest of its pod, so that an earlier rollout opens nothing. */
+export const POD_VERSION_ANNOTATION = 'cdk8s-fn/pod-version';
+
 /** Writes the keys. The manager that applies the empty gate would take them away again. */
 export const GATE_MANAGER = 'cdk8s-fn-gate';
 
@@ -21,10 +25,22 @@ export const GATE_MANAGER = 'cdk8s-fn-gate';
 export const OPENER_VARIABLE = 'CDK8S_FN_OPENER';
 
 /** What names no namespace is in the opener's own. */
-export interface OpenerConfig {
-  readonly job: { readonly name: string; readonly namespace?: string; readonly version: string };
-  readonly gate: string;
-  readonly keys: readonly string[];
+export type OpenerConfig = { readonly gate: string; readonly keys: readonly string[] } & (
+  | { readonly job: AwaitedJob }
+  | { readonly workloads: readonly AwaitedWorkload[] }
+);
+
+export interface AwaitedJob {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly version: string;
+}
+
+export interface AwaitedWorkload {
+  /** A `Service` is one of Knative Serving. */
+  readonly kind: 'Deployment' | 'Service';
+  readonly name: string;
+  readonly version: string;
 }
 
 export interface GateKey {
@@ -59,13 +75,14 @@ export function openingPatch(
   data: Readonly<Record<string, string>> | undefined,
   keys: readonly string[],
   now: Date,
+  keptKeys: number = KEPT_KEYS,
 ): { data: Record<string, string | null> } | undefined {
   if (keys.every((key) => data?.[key] !== undefined)) return undefined;
   const inUse = new Set(keys);
   const expired = Object.entries(data ?? {})
     .filter(([key]) => !inUse.has(key))
     .sort(([, a], [, b]) => Date.parse(b) - Date.parse(a))
-    .slice(KEPT_KEYS);
+    .slice(keptKeys);
   return {
     data: Object.fromEntries([...expired.map(([key]) => [key, null]), ...keys.map((key) => [key, now.toISOString()])]),
   };

@@ -1,5 +1,6 @@
 import { inRelease } from './context';
 import { shutGates } from './execute/gates';
+import { rolloutMarkOf } from './plan/hooks/hook-marks';
 import { rollOut } from './execute/rollout';
 import type { RollbackOptions } from './options';
 import { withHashesOnly } from './plan/sources/texts';
@@ -20,15 +21,9 @@ export function rollback(cluster: Cluster, options: RollbackOptions): Promise<Ou
       message: `Revision ${target.number} was applied at ${target.time} by ${target.user}.`,
     });
     const manifests = withHashesOnly(await record.snapshotOf(context, target));
-    if (
-      !isGood(target) &&
-      (
-        await shutGates(
-          context,
-          manifests.map(({ object }) => object),
-        )
-      ).length > 0
-    ) {
+    // A job after the rollout has a gate of its own, which says nothing of the migrations.
+    const gated = manifests.map(({ object }) => object).filter((object) => rolloutMarkOf(object)?.phase !== 'after');
+    if (!isGood(target) && (await shutGates(context, gated)).length > 0) {
       throw new RunnerError(
         'refused',
         `The jobs before the rollout of revision ${target.number} never succeeded, and a rollback runs none. ` +

@@ -2,9 +2,10 @@ import type { App, Chart } from 'cdk8s';
 import { dump } from 'js-yaml';
 import { manifestsOf } from './manifests';
 import { DispatcherEnv } from '../contract/dispatcher';
+import { WAITING_CONTAINER } from '../contract/guarded-peers';
 import { Annotation, Label } from '../contract/labels';
 import { RUNTIME_DIR } from '../contract/pod-layout';
-import { JOB_VERSION_ANNOTATION, isGateVariable, isOfOpener } from '../contract/rollout-gate';
+import { JOB_VERSION_ANNOTATION, POD_VERSION_ANNOTATION, isGateVariable, isOfOpener } from '../contract/rollout-gate';
 import { RuntimeEnv } from '../contract/runtime-config';
 import { expandVariables } from '../topology';
 
@@ -73,8 +74,10 @@ function simplify(fields: Fields, contentNames: ReadonlyMap<unknown, string>): F
     return { ...fields, value: config };
   }
   if (typeof topology === 'string') {
-    return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology), [JOB_VERSION_ANNOTATION]: undefined };
+    const versions = { [JOB_VERSION_ANNOTATION]: undefined, [POD_VERSION_ANNOTATION]: undefined };
+    return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology), ...versions };
   }
+  if (name === WAITING_CONTAINER && Array.isArray(command)) return { ...fields, command: ['<runtime>', command.at(-1)] };
   const isOurs = Array.isArray(command) && command.some((word) => String(word).startsWith(RUNTIME_DIR));
   return isOurs ? { ...fields, command: '<runtime>' } : fields;
 }

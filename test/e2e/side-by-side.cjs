@@ -7,6 +7,7 @@ const FILES = [
   'hello',
   'closed',
   'functions',
+  'smoke-tests',
   'runner/pods',
   'durable-events',
   'tutorial',

@@ -10,6 +10,8 @@ import { Define, IMAGE, envOf, fn, job, synth } from '../support/synth';
 const code = (version: number) => Code.fromInline(`exports.handler = () => ${version};`);
 const migration = (scope: Construct, id = 'schema', props = {}) =>
   new Trigger(scope, id, { source: Source.beforeRollout(), target: job(scope, `${id}-job`, props) });
+const smokeTest = (scope: Construct, id = 'verify') =>
+  new Trigger(scope, id, { source: Source.afterRollout(), target: job(scope, `${id}-job`) });
 const keysOf = (object: any) => gateKeysOf(podTemplateOf(object)?.spec);
 const openersOf = (objects: any[]) =>
   objects.filter(({ kind, metadata }) => kind === 'Job' && metadata.labels['cdk8s-fn/rollout'] === 'opener');
@@ -20,9 +22,9 @@ function waitsOf(define: Define): Record<string, string[]> {
   const { objects } = synth(define);
   const jobOf = (namespace: string, gate: string, key: string) => {
     const opener = openersOf(objects).find((it) => it.metadata.namespace === namespace && configOf(it).gate === gate);
-    const { job: awaited, keys } = configOf(opener);
+    const { job: awaited, workloads, keys } = configOf(opener);
     expect(keys).toContain(key);
-    return `${awaited.namespace ?? namespace}/${awaited.name}`;
+    return awaited ? `${awaited.namespace ?? namespace}/${awaited.name}` : workloads.map(({ name }: any) => name).join();
   };
   const entries = objects.map((object) => {
     const { name, namespace } = object.metadata;
@@ -52,7 +54,7 @@ test("every pod with the app's code waits, but for what a job needs and the job'
     'Deployment ns/image': both,
     'Service ns/served': both,
     'CronJob ns/report': both,
-    'Job ns/verify': both,
+    'Job ns/verify': [...both, 'api,image,served,early,proxy,seeded'],
     'Job ns/seed': ['ns/schema'],
     'Deployment ns/seeded': ['ns/schema'],
   });
@@ -121,11 +123,55 @@ test('under Argo CD the opener runs in the wave after its job, and Serving waits
   expect(one('Service').spec.template.metadata.annotations['serving.knative.dev/progress-deadline']).toBe('2400s');
 });
 
+describe('a job after the rollout', () => {
+  test("waits for its chart's functions and those it depends on, or else for the one other chart's", () => {
+    const waits = waitsOf((_, app) => {
+      const [own, needed, stage, tests, tested] = ['a', 'a', 'a', 'b', 'b'].map(
+        (namespace, index) => new Chart(app, `chart-${index}`, { namespace }),
+      );
+      [own, needed, stage, tested].forEach((chart, index) => fn(chart, `f${index}`));
+      smokeTest(own).node.addDependency(needed);
+      smokeTest(tests);
+    });
+    expect(waits).toEqual({ 'Job a/verify': ['f0,f1'], 'Job b/verify': ['f3'] });
+  });
+
+  const versionOf = (version: number) =>
+    synth((chart) => [
+      fn(chart, 'api', { code: code(version) }),
+      fn(chart, 'served', { scaling: Scaling.knative() }),
+      smokeTest(chart),
+    ]);
+
+  test('is a new Job with each version of a function, which its opener tells from the last', () => {
+    const [first, second] = [1, 2].map(versionOf);
+    expect(keysOf(first.one('Job', 'verify'))).not.toEqual(keysOf(second.one('Job', 'verify')));
+    const awaited = (kind: string, name: string) => ({
+      kind,
+      name,
+      version: second.one(kind, name).metadata.annotations['cdk8s-fn/pod-version'],
+    });
+    expect(configOf(openersOf(second.objects)[0]).workloads).toEqual([
+      awaited('Deployment', 'api'),
+      awaited('Service', 'served'),
+    ]);
+  });
+
+  test('has an opener that may only read those, and that Argo CD runs before it', () => {
+    const { one, objects } = versionOf(1);
+    expect(one('Role', 'verify-gate-watch').rules).toEqual([
+      { apiGroups: ['apps'], resources: ['deployments'], resourceNames: ['api'], verbs: ['get'] },
+      { apiGroups: ['serving.knative.dev'], resources: ['services'], resourceNames: ['served'], verbs: ['get'] },
+    ]);
+    expect(openersOf(objects)[0].metadata.annotations).toMatchObject({
+      'argocd.argoproj.io/hook': 'PostSync',
+      'argocd.argoproj.io/sync-wave': '-1',
+    });
+  });
+});
+
 test.each<[string, Define]>([
-  [
-    'no job before the rollout',
-    (chart) => [fn(chart), new Trigger(chart, 't', { source: Source.afterRollout(), target: job(chart) })],
-  ],
+  ['a job after the rollout, and no function,', (chart) => smokeTest(chart)],
   [
     'nothing that waits',
     (chart) => [migration(chart), new ApiObject(chart, 'db', { apiVersion: 'apps/v1', kind: 'Deployment' })],
@@ -136,7 +182,7 @@ test.each<[string, Define]>([
 
 test('a second synth gives the same, and an edit of code leaves the snapshot as it is', () => {
   const [first, second] = [1, 2].map((version) =>
-    appOf((chart) => [fn(chart, 'api', { code: code(version) }), migration(chart, 'schema', { code: code(version) })]),
+    appOf((chart) => [fn(chart, 'api', { code: code(version) }), migration(chart, 'schema', { code: code(version) }), smokeTest(chart)]),
   );
   expect(first.synthYaml()).toBe(first.synthYaml());
   expect(snapshot(first)).toBe(snapshot(second));

@@ -54,9 +54,11 @@ export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Sy
     const gate = gateKeysOf(at(pod, 'spec')).find(
       ({ name, key }) => symptom.description.includes(key) && symptom.description.endsWith(`/${name}`),
     );
-    return gate
-      ? { ...symptom, description: `waits until the job before its rollout has succeeded (${gate.name})` }
-      : symptom;
+    if (gate === undefined) return symptom;
+    // Only a job's own gate is named after its trigger.
+    const followsRollout = gate.name === `${at(pod, 'metadata', 'labels', 'job-name')}-gate`;
+    const awaited = followsRollout ? 'the functions have rolled out' : 'the job before its rollout has succeeded';
+    return { ...symptom, description: `waits until ${awaited} (${gate.name})` };
   }
 
   const scheduled = conditionOf(pod, 'PodScheduled');

@@ -13,6 +13,7 @@ const WAVE = 'argocd.argoproj.io/sync-wave';
 const OPTIONS = 'argocd.argoproj.io/sync-options';
 /** Without it, old code is pruned in its early wave, while the old pods still need it. */
 const PRUNE_LAST = 'PruneLast=true';
+const OPENER_DELETION = 'BeforeHookCreation,HookSucceeded';
 
 interface EarlyJob {
   readonly job: ApiObject;
@@ -25,7 +26,8 @@ export class ArgoWaves {
   /** The objects whose wave is ours, and not the user's. */
   private readonly moved = new Set<ApiObject>();
 
-  public assign(before: readonly EarlyJob[], after: readonly ApiObject[]): void {
+  public assign(before: readonly EarlyJob[], after: readonly ApiObject[], lateOpeners: readonly ApiObject[]): void {
+    lateOpeners.forEach((opener) => makeHook(opener, 'PostSync', -1, OPENER_DELETION));
     after.forEach((job, index) => makeHook(job, 'PostSync', index));
     const placed = new Set(before.map(({ job }) => job));
     before.forEach(({ job, needs, gates }, index) => {
@@ -44,7 +46,7 @@ export class ArgoWaves {
       };
       for (const { opener, configuration } of gates) {
         // It waits on after a failure, and so would keep the job's own wave from ending.
-        makeHook(opener, 'Sync', wave + 2, 'BeforeHookCreation,HookSucceeded');
+        makeHook(opener, 'Sync', wave + 2, OPENER_DELETION);
         place(configuration, wave);
       }
       // A claim may stay unbound, and so hold its wave up, until a pod uses it.

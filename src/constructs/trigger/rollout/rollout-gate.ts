@@ -5,12 +5,15 @@ import { Label } from '../../../contract/labels';
 import { PodProgram, RUNTIME_DIR } from '../../../contract/pod-layout';
 import { podTemplateOf } from '../../../contract/pod-template';
 import {
+  AwaitedWorkload,
   GateRole,
   JOB_VERSION_ANNOTATION,
   OPENER_VARIABLE,
   OpenerConfig,
+  POD_VERSION_ANNOTATION,
   gateKeysOf,
 } from '../../../contract/rollout-gate';
+import { groupBy } from '../../../rules/grouping';
 import { clusterOf } from '../../core/cluster';
 import { podProgramConfigMap } from '../../core/objects/content-config-map';
 import { fitName, hashOf } from '../../core/objects/names';
@@ -39,17 +42,23 @@ export function afterRendering(object: ApiObject, change: (rendered: Rendered) =
   };
 }
 
-export function jobVersionOf(job: ApiObject): string {
+function jobVersionOf(job: ApiObject): string {
   return (job.toJson() as Rendered).metadata.annotations![JOB_VERSION_ANNOTATION];
 }
 
-/** The gate of one job in one chart, with its opener. It is in the chart that waits, so the two are applied together. */
+/**
+ * The gate of one job in one chart, with its opener. It is in the chart that waits, so the two are applied together.
+ * That of a job after the rollout holds back the job itself.
+ */
 export class RolloutGate extends Construct {
   public readonly name: string;
   public readonly opener: ApiObject;
   /** What the opener and the waiting pods need. */
   public readonly configuration: ApiObject[];
   public waiting: ApiObject[] = [];
+  /** What a job after the rollout waits for. All are in its namespace. */
+  public workloads: readonly ApiObject[] = [];
+  public readonly followsRollout: boolean;
 
   /** Set if it is not the gate's. */
   private readonly jobNamespace?: string;
@@ -62,6 +71,7 @@ export class RolloutGate extends Construct {
     const isOwn = chart === job.chart && namespace === job.metadata.namespace;
     const suffix = hashOf([chart.node.path, job.node.path, namespace].join(' '), 6);
     super(chart, `cdk8s-fn-gate-${suffix}`);
+    this.followsRollout = job.metadata.getLabel(Label.ROLLOUT) === 'after';
     this.name = fitName(isOwn ? `${job.name}-gate` : `${job.name}-gate-${suffix}`);
     // A chart with no namespace is taken to be applied in that of the other.
     const isElsewhere = namespace !== undefined && job.metadata.namespace !== namespace;
@@ -77,14 +87,37 @@ export class RolloutGate extends Construct {
         metadata: { name: this.name, namespace, labels: { [Label.ROLLOUT]: GateRole.GATE } },
       }),
       this.create(Kind.SERVICE_ACCOUNT, this.name, namespace, { automountServiceAccountToken: false }),
-      ...this.grant(`${this.name}-open`, namespace, ['', 'configmaps', this.name], ['get', 'patch']),
-      ...this.grant(`${this.name}-watch`, this.jobNamespace ?? namespace, ['batch', 'jobs', job.name], ['get']),
+      ...this.grant(`${this.name}-open`, namespace, () => [rule('', 'configmaps', [this.name], ['get', 'patch'])]),
+      ...this.grant(`${this.name}-watch`, this.jobNamespace ?? namespace, () => this.readRules()),
     ];
     this.opener = this.create(Kind.JOB, this.name, namespace, { spec: this.openerSpec(runtime) });
     // A Job cannot be updated, so each version has a name of its own.
     afterRendering(this.opener, ({ metadata, spec }) => {
       metadata.name = `${fitName(this.name, 62 - HASH_LENGTH)}-${hashOf(JSON.stringify(spec), HASH_LENGTH)}`;
     });
+  }
+
+  /** The versions of what opens it. */
+  public get versions(): string[] {
+    return this.followsRollout ? this.awaitedWorkloads().map(({ version }) => version) : [jobVersionOf(this.job)];
+  }
+
+  private awaitedWorkloads(): AwaitedWorkload[] {
+    return this.workloads.map((object) => {
+      const { kind, metadata }: Rendered = object.toJson();
+      return {
+        kind: kind as AwaitedWorkload['kind'],
+        name: metadata.name,
+        version: metadata.annotations![POD_VERSION_ANNOTATION],
+      };
+    });
+  }
+
+  private readRules(): object[] {
+    if (!this.followsRollout) return [rule('batch', 'jobs', [this.job.name], ['get'])];
+    return [...groupBy(this.workloads, ({ kind }) => kind)].map(([kind, objects]) =>
+      rule(objects[0].apiGroup, `${kind.toLowerCase()}s`, objects.map(({ name }) => name), ['get']),
+    );
   }
 
   private create(type: ObjectType, name: string, namespace: string | undefined, fields: object): ApiObject {
@@ -98,8 +131,7 @@ export class RolloutGate extends Construct {
   private grant(
     name: string,
     namespace: string | undefined,
-    [group, resource, object]: string[],
-    verbs: string[],
+    rules: () => object[],
   ): ApiObject[] {
     // Without a namespace, a subject is in that of its binding.
     const subject = {
@@ -108,9 +140,7 @@ export class RolloutGate extends Construct {
       ...(namespace !== this.namespace && { namespace: this.namespace }),
     };
     return [
-      this.create(Kind.ROLE, name, namespace, {
-        rules: [{ apiGroups: [group], resources: [resource], resourceNames: [object], verbs }],
-      }),
+      this.create(Kind.ROLE, name, namespace, { rules: Lazy.any({ produce: rules }) }),
       this.create(Kind.ROLE_BINDING, name, namespace, {
         roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name },
         subjects: [subject],
@@ -149,6 +179,13 @@ export class RolloutGate extends Construct {
     const keys = this.waiting
       .flatMap((object) => gateKeysOf(podTemplateOf(object.toJson())?.spec))
       .flatMap(({ name, key }) => (name === this.name ? key : []));
-    return { job: { name: job.name, namespace, version: jobVersionOf(job) }, gate: this.name, keys };
+    const awaited = this.followsRollout
+      ? { workloads: this.awaitedWorkloads() }
+      : { job: { name: job.name, namespace, version: jobVersionOf(job) } };
+    return { ...awaited, gate: this.name, keys };
   }
+}
+
+function rule(group: string, resource: string, resourceNames: string[], verbs: string[]): object {
+  return { apiGroups: [group], resources: [resource], resourceNames, verbs };
 }

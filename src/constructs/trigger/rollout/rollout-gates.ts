@@ -1,14 +1,14 @@
 import { ApiObject, Chart } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { hasEarlyWave } from './argo-waves';
-import { Rendered, RolloutGate, afterRendering, jobVersionOf } from './rollout-gate';
+import { Rendered, RolloutGate, afterRendering } from './rollout-gate';
 import { Kind, isKind } from '../../../contract/kinds';
 import { Label } from '../../../contract/labels';
 import { podTemplateOf } from '../../../contract/pod-template';
-import { GATE_VARIABLE, JOB_VERSION_ANNOTATION } from '../../../contract/rollout-gate';
+import { GATE_VARIABLE, JOB_VERSION_ANNOTATION, POD_VERSION_ANNOTATION } from '../../../contract/rollout-gate';
 import { hashOf } from '../../core/objects/names';
 
-/** A job that runs before the rollout. */
+/** A job that runs before or after the rollout. */
 export interface GatingJob {
   readonly job: ApiObject;
   readonly target?: IConstruct;
@@ -29,11 +29,13 @@ const PROGRESS_DEADLINE = 'serving.knative.dev/progress-deadline';
 /** Serving's default. */
 const PROGRESS_SECONDS = 600;
 
-/** Decides which workloads wait for which of an app's jobs, and makes them wait. */
+/** Decides which of an app's workloads and rollout jobs wait for which, and makes them wait. */
 export class RolloutGates {
   private readonly workloads = new Map<ApiObject, Workload>();
   private readonly gates = new Map<string, RolloutGate>();
   private readonly rewritten = new Set<ApiObject>();
+  /** The workloads that a job after the rollout waits for. */
+  private tested = new Set<ApiObject>();
   private gatesByWorkload = new Map<ApiObject, RolloutGate[]>();
 
   /** @param needsOf All that `addDependency` puts before a construct. */
@@ -53,17 +55,21 @@ export class RolloutGates {
     return objects;
   }
 
-  /** @param jobs In the order in which they run. */
-  public assign(jobs: readonly GatingJob[]): RolloutGate[] {
+  /** @param jobs Those before the rollout, in the order in which they run. */
+  public assign(jobs: readonly GatingJob[], lateJobs: readonly GatingJob[]): RolloutGate[] {
     this.gates.forEach((gate) => (gate.waiting = []));
     this.gatesByWorkload = new Map();
     for (const { job } of jobs) this.rewrite(job);
-    for (const object of this.survey().filter((other) => !isExempt(other, jobs))) {
+    const objects = this.survey();
+    for (const object of objects.filter((other) => !isExempt(other, jobs))) {
       const gates = this.awaitedBy(object, jobs).map(({ job }) => this.gateOf(job, object));
       gates.forEach((gate) => gate.waiting.push(object));
       this.gatesByWorkload.set(object, gates);
       this.rewrite(object);
     }
+    this.tested = new Set();
+    const servers = objects.filter((object) => isKind(object, Kind.DEPLOYMENT, Kind.KNATIVE_SERVICE));
+    for (const late of lateJobs) this.holdUntilRolledOut(late.job, testedBy(late, servers));
     for (const [id, { node }] of [...this.gates].filter(([, gate]) => gate.waiting.length === 0)) {
       node.scope!.node.tryRemoveChild(node.id);
       this.gates.delete(id);
@@ -88,6 +94,15 @@ export class RolloutGates {
     );
   }
 
+  private holdUntilRolledOut(job: ApiObject, workloads: readonly ApiObject[]): void {
+    if (workloads.length === 0) return;
+    const gate = this.gateOf(job, job);
+    gate.waiting.push(job);
+    gate.workloads = workloads;
+    this.gatesByWorkload.get(job)!.push(gate);
+    workloads.forEach((workload) => this.tested.add(workload));
+  }
+
   private gateOf(job: ApiObject, waiting: ApiObject): RolloutGate {
     const [chart, { namespace }] = [Chart.of(waiting), waiting.metadata];
     const id = JSON.stringify([job.node.path, chart.node.path, namespace]);
@@ -100,11 +115,23 @@ export class RolloutGates {
     this.rewritten.add(object);
     afterRendering(object, (rendered) => {
       holdBack(rendered, this.gatesByWorkload.get(object) ?? []);
-      if (object.metadata.getLabel(Label.ROLLOUT) !== 'before' || !isKind(object, Kind.JOB)) return;
+      const isEarlyJob = object.metadata.getLabel(Label.ROLLOUT) === 'before' && isKind(object, Kind.JOB);
+      if (!isEarlyJob && !this.tested.has(object)) return;
       const { metadata } = rendered;
-      metadata.annotations = { ...metadata.annotations, [JOB_VERSION_ANNOTATION]: versionOf(podTemplateOf(rendered)) };
+      const key = isEarlyJob ? JOB_VERSION_ANNOTATION : POD_VERSION_ANNOTATION;
+      metadata.annotations = { ...metadata.annotations, [key]: versionOf(podTemplateOf(rendered)) };
     });
   }
+}
+
+/**
+ * A job after the rollout waits for the functions of its namespace that are in its chart, or that it depends on. With
+ * none, it waits for those of the one other chart there. Any further chart may be another stage.
+ */
+function testedBy({ job, needs }: GatingJob, servers: readonly ApiObject[]): ApiObject[] {
+  const beside = servers.filter(({ metadata }) => metadata.namespace === job.metadata.namespace);
+  const near = beside.filter((server) => server.node.scopes.includes(job.chart) || needs.has(server));
+  return near.length > 0 || new Set(beside.map(({ chart }) => chart)).size > 1 ? near : beside;
 }
 
 function mayRunFunction(object: ApiObject): boolean {
@@ -136,8 +163,8 @@ function holdBack(rendered: Rendered, gates: readonly RolloutGate[]): void {
     const annotations = { [PROGRESS_DEADLINE]: `${seconds}s`, ...template.metadata?.annotations };
     template.metadata = { ...template.metadata, annotations };
   }
-  // A changed job alone rolls no pods. It does run the jobs after it again.
-  const earlier = isKind(rendered, Kind.JOB) ? gates.map(({ job }) => jobVersionOf(job)) : [];
+  // A changed job alone rolls no pods. It does run the jobs after it again, as a changed function does.
+  const earlier = isKind(rendered, Kind.JOB) ? gates.flatMap(({ versions }) => versions) : [];
   const key = versionOf([template, earlier]);
   for (const container of [...(template.spec.containers ?? []), ...(template.spec.initContainers ?? [])]) {
     const waits = gates.map(({ name }, index) => ({

@@ -1,7 +1,7 @@
 import { ApiObject, App, Chart, resolve } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { ArgoWaves } from './argo-waves';
-import { RolloutGates } from './rollout-gates';
+import { GatingJob, RolloutGates } from './rollout-gates';
 import { Annotation, Label } from '../../../contract/labels';
 import { ROLLOUT_VERSION, RolloutMark, RolloutPhase } from '../../../contract/rollout';
 import { Checker } from '../../core/checks/checker';
@@ -67,7 +67,8 @@ export class RolloutOrder {
       [...this.needs.get(job)!].filter(ApiObject.isApiObject).filter((object) => object !== job.job);
     before.forEach((job, order) => mark(job, order, neededBy(job)));
     after.forEach((job, order) => mark(job, order, []));
-    const gates = this.gates.assign(before.map((job) => ({ ...job, needs: this.needs.get(job)! })));
+    const withNeeds = (job: RolloutJob): GatingJob => ({ ...job, needs: this.needs.get(job)! });
+    const gates = this.gates.assign(before.map(withNeeds), after.map(withNeeds));
     this.waves.assign(
       before.map((job) => ({
         job: job.job,
@@ -75,6 +76,7 @@ export class RolloutOrder {
         gates: gates.filter((gate) => gate.job === job.job),
       })),
       after.map(({ job }) => job),
+      gates.filter(({ followsRollout }) => followsRollout).map(({ opener }) => opener),
     );
   }
 
