@@ -49,7 +49,12 @@ class KubernetesInput implements Input {
       ),
     );
     const inbox = (this.inbox = new Inbox());
-    for (const watcher of watchers) follow(watcher, inbox).catch((error: Error) => inbox.fail(error));
+    for (const watcher of watchers) {
+      const { collection } = watcher;
+      watcher
+        .run((step) => new Promise((onEntered) => inbox.put({ ...step, collection, onEntered })))
+        .catch((error: Error) => inbox.fail(error));
+    }
   }
 
   public async read(stopping: AbortSignal): Promise<InputBatch> {
@@ -103,10 +108,4 @@ class KubernetesInput implements Input {
 function serverUrl(): string {
   const { host, port } = kubeServer();
   return `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}
-
-async function follow(watcher: Watcher, inbox: Inbox<Step>): Promise<void> {
-  for await (const progress of watcher.progress()) {
-    await new Promise<void>((onEntered) => inbox.put({ ...progress, collection: watcher.collection, onEntered }));
-  }
 }

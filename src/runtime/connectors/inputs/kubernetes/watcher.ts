@@ -26,8 +26,10 @@ const COMPARING = '';
 const EXPIRED = 410;
 const PAUSE_MS = 100;
 const BYTES_PER_STEP = 1024 * 1024;
+/** About what a change takes besides its object. */
+const BYTES_PER_CHANGE = 1024;
 
-/** Finds the changes of one collection. Whoever iterates must enter each step in `seen` before asking for the next. */
+/** Finds the changes of one collection. */
 export class Watcher {
   constructor(
     public readonly collection: Collection,
@@ -45,14 +47,31 @@ export class Watcher {
     }
   }
 
-  public async *progress(): AsyncGenerator<Progress> {
+  /**
+   * Runs until it fails. It reads ahead, so that a burst is stored in few writes of the state.
+   *
+   * @param handOver Resolves once the step, and so each earlier one, is entered in `seen`.
+   */
+  public async run(handOver: (step: Progress) => Promise<void>): Promise<never> {
+    let version = this.seen.versionOf(this.collection.id)!;
+    let bytesAhead = 0;
+    let entered: Promise<void> | undefined;
     for (; ; await sleep(PAUSE_MS)) {
-      const version = this.seen.versionOf(this.collection.id)!;
       try {
-        yield* version === COMPARING ? this.compare() : this.follow(version);
+        for await (const step of version === COMPARING ? this.compare() : this.follow(version)) {
+          version = step.version;
+          entered = handOver(step);
+          for (const { json = '' } of step.changes) bytesAhead += json.length + BYTES_PER_CHANGE;
+          if (bytesAhead < BYTES_PER_STEP) continue;
+          await entered;
+          bytesAhead = 0;
+        }
       } catch (error) {
+        // What was read counts, as the server may not have it again. A comparison needs it in `seen`, too.
+        await entered;
         if (!(error instanceof KubeError && error.status === EXPIRED)) throw this.collection.explain(error as Error);
-        yield { changes: [], version: COMPARING };
+        version = COMPARING;
+        entered = handOver({ changes: [], version });
       }
     }
   }
