@@ -1,5 +1,6 @@
 import { sizeRefusal } from './intake';
-import type { Entry, Lead, Store, Stored } from './ports';
+import { drain, inParts, MOVE_BYTES } from './parts';
+import type { Entry, Store, Stored } from './ports';
 import {
   type DeadLetterSelection,
   type DispatcherConfig,
@@ -14,9 +15,6 @@ import { derivedId } from '../runtime/shared/ids';
 import { Refusal } from '../runtime/shared/refusal';
 
 const PAGE_BYTES = 4 * 1024 * 1024;
-const PAGE_LENGTH = 200;
-/** A move needs room for both copies of so much. */
-const MOVE_BYTES = 512 * 1024;
 /** A queue's name. Anything else could be a wildcard to a store. */
 const QUEUE_NAME = /^[-a-z0-9]+(\/[-a-z0-9]+)?(\.[-a-z0-9]+)?$/;
 
@@ -195,37 +193,5 @@ export class Queues {
       throw new Refusal(400, `"${id}" is no id of a dead letter of "${this.config.name}".`);
     }
     return Number(position);
-  }
-}
-
-/** A part ends with the item that reaches `maxBytes`. */
-async function* inParts<T extends Pick<Entry, 'event'>>(
-  items: AsyncIterable<T> | Iterable<T>,
-  maxBytes: number,
-): AsyncGenerator<T[]> {
-  let [part, bytes]: [T[], number] = [[], 0];
-  for await (const item of items) {
-    bytes += item.event.body.length;
-    if (part.push(item) < PAGE_LENGTH && bytes < maxBytes) continue;
-    yield part;
-    [part, bytes] = [[], 0];
-  }
-  if (part.length > 0) yield part;
-}
-
-/** The due events that a queue holds now, those of each key in their order. Each part must be finished before the next is asked for. */
-async function* drain(lead: Lead): AsyncGenerator<Stored[]> {
-  const unfinished = async (events: Stored[]): Promise<Stored[]> => {
-    const finished = await lead.takeBack(events);
-    await lead.finish([...finished]);
-    return events.filter((stored) => !finished.has(stored));
-  };
-  for (const key of lead.lines.keys()) {
-    for (let part; (part = await lead.readLine(key, PAGE_LENGTH, MOVE_BYTES)).length > 0;) yield unfinished(part);
-  }
-  for (let left = lead.unread; left > 0 && lead.unread > 0;) {
-    const part = await lead.read();
-    left -= part.length;
-    yield unfinished(part);
   }
 }

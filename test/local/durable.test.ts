@@ -5,11 +5,11 @@ import { LocalApp, systemClock } from '../../src/local';
 import { type Fake, TestApp } from '../../src/testing';
 import { readTopology, toMermaid } from '../../src/topology';
 import { SECRETS } from '../support/durable-app';
-import { durableConformance } from '../support/durable-conformance';
+import { durableConformance, type Start } from '../support/durable-conformance';
+import { orderConformance } from '../support/order-conformance';
 import { fn, job, synth } from '../support/synth';
 
-describe('a local run', () =>
-  durableConformance(async (objects, serve) => {
+const startLocally: Start = async (objects, serve) => {
     const app = new LocalApp({
       standIns: new Map(readTopology(objects).functions.map(({ name }) => [name, serve])),
       advice: { standIn: String, values: String },
@@ -32,7 +32,10 @@ describe('a local run', () =>
         ),
       stop: () => app.stop(),
     };
-  }));
+};
+
+describe('a local run', () => durableConformance(startLocally));
+describe('order, batches and rates in a local run', () => orderConformance(startLocally));
 
 function shop(chart: Chart) {
   const events = new JetStream(chart, 'events');

@@ -4,9 +4,10 @@ import { System } from './support/system';
 import { RuntimeEnv } from '../../src/contract/runtime-config';
 import { readTopology } from '../../src/topology';
 import { SECRETS } from '../support/durable-app';
-import { durableConformance } from '../support/durable-conformance';
+import { durableConformance, type Start } from '../support/durable-conformance';
+import { orderConformance } from '../support/order-conformance';
 
-durableConformance(async (objects, serve) => {
+const start: Start = async (objects, serve) => {
   const system = await new System(objects).startServers();
   for (const [name, value] of Object.entries(SECRETS)) {
     const [secret, key] = name.split('.');
@@ -33,4 +34,7 @@ durableConformance(async (objects, serve) => {
     change: (verb, selection) => system.admin(`/dead-letters/${verb}`, selection),
     stop: async () => void (await Promise.all([system.stop(), ...functions.map(([, server]) => server.stop(true))])),
   };
-});
+};
+
+describe('durable events', () => durableConformance(start));
+describe('order, batches and rates', () => orderConformance(start));

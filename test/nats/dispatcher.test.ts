@@ -15,7 +15,7 @@ import { fn } from '../support/synth';
 // What only a real server shows. Each test has servers of its own, so they run side by side.
 
 scenario(
-  'a call longer than `ack_wait` is made once, though another replica waits',
+  'a call longer than any lease is made once, though another replica waits',
   app({ work: {} }),
   async (world) => {
     world.answer = ({ response }) => setTimeout(() => response.end(), ACK_WAIT_MS + 2000);
@@ -118,17 +118,13 @@ scenario(
   app({ work: {} }),
   async (world) => {
     const dispatcher = await world.start();
-    await dispatcher.stop('SIGTERM');
+    await world.send('work');
+    await dispatcher.logged('Holding events');
+    await dispatcher.stop();
     const { manager, publish } = await world.nats();
-    await publish(`${PREFIX}.queue.work`, '1', {
-      'ce-specversion': '1.0',
-      'ce-id': 'a',
-      'ce-source': '/',
-      'ce-type': 't',
-    });
-    const [{ name }] = await manager.consumers.list(`${PREFIX}_queue_work`).next();
-    const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, name);
-    for (let n = 0; n < 25; n++) (await consumer.next())!.nak();
+    const { subjects } = (await manager.streams.info(`${PREFIX}_log_work`)).config;
+    const record = { leader: 'the-25th', crashes: { position: 1, count: 24 }, finished: [] };
+    await publish(subjects[0].replace('*', 'progress'), JSON.stringify(record));
     await Promise.all([world.listen(), world.system.startDispatcher()]);
     await world.holds('work', { backlog: 0, deadLetters: 1 });
     expect(world.calls).toEqual([]);

@@ -25,12 +25,44 @@ const CODE = `
     return data;
   };`;
 
+/** Notes each call as it begins and each entry as it is booked. Some entries fail once, and some make their whole call throw once. */
+const LEDGER = `
+  const { appendFileSync } = require('node:fs');
+  const failed = new Set();
+  exports.handler = async (event) => {
+    const entries = event.batch ?? [event];
+    const note = (what, { subject, data }) => appendFileSync(process.env.JOURNAL, JSON.stringify([what, subject, data]) + '\\n');
+    const failsNow = ({ subject, data }, every) => data % every === 0 && !failed.has(subject + data) && failed.add(subject + data);
+    const firsts = new Map([...entries].reverse().map((entry) => [entry.subject, entry]));
+    firsts.forEach((entry) => note('call', entry));
+    await new Promise((resolve) => setTimeout(resolve, 5));
+    for (const entry of entries) {
+      if (failsNow(entry, 17)) throw new Error('Not now');
+      if (event.batch && failsNow(entry, 7)) entry.fail('Not yet');
+      else note('booked', entry);
+    }
+  };`;
+const CUSTOMERS = ['a', 'b', 'c', 'd'];
+
+/**
+ * The faults in a ledger's journal. No entry is booked before the one that it follows. A call may repeat the last call
+ * of its key, and never goes back further.
+ */
+function disorderIn(journal: [string, string, number][]): string[] {
+  const [booked, called] = [new Map<string, number>(), new Map<string, number>()];
+  return journal.flatMap(([what, key, n]) => {
+    const last = (what === 'call' ? called : booked).get(key) ?? 0;
+    (what === 'call' ? called : booked).set(key, Math.max(last, n));
+    return (what === 'call' ? n < last : n > last + 1) ? `${what} ${key} ${n} after ${last}` : [];
+  });
+}
+
 function randomFrom(seed: number) {
   return () => (seed = (seed * 1_664_525 + 1_013_904_223) % 2 ** 32) / 2 ** 32;
 }
 
-async function startFunction(system: System, name: string) {
-  const [port, folder] = [await freePort(), system.folderWith({ 'index.cjs': CODE, journal: '' })];
+async function startFunction(system: System, name: string, code = CODE) {
+  const [port, folder] = [await freePort(), system.folderWith({ 'index.cjs': code, journal: '' })];
   const { config } = readTopology(system.objects).functions.find((node) => node.name === name)!;
   const pod = new Process([process.execPath, join(ROOT, 'dist/pod/node/runtime.cjs')], {
     CDK8S_FN_CONFIG: JSON.stringify({ ...config, entry: 'index.cjs' }),
@@ -42,13 +74,14 @@ async function startFunction(system: System, name: string) {
   }).start();
   system.origins[name] = `http://127.0.0.1:${port}`;
   await listening(port);
-  return { pod, handled: () => readFileSync(join(folder, 'journal'), 'utf8').split('\n').filter(Boolean).map(Number) };
+  const lines = () => readFileSync(join(folder, 'journal'), 'utf8').split('\n').filter(Boolean);
+  return { pod, handled: (): any[] => lines().map((line) => JSON.parse(line)) };
 }
 
 async function leaderOf(system: System): Promise<Process> {
   const connection = await connect(system.client);
   try {
-    const { cluster } = await (await jetstreamManager(connection)).streams.info('cdk8s-fn_ns_events_queue_on-relay');
+    const { cluster } = await (await jetstreamManager(connection)).streams.info('cdk8s-fn_ns_events_log_on-batches');
     return system.servers[system.servers.length === 1 ? 0 : Number(cluster!.leader!.split('-')[1])];
   } finally {
     await connection.close();
@@ -56,7 +89,7 @@ async function leaderOf(system: System): Promise<Process> {
 }
 
 test.concurrent.each([1, 3])(
-  'with %i server(s), killing each part in mid-flow loses no accepted event',
+  'with %i server(s), killing each part in mid-flow loses no accepted event, and keeps each key in order',
   async (replicas) => {
     const system = new System(
       manifestsOf((chart) => {
@@ -67,11 +100,17 @@ test.concurrent.each([1, 3])(
         new Trigger(chart, 'on-relay', { source: Source.channel(input), target: relay, replyTo: output });
         new Trigger(chart, 'on-last', { source: Source.channel(output), target: fn(chart, 'last') });
         new Trigger(chart, 'on-audit', { source: Source.channel(input), target: fn(chart, 'audit') });
+        const source = Source.channel(new Channel(chart, 'entries', { channelClass, delivery }));
+        const orderBy = 'subject';
+        new Trigger(chart, 'on-singles', { source, target: fn(chart, 'singles'), delivery: { orderBy } });
+        new Trigger(chart, 'on-batches', { source, target: fn(chart, 'batches'), delivery: { orderBy, batch: { maxSize: 8 } } });
       }),
     );
     const functions = await Promise.all(['relay', 'last', 'audit'].map((name) => startFunction(system, name)));
+    const ledgers = await Promise.all(['singles', 'batches'].map((name) => startFunction(system, name, LEDGER)));
+    const pods = [...functions, ...ledgers].map(({ pod }) => pod);
     const accepted: number[] = [];
-    let [next, isPublishing] = [0, true];
+    let [next, isPublishing, isOver] = [0, true, false];
     try {
       await system.startServers();
       const dispatchers = await Promise.all([system.startDispatcher(), system.startDispatcher()]);
@@ -85,6 +124,18 @@ test.concurrent.each([1, 3])(
           await sleep(80);
         }
       });
+      // Each sends an entry again, to either dispatcher, until it is stored. Gives how many entries it has.
+      const customers = CUSTOMERS.map(async (key) => {
+        let count = 0;
+        for (let turn = 0, isStored = true; isPublishing || !isStored; turn++) {
+          if (isStored) count++;
+          const url = `${dispatchers[turn % 2].origin}/cdk8s-fn/Channel/ns/entries`;
+          const entry = { id: `${key}${count}`, data: count, headers: { 'ce-subject': key } };
+          isStored = (await post(url, entry).catch(() => undefined))?.status === 202 || isOver;
+          await sleep(100);
+        }
+        return count;
+      });
       const flowing = () => {
         const goal = accepted.length + 30;
         return until(() => expect(accepted.length).toBeGreaterThan(goal), 90);
@@ -95,8 +146,9 @@ test.concurrent.each([1, 3])(
       const faults: (() => Promise<[Process[], NodeJS.Signals?]>)[] = [
         async () => [[await until(() => leaderOf(system))]],
         async () => [[pick(dispatchers)]],
+        async () => [dispatchers],
         async () => [[pick(dispatchers)], 'SIGTERM'],
-        async () => [functions.map(({ pod }) => pod)],
+        async () => [pods],
         async () => [system.servers],
       ];
       for (let round = 0; round < ROUNDS; round++) {
@@ -115,15 +167,22 @@ test.concurrent.each([1, 3])(
 
       const lostBy = (handled: number[]) => ((seen) => accepted.filter((n) => !seen.has(n)))(new Set(handled));
       await until(() => expect(functions.map(({ handled }) => lostBy(handled()))).toEqual([[], [], []]), 90);
+      const counts = await Promise.all(customers);
+      for (const { handled } of ledgers) {
+        const lastOf = (key: string) => handled().findLast(([what, own]) => what === 'booked' && own === key)?.[2];
+        await until(() => expect(CUSTOMERS.map(lastOf)).toEqual(counts), 90);
+        expect(disorderIn(handled())).toEqual([]);
+      }
       expect(await until(() => system.deadLetters())).toEqual([]);
       const duplicates = functions.map(({ handled }) => handled().length - new Set(handled()).size);
       process.stderr.write(
         `Seed ${SEED}, ${replicas} server(s), ${ROUNDS * faults.length} faults: ${accepted.length} events accepted, 0 lost, ` +
-          `and ${duplicates.join(', ')} handled again by the three functions.\n`,
+          `and ${duplicates.join(', ')} handled again by the three functions. ` +
+          `${counts.reduce((sum, count) => sum + count)} entries were booked in order, singly and in batches.\n`,
       );
     } finally {
-      isPublishing = false;
-      await Promise.all([system.stop(), ...functions.map(({ pod }) => pod.stop())]);
+      [isPublishing, isOver] = [false, true];
+      await Promise.all([system.stop(), ...pods.map((pod) => pod.stop())]);
     }
   },
   180_000 * ROUNDS,

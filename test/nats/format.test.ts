@@ -116,6 +116,46 @@ scenario(
   },
 );
 
+scenario('a dispatcher that is rolled back leaves its events to that of format 1', app({ work: {} }), async (world) => {
+  const { manager, store } = await storeOfFormat1(world, ['work']);
+  await store('queue', 'work', 'before');
+  const dispatcher = await world.system.startDispatcher();
+  await dispatcher.logged('Holding events');
+  await world.send('work', { id: 'since' });
+
+  const ids: string[] = [];
+  const consumer = await manager.jetstream().consumers.get(`${PREFIX}_queue_work`, 'dispatcher');
+  await consumer.consume({ callback: (message) => void (ids.push(message.headers!.get('ce-id')), message.ack()) });
+  await dispatcher.stop('SIGTERM');
+  await until(() => expect(ids).toEqual(['before', 'since']));
+});
+
+scenario('the log and the lines of format 2 are read as stated', app({ work: { orderBy: 'subject' } }), async (world) => {
+  await (await world.start()).stop('SIGTERM');
+  const { manager, publish } = await world.nats();
+  const [subject] = (await manager.streams.info(`${PREFIX}_log_work`)).config.subjects;
+  const pack = (first: number, ...ids: string[]) => {
+    const attributes = (id: string) => ({ specversion: '1.0', id, source: '/s', type: 't', subject: 'k' });
+    const events = ids.map((id, index) => ({
+      id: `${first + index}`.repeat(32),
+      attributes: attributes(id),
+      bytes: id.length,
+      ...(id === 'head' && { marks: { attempts: 2 } }),
+    }));
+    return `${JSON.stringify({ first, at: Date.now(), events })}\n${ids.join('')}`;
+  };
+  await publish(subject.replace('*', 'events'), pack(1, 'handled', 'head', 'behind', 'returned', 'logged'));
+  await publish(subject.replace('*', 'progress'), '{"finished":[1,4]}');
+  await publish(subject.replace('*', 'done'), '[4]');
+  await publish(`${PREFIX}_log.work.lines.next.aw.0`, pack(3, 'behind'));
+  await publish(`${PREFIX}_log.work.lines.head.aw.${Date.now()}.0`, pack(2, 'head'));
+
+  await Promise.all([world.listen(), world.system.startDispatcher()]);
+  await world.holds('work', { backlog: 0 });
+  const calls = world.calls.map(({ body, headers }) => `${body} ${headers['cdk8s-fn-attempt']}`);
+  expect(calls).toEqual(['head 3', 'behind 1', 'logged 1']);
+});
+
 scenario(
   'format 2 is written as stated',
   app({ work: { retries: 1, backoffDelay: Duration.hours(1) } }),
@@ -148,6 +188,8 @@ scenario(
     });
     expect(await read('queue_work', 'queue.work.at.*')).toEqual({
       ...common,
+      'fn-status': '500',
+      'fn-reason': 'answered 500 100%25 no',
       'fn-due': expect.stringMatching(/^\d{13}$/),
       'Nats-Rollup': 'sub',
       'Nats-Schedule': expect.stringMatching(/^@at .*Z$/),
@@ -156,7 +198,9 @@ scenario(
     const marked = (role: string) => ({ 'cdk8s-fn/owner': PREFIX, 'cdk8s-fn/format': '2', 'cdk8s-fn/role': role });
     expect((await manager.streams.list().next()).map(({ config }) => config)).toMatchObject([
       { name: `${PREFIX}_dead`, retention: 'limits', discard: 'new', storage: 'file', metadata: marked('dead') },
+      { name: `${PREFIX}_log_work`, retention: 'workqueue', allow_direct: true, metadata: marked('log') },
       { name: `${PREFIX}_queue_work`, retention: 'workqueue', allow_msg_schedules: true, metadata: marked('queue') },
+      { name: `${PREFIX}_seen`, retention: 'limits', max_age: 120e9, metadata: marked('seen') },
       { name: `${PREFIX}_unrouted`, retention: 'limits', max_age: 300e9, metadata: marked('unrouted') },
     ]);
   },

@@ -34,6 +34,18 @@ test.each([
   expect(editOf(on(before), on(after)).departure).toBe(isLeft ? 'moves to another server' : undefined);
 });
 
+test.each([
+  [undefined, 'follows'],
+  ['subject', 'misled'],
+])('the events of a renamed trigger with orderBy %s: %s', (orderBy, kind) => {
+  const named = (name: string) => (chart: Chart) => {
+    const channel = new Channel(chart, 'orders', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')) });
+    new Trigger(chart, name, { source: Source.channel(channel), target: fn(chart), delivery: { orderBy } });
+  };
+  const { before, after } = editOf(named('old'), named('new'));
+  expect(fateOf(before.queues[0], before, after!).kind).toBe(kind);
+});
+
 const sequence = (steps: string, name: string) => (chart: Chart) => {
   const functions = Object.fromEntries([...'abcd'].map((id) => [id, fn(chart, id, { replyType: 'done' })]));
   const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events'));

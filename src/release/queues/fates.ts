@@ -27,7 +27,10 @@ export function fateOf(stored: Stored, before: Version, after: Version): Fate {
   if (next === undefined) return { kind: 'stranded' };
   const wrong = isStep(old) ? wrongTurn(stored, [old, before], [next, after]) : wrongTrigger(old, next, before, after);
   if (wrong) return { kind: 'misled', wrong };
-  return next.label === old.label || next.name === stored.name ? { kind: 'stays' } : { kind: 'follows', heir: next };
+  if (next.label === old.label || next.name === stored.name) return { kind: 'stays' };
+  return old.isOrdered && next.isOrdered
+    ? { kind: 'misled', wrong: `would be overtaken by the newer events of their keys, which go straight to "${next.label}"` }
+    : { kind: 'follows', heir: next };
 }
 
 export function isHarm({ kind }: Fate): boolean {

@@ -16,6 +16,7 @@ export interface VersionQueue {
   readonly purpose?: string;
   /** Tells its target from all others. */
   readonly target: string;
+  readonly isOrdered?: boolean;
 }
 
 /** What one dispatcher, of either format, is told to do. */
@@ -65,8 +66,8 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
   const config = parseJson(expandVariables(text ?? '', {}));
   if (!isMapping(config) || !Array.isArray(config.queues)) return undefined;
   const { servers, maxBytes, queues } = config as unknown as DispatcherConfig;
-  const queueOf = ({ name, label = name, purpose, target }: QueueConfig): VersionQueue => {
-    return { name, label, purpose, target: identify(target, workload, objects) };
+  const queueOf = ({ name, label = name, purpose, target, delivery }: QueueConfig): VersionQueue => {
+    return { name, label, purpose, target: identify(target, workload, objects), isOrdered: delivery.orderBy !== undefined };
   };
   return { servers, maxBytes, queues: queues.map(queueOf) };
 }

@@ -87,10 +87,12 @@ export class Dispatcher {
     await Promise.all([this.engine.stop(), this.feeding]);
   }
 
-  /** Sends the last acknowledgements. */
-  public async flush(): Promise<void> {
+  /** Comes last, when it takes no more events. */
+  public async close(): Promise<void> {
     const { isConnected, connection } = this.store.link;
-    if (isConnected) await connection.flush();
+    if (!isConnected) return;
+    await this.store.leaveToFormat1();
+    await connection.flush();
   }
 
   private lookAfterStore(): void {

@@ -1,13 +1,14 @@
 import type { Dispatcher } from './dispatcher';
-import { BATCH_TYPE, PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
+import { PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
 import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { delayMsOf, eventOfRequest } from '../../engine/intake';
 import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
+import { isBatch } from '../server/incoming-batch';
 import { eventsInBatch } from '../shared/batch';
 import { type CloudEvent, eventIn, type Message } from '../shared/cloud-event';
 import type { Context, HandlerEvent } from '../shared/handler';
-import { JSON_TYPE, mediaType } from '../shared/payload';
+import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
 
 const STORED: AdaptedAnswer = { status: 202, headers: [] };
@@ -36,7 +37,7 @@ export class Front implements Adapter {
     if (method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);
     const event = parsed.type === undefined ? undefined : eventIn(message, parsed);
     if (event === undefined) {
-      if (mediaType(headers['content-type'] ?? '') === BATCH_TYPE) return this.publishBatch(path, message);
+      if (isBatch(headers)) return this.publishBatch(path, message);
       throw new Refusal(400, 'This takes a CloudEvent. Send ce-specversion, ce-id, ce-source and ce-type.');
     }
     await this.current.engine.hubs.publish(path, withTrace(event, headers), delayMsOf(headers));

@@ -22,7 +22,7 @@ async function main(): Promise<void> {
     const { dispatcher } = front;
     if (server.isDraining) return;
     await Promise.all([server.drain(dispatcher ? drainDelayMs : 0), dispatcher?.stopDelivering()]);
-    await dispatcher?.flush().catch(() => undefined);
+    await dispatcher?.close().catch((error: Error) => log.warn('Could not stop cleanly', { reason: error.message }));
     exit(0);
   };
   process.on('SIGTERM', () => void stop(runtime.drainDelayMs ?? 0)).on('SIGINT', () => void stop(0));

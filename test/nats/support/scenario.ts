@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, MsgHdrsImpl } from '@nats-io/transport-node';
 import { Chart } from 'cdk8s';
-import { DispatcherProcess, freePort, manifestsOf, post, Sent, System, until } from './system';
+import { DispatcherProcess, freePort, manifestsOf, post, postBatch, Sent, System, until } from './system';
 
 interface Call {
   readonly headers: IncomingMessage['headers'];
@@ -71,6 +71,11 @@ export class World {
 
   public send(name: string, event?: Sent) {
     return this.post(`Channel/ns/${name}-in`, event);
+  }
+
+  public async sendAll(name: string, events: readonly object[], dispatcher = this.system.dispatchers.at(-1)!) {
+    const answer = await postBatch(`${dispatcher.origin}/cdk8s-fn/Channel/ns/${name}-in`, events);
+    expect(answer).toEqual({ status: 202, text: '' });
   }
 
   public order(event?: Sent, dispatcher?: DispatcherProcess) {

@@ -7,6 +7,7 @@ import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, Chart } from 'cdk8s';
+import { BATCH_TYPE } from '../../../src/contract/batch';
 import type { DeadLetter, EventSelection, QueuedEvent, QueueState } from '../../../src/contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
 import { toDeadLetter } from '../../../src/rules/queues';
@@ -278,6 +279,12 @@ export interface Sent {
 }
 
 let events = 0;
+
+export async function postBatch(url: string, batch: readonly object[]) {
+  const body = batch.map((one) => ({ specversion: '1.0', id: `e${++events}`, source: '/test', type: 'test', ...one }));
+  const response = await fetch(url, { method: 'POST', headers: { 'content-type': BATCH_TYPE }, body: JSON.stringify(body) });
+  return { status: response.status, text: await response.text() };
+}
 
 export async function post(url: string, { id = `e${++events}`, type = 'test', data = {}, headers }: Sent = {}) {
   const isBytes = data instanceof Uint8Array;

@@ -2,8 +2,9 @@ import { Census } from './census';
 import { claimStreams } from './cluster-claim';
 import { Disks } from './disks';
 import { DueShelf } from './due-shelf';
-import { QUEUE_ROLES } from './layout';
+import { Metadata, QUEUE_ROLES } from './layout';
 import { Leaders } from './lead/leaders';
+import type { NatsLead } from './lead/nats-lead';
 import { Leftovers } from './leftovers';
 import { type Link, unless } from './link';
 import { Appender } from './log/appender';
@@ -17,6 +18,7 @@ import { consumerOf, Streams, UNROUTED_SHARE } from './streams';
 import { Timers } from './timers';
 import { Writer } from './writer';
 import type { EventState, QueueConfig, QueueRoute } from '../../../contract/dispatcher';
+import { drain, inParts, MOVE_BYTES } from '../../../engine/parts';
 import type { Admission, Entry, Lead, Ports, Shelf, Store, Stored, StoredQueue } from '../../../engine/ports';
 import { repeatUntil } from '../../../engine/repeat';
 import type { CloudEvent } from '../../shared/cloud-event';
@@ -27,7 +29,6 @@ import { JetStreamApiCodes, type JsMsg } from '../nats';
 /** Room for an event's attributes when they are encoded, and for its marks. */
 const MAX_HEADER_BYTES = 32 * 1024;
 const SEIZE_MS = 30_000;
-const RELEASES_AT_ONCE = 32;
 
 /** The engine's store on NATS JetStream. */
 export class NatsStore implements Store {
@@ -134,21 +135,38 @@ export class NatsStore implements Store {
   }
 
   public async seize(queue: string): Promise<Lead> {
-    const lead = await this.leaders.take({ queue, isSeizing: true }, AbortSignal.timeout(SEIZE_MS));
+    const lead = await this.take(queue);
     try {
       // Its consumer may have no reader.
       const stream = this.link.layout.streamOf('queue', queue);
       const moveOn = (stored: Stored): Promise<unknown> =>
         this.release(stored).then(() => this.shelves.remove(stream, stored.position));
-      const part: Stored[] = [];
-      for await (const stored of this.shelves.list('due', queue)) {
-        if (part.push(stored) === RELEASES_AT_ONCE) await Promise.all(part.splice(0).map(moveOn));
-      }
-      await Promise.all(part.map(moveOn));
+      for await (const part of inParts(this.shelves.list('due', queue), MOVE_BYTES)) await Promise.all(part.map(moveOn));
       return lead;
     } catch (error) {
       await lead.release();
       throw error;
+    }
+  }
+
+  /**
+   * After a rollback, a dispatcher of format 1 reads the queues, and knows of no log. One that stops calls this last, and
+   * so leaves no event where only a later upgrade would find it.
+   */
+  public async leaveToFormat1(): Promise<void> {
+    for (const { name } of this.link.config.queues) {
+      if (this.census.queues.get(name)?.config.metadata?.[Metadata.FORMAT] !== '1') continue;
+      const [{ isRead }, { due, isLed }] = await Promise.all([this.shelves.queue(name), this.due.count(name)]);
+      if (!isRead || isLed || due === 0) continue;
+      const lead = await this.take(name);
+      for await (const part of drain(lead)) {
+        const entries = part.map(({ event, marks, key }): Entry => {
+          return { queue: name, shelf: 'due', event, marks, id: derivedId([...key, 'rollback']) };
+        });
+        await Promise.all(entries.map((entry) => this.writer.write(entry)));
+        await lead.finish(part);
+      }
+      await lead.release();
     }
   }
 
@@ -169,7 +187,7 @@ export class NatsStore implements Store {
     if (state !== 'due') return count;
     await this.census.readAnew();
     if (!this.census.logs.has(queue!)) return count;
-    const lead = await this.leaders.take({ queue: queue!, isSeizing: true }, AbortSignal.timeout(SEIZE_MS));
+    const lead = await this.take(queue!);
     return count + (await lead.purge().finally(() => lead.release()));
   }
 
@@ -191,6 +209,10 @@ export class NatsStore implements Store {
       names.map((name) => this.queue(name, waiting?.get(name)).catch(unless(JetStreamApiCodes.StreamNotFound))),
     );
     return found.filter((queue) => queue !== undefined);
+  }
+
+  private take(queue: string): Promise<NatsLead> {
+    return this.leaders.take({ queue, isSeizing: true }, AbortSignal.timeout(SEIZE_MS));
   }
 
   /** An event moves from the first stream to the log, so counting them in that order misses none. */
