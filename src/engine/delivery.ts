@@ -73,7 +73,7 @@ export class Delivery {
       for (const { leg } of members) observer.tried(leg, { result: whole, pauseMs: 0, isHeld: true });
       return members.map(() => 'halved');
     }
-    if (!whole.succeeded) return inTurn(members, (member) => this.fail(member, whole, true));
+    if (!whole.succeeded) return this.inTurn(members, (member) => this.fail(member, whole, true));
     if (failed === undefined) return this.succeed(members, whole);
 
     const stopped = new Set<Line>();
@@ -92,7 +92,7 @@ export class Delivery {
       members.map(async (member, index): Promise<Outcome> => {
         const [result, { line }] = [results[index], items[index]];
         if (result === whole) return handled[place++] === 'finished' ? 'finished' : (stuck.add(line), 'untried');
-        if (result !== SKIPPED && !stuck.has(line)) return this.fail(member, result, false);
+        if (result !== SKIPPED && !stuck.has(line)) return this.fail(member, result, false).catch(this.untriedIfEnded);
         observer.tried(member.leg, { result, pauseMs: 0, isHeld: true });
         return 'untried';
       }),
@@ -127,7 +127,7 @@ export class Delivery {
       const forwarded = await this.forward(members, 'reply', replyTo, { ...reply, hopsLeft });
       // As in Knative, it is the first event that becomes the dead letter, not the reply.
       if (!forwarded.succeeded) {
-        return inTurn(members, (member) => this.giveUp(member, replyTo, forwarded, member.leg.attempt));
+        return this.inTurn(members, (member) => this.giveUp(member, replyTo, forwarded, member.leg.attempt));
       }
     }
     return members.map(({ leg }) => (observer.settled(leg, 'delivered', { attempts: leg.attempt }), 'finished'));
@@ -212,15 +212,22 @@ export class Delivery {
     const isFirst = attempts + breaks === 0;
     return { stored, leg: { queue, role: 'event', to: queue.target, event, key, attempt: attempts + 1, isFirst } };
   }
-}
 
-/** It stops at the first event that is not finished, as the later ones may have its key. */
-async function inTurn(members: readonly Member[], settle: (member: Member) => Promise<Outcome>): Promise<Outcome[]> {
-  const outcomes: Outcome[] = [];
-  for (const member of members) {
-    outcomes.push((outcomes.at(-1) ?? 'finished') === 'finished' ? await settle(member) : 'untried');
+  /** It stops at the first event that is not finished, as the later ones may have its key. */
+  private async inTurn(members: readonly Member[], settle: (member: Member) => Promise<Outcome>): Promise<Outcome[]> {
+    const outcomes: Outcome[] = [];
+    for (const member of members) {
+      const mayGoOn = (outcomes.at(-1) ?? 'finished') === 'finished';
+      outcomes.push(mayGoOn ? await settle(member).catch(this.untriedIfEnded) : 'untried');
+    }
+    return outcomes;
   }
-  return outcomes;
+
+  /** The other events of its batch keep their outcomes. */
+  private readonly untriedIfEnded = (error: unknown): Outcome => {
+    if (this.stopping.aborted) return 'untried';
+    throw error;
+  };
 }
 
 function keyOf(members: readonly Pick<Member, 'stored'>[], role: Leg['role']): Leg['key'] {

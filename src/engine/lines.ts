@@ -3,6 +3,7 @@ import { derivedId } from '../runtime/shared/ids';
 
 /** A longer key is cut, and ends in a digest. */
 const MAX_KEY_LENGTH = 64;
+const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /** An event that a leader has read, and not finished. */
 export interface Item {
@@ -163,7 +164,8 @@ export class Lines {
     const { orderBy } = this;
     if (orderBy === undefined || !Object.hasOwn(event.attributes, orderBy)) return undefined;
     const key = event.attributes[orderBy];
-    if (key.length <= MAX_KEY_LENGTH) return key || undefined;
+    if (key.length <= MAX_KEY_LENGTH && !LONE_SURROGATE.test(key)) return key || undefined;
+    // A store keeps it as UTF-8.
     return Buffer.from(`${key.slice(0, MAX_KEY_LENGTH - 24)}…${derivedId([key]).slice(0, 24)}`).toString();
   }
 }

@@ -101,12 +101,16 @@ export interface Lead {
   readonly lines: ReadonlyMap<string, number>;
   /** Until when the last leader had reserved the queue's rate. */
   readonly reservedUntil: number;
+  /** The calls that earlier leaders had under way when this one took over. Each resolves when it has ended. */
+  readonly earlierCalls: readonly Promise<unknown>[];
   /** How many events `read` has still to give. */
   readonly unread: number;
   /** Whether the events that were read, and are in no call, keep too much memory or disk. */
   readonly isCrowded: boolean;
   /** Set by the leader, for `StoredQueue.pressure`. */
   describe?: () => Promise<Pressure>;
+  /** Rejects if another leader may have taken over. It gives nothing where that cannot be yet. */
+  confirm(): Promise<void> | undefined;
   /** Waits for the next due events, in the order of storing. It may give none. */
   read(): Promise<Stored[]>;
   /** The oldest events that are set aside under a key. It stops at the one that reaches `maxBytes`. */
@@ -119,8 +123,11 @@ export interface Lead {
   hold(events: readonly Stored[], work: () => Promise<void>): Promise<void>;
   /** Takes events out of the queue for good, also after the lead has ended. Resolves when that is stored. */
   finish(events: readonly Stored[]): Promise<void>;
-  /** Moves an event to the end of a key's line, or with a `retry` to its front. Gives the event as it is then stored. */
-  setAside(key: string, stored: Stored, retry?: Retry): Promise<Stored>;
+  /**
+   * Moves an event to the end of a key's line, or with a `retry` to its front. Gives the event as it is then stored. With no
+   * room it gives nothing, for that event and for those that wait to go behind it.
+   */
+  setAside(key: string, stored: Stored, retry?: Retry): Promise<Stored | undefined>;
   reserve(until: number): Promise<void>;
   /** Ends it, and lets another engine take over at once. */
   release(): Promise<void>;

@@ -33,16 +33,24 @@ export class RateLimiter {
   private nextAt: number;
   private reservedUntil = 0;
   private isReserving = false;
+  /** How long the store took over the last reservation. */
+  private reservingMs = 0;
 
-  /** @param onFree Hears when nothing waits any more. */
+  /**
+   * @param maxBatch The most events that one turn is for.
+   * @param onFree Hears when nothing waits any more.
+   */
   constructor(
     private readonly limit: NonNullable<DeliveryTopology['rateLimit']>,
+    maxBatch: number,
     private readonly lead: Lead,
     private readonly ports: Pick<Ports, 'store' | 'clock'>,
     private readonly onFree: () => void,
   ) {
     // The last leader may have had a lower limit.
-    this.nextAt = Math.min(lead.reservedUntil, ports.store.now() + limit.perMs + RESERVE_AHEAD_MS);
+    const reservedUntil = Math.min(lead.reservedUntil, ports.store.now() + limit.perMs + RESERVE_AHEAD_MS);
+    // This pause stands for its `recent`, which is not stored.
+    this.nextAt = reservedUntil + ((maxBatch - 1) * limit.perMs) / limit.events;
     this.alarm = new Alarm(ports, () => this.resume());
     lead.ended.addEventListener('abort', () => {
       this.alarm.clear();
@@ -76,7 +84,7 @@ export class RateLimiter {
       if (freeAt > now) return this.alarm.set(freeAt);
       const costMs = (events * limit.perMs) / limit.events;
       const nextAt = (now - this.nextAt <= CATCH_UP_MS ? this.nextAt : now) + costMs;
-      if (nextAt > this.reservedUntil) return this.reserve(nextAt + RESERVE_AHEAD_MS);
+      if (nextAt > this.reservedUntil) return this.reserve(nextAt + RESERVE_AHEAD_MS + this.reservingMs);
 
       this.nextAt = nextAt;
       const group = this.remember(events, now);
@@ -112,9 +120,11 @@ export class RateLimiter {
 
   /** The time is stored before it is used, so that a leader's death adds no try to the rate. */
   private reserve(until: number): void {
+    const { store } = this.ports;
+    const startedAt = store.now();
     this.isReserving = true;
     const resume = (): void => {
-      [this.reservedUntil, this.isReserving] = [until, false];
+      [this.reservedUntil, this.reservingMs, this.isReserving] = [until, store.now() - startedAt, false];
       this.resume();
     };
     // A failure ends the lead.

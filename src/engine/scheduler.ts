@@ -17,6 +17,7 @@ const PATIENCE_MS = 5000;
 const LOADS_AT_ONCE = 16;
 const KEYS_SHOWN = 5;
 const FAULT_PAUSE_MS = 2000;
+const NO_ROOM_PAUSE_MS = 1000;
 
 /** Decides, for one lead of one queue, which events are called with when: by their keys, in batches, within the slots and the rate. */
 export class Scheduler {
@@ -30,9 +31,12 @@ export class Scheduler {
   /** The lines whose events were read from aside, or are being read, and are in no call yet. */
   private readonly loaded = new Set<Line>();
   private readonly calls = new Set<Promise<void>>();
+  /** How many calls the target has, those of earlier leaders included. */
+  private usedSlots: number;
   private eventsInCalls = 0;
   private loads = 0;
   private moves = 0;
+  private nextMoveAt = 0;
   private isReading = false;
   private isAdvancing = false;
 
@@ -45,11 +49,13 @@ export class Scheduler {
     const { orderBy, batch, rateLimit } = queue.delivery;
     this.limits = batch ?? { maxSize: 1, maxBytes: Infinity };
     this.lines = new Lines(orderBy, (stored) => lead.isLent(stored), lead.lines);
-    this.limiter = rateLimit && new RateLimiter(rateLimit, lead, ports, this.wake);
-    this.sender = new Sender(ports, hubs, lead.ended);
+    this.limiter = rateLimit && new RateLimiter(rateLimit, this.limits.maxSize, lead, ports, this.wake);
+    this.sender = new Sender(ports, hubs, lead);
     this.delivery = new Delivery(queue, ports, this.sender, this.limiter, lead.ended);
     this.settlement = new Settlement(lead, this.lines, ports);
     this.alarm = new Alarm(ports, this.wake);
+    this.usedSlots = lead.earlierCalls.length;
+    for (const call of lead.earlierCalls) void call.then(() => (this.usedSlots--, this.wake()));
     lead.describe = () => this.describe();
     lead.ended.addEventListener('abort', () => this.alarm.clear());
     this.wake();
@@ -77,7 +83,7 @@ export class Scheduler {
     if (lines.blocked.length > 0) this.alarm.set(lines.blocked[0].due);
 
     let isHungry = false;
-    while (this.calls.size < queue.maxConcurrency && !this.limiter?.isBusy) {
+    while (this.usedSlots < queue.maxConcurrency && !this.limiter?.isBusy) {
       const { items, isFull } = lines.candidate(this.limits);
       isHungry = !isFull;
       if (!isFull && !this.isWorthCalling(items, now)) break;
@@ -121,12 +127,15 @@ export class Scheduler {
     this.eventsInCalls += waitingCount;
     if (this.loaded.size > 0) for (const { line } of items) this.loaded.delete(line);
     const events = items.map(({ stored }) => stored);
+    const isLent = lead.isLent(events[0]);
+    this.usedSlots += Number(!isLent);
     const end = (): void => {
       this.calls.delete(call);
+      this.usedSlots -= Number(!isLent);
       this.eventsInCalls -= waitingCount;
       this.wake();
     };
-    const work = lead.isLent(events[0]) ? this.takeBack(items, events) : lead.hold(events, () => this.call(items));
+    const work = isLent ? this.takeBack(items, events) : lead.hold(events, () => this.call(items));
     const call: Promise<void> = work.then(end, (error: unknown) => (this.fail(error), end()));
     this.calls.add(call);
   }
@@ -136,7 +145,7 @@ export class Scheduler {
     await this.settlement.settle(items, outcomes);
   }
 
-  /** The earlier leader's call takes a slot, and keeps its keys waiting. */
+  /** The earlier leader's call keeps its keys waiting. */
   private async takeBack(items: readonly Item[], events: readonly Stored[]): Promise<void> {
     const finished = await this.lead.takeBack(events);
     await this.settlement.settle(
@@ -205,7 +214,8 @@ export class Scheduler {
 
   /** Sets aside the events that wait behind a blocked or slow key, so that those of other keys can be read. */
   private makeRoom(now: number): void {
-    if (this.moves > 0) return;
+    if (now < this.nextMoveAt) this.alarm.set(this.nextMoveAt);
+    if (this.moves > 0 || now < this.nextMoveAt) return;
     let longest: Line | undefined;
     for (const line of this.lines.keyed) {
       const { state, waiting } = line;
@@ -219,34 +229,38 @@ export class Scheduler {
 
   /** Events in a call go too, as a new leader takes what is set aside before the rest of its key. */
   private async move(line: Line): Promise<void> {
+    const { lead, lines } = this;
     const items = [...line.waiting];
     this.moves++;
-    await Promise.all(items.map(async (item) => (item.stored = await this.lead.setAside(line.key!, item.stored))));
-    this.moves--;
-    this.lines.setHasAside(line, true);
-    this.lines.drop(line, items.length);
+    const copies = await Promise.all(items.map(({ stored }) => lead.setAside(line.key!, stored)));
+    const moved = copies.filter((copy) => copy !== undefined);
+    moved.forEach((copy, index) => (items[index].stored = copy));
+    if (moved.length > 0) lines.setHasAside(line, true);
+    lines.drop(line, moved.length);
     line.moving = undefined;
+    this.moves--;
+    if (moved.length < items.length) this.nextMoveAt = this.ports.store.now() + NO_ROOM_PAUSE_MS;
   }
 
   private async describe(): Promise<Pressure> {
-    const { lines, lead, limiter, calls } = this;
+    const { lines, lead, limiter, usedSlots } = this;
     let ready = lines.stale.size + this.loads;
     for (const line of lines.free) ready += Math.min(line.next.length, this.limits.maxSize);
     // With no line ready, what is unread is held back too.
     const wanted = ready === 0 ? 0 : Math.ceil((ready + lead.unread) / this.limits.maxSize);
     const isRateLimited = limiter?.isBusy || undefined;
-    const isHeldBack = limiter && calls.size > 0 && (isRateLimited || this.sender.inFlight === 0);
+    const isHeldBack = limiter && usedSlots > 0 && (isRateLimited || this.sender.inFlight === 0);
     const count = lines.blocked.length;
     const keys = await Promise.all(lines.blocked.slice(0, KEYS_SHOWN).map((line) => this.describeKey(line)));
     return {
-      calls: isHeldBack ? Math.max(1, this.sender.inFlight) : calls.size + wanted,
+      calls: isHeldBack ? Math.max(1, this.sender.inFlight) : usedSlots + wanted,
       isRateLimited,
       blocked: count === 0 ? undefined : { count, keys },
     };
   }
 
-  private async describeKey({ key, due }: Line): Promise<BlockedKey> {
-    const [oldest] = await this.lead.readLine(key!, 1, 0);
+  private async describeKey({ key, due, next }: Line): Promise<BlockedKey> {
+    const oldest = next[0]?.stored ?? (await this.lead.readLine(key!, 1, 0))[0];
     const { attempts = 0, reason } = oldest?.marks ?? {};
     return { key: key!, attempts, reason, due: new Date(due).toISOString() };
   }

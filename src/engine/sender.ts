@@ -1,7 +1,7 @@
 import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
 import type { Hubs } from './hubs';
 import { sizeRefusal } from './intake';
-import { BrokenCall, type Leg, type Origin, type Ports, Unreachable } from './ports';
+import { BrokenCall, type Lead, type Leg, type Origin, type Ports, Unreachable } from './ports';
 import type { RateLimiter } from './rate-limiter';
 import { labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
@@ -27,12 +27,12 @@ export class Sender {
   constructor(
     private readonly ports: Ports,
     private readonly hubs: Hubs,
-    private readonly stopping: AbortSignal,
+    private readonly lead: Pick<Lead, 'ended' | 'confirm'>,
   ) {}
 
   /**
    * Makes one try. It first waits for as long as the receiver is busy, has no pod or has no room, as none of that is
-   * the event's fault. Rejects only when the engine stops.
+   * the event's fault. Rejects only when the lead ends.
    */
   public async send(sending: Sending): Promise<Result> {
     const { leg } = sending;
@@ -51,6 +51,8 @@ export class Sender {
     const legs = leg.batch ?? [leg];
     for (let least = FIRST_PAUSE_MS; ; least = Math.min(least * 2, MAX_PAUSE_MS)) {
       const refund = limiter && (await limiter.turn(legs.length));
+      const confirming = leg.role === 'event' ? this.lead.confirm() : undefined;
+      if (confirming) await confirming;
       if (observer.sending) for (const one of legs) observer.sending(one, one.isFirst && least === FIRST_PAUSE_MS);
       let result: Result;
       let askedMs: number | undefined;
@@ -59,7 +61,7 @@ export class Sender {
         result = await this.sendOnce(outgoing, { queue: leg.queue.name, bytes: storedBytes });
         askedMs = busyPauseOf(result, clock);
       } catch (error) {
-        this.stopping.throwIfAborted();
+        this.lead.ended.throwIfAborted();
         if (error instanceof Unreachable) refund?.();
         result = resultOfError(error as Error, leg);
         askedMs = mayPass(error, leg) ? 0 : undefined;
@@ -69,7 +71,7 @@ export class Sender {
       if (askedMs === undefined) return result;
       const pauseMs = Math.max(askedMs, least);
       for (const one of legs) observer.tried(one, { result, pauseMs, isHeld: true });
-      await clock.sleep(clock.spread(pauseMs), this.stopping);
+      await clock.sleep(clock.spread(pauseMs), this.lead.ended);
     }
   }
 
@@ -87,7 +89,7 @@ export class Sender {
         return resultOf(ACCEPTED);
       }
       default:
-        return this.ports.transport.send(leg as Leg<typeof to>, this.stopping);
+        return this.ports.transport.send(leg as Leg<typeof to>, this.lead.ended);
     }
   }
 }

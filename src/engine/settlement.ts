@@ -1,5 +1,5 @@
 import type { Outcome } from './delivery';
-import type { Item, Line, Lines } from './lines';
+import type { Item, Lines } from './lines';
 import type { Lead, Ports, Retry } from './ports';
 import { derivedId } from '../runtime/shared/ids';
 
@@ -15,51 +15,46 @@ export class Settlement {
 
   /** @param items Those of each line stand together, oldest first. */
   public async settle(items: readonly Item[], outcomes: readonly Outcome[]): Promise<void> {
-    const { lead, lines } = this;
+    const isGone = outcomes.map((outcome) => outcome === 'finished');
     const pending: Promise<unknown>[] = [];
-    const postponed = new Set<Item>();
+    const blocks: (() => Promise<unknown>)[] = [];
     items.forEach((item, index) => {
       const [{ line }, outcome] = [item, outcomes[index]];
       line.state = 'settling';
       if (line.moving) pending.push(line.moving);
-      if (typeof outcome !== 'object' || line.key !== undefined) return;
-      pending.push(this.postpone(item, outcome).then((isStored) => isStored && postponed.add(item)));
+      if (typeof outcome !== 'object') return;
+      const note = (isStored: boolean): void => {
+        isGone[index] = isStored;
+        if (!isStored) item.stored = { ...item.stored, marks: outcome.marks };
+      };
+      if (line.key === undefined) pending.push(this.postpone(item, outcome).then(note));
+      else blocks.push(() => this.block(item, outcome).then(note));
     });
     if (pending.length > 0) await Promise.all(pending);
-
-    const isGone = (item: Item, index: number): boolean => outcomes[index] === 'finished' || postponed.has(item);
-    await lead.finish(items.filter(isGone).map(({ stored }) => stored));
+    await this.lead.finish(items.filter((_, index) => isGone[index]).map(({ stored }) => stored));
     // After those, as a new leader takes what is set aside before the rest of its key.
-    const blocks = items.flatMap((item, index) => {
-      const outcome = outcomes[index];
-      return typeof outcome === 'object' && item.line.key !== undefined ? this.block(item, outcome) : [];
-    });
-    if (blocks.length > 0) await Promise.all(blocks);
+    if (blocks.length > 0) await Promise.all(blocks.map((block) => block()));
 
-    for (let index = 0; index < items.length;) {
-      const { line } = items[index];
-      line.maxBatch = outcomes[index] === 'halved' ? Math.ceil(items.length / 2) : Infinity;
-      let [count, retry]: [number, Retry?] = [0];
-      for (; items[index]?.line === line; index++) {
-        const outcome = outcomes[index];
-        if (typeof outcome === 'object' && line.key !== undefined) retry = outcome;
-        // One that is set aside has left `waiting` already.
-        if ((isGone(items[index], index) || outcome === retry) && line.waiting[count] === items[index]) count++;
-      }
-      lines.drop(line, count);
-      this.resume(line, retry);
+    for (let from = 0, to = 0; from < items.length; from = to) {
+      const { line } = items[from];
+      let left = from;
+      while (items[to]?.line === line) if (isGone[to++] && left === to - 1) left++;
+      // One that was set aside during the call has left `waiting` already.
+      if (left > from) this.lines.drop(line, line.waiting.lastIndexOf(items[left - 1], left - from) + 1);
+      line.maxBatch = outcomes[from] === 'halved' ? Math.ceil(items.length / 2) : Infinity;
+      const retry = line.key === undefined ? undefined : outcomes.slice(from, to).find((one) => typeof one === 'object');
+      // With no room to store its marks, a failed event stays in memory.
+      line.loaded = line.hasAside && retry !== undefined && outcomes[left] === retry ? [items[left]] : [];
+      if (retry === undefined) this.lines.release(line);
+      else this.lines.block(line, retry.due);
     }
   }
 
-  private resume(line: Line, retry: Retry | undefined): void {
-    if (line.hasAside) line.loaded = [];
-    if (retry === undefined) this.lines.release(line);
-    else this.lines.block(line, retry.due);
-  }
-
-  private async block({ line, stored }: Item, retry: Retry): Promise<void> {
-    await this.lead.setAside(line.key!, stored, retry);
-    this.lines.setHasAside(line, true);
+  /** Gives false if the store has no room. */
+  private async block({ line, stored }: Item, retry: Retry): Promise<boolean> {
+    const isStored = (await this.lead.setAside(line.key!, stored, retry)) !== undefined;
+    if (isStored) this.lines.setHasAside(line, true);
+    return isStored;
   }
 
   /** Stores an event with no key anew, for its next try. Gives false if the store could not do that before the try was due. */
@@ -75,7 +70,6 @@ export class Settlement {
         await clock.sleep(STORE_AGAIN_MS, this.lead.ended).catch(() => undefined);
       }
     } while (store.now() < due && !this.lead.ended.aborted);
-    item.stored = { ...item.stored, marks };
     return false;
   }
 }

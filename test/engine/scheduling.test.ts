@@ -6,6 +6,7 @@ import { hubPath, MAX_BLOCKED_KEYS, QueueConfig } from '../../src/contract/dispa
 import { readBatchResult } from '../../src/engine/batch-results';
 import { ACCEPTED, Result, resultOf, spreadPause } from '../../src/engine/delivery-rules';
 import { Engine } from '../../src/engine/engine';
+import { MemoryLead } from '../../src/engine/memory/memory-lead';
 import { MemoryStore } from '../../src/engine/memory/memory-store';
 import { Leg, Unreachable } from '../../src/engine/ports';
 import { systemClock } from '../../src/runtime/shared/system-clock';
@@ -74,6 +75,7 @@ const settings = fc.record({
   maxWaitMs: fc.constantFrom(0, 300),
   rate: fc.constantFrom(undefined, 8, 50),
   maxConcurrency: fc.constantFrom(1, 3, 100),
+  hasRoom: fc.boolean(),
 });
 
 test('through failures and rollouts, each event is handled once, in the order of its key, within the slots and the rate', async () => {
@@ -105,6 +107,8 @@ test('through failures and rollouts, each event is handled once, in the order of
     const batch = maxSize ? { maxSize, maxBytes: Infinity, maxWaitMs } : undefined;
     const rig: Rig = new Rig({ orderBy, batch, rateLimit: rate ? { events: rate, perMs: 1000 } : undefined }, maxConcurrency, send);
 
+    const setAside = jest.spyOn(MemoryLead.prototype, 'setAside');
+    if (!setting.hasRoom) setAside.mockResolvedValue(undefined);
     for (let step = 0; step < 20; step++) {
       const ids = numbered('', random.below(8)).map((_, n) => `${random.pick(['a', 'b', 'c', ''])}${published.length + n}`);
       published.push(...ids);
@@ -112,6 +116,7 @@ test('through failures and rollouts, each event is handled once, in the order of
       if (random.percent(15)) rig.rollOut();
       await rig.advance(random.below(500));
     }
+    setAside.mockRestore();
     await rig.advance(HOUR);
 
     const byKey = (ids: string[]) => [...ids].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
@@ -125,7 +130,7 @@ test('through failures and rollouts, each event is handled once, in the order of
 }, 600_000);
 
 test.each([
-  ['fails', (rig: Rig) => (void rig, status(500)), 0],
+  ['fails', (_rig: Rig) => status(500), 0],
   ['is slow', (rig: Rig) => rig.clock.sleep(HOUR).then(() => status(200)), 5000],
 ])('a key that %s, with more events than a leader keeps in memory, holds up no other', async (_, first, patienceMs) => {
   const seen: string[] = [];

@@ -55,9 +55,23 @@ scenario('while its leader is frozen, others store each event once and in order'
   // It has a forwarded pack in its socket, and takes itself for the leader.
   leader.child!.kill('SIGCONT');
   await world.sendAll('work', numbered('a', 5, 21), leader);
-  await leader.logged('Lost the lead');
   await world.holds('work', { backlog: 0 });
   expect(world.ids).toEqual(idsOf(numbered('a', 26)));
+});
+
+scenario('a leader that was replaced while frozen does not make the call that it was holding', app({ work: { orderBy } }), async (world) => {
+  world.answer = ({ response }) => response.writeHead(429, { 'retry-after': '3' }).end();
+  const [leader] = await Promise.all([world.start(), world.listen()]);
+  await world.system.startDispatcher();
+  await world.sendAll('work', numbered('a', 2), leader);
+  await until(() => expect(world.calls).not.toEqual([]));
+  leader.child!.kill('SIGSTOP');
+  world.answer = ({ response }) => response.end();
+  await until(() => expect(world.ids).toContain('a1'));
+  leader.child!.kill('SIGCONT');
+  await world.sendAll('work', numbered('a', 1, 2), leader);
+  await world.holds('work', { backlog: 0 });
+  expect(world.ids.slice(-2)).toEqual(['a1', 'a2']);
 });
 
 scenario('a rollout lends a long call, and holds up only its key', app({ work: { orderBy } }), async (world) => {
@@ -78,7 +92,7 @@ scenario('a rollout lends a long call, and holds up only its key', app({ work: {
 
 scenario(
   'a blocked key is shown, and its many events hold up no other, outlive a kill, and move in their order',
-  app({ work: { orderBy, backoffDelay: Duration.hours(1) }, other: { orderBy, batch: { maxSize: 500 } } }),
+  app({ work: { orderBy, retries: 1, backoffDelay: Duration.hours(1) }, other: { orderBy, batch: { maxSize: 500 } } }),
   async (world) => {
     const { system } = world;
     world.answer = ({ headers, response }) => response.writeHead(headers['ce-id'] === 'a0' ? 500 : 200).end('Not now');
@@ -106,7 +120,7 @@ scenario(
 
 scenario(
   'a purge through another dispatcher frees a blocked key',
-  app({ work: { orderBy, backoffDelay: Duration.hours(1) } }),
+  app({ work: { orderBy, retries: 1, backoffDelay: Duration.hours(1) } }),
   async (world) => {
     world.answer = ({ headers, response }) => response.writeHead(headers['ce-id'] === 'a0' ? 500 : 200).end();
     await Promise.all([world.start(), world.listen()]);

@@ -15,14 +15,14 @@ const TRIGGERS: Record<string, DeliveryOptions> = {
   stuck: { orderBy, maxConcurrency: 1, backoffDelay: Duration.hours(1) },
   batches: { batch: { maxSize: 4, maxWait: Duration.millis(200) } },
   ledger: { orderBy, batch: { maxSize: 10 } },
-  limited: { rateLimit: { events: 10 }, backoffDelay: Duration.millis(1) },
+  limited: { rateLimit: { events: 10 } },
 };
 
 function define(chart: Chart) {
   const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events', { syncWrites: false }));
   const target = fn(chart);
   for (const [name, delivery] of Object.entries(TRIGGERS)) {
-    const channel = new Channel(chart, name, { channelClass, delivery: { retries: 2, backoffDelay: Duration.millis(50) } });
+    const channel = new Channel(chart, name, { channelClass, delivery: { retries: 2, backoffDelay: Duration.millis(100) } });
     new Trigger(chart, `on-${name}`, { source: Source.channel(channel), target, delivery });
   }
 }

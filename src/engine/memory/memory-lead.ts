@@ -12,6 +12,7 @@ export class MemoryLead implements Lead {
   public readonly lines: ReadonlyMap<string, number>;
   public readonly reservedUntil: number;
   public readonly ended: AbortSignal;
+  public readonly earlierCalls: readonly Promise<unknown>[];
   public describe?: () => Promise<Pressure>;
 
   private readonly ender = new AbortController();
@@ -28,6 +29,7 @@ export class MemoryLead implements Lead {
     this.lines = new Map([...queue.lines].map(([key, [first]]) => [key, first.due ?? 0]));
     this.reservedUntil = queue.reservedUntil;
     this.loans = new Map(queue.calls);
+    this.earlierCalls = [...new Set(queue.calls.values())].map((call) => call.catch(() => undefined));
     this.arrivals = new Set(queue.due);
     queue.lead = this;
   }
@@ -39,6 +41,10 @@ export class MemoryLead implements Lead {
   public arrive(stored: Stored): void {
     this.arrivals.add(stored);
     this.onArrival?.();
+  }
+
+  public confirm(): undefined {
+    return undefined;
   }
 
   public async read(): Promise<Stored[]> {

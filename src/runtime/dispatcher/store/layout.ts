@@ -25,8 +25,8 @@ export const Metadata = {
   CLUSTER: 'cdk8s-fn/cluster',
 } as const;
 
-/** Each queue has a stream of these roles. Only one with `orderBy` gets `lines`. */
-export const QUEUE_ROLES = ['log', 'lines', 'queue'] as const;
+/** Each queue has a stream of these roles. Only one with `orderBy` gets `lines`. Each needs the ones after it. */
+export const QUEUE_ROLES = ['lines', 'log', 'queue'] as const;
 export type Role = (typeof QUEUE_ROLES)[number] | 'dead' | 'unrouted' | 'seen';
 
 /** The consumer of a queue that format 1 created. */

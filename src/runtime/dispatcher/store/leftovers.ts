@@ -1,9 +1,9 @@
 import type { Census } from './census';
 import { type Link, unless } from './link';
+import { releaseIdOf } from './message';
 import type { Shelves } from './shelves';
 import { consumerOf } from './streams';
 import type { Entry } from '../../../engine/ports';
-import { derivedId } from '../../shared/ids';
 import { JetStreamApiCodes } from '../nats';
 
 /**
@@ -34,9 +34,10 @@ export class Leftovers {
       if (consumer === undefined) continue;
       const id = `${stream} ${consumer.created}`;
       floors.set(id, consumer.ack_floor.stream_seq);
-      for await (const { event, marks, key, position } of this.shelves.list('due', queue)) {
+      for await (const stored of this.shelves.list('due', queue)) {
+        const { event, marks, position } = stored;
         if (position > (this.floors.get(id) ?? 0)) break;
-        await this.move({ queue, shelf: 'due', event, marks, id: derivedId([...key, 'leftover']) });
+        await this.move({ queue, shelf: 'due', event, marks, id: releaseIdOf(stored) });
         await this.shelves.remove(stream, position);
       }
     }

@@ -1,6 +1,7 @@
 import { percentEncode } from '../../../contract/event-attributes';
-import type { Entry, Marks } from '../../../engine/ports';
+import type { Entry, Marks, Stored } from '../../../engine/ports';
 import type { CloudEvent } from '../../shared/cloud-event';
+import { derivedId } from '../../shared/ids';
 import { type MsgHdrs, MsgHdrsImpl } from '../nats';
 
 // An entry as a NATS message: a CloudEvent in binary mode, with headers of our own. CONTRIBUTING.md states the format.
@@ -33,6 +34,11 @@ export function headersOf({ event: { attributes, hopsLeft }, id, marks, due }: E
     record['Nats-Schedule-Target'] = [target];
   }
   return MsgHdrsImpl.fromRecord(record);
+}
+
+/** The id under which a message of a queue's first stream goes into its log, whoever reads it and however. */
+export function releaseIdOf({ queue, position, storedAt }: Pick<Stored, 'queue' | 'position' | 'storedAt'>): string {
+  return derivedId([queue, position, Math.floor(storedAt), 'release']);
 }
 
 /** About what the server stores for an event. */

@@ -9,7 +9,7 @@ import { Leftovers } from './leftovers';
 import { type Link, unless } from './link';
 import { Appender } from './log/appender';
 import { Logs } from './log/logs';
-import { decode, storedBytesOf } from './message';
+import { decode, releaseIdOf, storedBytesOf } from './message';
 import { Reader, ReadingLimits } from './reader';
 import { Room } from './room';
 import { Shelves } from './shelves';
@@ -124,8 +124,10 @@ export class NatsStore implements Store {
   public async lead(queue: QueueConfig, stopping: AbortSignal): Promise<Lead> {
     const { name, delivery } = queue;
     const lead = await this.leaders.take({ queue: name, isOrdered: delivery.orderBy !== undefined }, stopping);
-    const take = ({ headers, data, info }: JsMsg): Promise<void> =>
-      this.release({ ...decode(headers, data), queue: name, key: [name, info.streamSequence, info.timestampNanos] });
+    const take = ({ headers, data, info: { streamSequence: position, timestampNanos } }: JsMsg): Promise<void> => {
+      const place = { queue: name, position, key: [name, position, timestampNanos], storedAt: timestampNanos / 1e6 };
+      return this.release({ ...decode(headers, data), ...place });
+    };
     const reader = new Reader(this.link, this.readingLimits, take, lead.ended);
     void repeatUntil(this.host, lead.ended, `Cannot read the delayed events of "${name}"`, async () => {
       const info = await this.streams.ensureRead(queue);
@@ -230,8 +232,9 @@ export class NatsStore implements Store {
   }
 
   /** Puts into the log an event that has become due, or that format 1 stored. It keeps its key, by which its Job is found. */
-  private async release({ queue, event, marks, key }: Pick<Stored, 'queue' | 'event' | 'marks' | 'key'>): Promise<void> {
-    await this.add([{ queue, shelf: 'due', event, marks, key, id: derivedId([...key, 'release']) }], 'move');
+  private async release(stored: Omit<Stored, 'shelf'>): Promise<void> {
+    const { queue, event, marks, key } = stored;
+    await this.add([{ queue, shelf: 'due', event, marks, key, id: releaseIdOf(stored) }], 'move');
   }
 
   private async write(entries: readonly Entry[]): Promise<boolean[]> {

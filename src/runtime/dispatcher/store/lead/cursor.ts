@@ -121,7 +121,8 @@ export class Cursor {
   private take(pack: Pack, sequence: number, bytes: number): void {
     const { progress } = this;
     const { first, entries, at } = pack;
-    if (first > this.next) progress.finish(this.next, first);
+    // A pack that is gone was finished.
+    if (first > this.next) progress.finished.add(this.next, first);
     [this.sequence, this.next] = [sequence, first + entries.length];
     if (entries.length === 0) return;
     const open: OpenPack = { sequence, bytes, at, left: 0, inCalls: 0 };

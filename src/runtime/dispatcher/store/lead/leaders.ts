@@ -8,7 +8,7 @@ import { unlessAborted } from '../../../../engine/abort';
 import type { Stored } from '../../../../engine/ports';
 import { JetStreamApiCodes, type Msg } from '../../nats';
 import type { HeldBytes } from '../held-bytes';
-import { type Link, unless } from '../link';
+import { isUnanswered, type Link, unless } from '../link';
 import type { Appender } from '../log/appender';
 import type { Log } from '../log/log';
 import type { Logs } from '../log/logs';
@@ -128,7 +128,7 @@ export class Leaders {
     const now = progress.standing.leader;
     if (now !== undefined && now !== leader) return now;
 
-    const loans = new Loans(new Map(asked.map((id, index) => [id, replies[index]?.running ?? []])));
+    const loans = new Loans(new Map(asked.map((id, index) => [id, replies[index]?.calls ?? []])));
     const hasCrashed = now !== undefined && replies[asked.indexOf(now)] === undefined;
     await this.takeOver(turn, log, progress, loans, hasCrashed);
     return undefined;
@@ -154,12 +154,9 @@ export class Leaders {
     lead.lineStore = lines && new LineStore(log.stream, room, lines, (events) => lead.remove(events));
     for (const moved of (await lead.lineStore?.recover()) ?? []) progress.finish(moved);
     await progress.commit(true);
-    // A full server stores no claim, and must still drain.
-    if (progress.isFull && (await link.connection.request(link.layout.leader(queue, 'count')).catch(() => undefined))) {
-      throw new Error('the server is full, and another dispatcher leads it');
-    }
     lead.term = progress.sequence;
     await lead.lineStore?.open();
+    if (progress.isFull) await this.checkNoneLeads(queue);
     ender.signal.throwIfAborted();
 
     turn.lead = lead;
@@ -167,6 +164,14 @@ export class Leaders {
     lead.catchUp();
     const forgetHolders = (): void => void (progress.standing = { ...progress.standing, holders: undefined });
     loans.follow(peers, progress, epoch, lead.ended).then(forgetHolders, (error: unknown) => lead.fail(error));
+  }
+
+  /** A full server stores no claim, and must still drain. The pause keeps two dispatchers from asking at once. */
+  private async checkNoneLeads(queue: string): Promise<void> {
+    const { connection, layout } = this.parts.link;
+    await sleep(Math.random() * AFTER_FAILURE_MS);
+    const isLed = await connection.request(layout.leader(queue, 'count')).then(Boolean, (error) => !isUnanswered(error));
+    if (isLed) throw new Error('the server is full, and another dispatcher leads it');
   }
 
   /** Answers the other dispatchers for as long as it leads. */
@@ -201,6 +206,6 @@ export class Leaders {
       turn.ender.abort();
     }
     const calls = [...(this.calls.get(epoch ?? '') ?? [])];
-    return { queues: [...this.turns.keys()], running: calls.flat().map(({ position }) => position) };
+    return { queues: [...this.turns.keys()], calls: calls.map((call) => call.map(({ position }) => position)) };
   }
 }

@@ -1,5 +1,6 @@
 import type { Logged } from './cursor';
 import type { Retry, Stored } from '../../../../engine/ports';
+import { Refusal } from '../../../shared/refusal';
 import { MsgHdrsImpl, type StreamInfo } from '../../nats';
 import type { Place } from '../layout';
 import type { LogStream } from '../log/log-stream';
@@ -19,7 +20,7 @@ interface Move {
   readonly key: string;
   readonly stored: Lined;
   readonly retry?: Retry;
-  readonly resolve: (stored: Lined) => void;
+  readonly resolve: (stored: Lined | undefined) => void;
   readonly reject: (error: unknown) => void;
 }
 
@@ -100,7 +101,7 @@ export class LineStore {
     return events;
   }
 
-  public add(key: string, stored: Stored, retry?: Retry): Promise<Lined> {
+  public add(key: string, stored: Stored, retry?: Retry): Promise<Lined | undefined> {
     return new Promise((resolve, reject) => {
       // A failed event keeps its slot until it is moved, so it goes first.
       this.moves[retry ? 'unshift' : 'push']({ key, stored, retry, resolve, reject });
@@ -119,8 +120,14 @@ export class LineStore {
     for (let round: Move[]; (round = this.moves.splice(0, ROUND_LENGTH)).length > 0;) {
       try {
         const copies: Lined[] = [];
-        for (const move of round) copies.push(await this.copy(move));
-        await this.removeOld(round.map(({ stored }) => stored));
+        for (const move of round) {
+          const copy = await this.copy(move).catch(ignoreNoRoom);
+          if (copy) copies.push(copy);
+          else break;
+        }
+        // A later event of a line must not get in before one that found no room.
+        if (copies.length < round.length) round.push(...this.moves.splice(0));
+        await this.removeOld(round.slice(0, copies.length).map(({ stored }) => stored));
         round.forEach(({ resolve }, index) => resolve(copies[index]));
       } catch (error) {
         this.sequence = NaN;
@@ -137,7 +144,7 @@ export class LineStore {
     const token = tokenOf(key);
     const { subject } = this.place(retry ? `head.${token}.${Math.ceil(retry.due)}.${lineSequence}` : `next.${token}.0`);
     if (retry) this.mayHaveHead.add(key);
-    await this.room.admit([{ ...entry, queue, shelf: 'delayed' }], 'move', () => this.write(subject, data));
+    await this.room.admit([{ ...entry, queue, shelf: 'due' }], 'move', () => this.write(subject, data));
     return { ...stored, ...retry, pack: undefined, lineSequence: this.sequence };
   }
 
@@ -150,6 +157,10 @@ export class LineStore {
   private place(rest: string): Place {
     return this.log.link.layout.lines(this.log.queue, rest);
   }
+}
+
+function ignoreNoRoom(error: unknown): void {
+  if (!(error instanceof Refusal)) ignoreFull(error);
 }
 
 function tokenOf(key: string): string {

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Peers } from './peers';
+import type { Peers, Reply } from './peers';
+import { unlessAborted } from '../../../../engine/abort';
 import type { Stored } from '../../../../engine/ports';
 import type { Progress } from '../log/progress';
 
@@ -15,9 +16,14 @@ export class Loans {
   private readonly ended = new Map<number, boolean>();
   private readonly events = new EventEmitter().setMaxListeners(0);
 
-  /** @param running The positions that each holder has in calls. */
-  constructor(running: ReadonlyMap<string, readonly number[]>) {
-    for (const [holder, positions] of running) for (const position of positions) this.open.set(position, holder);
+  /** @param byHolder The calls that each has under way. */
+  constructor(private readonly byHolder: ReadonlyMap<string, Reply['calls']>) {
+    for (const [holder, calls] of byHolder) for (const position of calls.flat()) this.open.set(position, holder);
+  }
+
+  /** Each resolves when its call has ended. */
+  public get calls(): Promise<void>[] {
+    return [...this.byHolder.values()].flat().map((positions) => this.untilEnded(positions));
   }
 
   public get holders(): string[] {
@@ -29,7 +35,7 @@ export class Loans {
   }
 
   public async takeBack(events: readonly Stored[], signal: AbortSignal): Promise<Set<Stored>> {
-    while (events.some(({ position }) => this.open.has(position))) await once(this.events, 'ended', { signal });
+    await unlessAborted(this.untilEnded(events.map(({ position }) => position)), signal);
     const finished = new Set(events.filter(({ position }) => this.ended.get(position)));
     for (const { position } of events) this.ended.delete(position);
     return finished;
@@ -41,9 +47,10 @@ export class Loans {
       await sleep(pauseMs, undefined, { signal });
       const { holders } = this;
       const replies = await Promise.all(holders.map((holder) => peers.probe(holder, { epoch })));
-      const running = new Set(replies.flatMap((reply) => (typeof reply === 'object' ? reply.running : [])));
+      const running = new Set(replies.flatMap((reply) => (typeof reply === 'object' ? reply.calls.flat() : [])));
       // A holder stores what it has finished before it leaves that out of its answer.
-      const done = new Set(await progress.readDone());
+      await progress.readDone();
+      const { done } = progress;
       for (const [position, holder] of this.open) {
         const isRunning = replies[holders.indexOf(holder)] === 'silent' || running.has(position);
         if (isRunning && !done.has(position)) continue;
@@ -52,5 +59,9 @@ export class Loans {
       }
       this.events.emit('ended');
     }
+  }
+
+  private async untilEnded(positions: readonly number[]): Promise<void> {
+    while (positions.some((position) => this.open.has(position))) await once(this.events, 'ended');
   }
 }

@@ -29,10 +29,14 @@ export interface LogCount {
   readonly pressure?: Pressure;
 }
 
+/** No other dispatcher takes this one for dead so soon after a write. */
+const SURE_MS = 1500;
+
 /** The lead of a queue on NATS. */
 export class NatsLead implements Lead {
   public readonly ended: AbortSignal;
   public readonly reservedUntil: number;
+  public readonly earlierCalls: readonly Promise<unknown>[];
   public describe?: () => Promise<Pressure>;
   /** Set if the queue has, or may get, lines. */
   public lineStore?: LineStore;
@@ -50,6 +54,7 @@ export class NatsLead implements Lead {
     this.ended = ender.signal;
     setMaxListeners(0, this.ended);
     this.reservedUntil = progress.standing.reservedUntil ?? 0;
+    this.earlierCalls = parts.loans.calls;
     this.cursor = new Cursor(log, progress, held, this.ended);
     this.tidier = new Tidier(log, progress, this.cursor);
     log.onGrowth = (written) =>
@@ -67,6 +72,10 @@ export class NatsLead implements Lead {
 
   public get isCrowded(): boolean {
     return this.cursor.isCrowded;
+  }
+
+  public confirm(): Promise<void> | undefined {
+    return performance.now() - this.parts.progress.confirmedAt < SURE_MS ? undefined : this.remove([]);
   }
 
   public read(): Promise<Stored[]> {
@@ -104,8 +113,9 @@ export class NatsLead implements Lead {
       // The next leader, who may be running already, must not deliver them again.
       const { link, queue, done } = this.parts.log.stream;
       await persist(link, queue, writeDeadline(), async (timeout) => {
-        await this.lineStore?.remove(events);
         await link.client.publish(done.subject, JSON.stringify(events.map(({ position }) => position)), { timeout });
+        // Second, as that has shown that the streams are still the same.
+        await this.lineStore?.remove(events);
       });
     }
   }
@@ -119,14 +129,13 @@ export class NatsLead implements Lead {
       if (lineSequence === undefined) progress.finish(position);
       else isAnyLined = true;
     }
-    await this.guard<unknown>(
-      isAnyLined ? Promise.all([progress.commit(), this.lineStore!.remove(events)]) : progress.commit(),
-    );
+    await this.guard(progress.commit());
+    if (isAnyLined) await this.guard(this.lineStore!.remove(events));
     this.cursor.release(events);
     this.tidy();
   }
 
-  public async setAside(key: string, stored: Stored, retry?: Retry): Promise<Stored> {
+  public async setAside(key: string, stored: Stored, retry?: Retry): Promise<Stored | undefined> {
     this.ended.throwIfAborted();
     return this.guard(this.lineStore!.add(key, stored, retry));
   }

@@ -13,8 +13,8 @@ export interface Question {
 export interface Reply {
   /** The queues that it leads, or is claiming. */
   readonly queues: readonly string[];
-  /** The positions of the events in those calls. */
-  readonly running: readonly number[];
+  /** For each of those calls, the positions of its events. */
+  readonly calls: readonly (readonly number[])[];
 }
 
 const ASK_MS = 1500;

@@ -70,7 +70,9 @@ export class Appender {
         const done = waiting.findIndex((request) => request.results.length < request.entries.length);
         for (const request of waiting.splice(0, done < 0 ? waiting.length : done)) request.resolve(request.results);
       } catch (error) {
-        for (const { reject } of waiting.splice(0, new Set(requests).size)) reject(error);
+        // The younger requests have time left, unless the store is full.
+        const isLate = error instanceof Refusal && error.status === 503;
+        for (const { reject } of waiting.splice(0, isLate ? 1 : Math.max(1, new Set(requests).size))) reject(error);
       }
     }
     this.isRunning = false;

@@ -71,14 +71,14 @@ export class KnownIds {
   constructor(private readonly now: () => number) {}
 
   public has(salt: number, id: string): boolean {
-    return this.tableOf(id).has(digits(id, 0, 8), (digits(id, 8, 16) ^ salt) >>> 0, digits(id, 16, 20), this.second);
+    return this.tableOf(id).has((digits(id, 0, 8) ^ salt) >>> 0, digits(id, 8, 16), digits(id, 16, 20), this.second);
   }
 
   public add(salt: number, ids: readonly string[], expiresAt: number): void {
     const [expiry, now] = [Math.ceil(expiresAt / 1000), this.second];
     if (expiry <= now) return;
     for (const id of ids) {
-      this.tableOf(id).add(digits(id, 0, 8), (digits(id, 8, 16) ^ salt) >>> 0, digits(id, 16, 20), expiry, now);
+      this.tableOf(id).add((digits(id, 0, 8) ^ salt) >>> 0, digits(id, 8, 16), digits(id, 16, 20), expiry, now);
     }
   }
 

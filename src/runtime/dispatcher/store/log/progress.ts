@@ -37,6 +37,10 @@ export class Progress {
   public sequence = 0;
   /** How many records the stream holds, about. */
   public records = 0;
+  /** When the newest write of its own that succeeded was begun, by `performance.now()`. */
+  public confirmedAt = -Infinity;
+  /** The positions that earlier leaders have finished after their end. */
+  public readonly done = new Set<number>();
   /** Set while the server has no room for a record. */
   public isFull = false;
 
@@ -57,18 +61,16 @@ export class Progress {
       [this.standing, this.sequence] = [standing, sequence];
       this.records++;
     }
-    for (const position of await this.readDone()) this.finished.add(position);
+    await this.readDone();
+    for (const position of this.done) this.finished.add(position);
   }
 
-  /** The positions that earlier leaders have finished since the last reading. */
-  public async readDone(): Promise<number[]> {
+  public async readDone(): Promise<void> {
     const { link, done } = this.stream;
-    const positions: number[] = [];
     for await (const { sequence, data } of scan(link, done, this.doneThrough)) {
-      positions.push(...(JSON.parse(Buffer.from(data).toString()) as number[]));
+      for (const position of JSON.parse(Buffer.from(data).toString()) as number[]) this.done.add(position);
       this.doneThrough = sequence;
     }
-    return positions;
   }
 
   /** Counts from the next commit. */
@@ -90,6 +92,9 @@ export class Progress {
     const { link, progress } = this.stream;
     const { pending, wantsWhole } = this;
     [this.nextWrite, this.pending, this.wantsWhole] = [undefined, new Ranges(), false];
+    const startedAt = performance.now();
+    // Should the write fail, nothing uses this any more.
+    this.finished.addAll(pending.toJSON());
     // Older records leave the stream with their packs, so each says that all those are finished.
     const earlier = wantsWhole || this.isFull ? this.finished.toJSON() : [1, this.finished.floor];
     const record: ProgressRecord = { ...this.standing, finished: [...earlier, ...pending.toJSON()] };
@@ -102,6 +107,6 @@ export class Progress {
       if (!isFull(error)) throw error;
       this.isFull = true;
     }
-    this.finished.addAll(pending.toJSON());
+    this.confirmedAt = startedAt;
   }
 }
