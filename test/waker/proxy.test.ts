@@ -8,6 +8,7 @@ import { freePort } from '../../bench/free-port';
 import { RuntimeEnv, TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../src/contract/runtime-config';
 import type { WokenFunction } from '../../src/contract/waker';
 import { Listeners } from '../../src/runtime/proxy/listeners';
+import { connectionPool } from '../../src/runtime/shared/connection-pool';
 import { Entrance } from '../../src/runtime/waker/entrance';
 import { Lobby } from '../../src/runtime/waker/rules/lobby';
 import { Room } from '../../src/runtime/waker/rules/room';
@@ -81,6 +82,16 @@ test('a refused connection puts the request back, with its body unread', async (
   list(true);
   const [answer] = await Promise.all([call({ method: 'POST' }, 'once'), start()]);
   expect(JSON.parse(answer.body).digest).toBe(createHash('sha256').update('once').digest('hex'));
+});
+
+test.each([0, 1])('pooled connection %i is not used again once it has expired', async (index) => {
+  const { call, start, lobby, demand } = await waker();
+  await Promise.all([call(), call(), start(2)]);
+  const idle = () => Object.values(connectionPool.freeSockets).flatMap((sockets) => sockets!);
+  await until(() => !lobby.isBusy);
+  // In the same turn of the event loop as the next call, so that Node has not yet heard of it.
+  demand.mockImplementation(() => idle().slice(-2).at(index)?.destroy());
+  expect((await call({ method: 'POST' }, 'body')).status).toBe(200);
 });
 
 test('a call that a pod has broken off is not made again', async () => {

@@ -52,4 +52,5 @@ class ConnectionPool extends Agent {
   }
 }
 
-export const connectionPool = new ConnectionPool({ keepAlive: true, maxFreeSockets: Infinity });
+/** Node passes over closed connections only at the front of its list, so from the back it may take one that has just expired. */
+export const connectionPool = new ConnectionPool({ keepAlive: true, maxFreeSockets: Infinity, scheduling: 'fifo' });

@@ -6,9 +6,6 @@ import { escapeExpansion } from '../objects/text';
 /** The `node` user of the Node images. Any other image runs as well under it. */
 const DEFAULT_USER = 1000;
 
-/** Starts a program that mostly passes bytes on. The default young generation grows to many times what that needs. */
-export const SMALL_NODE = ['node', '--max-semi-space-size=2'];
-
 export interface EnvVar {
   readonly name: string;
   readonly value?: string;

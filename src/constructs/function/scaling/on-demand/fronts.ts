@@ -1,3 +1,4 @@
+import { BUSY_NODE } from './node-commands';
 import { Place } from './waker';
 import { PodProgram, RUNTIME_DIR, RuntimePath } from '../../../../contract/pod-layout';
 import { AnnouncementConfig } from '../../../../contract/runtime-config';
@@ -19,7 +20,7 @@ import { clusterOf } from '../../../core/cluster';
 import { podProgramConfigMap } from '../../../core/objects/content-config-map';
 import { StringMap } from '../../../core/objects/metadata';
 import { toJsonText } from '../../../core/objects/text';
-import { fieldEnv, literalEnv, securityContext, SMALL_NODE, userOf } from '../../../core/pods/container';
+import { fieldEnv, literalEnv, securityContext, userOf } from '../../../core/pods/container';
 import { libraryPullSecrets } from '../../../core/pods/library-pod';
 import { PodSelection } from '../../../core/target';
 import { Front } from '../../front';
@@ -150,7 +151,7 @@ export class ImageFront extends WakerFront {
     return {
       name: 'relay',
       image: clusterOf(scope).nodeImage,
-      command: [...SMALL_NODE, `${RUNTIME_DIR}/${PodProgram.relay.main}`],
+      command: [...BUSY_NODE, `${RUNTIME_DIR}/${PodProgram.relay.main}`],
       env: [literalEnv(RELAY_VARIABLE, toJsonText(config)), fieldEnv(POD_ADDRESS_VARIABLE, 'status.podIP')],
       ports: containerPortsOf(this.ports),
       startupProbe: { ...probe, periodSeconds: 1, failureThreshold: 120 },

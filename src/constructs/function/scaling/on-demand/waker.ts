@@ -1,5 +1,6 @@
 import { Chart } from 'cdk8s';
 import { Construct } from 'constructs';
+import { BUSY_NODE, IDLE_NODE } from './node-commands';
 import { Kind } from '../../../../contract/kinds';
 import { Label } from '../../../../contract/labels';
 import { PodProgram, RUNTIME_DIR, RuntimePath } from '../../../../contract/pod-layout';
@@ -20,7 +21,7 @@ import { StringMap } from '../../../core/objects/metadata';
 import { hashOf, nameInChart } from '../../../core/objects/names';
 import { namespaceOf } from '../../../core/objects/references';
 import { toJsonText } from '../../../core/objects/text';
-import { fieldEnv, literalEnv, SMALL_NODE } from '../../../core/pods/container';
+import { fieldEnv, literalEnv } from '../../../core/pods/container';
 import { libraryPodTemplate } from '../../../core/pods/library-pod';
 import {
   antiAffinityOf,
@@ -197,6 +198,7 @@ export class Waker extends Construct {
       idleTimeoutMs: longest(({ timing }) => timing.idleSeconds) * 1000 || undefined,
       functionsDir: FUNCTIONS_DIR,
     };
+    const node = members.some(({ server }) => server.timing.switchesSlowly) ? BUSY_NODE : IDLE_NODE;
     const probe = (path: string): object => ({ httpGet: { path, port: WAKER_PORT }, timeoutSeconds: 5 });
     return libraryPodTemplate(this, {
       // A new pod is in every function's Service, and leaves those that have pods before it says that it is ready.
@@ -204,7 +206,7 @@ export class Waker extends Construct {
       container: {
         name: 'waker',
         image: clusterOf(this).nodeImage,
-        command: [...SMALL_NODE, `${RUNTIME_DIR}/${PodProgram.waker.main}`],
+        command: [...node, `${RUNTIME_DIR}/${PodProgram.waker.main}`],
         env: [literalEnv(WAKER_VARIABLE, toJsonText(config)), fieldEnv(POD_NAME_VARIABLE, 'metadata.name')],
         ports: members.flatMap(({ ports }) => containerPortsOf(ports)),
         readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 1, failureThreshold: 10 },
