@@ -26,8 +26,7 @@ export const OPENER_VARIABLE = 'CDK8S_FN_OPENER';
 
 /** What names no namespace is in the opener's own. */
 export type OpenerConfig = { readonly gate: string; readonly keys: readonly string[] } & (
-  | { readonly job: AwaitedJob }
-  | { readonly workloads: readonly AwaitedWorkload[] }
+  { readonly job: AwaitedJob } | { readonly workloads: readonly AwaitedWorkload[] }
 );
 
 export interface AwaitedJob {

@@ -1,11 +1,11 @@
 import { inRelease } from './context';
 import { shutGates } from './execute/gates';
-import { rolloutMarkOf } from './plan/hooks/hook-marks';
 import { rollOut } from './execute/rollout';
 import type { RollbackOptions } from './options';
 import { withHashesOnly } from './plan/sources/texts';
 import type { Cluster } from '../kube/client/connect';
 import { RunnerError } from '../kube/errors';
+import { rolloutMarkOf } from './plan/hooks/hook-marks';
 import type { StoredRevision } from './store/format';
 import { ReleaseRecord, isGood, loadExisting } from './store/release-record';
 import type { Outcome } from './types';

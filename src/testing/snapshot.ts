@@ -77,7 +77,9 @@ function simplify(fields: Fields, contentNames: ReadonlyMap<unknown, string>): F
     const versions = { [JOB_VERSION_ANNOTATION]: undefined, [POD_VERSION_ANNOTATION]: undefined };
     return { ...fields, [Annotation.TOPOLOGY]: JSON.parse(topology), ...versions };
   }
-  if (name === WAITING_CONTAINER && Array.isArray(command)) return { ...fields, command: ['<runtime>', command.at(-1)] };
+  if (name === WAITING_CONTAINER && Array.isArray(command)) {
+    return { ...fields, command: ['<runtime>', command.at(-1)] };
+  }
   const isOurs = Array.isArray(command) && command.some((word) => String(word).startsWith(RUNTIME_DIR));
   return isOurs ? { ...fields, command: '<runtime>' } : fields;
 }

@@ -158,9 +158,7 @@ describe('side by side', () => {
         stderr: expect.stringMatching(/Error: The Job nightly-run-\w+ failed/),
       });
       expect((await succeed(['logs', 'report'])).match(/^\{"f.*/gm)).toEqual(['{"from":"the schedule"}', body]);
-      expect(await notReady('report')).toMatch(
-        /Its last run, Job nightly-run-\w+, failed.*exited with code 1/s,
-      );
+      expect(await notReady('report')).toMatch(/Its last run, Job nightly-run-\w+, failed.*exited with code 1/s);
     },
     120_000,
   );

@@ -24,7 +24,9 @@ function waitsOf(define: Define): Record<string, string[]> {
     const opener = openersOf(objects).find((it) => it.metadata.namespace === namespace && configOf(it).gate === gate);
     const { job: awaited, workloads, keys } = configOf(opener);
     expect(keys).toContain(key);
-    return awaited ? `${awaited.namespace ?? namespace}/${awaited.name}` : workloads.map(({ name }: any) => name).join();
+    return awaited
+      ? `${awaited.namespace ?? namespace}/${awaited.name}`
+      : workloads.map(({ name }: any) => name).join();
   };
   const entries = objects.map((object) => {
     const { name, namespace } = object.metadata;
@@ -182,7 +184,11 @@ test.each<[string, Define]>([
 
 test('a second synth gives the same, and an edit of code leaves the snapshot as it is', () => {
   const [first, second] = [1, 2].map((version) =>
-    appOf((chart) => [fn(chart, 'api', { code: code(version) }), migration(chart, 'schema', { code: code(version) }), smokeTest(chart)]),
+    appOf((chart) => [
+      fn(chart, 'api', { code: code(version) }),
+      migration(chart, 'schema', { code: code(version) }),
+      smokeTest(chart),
+    ]),
   );
   expect(first.synthYaml()).toBe(first.synthYaml());
   expect(snapshot(first)).toBe(snapshot(second));

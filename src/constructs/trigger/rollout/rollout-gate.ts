@@ -116,7 +116,12 @@ export class RolloutGate extends Construct {
   private readRules(): object[] {
     if (!this.followsRollout) return [rule('batch', 'jobs', [this.job.name], ['get'])];
     return [...groupBy(this.workloads, ({ kind }) => kind)].map(([kind, objects]) =>
-      rule(objects[0].apiGroup, `${kind.toLowerCase()}s`, objects.map(({ name }) => name), ['get']),
+      rule(
+        objects[0].apiGroup,
+        `${kind.toLowerCase()}s`,
+        objects.map(({ name }) => name),
+        ['get'],
+      ),
     );
   }
 
@@ -128,11 +133,7 @@ export class RolloutGate extends Construct {
     });
   }
 
-  private grant(
-    name: string,
-    namespace: string | undefined,
-    rules: () => object[],
-  ): ApiObject[] {
+  private grant(name: string, namespace: string | undefined, rules: () => object[]): ApiObject[] {
     // Without a namespace, a subject is in that of its binding.
     const subject = {
       kind: 'ServiceAccount',
