@@ -13,6 +13,30 @@ export const WEBHOOK_TOKEN = 'a-token-for-tests-only';
 /** Keeps the SDK of a process away from this machine's own profiles and identity. */
 export const NO_IDENTITY = { AWS_EC2_METADATA_DISABLED: 'true', AWS_CONFIG_FILE: devNull, AWS_SHARED_CREDENTIALS_FILE: devNull };
 
+export function clientOf(endpoint: string): S3Client {
+    Object.assign(process.env, NO_IDENTITY);
+    return new S3Client({
+      endpoint,
+      region: 'us-east-1',
+      credentials: { accessKeyId: STORE_KEYS.AWS_ACCESS_KEY_ID, secretAccessKey: STORE_KEYS.AWS_SECRET_ACCESS_KEY },
+      forcePathStyle: true,
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
+    });
+}
+
+/** A trigger's source on a bucket of the store at an address. */
+export function sourceOn(endpoint: string, name: string, options: BucketSourceOptions, keys = STORE_KEYS): SourceUnderTest {
+    return {
+      source: (chart) => {
+        const credentials = Secret.fromSecretName(chart, 'keys', 'keys');
+        return Source.bucket(Bucket.fromName(chart, 'bucket', { name, endpoint, credentials }), options);
+      },
+      secrets: { 'hook/token': `${WEBHOOK_TOKEN}\n`, ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`keys/${key}`, value])) },
+      env: NO_IDENTITY,
+    };
+}
+
 /** A real store on this machine, which sends its notifications to `webhookPort` on loopback. */
 export class ObjectStore {
   /** @param host An address of this machine. */
@@ -59,28 +83,13 @@ export class ObjectStore {
     private readonly webhookPort: number,
     host = '127.0.0.1',
   ) {
-    const endpoint = (this.endpoint = `http://${host}:${port}`);
-    Object.assign(process.env, NO_IDENTITY);
-    this.s3 = new S3Client({
-      endpoint,
-      region: 'us-east-1',
-      credentials: { accessKeyId: STORE_KEYS.AWS_ACCESS_KEY_ID, secretAccessKey: STORE_KEYS.AWS_SECRET_ACCESS_KEY },
-      forcePathStyle: true,
-      requestChecksumCalculation: 'WHEN_REQUIRED',
-      responseChecksumValidation: 'WHEN_REQUIRED',
-    });
+    this.endpoint = `http://${host}:${port}`;
+    this.s3 = clientOf(this.endpoint);
   }
 
-  /** A trigger's source on one of its buckets. */
   public source(name: string, options: BucketSourceOptions, keys = STORE_KEYS): SourceUnderTest {
-    return {
-      source: (chart) => {
-        const credentials = Secret.fromSecretName(chart, 'keys', 'keys');
-        return Source.bucket(Bucket.fromName(chart, 'bucket', { name, endpoint: this.endpoint, credentials }), options);
-      },
-      secrets: { 'hook/token': `${WEBHOOK_TOKEN}\n`, ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`keys/${key}`, value])) },
-      env: { ...NO_IDENTITY, PORT: String(this.webhookPort) },
-    };
+    const source = sourceOn(this.endpoint, name, options, keys);
+    return { ...source, env: { ...source.env, PORT: String(this.webhookPort) } };
   }
 
   public async create(Bucket: string): Promise<void> {

@@ -150,6 +150,8 @@ function discoveryOf(scope: Construct, options: BucketSourceOptions, bucket: Buc
     serviceAccount: bucket.serviceAccount,
     // Two pods would each find the same objects, and overwrite what the other has seen.
     isExclusive: true,
+    // For loading the state of as many objects as it keeps track of.
+    memoryMiB: 512,
   };
 }
 

@@ -52,7 +52,7 @@ export interface WebhookNotificationOptions {
 }
 
 /** How a connector learns of new objects, and what it needs for that. */
-export interface Discovery extends Pick<ConnectorSpec, 'secrets' | 'serviceAccount' | 'isExclusive' | 'listensTo'> {
+export interface Discovery extends Omit<ConnectorSpec, 'kind' | 'settings'> {
   readonly by: BucketSettings['by'];
 }
 
