@@ -26,6 +26,7 @@ const CONSTRUCT_PAGES = [
   'scaling',
   'scale-to-zero',
   'triggers',
+  'buckets',
   'http',
   'events',
   'durable-events',
