@@ -79,10 +79,12 @@ export async function compareWithBareClient(name: string, contest: Contest): Pro
       rounds.push([await rateOf(() => rig.launchConnector()), await rateOf(async () => reader.start())]);
     }
     const [ours, theirs] = [0, 1].map((index) => median(rounds.map((rates) => rates[index])).toFixed(0));
-    const ratio = median(rounds.map(([a, b]) => a / b));
+    const ratios = rounds.map(([a, b]) => a / b);
+    const ratio = median(ratios);
     console.log(`${name}, ${ROUNDS} rounds of ${count} records, at a load average of ${loadavg()[0].toFixed(1)}:`);
     console.log(`  cdk8s-fn ${ours} records/s, bare client ${theirs} records/s, connector ${peakMiB.toFixed(0)} MiB`);
     console.log(`  ${ratio >= TARGET ? 'met' : 'MISSED'}: ${ratio.toFixed(2)} of the bare client, against ${TARGET}`);
+    console.log(`  by round: ${ratios.map((one) => one.toFixed(2)).join(', ')}`);
     if (ratio < TARGET) process.exitCode = 1;
   } finally {
     await Promise.all([relay.stop(), reader.stop(), rig.stop()]);
