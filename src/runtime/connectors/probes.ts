@@ -12,8 +12,11 @@ export async function serveProbes(connector: Connector, trigger: string): Promis
   const server = createServer(({ url }, response) => {
     if (url === RuntimePath.METRICS) {
       response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4' }).end(metricsOf(connector, trigger));
-    } else if (url === RuntimePath.READY) response.writeHead(connector.isReady ? 200 : 503).end();
-    else response.writeHead(url === RuntimePath.LIVE ? 200 : 404).end();
+    } else if (url === RuntimePath.READY) {
+      response.writeHead(connector.isReady ? 200 : 503).end();
+    } else {
+      response.writeHead(url === RuntimePath.LIVE ? 200 : 404).end();
+    }
   });
   const port = integerEnv(ConnectorEnv.PROBE_PORT, METRICS_PORT);
   await once(server.listen(port, process.env[RuntimeEnv.HOST]), 'listening');

@@ -29,8 +29,9 @@ async function main(): Promise<void> {
 
   const adminPort = await serveAdmin(() => front.current.engine);
   const config = readConfig<DispatcherConfig>(requiredEnv(DispatcherEnv.CONFIG));
-  if (config.queues.some(({ input }) => input?.kind === 'connector'))
+  if (config.queues.some(({ input }) => input?.kind === 'connector')) {
     await serveConnectors(() => front.current.sources);
+  }
   await server.start();
   front.dispatcher = await Dispatcher.open(config);
   log.info('Dispatching', { adminPort });

@@ -15,7 +15,7 @@ import {
 } from '../../../src';
 import { WARNING_IDS } from '../../../src/constructs/core/checks/warning-id';
 import { kafkaDataOf } from '../../../src/kube/objects/kafka';
-import { type KubeObject, type Plan, status } from '../../../src/runner';
+import { type KubeObject, type Plan, status as statusOf } from '../../../src/runner';
 import { configMap, object, secret, withMetadata } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
 import { box, proxy } from '../support/world';
@@ -150,7 +150,7 @@ describe('deleting', () => {
 
     await box.apply(on(Eventing.jetStream()));
     expect(await consumers()).toBe(0);
-    const { triggers } = await status(box.cluster, { namespace: box.namespace });
+    const { triggers } = await statusOf(box.cluster, { namespace: box.namespace });
     expect(triggers).toMatchObject([{ name: 'feed', kind: 'kafka' }]);
     expect(triggers[0].problems.join()).toContain('feed-connector');
     expect(triggers[0].problems.join()).not.toContain('KafkaSource');

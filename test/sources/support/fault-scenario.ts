@@ -60,8 +60,9 @@ export async function survivesFaults(
           () => false,
           () => true,
         )
-      )
+      ) {
         continue;
+      }
       sent.push(...records.map(({ key }) => `${key}:${seq}`));
       seq++;
     }

@@ -39,11 +39,11 @@ export interface Call {
 
 /** What a rig needs to know of a source. */
 export interface SourceUnderTest {
-  source(chart: Chart): ISource;
   /** By `SECRET/KEY`. */
   readonly secrets?: Readonly<Record<string, string>>;
   /** More variables for its connectors. */
   readonly env?: Readonly<Record<string, string>>;
+  source(chart: Chart): ISource;
 }
 
 /** A source and its server. */
@@ -128,7 +128,7 @@ export class Rig {
   public readonly calls: Call[] = [];
   public connectors: ConnectorProcess[] = [];
   /** Gives the status of the target's answer. */
-  public answer: (call: Call) => number | Promise<number> = () => 204;
+  public answer: (call: Call) => number | Promise<number>;
 
   private readonly target: Server = createServer(async (request, response) => {
     const pieces = await request.toArray().catch(() => undefined);
@@ -144,6 +144,7 @@ export class Rig {
     private options: RigOptions,
   ) {
     this.system = new System(this.synthesize());
+    this.answer = () => 204;
   }
 
   public get dispatcher(): DispatcherProcess {

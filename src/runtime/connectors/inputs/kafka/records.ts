@@ -25,7 +25,7 @@ export function offsetAfter({ firstOffset, lastOffsetDelta }: RecordsBatch): big
 
 /** A batch that ends a transaction has none. Nor has one of an aborted transaction, which the client empties. */
 export function recordsIn(origin: Origin, { from, batch }: Fetched): InputRecord[] {
-  if (batch.attributes & IS_CONTROL) return [];
+  if (has(batch, IS_CONTROL)) return [];
   if (skipOf(batch) === Skip.UNREADABLE) {
     const blank = { ...batch.records[0], key: null, offsetDelta: 0 };
     const place = `batch at offsets ${batch.firstOffset} to ${offsetAfter(batch) - 1n} of ${partitionName(from)}`;
@@ -51,7 +51,7 @@ function toRecord(
 ): InputRecord {
   const { topic, partition } = from;
   const offset = String(batch.firstOffset + BigInt(record.offsetDelta));
-  const ms = batch.attributes & HAS_APPEND_TIME ? batch.maxTimestamp : batch.firstTimestamp + record.timestampDelta;
+  const ms = has(batch, HAS_APPEND_TIME) ? batch.maxTimestamp : batch.firstTimestamp + record.timestampDelta;
   const key = record.key?.length ? record.key : undefined;
   const keyText = key?.toString();
   const { event, problem } = recordOf({
@@ -76,4 +76,9 @@ function toRecord(
     },
   });
   return { event, problem, place: `at offset ${offset} of ${partitionName(from)}` };
+}
+
+function has({ attributes }: RecordsBatch, flag: number): boolean {
+  // eslint-disable-next-line no-bitwise
+  return (attributes & flag) !== 0;
 }
