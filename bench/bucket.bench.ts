@@ -58,7 +58,8 @@ async function main(): Promise<void> {
   const source = sourceOn(endpoint, 'large', { prefix: 'in/', pollInterval: Duration.hours(1) });
   const rig = await Rig.start(source, { jetStream: { syncWrites: true } });
   const [connector] = rig.connectors;
-  const peakMiB = (): number => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${connector.child!.pid}/status`, 'utf8'))![1]) / 1024;
+  const peakMiB = (): number =>
+    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${connector.child!.pid}/status`, 'utf8'))![1]) / 1024;
   const loadState = async (): Promise<ReadonlyMap<string, Buffer | null>> => {
     const answer = await fetch(`${rig.connectorUrl}state`, { method: 'POST' });
     return decodeRecords(Buffer.from(await answer.arrayBuffer())).changes!;
@@ -86,8 +87,14 @@ async function main(): Promise<void> {
       'of the bare client': Number((seconds / bare).toFixed(2)),
       ...(peak && { 'peak MiB': Math.round(peak) }),
     });
-    console.table({ 'first listing': row(first, firstPeak), 'after a kill': row(second, secondPeak), 'bare client': row(bare) });
-    console.log(`${OBJECTS} objects: ${(stateBytes / 1e6).toFixed(1)} MB of state, and ready ${restartSeconds.toFixed(1)} s after the kill.`);
+    console.table({
+      'first listing': row(first, firstPeak),
+      'after a kill': row(second, secondPeak),
+      'bare client': row(bare),
+    });
+    console.log(
+      `${OBJECTS} objects: ${(stateBytes / 1e6).toFixed(1)} MB of state, and ready ${restartSeconds.toFixed(1)} s after the kill.`,
+    );
     console.log('The 100 changed objects gave 100 events, and the others none.');
   } finally {
     await rig.stop();

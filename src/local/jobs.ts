@@ -31,11 +31,18 @@ export class Jobs {
     const key = JSON.stringify([keyOf(node.endpoint), event.attributes.source, event.attributes.id]);
     if (this.seen.has(key)) return;
     this.seen.add(key);
-    this.options.activity.detach(this.run(node, { from: name, to: name, event }, undefined, this.options.buckets.soleOf(node)));
+    this.options.activity.detach(
+      this.run(node, { from: name, to: name, event }, undefined, this.options.buckets.soleOf(node)),
+    );
   }
 
   /** @param bucket Set for a run that works on an object. */
-  public async run(node: FunctionNode, hop: Omit<Hop, 'role'>, signal?: AbortSignal, bucket?: BucketTopology): Promise<Result> {
+  public async run(
+    node: FunctionNode,
+    hop: Omit<Hop, 'role'>,
+    signal?: AbortSignal,
+    bucket?: BucketTopology,
+  ): Promise<Result> {
     const { retries, deadlineMs } = node.job!;
     const deadline = new AbortController();
     const expire = (): void => deadline.abort(new Error(`it passed its timeout of ${deadlineMs} ms`));
@@ -58,7 +65,12 @@ export class Jobs {
     }
   }
 
-  private async attempt({ endpoint }: FunctionNode, event: CloudEvent, signal: AbortSignal, files?: JobFiles): Promise<Result> {
+  private async attempt(
+    { endpoint }: FunctionNode,
+    event: CloudEvent,
+    signal: AbortSignal,
+    files?: JobFiles,
+  ): Promise<Result> {
     const { fleet, workspace, report } = this.options;
     const pod = fleet.podOf(endpoint);
     if (pod !== undefined) return runJobPod(files ? withFiles(pod, files) : pod, event, { workspace, report, signal });

@@ -18,9 +18,10 @@ export function limitsOf({ triggers }: Topology, versions: readonly Version[]): 
   const pods = versions.flatMap(({ pod }) => pod ?? []);
   const feeds = triggers
     .filter(isFeed)
-    .map(
-      ({ kind, name, bucket }) => bucket ? `${name} does not watch its store here. PUT a file to /bucket/${bucket.name}/${bucket.prefix}NAME${bucket.suffix}.` :
-        `${name} does not ${FEEDS[kind] ?? 'run its source'} here. Post its events to /trigger/${name}.`,
+    .map(({ kind, name, bucket }) =>
+      bucket
+        ? `${name} does not watch its store here. PUT a file to /bucket/${bucket.name}/${bucket.prefix}NAME${bucket.suffix}.`
+        : `${name} does not ${FEEDS[kind] ?? 'run its source'} here. Post its events to /trigger/${name}.`,
     );
   const obstacles = versions.flatMap(({ obstacle }) => obstacle ?? []);
   return [...new Set([...obstacles, ...feeds, ...pods.flatMap(versionLimit)])];

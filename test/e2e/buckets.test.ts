@@ -9,7 +9,10 @@ import { ROOT } from '../support/run';
 
 const { namespace, kubectl, cli, apply } = useNamespace('buckets');
 
-const EXAMPLE = join(process.env.CORPUS_DIR ?? join(ROOT, '../shared/corpus'), 'oscar/grayify-mount/grayify-mount.yaml');
+const EXAMPLE = join(
+  process.env.CORPUS_DIR ?? join(ROOT, '../shared/corpus'),
+  'oscar/grayify-mount/grayify-mount.yaml',
+);
 const BUCKET = 'grayifymount';
 /** The corpus has no scripts. This one has no quotes, as many have not. */
 const GRAYIFY = `#!/bin/bash
@@ -69,10 +72,15 @@ test("OSCAR's grayify turns a file in one prefix into one in another, which star
   expect(seen).not.toMatch(new RegExp(`AWS_|${STORE_KEYS.AWS_SECRET_ACCESS_KEY}`));
 
   const { stdout: log } = await cli(['logs', 'grayifymount']);
-  expect(log).toMatch(/Downloaded "s3:\/\/grayifymount\/in\/-a b.*\n.*Converting in\/-a b.*\n.*Uploaded "s3:\/\/grayifymount\/out\/-a b/);
+  expect(log).toMatch(
+    /Downloaded "s3:\/\/grayifymount\/in\/-a b.*\n.*Converting in\/-a b.*\n.*Uploaded "s3:\/\/grayifymount\/out\/-a b/,
+  );
 
   const refused = await cli(['invoke', 'inspect', '--trigger', 'on-gray', '-d', '{"key":"out/link"}']);
-  expect([refused.status, refused.stdout + refused.stderr]).toEqual([1, expect.stringContaining('is a link or a special file')]);
+  expect([refused.status, refused.stdout + refused.stderr]).toEqual([
+    1,
+    expect.stringContaining('is a link or a special file'),
+  ]);
   const { functions } = JSON.parse((await cli(['status', '-o', 'json'])).stdout);
   expect(functions).toMatchObject([
     { name: 'grayifymount', image: 'localhost/imagemagick:1', ready: true, lastRun: { status: 'succeeded' } },

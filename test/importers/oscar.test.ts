@@ -4,9 +4,7 @@ import { envOf } from '../support/synth';
 
 /** Imports the fixture with other inputs and outputs, and perhaps more providers. */
 function importWith(input: string, output: string, providers = '') {
-  const text = OSCAR['fdl.yaml']
-    .replace(/input: .*/, `input: [${input}]`)
-    .replace(/output: .*/, `output: [${output}]`);
+  const text = OSCAR['fdl.yaml'].replace(/input: .*/, `input: [${input}]`).replace(/output: .*/, `output: [${output}]`);
   return importFiles({ ...OSCAR, 'fdl.yaml': text + providers });
 }
 
@@ -43,7 +41,9 @@ test('a script becomes a job, which its bucket starts', async () => {
     resources: { limits: { cpu: '500m', memory: '1Gi', 'nvidia.com/gpu': '1' } },
   });
   expect(secretOf(script, 'LICENCE')).toEqual({ name: 'resize-credentials', key: 'LICENCE' });
-  expect(mountsOf({ ...pod, containers: [script] })['/cache']).toEqual({ persistentVolumeClaim: { claimName: 'resize' } });
+  expect(mountsOf({ ...pod, containers: [script] })['/cache']).toEqual({
+    persistentVolumeClaim: { claimName: 'resize' },
+  });
   expect(secretOf(download, 'AWS_SECRET_ACCESS_KEY').name).toBe('minio-keys');
   expect(secretOf(pod.containers[0], 'AWS_SECRET_ACCESS_KEY').name).toBe('s3-aws-keys');
   expect(storageOf(imported)).toMatchObject({
@@ -113,7 +113,9 @@ test('an input with no S3 API becomes a channel, and its script still has a fold
   const pod = app.one('CronJob').spec.jobTemplate.spec.template.spec;
   expect(mountsOf(pod)[envOf(pod.containers[0]).TMP_OUTPUT_DIR]).toEqual({ emptyDir: {} });
   expect(imported.notes).toEqual(
-    expect.arrayContaining(matching(/^supply .* The script reads INPUT_FILE_PATH/, /^supply .* Nothing watches "images/)),
+    expect.arrayContaining(
+      matching(/^supply .* The script reads INPUT_FILE_PATH/, /^supply .* Nothing watches "images/),
+    ),
   );
 });
 

@@ -54,7 +54,8 @@ async function beginUpload({ s3 }: ObjectStore, Bucket: string, Key: string) {
   const { UploadId } = await s3.send(new CreateMultipartUploadCommand({ Bucket, Key }));
   const upload = { Bucket, Key, UploadId };
   const { ETag } = await s3.send(new UploadPartCommand({ ...upload, PartNumber: 1, Body: 'part' }));
-  return () => s3.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts: [{ ETag, PartNumber: 1 }] } }));
+  return () =>
+    s3.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts: [{ ETag, PartNumber: 1 }] } }));
 }
 
 function tag({ s3 }: ObjectStore, Bucket: string, Key: string) {
@@ -187,7 +188,9 @@ describe('notifications', () => {
     expect(JSON.parse((await rig.called(1))[0].body)).toEqual({ bucket: Bucket, key: ODD_KEY, size: 3, etag });
     await tag(seaweed, Bucket, ODD_KEY);
     await seaweed.put(Bucket, ODD_KEY, 'abc');
-    await (await beginUpload(seaweed, Bucket, 'multipart'))();
+    await (
+      await beginUpload(seaweed, Bucket, 'multipart')
+    )();
     await seaweed.s3.send(new PutBucketVersioningCommand({ Bucket, VersioningConfiguration: { Status: 'Enabled' } }));
     await seaweed.put(Bucket, 'versioned');
     await seaweed.s3.send(new DeleteObjectCommand({ Bucket, Key: 'versioned' }));
@@ -202,8 +205,15 @@ describe('notifications', () => {
     try {
       const queueUrl = await moto.createQueue('notifications');
       const s3 = { bucket: { name: 'queued' }, object: { key: 'in%2Fa+b%2B%C3%A9.txt', size: 1, eTag: 'e' } };
-      const bodies = [{ Event: 's3:TestEvent' }, { Records: [{ eventSource: 'aws:s3', eventName: 'ObjectCreated:Put', s3 }] }];
-      await sendMessages(moto, queueUrl, bodies.map((body) => ({ MessageBody: JSON.stringify(body) })));
+      const bodies = [
+        { Event: 's3:TestEvent' },
+        { Records: [{ eventSource: 'aws:s3', eventName: 'ObjectCreated:Put', s3 }] },
+      ];
+      await sendMessages(
+        moto,
+        queueUrl,
+        bodies.map((body) => ({ MessageBody: JSON.stringify(body) })),
+      );
       const notifications = BucketNotifications.sqs({ queueUrl, region: REGION });
       rig = await Rig.start({ ...minio.source('queued', { notifications }), env: moto.env });
       await until(async () => expect(await moto.countsOf(queueUrl)).toEqual({ visible: 0, hidden: 0 }));
@@ -228,9 +238,17 @@ describe("the program that moves a job's files", () => {
 
   function transfer({ endpoint }: ObjectStore, variables: Record<string, string>, output?: object) {
     const config = JSON.stringify({ bucket: { name: 'moved', region: 'us-east-1', endpoint }, output });
-    const env = { ...NO_IDENTITY, ...STORE_KEYS, [TRANSFER_VARIABLE]: config, STORAGE_OBJECT_KEY: 'in/a', ...variables };
+    const env = {
+      ...NO_IDENTITY,
+      ...STORE_KEYS,
+      [TRANSFER_VARIABLE]: config,
+      STORAGE_OBJECT_KEY: 'in/a',
+      ...variables,
+    };
     return new Promise((resolve) =>
-      execFile(podNode(), [program], { env }, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr })),
+      execFile(podNode(), [program], { env }, (error, stdout, stderr) =>
+        resolve({ code: error?.code ?? 0, stdout, stderr }),
+      ),
     );
   }
 
@@ -243,7 +261,9 @@ describe("the program that moves a job's files", () => {
     expect((await store.keys('moved')).sort()).toEqual(['out/a/b c+d.bin', 'out/empty.bin']);
 
     const INPUT_FILE_PATH = join(folderWith({}), 'file');
-    expect(await transfer(store, { STORAGE_OBJECT_KEY: 'out/a/b c+d.bin', INPUT_FILE_PATH })).toMatchObject({ code: 0 });
+    expect(await transfer(store, { STORAGE_OBJECT_KEY: 'out/a/b c+d.bin', INPUT_FILE_PATH })).toMatchObject({
+      code: 0,
+    });
     expect(readFileSync(INPUT_FILE_PATH).equals(large)).toBe(true);
     expect(await transfer(store, { INPUT_FILE_PATH })).toMatchObject({
       code: 1,

@@ -23,7 +23,9 @@ const textsIn = (bucket: string) =>
 
 beforeAll(async () => {
   const chart = new Chart(new App(), 'app');
-  const [files, results] = ['files', 'results'].map((name) => Bucket.fromName(chart, name, { name, region: 'eu-west-1' }));
+  const [files, results] = ['files', 'results'].map((name) =>
+    Bucket.fromName(chart, name, { name, region: 'eu-west-1' }),
+  );
   new Trigger(chart, 'on-in', {
     source: Source.bucket(files, { prefix: 'in/', output: { prefix: 'loud/' } }),
     target: job(chart, 'shout', { code: Code.fromInline(SHOUT), retries: 0 }),
@@ -52,7 +54,10 @@ test.each([
 ])('a job that ends in a %s uploads nothing, and leaves a dead letter', async (text, reason) => {
   await app.putObject('files', `in/${text}`, text);
   expect(app.objects('files')).not.toHaveProperty([`loud/${text}`]);
-  expect(app.deadLetters().at(-1)).toMatchObject({ event: { subject: `in/${text}` }, reason: expect.stringMatching(reason) });
+  expect(app.deadLetters().at(-1)).toMatchObject({
+    event: { subject: `in/${text}` },
+    reason: expect.stringMatching(reason),
+  });
 });
 
 test('a job can be run by hand on an object that is there', async () => {

@@ -33,7 +33,11 @@ function bucket(scope: Construct, attributes: Partial<BucketAttributes> = {}) {
 function onJob(
   chart: Chart,
   options: BucketSourceOptions = IN_OUT,
-  { from = {}, props = {}, ...rest }: { from?: Partial<BucketAttributes>; props?: Partial<JobFunctionProps> } & Partial<TriggerProps> = {},
+  {
+    from = {},
+    props = {},
+    ...rest
+  }: { from?: Partial<BucketAttributes>; props?: Partial<JobFunctionProps> } & Partial<TriggerProps> = {},
 ) {
   const target = job(chart, 'job', { ...IMAGE, ...props });
   new Trigger(chart, 'on', { source: Source.bucket(bucket(chart, from), options), target, ...rest });
@@ -63,21 +67,27 @@ describe('a job function', () => {
     expect([namesOf(initContainers), namesOf(containers)]).toEqual([['download', 'function'], ['upload']]);
     const secretsOf = (container: any) => [...new Set(JSON.stringify(container).match(/\w+-keys/g))];
     expect([download, script, upload].map(secretsOf)).toEqual([['read-keys'], [], ['write-keys']]);
-    const shared = (ours: any) => namesOf(ours.volumeMounts).filter((name) => namesOf(script.volumeMounts).includes(name));
+    const shared = (ours: any) =>
+      namesOf(ours.volumeMounts).filter((name) => namesOf(script.volumeMounts).includes(name));
     expect([download, upload].map(shared)).toEqual([['cdk8s-fn-input'], ['cdk8s-fn-output']]);
     expect(upload.securityContext).toEqual(script.securityContext);
     expect(script.command).toBeUndefined();
   });
 
   test('is described by its own container', () => {
-    expect(readTopology(withKeys.objects).functions).toMatchObject([{ pod: { containers: [{ image: 'example.com/app:1' }] } }]);
+    expect(readTopology(withKeys.objects).functions).toMatchObject([
+      { pod: { containers: [{ image: 'example.com/app:1' }] } },
+    ]);
   });
 
   test("gets its key from the event's Secret, so no manifest or command has it", () => {
     const key = 'in/$(HOME); rm -rf ../x.png';
     const target = { name: 'job', object: withKeys.one('CronJob'), namespace: 'ns' } as any;
     const planned = jobFor(target, messageOf({ name: 'job', body: JSON.stringify({ key }) }));
-    const { data } = eventSecret('s', planned.secret!.event, { ...planned.manifest, metadata: { name: 'j', uid: 'u' } } as any);
+    const { data } = eventSecret('s', planned.secret!.event, {
+      ...planned.manifest,
+      metadata: { name: 'j', uid: 'u' },
+    } as any);
     const valueOf = (container: any, variable: string) => {
       const { name, key: entry } = container.env.find((one: any) => one.name === variable).valueFrom.secretKeyRef;
       expect(name).toBe(planned.secret!.name);
@@ -150,7 +160,10 @@ describe('loops', () => {
     ['of a trigger on the whole bucket', [[step('', 'out/')]]],
     ['that only `suffix` stands against', [[step('in/', 'in/', { suffix: '.jpg' })]]],
     ['through a chain', [[step('a/', 'b/')], [step('b/', 'c/')], [step('c/', 'a/')]]],
-    ['through two addresses of one Service', [[step('a/', 'b/')], [step('b/', 'a/'), { endpoint: 'http://minio.ns.svc.cluster.local:9000/' }]]],
+    [
+      'through two addresses of one Service',
+      [[step('a/', 'b/')], [step('b/', 'a/'), { endpoint: 'http://minio.ns.svc.cluster.local:9000/' }]],
+    ],
   ])('an output %s is refused', (_, steps) => {
     const [error, ...others] = errorsOf((chart) => conversions(chart, ...steps));
     expect([error, others]).toEqual([expect.stringContaining('would trigger its own input'), []]);
@@ -189,8 +202,14 @@ refuses({
     /must be a Bucket, from Bucket.fromName/,
   ],
   'a prefix with a slash at its start': [(chart) => onJob(chart, { prefix: '/in' }), /`prefix` is "\/in"/],
-  'an output that climbs': [(chart) => onJob(chart, { prefix: 'in/', output: { prefix: 'out/../in/' } }), /`output.prefix`/],
-  'an output that is no folder': [(chart) => onJob(chart, { prefix: 'in/', output: { prefix: 'out' } }), /end it in "\/"/],
+  'an output that climbs': [
+    (chart) => onJob(chart, { prefix: 'in/', output: { prefix: 'out/../in/' } }),
+    /`output.prefix`/,
+  ],
+  'an output that is no folder': [
+    (chart) => onJob(chart, { prefix: 'in/', output: { prefix: 'out' } }),
+    /end it in "\/"/,
+  ],
   'an output of a function': [
     (chart) => new Trigger(chart, 'on', { source: Source.bucket(bucket(chart), IN_OUT), target: fn(chart) }),
     /`output` uploads a JobFunction's files/,
@@ -205,12 +224,22 @@ refuses({
     /`token` must name a key of a Secret/,
   ],
   'two triggers on one queue of notifications': [
-    (chart) => conversions(chart, ...['a/', 'b/'].map((prefix): [BucketSourceOptions] => [{ prefix, notifications: BucketNotifications.sqs(QUEUE) }])),
+    (chart) =>
+      conversions(
+        chart,
+        ...['a/', 'b/'].map((prefix): [BucketSourceOptions] => [
+          { prefix, notifications: BucketNotifications.sqs(QUEUE) },
+        ]),
+      ),
     /each would delete the other's/,
   ],
   "a bucket's account beside the job's own": [
     (chart) =>
-      onJob(chart, {}, { from: { serviceAccount: account(chart, 'reader') }, props: { serviceAccount: account(chart, 'own') } }),
+      onJob(
+        chart,
+        {},
+        { from: { serviceAccount: account(chart, 'reader') }, props: { serviceAccount: account(chart, 'own') } },
+      ),
     /a pod has one/,
   ],
   'a second container, which would start after the script': [

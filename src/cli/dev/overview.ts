@@ -19,11 +19,13 @@ export function overviewOf({ directory, routes, buckets }: LocalApp, port: numbe
       at(`/bucket/${bucket!.name}/${bucket!.prefix}NAME${bucket!.suffix}`),
       `→ ${directory.nameOf(target)}`,
     ]),
-    ...others.filter((trigger) => trigger.kind !== 'bucket').map((trigger) => [
-      'POST',
-      at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) && !trigger.sample ? '?type=TYPE' : ''}`),
-      `→ ${directory.nameOf(trigger.target)}` + (isTimer(trigger) ? ` now, ${otherTimesOf(trigger)}` : ''),
-    ]),
+    ...others
+      .filter((trigger) => trigger.kind !== 'bucket')
+      .map((trigger) => [
+        'POST',
+        at(`/trigger/${shortName(trigger, others)}${isFeed(trigger) && !trigger.sample ? '?type=TYPE' : ''}`),
+        `→ ${directory.nameOf(trigger.target)}` + (isTimer(trigger) ? ` now, ${otherTimesOf(trigger)}` : ''),
+      ]),
     ...hubs.map(({ kind, endpoint }) => ['POST', at(`/${kind}/${directory.nameOf(endpoint)}?type=TYPE`), '']),
     ...(queuesOf(directory.topology).length > 0 ? [['GET', at('/dead-letters'), '']] : []),
     ...functions.map(({ job, endpoint }) => [job ? 'POST' : 'ANY', at(`/function/${directory.nameOf(endpoint)}`), '']),

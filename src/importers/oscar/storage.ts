@@ -19,7 +19,10 @@ export class Storage {
   public folderOf(entry: Field): BucketFolder | undefined {
     const [, type, id = 'default'] = /^(minio|s3)(?:\.(.+))?$/i.exec(entry.get('storage_provider').text() ?? '') ?? [];
     const path = entry.get('path').text() ?? '';
-    const [name, ...folders] = path.split('/').map((part) => part.trim()).filter(Boolean);
+    const [name, ...folders] = path
+      .split('/')
+      .map((part) => part.trim())
+      .filter(Boolean);
     const prefix = folders.map((folder) => `${folder}/`).join('');
     const isValid = BUCKET_NAME.test(name ?? '') && KEY_PREFIX.test(prefix) && isPlain(path);
     if (type === undefined || !isValid) return undefined;
@@ -43,7 +46,10 @@ export class Storage {
         : chosen
           ? 'a job has one `output`'
           : 'only a job that a bucket starts has an `output`, on MinIO or S3';
-      entry.supply(`Nothing uploads results to ${entry.get('path').shown}, as ${cause}. Have the script do it.`, 'code');
+      entry.supply(
+        `Nothing uploads results to ${entry.get('path').shown}, as ${cause}. Have the script do it.`,
+        'code',
+      );
     }
     return chosen;
   }
@@ -69,7 +75,9 @@ export class Storage {
     const valid = (key: string, pattern: RegExp): string | undefined =>
       pattern.test(provider.get(key).peek() ?? '') ? provider.get(key).peek() : undefined;
     const secret = toName(`${id === 'default' ? type : `${type}-${id}`}-keys`, 'secret');
-    const commands = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'].map((key) => `\`cdk8s-fn secret set ${secret} ${key}\``);
+    const commands = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'].map(
+      (key) => `\`cdk8s-fn secret set ${secret} ${key}\``,
+    );
     user.supply(`The keys of this store were not copied. Store them with ${commands.join(' and ')}.`, 'chart');
 
     const [endpoint, region] = [valid('endpoint', STORE_ENDPOINT), valid('region', REGION)];

@@ -5,7 +5,12 @@ import { Refusal } from '../../runtime/shared/refusal';
 import type { LocalBuckets } from '../buckets';
 
 /** Serves `/bucket/NAME`, which lists the keys, and `/bucket/NAME/KEY`, which takes PUT and GET. */
-export async function serveBucket(call: IncomingCall, buckets: LocalBuckets, name: string, encodedKey: string): Promise<void> {
+export async function serveBucket(
+  call: IncomingCall,
+  buckets: LocalBuckets,
+  name: string,
+  encodedKey: string,
+): Promise<void> {
   const objects = buckets.objectsOf(name);
   const key = unescape(encodedKey);
   const { method } = call.request;

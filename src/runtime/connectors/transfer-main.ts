@@ -12,7 +12,9 @@ const { AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = process.env;
 function fail(error: unknown): void {
   const secrets = [AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN].flatMap((secret) => secret?.trim() || []);
   const message = secrets.reduce((text, secret) => text.replaceAll(secret, REDACTED), (error as Error).message);
-  writeFile(TERMINATION_LOG, message, { flag: 'r+' }, () => process.stderr.write(`${message}\n`, () => process.exit(1)));
+  writeFile(TERMINATION_LOG, message, { flag: 'r+' }, () =>
+    process.stderr.write(`${message}\n`, () => process.exit(1)),
+  );
 }
 
 // As the first process of a container, it would otherwise ignore the signal.

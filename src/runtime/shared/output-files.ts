@@ -19,6 +19,8 @@ export function outputFilesOf(folder: string, rule: OutputRule, inputKey: string
     const key = outputKeyOf(rule, name, inputKey);
     if (key === undefined) return [];
     if (entry.isFile()) return [{ path: join(folder, name), key }];
-    throw new Error(`${JSON.stringify(name)} in $TMP_OUTPUT_DIR is a link or a special file. Write a plain file there.`);
+    throw new Error(
+      `${JSON.stringify(name)} in $TMP_OUTPUT_DIR is a link or a special file. Write a plain file there.`,
+    );
   });
 }

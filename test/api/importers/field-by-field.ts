@@ -119,7 +119,11 @@ function viewOf(name: string, objects: any[]): View {
       .filter(({ from, target }) => from?.kind === 'Channel' && target.name === name)
       .map(({ from }) => from.name),
     inputs: queues
-      .filter((queue) => queue.name in connectors && (queue.target.url?.match(`^http://${name}\\b`) || (job && queue.target.cronJob === job.metadata.name)))
+      .filter(
+        (queue) =>
+          queue.name in connectors &&
+          (queue.target.url?.match(`^http://${name}\\b`) || (job && queue.target.cronJob === job.metadata.name)),
+      )
       .map((queue) => ({ ...connectors[queue.name].settings, delivery: queue.delivery })),
     callers: (kind) =>
       objects.filter(

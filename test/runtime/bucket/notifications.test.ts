@@ -55,7 +55,9 @@ test("only uploads of the trigger's own objects give events", () => {
 
 test('the key of an unknown store is taken only if encoding makes no difference', () => {
   expect(keysIn({ Records: [record('new:s3', 'in/a.txt')] })).toEqual(['in/a.txt']);
-  expect(read({ Records: [record('new:s3', 'in/a+b.txt')] })).toMatchObject([{ problem: expect.stringContaining(`"new:s3" encodes`) }]);
+  expect(read({ Records: [record('new:s3', 'in/a+b.txt')] })).toMatchObject([
+    { problem: expect.stringContaining(`"new:s3" encodes`) },
+  ]);
 });
 
 test.each(['', 'not JSON', 'null', '{}', '{"Records":[{}]}', '{"Records":[{"eventName":"ObjectCreated:Put"}]}'])(

@@ -1,40 +1,59 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { CreateBucketCommand, GetObjectCommand, ListBucketsCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import {
+  CreateBucketCommand,
+  GetObjectCommand,
+  ListBucketsCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
 import { Secret } from 'cdk8s-plus-27';
 import { installed } from './programs';
 import type { SourceUnderTest } from './rig';
-import { Bucket, BucketSourceOptions, Source } from '../../../src';
+import { Bucket as BucketConstruct, BucketSourceOptions, Source } from '../../../src';
 import { freePort, Process, until } from '../../nats/support/system';
 
 export const STORE_KEYS = { AWS_ACCESS_KEY_ID: 'testing', AWS_SECRET_ACCESS_KEY: 'testing-secret' };
 export const WEBHOOK_TOKEN = 'a-token-for-tests-only';
 /** Keeps the SDK of a process away from this machine's own profiles and identity. */
-export const NO_IDENTITY = { AWS_EC2_METADATA_DISABLED: 'true', AWS_CONFIG_FILE: devNull, AWS_SHARED_CREDENTIALS_FILE: devNull };
+export const NO_IDENTITY = {
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_CONFIG_FILE: devNull,
+  AWS_SHARED_CREDENTIALS_FILE: devNull,
+};
 
 export function clientOf(endpoint: string): S3Client {
-    Object.assign(process.env, NO_IDENTITY);
-    return new S3Client({
-      endpoint,
-      region: 'us-east-1',
-      credentials: { accessKeyId: STORE_KEYS.AWS_ACCESS_KEY_ID, secretAccessKey: STORE_KEYS.AWS_SECRET_ACCESS_KEY },
-      forcePathStyle: true,
-      requestChecksumCalculation: 'WHEN_REQUIRED',
-      responseChecksumValidation: 'WHEN_REQUIRED',
-    });
+  Object.assign(process.env, NO_IDENTITY);
+  return new S3Client({
+    endpoint,
+    region: 'us-east-1',
+    credentials: { accessKeyId: STORE_KEYS.AWS_ACCESS_KEY_ID, secretAccessKey: STORE_KEYS.AWS_SECRET_ACCESS_KEY },
+    forcePathStyle: true,
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+  });
 }
 
 /** A trigger's source on a bucket of the store at an address. */
-export function sourceOn(endpoint: string, name: string, options: BucketSourceOptions, keys = STORE_KEYS): SourceUnderTest {
-    return {
-      source: (chart) => {
-        const credentials = Secret.fromSecretName(chart, 'keys', 'keys');
-        return Source.bucket(Bucket.fromName(chart, 'bucket', { name, endpoint, credentials }), options);
-      },
-      secrets: { 'hook/token': `${WEBHOOK_TOKEN}\n`, ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`keys/${key}`, value])) },
-      env: NO_IDENTITY,
-    };
+export function sourceOn(
+  endpoint: string,
+  name: string,
+  options: BucketSourceOptions,
+  keys = STORE_KEYS,
+): SourceUnderTest {
+  return {
+    source: (chart) => {
+      const credentials = Secret.fromSecretName(chart, 'keys', 'keys');
+      return Source.bucket(BucketConstruct.fromName(chart, 'bucket', { name, endpoint, credentials }), options);
+    },
+    secrets: {
+      'hook/token': `${WEBHOOK_TOKEN}\n`,
+      ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`keys/${key}`, value])),
+    },
+    env: NO_IDENTITY,
+  };
 }
 
 /** A real store on this machine, which sends its notifications to `webhookPort` on loopback. */
@@ -64,9 +83,13 @@ export class ObjectStore {
     writeFileSync(join(folder, 'notification.toml'), `[notification.webhook]\n${webhook}\n`);
     const ports = [`-s3.port=${port}`, '-s3.port.iceberg=0'];
     for (const part of ['master', 'volume', 'filer', 's3']) {
-      ports.push(`-${part}.port.grpc=${await freePort()}`, ...(part === 's3' ? [] : [`-${part}.port=${await freePort()}`]));
+      ports.push(
+        `-${part}.port.grpc=${await freePort()}`,
+        ...(part === 's3' ? [] : [`-${part}.port=${await freePort()}`]),
+      );
     }
-    const flags = '-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=16 -volume.max=100 -s3';
+    const flags =
+      '-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=16 -volume.max=100 -s3';
     // It reads its settings from its working folder.
     const command = ['env', '-C', folder, installed('stores/bin/weed'), 'server', ...flags.split(' '), ...ports];
     return store.run(command, { HOME: folder, TMPDIR: folder, ...STORE_KEYS });

@@ -109,7 +109,11 @@ export class BucketSource implements ISource {
     const output = options.output && resolveOutput(check, options.output, input);
     const { address: bucket } = input;
     if (output !== undefined && !trigger.allowLoop) {
-      OutputLoops.of(scope).add({ scope, input: { bucket, prefix, suffix }, output: { ...output, bucket: output.bucket.address } });
+      OutputLoops.of(scope).add({
+        scope,
+        input: { bucket, prefix, suffix },
+        output: { ...output, bucket: output.bucket.address },
+      });
     }
     const { by, ...connector } = discoveryOf(scope, options, input);
     const settings: BucketSettings = { bucket, prefix, suffix, by };
@@ -156,7 +160,13 @@ function discoveryOf(scope: Construct, options: BucketSourceOptions, bucket: Buc
 }
 
 function resolveOutput(check: Checker, given: BucketOutput, input: BucketAccess): Output | undefined {
-  const prefix = checkedText(check, 'output.prefix', given.prefix, KEY_PREFIX, `a folder such as "out/", ${PREFIX_RULE}`);
+  const prefix = checkedText(
+    check,
+    'output.prefix',
+    given.prefix,
+    KEY_PREFIX,
+    `a folder such as "out/", ${PREFIX_RULE}`,
+  );
   check.matches('output.prefix', prefix, /(^|\/)$/, 'a folder, so end it in "/"');
   const suffixes = given.suffixes && check.nonEmpty('output.suffixes', given.suffixes, 'suffix, or be left out');
   const bucket = given.bucket === undefined ? input : accessOf(check, 'output.bucket', given.bucket);
@@ -170,7 +180,11 @@ function resolveOutput(check: Checker, given: BucketOutput, input: BucketAccess)
 }
 
 /** A job function gets the object as a file. Any other target gets only the event. */
-function targetOf({ scope, target, delivery }: SourceContext, input: BucketAccess, output: Output | undefined): ITarget {
+function targetOf(
+  { scope, target, delivery }: SourceContext,
+  input: BucketAccess,
+  output: Output | undefined,
+): ITarget {
   const check = new Checker(scope);
   if (!(target instanceof JobFunction)) {
     if (output) check.fail("`output` uploads a JobFunction's files. Make one the target, or remove `output`.");

@@ -157,7 +157,10 @@ export class ObjectJob {
     }
     const transfers: readonly string[] = Object.values(TransferContainer);
     const names = [...spec.initContainers!, ...spec.containers].map(({ name }) => name);
-    const annotations = { ...metadata.annotations, [SKIP_IDENTITY]: names.filter((name) => !transfers.includes(name)).join() };
+    const annotations = {
+      ...metadata.annotations,
+      [SKIP_IDENTITY]: names.filter((name) => !transfers.includes(name)).join(),
+    };
     return { metadata: { ...metadata, annotations }, spec: { ...spec, serviceAccountName: account } };
   }
 }

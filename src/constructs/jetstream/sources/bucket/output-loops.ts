@@ -44,7 +44,10 @@ export class OutputLoops {
       const linksFrom = (from: Conversion): Link[] =>
         (byBucket.get(from.output.bucket.name) ?? [])
           .filter(({ input }) => mayTrigger(from.output, input))
-          .filter(({ input, scope }) => !isCertain || storeOf(input.bucket, scope) === storeOf(from.output.bucket, from.scope))
+          .filter(
+            ({ input, scope }) =>
+              !isCertain || storeOf(input.bucket, scope) === storeOf(from.output.bucket, from.scope),
+          )
           .map((next) => ({ from, next }));
       for (const cycle of findCycles(conversions, ({ scope }) => scope.node.path, linksFrom)) {
         if (cycle.some(({ from }) => reported.has(from))) continue;
@@ -58,7 +61,8 @@ export class OutputLoops {
 function report(cycle: readonly Link[], isCertain: boolean): void {
   const place = ({ bucket, prefix }: Conversion['output']): string => `${bucketUri(bucket.name)}/${prefix}`;
   const path = cycle.map(
-    ({ from: { scope, input, output } }) => `\n  ${scope.node.path} takes ${place(input)} and uploads to ${place(output)}`,
+    ({ from: { scope, input, output } }) =>
+      `\n  ${scope.node.path} takes ${place(input)} and uploads to ${place(output)}`,
   );
   const fix = 'Give `output` a prefix that these triggers do not take, or `suffixes` that their `suffix` rules out.';
   const check = new Checker(cycle[0].from.scope);

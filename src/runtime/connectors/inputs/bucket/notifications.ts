@@ -11,7 +11,12 @@ interface S3Record {
   readonly eventTime?: string;
   readonly s3: {
     readonly bucket: { readonly name: string };
-    readonly object: { readonly key: string; readonly size?: number; readonly eTag?: string; readonly sequencer?: string };
+    readonly object: {
+      readonly key: string;
+      readonly size?: number;
+      readonly eTag?: string;
+      readonly sequencer?: string;
+    };
   };
 }
 
@@ -50,7 +55,8 @@ export function recordsOf(settings: Omit<BucketSettings, 'by'>, text: string): I
   } catch (error) {
     const id = createHash('sha256').update(text).digest('hex').slice(0, 24);
     const attributes = { id, type: UNREADABLE, source: bucketUri(name), datacontenttype: 'text/plain' };
-    const cause = error instanceof UnknownStore ? error.message : 'it is no notification of S3, MinIO, Ceph or SeaweedFS';
+    const cause =
+      error instanceof UnknownStore ? error.message : 'it is no notification of S3, MinIO, Ceph or SeaweedFS';
     return [{ event: createEvent(attributes, Buffer.from(text)), problem: cause }];
   }
 }

@@ -51,8 +51,8 @@ export class SeenObjects {
 
   /** Whether it has the digest. If so, it notes that this listing had it too. */
   public touch(digest: Buffer, listing: number): boolean {
-    const mask = this.table.length - 1;
-    for (let slot = digest.readInt32LE(0) & mask; this.table[slot] !== 0; slot = (slot + 1) & mask) {
+    const { length } = this.table;
+    for (let slot = digest.readUInt32LE(0) % length; this.table[slot] !== 0; slot = (slot + 1) % length) {
       const place = this.table[slot] - 1;
       const { digests, listings } = this.segments[Math.floor(place / SEGMENT_DIGESTS)];
       const at = place % SEGMENT_DIGESTS;
@@ -123,9 +123,9 @@ export class SeenObjects {
   }
 
   private enter(number: number, at: number): void {
-    const mask = this.table.length - 1;
-    let slot = this.segments[number].digests.readInt32LE(at * DIGEST_BYTES) & mask;
-    while (this.table[slot] !== 0) slot = (slot + 1) & mask;
+    const { length } = this.table;
+    let slot = this.segments[number].digests.readUInt32LE(at * DIGEST_BYTES) % length;
+    while (this.table[slot] !== 0) slot = (slot + 1) % length;
     this.table[slot] = number * SEGMENT_DIGESTS + at + 1;
   }
 }

@@ -60,7 +60,9 @@ export class Store {
       // XML cannot carry every key that is not encoded.
       const request = { Bucket: bucket, Prefix: prefix, ContinuationToken: token, EncodingType: 'url' } as const;
       const startedAt = performance.now();
-      const page = await this.client.send(new ListObjectsV2Command(request), { abortSignal }).catch(this.explain('list', prefix));
+      const page = await this.client
+        .send(new ListObjectsV2Command(request), { abortSignal })
+        .catch(this.explain('list', prefix));
       this.listingMs += performance.now() - startedAt;
       yield (page.Contents ?? []).map(({ Key = '', Size: size = 0, ETag, LastModified }) => {
         const time = LastModified?.getTime();

@@ -95,7 +95,12 @@ export class WebhookInput implements Input {
   /** MinIO and SeaweedFS send a bearer token. Ceph can only send a user and a password. */
   private isAuthorized(header: string = ''): boolean {
     const [, scheme = '', value = ''] = /^(bearer|basic) +(.*)$/i.exec(header) ?? [];
-    const given = scheme.toLowerCase() === 'basic' ? Buffer.from(value, 'base64').toString().replace(/^[^:]*:/, '') : value;
+    const given =
+      scheme.toLowerCase() === 'basic'
+        ? Buffer.from(value, 'base64')
+            .toString()
+            .replace(/^[^:]*:/, '')
+        : value;
     const { token } = this;
     return token !== undefined && timingSafeEqual(digestOf(given), digestOf(token));
   }
