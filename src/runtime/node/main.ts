@@ -21,7 +21,7 @@ import { loadModule } from '../shared/optional-module';
 import { startTracing } from '../shared/tracer';
 
 interface AnnounceModule {
-  announce(name: string, config: AnnouncementConfig): Promise<void>;
+  announce(name: string, config: AnnouncementConfig): void;
 }
 
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.
@@ -34,7 +34,7 @@ async function serve(config: RuntimeConfig): Promise<void> {
   const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
   onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();
-  if (config.waker) void loadModule<AnnounceModule>('announce').announce(config.name, config.waker);
+  if (config.waker) loadModule<AnnounceModule>('announce').announce(config.name, config.waker);
   onStop = (signal) => {
     // SIGINT comes from a terminal, which has no proxy to wait for.
     if (!server.isDraining) {

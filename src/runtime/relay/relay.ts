@@ -37,7 +37,7 @@ export class Relay {
     await this.reports.listen(metricsPort, (passage) => this.report(passage), false);
     log.info('Relaying', { function: name, port });
     while (!(await this.isImageUp())) await sleep(CHECK_EVERY_MS);
-    await announce(name, waker);
+    announce(name, waker);
   }
 
   public async stop(): Promise<void> {
