@@ -1,6 +1,11 @@
 import { Seen } from '../../src/runtime/connectors/inputs/kubernetes/seen';
 
-const objectAt = (index: number) => ({ namespace: 'ns', name: `pod-${index}`, uid: 'u'.repeat(36), resourceVersion: '7' });
+const objectAt = (index: number) => ({
+  namespace: 'ns',
+  name: `pod-${index}`,
+  uid: 'u'.repeat(36),
+  resourceVersion: '7',
+});
 
 /** Stores one batch of changes, as the dispatcher does. */
 function store(seen: Seen, state: Map<string, Buffer>): void {
@@ -29,7 +34,9 @@ test('the stored format opens, and loses only the collections that are not watch
     'objects-3': { 'a//node-1': ['u1', '7'], 'b/ns/pod': ['u2', '8'] },
     'objects-4': { 'b/ns/other': ['u3', '8'] },
   };
-  const state = new Map(Object.entries(stored).map(([key, value]): [string, Buffer] => [key, Buffer.from(JSON.stringify(value))]));
+  const state = new Map(
+    Object.entries(stored).map(([key, value]): [string, Buffer] => [key, Buffer.from(JSON.stringify(value))]),
+  );
   const seen = new Seen(state, ['a']);
   expect([...seen.objectsOf('a').values()]).toEqual([{ name: 'node-1', uid: 'u1', resourceVersion: '7' }]);
   store(seen, state);

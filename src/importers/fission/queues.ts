@@ -98,8 +98,9 @@ function readSqsQueue({ spec, name, namespace }: Resource): SqsQueue {
   // The connector reads the queue `topic`, in the account of `queueURL`.
   const queue = topic.text();
   const address = url.text()?.replace(/[^/]*$/, (last) => queue ?? last);
-  if (address !== undefined && address !== url.peek())
+  if (address !== undefined && address !== url.peek()) {
     url.guess(`The queue is ${topic.shown}, as in \`topic\`.`, 'source');
+  }
   const source = readSqs(name, address === url.peek() ? url : url.withText(address!), metadata.get('awsRegion'));
   if (secret.text()) return { ...source, credentials: supplyAwsKeys(secret, name.peek() ?? '', namespace) };
   const serviceAccount = readObjectName(spec.get('podspec', 'serviceAccountName'));

@@ -44,8 +44,10 @@ export class Subscription {
   }
 
   private readonly onMessage = (message: ConsumeMessage | null): void => {
-    if (message !== null) this.inbox.put(message);
-    else
+    if (message !== null) {
+      this.inbox.put(message);
+    } else {
       this.inbox.fail(new Error(`RabbitMQ ended the consumer, as it does when the queue "${this.queue}" is deleted`));
+    }
   };
 }
