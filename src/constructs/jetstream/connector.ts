@@ -163,7 +163,7 @@ export class Connector {
       ],
       readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 2 },
       livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
-      resources: { requests: { cpu: '10m', memory: '96Mi' }, limits: { memory: `${memoryMiB}Mi` } },
+      resources: { requests: { cpu: '50m', memory: '96Mi' }, limits: { memory: `${memoryMiB}Mi` } },
       volumeMounts: volumes.map(({ name, mountPath }) => ({ name, mountPath, readOnly: true })),
     };
     checkProcessLimits(scope, container);

@@ -25,6 +25,8 @@ export function connectionOptionsOf({ usesTls }: KafkaSettings, host: InputHost)
     throw new Error(`\`sasl.mechanism\` must hold one of ${MECHANISMS.join(', ')}.`);
   }
   return {
+    // It covers the handshakes of TLS and SASL, which are slow on a busy node.
+    connectTimeout: 15_000,
     tls: usesTls ? { ca: secret('ca'), cert: secret('cert'), key: secret('key') } : undefined,
     sasl: username === undefined ? undefined : ({ mechanism, username, password: secret('password') } as SASLOptions),
   };
