@@ -31,10 +31,7 @@ export function startServers(setting: Setting, channels: Record<string, Delivery
       }
     }
   });
-  const system = new System(objects, { handler: `http://127.0.0.1:${handlerPort}` });
-  // For a profile: BENCH_NODE_OPTIONS=--inspect
-  if (process.env.BENCH_NODE_OPTIONS) system.env.NODE_OPTIONS = process.env.BENCH_NODE_OPTIONS;
-  return system.startServers();
+  return new System(objects, { handler: `http://127.0.0.1:${handlerPort}` }).startServers();
 }
 
 export async function startOurs(setting: Setting, channels: Record<string, DeliveryOptions>): Promise<Contender> {

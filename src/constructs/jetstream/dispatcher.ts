@@ -223,16 +223,19 @@ export class Dispatcher {
     const container = {
       name: 'dispatcher',
       image: clusterOf(scope).nodeImage,
-      // The default young generation grows to many times what short-lived events need.
+      // By default, both generations of the heap grow to many times what short-lived events need.
       command: [
         'node',
         '--max-semi-space-size=8',
+        '--heap-growing-percent=20',
         '--preserve-symlinks',
         '--preserve-symlinks-main',
         `${RUNTIME_DIR}/${PodProgram.dispatcher.main}`,
       ],
       env: [
         ...namespaceEnv([this.origin]),
+        // Otherwise each of Node's threads keeps what it has freed.
+        literalEnv('MALLOC_ARENA_MAX', '1'),
         literalEnv(RuntimeEnv.CONFIG, toJsonText(this.runtimeConfig())),
         literalEnv(DispatcherEnv.CONFIG, this.configText()),
         ...(secretName ? [literalEnv(DispatcherEnv.CREDENTIALS_DIR, CREDENTIALS_DIR)] : []),
