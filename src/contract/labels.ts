@@ -30,11 +30,15 @@ export const Label = {
   SPEC_DIGEST: 'cdk8s-fn/spec-digest',
   /** On the Job and the CronJob of a rollout trigger: `before` or `after`. */
   ROLLOUT: 'cdk8s-fn/rollout',
+  /** On a Job that runs a batch: the CronJob that holds its template. */
+  BATCH_OF: 'cdk8s-fn/batch-of',
   /** On a pod in which `apply` tries a function that has no pods. */
   TRIAL: 'cdk8s-fn/trial',
 } as const;
 
 export const Annotation = {
+  /** On a Job that runs a batch: a short digest of each of its stored events, joined by commas. */
+  BATCH_MEMBERS: 'cdk8s-fn/batch-members',
   /** On the ConfigMap that lists an image's sources: that image, which the runner builds and pushes. */
   IMAGE: 'cdk8s-fn/image',
   /** On a ConfigMap of code: the files whose text no plan prints, each by the hash of its key, joined by commas. */

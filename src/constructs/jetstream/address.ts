@@ -25,6 +25,8 @@ export interface Use {
   readonly prop: string;
   /** Tells its targets apart, in the name of an object. A step has none, as its position may change while events wait. */
   readonly suffix?: string;
+  /** Whether it gets batches. A new dispatcher must then search for the Jobs of the last one. */
+  readonly isBatched?: boolean;
 }
 
 /** What a Job gets if someone starts it from the template by hand. */
@@ -78,7 +80,7 @@ function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate 
   create(Kind.ROLE, {
     rules: [
       { apiGroups: ['batch'], resources: ['cronjobs'], resourceNames: [name], verbs: ['get'] },
-      { apiGroups: ['batch'], resources: ['jobs'], verbs: ['create', 'get'] },
+      { apiGroups: ['batch'], resources: ['jobs'], verbs: ['create', 'get', ...(use.isBatched ? ['list'] : [])] },
       // Each Job's event. The dispatcher can read no Secret.
       { apiGroups: [''], resources: ['secrets'], verbs: ['create'] },
     ],

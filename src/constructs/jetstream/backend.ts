@@ -198,9 +198,9 @@ export class JetStreamBackend implements EventBackend {
     identity: object = feed,
   ): Wiring {
     const { scope, name } = trigger;
-    const bind = (prop: string, suffix: string, target: ITarget): BoundAddress | undefined =>
-      bindAddress(this.dispatcher, { scope, name, prop, suffix }, target);
-    const target = bind('target', 'job', trigger.target);
+    const bind = (prop: string, suffix: string, target: ITarget, isBatched?: boolean): BoundAddress | undefined =>
+      bindAddress(this.dispatcher, { scope, name, prop, suffix, isBatched }, target);
+    const target = bind('target', 'job', trigger.target, policy.batch !== undefined);
     const reply = trigger.replyTo && bind('replyTo', 'reply', trigger.replyTo);
     const deadLetter = policy.deadLetter && bind('delivery.deadLetter', 'dead-letter', policy.deadLetter);
     if (target === undefined) return {};

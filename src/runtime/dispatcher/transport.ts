@@ -1,5 +1,5 @@
 import { exchange } from './http-client';
-import { runJob } from './jobs';
+import { runBatchJob, runJob } from './jobs';
 import type { JobAddress, UrlAddress } from '../../contract/dispatcher';
 import { type Result, resultOf } from '../../engine/delivery-rules';
 import { requestOf } from '../../engine/outgoing';
@@ -11,7 +11,10 @@ export class ClusterTransport implements Transport {
 
   public async send(leg: Leg<UrlAddress | JobAddress>, stopping: AbortSignal): Promise<Result> {
     const { to, queue, event, batch, key } = leg;
-    if (to.kind === 'job') return runJob(to, batch?.map((one) => one.event) ?? event, key(), stopping);
+    if (to.kind === 'job') {
+      const members = batch?.map((one) => ({ event: one.event, key: one.key() }));
+      return members ? runBatchJob(to, members, stopping) : runJob(to, event, key(), stopping);
+    }
     if (!this.urls.has(to.url)) this.urls.set(to.url, new URL(to.url));
     const { headers, body } = requestOf(leg);
     const timeoutMs = queue.delivery.timeoutMs ?? to.timeoutMs;

@@ -1,7 +1,7 @@
 import { Channel, ChannelClass, JetStream, Source, Trigger } from '../../../src';
 import { Unreachable } from '../../../src/engine/ports';
 import type { Connection } from '../../../src/kube/client/connect';
-import { runJob } from '../../../src/runtime/dispatcher/jobs';
+import { runBatchJob, runJob } from '../../../src/runtime/dispatcher/jobs';
 import { createEvent } from '../../../src/runtime/shared/cloud-event';
 import { callKube, KubeError } from '../../../src/runtime/shared/kube-api';
 import { job as jobNamed, secret } from '../../runner/support/objects';
@@ -31,7 +31,7 @@ beforeEach(async () => {
       const channel = new Channel(chart, 'orders', {
         channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')),
       });
-      new Trigger(chart, 'work', { source: Source.channel(channel), target: job(chart) });
+      new Trigger(chart, 'work', { source: Source.channel(channel), target: job(chart), delivery: { batch: { maxSize: 9 } } });
     },
     { namespace: box.namespace },
   );
@@ -86,4 +86,31 @@ test('a running Job that has its event in an annotation is found, and gets no Se
   const hasPolled = async () => jest.mocked(callKube).mock.calls.length > 3;
   expect(await succeedOnce(hasPolled, deliver())).toEqual({ succeeded: true });
   expect(await secrets()).toEqual([]);
+});
+
+test("a new dispatcher's batch waits for the Job that has one of its events, and runs only the others", async () => {
+  const template = { cronJob: 'work-job', namespace: box.namespace };
+  const membersOf = (ids: string) =>
+    [...ids].map((id) => ({ event: createEvent({ id, type: 'order', source: '/shop' }, Buffer.alloc(0)), key: id.repeat(32) }));
+  const batches = async (): Promise<string[]> =>
+    (await box.list(secret('', {})))
+      .filter(({ metadata }) => metadata.name.startsWith('work-job-'))
+      .map(({ data }) => JSON.parse(Buffer.from(data.event, 'base64').toString()))
+      .map((events) => events.map(({ id }: { id: string }) => id).join(''))
+      .sort();
+  const lead = new AbortController();
+  const abandoned = runBatchJob(template, membersOf('ab'), lead.signal).catch(() => 'stopped');
+  await eventually(async () => (await batches()).length > 0);
+  lead.abort();
+  expect(await abandoned).toBe('stopped');
+
+  const { calls } = jest.mocked(callKube).mockClear().mock;
+  const next = new AbortController().signal;
+  const running = runBatchJob(template, membersOf('abc'), next);
+  await eventually(async () => calls.length > 2);
+  expect(await batches()).toEqual(['ab']);
+
+  expect(await succeedOnce(async () => true, running)).toEqual({ succeeded: true });
+  expect(await runBatchJob(template, membersOf('b'), next)).toEqual({ succeeded: true });
+  expect(await batches()).toEqual(['ab', 'c']);
 });
