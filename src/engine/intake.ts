@@ -4,6 +4,7 @@ import { DELAY_HEADER, MAX_DELAY_SECONDS, type RouteConfig } from '../contract/r
 import { Redaction } from '../rules/redaction';
 import { attributesFrom, type CloudEvent, createEvent, eventIn, type Message } from '../runtime/shared/cloud-event';
 import type { Caller } from '../runtime/shared/handler';
+import { mediaType } from '../runtime/shared/payload';
 import { Refusal } from '../runtime/shared/refusal';
 
 // What a hub on JetStream accepts.
@@ -27,6 +28,10 @@ export function eventOfRequest(route: RouteConfig, request: RoutedRequest): Clou
   const given = route.events ? eventIn(request) : undefined;
   if (given !== undefined) {
     const { authtype, authid, ...attributes } = given.attributes;
+    // Delivered in binary mode, its data would be read as the event, with any attributes.
+    if (mediaType(attributes.datacontenttype ?? '').startsWith('application/cloudevents')) {
+      throw new Refusal(415, "An event's data cannot be a CloudEvent. Send the inner event, or call it application/json.");
+    }
     return { ...given, attributes: { ...attributes, ...attributesFrom(who ?? {}) } };
   }
   const redaction = new Redaction({ routes: [route], keepsData: true });
