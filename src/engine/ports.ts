@@ -246,7 +246,7 @@ export interface Acceptance {
 /** Hears what happens, for logs, metrics and a test's outcome. */
 export interface Observer {
   /** Before each try. `isFirst` is false for a retry. */
-  sending?(leg: Leg, isFirst: boolean): void;
+  sending?(leg: Leg, isFirst: boolean, batchSize?: number): void;
   tried(leg: Leg, ended: Try): void;
   accepted?(hub: string, acceptance: Acceptance): void;
   /** An event has left its queue for good. `forwarded` means that its `deadLetter` took it. */

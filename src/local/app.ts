@@ -72,6 +72,7 @@ export class LocalApp implements Entrances {
   private readonly receivers: Receivers;
   private readonly router: KnativeRouter;
   private readonly timers: Timers;
+  private readonly jobs: Jobs;
 
   constructor(private readonly options: LocalAppOptions) {
     const { workspace, addresses } = this;
@@ -85,7 +86,7 @@ export class LocalApp implements Entrances {
     const tries = (this.tries = new Tries(activity, (name) => fleet.isDebugged(name)));
     const retrier = (this.retrier = new Retrier(report, clock, tries));
     const buckets = (this.buckets = new LocalBuckets({ directory, workspace, feed: (...call) => this.feed(...call) }));
-    const jobs = new Jobs({ fleet, buckets, retrier, workspace, activity, report });
+    const jobs = (this.jobs = new Jobs({ fleet, buckets, retrier, workspace, activity, report }));
     const router = (this.router = new KnativeRouter({ directory, receive, retrier, clock, activity }));
     const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError }));
     this.timers = new Timers({ directory, router, receive, jobs, retrier, report });
@@ -188,6 +189,10 @@ export class LocalApp implements Entrances {
   /** Tries once to have a function handle these events as one batch. */
   public async sendBatch(from: string, node: FunctionNode, events: readonly CloudEvent[]): Promise<void> {
     if (events.length === 0) return;
+    if (node.job) {
+      const name = this.directory.nameOf(node.endpoint);
+      return this.activity.detach(this.jobs.run(node, { from: name, to: name, event: events[0], batch: events }));
+    }
     const { directory, tries, options } = this;
     const receive: Receive = (...call) => this.receivers.receive(...call);
     await callWithBatch({ directory, receive, tries, report: options.report }, from, node, events);

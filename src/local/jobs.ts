@@ -2,12 +2,14 @@ import type { Activity } from './activity';
 import type { JobFiles, LocalBuckets } from './buckets';
 import type { Retrier } from './events/retrier';
 import type { Fleet } from './fleet';
+import { PARTIAL_STATUS } from '../contract/batch';
 import type { BucketTopology } from '../contract/inputs/bucket';
 import type { Result } from '../engine/delivery-rules';
 import { exchange } from './http/message';
 import { runJobPod, withFiles } from './pods/job-run';
 import type { Workspace } from './pods/workspace';
 import type { Hop, Reporter } from './reports';
+import { toBatchMessage } from '../runtime/shared/batch';
 import { attributesFrom, type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 import { type FunctionNode, JOB_BACKOFF, keyOf } from '../topology';
 
@@ -18,6 +20,11 @@ interface JobsOptions {
   readonly workspace: Workspace;
   readonly activity: Activity;
   readonly report: Reporter;
+}
+
+/** A run for a batch is reported by its first event. */
+interface Run extends Omit<Hop, 'role'> {
+  readonly batch?: readonly CloudEvent[];
 }
 
 /** Runs job functions as the Job controller and a JobSink do. */
@@ -39,7 +46,7 @@ export class Jobs {
   /** @param bucket Set for a run that works on an object. */
   public async run(
     node: FunctionNode,
-    hop: Omit<Hop, 'role'>,
+    { batch, ...hop }: Run,
     signal?: AbortSignal,
     bucket?: BucketTopology,
   ): Promise<Result> {
@@ -56,7 +63,7 @@ export class Jobs {
         policy: { retries, backoff: JOB_BACKOFF },
         signal: signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal,
         attempt: (ending) => {
-          const run = (files?: JobFiles): Promise<Result> => this.attempt(node, hop.event, ending, files);
+          const run = (files?: JobFiles): Promise<Result> => this.attempt(node, { ...hop, batch }, ending, files);
           return bucket ? this.options.buckets.around(bucket, hop.event, run) : run();
         },
       });
@@ -67,20 +74,20 @@ export class Jobs {
 
   private async attempt(
     { endpoint }: FunctionNode,
-    event: CloudEvent,
+    { event, batch }: Run,
     signal: AbortSignal,
     files?: JobFiles,
   ): Promise<Result> {
     const { fleet, workspace, report } = this.options;
     const pod = fleet.podOf(endpoint);
-    if (pod !== undefined) return runJobPod(files ? withFiles(pod, files) : pod, event, { workspace, report, signal });
+    if (pod !== undefined) return runJobPod(files ? withFiles(pod, files) : pod, batch ?? event, { workspace, report, signal });
     // A stand-in has no variables of its own.
     const paths = attributesFrom({ inputfilepath: files?.inputFile, tmpoutputdir: files?.outputFolder });
     const { status } = await exchange(
       await fleet.backendOf(endpoint).origin('internal'),
-      toBinaryMessage({ ...event, attributes: { ...event.attributes, ...paths } }),
+      batch ? toBatchMessage(batch) : toBinaryMessage({ ...event, attributes: { ...event.attributes, ...paths } }),
       signal,
     );
-    return status < 300 ? { succeeded: true } : { succeeded: false, problem: `status ${status}` };
+    return status < 300 && status !== PARTIAL_STATUS ? { succeeded: true } : { succeeded: false, problem: `status ${status}` };
   }
 }

@@ -20,6 +20,8 @@ export interface AttemptReport {
   readonly attempt: number;
   /** Set if it was tried in a batch: how many events that had. */
   readonly batchSize?: number;
+  /** Set if it comes again with no try counted, as another event may have failed its batch or its key. */
+  readonly isPutBack?: boolean;
   readonly outcome: 'delivered' | 'retrying' | 'failed' | 'unavailable';
   readonly status?: number;
   /** What went wrong, if the status does not say. */

@@ -60,7 +60,7 @@ export class Journal {
       if (this.hops.size > MAX_DELIVERIES) this.fail(endlessLoop(report.hop));
     } else if (report.type === 'attempt') {
       this.hops.add(report.hop);
-      this.tries.get(report.hop)?.push(report);
+      if (!report.isPutBack) this.tries.get(report.hop)?.push(report);
       this.checkHeld(report);
       if (report.outcome === 'unavailable') this.fail(new LocalError(report.problem));
     } else if (report.type === 'request' && report.isUnavailable) {

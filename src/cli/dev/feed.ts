@@ -47,7 +47,7 @@ export class Feed {
     const delay = hop.delayMs === undefined ? undefined : `due in ${formatMillis(hop.delayMs)}`;
     const next = {
       delivered: attempt > 1 ? `on try ${attempt}` : delay,
-      retrying: `try ${attempt + 1} in ${formatMillis(waitMs)}`,
+      retrying: report.isPutBack ? 'comes again, with no try counted' : `try ${attempt + 1} in ${formatMillis(waitMs)}`,
       failed: attempt > 1 ? `gave up after ${attempt} tries` : 'gave up',
       unavailable: undefined,
     }[outcome];

@@ -1,6 +1,7 @@
 import type { Receive } from './receivers';
-import { endingOf, type Tries } from './tries';
-import { ATTEMPT_HEADER, ORDER_BY_HEADER, PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
+import { endingInBatch, type Tries } from './tries';
+import { ATTEMPT_HEADER, ORDER_BY_HEADER } from '../../contract/batch';
+import { readBatchResult } from '../../engine/batch-results';
 import { toBatchMessage } from '../../runtime/shared/batch';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { type FunctionNode, keyOf } from '../../topology';
@@ -32,20 +33,13 @@ export async function callWithBatch(
   hops.forEach((hop) => report({ type: 'hop', hop }));
 
   const startedAt = performance.now();
-  const whole = await tries.make({ to, work: (signal) => receive(endpoint, parcel, signal) });
+  const result = await tries.make({ to, work: (signal) => receive(endpoint, parcel, signal) });
   const common = {
     type: 'attempt',
     attempt: 1,
     batchSize: events.length,
     durationMs: performance.now() - startedAt,
   } as const;
-  const partial: PartialAnswer | undefined =
-    whole.answer?.status === PARTIAL_STATUS ? JSON.parse(whole.answer.body.toString()) : undefined;
-  const failures = new Map(partial?.failed.map((failure) => [failure.index, failure]));
-  for (const [index, hop] of hops.entries()) {
-    const failure = failures.get(index);
-    if (failure) report({ ...common, hop, outcome: 'failed', status: failure.status ?? 500, problem: failure.reason });
-    else if (partial) report({ ...common, hop, outcome: 'delivered', status: 202 });
-    else report({ ...common, hop, ...endingOf(whole, undefined) });
-  }
+  const { whole, failed } = readBatchResult(result, events.length);
+  hops.forEach((hop, index) => report({ ...common, hop, ...endingInBatch(failed?.get(index) ?? whole, undefined) }));
 }

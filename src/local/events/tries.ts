@@ -85,3 +85,10 @@ export function endingOf(
   const failure = isUnavailable ? 'unavailable' : waitMs === undefined ? 'failed' : 'retrying';
   return { outcome: succeeded ? 'delivered' : failure, status: answer?.status, problem, waitMs };
 }
+
+/** The failure of one event of a batch has its reason as a body with no type. */
+export function endingInBatch(result: Result, waitMs: number | undefined): ReturnType<typeof endingOf> {
+  const { succeeded, answer, problem } = result;
+  const reason = succeeded || answer?.headers['content-type'] ? undefined : answer?.body.toString();
+  return endingOf({ ...result, problem: problem ?? (reason || undefined) }, waitMs);
+}

@@ -3,7 +3,7 @@ import type { Leg, Observer, Try } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Directory } from '../directory';
-import { endingOf } from '../events/tries';
+import { endingInBatch, endingOf } from '../events/tries';
 import type { Hop, Reporter } from '../reports';
 
 export interface ObserverOptions {
@@ -17,23 +17,33 @@ export interface ObserverOptions {
 export class LocalObserver implements Observer {
   /** A retry is a new leg with the same event, and belongs to the hop of the first try. */
   private readonly hops = new WeakMap<CloudEvent, Map<string, Hop>>();
-  private readonly startedAt = new WeakMap<Leg, number>();
+  private readonly sent = new WeakMap<Leg, { readonly startedAt: number; readonly batchSize?: number }>();
+  /** Their next try is still their first. */
+  private readonly putBack = new WeakSet<Hop>();
 
   constructor(
     private readonly courses: JetStreamPlan['courses'],
     private readonly app: ObserverOptions,
   ) {}
 
-  public sending(leg: Leg, isFirst: boolean): void {
-    this.startedAt.set(leg, performance.now());
+  public sending(leg: Leg, isFirst: boolean, batchSize?: number): void {
+    this.sent.set(leg, { startedAt: performance.now(), batchSize });
     if (!isHandOver(leg)) this.hopOf(leg, isFirst);
   }
 
-  public tried(leg: Leg, { result, pauseMs }: Try): void {
-    const { attempt } = leg;
+  public tried(leg: Leg, { result, pauseMs, isHeld }: Try): void {
     if (isHandOver(leg) && result.succeeded) return;
-    const durationMs = performance.now() - this.startedAt.get(leg)!;
-    this.app.report({ type: 'attempt', hop: this.hopOf(leg), attempt, durationMs, ...endingOf(result, pauseMs) });
+    const { startedAt, batchSize } = this.sent.get(leg)!;
+    const hop = this.hopOf(leg);
+    const isPutBack = isHeld === true && pauseMs === 0;
+    if (isPutBack) this.putBack.add(hop);
+    this.app.report({
+      type: 'attempt',
+      hop,
+      attempt: leg.attempt,
+      durationMs: performance.now() - startedAt,
+      ...(batchSize === undefined ? endingOf(result, pauseMs) : { ...endingInBatch(result, pauseMs), batchSize, isPutBack }),
+    });
   }
 
   public settled(leg: Leg, fate: Parameters<Observer['settled']>[1]): void {
@@ -55,7 +65,8 @@ export class LocalObserver implements Observer {
   private hopOf({ queue, role, event }: Leg, isNew: boolean = false): Hop {
     const ofEvent = this.hops.get(event) ?? new Map<string, Hop>();
     const key = `${queue.name} ${role}`;
-    if (!isNew && ofEvent.has(key)) return ofEvent.get(key)!;
+    const known = ofEvent.get(key);
+    if (known && (this.putBack.delete(known) || !isNew)) return known;
 
     const directory = this.app.directory();
     const { from, trigger, takesReplies, receivers } = this.courses[queue.name];

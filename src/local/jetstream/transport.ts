@@ -31,7 +31,8 @@ export class LocalTransport implements Transport {
     const node = directory.functionAt(receiver);
     if (node?.job) {
       const bucket = role === 'event' ? this.courses[queue.name].bucket : undefined;
-      return { ...(await jobs.run(node, { from: name, to: name, event }, undefined, bucket)), isFinal: true };
+      const batch = leg.batch?.map((one) => one.event);
+      return { ...(await jobs.run(node, { from: name, to: name, event, batch }, undefined, bucket)), isFinal: true };
     }
 
     const { code, ...result } = await tries.make({

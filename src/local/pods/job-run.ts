@@ -3,6 +3,7 @@ import type { Workspace } from './workspace';
 import { FILES_DIR, FOLDER_VARIABLES, INPUT_DIR, OUTPUT_DIR } from '../../contract/object-job';
 import { EVENT_DIR } from '../../contract/pod-layout';
 import type { Result } from '../../engine/delivery-rules';
+import { toBatchMessage } from '../../runtime/shared/batch';
 import { type CloudEvent, toStructuredMessage } from '../../runtime/shared/cloud-event';
 import type { JobFiles } from '../buckets';
 import type { Reporter } from '../reports';
@@ -25,14 +26,15 @@ export function withFiles(pod: Pod, { inputFolder, outputFolder, variables }: Jo
 /** Runs one pod of a job function. The event comes as a JobSink gives it, which the runtimes prefer to a schedule's. */
 export async function runJobPod(
   pod: Pod,
-  event: CloudEvent,
+  given: CloudEvent | readonly CloudEvent[],
   { workspace, report, signal }: { workspace: Workspace; report: Reporter; signal: AbortSignal },
 ): Promise<Result> {
+  const { body } = 'body' in given ? toStructuredMessage(given) : toBatchMessage(given);
   const plan = {
     ...pod.plan,
     env: { ...pod.plan.env, K_EVENT_PATH: EVENT_DIR },
     mountPaths: [...pod.plan.mountPaths, EVENT_DIR],
-    files: new Map([...pod.plan.files, [`${EVENT_DIR}/event`, toStructuredMessage(event).body]]),
+    files: new Map([...pod.plan.files, [`${EVENT_DIR}/event`, body]]),
   };
   const process = new PodProcess({ ...pod, plan }, workspace, (line) => report(reportOf(line)));
   const stop = (): void => void process.stop(GRACE_MS);
