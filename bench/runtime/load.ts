@@ -8,6 +8,8 @@ const EXPECTED_BODY = '{"greeting":"Hello, Ada"}';
 
 /** A server, and the request that it is sent. */
 export interface Target {
+  /** Default: the loopback. */
+  readonly host?: string;
   readonly port: number;
   readonly request: Buffer;
 }
@@ -28,7 +30,7 @@ export async function load(target: Target, durationMs: number): Promise<number> 
 }
 
 /** Calls at least once, one request at a time on one connection, and resolves with how many times. */
-export function callUntil({ port, request }: Target, endsAt: number): Promise<number> {
+export function callUntil({ host = '127.0.0.1', port, request }: Target, endsAt: number): Promise<number> {
   return new Promise((resolve, reject) => {
     const buffer = Buffer.alloc(4096);
     let response = '';
@@ -46,7 +48,7 @@ export function callUntil({ port, request }: Target, endsAt: number): Promise<nu
       }
       return true;
     };
-    const socket = connect({ host: '127.0.0.1', port, noDelay: true, onread: { buffer, callback: onBytes } });
+    const socket = connect({ host, port, noDelay: true, onread: { buffer, callback: onBytes } });
     socket
       .setTimeout(ANSWER_LIMIT_MS, () => socket.destroy())
       .on('error', reject)
