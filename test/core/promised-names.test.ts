@@ -117,7 +117,10 @@ test('so have those of a waker', () => {
   ]);
   // Old and new pods must agree on these.
   const { ports } = one('StatefulSet').spec.template.spec.containers[0];
-  expect(ports.map(({ name, containerPort }: any) => `${name} ${containerPort}`)).toEqual(['fn-14c2529eb4 10808', 'fn-14c2529eb4-p 10809']);
+  expect(ports.map(({ name, containerPort }: any) => `${name} ${containerPort}`)).toEqual([
+    'fn-14c2529eb4 10808',
+    'fn-14c2529eb4-p 10809',
+  ]);
 });
 
 // The claims are named after the StatefulSet and its template, so a change here would strand stored events.

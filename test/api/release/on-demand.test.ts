@@ -71,16 +71,23 @@ test("the waker's account may scale its functions and label its pods, and no oth
     namespace: box.namespace,
   });
   await box.apply(objects);
-  const account = (await connectAs({ ...adminUser, as: `system:serviceaccount:${box.namespace}:app-waker` })) as Connection;
+  const account = (await connectAs({
+    ...adminUser,
+    as: `system:serviceaccount:${box.namespace}:app-waker`,
+  })) as Connection;
   const may = async (verb: string, group: string, resource: string, name?: string, subresource?: string) => {
-    const body = { spec: { resourceAttributes: { namespace: box.namespace, verb, group, resource, name, subresource } } };
+    const body = {
+      spec: { resourceAttributes: { namespace: box.namespace, verb, group, resource, name, subresource } },
+    };
     const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
     return ((await account.transport().json({ method: 'POST', path, body })) as any).status.allowed;
   };
   try {
     await eventually(() => may('patch', 'apps', 'deployments', 'api', 'scale'));
     const own = `app-waker-${one('StatefulSet').spec.ordinals.start}`;
-    expect(await Promise.all([may('patch', '', 'pods', own), may('watch', 'discovery.k8s.io', 'endpointslices')])).toEqual([true, true]);
+    expect(
+      await Promise.all([may('patch', '', 'pods', own), may('watch', 'discovery.k8s.io', 'endpointslices')]),
+    ).toEqual([true, true]);
     const refused = [
       may('patch', 'apps', 'deployments', 'other', 'scale'),
       may('patch', 'apps', 'deployments', 'api'),
