@@ -161,7 +161,7 @@ export class System {
     const files = volumes.flatMap(({ configMap }: any) => (configMap ? this.dataOf(configMap.name) : []));
     const folder = this.folderWith(Object.assign({}, ...files));
     const [, ...args] = container.command.map((word: string) => join(folder, basename(word)));
-    const { NODE_EXTRA_CA_CERTS, ...env } = envOf(container, this.passwordEnv);
+    const env = envOf(container, this.passwordEnv);
     const init = new Process([process.execPath, ...args], env).start();
     if ((await init.ended)[0] !== 0) throw new Error(init.lines.join('\n'));
     return readFileSync(args[2], 'utf8');
