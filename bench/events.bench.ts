@@ -86,9 +86,11 @@ function withoutSync(copies: number): Promise<void> {
   return withHandler(async (handler, handlerPort) => {
     const setting = { handlerPort, syncWrites: false, copies };
     const all = await Promise.all([startOurs(setting, { work: {} }), startBareClient(setting), startBullMq(setting)]);
-    const turns = ['single events', 'a bare NATS client', 'BullMQ'].map(
-      (name, index): Turn => [name, all[index], { hub: 'work', bytes: 1000, copies }],
-    );
+    const turns = ['single events', 'a bare NATS client', 'BullMQ'].map((name, index): Turn => [
+      name,
+      all[index],
+      { hub: 'work', bytes: 1000, copies },
+    ]);
     const compare = await race(`Without sync, to ${copies} trigger(s)`, handler, turns);
     compare(0, 1, 0.7);
     compare(0, 2, 1);
@@ -99,7 +101,12 @@ function withoutSync(copies: number): Promise<void> {
 /** The dispatcher's peak while each event has a key of its own: with no pod, while all keys fail, and at full speed. */
 async function memory(): Promise<void> {
   const [handlerPort, handler] = [await freePort(), new Handler()];
-  const delivery = { orderBy: 'subject', retries: 100, backoffDelay: Duration.seconds(10), maxBackoff: Duration.seconds(10) };
+  const delivery = {
+    orderBy: 'subject',
+    retries: 100,
+    backoffDelay: Duration.seconds(10),
+    maxBackoff: Duration.seconds(10),
+  };
   const system = await startServers({ handlerPort, syncWrites: false }, { work: delivery });
   const dispatcher = await system.startDispatcher();
   const peakOf = ({ child }: Process): number =>
@@ -118,7 +125,9 @@ async function memory(): Promise<void> {
   const [draining, server] = [dispatcher, system.servers[0]].map(peakOf);
   await system.stop();
   handler.close();
-  console.log(`\nWith ${backlog} keys waiting: ${waiting} MiB. With ${MAX_BLOCKED_KEYS} of them blocked: ${failing} MiB.`);
+  console.log(
+    `\nWith ${backlog} keys waiting: ${waiting} MiB. With ${MAX_BLOCKED_KEYS} of them blocked: ${failing} MiB.`,
+  );
   console.log(`Delivering ${handler.events - failed} of them: ${draining} MiB. NATS: ${server} MiB.`);
   check(`${draining} MiB, against under 128`, draining < 128 && backlog === BACKLOG);
 }

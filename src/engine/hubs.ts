@@ -32,7 +32,11 @@ export class Hubs {
   }
 
   /** Stores events from outside in their order. Gives for each what `publish` would give, or reject with. */
-  public publishAll(hub: string, events: readonly CloudEvent[], delayMs: number = 0): Promise<(Acceptance | Refusal)[]> {
+  public publishAll(
+    hub: string,
+    events: readonly CloudEvent[],
+    delayMs: number = 0,
+  ): Promise<(Acceptance | Refusal)[]> {
     const arrivals = events.map((event) => ({ event, id: identityOf(hub, event, delayMs) }));
     return this.acceptAll(hub, arrivals, 'new', delayMs);
   }
@@ -86,7 +90,8 @@ export class Hubs {
     const entries: Entry[] = [];
     const plans = arrivals.map(({ event: arrived, id }) => {
       const event = kind === 'Broker' ? enterBroker(arrived) : { attributes: arrived.attributes, body: arrived.body };
-      const refusal = sizeRefusal(arrived) ?? (event ? store.refusalOf?.(event) : new Refusal(400, TOO_MANY_HOPS.problem!));
+      const refusal =
+        sizeRefusal(arrived) ?? (event ? store.refusalOf?.(event) : new Refusal(400, TOO_MANY_HOPS.problem!));
       if (refusal || !event) return refusal!;
       const copies = copiesFor(this.routes.takersOf(hub, event.attributes), { event, id, due });
       const from = entries.length;

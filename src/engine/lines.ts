@@ -1,3 +1,4 @@
+import { countWhile } from './bisect';
 import type { Stored } from './ports';
 import { derivedId } from '../runtime/shared/ids';
 
@@ -102,8 +103,11 @@ export class Lines {
         size = Math.min(size, stored.marks.isAlone ? 1 : line.maxBatch);
         bytes += stored.event.body.length;
         // No event waits for a call of an earlier leader that it was not in.
-        if (items.length === 0) isLent = this.isLent(stored);
-        else if (items.length >= size || bytes > maxBytes || isLent !== this.isLent(stored)) return { items, isFull: true };
+        if (items.length === 0) {
+          isLent = this.isLent(stored);
+        } else if (items.length >= size || bytes > maxBytes || isLent !== this.isLent(stored)) {
+          return { items, isFull: true };
+        }
         if (items.push(item) === size) return { items, isFull: true };
       }
     }
@@ -143,20 +147,14 @@ export class Lines {
   public block(line: Line, due: number): void {
     const { blocked } = this;
     [line.state, line.due] = ['blocked', due];
-    let [low, high] = [0, blocked.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (blocked[middle].due <= due) low = middle + 1;
-      else high = middle;
-    }
-    blocked.splice(low, 0, line);
+    const place = countWhile(blocked, (other) => other.due <= due);
+    blocked.splice(place, 0, line);
   }
 
   /** Releases the blocked lines that are due. */
   public unblock(now: number): void {
     const { blocked } = this;
-    let count = 0;
-    while (count < blocked.length && blocked[count].due <= now) count++;
+    const count = countWhile(blocked, ({ due }) => due <= now);
     if (count > 0) for (const line of blocked.splice(0, count)) this.release(line);
   }
 

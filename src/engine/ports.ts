@@ -1,6 +1,14 @@
 import type { Result } from './delivery-rules';
 import type { SourceState } from '../contract/connector';
-import type { Address, BlockedKey, EventState, JobAddress, QueueConfig, QueueRoute, UrlAddress } from '../contract/dispatcher';
+import type {
+  Address,
+  BlockedKey,
+  EventState,
+  JobAddress,
+  QueueConfig,
+  QueueRoute,
+  UrlAddress,
+} from '../contract/dispatcher';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
 import type { Refusal } from '../runtime/shared/refusal';
 

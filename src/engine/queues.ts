@@ -69,7 +69,13 @@ export class Queues {
   public async moveAll(from: string, queue: string): Promise<number> {
     const { store } = this;
     const change = ({ shelf, event, marks, due, storedAt }: Stored): Omit<Entry, 'id'> => {
-      return { queue, shelf, event, due: shelf === 'due' ? undefined : due, marks: shelf === 'dead' ? { failed: storedAt, ...marks } : marks };
+      return {
+        queue,
+        shelf,
+        event,
+        due: shelf === 'due' ? undefined : due,
+        marks: shelf === 'dead' ? { failed: storedAt, ...marks } : marks,
+      };
     };
     const delayed = await this.moveEach(store.list('delayed', from), change);
     const lead = await store.seize(from);
@@ -139,7 +145,8 @@ export class Queues {
   private async moveEach(
     all: AsyncIterable<Stored> | Iterable<Stored>,
     change: (stored: Stored) => Omit<Entry, 'id'> | undefined,
-    remove = (part: readonly Stored[]): Promise<unknown> => Promise.all(part.map((stored) => this.store.remove(stored))),
+    remove = (part: readonly Stored[]): Promise<unknown> =>
+      Promise.all(part.map((stored) => this.store.remove(stored))),
   ): Promise<number> {
     let count = 0;
     for await (const part of inParts(all, MOVE_BYTES)) {

@@ -42,7 +42,8 @@ export class Settlement {
       // One that was set aside during the call has left `waiting` already.
       if (left > from) this.lines.drop(line, line.waiting.lastIndexOf(items[left - 1], left - from) + 1);
       line.maxBatch = outcomes[from] === 'halved' ? Math.ceil(items.length / 2) : Infinity;
-      const retry = line.key === undefined ? undefined : outcomes.slice(from, to).find((one) => typeof one === 'object');
+      const retry =
+        line.key === undefined ? undefined : outcomes.slice(from, to).find((one) => typeof one === 'object');
       // With no room to store its marks, a failed event stays in memory.
       line.loaded = line.hasAside && retry !== undefined && outcomes[left] === retry ? [items[left]] : [];
       if (retry === undefined) this.lines.release(line);

@@ -36,7 +36,11 @@ class Rig {
     const delivery = { retries: 1000, backoff: { policy: 'linear', delayMs: 100 }, ...this.delivery } as const;
     const target = { kind: 'url', url: 'http://fn', timeoutMs: HOUR, isService: true } as const;
     const queues = [{ name: 'work', purpose: 'work', hub: HUB, target, delivery, maxConcurrency }];
-    const observer = { tried() {}, settled() {}, warn: (...said: unknown[]) => this.warnings.push(JSON.stringify(said)) };
+    const observer = {
+      tried() {},
+      settled() {},
+      warn: (...said: unknown[]) => this.warnings.push(JSON.stringify(said)),
+    };
     const transport = { send: async (leg: Leg) => this.send(leg.batch ?? [leg]) };
     this.engine = new Engine({ name: 'events', hubs: [HUB], queues }, { store, clock, observer, transport });
     this.engine.start();
@@ -100,17 +104,24 @@ test('through failures and rollouts, each event is handled once, in the order of
       if (ids.some(isPoison)) return status(400);
       if (random.percent(15)) return status(random.pick([500, 429])!);
       const failed = maxSize ? ids.flatMap((_, index) => (random.percent(10) ? { index } : [])) : [];
-      const isBehindFailure = (id: string, at: number) => failed.some(({ index }) => index <= at && keyOf(ids[index]) === keyOf(id));
+      const isBehindFailure = (id: string, at: number) =>
+        failed.some(({ index }) => index <= at && keyOf(ids[index]) === keyOf(id));
       handled.push(...ids.filter((id, at) => !isBehindFailure(id, at)));
       return failed.length > 0 ? status(PARTIAL_STATUS, JSON.stringify({ failed })) : status(200);
     };
     const batch = maxSize ? { maxSize, maxBytes: Infinity, maxWaitMs } : undefined;
-    const rig: Rig = new Rig({ orderBy, batch, rateLimit: rate ? { events: rate, perMs: 1000 } : undefined }, maxConcurrency, send);
+    const rig: Rig = new Rig(
+      { orderBy, batch, rateLimit: rate ? { events: rate, perMs: 1000 } : undefined },
+      maxConcurrency,
+      send,
+    );
 
     const setAside = jest.spyOn(MemoryLead.prototype, 'setAside');
     if (!setting.hasRoom) setAside.mockResolvedValue(undefined);
     for (let step = 0; step < 20; step++) {
-      const ids = numbered('', random.below(8)).map((_, n) => `${random.pick(['a', 'b', 'c', ''])}${published.length + n}`);
+      const ids = numbered('', random.below(8)).map(
+        (_, n) => `${random.pick(['a', 'b', 'c', ''])}${published.length + n}`,
+      );
       published.push(...ids);
       await rig.publish(ids);
       if (random.percent(15)) rig.rollOut();
@@ -122,11 +133,16 @@ test('through failures and rollouts, each event is handled once, in the order of
     const byKey = (ids: string[]) => [...ids].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
     expect([...faults, ...rig.warnings]).toEqual([]);
     expect(byKey(handled)).toEqual(byKey(published.filter((id) => !isPoison(id))));
-    expect(rig.store.deadLetters.map(({ event }) => event.attributes.id).sort()).toEqual(published.filter(isPoison).sort());
+    expect(rig.store.deadLetters.map(({ event }) => event.attributes.id).sort()).toEqual(
+      published.filter(isPoison).sort(),
+    );
     expect(await rig.state()).toMatchObject({ backlog: 0, delayed: 0 });
     expect(rate ? triedAt.filter((time, index) => triedAt[index + rate] < time + 1000) : []).toEqual([]);
   });
-  await fc.assert(property, { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
+  await fc.assert(property, {
+    seed: Number(process.env.FUZZ_SEED ?? 1),
+    numRuns: Number(process.env.FUZZ_RUNS ?? 150),
+  });
 }, 600_000);
 
 test.each([
@@ -135,7 +151,9 @@ test.each([
 ])('a key that %s, with more events than a leader keeps in memory, holds up no other', async (_, first, patienceMs) => {
   const seen: string[] = [];
   const backoff = { policy: 'exponential', delayMs: HOUR } as const;
-  const rig: Rig = new Rig({ orderBy: 'subject', backoff }, 2, (legs) => (seen.push(...idsIn(legs)) === 1 ? first(rig) : status(200)));
+  const rig: Rig = new Rig({ orderBy: 'subject', backoff }, 2, (legs) =>
+    seen.push(...idsIn(legs)) === 1 ? first(rig) : status(200),
+  );
   await rig.publish([...numbered('a', 5000), 'b0']);
   await rig.advance(2 * patienceMs);
   expect([seen, await rig.engine.backlogOf('work')]).toEqual([['a0', 'b0'], patienceMs === 0 ? 0 : 1]);
@@ -149,7 +167,11 @@ test('past the limit of blocked keys the other events wait, and none is lost', a
   const [seen, count] = [new Set<string>(), MAX_BLOCKED_KEYS + 5000];
   let isWell = false;
   const backoff = { policy: 'exponential', delayMs: HOUR } as const;
-  const rig = new Rig({ orderBy: 'subject', backoff }, 1000, ([{ event }]) => (seen.add(event.attributes.id), status(isWell ? 200 : 500)));
+  const rig = new Rig(
+    { orderBy: 'subject', backoff },
+    1000,
+    ([{ event }]) => (seen.add(event.attributes.id), status(isWell ? 200 : 500)),
+  );
   await rig.publish(numbered('key', count).map((key) => `${key}-0`));
   await rig.advance(0);
   expect(seen.size).toBeLessThan(count);
@@ -161,7 +183,11 @@ test('past the limit of blocked keys the other events wait, and none is lost', a
 
 test('long keys that begin alike are two keys', async () => {
   const seen: string[] = [];
-  const rig = new Rig({ orderBy: 'subject', backoff: { policy: 'exponential', delayMs: HOUR } }, 1, (legs) => (seen.push(...idsIn(legs)), status(500)));
+  const rig = new Rig(
+    { orderBy: 'subject', backoff: { policy: 'exponential', delayMs: HOUR } },
+    1,
+    (legs) => (seen.push(...idsIn(legs)), status(500)),
+  );
   const ids = ['a0', 'b0', 'a1'].map((end) => 'x'.repeat(200) + end);
   await rig.publish(ids);
   await rig.advance(0);
@@ -170,7 +196,11 @@ test('long keys that begin alike are two keys', async () => {
 
 test('a batch ends at its size in bytes, and an event over that goes alone', async () => {
   const calls: string[][] = [];
-  const rig = new Rig({ batch: { maxSize: 9, maxBytes: 5, maxWaitMs: 0 } }, 1, (legs) => (calls.push(idsIn(legs)), status(200)));
+  const rig = new Rig(
+    { batch: { maxSize: 9, maxBytes: 5, maxWaitMs: 0 } },
+    1,
+    (legs) => (calls.push(idsIn(legs)), status(200)),
+  );
   await rig.publish(['10', '11', '12', '1000000', '13']);
   await rig.advance(0);
   expect(calls).toEqual([['10', '11'], ['12'], ['1000000'], ['13']]);
@@ -183,7 +213,9 @@ test.each(['', 'null', '{"failed":{}}', '{"failed":[null]}', '{"failed":[{"index
 
 test('pauses differ, are no shorter than asked, and never pass the longest', () => {
   const pausesOf = (ms: number) =>
-    numbered('', 200).map(() => spreadPause(ms, { backoff: { policy: 'linear', delayMs: 1, maxMs: 1000 } }, systemClock));
+    numbered('', 200).map(() =>
+      spreadPause(ms, { backoff: { policy: 'linear', delayMs: 1, maxMs: 1000 } }, systemClock),
+    );
   for (const [ms, least] of [
     [100, 100],
     [1000, 750],

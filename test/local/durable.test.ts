@@ -10,28 +10,28 @@ import { orderConformance } from '../support/order-conformance';
 import { fn, job, synth } from '../support/synth';
 
 const startLocally: Start = async (objects, serve) => {
-    const app = new LocalApp({
-      standIns: new Map(readTopology(objects).functions.map(({ name }) => [name, serve])),
-      advice: { standIn: String, values: String },
-      report: () => {},
-      onError: (error) => expect(error).toBeUndefined(),
-      clock: systemClock,
-    });
-    await app.load(objects, SECRETS);
-    const origin = `http://127.0.0.1:${await app.listen(0)}`;
-    const json = async (path: string, method: string): Promise<any> => (await fetch(origin + path, { method })).json();
-    return {
-      publicOrigin: origin,
-      hubUrl: (kind, name) => `${origin}/${kind.toLowerCase()}/${name}`,
-      deadLetters: async () => (await json('/dead-letters', 'GET')).deadLetters,
-      deadLettersText: async () => (await fetch(`${origin}/dead-letters`)).text(),
-      change: (verb, { ids = [], trigger }) =>
-        json(
-          `/dead-letters/${verb}?${[...ids.map((id) => `id=${id}`), trigger ? `trigger=${trigger}` : ''].join('&')}`,
-          'POST',
-        ),
-      stop: () => app.stop(),
-    };
+  const app = new LocalApp({
+    standIns: new Map(readTopology(objects).functions.map(({ name }) => [name, serve])),
+    advice: { standIn: String, values: String },
+    report: () => {},
+    onError: (error) => expect(error).toBeUndefined(),
+    clock: systemClock,
+  });
+  await app.load(objects, SECRETS);
+  const origin = `http://127.0.0.1:${await app.listen(0)}`;
+  const json = async (path: string, method: string): Promise<any> => (await fetch(origin + path, { method })).json();
+  return {
+    publicOrigin: origin,
+    hubUrl: (kind, name) => `${origin}/${kind.toLowerCase()}/${name}`,
+    deadLetters: async () => (await json('/dead-letters', 'GET')).deadLetters,
+    deadLettersText: async () => (await fetch(`${origin}/dead-letters`)).text(),
+    change: (verb, { ids = [], trigger }) =>
+      json(
+        `/dead-letters/${verb}?${[...ids.map((id) => `id=${id}`), trigger ? `trigger=${trigger}` : ''].join('&')}`,
+        'POST',
+      ),
+    stop: () => app.stop(),
+  };
 };
 
 describe('a local run', () => durableConformance(startLocally));

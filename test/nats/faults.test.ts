@@ -103,7 +103,11 @@ test.concurrent.each([1, 3])(
         const source = Source.channel(new Channel(chart, 'entries', { channelClass, delivery }));
         const orderBy = 'subject';
         new Trigger(chart, 'on-singles', { source, target: fn(chart, 'singles'), delivery: { orderBy } });
-        new Trigger(chart, 'on-batches', { source, target: fn(chart, 'batches'), delivery: { orderBy, batch: { maxSize: 8 } } });
+        new Trigger(chart, 'on-batches', {
+          source,
+          target: fn(chart, 'batches'),
+          delivery: { orderBy, batch: { maxSize: 8 } },
+        });
       }),
     );
     const functions = await Promise.all(['relay', 'last', 'audit'].map((name) => startFunction(system, name)));

@@ -130,31 +130,35 @@ scenario('a dispatcher that is rolled back leaves its events to that of format 1
   await until(() => expect(ids).toEqual(['before', 'since']));
 });
 
-scenario('the log and the lines of format 2 are read as stated', app({ work: { orderBy: 'subject' } }), async (world) => {
-  await (await world.start()).stop('SIGTERM');
-  const { manager, publish } = await world.nats();
-  const [subject] = (await manager.streams.info(`${PREFIX}_log_work`)).config.subjects;
-  const pack = (first: number, ...ids: string[]) => {
-    const attributes = (id: string) => ({ specversion: '1.0', id, source: '/s', type: 't', subject: 'k' });
-    const events = ids.map((id, index) => ({
-      id: `${first + index}`.repeat(32),
-      attributes: attributes(id),
-      bytes: id.length,
-      ...(id === 'head' && { marks: { attempts: 2 } }),
-    }));
-    return `${JSON.stringify({ first, at: Date.now(), events })}\n${ids.join('')}`;
-  };
-  await publish(subject.replace('*', 'events'), pack(1, 'handled', 'head', 'behind', 'returned', 'logged'));
-  await publish(subject.replace('*', 'progress'), '{"finished":[1,4]}');
-  await publish(subject.replace('*', 'done'), '[4]');
-  await publish(`${PREFIX}_log.work.lines.next.aw.0`, pack(3, 'behind'));
-  await publish(`${PREFIX}_log.work.lines.head.aw.${Date.now()}.0`, pack(2, 'head'));
+scenario(
+  'the log and the lines of format 2 are read as stated',
+  app({ work: { orderBy: 'subject' } }),
+  async (world) => {
+    await (await world.start()).stop('SIGTERM');
+    const { manager, publish } = await world.nats();
+    const [subject] = (await manager.streams.info(`${PREFIX}_log_work`)).config.subjects;
+    const pack = (first: number, ...ids: string[]) => {
+      const attributes = (id: string) => ({ specversion: '1.0', id, source: '/s', type: 't', subject: 'k' });
+      const events = ids.map((id, index) => ({
+        id: `${first + index}`.repeat(32),
+        attributes: attributes(id),
+        bytes: id.length,
+        ...(id === 'head' && { marks: { attempts: 2 } }),
+      }));
+      return `${JSON.stringify({ first, at: Date.now(), events })}\n${ids.join('')}`;
+    };
+    await publish(subject.replace('*', 'events'), pack(1, 'handled', 'head', 'behind', 'returned', 'logged'));
+    await publish(subject.replace('*', 'progress'), '{"finished":[1,4]}');
+    await publish(subject.replace('*', 'done'), '[4]');
+    await publish(`${PREFIX}_log.work.lines.next.aw.0`, pack(3, 'behind'));
+    await publish(`${PREFIX}_log.work.lines.head.aw.${Date.now()}.0`, pack(2, 'head'));
 
-  await Promise.all([world.listen(), world.system.startDispatcher()]);
-  await world.holds('work', { backlog: 0 });
-  const calls = world.calls.map(({ body, headers }) => `${body} ${headers['cdk8s-fn-attempt']}`);
-  expect(calls).toEqual(['head 3', 'behind 1', 'logged 1']);
-});
+    await Promise.all([world.listen(), world.system.startDispatcher()]);
+    await world.holds('work', { backlog: 0 });
+    const calls = world.calls.map(({ body, headers }) => `${body} ${headers['cdk8s-fn-attempt']}`);
+    expect(calls).toEqual(['head 3', 'behind 1', 'logged 1']);
+  },
+);
 
 scenario(
   'format 2 is written as stated',

@@ -44,35 +44,45 @@ scenario('a repeat is known to every dispatcher, also after its pack has gone', 
   expect(world.ids.sort()).toEqual([...idsOf(events), 'last'].sort());
 });
 
-scenario('while its leader is frozen, others store each event once and in order', app({ work: { orderBy } }), async (world) => {
-  const [leader] = await Promise.all([world.start(), world.listen()]);
-  await world.sendAll('work', numbered('a', 1));
-  await world.holds('work', { backlog: 0 });
-  const others = [await world.system.startDispatcher(), await world.system.startDispatcher()];
-  leader.child!.kill('SIGSTOP');
-  for (const event of numbered('a', 20, 1)) await Promise.all(others.map((one) => world.sendAll('work', [event], one)));
-  await world.called(21);
-  // It has a forwarded pack in its socket, and takes itself for the leader.
-  leader.child!.kill('SIGCONT');
-  await world.sendAll('work', numbered('a', 5, 21), leader);
-  await world.holds('work', { backlog: 0 });
-  expect(world.ids).toEqual(idsOf(numbered('a', 26)));
-});
+scenario(
+  'while its leader is frozen, others store each event once and in order',
+  app({ work: { orderBy } }),
+  async (world) => {
+    const [leader] = await Promise.all([world.start(), world.listen()]);
+    await world.sendAll('work', numbered('a', 1));
+    await world.holds('work', { backlog: 0 });
+    const others = [await world.system.startDispatcher(), await world.system.startDispatcher()];
+    leader.child!.kill('SIGSTOP');
+    for (const event of numbered('a', 20, 1)) {
+      await Promise.all(others.map((one) => world.sendAll('work', [event], one)));
+    }
+    await world.called(21);
+    // It has a forwarded pack in its socket, and takes itself for the leader.
+    leader.child!.kill('SIGCONT');
+    await world.sendAll('work', numbered('a', 5, 21), leader);
+    await world.holds('work', { backlog: 0 });
+    expect(world.ids).toEqual(idsOf(numbered('a', 26)));
+  },
+);
 
-scenario('a leader that was replaced while frozen does not make the call that it was holding', app({ work: { orderBy } }), async (world) => {
-  world.answer = ({ response }) => response.writeHead(429, { 'retry-after': '3' }).end();
-  const [leader] = await Promise.all([world.start(), world.listen()]);
-  await world.system.startDispatcher();
-  await world.sendAll('work', numbered('a', 2), leader);
-  await until(() => expect(world.calls).not.toEqual([]));
-  leader.child!.kill('SIGSTOP');
-  world.answer = ({ response }) => response.end();
-  await until(() => expect(world.ids).toContain('a1'));
-  leader.child!.kill('SIGCONT');
-  await world.sendAll('work', numbered('a', 1, 2), leader);
-  await world.holds('work', { backlog: 0 });
-  expect(world.ids.slice(-2)).toEqual(['a1', 'a2']);
-});
+scenario(
+  'a leader that was replaced while frozen does not make the call that it was holding',
+  app({ work: { orderBy } }),
+  async (world) => {
+    world.answer = ({ response }) => response.writeHead(429, { 'retry-after': '3' }).end();
+    const [leader] = await Promise.all([world.start(), world.listen()]);
+    await world.system.startDispatcher();
+    await world.sendAll('work', numbered('a', 2), leader);
+    await until(() => expect(world.calls).not.toEqual([]));
+    leader.child!.kill('SIGSTOP');
+    world.answer = ({ response }) => response.end();
+    await until(() => expect(world.ids).toContain('a1'));
+    leader.child!.kill('SIGCONT');
+    await world.sendAll('work', numbered('a', 1, 2), leader);
+    await world.holds('work', { backlog: 0 });
+    expect(world.ids.slice(-2)).toEqual(['a1', 'a2']);
+  },
+);
 
 scenario('a rollout lends a long call, and holds up only its key', app({ work: { orderBy } }), async (world) => {
   world.answer = ({ headers, response }) => headers['ce-id'] !== 'a0' && response.end();
@@ -81,7 +91,13 @@ scenario('a rollout lends a long call, and holds up only its key', app({ work: {
   const [slow] = await world.called(1);
   await world.system.startDispatcher();
   const stopped = old.stop('SIGTERM');
-  await until(() => expect(fetch(`${old.origin}/_fn/ready`).then(({ ok }) => ok).catch(() => false)).resolves.toBe(false));
+  await until(() =>
+    expect(
+      fetch(`${old.origin}/_fn/ready`)
+        .then(({ ok }) => ok)
+        .catch(() => false),
+    ).resolves.toBe(false),
+  );
   await world.sendAll('work', numbered('b', 2));
   await world.called(3);
   slow.response.end();

@@ -39,7 +39,9 @@ test.each([
   ['subject', 'misled'],
 ])('the events of a renamed trigger with orderBy %s: %s', (orderBy, kind) => {
   const named = (name: string) => (chart: Chart) => {
-    const channel = new Channel(chart, 'orders', { channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')) });
+    const channel = new Channel(chart, 'orders', {
+      channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')),
+    });
     new Trigger(chart, name, { source: Source.channel(channel), target: fn(chart), delivery: { orderBy } });
   };
   const { before, after } = editOf(named('old'), named('new'));

@@ -22,7 +22,10 @@ function define(chart: Chart) {
   const channelClass = ChannelClass.jetStream(new JetStream(chart, 'events', { syncWrites: false }));
   const target = fn(chart);
   for (const [name, delivery] of Object.entries(TRIGGERS)) {
-    const channel = new Channel(chart, name, { channelClass, delivery: { retries: 2, backoffDelay: Duration.millis(100) } });
+    const channel = new Channel(chart, name, {
+      channelClass,
+      delivery: { retries: 2, backoffDelay: Duration.millis(100) },
+    });
     new Trigger(chart, `on-${name}`, { source: Source.channel(channel), target, delivery });
   }
 }
@@ -101,7 +104,9 @@ export function orderConformance(start: Start) {
     await send('batches', '1 2 3 4');
     await dead('2');
     expect(calls).toEqual(['1 2 3 4', '2+', '2++']);
-    expect(await backend.deadLetters()).toMatchObject([{ attempts: 3, reason: expect.stringContaining('Not this one') }]);
+    expect(await backend.deadLetters()).toMatchObject([
+      { attempts: 3, reason: expect.stringContaining('Not this one') },
+    ]);
   });
 
   test('an event that fails its whole call takes no other with it', async () => {
@@ -112,7 +117,8 @@ export function orderConformance(start: Start) {
   });
 
   test('in a batch, the later events of a failed key come again after it, with no try used', async () => {
-    handle = ({ batch }) => batch.forEach((entry: any) => entry.data === 'a2' && entry.attempt === 1 && entry.fail('Soon'));
+    handle = ({ batch }) =>
+      batch.forEach((entry: any) => entry.data === 'a2' && entry.attempt === 1 && entry.fail('Soon'));
     await send('ledger', 'a1 b1 a2 b2 a3');
     await called('a1 a2 a3 b1 b2', 'a2+', 'a3');
   });

@@ -122,7 +122,16 @@ export class MemoryStore implements Store {
   private put({ queue: name, shelf, event, marks = {}, due }: Omit<Entry, 'id'>): void {
     const isShared = shelf === 'dead' || shelf === 'unrouted';
     const position = ++this.positions[isShared ? shelf : 'queued'];
-    const stored = { queue: name, shelf, event, marks, due: shelf === 'due' ? undefined : due, position, key: [shelf, position], storedAt: this.now() };
+    const stored = {
+      queue: name,
+      shelf,
+      event,
+      marks,
+      due: shelf === 'due' ? undefined : due,
+      position,
+      key: [shelf, position],
+      storedAt: this.now(),
+    };
     if (isShared) return void this.shared[shelf].add(stored);
     const queue = this.queue(name);
     if (shelf === 'due') return queue.add(stored);

@@ -29,7 +29,10 @@ export function fateOf(stored: Stored, before: Version, after: Version): Fate {
   if (wrong) return { kind: 'misled', wrong };
   if (next.label === old.label || next.name === stored.name) return { kind: 'stays' };
   return old.isOrdered && next.isOrdered
-    ? { kind: 'misled', wrong: `would be overtaken by the newer events of their keys, which go straight to "${next.label}"` }
+    ? {
+        kind: 'misled',
+        wrong: `would be overtaken by the newer events of their keys, which go straight to "${next.label}"`,
+      }
     : { kind: 'follows', heir: next };
 }
 

@@ -67,7 +67,13 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
   if (!isMapping(config) || !Array.isArray(config.queues)) return undefined;
   const { servers, maxBytes, queues } = config as unknown as DispatcherConfig;
   const queueOf = ({ name, label = name, purpose, target, delivery }: QueueConfig): VersionQueue => {
-    return { name, label, purpose, target: identify(target, workload, objects), isOrdered: delivery.orderBy !== undefined };
+    return {
+      name,
+      label,
+      purpose,
+      target: identify(target, workload, objects),
+      isOrdered: delivery.orderBy !== undefined,
+    };
   };
   return { servers, maxBytes, queues: queues.map(queueOf) };
 }

@@ -282,7 +282,11 @@ let events = 0;
 
 export async function postBatch(url: string, batch: readonly object[]) {
   const body = batch.map((one) => ({ specversion: '1.0', id: `e${++events}`, source: '/test', type: 'test', ...one }));
-  const response = await fetch(url, { method: 'POST', headers: { 'content-type': BATCH_TYPE }, body: JSON.stringify(body) });
+  const response = await fetch(url, {
+    method: 'POST',
+    headers: { 'content-type': BATCH_TYPE },
+    body: JSON.stringify(body),
+  });
   return { status: response.status, text: await response.text() };
 }
 

@@ -86,7 +86,9 @@ export class Census {
     };
     [this.queues, this.logs, this.lines] = [streamsOf('queue'), streamsOf('log'), streamsOf('lines')];
     this.waiting = waiting?.state.messages ? waiting : undefined;
-    const sizes = await Promise.all([...this.queues.keys()].map(async (name) => [name, await this.sizeOf(name)] as const));
+    const sizes = await Promise.all(
+      [...this.queues.keys()].map(async (name) => [name, await this.sizeOf(name)] as const),
+    );
     this.bytes = new Map(sizes);
     const sharedBytes = (waiting?.state.bytes ?? 0) + (byName.get(layout.streamOf('seen'))?.state.bytes ?? 0);
     this.totalBytes = sizes.reduce((sum, [, bytes]) => sum + bytes, sharedBytes);

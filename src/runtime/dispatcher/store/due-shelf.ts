@@ -49,7 +49,10 @@ export class DueShelf {
   /** Those in the log and in lines. */
   public async count(queue: string): Promise<DueCount> {
     const hasLines = this.census.lines.has(queue);
-    const [logged, lines] = await Promise.all([this.countLogged(queue, true), hasLines ? this.linesOf(queue) : undefined]);
+    const [logged, lines] = await Promise.all([
+      this.countLogged(queue, true),
+      hasLines ? this.linesOf(queue) : undefined,
+    ]);
     if (!lines?.state.messages) return logged;
     const oldestAt = Math.min(logged.oldestAt ?? Infinity, Date.parse(lines.state.first_ts));
     return { ...logged, due: logged.due + lines.state.messages, oldestAt };
@@ -90,7 +93,11 @@ export class DueShelf {
     }
   }
 
-  private async *listLog(log: LogStream | undefined, info: StreamInfo | undefined, after: number): AsyncGenerator<Stored> {
+  private async *listLog(
+    log: LogStream | undefined,
+    info: StreamInfo | undefined,
+    after: number,
+  ): AsyncGenerator<Stored> {
     if (log === undefined) return;
     const { finished } = await Progress.read(log);
     const bookmark = this.bookmarks.get(log.epoch);

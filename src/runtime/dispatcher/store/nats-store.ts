@@ -64,7 +64,12 @@ export class NatsStore implements Store {
     link.now = () => this.now();
     this.leftovers = new Leftovers(link, census, shelves, move);
     const maxBytes = Math.floor(link.config.maxBytes * (1 - UNROUTED_SHARE));
-    const room = (this.room = new Room(maxBytes, census, this.disks, async (name) => (await this.queue(name)).counts.due));
+    const room = (this.room = new Room(
+      maxBytes,
+      census,
+      this.disks,
+      async (name) => (await this.queue(name)).counts.due,
+    ));
     const { held } = this.readingLimits;
     this.leaders = new Leaders({ link, streams, logs, room, held, appenderOf: (queue) => this.appenderOf(queue) });
     this.due = new DueShelf(link, census, shelves, this.leaders);
@@ -143,7 +148,9 @@ export class NatsStore implements Store {
       const stream = this.link.layout.streamOf('queue', queue);
       const moveOn = (stored: Stored): Promise<unknown> =>
         this.release(stored).then(() => this.shelves.remove(stream, stored.position));
-      for await (const part of inParts(this.shelves.list('due', queue), MOVE_BYTES)) await Promise.all(part.map(moveOn));
+      for await (const part of inParts(this.shelves.list('due', queue), MOVE_BYTES)) {
+        await Promise.all(part.map(moveOn));
+      }
       return lead;
     } catch (error) {
       await lead.release();
@@ -225,7 +232,8 @@ export class NatsStore implements Store {
     return {
       ...first,
       counts: { ...first.counts, due: first.counts.due + due },
-      oldestAgeSeconds: ageSeconds === undefined ? first.oldestAgeSeconds : Math.max(ageSeconds, first.oldestAgeSeconds ?? 0),
+      oldestAgeSeconds:
+        ageSeconds === undefined ? first.oldestAgeSeconds : Math.max(ageSeconds, first.oldestAgeSeconds ?? 0),
       isRead: first.isRead || isLed,
       pressure,
     };

@@ -45,7 +45,11 @@ function getDirect(link: Link, { stream, subject }: Place, request: object): Pro
     const body = JSON.stringify({ ...request, next_by_subj: subject, max_bytes: BATCH_BYTES });
     const options = { strategy: 'sentinel', maxWait: WAIT_MS } as const;
     const messages: Message[] = [];
-    for await (const { headers, data } of await link.connection.requestMany(`$JS.API.DIRECT.GET.${stream}`, body, options)) {
+    for await (const { headers, data } of await link.connection.requestMany(
+      `$JS.API.DIRECT.GET.${stream}`,
+      body,
+      options,
+    )) {
       // A status ends the answer. So does a gap, as messages are dropped while the client connects again.
       if (data.length === 0 || Number(headers!.last('Nats-Last-Sequence')) !== (messages.at(-1)?.sequence ?? 0)) break;
       messages.push({ sequence: Number(headers!.last('Nats-Sequence')), subject: headers!.last('Nats-Subject'), data });

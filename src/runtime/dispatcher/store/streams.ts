@@ -157,7 +157,12 @@ export class Streams {
       metadata,
     } as const;
     if (role === 'seen') {
-      return { ...common, subjects: [layout.seen('*').subject], allow_direct: true, max_age: DUPLICATE_WINDOW_MS * NANOS };
+      return {
+        ...common,
+        subjects: [layout.seen('*').subject],
+        allow_direct: true,
+        max_age: DUPLICATE_WINDOW_MS * NANOS,
+      };
     }
     if (role === 'log' || role === 'lines') {
       const epoch = randomHex();

@@ -39,8 +39,11 @@ export class Writer {
         return !(await link.client.publish(subject, event.body, { headers, timeout })).duplicate || mayBeStored;
       } catch (error) {
         // The queue may be new, or the server may have come back with no data.
-        if (isMissing(error)) this.streams.ensure(isDelayed ? 'queue' : (shelf as 'dead'), queue).catch(() => undefined);
-        else mayBeStored = true;
+        if (isMissing(error)) {
+          this.streams.ensure(isDelayed ? 'queue' : (shelf as 'dead'), queue).catch(() => undefined);
+        } else {
+          mayBeStored = true;
+        }
         throw error;
       }
     });

@@ -72,7 +72,9 @@ export class Leaders {
     if (last?.lead?.hasFailed) await sleep(AFTER_FAILURE_MS, undefined, { signal });
     for (let rival = last?.successor; ;) {
       if (rival !== undefined) {
-        await (isSeizing ? sleep(SEIZE_AGAIN_MS, undefined, { signal }) : this.peers.untilReleased(rival, queue, signal));
+        await (isSeizing
+          ? sleep(SEIZE_AGAIN_MS, undefined, { signal })
+          : this.peers.untilReleased(rival, queue, signal));
       }
       const other = this.turns.get(queue);
       if (other !== undefined) {
@@ -141,7 +143,9 @@ export class Leaders {
     const { queue, epoch } = log.stream;
     const lines = await (wish.isOrdered
       ? streams.ensure('lines', queue)
-      : link.manager.streams.info(link.layout.streamOf('lines', queue)).catch(unless(JetStreamApiCodes.StreamNotFound)));
+      : link.manager.streams
+          .info(link.layout.streamOf('lines', queue))
+          .catch(unless(JetStreamApiCodes.StreamNotFound)));
     ender.signal.throwIfAborted();
 
     const { floor: position } = progress.finished;
@@ -170,7 +174,9 @@ export class Leaders {
   private async checkNoneLeads(queue: string): Promise<void> {
     const { connection, layout } = this.parts.link;
     await sleep(Math.random() * AFTER_FAILURE_MS);
-    const isLed = await connection.request(layout.leader(queue, 'count')).then(Boolean, (error) => !isUnanswered(error));
+    const isLed = await connection
+      .request(layout.leader(queue, 'count'))
+      .then(Boolean, (error) => !isUnanswered(error));
     if (isLed) throw new Error('the server is full, and another dispatcher leads it');
   }
 

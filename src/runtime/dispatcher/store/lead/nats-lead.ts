@@ -151,7 +151,10 @@ export class NatsLead implements Lead {
     const { progress, loans, calls, ender } = this.parts;
     if (this.ended.aborted) return this.released;
     const { leader, ...standing } = progress.standing;
-    progress.standing = { ...standing, holders: [...new Set([...loans.holders, ...(calls.size > 0 ? [leader!] : [])])] };
+    progress.standing = {
+      ...standing,
+      holders: [...new Set([...loans.holders, ...(calls.size > 0 ? [leader!] : [])])],
+    };
     this.released = progress.commit().catch(() => undefined);
     ender.abort();
     return this.released;

@@ -49,7 +49,9 @@ export class Tidier {
     const { log, progress, cursor } = this;
     const { link, name, progress: records } = log.stream;
     const isIdle = cursor.open.size === 0 && cursor.sequence === log.head.sequence;
-    if (isIdle || cursor.spent.some(({ sequence }) => sequence === log.head.sequence)) await log.seal().catch(ignoreFull);
+    if (isIdle || cursor.spent.some(({ sequence }) => sequence === log.head.sequence)) {
+      await log.seal().catch(ignoreFull);
+    }
     const { sequence: head } = log.head;
     await log.ids.save().catch(ignoreFull);
 

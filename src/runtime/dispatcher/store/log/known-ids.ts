@@ -1,3 +1,5 @@
+/* eslint-disable no-bitwise -- Ids and their times are packed into 32-bit words. */
+
 /** Of an id's hex digits, so many are kept. */
 export const ID_LENGTH = 24;
 

@@ -1,3 +1,5 @@
+import { countWhile } from '../../../../engine/bisect';
+
 /** A set of positions, which are mostly neighbours. They count from 1. */
 export class Ranges {
   /** How many positions it has. */
@@ -19,8 +21,8 @@ export class Ranges {
     const { bounds } = this;
     if (to <= from) return;
     // The pairs from `start` to `end` touch the new one.
-    const start = this.countUpTo(from - 1) & ~1;
-    const end = (this.countUpTo(to) + 1) & ~1;
+    const start = 2 * Math.floor(this.countUpTo(from - 1) / 2);
+    const end = 2 * Math.ceil(this.countUpTo(to) / 2);
     const merged = start === end ? [from, to] : [Math.min(from, bounds[start]), Math.max(to, bounds[end - 1])];
     for (let index = start; index < end; index += 2) this.size -= bounds[index + 1] - bounds[index];
     this.size += merged[1] - merged[0];
@@ -38,13 +40,6 @@ export class Ranges {
 
   /** How many bounds are at most `position`. */
   private countUpTo(position: number): number {
-    const { bounds } = this;
-    let [low, high] = [0, bounds.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (bounds[middle] <= position) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countWhile(this.bounds, (bound) => bound <= position);
   }
 }
