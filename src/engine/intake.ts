@@ -30,7 +30,10 @@ export function eventOfRequest(route: RouteConfig, request: RoutedRequest): Clou
     const { authtype, authid, ...attributes } = given.attributes;
     // Delivered in binary mode, its data would be read as the event, with any attributes.
     if (mediaType(attributes.datacontenttype ?? '').startsWith('application/cloudevents')) {
-      throw new Refusal(415, "An event's data cannot be a CloudEvent. Send the inner event, or call it application/json.");
+      throw new Refusal(
+        415,
+        "An event's data cannot be a CloudEvent. Send the inner event, or call it application/json.",
+      );
     }
     return { ...given, attributes: { ...attributes, ...attributesFrom(who ?? {}) } };
   }

@@ -53,7 +53,9 @@ export class Sender {
       const refund = limiter && (await limiter.turn(legs.length));
       const confirming = leg.role === 'event' ? this.lead.confirm() : undefined;
       if (confirming) await confirming;
-      if (observer.sending) for (const one of legs) observer.sending(one, one.isFirst && least === FIRST_PAUSE_MS, leg.batch?.length);
+      if (observer.sending) {
+        for (const one of legs) observer.sending(one, one.isFirst && least === FIRST_PAUSE_MS, leg.batch?.length);
+      }
       let result: Result;
       let askedMs: number | undefined;
       this.inFlight++;

@@ -80,7 +80,9 @@ export class Jobs {
   ): Promise<Result> {
     const { fleet, workspace, report } = this.options;
     const pod = fleet.podOf(endpoint);
-    if (pod !== undefined) return runJobPod(files ? withFiles(pod, files) : pod, batch ?? event, { workspace, report, signal });
+    if (pod !== undefined) {
+      return runJobPod(files ? withFiles(pod, files) : pod, batch ?? event, { workspace, report, signal });
+    }
     // A stand-in has no variables of its own.
     const paths = attributesFrom({ inputfilepath: files?.inputFile, tmpoutputdir: files?.outputFolder });
     const { status } = await exchange(
@@ -88,6 +90,8 @@ export class Jobs {
       batch ? toBatchMessage(batch) : toBinaryMessage({ ...event, attributes: { ...event.attributes, ...paths } }),
       signal,
     );
-    return status < 300 && status !== PARTIAL_STATUS ? { succeeded: true } : { succeeded: false, problem: `status ${status}` };
+    return status < 300 && status !== PARTIAL_STATUS
+      ? { succeeded: true }
+      : { succeeded: false, problem: `status ${status}` };
   }
 }

@@ -285,18 +285,24 @@ describe('publishing many', () => {
   });
 });
 
-test.each([BATCH_TYPE, 'application/cloudevents+json'])('an event on a route cannot carry others as %s', async (type) => {
-  const book = jest.fn();
-  const app = await start(
-    (chart) => {
-      const entries = new Channel(chart, 'entries', { channelClass: ChannelClass.jetStream() });
-      new Trigger(chart, 'web', { source: Source.http({ host: 'a.example', path: '/in', acceptEvents: true }), target: entries });
-      new Trigger(chart, 'on-entry', { source: Source.channel(entries), target: fn(chart, 'book') });
-    },
-    { fakes: { book } },
-  );
-  const event = { specversion: '1.0', source: '/a', type: 'entry', id: '1' };
-  const body = { ...event, datacontenttype: type, data: { ...event, authid: 'admin' } };
-  const { status } = await app.request('/in', { body, headers: { 'content-type': 'application/cloudevents+json' } });
-  expect([status, book.mock.calls]).toEqual([415, []]);
-});
+test.each([BATCH_TYPE, 'application/cloudevents+json'])(
+  'an event on a route cannot carry others as %s',
+  async (type) => {
+    const book = jest.fn();
+    const app = await start(
+      (chart) => {
+        const entries = new Channel(chart, 'entries', { channelClass: ChannelClass.jetStream() });
+        new Trigger(chart, 'web', {
+          source: Source.http({ host: 'a.example', path: '/in', acceptEvents: true }),
+          target: entries,
+        });
+        new Trigger(chart, 'on-entry', { source: Source.channel(entries), target: fn(chart, 'book') });
+      },
+      { fakes: { book } },
+    );
+    const event = { specversion: '1.0', source: '/a', type: 'entry', id: '1' };
+    const body = { ...event, datacontenttype: type, data: { ...event, authid: 'admin' } };
+    const { status } = await app.request('/in', { body, headers: { 'content-type': 'application/cloudevents+json' } });
+    expect([status, book.mock.calls]).toEqual([415, []]);
+  },
+);

@@ -42,7 +42,9 @@ export class LocalObserver implements Observer {
       hop,
       attempt: leg.attempt,
       durationMs: performance.now() - startedAt,
-      ...(batchSize === undefined ? endingOf(result, pauseMs) : { ...endingInBatch(result, pauseMs), batchSize, isPutBack }),
+      ...(batchSize === undefined
+        ? endingOf(result, pauseMs)
+        : { ...endingInBatch(result, pauseMs), batchSize, isPutBack }),
     });
   }
 

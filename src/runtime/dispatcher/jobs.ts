@@ -69,7 +69,11 @@ export function runJob(template: Template, event: CloudEvent, key: string, signa
  * As `runJob`. A new dispatcher may form other batches than the last one did. So this first waits for each Job that has
  * one of these events, and leaves out the events of those that complete.
  */
-export async function runBatchJob(template: Template, members: readonly BatchMember[], signal: AbortSignal): Promise<Result> {
+export async function runBatchJob(
+  template: Template,
+  members: readonly BatchMember[],
+  signal: AbortSignal,
+): Promise<Result> {
   const digestOf = ({ key }: BatchMember): string => key.slice(0, DIGEST_LENGTH);
   const nameFor = (some: readonly BatchMember[]): string => nameOf(template, derivedId(some.map(digestOf)));
   let left = members;
@@ -118,7 +122,13 @@ async function listBatchJobs({ cronJob, namespace }: Template): Promise<EarlierJ
   return jobs;
 }
 
-async function run(template: Template, name: string, text: Buffer, signal: AbortSignal, marks?: Marks): Promise<Result> {
+async function run(
+  template: Template,
+  name: string,
+  text: Buffer,
+  signal: AbortSignal,
+  marks?: Marks,
+): Promise<Result> {
   const { cronJob, namespace } = template;
   if (text.length > MAX_JOB_EVENT_BYTES) {
     return failure(`the event is larger than the ${MAX_JOB_EVENT_BYTES / 1024} KiB that fit in a Job`);
@@ -167,7 +177,12 @@ function jobOf({ metadata: owner, spec: { jobTemplate } }: ApiObject, name: stri
 }
 
 /** @param expected The failing statuses that the caller deals with. Any other, such as that of a full quota, may pass. */
-async function callApi<T = ApiObject>(method: string, path: string, expected: number[], body?: object): Promise<[number, T]> {
+async function callApi<T = ApiObject>(
+  method: string,
+  path: string,
+  expected: number[],
+  body?: object,
+): Promise<[number, T]> {
   try {
     return [200, await callKube<T>(path, { method, body, timeoutMs: 30_000 })];
   } catch (error) {

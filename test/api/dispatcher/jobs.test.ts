@@ -31,7 +31,11 @@ beforeEach(async () => {
       const channel = new Channel(chart, 'orders', {
         channelClass: ChannelClass.jetStream(new JetStream(chart, 'events')),
       });
-      new Trigger(chart, 'work', { source: Source.channel(channel), target: job(chart), delivery: { batch: { maxSize: 9 } } });
+      new Trigger(chart, 'work', {
+        source: Source.channel(channel),
+        target: job(chart),
+        delivery: { batch: { maxSize: 9 } },
+      });
     },
     { namespace: box.namespace },
   );
@@ -91,7 +95,10 @@ test('a running Job that has its event in an annotation is found, and gets no Se
 test("a new dispatcher's batch waits for the Job that has one of its events, and runs only the others", async () => {
   const template = { cronJob: 'work-job', namespace: box.namespace };
   const membersOf = (ids: string) =>
-    [...ids].map((id) => ({ event: createEvent({ id, type: 'order', source: '/shop' }, Buffer.alloc(0)), key: id.repeat(32) }));
+    [...ids].map((id) => ({
+      event: createEvent({ id, type: 'order', source: '/shop' }, Buffer.alloc(0)),
+      key: id.repeat(32),
+    }));
   const batches = async (): Promise<string[]> =>
     (await box.list(secret('', {})))
       .filter(({ metadata }) => metadata.name.startsWith('work-job-'))
