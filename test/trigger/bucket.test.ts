@@ -140,6 +140,17 @@ test('polling has one pod at a time, and the versions of one object are handled 
   expect(readTopology(app.objects).triggers).toMatchObject([{ kind: 'bucket', delivery: { orderBy: 'subject' } }]);
 });
 
+test('two filters on one bucket and target keep their own states through a rename', () => {
+  const app = synth((chart) => {
+    const [files, target] = [bucket(chart), fn(chart)];
+    for (const suffix of ['jpg', 'png'])
+      new Trigger(chart, suffix, { source: Source.bucket(files, { suffix }), target });
+  });
+  const [one, other] = JSON.parse(envOf(app.container('app-events-dispatcher')).CDK8S_FN_DISPATCHER).queues;
+  expect(one.input).toEqual(other.input);
+  expect(one.purpose).not.toBe(other.purpose);
+});
+
 test("a webhook has a Service, and its pod holds the token but not the bucket's keys", () => {
   const app = synth((chart) => {
     const notifications = BucketNotifications.webhook({ token: { secret: secret(chart, 'hook'), key: 'token' } });
@@ -190,7 +201,7 @@ refuses({
   'a name with a scheme': [(chart) => bucket(chart, { name: 's3://files' }), /`name` is "s3:\/\/files"/],
   'Amazon S3 with no region': [(chart) => bucket(chart, { endpoint: undefined }), /`region` is missing/],
   'an endpoint with a login, which it does not show': [
-    (chart) => bucket(chart, { endpoint: 'http://me:hunter2hunter2@minio' }),
+    (chart) => bucket(chart, { endpoint: 'http://me:a/hunter2@minio' }),
     /^(?!.*hunter2).*`endpoint` is .* with no user/,
   ],
   'two ways to sign in': [

@@ -16,6 +16,8 @@ export interface InputSpec extends ConnectorSpec {
   readonly label: string;
   /** What is read, with no credentials or tuning. While it stays the same, the trigger keeps its source's state. */
   readonly identity: unknown;
+  /** Which part of it the trigger takes. It tells apart triggers that are renamed together, and may change. */
+  readonly selection?: unknown;
   /** The default of `delivery.orderBy`. */
   readonly orderBy?: string;
   /** The attributes that `dev` and `TestApp` give an event that lacks them. */
@@ -46,6 +48,7 @@ export function addInput(trigger: SourceContext, spec: InputSpec): AddedInput {
     { trigger, delivery: { ...policy, orderBy: policy.orderBy ?? spec.orderBy } },
     { kind: 'connector', source, isPaused: spec.replicas === 0 || undefined },
     { source: label, input: { kind, sample }, ...spec.topology },
+    spec.selection,
   );
   checkReplies(scope, wiring, { isLossless: true });
   checkLastReply(scope, wiring.reply, { isLossless: true });

@@ -69,10 +69,10 @@ export class JetStreamBackend implements EventBackend {
   }
 
   /** Adds a trigger whose queue something outside the app fills. */
-  public addInput(subscription: Subscription, input: InputConfig, origin: Origin): Wiring {
+  public addInput(subscription: Subscription, input: InputConfig, origin: Origin, selection?: unknown): Wiring {
     // A pause must not make it another trigger.
     const identity = input.kind === 'connector' ? { ...input, isPaused: undefined } : input;
-    return this.addTrigger(subscription, { input }, origin, { input: identity });
+    return this.addTrigger(subscription, { input }, origin, { input: identity, selection });
   }
 
   /** Where the connector of a trigger hands in its records. */

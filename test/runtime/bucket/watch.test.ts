@@ -106,12 +106,17 @@ test('a store that lists too little for a while repeats nothing, and what is gon
   const trigger = new Trigger();
   const all = many(9000);
   await trigger.list(all);
-  trigger.seconds += HOUR / 2;
+  trigger.seconds += HOUR / 4;
+  await trigger.list([]);
+  await trigger.list([]);
+  expect(await trigger.list(all)).toEqual([]);
+  trigger.seconds += 24 * HOUR;
   await trigger.list([]);
   expect(await trigger.list(all)).toEqual([]);
   expect(trigger.storedBytes).toBe(9000 * 12);
 
   trigger.seconds += 2 * HOUR;
+  await trigger.list(all.slice(-10));
   await trigger.list(all.slice(-10));
   expect([[...trigger.state.keys()].sort(), trigger.storedBytes]).toEqual([['scopes', 'seen-2'], 10 * 12]);
 });

@@ -127,6 +127,7 @@ export class BucketSource implements ISource {
         label: `${bucket.name}/${prefix}${suffix && `*${suffix}`}`,
         // The filter and the address may change, and what was seen stays seen.
         identity: bucket.name,
+        selection: [prefix, suffix],
         settings,
         // Otherwise the job of an object's older version could finish last.
         orderBy: 'subject',

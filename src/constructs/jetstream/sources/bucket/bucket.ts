@@ -86,7 +86,9 @@ export class Bucket extends Construct {
     check.matches('region', region, REGION, 'a region such as "eu-west-1". For a store other than S3, set `endpoint`');
     if (endpoint !== undefined) {
       const expected = 'an address such as "http://minio.storage.svc:9000", with no user and no path';
-      check.matches('endpoint', endpoint, STORE_ENDPOINT, expected);
+      // A login must not be shown.
+      const shown = String(endpoint).includes('@') ? 'an address with a login' : endpoint;
+      check.matches('endpoint', shown, STORE_ENDPOINT, expected);
     }
     if (credentials !== undefined && serviceAccount !== undefined) {
       check.fail('`credentials` and `serviceAccount` are two ways to sign in. Keep one.');

@@ -60,7 +60,8 @@ export class Watch {
     const isCurrent = ({ prefix, suffix }: Scope): boolean => prefix === filter.prefix && suffix === filter.suffix;
     if (!this.scopes.some(isCurrent)) yield this.setScopes([...this.scopes, { ...filter, since }]);
 
-    this.listing = Math.max(this.listing + 1, Math.floor(now()));
+    const previous = this.listing;
+    this.listing = Math.max(previous + 1, Math.floor(now()));
     let withoutRoom = 0;
     for await (const page of pages) {
       const objects: ObjectVersion[] = [];
@@ -78,7 +79,7 @@ export class Watch {
       if (changes.size > 0) yield { objects, changes };
     }
 
-    seen.forgetBefore(withoutRoom > 0 ? this.listing : this.listing - FORGET_AFTER_SECONDS);
+    seen.forgetBefore(withoutRoom > 0 ? this.listing : Math.min(previous, this.listing - FORGET_AFTER_SECONDS));
     for (let changes; (changes = seen.takeChanges(SEGMENTS_PER_STEP)).size > 0;) yield { objects: [], changes };
     if (withoutRoom > 0 && seen.isFull) throw new TooManyObjects(capacity);
     const isSettled = this.scopes.length === 1 && this.scopes[0].since === undefined;
