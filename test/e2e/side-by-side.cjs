@@ -4,6 +4,7 @@
  */
 const FILES = [
   'rollout-jobs',
+  'kafka',
   'hello',
   'closed',
   'functions',
