@@ -151,7 +151,7 @@ export interface QueueState {
   /** Events that wait for their delay or their next try. */
   readonly delayed: number;
   readonly deadLetters: number;
-  /** Set if keys wait for the next try of a failed event: how many, and the first few. */
+  /** Set if keys wait behind a failed event: how many, and the first few. */
   readonly blocked?: { readonly count: number; readonly keys: readonly BlockedKey[] };
   /** Set while its `rateLimit` holds events back. */
   readonly isRateLimited?: boolean;
@@ -166,7 +166,7 @@ export interface BlockedKey {
   /** The tries of its oldest event that have failed, and why the last one did. */
   readonly attempts: number;
   readonly reason?: string;
-  /** When that event is tried next, in ISO 8601. */
+  /** When that event's next try is due, or was if it is under way, in ISO 8601. */
   readonly due: string;
 }
 

@@ -56,6 +56,8 @@ export class Lines {
   public readonly stale = new Set<Line>();
   /** The soonest first. */
   public readonly blocked: Line[] = [];
+  /** The lines whose oldest event has failed, also while it is tried again. */
+  public readonly failing = new Set<Line>();
   /** How many lines have events set aside. */
   public asideCount = 0;
   /** How many events are in memory and not set aside, those in calls included. */
@@ -141,12 +143,14 @@ export class Lines {
       this.stale.add(line);
     } else if (line.key !== undefined) {
       this.byKey.delete(line.key);
+      this.failing.delete(line);
     }
   }
 
   public block(line: Line, due: number): void {
     const { blocked } = this;
     [line.state, line.due] = ['blocked', due];
+    if (due > 0) this.failing.add(line);
     const place = countWhile(blocked, (other) => other.due <= due);
     blocked.splice(place, 0, line);
   }

@@ -129,8 +129,12 @@ export interface Lead {
   takeBack(events: readonly Stored[]): Promise<Set<Stored>>;
   /** Runs `work`. Until that ends, a later leader finds the events lent. */
   hold(events: readonly Stored[], work: () => Promise<void>): Promise<void>;
-  /** Takes events out of the queue for good, also after the lead has ended. Resolves when that is stored. */
-  finish(events: readonly Stored[]): Promise<void>;
+  /**
+   * Takes events out of the queue for good, also after the lead has ended. Resolves when that is stored.
+   *
+   * @param canWait Whether it may wait a moment, to share its write with more.
+   */
+  finish(events: readonly Stored[], canWait?: boolean): Promise<void>;
   /**
    * Moves an event to the end of a key's line, or with a `retry` to its front. Gives the event as it is then stored. With no
    * room it gives nothing, for that event and for those that wait to go behind it.

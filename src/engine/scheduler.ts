@@ -14,6 +14,8 @@ const READ_AHEAD = 256;
 const MAX_BEHIND = 2000;
 /** Events behind a call are set aside only after this long, as most would be delivered sooner than that is done. */
 const PATIENCE_MS = 5000;
+/** While fewer than this share of the slots are in use, a call that has ended may keep its own for a moment. */
+const SPARE_BELOW = 0.75;
 const LOADS_AT_ONCE = 16;
 const KEYS_SHOWN = 5;
 const FAULT_PAUSE_MS = 2000;
@@ -142,7 +144,7 @@ export class Scheduler {
 
   private async call(items: readonly Item[]): Promise<void> {
     const outcomes = await this.delivery.call(items).catch((error: unknown) => this.recover(items, error));
-    await this.settlement.settle(items, outcomes);
+    await this.settlement.settle(items, outcomes, this.usedSlots < SPARE_BELOW * this.queue.maxConcurrency);
   }
 
   /** The earlier leader's call keeps its keys waiting. */
@@ -250,8 +252,8 @@ export class Scheduler {
     const wanted = ready === 0 ? 0 : Math.ceil((ready + lead.unread) / this.limits.maxSize);
     const isRateLimited = limiter?.isBusy || undefined;
     const isHeldBack = limiter && usedSlots > 0 && (isRateLimited || this.sender.inFlight === 0);
-    const count = lines.blocked.length;
-    const keys = await Promise.all(lines.blocked.slice(0, KEYS_SHOWN).map((line) => this.describeKey(line)));
+    const count = lines.failing.size;
+    const keys = await Promise.all([...lines.failing].slice(0, KEYS_SHOWN).map((line) => this.describeKey(line)));
     return {
       calls: isHeldBack ? Math.max(1, this.sender.inFlight) : usedSlots + wanted,
       isRateLimited,

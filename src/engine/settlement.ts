@@ -13,8 +13,11 @@ export class Settlement {
     private readonly ports: Pick<Ports, 'store' | 'clock'>,
   ) {}
 
-  /** @param items Those of each line stand together, oldest first. */
-  public async settle(items: readonly Item[], outcomes: readonly Outcome[]): Promise<void> {
+  /**
+   * @param items Those of each line stand together, oldest first.
+   * @param hasSpareSlots Whether no other call needs the slot of this one.
+   */
+  public async settle(items: readonly Item[], outcomes: readonly Outcome[], hasSpareSlots: boolean = false): Promise<void> {
     const isGone = outcomes.map((outcome) => outcome === 'finished');
     const pending: Promise<unknown>[] = [];
     const blocks: (() => Promise<unknown>)[] = [];
@@ -31,7 +34,9 @@ export class Settlement {
       else blocks.push(() => this.block(item, outcome).then(note));
     });
     if (pending.length > 0) await Promise.all(pending);
-    await this.lead.finish(items.filter((_, index) => isGone[index]).map(({ stored }) => stored));
+    const gone = items.filter((_, index) => isGone[index]).map(({ stored }) => stored);
+    const canWait = hasSpareSlots && items.every(({ line }) => !line.hasAside && line.waiting.length === 1);
+    await this.lead.finish(gone, canWait);
     // After those, as a new leader takes what is set aside before the rest of its key.
     if (blocks.length > 0) await Promise.all(blocks.map((block) => block()));
 
@@ -46,6 +51,7 @@ export class Settlement {
         line.key === undefined ? undefined : outcomes.slice(from, to).find((one) => typeof one === 'object');
       // With no room to store its marks, a failed event stays in memory.
       line.loaded = line.hasAside && retry !== undefined && outcomes[left] === retry ? [items[left]] : [];
+      if (outcomes[from] === 'finished') this.lines.failing.delete(line);
       if (retry === undefined) this.lines.release(line);
       else this.lines.block(line, retry.due);
     }

@@ -181,6 +181,17 @@ test('past the limit of blocked keys the other events wait, and none is lost', a
   expect([seen.size, (await rig.state()).backlog]).toEqual([count, 0]);
 }, 60_000);
 
+test('a key counts as blocked until its failed event is handled', async () => {
+  const rig: Rig = new Rig({ orderBy: 'subject' }, 1, ([{ attempt, event }]) =>
+    attempt === 1 && event.attributes.id === 'a0' ? status(500) : rig.clock.sleep(HOUR).then(() => status(200)),
+  );
+  await rig.publish(['a0', 'a1']);
+  await rig.advance(HOUR / 2);
+  expect((await rig.state()).blocked).toMatchObject({ count: 1, keys: [{ key: 'a', attempts: 1 }] });
+  await rig.advance(HOUR);
+  expect(await rig.state()).toMatchObject({ backlog: 1, blocked: undefined });
+});
+
 test('long keys that begin alike are two keys', async () => {
   const seen: string[] = [];
   const rig = new Rig(

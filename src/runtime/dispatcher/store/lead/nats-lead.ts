@@ -105,10 +105,10 @@ export class NatsLead implements Lead {
     }
   }
 
-  public async finish(events: readonly Lined[]): Promise<void> {
+  public async finish(events: readonly Lined[], canWait: boolean = false): Promise<void> {
     if (events.length === 0) return;
     try {
-      await this.remove(events);
+      await this.remove(events, canWait);
     } catch {
       // The next leader, who may be running already, must not deliver them again.
       const { link, queue, done } = this.parts.log.stream;
@@ -121,7 +121,7 @@ export class NatsLead implements Lead {
   }
 
   /** Takes events out of the log or their lines. The commit also shows that this is still the leader. */
-  public async remove(events: readonly Lined[]): Promise<void> {
+  public async remove(events: readonly Lined[], canWait: boolean = false): Promise<void> {
     const { progress } = this.parts;
     this.ended.throwIfAborted();
     let isAnyLined = false;
@@ -129,7 +129,7 @@ export class NatsLead implements Lead {
       if (lineSequence === undefined) progress.finish(position);
       else isAnyLined = true;
     }
-    await this.guard(progress.commit());
+    await this.guard(canWait ? progress.commitSoon() : progress.commit());
     if (isAnyLined) await this.guard(this.lineStore!.remove(events));
     this.cursor.release(events);
     this.tidy();

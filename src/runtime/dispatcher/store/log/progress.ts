@@ -20,6 +20,8 @@ interface ProgressRecord extends Standing {
   readonly finished: readonly number[];
 }
 
+const GATHER_MS = 10;
+
 /**
  * Which events of a log are finished. A record names the one before it, and the server refuses it if there is another. So
  * a leader that has been replaced cannot go on.
@@ -49,6 +51,7 @@ export class Progress {
   private nextWrite?: Promise<void>;
   private lastWrite: Promise<void> = Promise.resolve();
   private wantsWhole = false;
+  private hurry?: () => void;
 
   private constructor(private readonly stream: LogStream) {}
 
@@ -85,7 +88,22 @@ export class Progress {
    */
   public commit(isWhole: boolean = false): Promise<void> {
     this.wantsWhole ||= isWhole;
-    return (this.nextWrite ??= this.lastWrite = this.lastWrite.then(endOfTurn).then(() => this.write()));
+    this.hurry?.();
+    return this.commitAfter();
+  }
+
+  /** The same, but it waits a moment for more, unless a `commit` comes first. */
+  public commitSoon(): Promise<void> {
+    if (this.nextWrite !== undefined) return this.nextWrite;
+    const pause = new Promise<void>((resolve) => setTimeout((this.hurry = resolve), GATHER_MS));
+    return this.commitAfter(pause);
+  }
+
+  private commitAfter(pause?: Promise<void>): Promise<void> {
+    this.nextWrite ??= this.lastWrite = Promise.all([this.lastWrite, pause])
+      .then(endOfTurn)
+      .then(() => this.write());
+    return this.nextWrite;
   }
 
   private async write(): Promise<void> {
