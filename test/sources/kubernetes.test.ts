@@ -1,5 +1,6 @@
 import { ApiServer, CONFIG_MAPS, kubernetesUpstream } from './support/api-server';
 import { FAULTS_TIMEOUT_MS, survivesFaults } from './support/fault-scenario';
+import { closeInputs, inputOf, readBatches } from './support/in-process';
 import { type Call, Rig } from './support/rig';
 import { until } from '../nats/support/system';
 
@@ -13,7 +14,7 @@ let rig: Rig | undefined;
 beforeAll(async () => (server = await ApiServer.start()), 120_000);
 afterAll(() => server?.stop());
 afterEach(async () => {
-  await rig?.stop();
+  await Promise.all([rig?.stop(), closeInputs()]);
   rig = undefined;
 });
 
@@ -134,6 +135,27 @@ test('waits for a kind, and makes up for versions that the API server has forgot
   expect(eventsOf('listed')[0].body).toContain(`"size":${LARGE}`);
   expect(rig.calls).toHaveLength(8);
 }, 200_000);
+
+test('compares when its stored version is ahead of the server, as after a restore of etcd', async () => {
+  const labels = { suite: 'restored' };
+  const { env } = await server.admit({ resources: [configMaps('restored')] });
+  Object.assign(process.env, env);
+  // The client reads the account's folder when it loads.
+  const { createInput } = await import('../../src/runtime/connectors/inputs/kubernetes');
+  const collections = [{ apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', labelSelector: 'suite=restored' }];
+  const state = new Map<string, Buffer>();
+  const input = inputOf(createInput, { collections }, {}, state);
+  await input.connect();
+  const [id] = Object.keys(
+    JSON.parse(String((await input.read(AbortSignal.timeout(40_000))).changes!.get('versions'))),
+  );
+  await input.close();
+
+  state.set('versions', Buffer.from(JSON.stringify({ [id]: '99999999' })));
+  await server.putConfigMap('after-restore', {}, labels);
+  await input.connect();
+  expect((await readBatches(input, 1)).flat()).toMatchObject([{ event: { attributes: { name: 'after-restore' } } }]);
+});
 
 test(
   'loses no object through faults, and keeps the order of its changes',

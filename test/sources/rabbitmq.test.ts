@@ -202,12 +202,27 @@ test('a message that is too large goes to the dead letter exchange, if the user 
   await server.send(queue, ['first'], [TOO_LARGE], ['last']);
   const input = rabbitInput(queue, { url: server.url({ user: 'reader' }) });
   await input.connect();
-  expect((await readBatches(input, 3)).flat().map(({ problem }) => problem)).toEqual([
-    undefined,
-    expect.stringContaining('dead letter exchange'),
-    undefined,
-  ]);
+  const problems = (await readBatches(input, 3)).flat().flatMap(({ problem }) => problem ?? []);
+  expect(problems).toEqual([expect.stringContaining('dead letter exchange')]);
   await until(async () => expect(await server.waitingIn(spent)).toBe(1));
+});
+
+test('a message that is too large waits for room in the queue that someone declared for it, and others pass it', async () => {
+  const queue = await server.declare('bulky', 'quorum', { 'x-delivery-limit': 0 });
+  const parking = await server.declare('bulky.too-large', 'classic', {
+    'x-max-length': 1,
+    'x-overflow': 'reject-publish',
+  });
+  await server.send(parking, ['in the way']);
+  await server.send(queue, [TOO_LARGE], ...numbered(3));
+  const input = rabbitInput(queue);
+  await input.connect();
+  expect(bodiesOf((await readBatches(input, 3)).flat())).toEqual(['0', '1', '2']);
+
+  await server.channel.purgeQueue(parking);
+  expect((await readBatches(input, 1)).flat()).toMatchObject([{ problem: expect.stringContaining(`"${parking}"`) }]);
+  const parked = await server.channel.get(parking, { noAck: true });
+  expect(parked && parked.content.length).toBe(TOO_LARGE.length);
 });
 
 describe('signing in', () => {

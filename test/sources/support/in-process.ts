@@ -6,14 +6,19 @@ import { log } from '../../../src/runtime/shared/log';
 
 const opened: Input[] = [];
 
-export function inputOf<T>(create: CreateInput<T>, settings: T, secrets: Readonly<Record<string, string>>): Input {
+export function inputOf<T>(
+  create: CreateInput<T>,
+  settings: T,
+  secrets: Readonly<Record<string, string>>,
+  state: Map<string, Buffer> = new Map(),
+): Input {
   const host: InputHost = {
     trigger: 'source',
     namespace: 'ns',
     log,
     port: 0,
     secret: (name) => secrets[name],
-    loadState: async () => new Map(),
+    loadState: async () => state,
   };
   const input = create(settings, host);
   opened.push(input);

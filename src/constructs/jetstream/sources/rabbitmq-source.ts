@@ -78,6 +78,8 @@ export class RabbitMqSource implements ISource {
       contentType,
       // Two consumers would store the queue's messages out of their order.
       isExclusive: true,
+      // A run of 1 MiB messages may come while 512 are taken ahead.
+      memoryMiB: 768,
       sample: { type: RABBITMQ_EVENT_TYPE, source: rabbitMqSource(queue) },
     }).config;
   }

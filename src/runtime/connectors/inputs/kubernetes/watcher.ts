@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Collection, Metadata } from './collection';
+import type { Collection, Metadata, Page } from './collection';
 import { placeOf, type Seen } from './seen';
 import type { ObjectChange } from '../../../../contract/inputs/kubernetes';
 import { memberText } from '../../../../rules/json-member';
@@ -40,7 +40,13 @@ export class Watcher {
   /** Proves that the collection can be read. The objects that the first start finds cause no event. */
   public async start(): Promise<void> {
     const { collection, seen } = this;
-    if (seen.versionOf(collection.id) !== undefined) return void (await collection.pages(1).next());
+    const stored = seen.versionOf(collection.id);
+    if (stored !== undefined) {
+      const { metadata }: Page = (await collection.pages(1).next()).value;
+      // After a restore of etcd the stored version is in the future, and a watch from there would be silent.
+      if (Number(metadata.resourceVersion) < Number(stored)) seen.setVersion(collection.id, COMPARING);
+      return;
+    }
     for await (const { metadata, items } of collection.pages()) {
       items?.forEach((item) => seen.set(collection.id, item.metadata));
       seen.setVersion(collection.id, metadata.resourceVersion);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Channel, ChannelModel, ConsumeMessage } from 'amqplib';
 import { HEARTBEAT_SECONDS, openConnection } from './connection';
-import { park } from './parking';
+import { Parker, parkingOf } from './parking';
 import { rabbitMqRecord } from './record';
 import { MAX_PREFETCH, Subscription } from './subscription';
 import { MAX_EVENT_BYTES } from '../../../../contract/dispatcher';
@@ -23,6 +23,9 @@ class RabbitMqInput implements Input {
   private connection?: ChannelModel;
   private channel!: Channel;
   private subscription?: Subscription;
+  private parker!: Parker;
+  /** The unacknowledged messages that are too large, and once it is known, whether each was parked. */
+  private large!: Map<ConsumeMessage, boolean | undefined>;
   /** How many other consumers the queue had when this one last began. */
   private others = 0;
   private closedAt = -Infinity;
@@ -44,8 +47,19 @@ class RabbitMqInput implements Input {
     try {
       // Declaring the queue would fail unless each of its arguments were repeated here.
       this.requireTurn((await this.channel.checkQueue(queue)).consumerCount);
-      this.subscription = new Subscription(this.channel, queue, inbox);
-      await this.subscription.start();
+      const subscription = (this.subscription = new Subscription(this.channel, queue, inbox));
+      const onFailure = ({ message: reason }: Error): void => {
+        this.host.log.warn(`Cannot move a large message to "${parkingOf(queue)}" yet`, { reason });
+        subscription.makeRoom().catch(fail);
+      };
+      this.large = new Map();
+      this.parker = new Parker(
+        queue,
+        (cut) => openConnection(this.settings, this.host, cut),
+        onFailure,
+        this.cut.signal,
+      );
+      await subscription.start();
     } catch (error) {
       throw explain(error as Error, queue);
     }
@@ -56,22 +70,28 @@ class RabbitMqInput implements Input {
     // With half, the rest arrives while these are stored.
     const messages = await this.inbox.take(stopping, MAX_PREFETCH / 2);
     const records: InputRecord[] = [];
-    const unkept = new Set<ConsumeMessage>();
+    const { large, subscription } = this;
+    const settled: ConsumeMessage[] = [];
     for (const message of messages) {
-      const record = rabbitMqRecord(queue, message);
-      if (message.content.length <= MAX_EVENT_BYTES) {
-        records.push(record);
+      if (message.content.length > MAX_EVENT_BYTES && !large.has(message)) {
+        this.setAside(message);
         continue;
       }
-      const parking = await park(this.connection!, queue, message);
-      if (parking === undefined) unkept.add(message);
-      records.push(tooLarge(record, parking));
+      const record = rabbitMqRecord(queue, message);
+      records.push(large.has(message) ? tooLarge(record, large.get(message) ? parkingOf(queue) : undefined) : record);
+      settled.push(message);
     }
     const acknowledge = async (): Promise<void> => {
       this.inbox.throwIfFailed();
-      unkept.forEach((message) => this.channel.reject(message, false));
-      const last = messages.findLast((message) => !unkept.has(message));
-      if (last !== undefined) await this.subscription!.acknowledge(last);
+      if (settled.length === 0) return;
+      await subscription!.widenAfter(settled.at(-1)!);
+      // Acknowledging all up to the last would include a message that is set aside.
+      if (large.size === 0) return this.channel.ack(settled.at(-1)!, true);
+      for (const message of settled) {
+        if (large.get(message) === false) this.channel.reject(message, false);
+        else this.channel.ack(message);
+        large.delete(message);
+      }
     };
     return { records, acknowledge };
   }
@@ -91,6 +111,19 @@ class RabbitMqInput implements Input {
     await Promise.race([inOrder(), sleep(CLOSE_MS, undefined, { ref: false })]);
     this.cut?.abort();
     if (subscription !== undefined) this.closedAt = performance.now();
+  }
+
+  /** Holds the message while others pass it. It is read again once its fate is known. */
+  private setAside(message: ConsumeMessage): void {
+    const { large, inbox } = this;
+    large.set(message, undefined);
+    this.parker.park(message).then(
+      (isParked) => {
+        large.set(message, isParked);
+        inbox.put(message);
+      },
+      (error: Error) => inbox.fail(error),
+    );
   }
 
   /** RabbitMQ may not know yet that the last connection broke. What it holds for that one must be read first. */

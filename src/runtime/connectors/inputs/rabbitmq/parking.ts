@@ -1,35 +1,81 @@
-import type { ChannelModel, ConsumeMessage } from 'amqplib';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ChannelModel, ConfirmChannel, ConsumeMessage } from 'amqplib';
+
+const [ACCESS_REFUSED, NOT_FOUND] = [403, 404];
+const MAX_NAME_BYTES = 255;
+const TRY_MS = 20_000;
+const FIRST_PAUSE_MS = 1000;
+const MAX_PAUSE_MS = 60_000;
+
+export function parkingOf(queue: string): string {
+  return `${queue}.too-large`;
+}
 
 /**
- * Copies a message that is too large for an event to a queue beside its own, as acknowledging it would destroy the
- * only copy. Gives that queue's name, or nothing if it cannot, as when this user may not write there.
+ * Copies messages that are too large for an event to a queue beside their own, as acknowledging one would destroy the
+ * only copy. Each try has a connection of its own, since RabbitMQ blocks one that publishes during an alarm.
  */
-export async function park(
-  connection: ChannelModel,
-  queue: string,
-  { content, properties }: ConsumeMessage,
-): Promise<string | undefined> {
-  const parking = `${queue}.too-large`;
-  // A refusal closes the channel, so this needs one of its own. It also comes as the rejection of a call.
-  const channel = await connection.createConfirmChannel();
-  channel.on('error', () => undefined);
+export class Parker {
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly queue: string,
+    private readonly connect: (cut: AbortSignal) => Promise<ChannelModel>,
+    private readonly onFailure: (error: Error) => void,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  /** Gives false if this user may not. It tries until it is closed, as a requeue would count towards a delivery limit. */
+  public park(message: ConsumeMessage): Promise<boolean> {
+    return (this.turn = this.turn.then(async () => {
+      for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
+        const isParked = await this.tryOnce(message).catch((error: Error) => {
+          if (!this.closing.aborted) this.onFailure(error);
+        });
+        if (isParked !== undefined) return isParked;
+        await sleep(pauseMs, undefined, { signal: this.closing });
+      }
+    }));
+  }
+
+  private async tryOnce(message: ConsumeMessage): Promise<boolean> {
+    const late = AbortSignal.timeout(TRY_MS);
+    const connection = await this.connect(AbortSignal.any([late, this.closing]));
+    connection.on('error', () => undefined);
+    try {
+      return await copy(connection, this.queue, message);
+    } catch (error) {
+      throw late.aborted ? new Error('RabbitMQ did not take it in time, as during a memory or disk alarm') : error;
+    } finally {
+      connection.close().catch(() => undefined);
+    }
+  }
+}
+
+async function copy(connection: ChannelModel, queue: string, message: ConsumeMessage): Promise<boolean> {
+  const parking = parkingOf(queue);
+  if (Buffer.byteLength(parking) > MAX_NAME_BYTES) return false;
+  // A refusal closes the channel, and only its error has the code.
+  let refusal: number | undefined;
+  const open = async (): Promise<ConfirmChannel> =>
+    (await connection.createConfirmChannel()).on('error', (error) => (refusal = (error as { code?: number }).code));
   try {
-    await channel.assertQueue(parking, { durable: true });
-    // RabbitMQ takes `userId` only from that user, and would route a copy to each queue in `CC`.
-    const headers = { ...properties.headers, CC: undefined, BCC: undefined };
-    channel.sendToQueue(parking, content, {
-      ...properties,
-      headers,
-      persistent: true,
-      expiration: undefined,
-      userId: undefined,
+    // Someone may have declared it with arguments of their own.
+    let channel = await open();
+    await channel.checkQueue(parking).catch(async (error: unknown) => {
+      if (refusal !== NOT_FOUND) throw error;
+      channel = await open();
+      await channel.assertQueue(parking, { durable: true });
     });
+    // RabbitMQ takes `userId` only from that user, and would route a copy to each queue in `CC`.
+    const { content, properties } = message;
+    const headers = { ...properties.headers, CC: undefined, BCC: undefined };
+    const options = { ...properties, headers, persistent: true, expiration: undefined, userId: undefined };
+    channel.sendToQueue(parking, content, options);
     await channel.waitForConfirms();
-    return parking;
-  } catch {
-    // If the connection broke, the message cannot be rejected either, and comes again.
-    return undefined;
-  } finally {
-    await channel.close().catch(() => undefined);
+    return true;
+  } catch (error) {
+    if (refusal === ACCESS_REFUSED) return false;
+    throw error;
   }
 }

@@ -2,6 +2,7 @@ import type { Channel, ConsumeMessage } from 'amqplib';
 import type { Inbox } from '../../shared/inbox';
 
 export const MAX_PREFETCH = 512;
+const MIN_PREFETCH = 16;
 const PREFETCH_BYTES = 16 * 1024 * 1024;
 
 /**
@@ -25,11 +26,15 @@ export class Subscription {
     ({ consumerTag: this.consumerTag } = await this.channel.consume(this.queue, this.onMessage, { priority: 0 }));
   }
 
-  /** Acknowledges a message, and all that came before it. */
-  public async acknowledge(last: ConsumeMessage): Promise<void> {
-    const fitting = Math.min(Math.floor(PREFETCH_BYTES / last.content.length), MAX_PREFETCH);
-    if (this.prefetch === 1 && fitting > 1 && !last.fields.redelivered) await this.widen(fitting);
-    this.channel.ack(last, true);
+  /** Call it before the message is acknowledged. */
+  public async widenAfter({ content, fields }: ConsumeMessage): Promise<void> {
+    const fitting = Math.min(Math.floor(PREFETCH_BYTES / content.length), MAX_PREFETCH);
+    if (this.prefetch === 1 && fitting >= MIN_PREFETCH && !fields.redelivered) await this.widen(fitting);
+  }
+
+  /** Lets others pass a message that must be held for long. */
+  public async makeRoom(): Promise<void> {
+    if (this.prefetch === 1) await this.widen(MIN_PREFETCH);
   }
 
   /**
