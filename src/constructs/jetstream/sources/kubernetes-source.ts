@@ -21,6 +21,7 @@ export class KubernetesSource implements ISource {
       label: [...new Set(resources.map(({ kind }) => kind))].join(', '),
       // The state is kept for each collection, so that adding one makes no gap in the others.
       identity: [],
+      selection: settings.collections,
       settings,
       serviceAccount: createWatcherAccount(context, watch, ['list', 'watch']),
       usesKubernetes: true,
