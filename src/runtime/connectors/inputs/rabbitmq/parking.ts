@@ -16,7 +16,7 @@ export function parkingOf(queue: string): string {
  * only copy. Each try has a connection of its own, since RabbitMQ blocks one that publishes during an alarm.
  */
 export class Parker {
-  private turn: Promise<unknown> = Promise.resolve();
+  private turn: Promise<boolean> = Promise.resolve(true);
 
   constructor(
     private readonly queue: string,
