@@ -13,7 +13,7 @@ const listed = (name: string, all: string): string[] => (process.env[name] ?? al
 const PARTS = listed('BENCH_PARTS', 'sync,nosync,fanout,memory');
 const SERVERS = listed('BENCH_SERVERS', '1,3').map(Number);
 const SIZES = listed('BENCH_BYTES', '100,1000,100000').map(Number);
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const ROUND_MS = 1000;
 const BATCH = 50;
 const KEYS = 1000;
