@@ -17,7 +17,11 @@ export class Settlement {
    * @param items Those of each line stand together, oldest first.
    * @param hasSpareSlots Whether no other call needs the slot of this one.
    */
-  public async settle(items: readonly Item[], outcomes: readonly Outcome[], hasSpareSlots: boolean = false): Promise<void> {
+  public async settle(
+    items: readonly Item[],
+    outcomes: readonly Outcome[],
+    hasSpareSlots: boolean = false,
+  ): Promise<void> {
     const isGone = outcomes.map((outcome) => outcome === 'finished');
     const pending: Promise<unknown>[] = [];
     const blocks: (() => Promise<unknown>)[] = [];
