@@ -22,6 +22,8 @@ export interface DemandRules {
   readonly idleMs: number;
   /** How long a pod may take to start, which is also how long a request is held. */
   readonly startMs: number;
+  /** How long a stopping pod's calls may go on. Set only for an image, as a runtime ends every call within that time. */
+  readonly finishMs?: number;
   /** Whether the waker stays in the Service while pods are ready, as a cloud load balancer takes minutes to switch. */
   readonly staysInService?: boolean;
 }
@@ -61,6 +63,7 @@ export interface RelayConfig {
 /** How long proxies take to learn of a change to a Service. kube-proxy takes up to a second, and Traefik two. */
 export const SETTLE_MS = 3000;
 
+export const MAX_WAKERS = 5;
 export const WAKER_PORT = 8090;
 export const WAKER_VARIABLE = 'CDK8S_FN_WAKER';
 export const POD_NAME_VARIABLE = 'CDK8S_FN_POD_NAME';
@@ -85,6 +88,11 @@ export function announcementAudience(functionName: string): string {
 /** A function's Service selects this label. Its pods always have it, and a waker gives it to itself to get the requests. */
 export function servingLabel(functionName: string): string {
   return `serves.cdk8s-fn/${functionName}`;
+}
+
+/** On a waker's pod for life. Its value says which function this port stands for there. */
+export function portLabel(port: number): string {
+  return `port.cdk8s-fn/${port}`;
 }
 
 /** How the `User-Agent` of a health check or a scrape starts. Such a request is no reason to be awake. */

@@ -109,6 +109,22 @@ test("200 functions with routes fit kubectl's annotation, each with ports of its
   expect(['name', 'containerPort'].map((key) => new Set(ports.map((port: any) => port[key])).size)).toEqual([400, 400]);
 });
 
+test("a function that takes over another's port opens it only on the new waker", () => {
+  // The hashes of these names collide.
+  const [first, second] = ['fn-73', 'fn-206'];
+  const before = synthWaker((chart) => onDemand(chart, first));
+  const after = synthWaker((chart) => [onDemand(chart, second), onDemand(chart, first)]);
+  expect(after.settings(second).internal.waker).toBe(before.settings(first).internal.waker);
+  const { matchLabels } = after.one('NetworkPolicy', `${second}.waker`).spec.podSelector;
+  expect(after.spec.template.metadata.labels).toMatchObject(matchLabels);
+  expect(before.spec.template.metadata.labels).not.toMatchObject(matchLabels);
+});
+
+test("the waker knows how long an image's stopping pod has for its calls", () => {
+  const { settings } = synthWaker((chart) => [onDemand(chart), onDemand(chart, 'image', IMAGE)]);
+  expect([settings().finishMs, settings('image').finishMs]).toEqual([undefined, 30_000]);
+});
+
 test('two wakers share the calls that a pod takes', () => {
   const { settings } = synthWaker((chart) => {
     Cluster.configure(chart, { wakers: 2 });

@@ -11,7 +11,7 @@ import { randomFrom } from '../support/seeded-random';
 
 type Rules = Pick<
   WokenFunction,
-  'min' | 'max' | 'callsPerPod' | 'idleMs' | 'startMs' | 'maxConcurrency' | 'staysInService'
+  'min' | 'max' | 'callsPerPod' | 'idleMs' | 'startMs' | 'maxConcurrency' | 'staysInService' | 'finishMs'
 >;
 
 const DRAIN_MS = 5000;
@@ -19,7 +19,7 @@ const DEFAULTS: Rules = { min: 0, max: 10, callsPerPod: 10, idleMs: 120_000, sta
 
 class ModelPod implements Pod {
   public readonly address = '';
-  public readonly usage = { inFlight: 0, endedCalls: 0, refusedCalls: 0, seconds: 0 };
+  public readonly usage = { inFlight: 0, endedCalls: 0, refusedCalls: 0, seconds: 0, oldestCallMs: 0 };
   public isServing = false;
   public isListed = false;
   public isReady = false;
@@ -85,6 +85,8 @@ export class World {
   public canStart = true;
   public allowsLabels = true;
   public isOurs = true;
+  /** Whether a request that a full pod has refused can be sent again, as one with a small body can. */
+  public canResend = false;
   /** The most calls that a pod takes. */
   public podLimit = Infinity;
 
@@ -161,9 +163,12 @@ export class World {
     if (to instanceof ModelPod) return this.handle(to, durationMs);
     to.requests++;
     let answer: 'sent' | 'busy' = 'sent';
-    const sendTo = async (pod: Pod) => {
+    const sendTo = async (pod: Pod, onFull: () => void) => {
       await this.lag(3);
-      return this.pod(pod).isServing && Boolean((answer = await this.handle(this.pod(pod), durationMs)));
+      if (!this.pod(pod).isServing) return false;
+      answer = await this.handle(this.pod(pod), durationMs);
+      if (answer === 'busy') onFull();
+      return answer === 'sent' || !this.canResend;
     };
     const outcome = await to.lobby.pass({ bytes: 100, isAbandoned: () => false, sendTo });
     return outcome === 'sent' ? answer : outcome;

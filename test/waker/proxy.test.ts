@@ -5,10 +5,12 @@ import { type AddressInfo, connect } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../../bench/free-port';
-import { RuntimeEnv, TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../src/contract/runtime-config';
+import { type RuntimeConfig, RuntimeEnv, TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../src/contract/runtime-config';
 import type { WokenFunction } from '../../src/contract/waker';
 import { Listeners } from '../../src/runtime/proxy/listeners';
+import { Admission } from '../../src/runtime/server/admission';
 import { connectionPool } from '../../src/runtime/shared/connection-pool';
+import type { Refusal } from '../../src/runtime/shared/refusal';
 import { Entrance } from '../../src/runtime/waker/entrance';
 import { Lobby } from '../../src/runtime/waker/rules/lobby';
 import { Room } from '../../src/runtime/waker/rules/room';
@@ -29,16 +31,25 @@ const echo: RequestListener = async (incoming, response) => {
 };
 
 /** A waker's two ports for one function, whose pod starts when the test says so. */
-async function waker(handler: RequestListener = echo, { startMs = 30_000, requests = 100, bytes = Infinity } = {}) {
+async function waker(
+  handler: RequestListener = echo,
+  { startMs = 30_000, requests = 100, bytes = Infinity, calls = 100 } = {},
+) {
   const [internal, outer, pod] = [await freePort(), await freePort(), await freePort()];
   const routes = [{ host: 'shop.test', path: '/orders', methods: ['POST'] }];
-  const fn = { name: 'fn', startMs, internal: { waker: internal, pod }, public: { waker: outer, pod, routes } };
+  const fn = {
+    name: 'fn',
+    startMs,
+    maxConcurrency: 10,
+    internal: { waker: internal, pod },
+    public: { waker: outer, pod, routes },
+  };
   const server = createServer(handler);
   const clock = { now: () => performance.now(), sleep };
   const lobby = new Lobby(fn, { clock, isUp: async () => server.listening }, new Room({ requests, bytes }));
   const demand = jest.fn();
   lobby.onDemand = demand;
-  const listeners = new Listeners(requests);
+  const listeners = new Listeners(calls);
   for (const side of ['internal', 'public'] as const) {
     const entrance = new Entrance(fn as unknown as WokenFunction, side, lobby);
     await listeners.listen(fn[side].waker, (passage) => entrance.serve(passage), false);
@@ -99,6 +110,61 @@ test('a call that a pod has broken off is not made again', async () => {
   const { call, start } = await waker(handler);
   const [answer] = await Promise.all([call(), start()]);
   expect([answer.status, handler.mock.calls.length]).toEqual([502, 1]);
+});
+
+describe('a 429', () => {
+  const { message: full } = new Admission({ maxConcurrency: 0 } as RuntimeConfig).takeSlot() as Refusal;
+  const refusing =
+    (error: string, times: number): RequestListener =>
+    (incoming, response) => {
+      if (times-- <= 0) return echo(incoming, response);
+      response.statusCode = 429;
+      response.end(JSON.stringify({ error }));
+    };
+
+  test.each([0, 10, 80_000])('of a full pod puts a request of %i bytes back', async (size) => {
+    const { call, start } = await waker(refusing(full, 2));
+    const body = randomBytes(size);
+    const [answer] = await Promise.all([call({ method: 'POST' }, body), start()]);
+    expect(JSON.parse(answer.body).digest).toBe(createHash('sha256').update(body).digest('hex'));
+  });
+
+  test('of a full pod puts back a request whose body is still coming', async () => {
+    const handler = jest.fn(refusing(full, 1));
+    const { open, start } = await waker(handler);
+    const outgoing = open({ method: 'POST', headers: { 'content-length': 4 } });
+    outgoing.write('ab');
+    await start();
+    await until(() => handler.mock.calls.length === 2);
+    const [answer] = await once(outgoing.end('cd'), 'response');
+    expect(JSON.parse(await text(answer)).digest).toBe(createHash('sha256').update('abcd').digest('hex'));
+  });
+
+  test.each([
+    ["that is the handler's own", 'Slow down.', {}],
+    ['for a body that is spent', full, { 'transfer-encoding': 'chunked' }],
+  ])('%s reaches the caller', async (_, error, headers) => {
+    const { call, start } = await waker(refusing(error, 1));
+    const [answer] = await Promise.all([call({ method: 'POST', headers }, 'body'), start()]);
+    expect(answer).toMatchObject({ status: 429, body: JSON.stringify({ error }) });
+  });
+});
+
+test('calls that are being passed on count towards a bound, which spares health checks', async () => {
+  const running: (() => void)[] = [];
+  const { call, start, listeners } = await waker(
+    ({ url }, response) => (url === '/long' ? running.push(() => response.end()) : response.end()),
+    { calls: 1 },
+  );
+  const port = await freePort();
+  await listeners.listen(port, async (passage) => passage.answer(200, 'ok'), false, false);
+  const long = call({ path: '/long' });
+  await start();
+  await until(() => running.length === 1);
+  expect(await call()).toMatchObject({ status: 503, headers: { 'retry-after': '1' } });
+  expect((await call({ port })).status).toBe(200);
+  running[0]();
+  expect((await long).status).toBe(200);
 });
 
 test('a stream flows piece by piece, and ends when its caller hangs up', async () => {

@@ -91,6 +91,25 @@ describe('waking', () => {
     expect(new Set(await world.until(calls(world, 500)))).toEqual(new Set(['sent']));
   });
 
+  test('two wakers that feed one slot lose no request', async () => {
+    const { world } = await started({ maxConcurrency: 1, callsPerPod: 1, max: 1 });
+    await world.until(world.addWaker());
+    Object.assign(world, { podLimit: 1, canResend: true });
+    expect(new Set(await world.until(calls(world, 100, 100)))).toEqual(new Set(['sent']));
+  });
+
+  test("another's call does not turn all the held uploads into refusals", async () => {
+    const { world } = await started({ maxConcurrency: 2, callsPerPod: 2, max: 1 });
+    world.podLimit = 2;
+    const outcomes = calls(world, 200, 100);
+    await world.pass(7000);
+    world.podLimit = 1;
+    await world.pass(600);
+    world.podLimit = 2;
+    const refused = (await world.until(outcomes)).filter((outcome) => outcome !== 'sent');
+    expect([1, 2, 3, 4]).toContain(refused.length);
+  });
+
   test.each([
     [{ requests: 5, bytes: Infinity }, 5],
     [{ requests: 1000, bytes: 350 }, 3],
@@ -140,7 +159,6 @@ describe('the last pod', () => {
 
   test.each<[string, (world: World) => unknown]>([
     ['a call runs', (world) => void world.call(3_600_000)],
-    ['it does not answer', (world) => (world.pods[0].isBlocked = true)],
     ['events wait', (world) => (world.backlog = 1)],
     ['the waker cannot join', (world) => (world.allowsLabels = false)],
     ['the API fails', (world) => (world.apiFailureRate = 1)],
@@ -150,6 +168,17 @@ describe('the last pod', () => {
     change(world);
     await world.pass(600_000);
     expect(world.counts).toEqual([1]);
+  });
+
+  test('goes although the watch is cut again and again', async () => {
+    const { world } = await awake();
+    for (let round = 0; round < 10; round++) {
+      for (const isOurs of [false, true]) {
+        Object.assign(world, { isOurs }).publish();
+        await world.pass(isOurs ? 30_000 : 2500);
+      }
+    }
+    expect(world.counts).toEqual([1, 0]);
   });
 
   test('is given its time to start, and then removed although it never has', async () => {
@@ -212,6 +241,30 @@ describe('more pods', () => {
       await world.pass(100);
     }
     expect(world.counts).toEqual(counts);
+  });
+
+  test.each([
+    ['come for a pod that stays too busy to answer', 600_000, [1, 2]],
+    ['do not come for one missed reading', 1900, [1]],
+  ])('%s', async (_, silentMs, counts) => {
+    const { world } = await awake();
+    world.pods[0].isBlocked = true;
+    await world.pass(silentMs);
+    world.pods[0].isBlocked = false;
+    await world.pass(5000);
+    expect(world.counts).toEqual(counts);
+  });
+
+  test('stay while an image has a call that a stopping pod would cut off', async () => {
+    const { world } = await awake({ finishMs: 30_000 });
+    world.scaleTo(2);
+    await world.pass(10_000);
+    Object.assign(world.pods[1].usage, { inFlight: 1, oldestCallMs: 31_000 });
+    await world.pass(600_000);
+    expect(world.replicas).toBe(2);
+    world.pods[1].usage.oldestCallMs = 29_000;
+    await world.pass(5000);
+    expect(world.replicas).toBe(1);
   });
 
   test('do not come for one long call that ends', async () => {

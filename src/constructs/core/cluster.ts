@@ -13,6 +13,7 @@ import { Toleration } from './pods/toleration';
 import { checkTracing, TracingOptions } from './pods/tracing';
 import { IngressController } from './routes/ingress-controller';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
+import { MAX_WAKERS } from '../../contract/waker';
 import { DNS_NAME } from '../../rules/names';
 
 /**
@@ -264,7 +265,7 @@ export interface ClusterOptions {
 const configured = new WeakMap<IConstruct, ClusterOptions>();
 const consulted = new WeakSet<IConstruct>();
 const consultedForCode = new WeakSet<IConstruct>();
-const WAKER_COUNTS: readonly unknown[] = [1, 2, 3, 4, 5];
+const WAKER_COUNTS: readonly unknown[] = Array.from({ length: MAX_WAKERS }, (_, index) => index + 1);
 const CODE_OPTIONS = ['imageRepository', 'platforms', 'tracing'] as const;
 
 /**
@@ -316,7 +317,7 @@ export class Cluster {
       ...(check.oneOf('ingressController', ingressController, IngressController, 'IngressController') && {
         ingressController,
       }),
-      ...(WAKER_COUNTS.includes(check.integer('wakers', wakers, { min: 1, max: 5 })) && { wakers }),
+      ...(WAKER_COUNTS.includes(check.integer('wakers', wakers, { min: 1, max: MAX_WAKERS })) && { wakers }),
       ...(check.seconds('drainDelay', drainDelay, { max: 3600 }) !== undefined && { drainDelay }),
       ...(check.seconds('idleTimeout', idleTimeout, { min: 1, max: 86_400 }) !== undefined && { idleTimeout }),
     };

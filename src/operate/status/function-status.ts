@@ -2,6 +2,7 @@ import { Observation, healthOf, isLivePod, verdictsOn } from './observation';
 import { restartsOf } from './restarts';
 import type { StartProblems } from './start-problems';
 import { urlOf } from './trigger-status';
+import { wakerProblemOf } from './waker-problem';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { LiveObject, at } from '../../kube/objects/object';
@@ -85,11 +86,8 @@ function serverDetails(observation: Observation, node: FunctionNode): Details {
 
 function wakerProblems(observation: Observation, waker: Named): string[] {
   const pods = observation.labelled(Label.WAKER, waker);
-  if (pods.some(isServing)) return [];
-  return [
-    `Its waker "${waker.name}" has no ready pod, so nothing wakes or scales it.`,
-    ...observation.symptomsOf(pods),
-  ];
+  const problem = wakerProblemOf(waker.name, pods);
+  return problem ? [problem, ...observation.symptomsOf(pods)] : [];
 }
 
 function jobDetails(observation: Observation, node: FunctionNode, triggers: readonly TriggerNode[]): Details {

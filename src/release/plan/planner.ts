@@ -12,6 +12,7 @@ import { Claimant, ProjectGuard } from './guards/project-guard';
 import { emptyingRefusals, stepRefusals } from './guards/refusals';
 import { routeConflicts, sharedRoute } from './guards/routes';
 import { joiningRefusals } from './guards/stage-guard';
+import { wakerChanges } from './guards/wakers';
 import { dueHooks } from './hooks/due-hooks';
 import { hookIdOf, withoutEarlyCopies } from './hooks/hook-copies';
 import { isHook, reasonToSkip } from './hooks/hook-marks';
@@ -117,7 +118,8 @@ export async function planChanges(
     notesOn(context, steps, candidates, harm),
     sourceTextsFor(context, record, steps, candidates),
   ]);
-  if (conflicts.length > 0) throw errorOf('refused', conflicts);
+  const obstacles = [...conflicts, ...(request.isUndo ? [] : wakerChanges(steps))];
+  if (obstacles.length > 0) throw errorOf('refused', obstacles);
 
   const { latest } = record;
   const objects = present(context, { steps, staleObjects, members, createsNamespace, notes, sourceTexts });

@@ -35,19 +35,29 @@ export class Listeners {
   private onIdle?: () => void;
 
   constructor(
-    maxRequests: number,
+    private readonly maxRequests: number,
     private readonly idleMs = IDLE_MS,
   ) {
     this.connections = new Connections(DEFAULT_MEMORY_LIMIT_BYTES, maxRequests);
   }
 
-  /** @param serve May throw a refusal. */
-  public async listen(port: number, serve: (passage: Passage) => Promise<void>, keepsAlive: boolean): Promise<void> {
+  /**
+   * @param serve May throw a refusal.
+   * @param isBounded False for a port with health checks, which must be answered however many calls there are.
+   */
+  public async listen(
+    port: number,
+    serve: (passage: Passage) => Promise<void>,
+    keepsAlive: boolean,
+    isBounded = true,
+  ): Promise<void> {
     const onRequest = (request: IncomingMessage, response: ServerResponse, afterHead?: Buffer): void => {
       if (!this.connections.accepts(request.socket, response)) return;
       const passage = new Passage(request, response, () => keepsAlive && !this.isDraining, afterHead);
       this.passages++;
       void passage.ended.then(() => --this.passages === 0 && this.onIdle?.());
+      // With a call on every connection, the next connection would displace one.
+      if (isBounded && this.passages > this.maxRequests) return passage.postpone('Too many calls are under way.');
       serve(passage).catch((error: unknown) => {
         if (!(error instanceof Refusal)) log.error('A request could not be passed on', { error });
         passage.refuse(error instanceof Refusal ? error : new Refusal(502, 'The request could not be passed on.'));

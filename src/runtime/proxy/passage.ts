@@ -1,6 +1,7 @@
 import { type ClientRequest, type IncomingMessage, request as httpRequest, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../contract/runtime-config';
 import { connectionPool } from '../shared/connection-pool';
 import { JSON_TYPE, TEXT_TYPE } from '../shared/payload';
@@ -11,6 +12,9 @@ export const STREAM_BUFFER_BYTES = 16 * 1024;
 /** Node stops reading a body that nobody takes, after one more read of the socket. */
 const MAX_BUFFERED_BYTES = STREAM_BUFFER_BYTES + 64 * 1024;
 const CONNECT_MS = 2000;
+/** How both runtimes refuse a call for which they have no slot. A handler's own 429 is an answer like any other. */
+export const FULL_REFUSAL = /^\{"error": ?"The function is at its limit of \d+ calls at once\./;
+export const MAX_REFUSAL_BYTES = 256;
 /** Node sends the other methods in chunks unless it is told a length. */
 const BODILESS_METHODS = ['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE'];
 const OF_REQUESTS_CONNECTION = /^(connection|keep-alive|upgrade|http2-settings)$/i;
@@ -24,6 +28,8 @@ export class Passage {
   private outgoing?: ClientRequest;
   private readonly arrivedAt = performance.now();
   private readonly hasBody: boolean;
+  /** What has been read of a small body, until a pod has answered. */
+  private copy?: Buffer[];
 
   /** @param afterHead Set for a WebSocket: what has been read beyond the head. */
   constructor(
@@ -80,8 +86,11 @@ export class Passage {
     this.refuse(new Refusal(status, `${reason} Try again shortly.`, [['retry-after', '1']]));
   }
 
-  /** Resolves when the call has ended. Resolves with false if it made no connection, and so may be sent elsewhere. */
-  public forward(host: string, port: number): Promise<boolean> {
+  /**
+   * Resolves when the call has ended. Resolves with false if the pod has not taken it, and it may be sent again.
+   * @param onFull Hears that the pod's runtime has no slot. The caller then gets that 429 only if its body is spent.
+   */
+  public forward(host: string, port: number, onFull?: () => void): Promise<boolean> {
     if (this.hasEnded) return Promise.resolve(true);
     const { method, url: path } = this.request;
     const headers = this.headersToSend();
@@ -95,13 +104,19 @@ export class Passage {
         isConnected = true;
         if (!this.hasBody) return void outgoing.end();
         outgoing.flushHeaders();
+        for (const piece of this.copy ?? []) outgoing.write(piece);
+        if (onFull) this.copySmallBody();
         this.request.pipe(outgoing);
       });
       outgoing.on('continue', () => this.response.writeContinue());
       outgoing.on('upgrade', (answer, socket, afterHead) => this.tunnel(answer, socket, afterHead));
       outgoing.on('response', (answer) => {
         isAnswered = true;
-        this.relay(answer);
+        if (!onFull || !mayBeRefusal(answer)) return this.relay(answer);
+        buffer(answer).then(
+          (body) => this.takesBack(answer, body, onFull) && resolve(false),
+          () => this.response.destroy(),
+        );
       });
       outgoing.on('error', (error: NodeJS.ErrnoException) => {
         // A pod that refuses a body may answer, and then close while that is still being sent.
@@ -110,7 +125,7 @@ export class Passage {
         const wasUnread =
           outgoing.reusedSocket && !this.hasBody && (error.syscall === 'write' || error.code === 'EPIPE');
         if (!isConnected) resolve(false);
-        else if (wasUnread) resolve(this.forward(host, port));
+        else if (wasUnread) resolve(this.forward(host, port, onFull));
         else this.refuse(new Refusal(502, `The function's pod broke the call off: ${error.message}.`));
       });
       void this.ended.then(() => resolve(true));
@@ -131,8 +146,29 @@ export class Passage {
     return lines;
   }
 
+  private copySmallBody(): void {
+    if (this.copy || !(Number(this.request.headers['content-length']) <= MAX_BUFFERED_BYTES)) return;
+    this.copy = [];
+    this.request.on('data', (piece: Buffer) => this.copy?.push(piece));
+  }
+
+  /** Passes a 429 on, unless the pod was full and the request can be sent again. */
+  private takesBack(answer: IncomingMessage, body: Buffer, onFull: () => void): boolean {
+    const isFull = FULL_REFUSAL.test(body.toString());
+    if (isFull) onFull();
+    if (isFull && (!this.hasBody || this.copy)) {
+      this.request.unpipe();
+      if (!this.outgoing!.writableEnded) this.outgoing!.destroy();
+      return true;
+    }
+    this.writeHead(429, without(answer.rawHeaders, OF_ANSWERS_CONNECTION));
+    this.response.end(body);
+    return false;
+  }
+
   private relay(answer: IncomingMessage): void {
     const { response } = this;
+    this.copy = undefined;
     answer.on('error', () => response.destroy());
     // Node parses a status below 100, and then throws when asked to send it.
     if (answer.statusCode! < 100) return void response.destroy();
@@ -159,6 +195,10 @@ export class Passage {
     if (!this.keepsAlive() && !isReceiving) this.response.shouldKeepAlive = false;
     this.response.writeHead(status, headers);
   }
+}
+
+function mayBeRefusal({ statusCode, headers }: IncomingMessage): boolean {
+  return statusCode === 429 && Number(headers['content-length']) <= MAX_REFUSAL_BYTES;
 }
 
 function whenConnected(outgoing: ClientRequest, onConnect: () => void): void {

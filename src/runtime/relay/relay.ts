@@ -19,7 +19,8 @@ export class Relay {
   private readonly calls: Listeners;
   private readonly reports = new Listeners(100);
   private readonly metrics: Metrics;
-  private inFlight = 0;
+  /** When each call in flight started, the oldest first. */
+  private readonly inFlight = new Map<Passage, number>();
   private drained?: Promise<void>;
 
   /** @param address The pod's own. An image may trust what comes from the loopback. */
@@ -34,7 +35,7 @@ export class Relay {
   public async start(): Promise<void> {
     const { name, port, metricsPort, waker } = this.config;
     await this.calls.listen(port, (passage) => this.pass(passage), true);
-    await this.reports.listen(metricsPort, (passage) => this.report(passage), false);
+    await this.reports.listen(metricsPort, (passage) => this.report(passage), false, false);
     log.info('Relaying', { function: name, port });
     while (!(await this.isImageUp())) await sleep(CHECK_EVERY_MS);
     announce(name, waker);
@@ -48,9 +49,9 @@ export class Relay {
   private async pass(passage: Passage): Promise<void> {
     const startedAt = performance.now();
     if (!isCheck(passage.request)) {
-      this.inFlight++;
+      this.inFlight.set(passage, startedAt);
       void passage.ended.then(() => {
-        this.inFlight--;
+        this.inFlight.delete(passage);
         this.metrics.record('', passage.status, (performance.now() - startedAt) / 1000);
       });
     }
@@ -66,7 +67,7 @@ export class Relay {
       case RuntimePath.READY:
         return !this.drained && (await this.isImageUp()) ? passage.answer(200, 'ok') : passage.answer(503, 'not ready');
       case RuntimePath.METRICS:
-        return passage.answer(200, this.metrics.render(this.inFlight), METRICS_TYPE);
+        return passage.answer(200, this.renderMetrics(), METRICS_TYPE);
       case DRAINED_PATH:
         // With no signal, only the image is being restarted, and it need not wait.
         if (!this.drained) await sleep(SIGNAL_WAIT_MS);
@@ -75,6 +76,13 @@ export class Relay {
       default:
         throw new Refusal(403, 'This address serves only health checks and metrics. Call a route.');
     }
+  }
+
+  private renderMetrics(): string {
+    const now = performance.now();
+    const [oldest = now] = this.inFlight.values();
+    const age = `cdk8s_fn_oldest_call_seconds{function="${this.config.name}"} ${(now - oldest) / 1000}\n`;
+    return this.metrics.render(this.inFlight.size) + age;
   }
 
   private isImageUp(): Promise<boolean> {

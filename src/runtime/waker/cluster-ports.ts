@@ -75,6 +75,7 @@ export class ClusterPorts implements Ports {
       endedCalls: sum(/^cdk8s_fn_call_duration_seconds_count\{.*\} (.+)$/gm),
       refusedCalls: sum(/^cdk8s_fn_calls_total\{.*code="429"\} (.+)$/gm),
       seconds: sum(/^cdk8s_fn_call_duration_seconds_sum\{.*\} (.+)$/gm),
+      oldestCallMs: 1000 * sum(/^cdk8s_fn_oldest_call_seconds\{.*\} (.+)$/gm),
     };
     return Object.values(usage).every(Number.isFinite) ? usage : undefined;
   }

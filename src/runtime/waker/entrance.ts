@@ -25,10 +25,11 @@ export class Entrance {
 
   public async serve(passage: Passage): Promise<void> {
     if (isCheck(passage.request) || !this.isCall(passage.request)) return passage.answer(200, '');
+    const hasLimit = this.fn.maxConcurrency !== undefined;
     const outcome = await this.lobby.pass({
       bytes: passage.heldBytes,
       isAbandoned: () => passage.isAbandoned,
-      sendTo: ({ address }) => passage.forward(address, this.podPort),
+      sendTo: ({ address }, onFull) => passage.forward(address, this.podPort, hasLimit ? onFull : undefined),
     });
     const { name, startMs } = this.fn;
     if (outcome === 'no room') passage.postpone(`Too many requests are waiting for the function "${name}".`);

@@ -19,6 +19,8 @@ const MI = 1024 * 1024;
 const ROOM = { requests: 2000, bytes: 96 * MI };
 /** Half of the whole, so that a function that cannot start leaves room for the others. */
 const ROOM_OF_FUNCTION = { requests: ROOM.requests / 2, bytes: ROOM.bytes / 2 };
+/** Those that are held, and those that are being passed on. */
+const MAX_CALLS = ROOM.requests + 1000;
 
 /** Stands in for a chart's sleeping functions, and scales them all. */
 export class Waker {
@@ -33,7 +35,7 @@ export class Waker {
     functions: readonly WokenFunction[],
     private readonly identity: Identity,
   ) {
-    this.listeners = new Listeners(ROOM.requests, config.idleTimeoutMs);
+    this.listeners = new Listeners(MAX_CALLS, config.idleTimeoutMs);
     this.tokens = new Tokens(identity.namespace);
     const labels = new OwnLabels(identity);
     const room = new Room(ROOM);
@@ -72,7 +74,7 @@ export class Waker {
         await this.listeners.listen(port, (passage) => entrance.serve(passage), fn.staysInService === true);
       }
     }
-    await this.listeners.listen(this.config.port, (passage) => this.serveOwnPort(passage), false);
+    await this.listeners.listen(this.config.port, (passage) => this.serveOwnPort(passage), false, false);
   }
 
   private async followSlices(onListed: () => void): Promise<never> {

@@ -66,6 +66,17 @@ test('a move whose pods never get ready keeps a Service that reaches the old and
   expect([metadata.labels['cdk8s-fn/handover'], spec.selector]).toEqual([undefined, { 'serves.cdk8s-fn/api': 'true' }]);
 });
 
+test('a change of waker is refused, and the way round works', async () => {
+  const renamed = JSON.parse(JSON.stringify(objectsOf('onDemand')).replaceAll('app-waker', 'shop-waker'));
+  await box.apply(objectsOf('onDemand'));
+  await expect(box.apply(renamed)).rejects.toThrow(/from the waker "app-waker" to "shop-waker".*Scaling.fixed\(1\)/);
+  await withControllers(async () => {
+    await box.apply(objectsOf('fixed'));
+    await box.apply(renamed);
+  });
+  expect((await box.get(service('api'))).metadata.labels['cdk8s-fn/woken-by']).toBe('shop-waker');
+});
+
 test("the waker's account may scale its functions and label its pods, and no others", async () => {
   const { objects, one } = synth((chart) => [fn(chart, 'api', { scaling: Scaling.onDemand() }), fn(chart, 'other')], {
     namespace: box.namespace,

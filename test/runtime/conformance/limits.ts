@@ -1,4 +1,5 @@
 import { RuntimePath } from '../../../src/contract/pod-layout';
+import { FULL_REFUSAL, MAX_REFUSAL_BYTES } from '../../../src/runtime/proxy/passage';
 import { Pod, type Program, usePod } from '../support/pod';
 
 const IDLE = 'cdk8s_fn_calls_in_flight{function="probe"} 0';
@@ -42,7 +43,11 @@ export function limits(program: Program): void {
       const { internal } = pod();
       const held = ['a', 'b'].map((id) => internal.call({ action: 'hold', id }));
       await Promise.all(['a', 'b'].map((callId) => pod().logged({ callId })));
-      expect(await internal.call({ json: {} })).toMatchObject({ status: 429, headers: { 'retry-after': '1' } });
+      const refusal = await internal.call({ json: {} });
+      expect(refusal).toMatchObject({ status: 429, headers: { 'retry-after': '1' } });
+      // A waker knows it by these.
+      expect(refusal.text).toMatch(FULL_REFUSAL);
+      expect(Number(refusal.headers['content-length'])).toBeLessThanOrEqual(MAX_REFUSAL_BYTES);
       for (const path of Object.values(RuntimePath)) expect((await internal.call({ path })).status).toBe(200);
       pod().open('a');
       await held[0];

@@ -7,8 +7,11 @@ export interface HeldRequest {
   readonly bytes: number;
   /** Whether its caller has hung up. */
   isAbandoned(): boolean;
-  /** Resolves when the call has ended. Resolves with false if it made no connection, and so has sent nothing. */
-  sendTo(pod: Pod): Promise<boolean>;
+  /**
+   * Resolves when the call has ended. Resolves with false if the pod has not taken it, and it may be sent again.
+   * @param onFull Called first, if the pod has all the calls that it takes.
+   */
+  sendTo(pod: Pod, onFull: () => void): Promise<boolean>;
 }
 
 export type Outcome = 'sent' | 'abandoned' | 'no room' | 'too late';
@@ -23,6 +26,8 @@ interface Candidate {
   upUntil: number;
   /** Until then, a failed connection outweighs Kubernetes' report. */
   downUntil: number;
+  /** Until then it gets no call. `inFlight` leaves out those of other wakers and of direct callers. */
+  fullUntil: number;
   isBeingChecked: boolean;
   inFlight: number;
 }
@@ -35,6 +40,7 @@ interface Waiter {
 
 const CHECK_EVERY_MS = 50;
 const FINDING_MS = 1000;
+const FULL_MS = 250;
 /** Kubernetes has long reported a pod by then. Its address may later be another pod's. */
 const ANNOUNCEMENT_MS = 15_000;
 
@@ -114,9 +120,14 @@ export class Lobby {
   }
 
   private async send(request: HeldRequest, candidate: Candidate): Promise<boolean> {
+    let wasFull = false;
+    const onFull = (): void => {
+      wasFull = true;
+      candidate.fullUntil = this.ports.clock.now() + FULL_MS;
+    };
     try {
-      if (await request.sendTo(candidate.pod)) return true;
-      Object.assign(candidate, { upUntil: -Infinity, downUntil: this.ports.clock.now() + FINDING_MS });
+      if (await request.sendTo(candidate.pod, onFull)) return true;
+      if (!wasFull) Object.assign(candidate, { upUntil: -Infinity, downUntil: this.ports.clock.now() + FINDING_MS });
       return false;
     } finally {
       candidate.inFlight--;
@@ -168,7 +179,8 @@ export class Lobby {
     let best: Candidate | undefined;
     for (const candidate of this.candidates.values()) {
       const limit = best?.inFlight ?? this.limits.maxConcurrency ?? Infinity;
-      if (candidate.inFlight < limit && this.isUsable(candidate)) best = candidate;
+      const hasPlace = candidate.inFlight < limit && this.ports.clock.now() >= candidate.fullUntil;
+      if (hasPlace && this.isUsable(candidate)) best = candidate;
     }
     if (best) best.inFlight++;
     return best;
@@ -182,7 +194,7 @@ export class Lobby {
   private candidateFor(pod: Pod): Candidate {
     if (!this.candidates.has(pod.name)) {
       const unknown = { isReady: false, upUntil: -Infinity, downUntil: -Infinity, isBeingChecked: false };
-      this.candidates.set(pod.name, { pod, ...unknown, inFlight: 0 });
+      this.candidates.set(pod.name, { pod, ...unknown, fullUntil: -Infinity, inFlight: 0 });
     }
     return this.candidates.get(pod.name)!;
   }

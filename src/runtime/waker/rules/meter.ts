@@ -5,12 +5,16 @@ export interface Load {
   readonly calls: number;
   /** Whether any call has ended since the last reading. */
   readonly wasCalled: boolean;
+  /** How long the oldest call has run, where the pods tell. */
+  readonly oldestCallMs: number;
 }
 
 interface Reading extends Usage {
   readonly at: number;
   /** How long the pod took to give it. */
   readonly waitMs: number;
+  /** Whether the pod has failed to give a later one. */
+  readonly isStale?: boolean;
 }
 
 /** Works out a function's load from one reading of its pods to the next. */
@@ -31,21 +35,25 @@ export class Meter {
         const askedAt = this.ports.clock.now();
         const usage = await this.ports.usageOf(pod);
         const at = this.ports.clock.now();
-        const reading = usage ? { ...usage, at, waitMs: at - askedAt } : before;
+        const reading = usage ? { ...usage, at, waitMs: at - askedAt } : before && { ...before, isStale: true };
         if (reading) this.readings.set(pod.name, reading);
-        // A handler that computes without yielding keeps its pod from answering.
-        return usage ? loadBetween(before, reading!) : { calls: pod.isReady ? this.callsPerPod : 0, wasCalled: false };
+        if (usage) return loadBetween(before, reading!);
+        // A handler that computes without yielding keeps its pod from answering. If that lasts, the pod needs help.
+        const calls = pod.isReady ? this.callsPerPod * (before?.isStale ? 2 : 1) : 0;
+        return { calls, wasCalled: false, oldestCallMs: pod.isReady ? (before?.oldestCallMs ?? 0) : 0 };
       }),
     );
     return {
       calls: loads.reduce((sum, { calls }) => sum + calls, 0),
       wasCalled: loads.some(({ wasCalled }) => wasCalled),
+      oldestCallMs: Math.max(0, ...loads.map(({ oldestCallMs }) => oldestCallMs)),
     };
   }
 }
 
 function loadBetween(before: Reading | undefined, now: Reading): Load {
-  if (before === undefined) return { calls: now.inFlight, wasCalled: now.endedCalls > 0 };
+  const { oldestCallMs } = now;
+  if (before === undefined) return { calls: now.inFlight, wasCalled: now.endedCalls > 0, oldestCallMs };
   const ended = now.endedCalls - before.endedCalls;
   // The gauge misses short calls. A long call adds all its seconds as it ends, and was still only one call.
   const elapsedMs = now.at - before.at;
@@ -55,5 +63,5 @@ function loadBetween(before: Reading | undefined, now: Reading): Load {
   const queued = (ended / elapsedMs) * (Math.min(before.waitMs, now.waitMs) / 2);
   // A full pod never has more calls than it takes, so its refusals are the only sign of the rest.
   const factor = now.refusedCalls > before.refusedCalls ? 2 : 1;
-  return { calls: factor * Math.max(now.inFlight, average, queued), wasCalled: ended !== 0 };
+  return { calls: factor * Math.max(now.inFlight, average, queued), wasCalled: ended !== 0, oldestCallMs };
 }

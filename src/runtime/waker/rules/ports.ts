@@ -36,6 +36,8 @@ export interface Usage {
   readonly refusedCalls: number;
   /** The durations of those calls, added up. */
   readonly seconds: number;
+  /** How long the oldest call in flight has run. Only an image's relay tells, so it is 0 for a runtime. */
+  readonly oldestCallMs: number;
 }
 
 export interface Ports {

@@ -30,6 +30,7 @@ export class Scaler {
   /** Not set before the first decision, as a restarted container has the labels that it left. */
   private membership?: { readonly isJoined: boolean; writtenAt?: number };
   private isAboutToSleep = false;
+  private hasEndlessCall = false;
   private isWaking = false;
   private isStarted = false;
   private lastProblem?: string;
@@ -93,8 +94,10 @@ export class Scaler {
 
   private async step(): Promise<void> {
     if (this.view.isOurs && this.now >= this.rereadAt) await this.rescale((replicas) => replicas);
-    if (!this.view.isOurs || this.replicas + this.rules.min === 0) {
-      this.calledAt = this.now;
+    const isAsleep = this.replicas + this.rules.min === 0;
+    if (isAsleep) this.calledAt = this.now;
+    // The meter's next reading covers the calls that come while the Service is not ours.
+    if (isAsleep || !this.view.isOurs) {
       this.isAboutToSleep = false;
       return;
     }
@@ -102,7 +105,8 @@ export class Scaler {
     this.isAboutToSleep = this.podsToKeep() === 0;
     const choose = (replicas: number): number => {
       if (!this.view.isOurs || replicas + this.rules.min === 0) return replicas;
-      const kept = Math.max(this.podsToKeep(), this.isInPath() ? 0 : 1);
+      // Kubernetes chooses the pod that goes, and would cut that call off.
+      const kept = this.hasEndlessCall ? this.rules.max : Math.max(this.podsToKeep(), this.isInPath() ? 0 : 1);
       return Math.max(this.bounded(needed), Math.min(replicas, kept));
     };
     if (choose(this.replicas) !== this.replicas) await this.rescale(choose);
@@ -111,6 +115,7 @@ export class Scaler {
   /** How many pods the calls of this moment need. */
   private async measure(): Promise<number> {
     const [load, backlog] = await Promise.all([this.meter.read(this.view.pods), this.ports.backlog()]);
+    this.hasEndlessCall = load.oldestCallMs > (this.rules.finishMs ?? Infinity);
     const isStarting = !this.hasReadyPod && this.now - this.grewAt < this.rules.startMs;
     if (load.wasCalled || backlog > 0 || isStarting || this.lobby.isBusy) this.calledAt = this.now;
     const pods = Math.ceil(Math.max(load.calls + this.lobby.held, backlog) / this.rules.callsPerPod);

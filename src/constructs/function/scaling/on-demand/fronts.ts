@@ -28,7 +28,7 @@ import { PodExtras } from '../../pod/pod';
 import { containerPortsOf, ListeningPorts } from '../../pod/ports';
 import { WorkloadContext } from '../workload';
 
-type PodAccess = Pick<WokenFunction, 'internal' | 'public' | 'metricsPort' | 'readiness'>;
+type PodAccess = Pick<WokenFunction, 'internal' | 'public' | 'metricsPort' | 'readiness' | 'finishMs'>;
 
 const TOKEN_MOUNT = { name: 'waker-token', mountPath: '/var/cdk8s-fn/waker', readOnly: true };
 
@@ -120,6 +120,7 @@ export class ImageFront extends WakerFront {
       internal: { waker: this.wakerPorts.port, pod: RELAY_PORT },
       metricsPort: RELAY_METRICS_PORT,
       readiness: { port: RELAY_METRICS_PORT, path: RuntimePath.READY },
+      finishMs: this.context.server.timeoutSeconds * 1000,
     };
   }
 

@@ -1,6 +1,6 @@
 import { ApiObject, Duration, Lazy } from 'cdk8s';
 import { ImageFront, RuntimeFront } from './fronts';
-import { Waker } from './waker';
+import { portLabelsOf, Waker } from './waker';
 import { Kind } from '../../../../contract/kinds';
 import { Label } from '../../../../contract/labels';
 import { WokenFunction } from '../../../../contract/waker';
@@ -88,7 +88,7 @@ export function bindOnDemand(context: WorkloadContext, options: OnDemandOptions)
     ...Kind.NETWORK_POLICY,
     metadata: { name: `${name}.waker`, labels: pod.labels },
     spec: {
-      podSelector: { matchLabels: place.pods.labels },
+      podSelector: { matchLabels: { ...place.pods.labels, ...portLabelsOf(place.ports) } },
       policyTypes: ['Ingress'],
       ingress: Lazy.any({ produce: () => network.renderWakerIngress() }),
     },

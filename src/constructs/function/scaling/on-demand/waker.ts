@@ -6,6 +6,7 @@ import { Label } from '../../../../contract/labels';
 import { PodProgram, RUNTIME_DIR, RuntimePath } from '../../../../contract/pod-layout';
 import {
   POD_NAME_VARIABLE,
+  portLabel,
   servingLabel,
   WAKER_PORT,
   WAKER_VARIABLE,
@@ -61,6 +62,14 @@ const SLOTS = 10_000;
 const MAX_FUNCTIONS_BYTES = 240 * 1024;
 const EXIT_SECONDS = 5;
 
+/**
+ * Marks the waker's pods on which these ports are that function's. Another version of the waker may give them to another
+ * function, and a policy that is written while both run must not open that one's.
+ */
+export function portLabelsOf({ port, names }: ListeningPorts): StringMap {
+  return { [portLabel(port)]: names!.internal };
+}
+
 /** The pods that stand in for a chart's sleeping functions, and scale them all. */
 export class Waker extends Construct {
   public static of(scope: Construct): Waker {
@@ -102,7 +111,7 @@ export class Waker extends Construct {
 
   /**
    * The numbers come from the function's name, so that the old waker and the new agree on them, and so do the policies
-   * of both. The names are the function's own, as a waker's pod has those of all.
+   * of both, unless two names collide. The names are the function's own, as a waker's pod has those of all.
    */
   public placeFor(functionName: string, range: ReplicaRange): Place {
     const hash = hashOf(functionName, 10);
@@ -140,7 +149,7 @@ export class Waker extends Construct {
     if (Buffer.byteLength(JSON.stringify(data)) > MAX_FUNCTIONS_BYTES) {
       new Checker(Chart.of(this)).fail(
         `Its ${functions.length} functions under Scaling.onDemand(), with their routes, are more than one waker's ` +
-          'settings can hold. Move some to a second chart.',
+          'settings can hold. Put the new ones in a second chart.',
       );
     }
     return data;
@@ -201,8 +210,12 @@ export class Waker extends Construct {
     const node = members.some(({ server }) => server.timing.switchesSlowly) ? BUSY_NODE : IDLE_NODE;
     const probe = (path: string): object => ({ httpGet: { path, port: WAKER_PORT }, timeoutSeconds: 5 });
     return libraryPodTemplate(this, {
-      // A new pod is in every function's Service, and leaves those that have pods before it says that it is ready.
-      labels: { ...workload.labels, ...Object.fromEntries(functionNames.map((fn) => [servingLabel(fn), 'true'])) },
+      labels: {
+        ...workload.labels,
+        ...Object.fromEntries(members.flatMap(({ ports }) => Object.entries(portLabelsOf(ports)))),
+        // A new pod is in every function's Service, and leaves those that have pods before it says that it is ready.
+        ...Object.fromEntries(functionNames.map((fn) => [servingLabel(fn), 'true'])),
+      },
       container: {
         name: 'waker',
         image: clusterOf(this).nodeImage,
