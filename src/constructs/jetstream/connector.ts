@@ -1,5 +1,6 @@
 import { IServiceAccount, SecretValue } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
+import { nodeCommand } from './node-command';
 import { ConnectorConfig, ConnectorEnv } from '../../contract/connector';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -144,13 +145,7 @@ export class Connector {
     const container = {
       name: 'connector',
       image: clusterOf(scope).nodeImage,
-      command: [
-        'node',
-        '--max-semi-space-size=8',
-        '--preserve-symlinks',
-        '--preserve-symlinks-main',
-        `${RUNTIME_DIR}/${PodProgram.connector.main}`,
-      ],
+      command: nodeCommand(PodProgram.connector.main),
       env: [
         fieldEnv(RuntimeEnv.NAMESPACE, 'metadata.namespace'),
         literalEnv(ConnectorEnv.CONFIG, toJsonText(config)),

@@ -1,6 +1,7 @@
 import { ApiObject, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { dispatcherName } from './dispatcher-name';
+import { nodeCommand } from './node-command';
 import { ServerPasswords } from './passwords';
 import { MAX_BATCH_BYTES } from '../../contract/batch';
 import {
@@ -223,15 +224,8 @@ export class Dispatcher {
     const container = {
       name: 'dispatcher',
       image: clusterOf(scope).nodeImage,
-      // By default, both generations of the heap grow to many times what short-lived events need.
-      command: [
-        'node',
-        '--max-semi-space-size=8',
-        '--heap-growing-percent=20',
-        '--preserve-symlinks',
-        '--preserve-symlinks-main',
-        `${RUNTIME_DIR}/${PodProgram.dispatcher.main}`,
-      ],
+      // By default, the old generation also grows to many times what short-lived events need.
+      command: nodeCommand(PodProgram.dispatcher.main, '--heap-growing-percent=20'),
       env: [
         ...namespaceEnv([this.origin]),
         // Otherwise each of Node's threads keeps what it has freed.
