@@ -1,10 +1,13 @@
-import type { Input, InputBatch, InputRecord, Ports, Sink } from './ports';
+import type { Input, InputBatch, Ports, Sink } from './ports';
 import { partsOf, withinLimits } from './records';
 import type { SourceState } from '../contract/connector';
+import { Refusal } from '../runtime/shared/refusal';
 
 const FIRST_PAUSE_MS = 250;
 const MAX_RECONNECT_PAUSE_MS = 10_000;
 const MAX_STORE_PAUSE_MS = 1000;
+/** About ten seconds of tries. In a rollout, only some dispatchers may know a queue. */
+const UNKNOWN_QUEUE_TRIES = 12;
 /** A lag that has gone must not keep a function's pods for long. */
 const LAG_EVERY_MS = { behind: 1000, level: 5000 };
 
@@ -21,6 +24,7 @@ export class Feed {
   private lag?: number;
   private problem?: string;
   private pauseMs = FIRST_PAUSE_MS;
+  private isQueueUnknown = false;
 
   constructor(
     private readonly trigger: string,
@@ -51,37 +55,64 @@ export class Feed {
       session.abort();
       this.lag = undefined;
       await input.close().catch(() => undefined);
+      await this.waitForQueue(stopping);
       await ports.clock.sleep(ports.clock.spread(this.pauseMs), stopping).catch(() => undefined);
       this.pauseMs = Math.min(2 * this.pauseMs, MAX_RECONNECT_PAUSE_MS);
     }
   }
 
   private async copy(batch: InputBatch, stopping: AbortSignal): Promise<void> {
-    const { records, changes } = batch;
-    const parts = partsOf(records.map(withinLimits));
-    for (const part of parts.slice(0, -1)) await this.store(part, undefined, stopping);
-    if (records.length > 0 || changes?.size) await this.store(parts.at(-1)!, changes, stopping);
+    const { records, changes, withdrawn } = batch;
+    const parts = records.length > 0 || changes?.size ? partsOf(records.map(withinLimits)) : [];
+    for (const part of parts) {
+      const isLast = part === parts.at(-1);
+      const isStored = await this.store({ records: part, changes: isLast ? changes : undefined, withdrawn }, stopping);
+      this.problem = undefined;
+      if (!isStored) return;
+    }
     await batch.acknowledge();
     this.pauseMs = FIRST_PAUSE_MS;
   }
 
-  /** Waits for as long as the store is full or away. The batch stays unacknowledged upstream meanwhile. */
+  /**
+   * Waits for as long as the store is full or away. The batch stays unacknowledged upstream meanwhile.
+   *
+   * @returns False if it was withdrawn first.
+   */
   private async store(
-    records: readonly InputRecord[],
-    changes: InputBatch['changes'],
+    { records, changes, withdrawn }: Omit<InputBatch, 'acknowledge'>,
     stopping: AbortSignal,
-  ): Promise<void> {
+  ): Promise<boolean> {
+    let unknownTries = 0;
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_STORE_PAUSE_MS)) {
+      if (withdrawn?.aborted) return false;
       try {
         await this.sink(records, changes);
         break;
       } catch (error) {
-        this.complain(`its records cannot be stored. ${reasonOf(error)}`);
+        const reason = `its records cannot be stored. ${reasonOf(error)}`;
+        if (error instanceof Refusal && error.status === 404 && ++unknownTries === UNKNOWN_QUEUE_TRIES) {
+          this.isQueueUnknown = true;
+          throw new Error(reason);
+        }
+        this.complain(reason);
         await this.ports.clock.sleep(pauseMs, stopping);
       }
     }
-    this.problem = undefined;
     for (const { problem } of records) this.stored[problem === undefined ? 'events' : 'deadLetters']++;
+    return true;
+  }
+
+  /** The input stays closed meanwhile. If the trigger was renamed, it would keep records from its successor. */
+  private async waitForQueue(stopping: AbortSignal): Promise<void> {
+    while (this.isQueueUnknown && !stopping.aborted) {
+      try {
+        await this.sink([]);
+        this.isQueueUnknown = false;
+      } catch {
+        await this.ports.clock.sleep(MAX_STORE_PAUSE_MS, stopping).catch(() => undefined);
+      }
+    }
   }
 
   private async followLag(session: AbortSignal): Promise<void> {

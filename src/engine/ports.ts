@@ -219,6 +219,8 @@ export interface InputBatch {
   readonly records: readonly InputRecord[];
   /** What a connector's input must remember. It is written after the records, in its order. `null` removes a key. */
   readonly changes?: ReadonlyMap<string, Buffer | null>;
+  /** Aborted once another reader may have these records. The batch is then dropped, so the input must read it again. */
+  readonly withdrawn?: AbortSignal;
   /** Called once all is stored, which with a full store may take hours. */
   acknowledge(): Promise<void>;
 }
@@ -238,7 +240,7 @@ export interface Input {
   close(): Promise<void>;
 }
 
-/** Stores records in their order, and then the changes. Repeating it is harmless. */
+/** Stores records in their order, and then the changes. Repeating it is harmless. A 404 means that the queue is unknown. */
 export type Sink = (records: readonly InputRecord[], changes?: InputBatch['changes']) => Promise<void>;
 
 export interface Try {

@@ -27,12 +27,21 @@ export function withinLimits(record: InputRecord): InputRecord {
   return {
     event: { attributes: Object.fromEntries(essential), body },
     place: record.place,
-    problem: cut.problem ?? 'its headers are too large for an event, so they are left out',
+    problem: cut.problem ?? 'its key or headers are too large for an event, so they are left out',
   };
 }
 
-/** Splits records into what one write may hold. There is always a part. */
+/**
+ * Splits records into what one write may hold. There is always a part. Dead letters get their own, as they are written
+ * apart: a part that waits half stored for longer than the duplicate window would store that half again.
+ */
 export function partsOf(records: readonly InputRecord[]): InputRecord[][] {
+  const failed = records.filter(({ problem }) => problem !== undefined);
+  const due = records.filter(({ problem }) => problem === undefined);
+  return failed.length > 0 && due.length > 0 ? [...splitBySize(failed), ...splitBySize(due)] : splitBySize(records);
+}
+
+function splitBySize(records: readonly InputRecord[]): InputRecord[][] {
   const parts: InputRecord[][] = [[]];
   let bytes = 0;
   for (const record of records) {
@@ -69,8 +78,9 @@ export async function storeRecords(
     });
   const isDiscarding = queue.delivery.discardFailed && queue.deadLetter === undefined;
   try {
-    if (due.length > 0) await store.add(due, 'new');
+    // If only the first of these finds room, a later try may repeat it. That must not be the events.
     if (failed.length > 0 && !isDiscarding) await store.add(failed, 'new');
+    if (due.length > 0) await store.add(due, 'new');
   } catch (error) {
     // Someone else's server may take less than this library's limit. The largest record is then too large.
     const largest = Math.max(...records.map(({ event }) => event.body.length));

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import type { QueueConfig } from '../../src/contract/dispatcher';
 import { Feed } from '../../src/engine/feed';
 import type { Entry, Input, InputRecord, Ports, Sink } from '../../src/engine/ports';
-import { storeRecords } from '../../src/engine/records';
+import { storeRecords, withinLimits } from '../../src/engine/records';
 import { decodeRecords, encodeRecords } from '../../src/engine/records-message';
 import { Refusal } from '../../src/runtime/shared/refusal';
 
@@ -92,6 +92,63 @@ test('a stop while the store is full acknowledges nothing, and reads nothing mor
   expect([read.mock.calls.length, acknowledge.mock.calls.length]).toEqual([1, 0]);
 });
 
+test('a batch that is withdrawn while it waits is neither stored nor acknowledged, and reading goes on', async () => {
+  const [stopper, assignment] = [new AbortController(), new AbortController()];
+  const acknowledge = jest.fn();
+  const batches = [
+    { records: [record(0)], withdrawn: assignment.signal, acknowledge },
+    { records: [record(1)], acknowledge: async () => stopper.abort() },
+  ];
+  const stored: number[] = [];
+  const sink: Sink = async (records) => {
+    if (assignment.signal.aborted) return void stored.push(...idsOf(records));
+    assignment.abort();
+    throw new Error('unreachable');
+  };
+  await new Feed('t', { ...IDLE, read: async () => batches.shift()! }, sink, hostOf().ports).run(stopper.signal);
+  expect(stored).toEqual([1]);
+  expect(acknowledge).not.toHaveBeenCalled();
+});
+
+test.each([
+  [404, 5, ['connect', 'acknowledge', 'close']],
+  [404, 50, ['connect', 'close while refused', 'connect', 'acknowledge', 'close']],
+  [507, 50, ['connect', 'acknowledge', 'close']],
+])('only a queue that stays unknown makes it let go of its source: %i, %i times', async (status, times, expected) => {
+  const stopper = new AbortController();
+  const steps: string[] = [];
+  let tries = 0;
+  const note = async (step: string) => void steps.push(tries > 0 && tries <= times ? `${step} while refused` : step);
+  const read = async () => ({ records: [record(0)], acknowledge: () => (stopper.abort(), note('acknowledge')) });
+  const sink = async () => {
+    if (++tries <= times) throw new Refusal(status, 'Refused.');
+  };
+  const input = { ...IDLE, read, connect: () => note('connect'), close: () => note('close') };
+  await new Feed('t', input, sink, hostOf().ports).run(stopper.signal);
+  expect(steps).toEqual(expected);
+});
+
+test('when the store fills between the events and the dead letters of a batch, neither is stored again', async () => {
+  const stopper = new AbortController();
+  const stored: string[] = [];
+  let writes = 0;
+  const add = async (entries: Entry[]) => {
+    if (++writes === 2) throw new Refusal(507, 'No room.');
+    stored.push(...entries.map(({ shelf, event }) => `${shelf} ${event.attributes.id}`));
+  };
+  const ports = { ...hostOf().ports, store: { add } } as unknown as Ports;
+  const sink: Sink = (part) => storeRecords(ports, { name: 't', delivery: {} } as QueueConfig, part);
+  const records = [record(0), { ...record(1), problem: 'it is bad' }, record(2)];
+  const read = async () => ({ records, acknowledge: async () => stopper.abort() });
+  await new Feed('t', { ...IDLE, read }, sink, ports).run(stopper.signal);
+  expect(stored).toEqual(['dead 1', 'due 0', 'due 2']);
+});
+
+test('the dead letter of a record with a long key names the key', () => {
+  const event = { attributes: { id: '0', key: 'k'.repeat(9000) }, body: Buffer.alloc(0) };
+  expect(withinLimits({ event }).problem).toContain('its key or headers are too large');
+});
+
 test('a large batch is stored in parts, with its changes in the last, also after a stop', async () => {
   const stopper = new AbortController();
   const records = [...Array.from({ length: 1001 }, (_, id) => record(id)), record(0, 2 ** 20), record(0, 2 ** 20)];
@@ -110,7 +167,7 @@ test('a large batch is stored in parts, with its changes in the last, also after
 });
 
 test.each([
-  [{}, ['due 0', 'due 2', 'dead 1']],
+  [{}, ['dead 1', 'due 0', 'due 2']],
   [{ discardFailed: true }, ['due 0', 'due 2']],
 ])("with %j, a record that someone else's server finds too large blocks no other", async (delivery, expected) => {
   const stored: Entry[] = [];

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { connect, NatsConnection } from '@nats-io/transport-node';
 import { Size } from 'cdk8s';
@@ -64,6 +66,23 @@ scenario(
     expect((await rig.called(2)).map(({ body }) => body).sort()).toEqual(['1', '2']);
   },
 );
+
+scenario('connectors of one trigger that start at once share one state', {}, async (rig) => {
+  await Promise.all([1, 2, 3].map(() => clientOf(rig).loadState()));
+  await clientOf(rig).store([], changesOf({ kept: 'yes' }));
+  expect(await clientOf(rig).loadState()).toEqual(changesOf({ kept: 'yes' }));
+});
+
+scenario('a call for an unknown queue is refused before its body is read', {}, async (rig) => {
+  const url = new URL('/unknown/source/', rig.connectorUrl).href;
+  const call = request(`${url}records`, { method: 'POST', headers: { 'content-length': 1000 } });
+  call.flushHeaders();
+  const [{ statusCode }] = await once(call, 'response');
+  call.destroy();
+  expect(statusCode).toBe(404);
+  const large = { event: { ...record('1').event, body: Buffer.alloc(2 ** 21) } };
+  await expect(new DispatcherClient(url).store([large], undefined)).rejects.toMatchObject({ status: 404 });
+});
 
 scenario('every dispatcher counts a reported lag as backlog, and notices silence', {}, async (rig) => {
   const client = clientOf(rig);

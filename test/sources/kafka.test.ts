@@ -6,6 +6,7 @@ import { KafkaBroker, KafkaRecord, KafkaTopic, PASSWORD, USER } from './kafka/br
 import { FAULTS_TIMEOUT_MS, survivesFaults } from './support/fault-scenario';
 import { Call, Rig, RigOptions, SourceUnderTest } from './support/rig';
 import { KafkaSourceOptions } from '../../src';
+import { DispatcherClient } from '../../src/runtime/connectors/dispatcher-client';
 import { until } from '../nats/support/system';
 
 jest.setTimeout(240_000);
@@ -100,7 +101,7 @@ describe('records', () => {
     const letters = await rig.deadLetters();
     expect(letters.map(({ reason }) => reason)).toEqual([
       expect.stringContaining(`at offset 0 of ${topic.name}-0 cannot be delivered: its 1048577 bytes are more than`),
-      expect.stringContaining(`at offset 1 of ${topic.name}-0 cannot be delivered: its headers are too large`),
+      expect.stringContaining(`at offset 1 of ${topic.name}-0 cannot be delivered: its key or headers are too`),
       expect.stringContaining(`at offset 2 of ${topic.name}-0 cannot be delivered: it is a malformed CloudEvent`),
       expect.stringContaining(`at offsets 3 to 3 of ${topic.name}-0 cannot be delivered: it is damaged, or larger`),
     ]);
@@ -167,6 +168,32 @@ describe("the group's offsets", () => {
     },
   );
 
+  scenario('start at the beginning when Kafka has dropped them during a pause', 1, async (topic, start) => {
+    const rig = await start();
+    await topic.send(texts('before'));
+    await rig.called(1);
+    await rig.connectors[0].stop('SIGTERM');
+    await topic.call('deleteTopic');
+    await committed(topic, {});
+    await until(() => topic.call('createTopic', { partitions: 1 }));
+    await topic.send(texts('during'));
+    await rig.connectors[0].start().logged('"startsAt":"beginning"');
+    expect(bodies(await rig.called(2))).toEqual(['before', 'during']);
+  });
+
+  scenario('go to a renamed trigger while its old connector still runs', 2, async (topic, start) => {
+    const rig = await start();
+    const send = (value: string) => topic.send([0, 1].map((partition) => ({ value, partition })));
+    await send('before');
+    await committed(topic, { 0: 1, 1: 1 });
+    await until(async () => expect((await rig.state()).backlog).toBe(0));
+    const old = rig.connectors.pop()!;
+    await rig.redeploy(undefined, { name: 'renamed' }).finally(() => rig.connectors.push(old));
+    await send('after');
+    expect(bodies(await rig.called(4, 90))).toEqual(['before', 'before', 'after', 'after']);
+    expect(await topic.call('members')).toHaveLength(1);
+  });
+
   scenario('go on at the oldest record when Kafka has deleted theirs', 1, async (topic, start) => {
     const rig = await start();
     await rig.connectors[0].stop('SIGTERM');
@@ -194,6 +221,7 @@ describe("the group's offsets", () => {
   scenario('are not moved back by a member that wakes after its session has ended', 1, async (topic, start) => {
     const rig = await start();
     const [first] = rig.connectors;
+    await until(async () => expect(await new DispatcherClient(rig.connectorUrl).loadState()).toHaveProperty('size', 1));
     await rig.dispatcher.stop();
     await topic.send(texts('held'));
     await first.logged('cannot be stored');
@@ -208,8 +236,31 @@ describe("the group's offsets", () => {
     await topic.send(texts('last'));
     await committed(topic, { 0: 3 });
     expect(bodies(await rig.called(3))).toEqual(['held', 'later', 'last']);
-    // It has stored the record that it held, and the last. From the offset of the first it would have read a third.
-    expect(await (await first.probe('/_fn/metrics')).text()).toContain('outcome="event"} 2\n');
+    // It has stored the last, and may have tried the one that it held before it learned of its loss. From the offset
+    // of that one it would have read a third.
+    expect(await (await first.probe('/_fn/metrics')).text()).toMatch(/outcome="event"} [12]\n/);
+  });
+
+  scenario('decide alone who stores the records that wait during a rebalance', 2, async (topic, start) => {
+    const rig = await start(undefined, { members: 2 });
+    const [first, second] = rig.connectors;
+    await until(async () => expect(await topic.call('members')).toMatchObject([{ partitions: 1 }, { partitions: 1 }]));
+    const send = (value: string) => topic.send([0, 1].map((partition) => ({ value, partition })));
+    await send('before');
+    await committed(topic, { 0: 1, 1: 1 });
+    const stored = async () =>
+      Number(/outcome="event"} (\d+)/.exec(await (await first.probe('/_fn/metrics')).text())![1]);
+    const joins = () => first.output.split('Joined the group').length;
+    const [storedBefore, joinsBefore] = [await stored(), joins()];
+    await rig.dispatcher.stop('SIGTERM');
+    await send('held');
+    await first.logged('cannot be stored');
+    await second.stop('SIGTERM');
+    await until(() => expect(joins()).toBeGreaterThan(joinsBefore));
+    rig.dispatcher.start();
+    await committed(topic, { 0: 2, 1: 2 });
+    // It has read both from the group's offsets, and dropped the one that it held.
+    expect((await stored()) - storedBefore).toBe(2);
   });
 
   scenario('move on each topic when the members read different ones', 2, async (topic, start) => {

@@ -29,10 +29,10 @@ async function answer(current: () => Sources, request: IncomingMessage): Promise
   if (!(Number(headers['content-length']) <= MAX_BYTES)) {
     throw new Refusal(413, `A connector's request needs a Content-Length of at most ${MAX_BYTES}.`);
   }
-  const body = Buffer.concat(await request.toArray());
   const sources = current();
   const callAt = url.lastIndexOf('/') + 1;
   const queue = sources.queueAt(url.slice(0, callAt));
+  const body = Buffer.concat(await request.toArray());
   switch (url.slice(callAt) as ConnectorCall) {
     case 'records':
       return sources.store(queue, decodeRecords(body));

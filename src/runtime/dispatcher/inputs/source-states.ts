@@ -58,8 +58,17 @@ export class SourceStates {
     const [id, owner] = owners.find(([, { queue }]) => queue === name) ??
       owners.find(([, other]) => other.purpose === purpose && !this.isInUse(other)) ?? [randomHex()];
     if (JSON.stringify(owner) !== JSON.stringify(own)) await this.write('owner', id, Buffer.from(JSON.stringify(own)));
-    this.ids.set(name, id);
-    return id;
+    const agreed = owner === undefined ? await this.yieldToFirst(id, own) : id;
+    this.ids.set(name, agreed);
+    return agreed;
+  }
+
+  /** Connectors of one trigger that start at once each create a state. The first stands. */
+  private async yieldToFirst(id: string, own: Owner): Promise<string> {
+    const owners = await this.owners();
+    const [first] = owners.find(([, { queue, source }]) => queue === own.queue && source === own.source) ?? [id];
+    if (first !== id) await this.write('owner', id, null);
+    return first;
   }
 
   /** The state of a trigger that has left the app waits for a rollback, until its room is needed. */

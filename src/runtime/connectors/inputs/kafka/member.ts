@@ -22,6 +22,8 @@ const LOOK_AGAIN_MS = 2000;
 
 export interface Taken {
   readonly batches: readonly Fetched[];
+  /** Aborted when their partitions may have gone to another member. */
+  readonly withdrawn: AbortSignal;
   commit(): Promise<void>;
 }
 
@@ -34,7 +36,7 @@ export class Member {
   private readonly fetchPool: ConnectionPool;
   private fetcher?: Fetcher;
   private isRebalancing = true;
-  /** Aborted when its assignment ends. */
+  /** Aborted when its assignment ends, or it has lost touch with the group. */
   private assignment = new AbortController();
   /** Set while it leads the group: how many partitions it has shared out. */
   private assignedCount?: number;
@@ -64,6 +66,7 @@ export class Member {
 
     const fail = (error: unknown): void => {
       this.failure ??= error;
+      this.assignment.abort();
       this.wake?.();
     };
     consumer.on('error', fail);
@@ -78,12 +81,13 @@ export class Member {
     });
   }
 
-  /** @param skipsOld Whether a topic that is new to the group starts at its end. */
-  public async join(skipsOld: boolean): Promise<void> {
+  /** @param skipsOld Tells whether a topic that is new to the group starts at its end. */
+  public async join(skipsOld: () => Promise<boolean>): Promise<void> {
     // A missing topic then fails before the other members are disturbed. The feed does the retrying.
     await this.consumer.metadata({ topics: [...this.settings.topics], retries: 0 });
+    const startsAtEnd = await skipsOld();
     await this.consumer.joinGroup({});
-    await this.offsets.resume(skipsOld);
+    await this.offsets.resume(startsAtEnd);
   }
 
   /** Gives nothing only when it is stopped. */
@@ -101,7 +105,8 @@ export class Member {
       } else {
         const { fetcher } = this;
         const batches = fetcher?.take(metadata.topics) ?? [];
-        if (batches.length > 0) return { batches, commit: () => this.commit(fetcher!, batches) };
+        const withdrawn = this.assignment.signal;
+        if (batches.length > 0) return { batches, withdrawn, commit: () => this.commit(fetcher!, batches) };
         await this.change(stopping);
       }
     }

@@ -54,6 +54,7 @@ export class GroupOffsets {
     for (const [topic, offsets] of starts) {
       // A partition that was added to a topic holds only records that nobody has read.
       const isNewTopic = committed.get(topic)!.every((offset) => offset === NONE);
+      if (isNewTopic) this.log.info('The group has no offsets', { topic, startsAt: skipsOld ? 'end' : 'beginning' });
       offsets.forEach((start, partition) => {
         const [known, end] = [committed.get(topic)![partition], ends.get(topic)![partition]];
         const wanted = known !== NONE ? known : isNewTopic && skipsOld ? end : start;
