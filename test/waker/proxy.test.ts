@@ -112,6 +112,12 @@ test('a call that a pod has broken off is not made again', async () => {
   expect([answer.status, handler.mock.calls.length]).toEqual([502, 1]);
 });
 
+test("a dispatcher's call breaks as its pod's does, and so uses up no try", async () => {
+  const { call, start } = await waker((incoming) => void incoming.socket.destroy());
+  const broken = expect(call({ headers: { [TRIGGER_HEADER]: 'work' } })).rejects.toMatchObject({ code: 'ECONNRESET' });
+  await Promise.all([broken, start()]);
+});
+
 describe('a 429', () => {
   const { message: full } = new Admission({ maxConcurrency: 0 } as RuntimeConfig).takeSlot() as Refusal;
   const refusing =

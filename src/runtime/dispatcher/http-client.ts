@@ -11,6 +11,8 @@ export interface Request extends Message {
 }
 
 const CONNECT_MS = 5000;
+/** A pod whose network goes first sends no reset. The kernel's probes then find that nothing answers. */
+const VANISHED_CODES: readonly unknown[] = ['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'];
 /** A Service chooses a pod for each connection, so one that lasted would never reach a new pod. */
 const CONNECTION_LIFE_MS = 5000;
 
@@ -55,7 +57,7 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
       const isCut = error.code === 'ECONNRESET' || error.code === 'EPIPE';
       if (isCut && !isAnswered && outgoing.reusedSocket && mayRepeat) resolve(exchange(url, request, false));
       else if (!isConnected) reject(new Unreachable(error.message || error.code));
-      else reject(isCut ? new BrokenCall(error.message) : error);
+      else reject(isCut || VANISHED_CODES.includes(error.code) ? new BrokenCall(error.message) : error);
     };
 
     if (isConnected) {

@@ -126,6 +126,8 @@ export class Passage {
           outgoing.reusedSocket && !this.hasBody && (error.syscall === 'write' || error.code === 'EPIPE');
         if (!isConnected) resolve(false);
         else if (wasUnread) resolve(this.forward(host, port, onFull));
+        // A dispatcher counts a 502 as a try, and a broken call not.
+        else if (this.request.headers[TRIGGER_HEADER] !== undefined) this.request.socket.resetAndDestroy();
         else this.refuse(new Refusal(502, `The function's pod broke the call off: ${error.message}.`));
       });
       void this.ended.then(() => resolve(true));

@@ -28,9 +28,11 @@ const HELPER = `
     else if (data) seen.add(data.id);
     else return [...seen];
   };`;
+/** With dozens of pods starting on two cores, the network may admit a new one later than `invoke` waits. */
 const WORKER = `exports.handler = async ({ data }, { invoke }) => {
   await new Promise((resolve) => setTimeout(resolve, data.ms));
-  await invoke('helper', data);
+  const report = () => invoke('helper', data).catch((error) => (/ECONNREFUSED/.test(error) ? report() : Promise.reject(error)));
+  await report();
 };`;
 const helperProps = { code: Code.fromInline(HELPER), scaling: Scaling.fixed(1) };
 const small = { resources: { cpu: { request: Cpu.millis(5) } } };
@@ -170,8 +172,12 @@ test.concurrent(
     ).toEqual([]);
     for (const name of LANGUAGES) expect(requests.findLast((one) => one.name === name)!.outcome).toBe('200 v2');
     await restless.until(async () =>
-      expect(JSON.parse((await restless.call('helper')).body).sort()).toEqual(published.sort()),
+      expect(JSON.parse((await restless.cli(['queues', 'list', '-o', 'json'])).stdout).queues).toMatchObject([
+        { backlog: 0 },
+      ]),
     );
+    expect(JSON.parse((await restless.cli(['dead-letters', 'list', '-o', 'json'])).stdout).deadLetters).toEqual([]);
+    expect(JSON.parse((await restless.call('helper')).body).sort()).toEqual(published.sort());
   },
   LIMIT_MS,
 );
@@ -281,22 +287,26 @@ test.concurrent(
     }
 
     // The image would exit in mid-call, were it told to stop.
-    const outlasting = outcomeOf(callers.call('busy', '/', { headers: { wait: '20000' } }));
-    await callers.until(async () => {
-      const pods = await callers.list('pods', '-l', 'cdk8s-fn/function=busy');
-      const metrics = await Promise.all(
-        pods.map(({ metadata }) =>
-          callers.kubectl(
-            'get',
-            '--raw',
-            `/api/v1/namespaces/${callers.namespace}/pods/${metadata.name}:18083/proxy/_fn/metrics`,
-          ),
-        ),
-      );
-      expect(metrics.join()).toMatch(/calls_in_flight\{.*\} 1/);
+    const outlasting: string[] = [];
+    const keepCalling = async () =>
+      outlasting.push(await outcomeOf(callers.call('busy', '/', { headers: { wait: '20000' } })));
+    const metricsOf = ({ metadata }: any) =>
+      callers
+        .kubectl(
+          'get',
+          '--raw',
+          `/api/v1/namespaces/${callers.namespace}/pods/${metadata.name}:18083/proxy/_fn/metrics`,
+        )
+        // It may be starting or stopping.
+        .catch(String);
+    await during([keepCalling], async () => {
+      await callers.until(async () => {
+        const metrics = await Promise.all((await callers.list('pods', '-l', 'cdk8s-fn/function=busy')).map(metricsOf));
+        expect(metrics.join()).toMatch(/calls_in_flight\{.*\} 1/);
+      });
+      await callers.kubectl('delete', 'pods', '-l', 'cdk8s-fn/function=busy', '--wait=false');
     });
-    await callers.kubectl('delete', 'pods', '-l', 'cdk8s-fn/function=busy', '--wait=false');
-    expect(await outlasting).toBe('200 done');
+    expect(Object.keys(countOf(outlasting))).toEqual(['200 done']);
   },
   LIMIT_MS,
 );
