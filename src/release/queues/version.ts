@@ -72,7 +72,7 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
       label,
       purpose,
       target: identify(target, workload, objects),
-      isOrdered: delivery.orderBy !== undefined,
+      isOrdered: delivery?.orderBy !== undefined,
     };
   };
   return { servers, maxBytes, queues: queues.map(queueOf) };
