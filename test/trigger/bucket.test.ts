@@ -143,8 +143,9 @@ test('polling has one pod at a time, and the versions of one object are handled 
 test('two filters on one bucket and target keep their own states through a rename', () => {
   const app = synth((chart) => {
     const [files, target] = [bucket(chart), fn(chart)];
-    for (const suffix of ['jpg', 'png'])
+    for (const suffix of ['jpg', 'png']) {
       new Trigger(chart, suffix, { source: Source.bucket(files, { suffix }), target });
+    }
   });
   const [one, other] = JSON.parse(envOf(app.container('app-events-dispatcher')).CDK8S_FN_DISPATCHER).queues;
   expect(one.input).toEqual(other.input);
