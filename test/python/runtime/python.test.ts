@@ -2,6 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { PYTHON } from './program';
 import { AUTH_DIR, REPLAY_HOST_HEADER } from '../../../src/contract/auth';
+import {
+  ATTEMPT_HEADER,
+  BATCH_TYPE,
+  ORDER_BY_HEADER,
+  PARTIAL_STATUS,
+  SKIPPED_STATUS,
+} from '../../../src/contract/batch';
 import * as layout from '../../../src/contract/pod-layout';
 import {
   DEFAULT_MEMORY_LIMIT_BYTES,
@@ -44,6 +51,11 @@ test('the constants that it copies from the contract are the same', () => {
     TRIGGER_HEADER,
     TIME_LEFT_HEADER,
     MAX_ANSWER_BYTES,
+    BATCH_TYPE,
+    ATTEMPT_HEADER,
+    ORDER_BY_HEADER,
+    PARTIAL_STATUS,
+    SKIPPED_STATUS,
   });
 });
 
