@@ -104,7 +104,7 @@ test('so have those of a waker', () => {
     'ConfigMap app-waker',
     'Deployment api cdk8s-fn/function=api',
     'NetworkPolicy api cdk8s-fn/function=api',
-    'NetworkPolicy api.waker cdk8s-fn/waker=app-waker',
+    'NetworkPolicy api.waker cdk8s-fn/waker=app-waker port.cdk8s-fn/10808=fn-14c2529eb4',
     'NetworkPolicy app-waker cdk8s-fn/waker=app-waker',
     'PodDisruptionBudget app-waker cdk8s-fn/waker=app-waker',
     'Role app-waker',
