@@ -257,6 +257,8 @@ describe("the group's offsets", () => {
     await first.logged('cannot be stored');
     await second.stop('SIGTERM');
     await until(() => expect(joins()).toBeGreaterThan(joinsBefore));
+    // A try that is under way would still get through, within seconds, and so count as a repeat.
+    await until(() => expect(first.output.split('Joined the group').at(-1)).toContain('cannot be stored'));
     rig.dispatcher.start();
     await committed(topic, { 0: 2, 1: 2 });
     // It has read both from the group's offsets, and dropped the one that it held.
