@@ -14,6 +14,7 @@ import type { Leg, Marks, Ports, Retry, Stored } from './ports';
 import type { RateLimiter } from './rate-limiter';
 import { hubKindAt } from './routes';
 import type { Sender } from './sender';
+import { Serial } from './serial';
 import type { Address, QueueConfig } from '../contract/dispatcher';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
 import { derivedId } from '../runtime/shared/ids';
@@ -45,7 +46,7 @@ interface Member {
 /** Makes the calls of one queue, and decides what follows for each event: a retry, a reply or a dead letter. */
 export class Delivery {
   private readonly isBehindBroker: boolean;
-  private lastSuspect: Promise<unknown> = Promise.resolve();
+  private readonly suspects = new Serial();
 
   constructor(
     private readonly queue: QueueConfig,
@@ -112,9 +113,7 @@ export class Delivery {
   }
 
   private afterOtherSuspects(send: () => Promise<Result>): Promise<Result> {
-    const turn = this.lastSuspect.then(() => (this.stopping.throwIfAborted(), send()));
-    this.lastSuspect = turn.catch(() => undefined);
-    return turn;
+    return this.suspects.run(() => (this.stopping.throwIfAborted(), send()));
   }
 
   private async succeed(members: readonly Member[], result: Result): Promise<Outcome[]> {

@@ -1,10 +1,11 @@
 import type { ConnectorInputConfig, QueueConfig } from '../../../contract/dispatcher';
 import { randomHex } from '../../shared/ids';
 import { Refusal } from '../../shared/refusal';
-import { JetStreamApiCodes, type StoredMsg } from '../nats';
+import { JetStreamApiCodes } from '../nats';
 import { Metadata } from '../store/layout';
 import { hasCode, type Link, unless } from '../store/link';
 import type { NatsStore } from '../store/nats-store';
+import { storedAfter } from '../store/scan';
 
 /** Of the JetStream's `maxBytes`. It comes out of what its disk has beyond that. */
 const SHARE = 1 / 20;
@@ -93,16 +94,11 @@ export class SourceStates {
 
   private async valuesIn(id: string): Promise<Map<string, Buffer>> {
     const values = new Map<string, Buffer>();
-    const subject = `${this.stream}.${id}.*`;
-    for (let after = 0, message; (message = await this.next(subject, after)); after = message.seq) {
+    const place = { stream: this.stream, subject: `${this.stream}.${id}.*` };
+    for (let after = 0, message; (message = await storedAfter(this.link, place, after)); after = message.seq) {
       values.set(message.subject.split('.')[2], Buffer.from(message.data));
     }
     return values;
-  }
-
-  private next(subject: string, after: number): Promise<StoredMsg | null> {
-    const request = { seq: after + 1, next_by_subj: subject };
-    return this.link.manager.streams.getMessage(this.stream, request);
   }
 
   private async write(id: string, key: string, value: Buffer | null): Promise<void> {

@@ -118,8 +118,7 @@ export class DueShelf {
     const version = `${info.created} ${info.state.last_seq} ${info.state.messages}`;
     if (this.unled.get(queue)?.version !== version) {
       const log = new LogStream(this.link, queue, info);
-      const { finished } = await Progress.read(log);
-      const due = Math.max(0, (await log.readHead()).next - 1 - finished.size);
+      const due = (await Progress.read(log)).leftIn(await log.readHead());
       const oldest = due === 0 ? undefined : (await this.listLog(log, info, 0).next()).value;
       this.unled.set(queue, { version, count: oldest ? { due, oldestAt: oldest.storedAt } : { due: 0 } });
     }

@@ -2,6 +2,7 @@ import type { Census } from './census';
 import type { Disks } from './disks';
 import { MARKS_BYTES, storedBytesOf } from './message';
 import type { Admission, Entry, Origin } from '../../../engine/ports';
+import { Serial } from '../../../engine/serial';
 import { Refusal } from '../../shared/refusal';
 
 /** Longer than the pause between two tries of a refused reply. */
@@ -17,7 +18,7 @@ export function noRoomFor(what: string): Refusal {
  * another's room. A queue may hold twice what is still free, so one that is stuck always leaves a third for the others.
  */
 export class Room {
-  private lastSqueeze: Promise<unknown> = Promise.resolve();
+  private readonly squeezes = new Serial();
   /** For each queue, the full one that last refused what follows from its events. */
   private readonly waits = new Map<string, { readonly on: string; readonly at: number }>();
 
@@ -67,7 +68,7 @@ export class Room {
    * A loop of replies has no last step, so a queue that waits for the event's own takes one too.
    */
   private squeezeIn<T>(queues: readonly string[], origin: Origin, store: () => Promise<T>): Promise<T> {
-    const turn = this.lastSqueeze.then(async () => {
+    return this.squeezes.run(async () => {
       for (const queue of queues) {
         if (this.waitsFor(queue, origin.queue) || (await this.dueIn(queue).catch(() => 1)) === 0) continue;
         this.waits.set(origin.queue, { on: queue, at: performance.now() });
@@ -75,8 +76,6 @@ export class Room {
       }
       return store();
     });
-    this.lastSqueeze = turn.catch(() => undefined);
-    return turn;
   }
 
   private waitsFor(queue: string, other: string): boolean {

@@ -1,5 +1,6 @@
 import type { Place } from './layout';
 import type { Link } from './link';
+import type { StoredMsg } from '../nats';
 
 export interface Message {
   readonly sequence: number;
@@ -13,10 +14,15 @@ const BATCH_LENGTH = 1000;
 const WAIT_MS = 3000;
 
 /** The oldest message after a sequence, as the stream's leader has it. */
-export async function nextIn(link: Link, { stream, subject }: Place, after: number): Promise<Message | undefined> {
+export function storedAfter(link: Link, { stream, subject }: Place, after: number): Promise<StoredMsg | null> {
   // The server takes `next_by_subj` here, though the client's types have it only for direct gets.
   const request = { seq: after + 1, next_by_subj: subject };
-  const found = await link.manager.streams.getMessage(stream, request);
+  return link.manager.streams.getMessage(stream, request);
+}
+
+/** The same, in the form that a batch has. */
+export async function nextIn(link: Link, place: Place, after: number): Promise<Message | undefined> {
+  const found = await storedAfter(link, place, after);
   return found ? { sequence: found.seq, subject: found.subject, data: found.data } : undefined;
 }
 

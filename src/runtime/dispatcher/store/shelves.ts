@@ -2,6 +2,7 @@ import type { Census } from './census';
 import { Metadata, type Place } from './layout';
 import { type Link, unless } from './link';
 import { decode } from './message';
+import { storedAfter } from './scan';
 import { consumerOf } from './streams';
 import type { EventState } from '../../../contract/dispatcher';
 import type { Shelf, Stored, StoredQueue } from '../../../engine/ports';
@@ -32,7 +33,7 @@ export class Shelves {
     const last =
       (await this.link.manager.streams.info(place.stream).catch(unless(StreamNotFound)))?.state.last_seq ?? 0;
     for (let position = after; position < last;) {
-      const message = await this.next(place, position);
+      const message = await storedAfter(this.link, place, position);
       if (!message || message.seq > last) return;
       yield this.storedOf(message, shelf);
       position = message.seq;
@@ -65,7 +66,11 @@ export class Shelves {
     const delayed = messages - due - (subjects[layout.spacers(name).subject] ?? 0) + waiting;
     const [consumer, oldestAt] = await Promise.all([
       manager.consumers.info(place.stream, consumerOf(info)).catch(unless(ConsumerNotFound)),
-      due === 0 ? undefined : due === messages ? firstAt : this.next(place, 0).then((oldest) => oldest?.timestamp),
+      due === 0
+        ? undefined
+        : due === messages
+          ? firstAt
+          : storedAfter(this.link, place, 0).then((oldest) => oldest?.timestamp),
     ]);
     return {
       name,
@@ -76,12 +81,6 @@ export class Shelves {
         : undefined,
       isRead: (consumer?.num_waiting ?? 0) > 0,
     };
-  }
-
-  private next({ stream, subject }: Place, after: number): Promise<StoredMsg | null> {
-    // The server takes `next_by_subj` here, though the client's types have it only for direct gets.
-    const request = { seq: after + 1, next_by_subj: subject };
-    return this.link.manager.streams.getMessage(stream, request);
   }
 
   private storedOf({ subject, seq, header, data, timestamp, time }: StoredMsg, shelf: Shelf): Stored {

@@ -166,7 +166,7 @@ export class NatsLead implements Lead {
     const { link, name, queue } = log.stream;
     await log.seal().catch(ignoreFull);
     const { sequence, next } = log.head;
-    const count = Math.max(0, next - 1 - progress.finished.size);
+    const count = progress.leftIn(log.head);
     progress.finish(1, next);
     await progress.commit();
     await log.ids.save().catch(ignoreFull);
@@ -178,7 +178,7 @@ export class NatsLead implements Lead {
   public async count(withPressure: boolean): Promise<LogCount> {
     const { log, progress } = this.parts;
     const [oldest] = this.cursor.open;
-    const due = Math.max(0, log.head.next - 1 - progress.finished.size);
+    const due = progress.leftIn(log.head);
     return { due, oldestAt: oldest?.at, pressure: withPressure ? await this.describe?.() : undefined };
   }
 

@@ -3,6 +3,7 @@ import type { LogStream } from './log-stream';
 import type { Pack } from './pack';
 import { DUPLICATE_WINDOW_MS } from '../../../../contract/dispatcher';
 import { frame, unframe } from '../../../../engine/framing';
+import { Serial } from '../../../../engine/serial';
 import type { Place } from '../layout';
 import { isMissing } from '../persist';
 import { scan } from '../scan';
@@ -34,7 +35,7 @@ export class IdJournal {
   private unsaved: PackIds[] = [];
   private unsavedBytes = 0;
   private readThrough = 0;
-  private saving: Promise<void> = Promise.resolve();
+  private readonly saves = new Serial();
 
   constructor(
     private readonly log: LogStream,
@@ -77,9 +78,7 @@ export class IdJournal {
   /** Resolves when the ids of all packs so far are saved. */
   public save(): Promise<void> {
     this.unsavedBytes = 0;
-    const saved = this.saving.then(() => this.saveUpTo(this.unsaved.at(-1)?.sequence ?? 0));
-    this.saving = saved.catch(() => undefined);
-    return saved;
+    return this.saves.run(() => this.saveUpTo(this.unsaved.at(-1)?.sequence ?? 0));
   }
 
   private async saveUpTo(last: number): Promise<void> {

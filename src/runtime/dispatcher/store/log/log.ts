@@ -3,6 +3,7 @@ import type { KnownIds } from './known-ids';
 import type { LogHead, LogStream } from './log-stream';
 import { decodePack, encodePack, type Pack, type PackEntry, sharingMemory } from './pack';
 import { DUPLICATE_WINDOW_MS } from '../../../../contract/dispatcher';
+import { Serial } from '../../../../engine/serial';
 import { writeFenced } from '../persist';
 import { scan, sequenceAt } from '../scan';
 import type { Streams } from '../streams';
@@ -27,7 +28,7 @@ export class Log {
   /** Hears when the head has moved. */
   public onGrowth?: (written?: Written) => void;
 
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Serial();
 
   constructor(
     public readonly stream: LogStream,
@@ -43,7 +44,7 @@ export class Log {
    * @param onChosen Hears which those are, before they are written.
    */
   public append(entries: readonly PackEntry[], onChosen: (isNew: boolean[]) => void): Promise<void> {
-    return this.inTurn(async () => {
+    return this.turns.run(async () => {
       const chosen = new Set<string>();
       const isNew = entries.map(({ id }) => !chosen.has(id) && !this.ids.has(id) && chosen.add(id).size > 0);
       onChosen(isNew);
@@ -53,12 +54,12 @@ export class Log {
 
   /** Writes an empty pack, so that the last one with events can be removed. */
   public seal(): Promise<void> {
-    return this.inTurn(() => this.write([]));
+    return this.turns.run(() => this.write([]));
   }
 
   /** Learns what other dispatchers have written. */
   public catchUp(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.turns.run(async () => {
       const head = await this.stream.readHead();
       if (head.sequence < this.head.sequence) {
         this.isOutdated = true;
@@ -97,11 +98,5 @@ export class Log {
     this.head = { sequence, next: first + entries.length, at: pack.at };
     this.onGrowth?.({ pack: sharingMemory(pack, data), sequence, previous, bytes: data.length });
     this.ids.saveIfMany();
-  }
-
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    const turn = this.lastTurn.then(work);
-    this.lastTurn = turn.catch(() => undefined);
-    return turn;
   }
 }

@@ -1,4 +1,4 @@
-import type { LogStream } from './log-stream';
+import type { LogHead, LogStream } from './log-stream';
 import { Ranges } from './ranges';
 import { isFull, writeFenced } from '../persist';
 import { scan } from '../scan';
@@ -74,6 +74,11 @@ export class Progress {
       for (const position of JSON.parse(Buffer.from(data).toString()) as number[]) this.done.add(position);
       this.doneThrough = sequence;
     }
+  }
+
+  /** How many events of the log are not finished. */
+  public leftIn({ next }: LogHead): number {
+    return Math.max(0, next - 1 - this.finished.size);
   }
 
   /** Counts from the next commit. */
