@@ -75,6 +75,7 @@ export class Census {
   private async readNow(): Promise<void> {
     const { layout } = this.link;
     const lists = await Promise.all([`${layout.prefix}.>`, layout.logSubjects].map((subject) => this.list(subject)));
+    const counted = new Map(this.bytes);
     const byName = new Map(lists.flat().map((info) => [info.config.name, info]));
     const [dead, waiting] = [byName.get(layout.deadStream), byName.get(layout.waitingStream)];
     if (dead?.ts) this.onTime?.(Date.parse(dead.ts));
@@ -89,9 +90,12 @@ export class Census {
     const sizes = await Promise.all(
       [...this.queues.keys()].map(async (name) => [name, await this.sizeOf(name)] as const),
     );
+    // What was added while the logs were counted is not in the lists.
+    const added = [...this.bytes].map(([name, bytes]) => [name, bytes - (counted.get(name) ?? 0)] as const);
     this.bytes = new Map(sizes);
     const sharedBytes = (waiting?.state.bytes ?? 0) + (byName.get(layout.streamOf('seen'))?.state.bytes ?? 0);
     this.totalBytes = sizes.reduce((sum, [, bytes]) => sum + bytes, sharedBytes);
+    for (const [name, bytes] of added) if (bytes > 0) this.add(name, bytes);
     const weight = [...this.dead.values()].reduce((sum, { count, sampleBytes }) => sum + count * sampleBytes, 0);
     for (const [name, { count, sampleBytes }] of this.dead) {
       this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);
