@@ -6,6 +6,9 @@ export interface Passwords {
   readonly routes: string;
 }
 
+/** Follows the name of a `JetStream` in that of the Secret. */
+export const PASSWORDS_SUFFIX = '-nats-passwords';
+
 export const NATS_USER = 'cdk8s-fn';
 
 export const PasswordEnv = {

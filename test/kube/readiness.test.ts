@@ -75,6 +75,11 @@ describe('a pod', () => {
   const pod = (container: object, field = 'containerStatuses') =>
     live('v1 Pod', { phase: 'Pending', [field]: [{ name: 'main', restartCount: 0, ...container }] });
   const waiting = (reason: string) => ({ state: { waiting: { reason } } });
+  const lacking = (key: string, secret: string) => ({
+    state: {
+      waiting: { reason: 'CreateContainerConfigError', message: `couldn't find key ${key} in Secret shop/${secret}` },
+    },
+  });
   const crashed = (restartCount: number) => ({
     ...waiting('CrashLoopBackOff'),
     restartCount,
@@ -93,6 +98,9 @@ describe('a pod', () => {
     ['whose init container keeps crashing', pod(crashed(2), 'initContainerStatuses'), undefined, 'stuck'],
     ['whose image has no valid name', pod(waiting('InvalidImageName')), undefined, 'hopeless'],
     ["whose volume's Secret is missing", pod(waiting('ContainerCreating')), 'secret "a" not found', 'unconfigured'],
+    ['that lacks a key', pod(lacking('password', 'database')), undefined, 'unconfigured'],
+    ["that starts before its JetStream's pods", pod(lacking('password', 'a-nats-passwords')), undefined, 'notable'],
+    ["that misspells its JetStream's key", pod(lacking('passwd', 'a-nats-passwords')), undefined, 'unconfigured'],
     ['whose volume is slow to attach', pod(waiting('ContainerCreating')), 'timed out', 'notable'],
     ['that no node has room for', live('v1 Pod', condition('PodScheduled', 'False')), undefined, 'notable'],
   ])('%s', (_, subject, mountFailure, severity) => {

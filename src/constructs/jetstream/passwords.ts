@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import { dispatcherName } from './dispatcher-name';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
-import { PasswordEnv, Passwords } from '../../contract/passwords';
+import { PASSWORDS_SUFFIX, PasswordEnv, Passwords } from '../../contract/passwords';
 import { PodProgram } from '../../contract/pod-layout';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import { clusterOf } from '../core/cluster';
@@ -45,7 +45,7 @@ export class ServerPasswords {
     private readonly scope: Construct,
     { name, replicas, secretName }: PasswordSettings,
   ) {
-    const workload = { scope, name: `${name}-nats-passwords`, labels: { [Label.JETSTREAM]: name } };
+    const workload = { scope, name: name + PASSWORDS_SUFFIX, labels: { [Label.JETSTREAM]: name } };
     this.secretName = secretName ?? workload.name;
     this.account = `${name}-nats`;
     this.program = podProgramConfigMap(scope, PodProgram.passwords.folder);

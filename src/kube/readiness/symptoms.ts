@@ -1,4 +1,5 @@
 import { worksOnObject } from '../../contract/object-job';
+import { PASSWORDS_SUFFIX } from '../../contract/passwords';
 import { gateKeysOf } from '../../contract/rollout-gate';
 import { LiveObject, at, conditionOf } from '../objects/object';
 import { containerStatusesOf } from '../pods/containers';
@@ -45,12 +46,19 @@ const WAITING: Readonly<Record<string, Symptom['severity']>> = {
   CreateContainerConfigError: 'unconfigured',
 };
 
+/** The first pod of a JetStream writes it, and may wait minutes for a node or a volume. */
+const UNWRITTEN_PASSWORD = new RegExp(`find key password in Secret \\S+/(\\S+)${PASSWORDS_SUFFIX}$`);
+
 /** @param mountFailure The kubelet's complaint about a volume, which it makes only in an Event. */
 export function symptomOf(pod: LiveObject, mountFailure: string | undefined): Symptom | undefined {
   const containers = containerStatusesOf<ContainerStatus>(pod);
   const unready = containers.filter(({ ready }) => !ready);
   const symptom = unready.map(containerSymptom).find(Boolean);
   if (symptom) {
+    const [, jetStream] = UNWRITTEN_PASSWORD.exec(symptom.description) ?? [];
+    if (jetStream) {
+      return { severity: 'notable', description: `waits until the JetStream "${jetStream}" has written its password` };
+    }
     const gate = gateKeysOf(at(pod, 'spec')).find(
       ({ name, key }) => symptom.description.includes(key) && symptom.description.endsWith(`/${name}`),
     );

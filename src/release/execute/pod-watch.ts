@@ -11,7 +11,7 @@ import type { KubeObject } from '../../kube/types';
 export interface Diagnosis {
   readonly pod: LiveObject;
   readonly symptom: Symptom;
-  /** How long the pod has been seen in trouble. */
+  /** How long the pod has been seen in this trouble. */
   readonly forMs: number;
 }
 
@@ -69,11 +69,11 @@ export class PodWatch {
       .flatMap((pod) => {
         const { uid } = pod.metadata;
         const symptom = symptomOf(pod, this.indexed().mountFailures.get(uid));
-        // A crashing container runs now and then, so its trouble dates from its first crash.
-        if (symptom && (symptom.severity !== 'notable' || symptom.log) && !this.troubledSince.has(uid)) {
-          this.troubledSince.set(uid, now);
-        }
-        return symptom ? { pod, symptom, forMs: now - (this.troubledSince.get(uid) ?? now) } : [];
+        if (symptom === undefined) return [];
+        // A crashing container runs now and then, so its trouble dates from its first run. Any other trouble has its own date.
+        const trouble = `${uid} ${symptom.log ? 'running' : symptom.severity}`;
+        if (!this.troubledSince.has(trouble)) this.troubledSince.set(trouble, now);
+        return { pod, symptom, forMs: now - this.troubledSince.get(trouble)! };
       });
     return diagnoses.sort((a, b) => SEVERITIES.indexOf(a.symptom.severity) - SEVERITIES.indexOf(b.symptom.severity))[0];
   }

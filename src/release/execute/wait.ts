@@ -37,6 +37,8 @@ interface PendingObject {
 const TICK_MS = 100;
 /** Long enough for the kubelet to try again once, after ten seconds. */
 export const GRACE_MS = 15_000;
+/** By then the kubelet has tried again, which takes up to 15 s, and has reported how that went. */
+const RETRY_MS = 25_000;
 /** A container with no probe is ready the moment it starts, even if it is about to crash. */
 const SETTLE_MS = 3000;
 const MAX_LOGS = 3;
@@ -70,6 +72,8 @@ class Wait {
   private watchFailure?: unknown;
   private readonly startedAt = performance.now();
   private blockedSince?: number;
+  /** Until then, a pod may not have noticed a Secret that was written for it. */
+  private configurableUntil = this.startedAt + RETRY_MS;
 
   public constructor(
     private readonly context: Context,
@@ -99,8 +103,8 @@ class Wait {
       }
       if (pendingObjects.length === 0) return;
 
-      // A custom resource that is still at work, such as a Certificate, may be about to create the Secret that a pod lacks.
-      const mayBeConfigured = pendingObjects.some(({ object }) => !hasOwnRule(object));
+      if (pendingObjects.some(mayConfigure)) this.configurableUntil = performance.now() + RETRY_MS;
+      const mayBeConfigured = performance.now() < this.configurableUntil;
       const failures = pendingObjects.filter(
         (pendingObject) => pendingObject.hasFailed || cannotRecover(pendingObject, mayBeConfigured),
       );
@@ -207,6 +211,11 @@ function hasUnprobedContainer(object: LiveObject): boolean {
   return (
     keepsRunning && containers.some((container) => !at(container, 'readinessProbe') && !at(container, 'startupProbe'))
   );
+}
+
+/** A custom resource or a Job that is still at work, such as a Certificate, may be about to create the Secret that a pod lacks. */
+function mayConfigure({ object, diagnosis }: PendingObject): boolean {
+  return !hasOwnRule(object) || (isKind(object, Kind.JOB) && diagnosis?.symptom.severity !== 'unconfigured');
 }
 
 function cannotRecover({ object, diagnosis }: PendingObject, mayBeConfigured: boolean): boolean {
