@@ -10,6 +10,7 @@ import type { RabbitMqSettings } from '../../src/contract/inputs/rabbitmq';
 import { identityOf } from '../../src/engine/identity';
 import type { InputRecord } from '../../src/engine/ports';
 import { createInput } from '../../src/runtime/connectors/inputs/rabbitmq';
+import { log } from '../../src/runtime/shared/log';
 import { until } from '../nats/support/system';
 
 const TOO_LARGE = Buffer.alloc(2 ** 20 + 1, 'x');
@@ -193,18 +194,17 @@ test('after a break that RabbitMQ has not noticed, it waits for what the old con
   }
 });
 
-test('a message that is too large goes to the dead letter exchange, if the user may only read', async () => {
-  const spent = await server.declare('spent');
-  const queue = await server.declare('guarded', 'quorum', {
-    'x-dead-letter-exchange': '',
-    'x-dead-letter-routing-key': spent,
-  });
+test('a message that is too large stays in its queue while the user may only read', async () => {
+  const queue = await server.declare('guarded', 'quorum');
   await server.send(queue, ['first'], [TOO_LARGE], ['last']);
+  const warn = jest.spyOn(log, 'warn');
   const input = rabbitInput(queue, { url: server.url({ user: 'reader' }) });
   await input.connect();
-  const problems = (await readBatches(input, 3)).flat().flatMap(({ problem }) => problem ?? []);
-  expect(problems).toEqual([expect.stringContaining('dead letter exchange')]);
-  await until(async () => expect(await server.waitingIn(spent)).toBe(1));
+  expect(bodiesOf((await readBatches(input, 2)).flat())).toEqual(['first', 'last']);
+  const reason = expect.stringContaining('configure "guarded.too-large"');
+  await until(() => expect(warn).toHaveBeenCalledWith(expect.any(String), { reason }));
+  await input.close();
+  await until(async () => expect(await server.waitingIn(queue)).toBe(1));
 });
 
 test('a message that is too large waits for room in the queue that someone declared for it, and others pass it', async () => {

@@ -24,8 +24,8 @@ class RabbitMqInput implements Input {
   private channel!: Channel;
   private subscription?: Subscription;
   private parker!: Parker;
-  /** The unacknowledged messages that are too large, and once it is known, whether each was parked. */
-  private large!: Map<ConsumeMessage, boolean | undefined>;
+  /** The unacknowledged messages that are too large. */
+  private large!: Set<ConsumeMessage>;
   /** How many other consumers the queue had when this one last began. */
   private others = 0;
   private closedAt = -Infinity;
@@ -52,7 +52,7 @@ class RabbitMqInput implements Input {
         this.host.log.warn(`Cannot move a large message to "${parkingOf(queue)}" yet`, { reason });
         subscription.makeRoom().catch(fail);
       };
-      this.large = new Map();
+      this.large = new Set();
       this.parker = new Parker(
         queue,
         (cut) => openConnection(this.settings, this.host, cut),
@@ -78,7 +78,7 @@ class RabbitMqInput implements Input {
         continue;
       }
       const record = rabbitMqRecord(queue, message);
-      records.push(large.has(message) ? tooLarge(record, large.get(message) ? parkingOf(queue) : undefined) : record);
+      records.push(large.has(message) ? tooLarge(record, parkingOf(queue)) : record);
       settled.push(message);
     }
     const acknowledge = async (): Promise<void> => {
@@ -88,8 +88,7 @@ class RabbitMqInput implements Input {
       // Acknowledging all up to the last would include a message that is set aside.
       if (large.size === 0) return this.channel.ack(settled.at(-1)!, true);
       for (const message of settled) {
-        if (large.get(message) === false) this.channel.reject(message, false);
-        else this.channel.ack(message);
+        this.channel.ack(message);
         large.delete(message);
       }
     };
@@ -113,15 +112,12 @@ class RabbitMqInput implements Input {
     if (subscription !== undefined) this.closedAt = performance.now();
   }
 
-  /** Holds the message while others pass it. It is read again once its fate is known. */
+  /** Holds the message while others pass it. It is read again once it is parked. */
   private setAside(message: ConsumeMessage): void {
     const { large, inbox } = this;
-    large.set(message, undefined);
+    large.add(message);
     this.parker.park(message).then(
-      (isParked) => {
-        large.set(message, isParked);
-        inbox.put(message);
-      },
+      () => inbox.put(message),
       (error: Error) => inbox.fail(error),
     );
   }
@@ -135,9 +131,8 @@ class RabbitMqInput implements Input {
   }
 }
 
-function tooLarge({ event, place }: InputRecord, parking: string | undefined): InputRecord {
-  const fate = parking ? `is in the queue "${parking}"` : "went to its queue's dead letter exchange, if there is one";
-  const problem = `its ${event.body.length} bytes are more than ${MAX_EVENT_BYTES}. The message ${fate}`;
+function tooLarge({ event, place }: InputRecord, parking: string): InputRecord {
+  const problem = `its ${event.body.length} bytes are more than ${MAX_EVENT_BYTES}. The message is in the queue "${parking}"`;
   return { event: { ...event, body: Buffer.alloc(0) }, place, problem };
 }
 

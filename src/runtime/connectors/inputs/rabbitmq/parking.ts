@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChannelModel, ConfirmChannel, ConsumeMessage } from 'amqplib';
 
 const [ACCESS_REFUSED, NOT_FOUND] = [403, 404];
-const MAX_NAME_BYTES = 255;
 const TRY_MS = 20_000;
 const FIRST_PAUSE_MS = 1000;
 const MAX_PAUSE_MS = 60_000;
 
 export function parkingOf(queue: string): string {
-  return `${queue}.too-large`;
+  // A name has at most 255 bytes.
+  return `${Buffer.from(queue).toString('utf8', 0, 242)}.too-large`;
 }
 
 /**
@@ -16,7 +16,7 @@ export function parkingOf(queue: string): string {
  * only copy. Each try has a connection of its own, since RabbitMQ blocks one that publishes during an alarm.
  */
 export class Parker {
-  private turn: Promise<boolean> = Promise.resolve(true);
+  private turn: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly queue: string,
@@ -25,20 +25,21 @@ export class Parker {
     private readonly closing: AbortSignal,
   ) {}
 
-  /** Gives false if this user may not. It tries until it is closed, as a requeue would count towards a delivery limit. */
-  public park(message: ConsumeMessage): Promise<boolean> {
+  /** It tries until it is closed, as a requeue would count towards a delivery limit. */
+  public park(message: ConsumeMessage): Promise<void> {
     return (this.turn = this.turn.then(async () => {
       for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
-        const isParked = await this.tryOnce(message).catch((error: Error) => {
-          if (!this.closing.aborted) this.onFailure(error);
-        });
-        if (isParked !== undefined) return isParked;
+        try {
+          return await this.tryOnce(message);
+        } catch (error) {
+          if (!this.closing.aborted) this.onFailure(error as Error);
+        }
         await sleep(pauseMs, undefined, { signal: this.closing });
       }
     }));
   }
 
-  private async tryOnce(message: ConsumeMessage): Promise<boolean> {
+  private async tryOnce(message: ConsumeMessage): Promise<void> {
     const late = AbortSignal.timeout(TRY_MS);
     const connection = await this.connect(AbortSignal.any([late, this.closing]));
     connection.on('error', () => undefined);
@@ -52,9 +53,8 @@ export class Parker {
   }
 }
 
-async function copy(connection: ChannelModel, queue: string, message: ConsumeMessage): Promise<boolean> {
+async function copy(connection: ChannelModel, queue: string, message: ConsumeMessage): Promise<void> {
   const parking = parkingOf(queue);
-  if (Buffer.byteLength(parking) > MAX_NAME_BYTES) return false;
   // A refusal closes the channel, and only its error has the code.
   let refusal: number | undefined;
   const open = async (): Promise<ConfirmChannel> =>
@@ -73,9 +73,8 @@ async function copy(connection: ChannelModel, queue: string, message: ConsumeMes
     const options = { ...properties, headers, persistent: true, expiration: undefined, userId: undefined };
     channel.sendToQueue(parking, content, options);
     await channel.waitForConfirms();
-    return true;
   } catch (error) {
-    if (refusal === ACCESS_REFUSED) return false;
-    throw error;
+    if (refusal !== ACCESS_REFUSED) throw error;
+    throw new Error(`let the user of \`url\` configure "${parking}", and write to the exchange "amq.default"`);
   }
 }
