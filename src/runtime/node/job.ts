@@ -6,9 +6,9 @@ import { Chunks } from '../server/chunks';
 import { withLogger } from '../server/console';
 import { CallContext } from '../server/context';
 import { IncomingBatch } from '../server/incoming-batch';
-import { checkBatchResult, checkDroppedResult } from '../server/mistaken-result';
+import { callWithBatch, checkDroppedResult } from '../server/mistaken-result';
 import { Sends } from '../server/sends';
-import type { Context, JobHandler } from '../shared/handler';
+import type { Context, JobEvent, JobHandler } from '../shared/handler';
 import { callId } from '../shared/ids';
 import { readStructuredEvent } from '../shared/incoming-event';
 import { parseJson } from '../shared/payload';
@@ -39,8 +39,8 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
   try {
     await withLogger(context.log, async () => {
       checkNoneFailed(batch);
-      const result = await handler(event, context);
-      if (batch) checkBatchResult(result);
+      const handle = (one: JobEvent): unknown => handler(one, context);
+      const result = await (batch ? callWithBatch(handle, event) : handle(event));
       if (isResponse(result) && !result.ok) {
         throw new Error(`The handler returned a response with status ${result.status}.`);
       }

@@ -1,8 +1,8 @@
 """The twin of src/runtime/server/incoming-batch.ts and batch-answer.ts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from typing import Self, cast
 
 from cdk8s_fn import BatchEvent, Event
@@ -15,7 +15,6 @@ from fn_incoming_event import STRUCTURED_TYPE, OnPayload, attempt_of, binary_att
 from fn_json import encode_json
 from fn_load import Handler
 from fn_log import JsonLogger
-from fn_mistaken_result import check_batch_result
 from fn_outgoing_event import envelope_of
 from fn_payload import JSON_TYPE, Payload, media_type, parse_json
 from fn_redaction import Redaction
@@ -45,6 +44,19 @@ class _Events(list[BatchEvent[object]]):
 
     def __iter__(self) -> Iterator[BatchEvent[object]]:
         return (event for event in super().__iter__() if not event.skipped)
+
+
+class _WatchedEvent(Event[object]):
+    """Notes which of its members the handler reads."""
+
+    @cached_property
+    def read(self) -> set[str]:
+        return set()
+
+    def __getattribute__(self, name: str) -> object:
+        if name in ("data", "batch"):
+            self.read.add(name)
+        return super().__getattribute__(name)
 
 
 class IncomingBatch:
@@ -95,14 +107,24 @@ class IncomingBatch:
             if place.is_skipped or place.has_failed
         ]
 
+    async def call(self, handler: Handler, context: CallContext) -> object:
+        """Raises if the handler was written for single events or for Lambda. Their events would pass for handled."""
+        event = _WatchedEvent(**{field.name: getattr(self.event, field.name) for field in fields(Event)})
+        result = await handler(event, context)
+        # A generator has not run yet.
+        if event.read == {"data"} and not isinstance(result, Iterator | AsyncIterator):
+            raise TypeError("The handler read event.data, and its trigger sends batches. Loop over event.batch instead.")
+        if isinstance(result, dict) and cast(dict[object, object], result).get("batchItemFailures"):
+            raise TypeError("The handler returned batchItemFailures. Call fail() on each of those events instead.")
+        return cast(object, result)
+
     async def answer(self, handler: Handler, context: CallContext) -> Answer:
         """Calls the handler. The answer waits until nothing is left that could fail an event."""
         event, config = self.event, context.runtime_config
         answer = ACCEPTED
         try:
             if event.batch:
-                result = await handler(event, context)
-                check_batch_result(result)
+                result = await self.call(handler, context)
                 # A reply takes its id from that of the event.
                 answer = await answer_for(result, replace(event, id=self._identity()) if "replyType" in config else event, config)
                 if isinstance(answer.body, Chunks):
@@ -126,8 +148,8 @@ class IncomingBatch:
             if place.has_failed:
                 is_error = isinstance(place.cause, BaseException) and not isinstance(place.cause, Refusal)
                 why = {"error": place.cause} if is_error else {"reason": _describe_failure(place.cause)["reason"]}
-                fields = {"eventId": place.id, "attempt": place.attempt, **why}
-                log.write("error", "An event of the batch failed", {name: value for name, value in fields.items() if value is not None})
+                line = {"eventId": place.id, "attempt": place.attempt, **why}
+                log.write("error", "An event of the batch failed", {name: value for name, value in line.items() if value is not None})
 
     def _identity(self) -> str:
         """Tells this delivery from one of other events, or with another outcome."""

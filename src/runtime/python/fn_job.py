@@ -15,7 +15,7 @@ from fn_incoming_batch import IncomingBatch
 from fn_incoming_event import read_structured_event
 from fn_load import Handler
 from fn_log import current_logger, timestamp
-from fn_mistaken_result import check_batch_result, check_dropped_result
+from fn_mistaken_result import check_dropped_result
 from fn_payload import parse_json
 
 # A Knative JobSink names a folder in this variable, and mounts the event there as the file `event`.
@@ -40,10 +40,7 @@ async def run_job(config: RuntimeConfig, handler: Handler, signal: AbortSignal) 
     try:
         _check_none_failed(batch)
         try:
-            result = await handler(event, context)
-            if batch:
-                check_batch_result(result)
-            await _finish(result)
+            await _finish(await (batch.call(handler, context) if batch else handler(event, context)))
         except SystemExit as error:
             if error.code not in (0, None):
                 raise

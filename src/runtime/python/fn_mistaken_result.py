@@ -32,12 +32,6 @@ def check_dropped_result(result: object) -> None:
         raise _not_a_response(status)
 
 
-def check_batch_result(result: object) -> None:
-    """Lambda's way to fail some events of a batch would count them as handled."""
-    if isinstance(result, dict) and cast(dict[object, object], result).get("batchItemFailures"):
-        raise TypeError("The handler returned batchItemFailures. Call fail() on each of those events instead.")
-
-
 def check_acknowledgement(body: object) -> None:
     """For the body of another platform's 2xx answer to an event. That platform sent `{"statusCode": 500}` as data too."""
     if isinstance(body, bytes) and len(body) <= _MAX_CHECKED_BYTES and b'"status' in body:

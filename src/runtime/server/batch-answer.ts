@@ -1,7 +1,7 @@
 import { ACCEPTED, type Answer, answerFor } from './answer';
 import { Chunks } from './chunks';
 import type { IncomingBatch } from './incoming-batch';
-import { checkBatchResult } from './mistaken-result';
+import { callWithBatch } from './mistaken-result';
 import type { Sends } from './sends';
 import { PARTIAL_STATUS } from '../../contract/batch';
 import { MAX_ANSWER_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
@@ -24,8 +24,7 @@ export async function answerBatch(handler: Handler, call: BatchCall): Promise<An
   let answer = ACCEPTED;
   try {
     if (batch.event.batch.length > 0) {
-      const result = await handler(event, context);
-      checkBatchResult(result);
+      const result = await callWithBatch((watched) => handler(watched, context), event);
       // A reply takes its id from that of the event.
       const id = config.replyType === undefined ? undefined : derivedId(batch.identity);
       answer = await answerFor(result, { ...event, id }, config);

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import type { JobEvent } from '../shared/handler';
 
 const STATUS_KEYS = ['statusCode', 'status_code', 'status'];
 /** What Lambda, Azure Functions and Fission take for a response, and what error bodies usually have. */
@@ -24,12 +25,22 @@ export function checkDroppedResult(result: unknown): void {
   if (status >= 300) throw notAResponse(status);
 }
 
-/** Lambda's way to fail some events of a batch would count them as handled. */
-export function checkBatchResult(result: unknown): void {
+/** Calls a handler with a batch, and throws if it was written for single events or for Lambda. Their events would pass for handled. */
+export async function callWithBatch<Event extends JobEvent>(
+  handle: (event: Event) => unknown,
+  event: Event,
+): Promise<unknown> {
+  const read = new Set<PropertyKey>();
+  const result = await handle(new Proxy(event, { get: (target, key) => (read.add(key), Reflect.get(target, key)) }));
+  // A generator has not run yet.
+  if (read.has('data') && !read.has('batch') && !types.isGeneratorObject(result)) {
+    throw new TypeError('The handler read event.data, and its trigger sends batches. Loop over event.batch instead.');
+  }
   const { batchItemFailures: failures } = Object(result) as { batchItemFailures?: unknown };
   if (Array.isArray(failures) && failures.length > 0) {
     throw new TypeError('The handler returned batchItemFailures. Call fail() on each of those events instead.');
   }
+  return result;
 }
 
 /** For the body of another platform's 2xx answer to an event. That platform sent `{ statusCode: 500 }` as data too. */

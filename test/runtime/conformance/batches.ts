@@ -136,6 +136,9 @@ export function batches(program: Program): void {
     ['a batch must be an array', batchOf({}), 400],
     ['a throw fails the whole batch', batchOf([failing('a1'), eventOf('b1')], {}, 'throw'), 500],
     ["Lambda's list of failures is not taken for a success", batchOf([eventOf('a1')], {}, 'lambda'), 500],
+    ['nor is the return of a handler for single events', batchOf([eventOf('a1')], {}, 'single'), 500],
+    ['a handler may be for both', batchOf([eventOf('a1')], {}, 'either'), 202],
+    ['or need no event', batchOf([eventOf('a1')], {}, 'poke'), 202],
   ])('%s', async (_, request, status) => {
     expect((await call(request)).status).toBe(status);
   });
