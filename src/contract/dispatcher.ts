@@ -60,6 +60,8 @@ export interface ConnectorInputConfig {
   readonly source: string;
   /** Set if it has no pods. */
   readonly isPaused?: boolean;
+  /** Set if a new trigger must read all that is there, and so not go on where another has stopped. */
+  readonly fromBeginning?: boolean;
 }
 
 /** That of an event that wraps a message of someone else's stream. */

@@ -58,6 +58,12 @@ async function beginUpload({ s3 }: ObjectStore, Bucket: string, Key: string) {
     s3.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts: [{ ETag, PartNumber: 1 }] } }));
 }
 
+/** An object of the second in which a trigger starts counts as new. */
+async function leaveSecondOf(Bucket: string, Key: string) {
+  const { LastModified } = await minio.s3.send(new HeadObjectCommand({ Bucket, Key }));
+  await sleep(LastModified!.getTime() + 2000 - Date.now());
+}
+
 function tag({ s3 }: ObjectStore, Bucket: string, Key: string) {
   return s3.send(new PutObjectTaggingCommand({ Bucket, Key, Tagging: { TagSet: [{ Key: 'a', Value: 'b' }] } }));
 }
@@ -67,9 +73,7 @@ describe('polling', () => {
     await minio.create('polled');
     await Promise.all([minio.put('polled', 'in/old'), minio.put('polled', 'other/old')]);
     const complete = await beginUpload(minio, 'polled', 'in/multipart');
-    // An object of the second in which a trigger starts counts as new.
-    const { LastModified } = await minio.s3.send(new HeadObjectCommand({ Bucket: 'polled', Key: 'other/old' }));
-    await sleep(LastModified!.getTime() + 2000 - Date.now());
+    await leaveSecondOf('polled', 'other/old');
 
     rig = await Rig.start(minio.source('polled', POLL));
     const etag = await minio.put('polled', ODD_KEY, 'abc');
@@ -85,11 +89,15 @@ describe('polling', () => {
     // The dispatcher would hide a repeat that came so soon, so the connector's own count is what shows that there is none.
     await until(async () => expect(await storedByConnector()).toBe(2));
 
+    await rig.connectors[0].stop('SIGTERM');
+    await minio.put('polled', 'in/meanwhile');
+    await leaveSecondOf('polled', 'in/meanwhile');
     await rig.redeploy(minio.source('polled', { ...POLL, prefix: '' }), { name: 'renamed' });
     await minio.put('polled', 'other/z');
     await calledFor('other/z');
-    await until(async () => expect(await storedByConnector()).toBe(1));
-    expect(rig.calls.map(keyOf).sort()).toEqual([ODD_KEY, ODD_KEY, 'in/multipart', 'other/z']);
+    await until(async () => expect(await storedByConnector()).toBe(2));
+    await rig.called(5);
+    expect(rig.calls.map(keyOf).sort()).toEqual([ODD_KEY, ODD_KEY, 'in/meanwhile', 'in/multipart', 'other/z']);
   });
 
   test('with `fromBeginning` takes all pages of a store that lists in an order of its own', async () => {

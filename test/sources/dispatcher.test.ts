@@ -5,7 +5,7 @@ import { connect, NatsConnection } from '@nats-io/transport-node';
 import { Size } from 'cdk8s';
 import { FAULTS_TIMEOUT_MS, survivesFaults } from './support/fault-scenario';
 import { Rig, RigOptions, SourceUnderTest, Upstream } from './support/rig';
-import { JetStream, Source } from '../../src';
+import { Bucket, BucketSourceOptions, JetStream, Source } from '../../src';
 import { BACKLOG_PATH, DispatcherEnv } from '../../src/contract/dispatcher';
 import { DispatcherClient } from '../../src/runtime/connectors/dispatcher-client';
 import { freePort, until } from '../nats/support/system';
@@ -14,6 +14,10 @@ import { freePort, until } from '../nats/support/system';
 
 const topics = (...names: string[]): SourceUnderTest => ({
   source: () => Source.kafka({ bootstrapServers: ['127.0.0.1:9092'], topics: names, consumerGroup: 'g' }),
+});
+const bucket = (options: BucketSourceOptions): SourceUnderTest => ({
+  source: (chart) =>
+    Source.bucket(Bucket.fromName(chart, 'uploads', { name: 'uploads', region: 'us-east-1' }), options),
 });
 const NO_CONNECTOR = { members: 0 };
 const clientOf = (rig: Rig) => new DispatcherClient(rig.connectorUrl);
@@ -47,6 +51,45 @@ scenario("a source's state follows a rename, and a rollback of a change of sourc
   expect(await clientOf(rig).loadState()).toEqual(new Map());
   await expect(old.store([record('2')], undefined)).rejects.toThrow('no trigger with this source');
   await rig.redeploy(topics('a'));
+  expect(await clientOf(rig).loadState()).toEqual(state);
+});
+
+scenario(
+  'a trigger that replaces another goes on with its state, unless it starts from the beginning',
+  {},
+  async (rig) => {
+    const state = changesOf({ kept: 'yes' });
+    const stateAfter = async (name: string, options: BucketSourceOptions) => {
+      await rig.redeploy(bucket(options), { ...NO_CONNECTOR, name });
+      return Promise.all([1, 2].map(() => clientOf(rig).loadState()));
+    };
+    await stateAfter('first', { prefix: 'a/' });
+    await clientOf(rig).store([], state);
+    expect(await stateAfter('second', { prefix: 'b/' })).toEqual([state, state]);
+    expect(await stateAfter('third', { prefix: 'c/', fromBeginning: true })).toEqual([new Map(), new Map()]);
+  },
+);
+
+scenario('the state of a trigger that left long ago waits only for that trigger', {}, async (rig) => {
+  const state = changesOf({ kept: 'yes' });
+  await rig.redeploy(bucket({ prefix: 'a/' }));
+  await clientOf(rig).store([], state);
+  await rig.redeploy(bucket({ prefix: 'b/' }), { ...NO_CONNECTOR, name: 'later' });
+
+  const connection = await connect(rig.system.client);
+  try {
+    const { streams } = await jetstreamManager(connection);
+    const stream = 'cdk8s-fn_ns_events_state';
+    const claim = (await streams.getMessage(stream, { last_by_subj: `${stream}.owner.*` }))!;
+    const owner = claim.json<{ leftAt: number }>();
+    expect(owner).toMatchObject({ queue: 'source', leftAt: expect.any(Number) });
+    await jetstream(connection).publish(claim.subject, JSON.stringify({ ...owner, leftAt: owner.leftAt - 3_600_000 }));
+  } finally {
+    await connection.close();
+  }
+  await rig.redeploy();
+  expect(await clientOf(rig).loadState()).toEqual(new Map());
+  await rig.redeploy(bucket({ prefix: 'a/' }), NO_CONNECTOR);
   expect(await clientOf(rig).loadState()).toEqual(state);
 });
 

@@ -18,6 +18,8 @@ export interface InputSpec extends ConnectorSpec {
   readonly identity: unknown;
   /** Which part of it the trigger takes. It tells apart triggers that are renamed together, and may change. */
   readonly selection?: unknown;
+  /** Whether a new trigger starts with no state, even if it replaces another. */
+  readonly fromBeginning?: boolean;
   /** The default of `delivery.orderBy`. */
   readonly orderBy?: string;
   /** The attributes that `dev` and `TestApp` give an event that lacks them. */
@@ -46,7 +48,7 @@ export function addInput(trigger: SourceContext, spec: InputSpec): AddedInput {
   const source = purposeOf(kind, spec.identity);
   const wiring = backend.addInput(
     { trigger, delivery: { ...policy, orderBy: policy.orderBy ?? spec.orderBy } },
-    { kind: 'connector', source, isPaused: spec.replicas === 0 || undefined },
+    { kind: 'connector', source, isPaused: spec.replicas === 0 || undefined, fromBeginning: spec.fromBeginning },
     { source: label, input: { kind, sample }, ...spec.topology },
     spec.selection,
   );

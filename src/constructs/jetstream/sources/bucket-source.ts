@@ -128,6 +128,7 @@ export class BucketSource implements ISource {
         // The filter and the address may change, and what was seen stays seen.
         identity: bucket.name,
         selection: [prefix, suffix],
+        fromBeginning: options.fromBeginning || undefined,
         settings,
         // Otherwise the job of an object's older version could finish last.
         orderBy: 'subject',

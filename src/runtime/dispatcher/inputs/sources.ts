@@ -25,6 +25,7 @@ export class Sources {
         if (error instanceof SetupError) throw error;
       });
     }
+    await sources.states.noteDepartures();
     return sources;
   }
 
