@@ -70,7 +70,7 @@ export class JetStreamBackend implements EventBackend {
 
   /** Adds a trigger whose queue something outside the app fills. */
   public addInput(subscription: Subscription, input: InputConfig, origin: Origin, selection?: unknown): Wiring {
-    // A pause must not make it another trigger.
+    // Neither a pause nor where it starts may make it another trigger.
     const identity = input.kind === 'connector' ? { kind: input.kind, source: input.source } : input;
     return this.addTrigger(subscription, { input }, origin, { input: identity, selection });
   }

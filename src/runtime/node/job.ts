@@ -8,7 +8,7 @@ import { CallContext } from '../server/context';
 import { IncomingBatch } from '../server/incoming-batch';
 import { callWithBatch, checkDroppedResult } from '../server/mistaken-result';
 import { Sends } from '../server/sends';
-import type { Context, JobEvent, JobHandler } from '../shared/handler';
+import type { Context, JobHandler } from '../shared/handler';
 import { callId } from '../shared/ids';
 import { readStructuredEvent } from '../shared/incoming-event';
 import { parseJson } from '../shared/payload';
@@ -39,8 +39,7 @@ export async function runJob(config: RuntimeConfig, handler: JobHandler, signal:
   try {
     await withLogger(context.log, async () => {
       checkNoneFailed(batch);
-      const handle = (one: JobEvent): unknown => handler(one, context);
-      const result = await (batch ? callWithBatch(handle, event) : handle(event));
+      const result = await (batch ? callWithBatch(handler, event, context) : handler(event, context));
       if (isResponse(result) && !result.ok) {
         throw new Error(`The handler returned a response with status ${result.status}.`);
       }

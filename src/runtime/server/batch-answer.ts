@@ -24,7 +24,7 @@ export async function answerBatch(handler: Handler, call: BatchCall): Promise<An
   let answer = ACCEPTED;
   try {
     if (batch.event.batch.length > 0) {
-      const result = await callWithBatch((watched) => handler(watched, context), event);
+      const result = await callWithBatch(handler, event, context);
       // A reply takes its id from that of the event.
       const id = config.replyType === undefined ? undefined : derivedId(batch.identity);
       answer = await answerFor(result, { ...event, id }, config);

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import type { JobEvent } from '../shared/handler';
+import type { Context, JobEvent } from '../shared/handler';
 
 const STATUS_KEYS = ['statusCode', 'status_code', 'status'];
 /** What Lambda, Azure Functions and Fission take for a response, and what error bodies usually have. */
@@ -27,11 +27,13 @@ export function checkDroppedResult(result: unknown): void {
 
 /** Calls a handler with a batch, and throws if it was written for single events or for Lambda. Their events would pass for handled. */
 export async function callWithBatch<Event extends JobEvent>(
-  handle: (event: Event) => unknown,
+  handler: (event: Event, context: Context) => unknown,
   event: Event,
+  context: Context,
 ): Promise<unknown> {
   const read = new Set<PropertyKey>();
-  const result = await handle(new Proxy(event, { get: (target, key) => (read.add(key), Reflect.get(target, key)) }));
+  const watched = new Proxy(event, { get: (target, key) => (read.add(key), Reflect.get(target, key)) });
+  const result = await handler(watched, context);
   // A generator has not run yet.
   if (read.has('data') && !read.has('batch') && !types.isGeneratorObject(result)) {
     throw new TypeError('The handler read event.data, and its trigger sends batches. Loop over event.batch instead.');

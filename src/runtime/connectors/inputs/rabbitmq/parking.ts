@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChannelModel, ConfirmChannel, ConsumeMessage } from 'amqplib';
+import { Serial } from '../../../../engine/serial';
 
 const [ACCESS_REFUSED, NOT_FOUND] = [403, 404];
 const TRY_MS = 20_000;
@@ -16,7 +17,7 @@ export function parkingOf(queue: string): string {
  * only copy. Each try has a connection of its own, since RabbitMQ blocks one that publishes during an alarm.
  */
 export class Parker {
-  private turn: Promise<void> = Promise.resolve();
+  private readonly turns = new Serial();
 
   constructor(
     private readonly queue: string,
@@ -27,7 +28,8 @@ export class Parker {
 
   /** It tries until it is closed, as a requeue would count towards a delivery limit. */
   public park(message: ConsumeMessage): Promise<void> {
-    return (this.turn = this.turn.then(async () => {
+    return this.turns.run(async () => {
+      this.closing.throwIfAborted();
       for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
         try {
           return await this.tryOnce(message);
@@ -36,7 +38,7 @@ export class Parker {
         }
         await sleep(pauseMs, undefined, { signal: this.closing });
       }
-    }));
+    });
   }
 
   private async tryOnce(message: ConsumeMessage): Promise<void> {
