@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { USES } from './libraries/uses';
 import { InputError } from '../src/constructs/core/checks/checker';
 import { conventionOf } from '../src/constructs/function/packaging/convention';
-import { packageAsset } from '../src/constructs/function/packaging/package-code';
+import { packageAsset } from '../src/constructs/function/languages/package-code';
 
 const FOLDER = resolve(__dirname, '../.cache/libraries');
 const CALL =

@@ -2,7 +2,7 @@ import { cdk8s } from 'projen';
 
 const JEST = 'node --experimental-vm-modules --no-warnings=ExperimentalWarning node_modules/jest/bin/jest.js --ci';
 /** The files of the other tiers share a node, or load the machine with faults and installs. */
-const PARALLEL_TIERS = ['python', 'sources', 'api'];
+const PARALLEL_TIERS = ['python', 'languages', 'sources', 'api'];
 
 export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   // jsii still works on Node 20, and its banner would be the first thing that `npm ci` shows.
@@ -32,6 +32,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
 
   const tiers = {
     python: 'Test the Python runtime and packaging (needs python3 with pip)',
+    languages: 'Test other languages and Lambda handlers (needs what `.ci/run languages` installs)',
     nats: 'Test the dispatcher against real NATS servers (needs nats-server)',
     sources: 'Test the connectors against real brokers and stores (needs what `.ci/run sources` installs)',
     api: 'Test against a real kube-apiserver (needs the files of test/upstream/fetch)',

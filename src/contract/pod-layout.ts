@@ -66,12 +66,15 @@ export const PodProgram = {
   relay: { folder: 'relay', main: 'relay.cjs' },
 } as const;
 
+/** One of our two runtimes. */
+export type Host = 'node' | 'python';
+
 /** The NATS client, which is mounted beside the dispatcher. */
 export const NATS_CLIENT = { folder: 'nats-client', main: 'nats.cjs' } as const;
 
 /** The folder in dist/pod/ with the adapter for a `HandlerStyle`. Its files are mounted among the runtime's own. */
-export function adapterFolder(language: 'node' | 'python', style: string): string {
-  return `${PodProgram[language].folder}-${style}`;
+export function adapterFolder(host: Host, style: string): string {
+  return `${PodProgram[host].folder}-${style}`;
 }
 
 export const NODE_ADAPTER_FILE = 'adapter.cjs';
@@ -80,8 +83,8 @@ export const NODE_ADAPTER_FILE = 'adapter.cjs';
 export type RuntimeModule = 'announce' | 'auth' | 'jwt' | 'tracing';
 
 /** Its folder in dist/pod/. */
-export function moduleFolder(language: 'node' | 'python', name: RuntimeModule): string {
-  return `${PodProgram[language].folder}-${name}`;
+export function moduleFolder(host: Host, name: RuntimeModule): string {
+  return `${PodProgram[host].folder}-${name}`;
 }
 
 export function nodeModuleFile(name: RuntimeModule): string {

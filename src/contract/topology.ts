@@ -12,10 +12,13 @@ export const TOPOLOGY_VERSION = 1;
 export type Endpoint =
   { readonly kind: string; readonly name: string; readonly namespace?: string } | { readonly url: string };
 
+/** The language of a function's code, or `image` for one that is prebuilt. */
+export type RuntimeKind = 'node' | 'python' | 'shell' | 'image';
+
 /** On a function's Deployment or Knative Service, and on a job function's Job template. */
 export interface FunctionTopology {
   readonly version: typeof TOPOLOGY_VERSION;
-  readonly runtime: 'node' | 'python' | 'shell' | 'image';
+  readonly runtime: RuntimeKind;
   readonly replyType?: string;
   readonly publishes?: readonly { readonly alias: string; readonly to: Endpoint; readonly types?: readonly string[] }[];
   readonly invokes?: readonly { readonly alias: string; readonly to: Endpoint }[];

@@ -7,6 +7,7 @@ import { digestOf, planContainer } from './pods/container';
 import type { Data, DataStore } from './pods/data-store';
 import { FunctionServer } from './pods/function-server';
 import { ImageCode } from './pods/image-code';
+import { LANGUAGES } from './pods/languages';
 import type { Pod } from './pods/pod-process';
 import type { Workspace } from './pods/workspace';
 import type { Reporter } from './reports';
@@ -142,7 +143,7 @@ export class Fleet {
       return blocked(`${name} is ${what}. ${advice.standIn(name)}`);
     }
     if (node.config === undefined) {
-      const what = node.runtime === 'shell' ? 'a script in an image' : 'an image';
+      const what = LANGUAGES[node.runtime].unhosted ?? 'an image';
       return blocked(`${name} is ${what}, which does not run here. ${advice.standIn(name)}`);
     }
     const planned = planContainer(node, store);

@@ -1,10 +1,8 @@
 import type { Version } from './fleet';
-import { languageVersionOf } from '../rules/images';
 import { isFeed, type Topology } from '../topology';
-import { interpreterFor } from './pods/interpreters';
+import { LANGUAGES } from './pods/languages';
 import type { Pod } from './pods/pod-process';
 
-const LANGUAGES: Readonly<Record<string, string>> = { node: 'Node', python: 'Python' };
 const FEEDS: Readonly<Record<string, string>> = {
   kafka: 'read Kafka',
   nats: 'read NATS',
@@ -27,12 +25,9 @@ export function limitsOf({ triggers }: Topology, versions: readonly Version[]): 
   return [...new Set([...obstacles, ...feeds, ...pods.flatMap(versionLimit)])];
 }
 
-function versionLimit({ node: { runtime, pod, config } }: Pod): string[] {
-  const wanted = config?.languageVersion ?? languageVersionOf(pod.containers[0].image);
+function versionLimit({ node }: Pod): string[] {
   try {
-    const { version } = interpreterFor(runtime);
-    if (wanted === undefined || wanted === version) return [];
-    return [`Functions for ${LANGUAGES[runtime]} ${wanted} run on this machine's ${version}.`];
+    return LANGUAGES[node.runtime].limits?.(node) ?? [];
   } catch (error) {
     return [(error as Error).message];
   }

@@ -1,4 +1,5 @@
 import type { BlockedKey } from '../contract/dispatcher';
+import type { RuntimeKind } from '../contract/topology';
 import type { Outcome, ReleaseRef, Revision } from '../release/types';
 
 export type { BlockedKey };
@@ -60,7 +61,7 @@ export interface FunctionStatus extends Health {
   /** The function's release. Not set if another tool applied it. */
   readonly release?: ReleaseRef;
   /** Later versions may add values. */
-  readonly runtime: 'node' | 'python' | 'shell' | 'image';
+  readonly runtime: RuntimeKind;
   readonly image: string;
   /** How many pods are ready, and how many are wanted. Not set for a job function. */
   readonly replicas?: { readonly ready: number; readonly wanted: number };

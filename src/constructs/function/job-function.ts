@@ -126,9 +126,9 @@ export class JobFunction extends FunctionBase {
     if (callType === CallType.ROLLOUT) {
       return { ...config, jobTemplate: this.jobTemplate(jobExtras(scheduledEventEnv(event, 'controller-uid')), 0) };
     }
-    const { kind, container } = this._pod.program;
+    const { kind, host, container } = this._pod.program;
     const extras = jobExtras(scheduledEventEnv(event));
-    const isScheduledScript = callType === CallType.SCHEDULE && kind === 'shell';
+    const isScheduledScript = callType === CallType.SCHEDULE && kind === 'shell' && host === undefined;
     const jobTemplate = this.jobTemplate(isScheduledScript ? withScheduledTime(extras, container.command!) : extras);
     return { ...config, jobTemplate };
   }

@@ -1,3 +1,4 @@
+import { LanguageSpec } from './languages/spec';
 import { languageVersionOf } from '../../rules/images';
 import { NODE_24_IMAGE } from '../core/pods/images';
 
@@ -37,9 +38,6 @@ export interface ShellRuntimeOptions {
    */
   readonly shell?: string;
 }
-
-export type Language =
-  { readonly name: 'node' | 'python'; readonly version: string } | { readonly name: 'shell'; readonly shell: string };
 
 /**
  * The language of a function's code, and the image that the code runs on.
@@ -88,14 +86,14 @@ export class Runtime {
 
   private constructor(
     image: string,
-    private readonly language: Language,
+    private readonly language: LanguageSpec,
     private readonly statedVersion?: string,
   ) {
     this.image = image;
   }
 
   /** @internal */
-  public _language(): Language {
+  public _language(): LanguageSpec {
     return this.language;
   }
 

@@ -4,6 +4,7 @@ import type { DebugCode } from '../../contract/source-records';
 import { type FunctionNode, keyOf } from '../../topology';
 import { type Directory, findNamed } from '../directory';
 import { LocalError } from '../errors';
+import { LANGUAGES } from '../pods/languages';
 import type { DebuggedProcess, Pod } from '../pods/pod-process';
 import type { Reporter } from '../reports';
 
@@ -55,9 +56,8 @@ export class Inspector {
       throw new NotInspectable(`--inspect: ${(error as Error).message}`);
     }
     if (node.runtime !== 'node' || node.config === undefined) {
-      const what = { python: 'is Python', shell: 'is a shell script' }[node.runtime as string] ?? 'is a prebuilt image';
       throw new NotInspectable(
-        `--inspect: ${node.name} ${what}, and only Node functions can be inspected. ` +
+        `--inspect: ${node.name} is ${LANGUAGES[node.runtime].title}, and only Node functions can be inspected. ` +
           `Run it under a debugger of its own, and lead its calls there with --forward ${node.name}=http://localhost:PORT.`,
       );
     }

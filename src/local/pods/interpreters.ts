@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Workspace } from './workspace';
+import type { Host } from '../../contract/pod-layout';
 import { Unavailable } from '../errors';
 
 export interface Interpreter {
@@ -16,7 +17,7 @@ const DESCRIBE_PYTHON =
 let python: Interpreter | undefined;
 
 /** What runs a function on this machine, in place of its image. */
-export function interpreterFor(language: string): Interpreter {
+export function interpreterFor(language: Host): Interpreter {
   if (language === 'node') return { path: process.execPath, version: process.versions.node.split('.')[0] };
   return (python ??= findPython());
 }

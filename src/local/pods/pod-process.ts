@@ -1,11 +1,11 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { ContainerPlan } from './container';
-import { barePython, interpreterFor } from './interpreters';
+import { hostOf } from './languages';
 import { readLogLine } from './log-lines';
 import { signalGroup } from './signal-group';
 import type { Workspace } from './workspace';
@@ -42,8 +42,8 @@ export class PodProcess {
   private hasEnded = false;
 
   constructor({ name, node, plan, debug }: Pod, workspace: Workspace, onLog: (line: LogLine) => void) {
-    const interpreter = isStockPython(node) ? barePython(workspace) : interpreterFor(node.runtime).path;
-    const root = workspace.mount(plan, isOwnNodeImage(node) ? nearestPackages(process.cwd()) : undefined);
+    const { interpreter, packages } = hostOf(node).prepare(node, workspace);
+    const root = workspace.mount(plan, packages);
     const relocate = (text: string): string => (isAtOrBelow(text, plan.mountPaths) ? join(root, text) : text);
     const { PATH, SystemRoot } = process.env;
     const own = Object.fromEntries(Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]));
@@ -108,19 +108,4 @@ export class PodProcess {
   private signal(signal: NodeJS.Signals): void {
     if (this.child.pid !== undefined && !this.hasEnded) signalGroup(this.child.pid, signal);
   }
-}
-
-/** Such an image may hold packages, for which the project's own then stand in. The stock one has none. */
-function isOwnNodeImage({ runtime, pod }: FunctionNode): boolean {
-  return runtime === 'node' && !/(^|\/)node[:@]/.test(pod.containers[0].image);
-}
-
-/** The stock image has no packages, so those of this machine must not be found. */
-function isStockPython({ runtime, pod }: FunctionNode): boolean {
-  return runtime === 'python' && /(^|\/)python[:@]/.test(pod.containers[0].image);
-}
-
-function nearestPackages(folder: string): string | undefined {
-  const packages = join(folder, 'node_modules');
-  return existsSync(packages) ? packages : dirname(folder) === folder ? undefined : nearestPackages(dirname(folder));
 }

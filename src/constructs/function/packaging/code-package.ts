@@ -1,10 +1,8 @@
 import { Convention } from './convention';
 import { Dependencies, DiskFile, FileContent } from '../../../contract/image-build';
-import { Language } from '../runtime';
 
 /** What code is packaged for. */
 export interface PackagingTarget {
-  readonly language: Language;
   readonly convention: Convention;
   /** Whether there is a repository to push an image to. */
   readonly canBuildImage: boolean;
@@ -25,6 +23,10 @@ export interface CodePackage {
   readonly imports?: readonly string[];
   /** Why no ConfigMap can hold it, whatever its size, as a sentence. */
   readonly needsImage?: string;
+  /** Whether every file may be run. */
+  readonly isExecutable?: boolean;
+  /** Set if nothing in the pod unpacks an archive: why code that needs one fits no ConfigMap, as a sentence. */
+  readonly cannotUnpack?: string;
   /** More files, which are too large to keep in memory or in a ConfigMap. */
   readonly largeFiles?: ReadonlyMap<string, DiskFile>;
   /** The files of packages, for a ConfigMap. */

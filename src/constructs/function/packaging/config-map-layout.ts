@@ -9,7 +9,6 @@ import { DIGEST_LENGTH } from '../../core/objects/content-config-map';
 import { fluxRewrites } from '../../core/objects/flux';
 import { StringMap } from '../../core/objects/metadata';
 import { hashOf } from '../../core/objects/names';
-import { Language } from '../runtime';
 
 export interface ConfigMapLayout {
   readonly digest: string;
@@ -29,22 +28,20 @@ const MAX_CONFIG_MAP_BYTES = 1024 * 1024;
  * Gives the content of a ConfigMap, or a sentence that says why none can hold the code.
  * @param isQuick Whether that sentence will go unread, so that finding the exact size would be wasted.
  */
-export function layOut(code: CodePackage, language: Language, isQuick: boolean): ConfigMapLayout | string {
+export function layOut(code: CodePackage, isQuick: boolean): ConfigMapLayout | string {
   if (code.needsImage !== undefined) return code.needsImage;
-  const { dispensable } = code;
+  const { dispensable, cannotUnpack } = code;
   const files = new Map([...code.files, ...(code.vendored ?? [])]);
   const total = [...files.values()].reduce((sum, content) => sum + content.length, 0);
   const mountable = [...files.keys()].every(
     (path) => path !== CODE_ARCHIVE_FILE && !path.startsWith('..') && survivesYaml(path),
   );
-  // The paths of plain files are listed in the workload, where Flux replaces variables. A shell cannot unpack.
-  const hidesPaths = language.name !== 'shell' && [...files.keys()].some(fluxRewrites);
+  // The paths of plain files are listed in the workload, where Flux replaces variables.
+  const hidesPaths = cannotUnpack === undefined && [...files.keys()].some(fluxRewrites);
   if (total <= MAX_PLAIN_BYTES && files.size <= MAX_PLAIN_FILES && mountable && !hidesPaths) {
     return plain(files);
   }
-  if (language.name === 'shell') {
-    return 'The scripts are over 100 kB or 50 files, and a shell has no runtime to unpack them.';
-  }
+  if (cannotUnpack !== undefined) return cannotUnpack;
   const essential = new Map([...files].filter(([path]) => path !== dispensable));
   if (isQuick && total > 2 * MAX_CONFIG_MAP_BYTES && isFarTooLarge(essential)) return 'The code is too large.';
 
@@ -56,7 +53,7 @@ export function layOut(code: CodePackage, language: Language, isQuick: boolean):
     return { digest: hashOf(`archive ${json}`, DIGEST_LENGTH), compressed: true, binaryData };
   }
   if (dispensable !== undefined) {
-    return layOut({ ...code, files: essential, dispensable: undefined }, language, isQuick);
+    return layOut({ ...code, files: essential, dispensable: undefined }, isQuick);
   }
   return (
     `The code is ${kB(compressed.length)} compressed, and a ConfigMap holds ${kB(MAX_CONFIG_MAP_BYTES)}. ` +

@@ -1,6 +1,6 @@
 import { InputError } from '../../core/checks/checker';
 import { HandlerStyle } from '../handler-style';
-import { Language } from '../runtime';
+import { LanguageName, LanguageSpec } from '../languages/spec';
 
 /** Where the handler is, unless `entry` and `handler` say. */
 export interface Convention {
@@ -23,7 +23,7 @@ const OPENFAAS = {
 const WHOLE_INDEX = { entries: ['index'], handlers: ['default'] };
 const NODE_APP = { node: { entries: ['index', 'app', 'server'], handlers: ['default'] } };
 
-const CONVENTIONS: Record<HandlerStyle, Partial<Record<Language['name'], Convention>>> = {
+const CONVENTIONS: Record<HandlerStyle, Partial<Record<LanguageName, Convention>>> = {
   [HandlerStyle.OPENFAAS]: OPENFAAS,
   [HandlerStyle.OPENFAAS_CLASSIC]: OPENFAAS,
   [HandlerStyle.OPENFAAS_FLASK]: { python: OPENFAAS.python },
@@ -44,7 +44,7 @@ const CONVENTIONS: Record<HandlerStyle, Partial<Record<Language['name'], Convent
   [HandlerStyle.WSGI]: { python: { entries: ['main', 'app', 'wsgi'], handlers: ['app', 'application'] } },
 };
 
-export function conventionOf(style: HandlerStyle | undefined, { name }: Language, handler?: string): Convention {
+export function conventionOf(style: HandlerStyle | undefined, { name }: LanguageSpec, handler?: string): Convention {
   const usual = style === undefined ? OWN_CONVENTION : CONVENTIONS[style][name];
   if (usual === undefined) {
     const [member] = Object.entries(HandlerStyle).find(([, value]) => value === style)!;

@@ -12,7 +12,6 @@ import {
 import { cannotHold, fitsInLayer } from '../../../rules/layer-paths';
 import { compareText } from '../../../rules/text';
 import { InputError } from '../../core/checks/checker';
-import { Language } from '../runtime';
 
 export interface ImageSettings {
   readonly repository: string;
@@ -25,13 +24,13 @@ export interface ImageSettings {
 const TAG_HASH_LENGTH = 24;
 
 /** The tag is a hash of all that goes into the image, and of nothing that differs between machines. */
-export function describeImage(code: CodePackage, language: Language, settings: ImageSettings): ImageBuild {
+export function describeImage(code: CodePackage, settings: ImageSettings): ImageBuild {
   const { repository, name, base, platforms } = settings;
   const { dependencies, files: packageFiles = [] } = code.dependencies?.() ?? {};
   const files = [...code.files, ...(code.largeFiles ?? []), ...packageFiles].sort(([a], [b]) => compareText(a, b));
   const unfit = files.find(([path]) => !fitsInLayer(path));
   if (unfit !== undefined) throw new InputError(cannotHold(unfit[0]));
-  const isExecutable = language.name === 'shell' || undefined;
+  const { isExecutable } = code;
   const digest = sha256(JSON.stringify([IMAGE_FORMAT, base, dependencies && identityOf(dependencies)]));
   const hash = sha256(
     JSON.stringify([digest, platforms, isExecutable, files.map(([path, file]) => [path, sha256Of(file)])]),

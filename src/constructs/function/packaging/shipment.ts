@@ -41,8 +41,7 @@ export function ship(context: CodeContext, code: CodePackage, packaging: Packagi
   const { scope, name, runtime } = context;
   const { imageRepository: repository, platforms } = codeOptionsOf(scope);
   const mayBuild = repository !== undefined && packaging !== Packaging.CONFIG_MAP;
-  const layout =
-    packaging === Packaging.IMAGE ? '`packaging` asks for an image.' : layOut(code, runtime!._language(), mayBuild);
+  const layout = packaging === Packaging.IMAGE ? '`packaging` asks for an image.' : layOut(code, mayBuild);
   if (typeof layout !== 'string') return shipInConfigMap(context, code, layout);
   if (!mayBuild) {
     const advice =
@@ -81,7 +80,7 @@ function shipInConfigMap(context: CodeContext, code: CodePackage, layout: Config
   }
   // Unbundled code is its own listing.
   noteFolder(code.sources ? createListing(context, code) : configMap, code);
-  const mode = runtime!._language().name === 'shell' && { defaultMode: 0o555 };
+  const mode = code.isExecutable && { defaultMode: 0o555 };
   return {
     code,
     image: runtime!.image,
@@ -93,7 +92,7 @@ function shipInConfigMap(context: CodeContext, code: CodePackage, layout: Config
 }
 
 function shipInImage(context: CodeContext, code: CodePackage, imageSettings: ImageSettings): Shipment {
-  const build = describeImage(code, context.runtime!._language(), imageSettings);
+  const build = describeImage(code, imageSettings);
   registerBuild(context.scope, build);
   const configMap = createListing(context, code, build);
   noteFolder(configMap, code);

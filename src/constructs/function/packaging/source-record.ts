@@ -6,7 +6,6 @@ import { ConfigMapLayout, layOut } from './config-map-layout';
 import { conventionOf } from './convention';
 import { build } from './esbuild';
 import { describeImage, ImageSettings } from './image-build';
-import { packageAsset } from './package-code';
 import { Shipment } from './shipment';
 import {
   DebugCode,
@@ -17,13 +16,14 @@ import {
 } from '../../../contract/source-records';
 import { InputError } from '../../core/checks/checker';
 import { HandlerStyle } from '../handler-style';
-import { Language } from '../runtime';
+import { packageAsset } from '../languages/package-code';
+import { LanguageSpec } from '../languages/spec';
 
 /** All that decides how a function's code is packaged. */
 export interface Recipe {
   readonly path: string;
   readonly options: AssetOptions;
-  readonly language: Language;
+  readonly language: LanguageSpec;
   readonly style?: HandlerStyle;
   readonly handler?: string;
 }
@@ -62,14 +62,14 @@ export const packager: Packager = {
   },
 
   repackage(request: unknown): RepackagedCode | undefined {
-    const { language, outline, image } = request as Request;
+    const { outline, image } = request as Request;
     return unlessInvalid(() => {
       const packaged = packageRecipe(request as Request);
       if (image !== undefined) {
-        const imageBuild = { ...describeImage(packaged, language, image.settings), image: image.name };
+        const imageBuild = { ...describeImage(packaged, image.settings), image: image.name };
         return outlineOf(packaged) === outline ? { imageBuild } : undefined;
       }
-      const layout = layOut(packaged, language, true);
+      const layout = layOut(packaged, true);
       return typeof layout !== 'string' && outlineOf(packaged, layout) === outline ? layout : undefined;
     });
   },

@@ -109,8 +109,8 @@ export class Pod {
     this.publications = new Publications(owner);
     this.callees = new Callees(owner);
     this.program = this.bindCode();
-    const { kind } = this.program;
-    if (kind === 'node' || kind === 'python') this.runtimeExtras = new RuntimeExtras(owner, kind, name);
+    const { host } = this.program;
+    if (host !== undefined) this.runtimeExtras = new RuntimeExtras(owner, host, name);
     this.volumes = bindMounts(check, props.mounts ?? {}, namespace);
     this.serviceAccount =
       props.serviceAccount ??

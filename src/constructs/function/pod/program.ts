@@ -1,6 +1,6 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
-import { INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../../contract/pod-layout';
+import { Host, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../../contract/pod-layout';
 import { FunctionTopology } from '../../../contract/topology';
 import { StringMap } from '../../core/objects/metadata';
 import { EnvVar } from '../../core/pods/container';
@@ -40,6 +40,8 @@ export interface ServerTraits {
 /** What a function's container runs, and the volumes that this needs. */
 export interface Program {
   readonly kind: FunctionTopology['runtime'];
+  /** Which of our runtimes the container starts, if any. It need not be in the language of the code. */
+  readonly host?: Host;
   readonly container: { readonly image: string; readonly command?: string[]; readonly args?: string[] };
   /** Variables that the command refers to. */
   readonly env?: readonly EnvVar[];
@@ -66,6 +68,7 @@ export const RUNTIME_SERVER: ServerTraits = {
 /** Stands in after an error, so that the other props are still checked. It is never synthesized. */
 export const BROKEN: Program = {
   kind: 'node',
+  host: 'node',
   container: { image: '' },
   volumes: [],
   volumeMounts: [],

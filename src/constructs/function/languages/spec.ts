@@ -1,0 +1,7 @@
+/** What a `Runtime` says of its language. It is plain data, as `cdk8s-fn dev` packages code again in another process. */
+export type LanguageSpec =
+  | { readonly name: 'node'; readonly version: string }
+  | { readonly name: 'python'; readonly version: string }
+  | { readonly name: 'shell'; readonly shell: string };
+
+export type LanguageName = LanguageSpec['name'];
