@@ -30,6 +30,7 @@ const LAYERS: Record<string, string[]> = {
   'runtime/relay': [...POD, 'runtime/server', 'runtime/proxy', 'runtime/modules'],
   'runtime/caller': POD,
   'runtime/opener': POD,
+  'runtime/copy-node': SHARED,
   'runtime/passwords': POD,
   topology: SHARED,
   kube: SHARED,

@@ -34,7 +34,7 @@ export async function bundlePodPrograms(root: string = resolve(__dirname, '..'))
   const inputs = bundleInputs(source);
   write(join(output, connector.folder, connector.main), await bundle(source, 'connectors/main.ts'));
   write(join(output, transfer.folder, transfer.main), await bundle(source, 'connectors/transfer-main.ts'));
-  for (const { folder, main } of [node, caller, dispatcher, passwords, opener, waker, relay]) {
+  for (const { folder, main } of [node, caller, dispatcher, passwords, opener, waker, relay, PodProgram.copyNode]) {
     const code = await bundle(source, `${folder}/main.ts`);
     write(join(output, folder, main), folder === dispatcher.folder ? compressed(code) : code);
   }

@@ -48,7 +48,12 @@ export type { Spread } from './constructs/function/pod/placement';
 export type { ProbeOptions } from './constructs/function/pod/probes';
 export type { GpuOptions } from './constructs/function/pod/resources';
 export type { RecordingOptions } from './constructs/function/recording';
-export { Runtime, type RuntimeOptions, type ShellRuntimeOptions } from './constructs/function/runtime';
+export {
+  Runtime,
+  type RuntimeOptions,
+  type ServerRuntimeOptions,
+  type ShellRuntimeOptions,
+} from './constructs/function/runtime';
 export type { BacklogOptions } from './constructs/function/scaling/backlog';
 export type { ReplicaScalingOptions, ScalingRate } from './constructs/function/scaling/behavior';
 export type { AutoscaledOptions, ScalingMetric } from './constructs/function/scaling/hpa';

@@ -63,6 +63,7 @@ export const PodProgram = {
   networkWait: { folder: 'network-wait', main: 'network-wait.cjs' },
   opener: { folder: 'opener', main: 'opener.cjs' },
   waker: { folder: 'waker', main: 'waker.cjs' },
+  copyNode: { folder: 'copy-node', main: 'copy-node.cjs' },
   relay: { folder: 'relay', main: 'relay.cjs' },
 } as const;
 

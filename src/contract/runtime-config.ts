@@ -1,4 +1,5 @@
 import type { AuthConfig } from './auth';
+import type { ChildConfig } from './child';
 
 /** What the constructs tell a runtime about its function, as JSON in the variable `RuntimeEnv.CONFIG`. */
 export interface RuntimeConfig {
@@ -10,6 +11,8 @@ export interface RuntimeConfig {
   readonly handler: string;
   /** A value of `HandlerStyle`: the adapter that calls the handler. */
   readonly style?: string;
+  /** Set if that adapter runs another program, in place of loading `entry`. */
+  readonly child?: ChildConfig;
   /** The version of Node or Python that the image is said to have, if its tag does not give it. Only `dev` reads it. */
   readonly languageVersion?: string;
   /** How long one call may take. A job has none: its Job's deadline ends it. */

@@ -21,3 +21,19 @@ export const NATS_URL = /^(nats|tls):\/\/([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i;
 export const NATS_STREAM = /^(?!.*[.*>/\\])[!-~]{1,255}$/;
 /** With wildcards: `*` for one token, and a last `>` for the rest. */
 export const NATS_SUBJECT = /^(?=[!-~]+$)((\*|[^.*>]+)\.)*(\*|>|[^.*>]+)$/;
+
+export function kebabCase(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .replace(/([a-z0-9])([A-Z])/g, '$1-$2')
+    .replace(/([A-Z])([A-Z][a-z])/g, '$1-$2')
+    .replace(/[^A-Za-z0-9]+/g, '-')
+    .replace(/^-|-$/g, '')
+    .toLowerCase();
+}
+
+/** The variable in which a program finds the address of an alias, such as `CDK8S_FN_PUBLISH_ORDERS`. */
+export function aliasVariable(verb: string, alias: string): string {
+  return `CDK8S_FN_${verb}_${kebabCase(alias).replaceAll('-', '_')}`.toUpperCase();
+}

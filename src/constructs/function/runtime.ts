@@ -20,6 +20,30 @@ export interface RuntimeOptions {
 }
 
 /**
+ * Options for `Runtime.server`.
+ */
+export interface ServerRuntimeOptions {
+  /**
+   * An image with all that the program needs, such as a JRE. It needs neither Node nor a shell.
+   */
+  readonly image: string;
+
+  /**
+   * The program and its arguments. It runs in the folder of the code, and must serve HTTP at `$HOST` and `$PORT`.
+   *
+   * No shell reads the words, but `$HOST` and `$PORT` in them are replaced.
+   */
+  readonly command: string[];
+
+  /**
+   * A path that answers GET with 2xx while the program is healthy.
+   *
+   * @default - healthy while its port takes connections
+   */
+  readonly healthPath?: string;
+}
+
+/**
  * Options for `Runtime.shell`.
  */
 export interface ShellRuntimeOptions {
@@ -70,6 +94,15 @@ export class Runtime {
    */
   public static python(options: RuntimeOptions): Runtime {
     return new Runtime(options?.image, { name: 'python', version: options?.version ?? '3.11' }, options?.version);
+  }
+
+  /**
+   * Any program that serves HTTP, in an image of your choice. Routes, auth, limits, metrics and tracing apply to it.
+   *
+   * @see /docs/languages.md
+   */
+  public static server(options: ServerRuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'server', command: options?.command, healthPath: options?.healthPath });
   }
 
   /**

@@ -20,6 +20,7 @@ export interface LocalLanguage {
 export const LANGUAGES: Readonly<Record<RuntimeKind, LocalLanguage>> = {
   node: { title: 'Node', limits: (node) => versionLimit(node, 'node') },
   python: { title: 'Python', limits: (node) => versionLimit(node, 'python') },
+  server: { title: 'a server of its own' },
   shell: { title: 'a shell script', unhosted: 'a script in an image' },
   image: { title: 'a prebuilt image' },
 };

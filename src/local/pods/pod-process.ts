@@ -4,14 +4,16 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { watchChildGroups } from './child-groups';
 import type { ContainerPlan } from './container';
 import { hostOf } from './languages';
 import { readLogLine } from './log-lines';
-import { signalGroup } from './signal-group';
 import type { Workspace } from './workspace';
 import { AUTH_DIR } from '../../contract/auth';
+import { COPIED_NODE, GROUPS_FD_VARIABLE } from '../../contract/child';
 import { CODE_DIR } from '../../contract/pod-layout';
 import { RuntimeEnv } from '../../contract/runtime-config';
+import { signalGroup } from '../../runtime/shared/signal-group';
 import type { FunctionNode } from '../../topology';
 import { isAtOrBelow } from '../mounts/contract';
 import { redirectEnv } from '../mounts/redirect-env';
@@ -48,8 +50,10 @@ export class PodProcess {
     const { PATH, SystemRoot } = process.env;
     const own = Object.fromEntries(Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]));
     const debugged = debug?.();
+    const args = plan.command.slice(plan.command[0] === COPIED_NODE[0] ? COPIED_NODE.length : 1);
+    const hasChildren = node.config?.child !== undefined;
 
-    this.child = spawn(interpreter, plan.command.slice(1).map(relocate), {
+    this.child = spawn(interpreter, args.map(relocate), {
       cwd: root,
       env: {
         PATH,
@@ -62,13 +66,15 @@ export class PodProcess {
         ...redirectEnv(root, plan.mountPaths, own),
         [RuntimeEnv.CODE_DIR]: join(root, CODE_DIR),
         [RuntimeEnv.AUTH_DIR]: join(root, AUTH_DIR),
+        [GROUPS_FD_VARIABLE]: hasChildren ? '3' : undefined,
       },
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: ['ignore', 'pipe', 'pipe', hasChildren ? 'pipe' : 'ignore'],
       detached: true,
       windowsHide: true,
-    });
+    }) as PodProcess['child'];
     const { pid, stdout, stderr } = this.child;
     if (pid !== undefined) workspace.adopt(pid);
+    if (hasChildren) watchChildGroups((this.child.stdio[3] as Socket).unref(), workspace);
     for (const stream of [stdout, stderr]) {
       createInterface(stream).on('line', (text) => {
         if (stream === stdout || !debugged?.takeLine(text)) onLog(readLogLine(name, text, root));

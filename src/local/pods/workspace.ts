@@ -15,6 +15,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Writable } from 'node:stream';
 import type { ContainerPlan } from './container';
+import { CODE_DIR } from '../../contract/pod-layout';
 import { LOCAL_DIST } from '../dist';
 
 const REAPER = join(LOCAL_DIST, 'pods/reaper.js');
@@ -45,7 +46,8 @@ export class Workspace {
     const root = this.newFolder();
     for (const [path, content] of files) {
       mkdirSync(dirname(join(root, path)), { recursive: true });
-      writeFileSync(join(root, path), content);
+      // Any file of the code may be a program.
+      writeFileSync(join(root, path), content, { mode: path.startsWith(`${CODE_DIR}/`) ? 0o755 : undefined });
     }
     for (const path of [...mountPaths, '/tmp'].filter((mountPath) => !files.has(mountPath))) {
       mkdirSync(join(root, path), { recursive: true });

@@ -23,7 +23,8 @@ function unpack(archive: CodeArchive): string {
       throw new Error(`The code archive holds "${name}", which is outside the code folder.`);
     }
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, 'text' in content ? content.text : Buffer.from(content.base64, 'base64'));
+    // Any of them may be a program.
+    writeFileSync(path, 'text' in content ? content.text : Buffer.from(content.base64, 'base64'), { mode: 0o755 });
   }
   return folder;
 }

@@ -1,6 +1,8 @@
+import { openOutlets } from './children/outlets';
 import { runJob } from './job';
 import { loadHandler } from './load';
-import { awaitNetwork } from './network';
+import { awaitNetwork, isInPod } from './network';
+import { RUNTIME_MEMORY_SHARE } from '../../contract/child';
 import {
   type AnnouncementConfig,
   DEFAULT_MEMORY_LIMIT_BYTES,
@@ -24,6 +26,9 @@ interface AnnounceModule {
   announce(name: string, config: AnnouncementConfig): void;
 }
 
+/** What the `STOPSIGNAL` of an image may be, as in those of nginx, PHP-FPM, Apache and HAProxy. */
+const IMAGE_STOP_SIGNALS = ['SIGQUIT', 'SIGWINCH', 'SIGUSR1', 'SIGUSR2', 'SIGHUP'] as const;
+
 // PID 1 ignores a signal that it does not handle, so there is a handler from the start.
 let onStop: (signal: NodeJS.Signals) => void = (signal) => fail(`Received ${signal} while the code was loading`);
 // Until there are other calls to protect, a stray error means that the code has failed.
@@ -31,19 +36,28 @@ let onStrayError = (error: unknown): void => fail('Nothing caught an error', err
 
 async function serve(config: RuntimeConfig): Promise<void> {
   correctFetchedHeaders();
-  const server = new FunctionServer(config, await (config.style ? loadAdapter(config) : loadHandler(config)));
+  if (config.child?.command.length) Object.assign(process.env, await openOutlets(config));
+  const adapter = config.style ? await loadAdapter(config) : undefined;
+  void adapter?.broken?.then((reason) => fail(reason));
+  const server = new FunctionServer(withOwnShare(config), adapter ?? (await loadHandler(config)));
   onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();
   if (config.waker) loadModule<AnnounceModule>('announce').announce(config.name, config.waker);
   onStop = (signal) => {
-    // SIGINT comes from a terminal, which has no proxy to wait for.
+    // Outside a pod, SIGINT comes from a terminal, which has no proxy to wait for.
+    const isFromTerminal = signal === 'SIGINT' && !(config.child && isInPod());
     if (!server.isDraining) {
-      void server.drain(signal === 'SIGINT' ? 0 : (config.drainDelayMs ?? 0)).then(
+      void server.drain(isFromTerminal ? 0 : (config.drainDelayMs ?? 0), isFromTerminal ? 'SIGTERM' : signal).then(
         () => exit(0),
         (error) => fail('The code could not stop', error),
       );
     }
   };
+}
+
+function withOwnShare(config: RuntimeConfig): RuntimeConfig {
+  const { child, memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES } = config;
+  return child?.command.length ? { ...config, memoryLimitBytes: memoryLimitBytes * RUNTIME_MEMORY_SHARE } : config;
 }
 
 async function job(config: RuntimeConfig): Promise<void> {
@@ -57,7 +71,6 @@ async function job(config: RuntimeConfig): Promise<void> {
 }
 
 async function main(): Promise<void> {
-  captureConsole();
   process.on('uncaughtException', (error) => onStrayError(error));
   process.on('unhandledRejection', (error, rejected) => Sends.claim(error, rejected) || onStrayError(error));
   process.on('rejectionHandled', (rejected) => Sends.onHandled(rejected));
@@ -68,6 +81,9 @@ async function main(): Promise<void> {
   process.once('beforeExit', () => fail('The code is waiting for a promise that nothing can settle'));
   const config = jsonEnv<RuntimeConfig>(RuntimeEnv.CONFIG);
   setLogLevel(config.logLevel);
+  // With another program, no code of the user's runs in this process.
+  if (!config.child) captureConsole();
+  else if (isInPod()) for (const signal of IMAGE_STOP_SIGNALS) process.on(signal, () => onStop(signal));
   for (const stream of [process.stdout, process.stderr]) {
     boundOutput(stream, config.memoryLimitBytes ?? DEFAULT_MEMORY_LIMIT_BYTES);
   }

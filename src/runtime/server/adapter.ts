@@ -27,8 +27,10 @@ export interface Adapter {
   metrics?(): Promise<string>;
   /** What an autoscaler reads at a path beside the metrics, as JSON. Gives nothing for any other path. */
   measure?(path: string): Promise<object> | undefined;
-  /** Runs when the last call has ended. */
-  stop?(): unknown;
+  /** Resolves with the reason when it can take no more calls, as when its program has died. That ends the pod. */
+  readonly broken?: Promise<string>;
+  /** Runs when the last call has ended. `signal` is what stopped the pod, which its image may have chosen. */
+  stop?(signal?: NodeJS.Signals): unknown;
 }
 
 export interface AdaptedAnswer extends Omit<Answer, 'body'> {

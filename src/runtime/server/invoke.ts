@@ -1,7 +1,7 @@
 import { addressOf } from './aliases';
 import { MAX_ANSWER_BYTES, type RuntimeConfig, TIME_LEFT_HEADER } from '../../contract/runtime-config';
 import type { InvokeError, InvokeOptions } from '../shared/handler';
-import { decodePayload, encodePayload } from '../shared/payload';
+import { decodePayload, encodePayload, type Payload } from '../shared/payload';
 import { excerptOf, exchange, isSuccess, type Reply } from '../shared/post';
 import { type Trace, traceHeaders } from '../shared/trace';
 import { tracer } from '../shared/tracer';
@@ -13,6 +13,13 @@ export interface Invoker {
   readonly trace?: Trace;
   /** When it times out, by `performance.now()`. A job does not. */
   readonly dueAt?: number;
+}
+
+interface Invocation {
+  readonly alias: string;
+  readonly url: URL;
+  readonly payload?: Payload;
+  readonly timeoutMs: number;
 }
 
 /** No function has a longer timeout. */
@@ -30,11 +37,19 @@ export async function invoke(
   data: unknown,
   options?: InvokeOptions,
 ): Promise<unknown> {
-  const { config, callId, trace, dueAt = Infinity } = invoker;
+  const { config, dueAt = Infinity } = invoker;
   const url = addressOf(config, 'invoke', alias);
   const payload = encodePayload(data);
   const timeoutMs = Math.ceil(Math.min(dueAt - performance.now(), limitOf(options), MAX_WAIT_MS));
   if (timeoutMs <= 0) throw failure(`"${alias}" was not invoked, as this call's timeout has passed.`);
+  return answerOf(alias, await sendInvocation(invoker, { alias, url, payload, timeoutMs }));
+}
+
+/** Gives the answer, whatever its status. Rejects if none comes. */
+export async function sendInvocation(
+  { config, callId, trace }: Invoker,
+  { alias, url, payload, timeoutMs }: Invocation,
+): Promise<Reply> {
   const span = tracer?.startInvoke(alias, trace);
   const reply = await exchange(url, {
     headers: [['x-request-id', callId], [TIME_LEFT_HEADER, String(timeoutMs)], ...traceHeaders(span ?? trace)],
@@ -47,7 +62,7 @@ export async function invoke(
     throw failure(`Invoking "${alias}" failed: ${cause.message}.${advice}`);
   });
   span?.end(reply.status);
-  return answerOf(alias, reply);
+  return reply;
 }
 
 function limitOf(options: InvokeOptions | undefined): number {

@@ -80,7 +80,7 @@ export class FunctionServer {
   }
 
   /** Keeps accepting for `delayMs`, while proxies learn that the pod is going, and then finishes what is running. */
-  public async drain(delayMs: number): Promise<void> {
+  public async drain(delayMs: number, signal?: NodeJS.Signals): Promise<void> {
     this.isDraining = true;
     log.info('Draining', { delayMs, inFlight: this.service.admission.slots.taken });
     await new Promise((resolve) => setTimeout(resolve, delayMs));
@@ -88,7 +88,7 @@ export class FunctionServer {
     for (const listener of this.listeners) TcpServer.prototype.close.call(listener);
     await this.service.admission.slots.idle();
     try {
-      if (typeof this.service.handler !== 'function') await this.service.handler.stop?.();
+      if (typeof this.service.handler !== 'function') await this.service.handler.stop?.(signal);
     } finally {
       await runShutdownWork();
     }

@@ -2,10 +2,11 @@ import { ApiObject, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
 import { fluxRewrites, unsubstituted } from './flux';
 import { StringMap } from './metadata';
-import { fitName, hashOf, kebabCase } from './names';
+import { fitName, hashOf } from './names';
 import { INPUT_FILE } from '../../../contract/connector';
 import { Kind } from '../../../contract/kinds';
 import { Label } from '../../../contract/labels';
+import { kebabCase } from '../../../rules/names';
 
 interface ContentProps {
   /** The name, less its hash. */

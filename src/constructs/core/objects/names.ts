@@ -1,24 +1,13 @@
 import { createHash } from 'node:crypto';
 import { Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { DNS_LABEL, MAX_NAME_LENGTH, OBJECT_NAME } from '../../../rules/names';
+import { DNS_LABEL, kebabCase, MAX_NAME_LENGTH, OBJECT_NAME } from '../../../rules/names';
 import { Checker, show } from '../checks/checker';
 
 const DNS_1035 = /^[a-z]([-a-z0-9]*[a-z0-9])?$/;
 
 export function hashOf(content: string, length: number): string {
   return createHash('sha256').update(content).digest('hex').slice(0, length);
-}
-
-export function kebabCase(text: string): string {
-  return text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .replace(/([a-z0-9])([A-Z])/g, '$1-$2')
-    .replace(/([A-Z])([A-Z][a-z])/g, '$1-$2')
-    .replace(/[^A-Za-z0-9]+/g, '-')
-    .replace(/^-|-$/g, '')
-    .toLowerCase();
 }
 
 /** Cuts a long name, and keeps it apart from others with the same beginning. */

@@ -1,6 +1,7 @@
 import { Language } from './language';
 import { node } from './node';
 import { python } from './python';
+import { server } from './server';
 import { shell } from './shell';
 import { LanguageSpec } from './spec';
 
@@ -10,6 +11,8 @@ export function languageOf(spec: LanguageSpec): Language {
       return node(spec.version);
     case 'python':
       return python(spec.version);
+    case 'server':
+      return server(spec);
     case 'shell':
       return shell(spec.shell);
   }

@@ -39,7 +39,8 @@ const MAX_FOLDER_BYTES = 64 * 1024 * 1024;
 const LARGE_FILE_BYTES = 256 * 1024;
 const CODE_FILE = /\.([cm]?[jt]sx?|py|sh|map)$/;
 
-export function readAsset(path: string, options: AssetOptions, names: EntryNames): Asset {
+/** @param names Not set for code that needs no entry. Any file of a folder then stands for it. */
+export function readAsset(path: string, options: AssetOptions, names?: EntryNames): Asset {
   if (typeof path !== 'string' || path === '') {
     throw new InputError(`Code.fromAsset() was given ${show(path)}, but needs the path of a file or folder.`);
   }
@@ -93,7 +94,7 @@ function readFileAsset(path: string, options: AssetOptions): Asset {
   };
 }
 
-function readFolderAsset(path: string, options: AssetOptions, { stems, extensions }: EntryNames): Asset {
+function readFolderAsset(path: string, options: AssetOptions, names?: EntryNames): Asset {
   const folder = realpathSync(path);
   const rules = new FileRules(options.exclude ?? []);
   const contents = readFolder(folder, path, rules);
@@ -101,6 +102,14 @@ function readFolderAsset(path: string, options: AssetOptions, { stems, extension
   const withEntry = (entry: string): Asset => {
     return { ...contents, folder, entry, rules, localFiles: new LocalFiles(folder, entry), isFolder: true };
   };
+  if (names === undefined) {
+    if (options.entry !== undefined) throw new InputError("The runtime's `command` says what runs. Remove `entry`.");
+    const [first] = [...files].find(([, content]) => /\S/.test(content.toString('latin1', 0, 1024))) ?? [];
+    if (first === undefined)
+      throw new InputError(`The folder ${show(path)} has nothing to ship. Put the program in it.`);
+    return { ...withEntry(first), localFiles: new LocalFiles(folder, '') };
+  }
+  const { stems, extensions } = names;
   if (options.entry !== undefined) {
     const entry = relative(folder, resolve(folder, options.entry)).replaceAll(sep, '/');
     if (files.has(entry)) return withEntry(entry);

@@ -1,8 +1,8 @@
 import { NAMESPACE_PLACEHOLDER, RuntimeEnv } from '../../../contract/runtime-config';
+import { aliasVariable } from '../../../rules/names';
 import { compareText } from '../../../rules/text';
 import { Checker, show } from '../../core/checks/checker';
 import { StringMap } from '../../core/objects/metadata';
-import { kebabCase } from '../../core/objects/names';
 import { checkReachable } from '../../core/objects/references';
 import { escapeExpansion } from '../../core/objects/text';
 import { EnvVar } from '../../core/pods/container';
@@ -46,7 +46,7 @@ export class Aliases<T extends Grant> {
       checkReachable(check, this.namespace, undefined, `${kindOf(ref).toLowerCase()} "${ref.name}"`);
     }
 
-    const variable = `CDK8S_FN_${this.verb}_${kebabCase(alias).replaceAll('-', '_')}`.toUpperCase();
+    const variable = aliasVariable(this.verb, alias);
     const earlier = this.byVariable.get(variable);
     if (earlier !== undefined && (earlier.url !== url || earlier.alias !== alias)) {
       check.fail(

@@ -3,10 +3,11 @@ import { Size } from 'cdk8s';
 import { IConfigMap, IPersistentVolumeClaim, ISecret } from 'cdk8s-plus-27';
 import { toQuantity } from './resources';
 import { CODE_DIR } from '../../../contract/pod-layout';
+import { kebabCase } from '../../../rules/names';
 import { compareText } from '../../../rules/text';
 import { Checker, show } from '../../core/checks/checker';
 import { checkOptions } from '../../core/checks/options';
-import { fitName, hashOf, kebabCase } from '../../core/objects/names';
+import { fitName, hashOf } from '../../core/objects/names';
 import { checkDataKey, localName } from '../../core/objects/references';
 
 /**

@@ -7,6 +7,7 @@ import { checkNotBoundClusterWide, isGranted } from './grants';
 import { Client } from './guarded-services';
 import { bindMounts, Volumes } from './mount';
 import { peersEnv, waitingContainer } from './network-wait';
+import { copyingContainer } from './node-copy';
 import { checkProcessLimits } from './process-limits';
 import { BROKEN, Program } from './program';
 import { Publications } from './publications';
@@ -203,14 +204,11 @@ export class Pod {
     const env = this.variables(extras);
     const user = this.props.user ?? userOf(this.owner);
     const volumes = [...this.program.volumes, ...this.volumes.volumes, ...(extras.volumes ?? [])];
-    const waiter =
-      this.identity.isJob && !this.runtimeExtras
-        ? waitingContainer(this.owner, this.asClient(), this.container.resources)
-        : undefined;
+    const first = this.ownInitContainer(user);
     const pullSecrets = new Set([
       ...this.pullSecrets,
       ...(extras.imagePullSecrets ?? []),
-      ...(waiter ? libraryPullSecrets(this.owner) : []),
+      ...(first ? libraryPullSecrets(this.owner) : []),
     ]);
     const container = {
       ...this.container,
@@ -227,6 +225,7 @@ export class Pod {
       imagePullSecrets: unlessEmpty([...pullSecrets].map((name) => ({ name }))),
       volumes: this.runtimeExtras?.extend(volumes) ?? volumes,
       securityContext: this.claimOwnership(user),
+      shareProcessNamespace: this.needsReaper || undefined,
       automountServiceAccountToken: this.needsToken && this.identity.underServing ? undefined : this.needsToken,
       containers: [{ ...container, env: unlessEmpty(env), ...extras.container }, ...(extras.sidecars ?? [])],
       ...extras.spec,
@@ -238,8 +237,25 @@ export class Pod {
         annotations: this.props.podAnnotations && { ...this.props.podAnnotations },
       },
       // After the patches, one of which may set the whole list.
-      spec: waiter ? { ...patched, initContainers: [waiter, ...(patched.initContainers ?? [])] } : patched,
+      spec: first ? { ...patched, initContainers: [first, ...(patched.initContainers ?? [])] } : patched,
     };
+  }
+
+  /**
+   * Node as PID 1 would leave a program's orphans as zombies. In a shared namespace, the pod's sandbox reaps them.
+   * Under Serving that needs a flag, which is asked only of a function that needs one for its init container anyway.
+   */
+  private get needsReaper(): boolean {
+    const { handler, copiesNode = false } = this.program;
+    return handler?.child !== undefined && (copiesNode || !this.identity.underServing);
+  }
+
+  private ownInitContainer(user: number | undefined): object | undefined {
+    const { resources } = this.container;
+    if (this.program.copiesNode) return copyingContainer(this.owner, user, resources);
+    return this.identity.isJob && !this.runtimeExtras
+      ? waitingContainer(this.owner, this.asClient(), resources)
+      : undefined;
   }
 
   private variables(extras: PodExtras): EnvVar[] {

@@ -1,6 +1,7 @@
 import { ApiObject } from 'cdk8s';
 import { Construct } from 'constructs';
 import { Host, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../../contract/pod-layout';
+import { RuntimeConfig } from '../../../contract/runtime-config';
 import { FunctionTopology } from '../../../contract/topology';
 import { StringMap } from '../../core/objects/metadata';
 import { EnvVar } from '../../core/pods/container';
@@ -47,8 +48,10 @@ export interface Program {
   readonly env?: readonly EnvVar[];
   readonly volumes: readonly object[];
   readonly volumeMounts: readonly object[];
-  /** Set when one of our runtimes calls a handler. */
-  readonly handler?: { readonly entry: string; readonly handler: string; readonly style?: HandlerStyle };
+  /** Set when one of our runtimes calls a handler, or runs a program. */
+  readonly handler?: Pick<RuntimeConfig, 'entry' | 'handler' | 'style' | 'child'>;
+  /** Whether an init container must bring Node. */
+  readonly copiesNode?: boolean;
   readonly server: ServerTraits;
   readonly configMap?: ApiObject;
 }

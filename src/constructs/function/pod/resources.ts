@@ -21,7 +21,7 @@ export interface GpuOptions {
 
 export interface Resources {
   /** The container's field. */
-  readonly resources: Readonly<Record<'requests' | 'limits', { readonly cpu?: string }>>;
+  readonly resources: Readonly<Record<'requests' | 'limits', { readonly cpu?: string; readonly memory?: string }>>;
   readonly memoryLimitBytes: number;
 }
 

@@ -6,11 +6,12 @@ import { annotationsOf, IngressPath, renderIngress } from './ingress';
 import { Kind } from '../../../contract/kinds';
 import { Annotation, Label } from '../../../contract/labels';
 import { IngressTopology, TOPOLOGY_VERSION } from '../../../contract/topology';
+import { kebabCase } from '../../../rules/names';
 import { compareText } from '../../../rules/text';
 import { Checker } from '../../core/checks/checker';
 import { isAttached } from '../../core/checks/diagnostics';
 import { clusterOf } from '../../core/cluster';
-import { fitName, kebabCase } from '../../core/objects/names';
+import { fitName } from '../../core/objects/names';
 import { toJsonText } from '../../core/objects/text';
 
 interface Member extends IngressPath {

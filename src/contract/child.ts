@@ -1,0 +1,51 @@
+// How the Node runtime runs another program. The adapter of `RuntimeConfig.style` decides how it speaks to that.
+
+/** The program behind the runtime. */
+export interface ChildConfig {
+  /**
+   * The program and its arguments. It runs in the code folder, and a word that starts with `CODE_DIR` leads there too.
+   * Empty if the program runs in another container of the pod.
+   */
+  readonly command: readonly string[];
+  /** Where a server in another container listens. One that the runtime starts is given a port. */
+  readonly port?: number;
+  /** A path that a server answers while it is healthy. Otherwise it only has to take connections. */
+  readonly healthPath?: string;
+}
+
+/** The style whose adapter passes calls on to an HTTP server. */
+export const SERVER_STYLE = 'server';
+
+/** The part of the container's memory limit by which the runtime bounds its calls. The rest is the program's. */
+export const RUNTIME_MEMORY_SHARE = 1 / 4;
+
+/** Where an init container puts Node, for an image that has none. Its libraries are in the same folder. */
+export const NODE_COPY = {
+  container: 'copy-node',
+  folder: '/var/cdk8s-fn/node',
+  /** The dynamic loader, whose own name depends on the platform. */
+  loader: 'loader',
+  node: 'node',
+} as const;
+
+/** The words that start that copy. `LD_LIBRARY_PATH` would reach the program too. */
+export const COPIED_NODE: readonly string[] = [
+  `${NODE_COPY.folder}/${NODE_COPY.loader}`,
+  '--library-path',
+  NODE_COPY.folder,
+  `${NODE_COPY.folder}/${NODE_COPY.node}`,
+];
+
+/**
+ * Set outside a pod: a file descriptor to which the runtime writes `+PID` and `-PID` for each process group. Whoever
+ * kills the runtime can then kill those too, as the end of a container would.
+ */
+export const GROUPS_FD_VARIABLE = 'CDK8S_FN_GROUPS_FD';
+
+/** What a server learns of a call. The runtime removes these from each request that arrives. */
+export const CallerHeader = {
+  /** `Caller.subject`, percent-encoded where it is not printable ASCII. */
+  SUBJECT: 'cdk8s-fn-subject',
+  /** `Caller.claims`, as JSON in ASCII. Set on every call that has passed `auth`. */
+  CLAIMS: 'cdk8s-fn-claims',
+} as const;
