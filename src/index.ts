@@ -49,6 +49,7 @@ export type { ProbeOptions } from './constructs/function/pod/probes';
 export type { GpuOptions } from './constructs/function/pod/resources';
 export type { RecordingOptions } from './constructs/function/recording';
 export {
+  type ExecRuntimeOptions,
   Runtime,
   type RuntimeOptions,
   type ServerRuntimeOptions,

@@ -7,6 +7,8 @@ export interface ChildConfig {
    * Empty if the program runs in another container of the pod.
    */
   readonly command: readonly string[];
+  /** A command that runs once, at the start. It prints the words that go before `command`, one on each line. */
+  readonly interpreterFrom?: readonly string[];
   /** Where a server in another container listens. One that the runtime starts is given a port. */
   readonly port?: number;
   /** A path that a server answers while it is healthy. Otherwise it only has to take connections. */
@@ -15,6 +17,9 @@ export interface ChildConfig {
 
 /** The style whose adapter passes calls on to an HTTP server. */
 export const SERVER_STYLE = 'server';
+
+/** The style whose adapter starts the program for each call. */
+export const EXEC_STYLE = 'exec';
 
 /** The part of the container's memory limit by which the runtime bounds its calls. The rest is the program's. */
 export const RUNTIME_MEMORY_SHARE = 1 / 4;

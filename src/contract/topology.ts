@@ -13,7 +13,7 @@ export type Endpoint =
   { readonly kind: string; readonly name: string; readonly namespace?: string } | { readonly url: string };
 
 /** The language of a function's code, or `image` for one that is prebuilt. */
-export type RuntimeKind = 'node' | 'python' | 'server' | 'shell' | 'image';
+export type RuntimeKind = 'node' | 'python' | 'server' | 'exec' | 'shell' | 'image';
 
 /** On a function's Deployment or Knative Service, and on a job function's Job template. */
 export interface FunctionTopology {

@@ -281,7 +281,6 @@ refuses({
   'source with no runtime': [given({ runtime: undefined }), /`runtime` is missing.*Runtime.NODE_24/],
   'an image with a runtime': [given({ code: IMAGE.code }), /runs an image as it is/],
   'a bad image': [given({ ...IMAGE, code: Code.fromImage('example.com/My App') }), /must be an image reference/],
-  'a shell': [given({ runtime: Runtime.shell({ image: 'busybox' }) }), /Use a JobFunction/],
   'an old Node': [given({ runtime: Runtime.node({ image: 'node:18', version: '18' }) }), /from "20" on/],
   "a handler in Lambda's form": [given({ handler: 'index.handler' }), /`handler` is "index.handler".*entry/],
   'a timeout as a number': [given({ timeout: 30 as any }), /`timeout` is 30, but must be a Duration/],

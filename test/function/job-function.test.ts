@@ -97,6 +97,6 @@ refuses({
   ],
   'scripts too large to mount': [
     (chart) => job(chart, 'job', { code: Code.fromInline('true\n'.repeat(30_000)), runtime: shell }),
-    /no runtime to unpack/,
+    /cannot unpack/,
   ],
 });

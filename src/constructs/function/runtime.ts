@@ -44,6 +44,23 @@ export interface ServerRuntimeOptions {
 }
 
 /**
+ * Options for `Runtime.exec`.
+ */
+export interface ExecRuntimeOptions {
+  /**
+   * An image with all that the program needs. It needs neither Node nor a shell.
+   */
+  readonly image: string;
+
+  /**
+   * The program and its arguments. It runs in the folder of the code, where inline code is the file `main`.
+   *
+   * No shell reads the words, and nothing from a request is added to them.
+   */
+  readonly command: string[];
+}
+
+/**
  * Options for `Runtime.shell`.
  */
 export interface ShellRuntimeOptions {
@@ -55,8 +72,8 @@ export interface ShellRuntimeOptions {
   /**
    * The shell that runs the script.
    *
-   * Under `sh`, `ash`, `dash`, `bash`, `ksh` and `zsh`, the job fails with the first command or pipeline that fails, and
-   * when it is told to stop. Any other program decides its exit code by itself.
+   * Under `sh`, `ash`, `dash`, `bash`, `ksh` and `zsh`, the script fails with the first command or pipeline that fails,
+   * and when it is told to stop. Any other program decides its exit code by itself.
    *
    * @default "sh"
    */
@@ -106,7 +123,20 @@ export class Runtime {
   }
 
   /**
-   * A shell in an image of your choice, for running a script. Only for a `JobFunction`.
+   * A command that is started for each call, in an image of your choice. It reads the body from standard input, and
+   * prints the answer.
+   *
+   * @see /docs/languages.md
+   */
+  public static exec(options: ExecRuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'exec', command: options?.command });
+  }
+
+  /**
+   * A shell in an image of your choice. A `JobFunction` runs the script once. A `Function` runs it for each call, as
+   * `Runtime.exec` does.
+   *
+   * @see /docs/languages.md
    */
   public static shell(options: ShellRuntimeOptions): Runtime {
     return new Runtime(options?.image, { name: 'shell', shell: options?.shell ?? 'sh' });

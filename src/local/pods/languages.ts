@@ -21,6 +21,7 @@ export const LANGUAGES: Readonly<Record<RuntimeKind, LocalLanguage>> = {
   node: { title: 'Node', limits: (node) => versionLimit(node, 'node') },
   python: { title: 'Python', limits: (node) => versionLimit(node, 'python') },
   server: { title: 'a server of its own' },
+  exec: { title: 'a command' },
   shell: { title: 'a shell script', unhosted: 'a script in an image' },
   image: { title: 'a prebuilt image' },
 };

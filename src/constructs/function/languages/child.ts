@@ -67,8 +67,12 @@ export function packageProgram(entry: string, files: Files): CodePackage {
   const isScript = (path: string, content: Buffer): boolean =>
     (path.endsWith('.sh') || SHEBANG.test(content.toString('utf8', 0, 5))) && !isLauncherArchive(content);
   const clean = (path: string, content: Buffer): Buffer =>
-    isScript(path, content) ? Buffer.from(textOfFile(path, content).replaceAll('\r\n', '\n')) : content;
+    isScript(path, content) ? cleanScript(path, content) : content;
   return { entry, files: new Map([...files].map(([path, file]) => [path, clean(path, file)])), isExecutable: true };
+}
+
+export function cleanScript(path: string, content: Buffer): Buffer {
+  return Buffer.from(textOfFile(path, content).replaceAll('\r\n', '\n'));
 }
 
 /** A script with an archive behind it, as an executable jar or a Python zipapp is. */

@@ -1,3 +1,4 @@
+import { exec } from './exec';
 import { Language } from './language';
 import { node } from './node';
 import { python } from './python';
@@ -13,6 +14,8 @@ export function languageOf(spec: LanguageSpec): Language {
       return python(spec.version);
     case 'server':
       return server(spec);
+    case 'exec':
+      return exec(spec.command);
     case 'shell':
       return shell(spec.shell);
   }

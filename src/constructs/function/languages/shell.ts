@@ -1,17 +1,17 @@
+import { cleanScript, packageProgram } from './child';
+import { startExec } from './exec';
 import { Language } from './language';
 import { show } from '../../core/checks/checker';
 import { checkText } from '../../core/objects/text';
 import { readAsset } from '../packaging/asset';
 import { CodePackage } from '../packaging/code-package';
 import { packageFiles } from '../packaging/package-files';
-import { textOfFile } from '../packaging/text-file';
 import { RUNTIME_SERVER } from '../pod/program';
-import { shellCommand } from '../pod/shell-command';
+import { shellCommand, shellForCalls } from '../pod/shell-command';
 
 export function shell(program: string): Language {
   return {
-    check(check, { isJob, handler }) {
-      if (!isJob) check.fail('A shell script cannot serve calls. Use a JobFunction, or a Node or Python `runtime`.');
+    check(check, { handler }) {
       if (handler !== undefined) check.fail(`\`handler\` is ${show(handler)}, but a shell script has none. Remove it.`);
       return checkText(check, 'runtime.shell', program);
     },
@@ -23,23 +23,17 @@ export function shell(program: string): Language {
       return packageFiles(path, asset, () => packageScripts(asset));
     },
 
-    start: (_context, code) => ({
-      command: shellCommand(program, code),
-      volumes: [],
-      volumeMounts: [],
-      server: RUNTIME_SERVER,
-    }),
+    start: (context, code) =>
+      context.isJob
+        ? { command: shellCommand(program, code), volumes: [], volumeMounts: [], server: RUNTIME_SERVER }
+        : startExec(context, shellForCalls(program, code)),
   };
 }
 
-/** A shell takes the byte order mark and carriage returns of a Windows checkout for part of a command. */
+/** The entry is a script, whatever it is called. */
 function packageScripts({ entry, files }: CodePackage): CodePackage {
-  const clean = (path: string, content: Buffer): Buffer =>
-    path === entry || path.endsWith('.sh') ? Buffer.from(textOfFile(path, content).replaceAll('\r\n', '\n')) : content;
   return {
-    entry,
-    files: new Map([...files].map(([path, content]) => [path, clean(path, content)])),
-    isExecutable: true,
-    cannotUnpack: 'The scripts are over 100 kB or 50 files, and a shell has no runtime to unpack them.',
+    ...packageProgram(entry, new Map(files).set(entry, cleanScript(entry, files.get(entry)!))),
+    cannotUnpack: 'The scripts are over 100 kB or 50 files, which a shell cannot unpack from a ConfigMap.',
   };
 }

@@ -1,3 +1,4 @@
+import { ChildConfig } from '../../../contract/child';
 import { CODE_DIR } from '../../../contract/pod-layout';
 import { escapeExpansion } from '../../core/objects/text';
 import { CodePackage } from '../packaging/code-package';
@@ -33,13 +34,32 @@ const FAIL_IF_STOPPED = [
   'exit $fn_code',
 ];
 
+const PRINT_SHELL = [`printf '%s\\n' "$fn_shell"`, `eval "printf '%s\\n' $fn_flags"`];
+
+type Scripts = Pick<CodePackage, 'entry' | 'files'>;
+
 /** The command of a script's container, which fails if any command fails, or if it is told to stop. */
-export function shellCommand(shell: string, { entry, files }: Pick<CodePackage, 'entry' | 'files'>): string[] {
-  const script = `${CODE_DIR}/${entry}`;
+export function shellCommand(shell: string, scripts: Scripts): string[] {
+  const script = `${CODE_DIR}/${scripts.entry}`;
   if (!POSIX_SHELL.test(shell)) return [shell, script].map(escapeExpansion);
+  const lines = [...chooseFlags(scripts), ...FAIL_IF_STOPPED];
+  return [shell, '-c', lines.join('\n'), shell, script].map(escapeExpansion);
+}
+
+/** The same for a script that serves calls. Its flags are chosen once, so that a call starts only one process. */
+export function shellForCalls(shell: string, scripts: Scripts): ChildConfig {
+  const script = `${CODE_DIR}/${scripts.entry}`;
+  if (!POSIX_SHELL.test(shell)) return { command: [shell, script] };
+  return {
+    command: [script],
+    interpreterFrom: [shell, '-c', [...chooseFlags(scripts), ...PRINT_SHELL].join('\n'), shell],
+  };
+}
+
+/** Lines that set `fn_shell` and `fn_flags`. */
+function chooseFlags({ entry, files }: Scripts): string[] {
   const mayPipe = [...files].some(
     ([path, content]) => (path === entry || path.endsWith('.sh')) && PIPE.test(`${content}`),
   );
-  const lines = [...STOP_AT_FAILURE, ...(mayPipe ? FAIL_WITH_PIPELINE : []), ...FAIL_IF_STOPPED];
-  return [shell, '-c', lines.join('\n'), shell, script].map(escapeExpansion);
+  return [...STOP_AT_FAILURE, ...(mayPipe ? FAIL_WITH_PIPELINE : [])];
 }

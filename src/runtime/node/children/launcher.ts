@@ -1,5 +1,5 @@
 import type { StdioOptions } from 'node:child_process';
-import { ProcessGroup } from './process-group';
+import { type GroupOptions, ProcessGroup } from './process-group';
 import { GROUPS_FD_VARIABLE } from '../../../contract/child';
 import { PEERS_VARIABLE } from '../../../contract/guarded-peers';
 import { CODE_DIR } from '../../../contract/pod-layout';
@@ -13,6 +13,7 @@ export interface Launch {
   readonly env?: NodeJS.ProcessEnv;
   /** In place of `Launcher.command`. */
   readonly command?: readonly string[];
+  readonly lingers?: GroupOptions['lingers'];
 }
 
 const RUNTIMES_OWN: readonly string[] = [
@@ -45,7 +46,12 @@ export class Launcher {
     public readonly env: Readonly<NodeJS.ProcessEnv>,
   ) {}
 
-  public start({ stdio = ['ignore', 'inherit', 'inherit'], env, command = this.command }: Launch = {}): ProcessGroup {
-    return new ProcessGroup(command, { cwd: this.folder, env: { ...this.env, ...env }, stdio });
+  public start({
+    stdio = ['ignore', 'inherit', 'inherit'],
+    env,
+    command = this.command,
+    lingers,
+  }: Launch = {}): ProcessGroup {
+    return new ProcessGroup(command, { cwd: this.folder, env: { ...this.env, ...env }, stdio, lingers });
   }
 }

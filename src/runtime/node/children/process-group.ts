@@ -10,6 +10,11 @@ export interface Ending {
   readonly reason: string;
 }
 
+export interface GroupOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'stdio'> {
+  /** The rest of the group outlives the process, until `release`. */
+  readonly lingers?: boolean;
+}
+
 const living = new Set<number>();
 process.on('exit', () => living.forEach((pid) => signalGroup(pid, 'SIGKILL')));
 
@@ -22,7 +27,7 @@ export class ProcessGroup {
   /** Throws only for what no process can be given, such as a NUL or too much text in a variable. */
   constructor(
     public readonly command: readonly string[],
-    options: Pick<SpawnOptions, 'cwd' | 'env' | 'stdio'>,
+    { lingers, ...options }: GroupOptions,
   ) {
     const [program, ...args] = command;
     const child = (this.process = spawn(program, args, { ...options, detached: true, windowsHide: true }));
@@ -31,8 +36,7 @@ export class ProcessGroup {
     this.ended = new Promise((resolve) => {
       child.on('error', (error) => resolve({ reason: `could not start: ${whyNotStarted(error)}` }));
       child.once('exit', (code, signal) => {
-        this.kill();
-        track(pid!, false);
+        if (!lingers) this.release();
         resolve(code === null ? { reason: whySignalled(signal) } : { code, reason: `exited with code ${code}` });
       });
     });
@@ -42,6 +46,13 @@ export class ProcessGroup {
   public kill(signal: NodeJS.Signals = 'SIGKILL'): void {
     const { pid } = this.process;
     if (pid !== undefined && living.has(pid)) signalGroup(pid, signal);
+  }
+
+  /** Kills what is left of the group, and forgets it. */
+  public release(): void {
+    const { pid } = this.process;
+    this.kill();
+    if (pid !== undefined) track(pid, false);
   }
 
   /** Asks the group to end, and kills it after `graceMs`. */

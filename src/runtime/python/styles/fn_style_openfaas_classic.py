@@ -3,8 +3,9 @@
 import asyncio
 import os
 import re
+import signal
 import sys
-from asyncio.subprocess import PIPE, STDOUT
+from asyncio.subprocess import PIPE, STDOUT, Process
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -46,14 +47,12 @@ async def _run_process(command: list[str], call: PlatformCall) -> Response:
     http, log = behind_gateway(call.http), call.context.log
     stderr = PIPE if os.environ.get("combine_output") == "false" else STDOUT
     process = await asyncio.create_subprocess_exec(
-        *command, env=os.environ | _request_variables(http), stdin=PIPE, stdout=PIPE, stderr=stderr
+        *command, env=os.environ | _request_variables(http), stdin=PIPE, stdout=PIPE, stderr=stderr, start_new_session=True
     )
     try:
         output, complaints = await process.communicate(http.raw_body)
     finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.kill()
+        _kill_group(process)
 
     text = output.decode(errors="replace")
     if complaints:
@@ -66,6 +65,16 @@ async def _run_process(command: list[str], call: PlatformCall) -> Response:
         log.info(text.rstrip())
     content_type = os.environ.get("content_type") or http.headers.get("content-type") or _guess_type(output, text)
     return Response(output, headers={"content-type": content_type})
+
+
+def _kill_group(process: Process) -> None:
+    """Ends the process, and whatever it has started."""
+    # macOS refuses to signal a group that holds only zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _request_variables(http: HttpRequest) -> dict[str, str]:
