@@ -3,7 +3,7 @@ import { serveBucket } from './buckets';
 import type { IncomingCall } from './calls';
 import { serveDeadLetters, serveHubRoute } from './durable';
 import type { LocalGuards } from './guards';
-import type { Message } from './message';
+import { isHandshake, type Message } from './message';
 import { isLoopbackHost, type Routes } from './routes';
 import type { Endpoint } from '../../contract/topology';
 import { hostName } from '../../runtime/server/router';
@@ -65,7 +65,10 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
   }
   // This gateway has no TLS, so it names no scheme. A route with TLS would redirect "http".
   const forwarded = { 'x-forwarded-for': '127.0.0.1', 'x-forwarded-proto': undefined, 'x-forwarded-host': route.host };
-  return call.forward(backend, { side: 'public', headers: { ...forwarded, host: route.host } });
+  // A page of this gateway stands for one of the route's host, which may open a WebSocket there.
+  const isOwnPage = isHandshake(call.request) && headers.origin === `http://${headers.host}`;
+  const origin = isOwnPage ? `https://${route.host}` : headers.origin;
+  return call.forward(backend, { side: 'public', headers: { ...forwarded, origin, host: route.host } });
 }
 
 async function serveDirectly(

@@ -75,7 +75,8 @@ export class FunctionServer implements Backend {
         if (isListening) return;
         if (line.level === 'error') earlyErrors.push(line);
         const { port, publicPort } = line.fields as { port?: number; publicPort?: number };
-        if (!isOwn || port === undefined) return;
+        // A program behind the runtime may log the same of its own port.
+        if (!isOwn || port === undefined || line.fields.function !== this.pod.node.name) return;
         isListening = true;
         clearTimeout(timer);
         resolve({ internal: port, public: publicPort ?? port });

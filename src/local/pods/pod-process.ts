@@ -35,6 +35,9 @@ export interface DebuggedProcess {
   onEnd(): void;
 }
 
+/** A program behind the runtime shares its output, and may have left a line unfinished. */
+const BEFORE_LISTENING = /(?=\{"time":"[^"]+","level":"info","message":"Listening")/;
+
 /** A container's command, running on this machine. */
 export class PodProcess {
   /** Says how it ended, or nothing if that was well. */
@@ -51,7 +54,8 @@ export class PodProcess {
     const own = Object.fromEntries(Object.entries(plan.env).map(([variable, value]) => [variable, relocate(value)]));
     const debugged = debug?.();
     const args = plan.command.slice(plan.command[0] === COPIED_NODE[0] ? COPIED_NODE.length : 1);
-    const hasChildren = node.config?.child !== undefined;
+    // Only Node keeps the descriptor from the processes that it starts.
+    const hasChildren = interpreter === process.execPath;
 
     this.child = spawn(interpreter, args.map(relocate), {
       cwd: root,
@@ -77,7 +81,8 @@ export class PodProcess {
     if (hasChildren) watchChildGroups((this.child.stdio[3] as Socket).unref(), workspace);
     for (const stream of [stdout, stderr]) {
       createInterface(stream).on('line', (text) => {
-        if (stream === stdout || !debugged?.takeLine(text)) onLog(readLogLine(name, text, root));
+        if (stream !== stdout && debugged?.takeLine(text)) return;
+        for (const line of text.split(BEFORE_LISTENING)) onLog(readLogLine(name, line, root));
       });
     }
 

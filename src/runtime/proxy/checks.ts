@@ -43,11 +43,14 @@ export function look(place: Place, timeoutMs = TIMEOUT_MS): Promise<{ status: nu
 }
 
 /** By the kubelet's rules: a status from 200 to 399 or, with no path, a connection. */
-export async function passesCheck({ host, port, path }: Omit<Place, 'path'> & { path?: string }): Promise<boolean> {
-  if (path !== undefined) return ((await look({ host, port, path }))?.status ?? 500) < 400;
+export async function passesCheck(
+  { host, port, path }: Omit<Place, 'path'> & { path?: string },
+  timeoutMs = TIMEOUT_MS,
+): Promise<boolean> {
+  if (path !== undefined) return ((await look({ host, port, path }, timeoutMs))?.status ?? 500) < 400;
   return new Promise((resolve) => {
     const end = (isOpen: boolean): void => resolve(socket.destroy() && isOpen);
-    const socket = connect({ host, port, timeout: TIMEOUT_MS }, () => end(true));
+    const socket = connect({ host, port, timeout: timeoutMs }, () => end(true));
     socket.on('error', () => end(false)).on('timeout', () => end(false));
   });
 }

@@ -1,29 +1,17 @@
 import { once } from 'node:events';
-import { createServer, IncomingMessage, ServerResponse } from 'node:http';
-import { Server as TcpServer, type Socket } from 'node:net';
+import { createServer, IncomingMessage, type ServerResponse } from 'node:http';
+import { Server as TcpServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MAX_HEAD_BYTES, Passage, STREAM_BUFFER_BYTES } from './passage';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeEnv } from '../../contract/runtime-config';
 import { Connections } from '../server/connections';
+import { onHandshake, upgradingOnlyWebSockets } from '../server/web-sockets';
 import { log } from '../shared/log';
 import { Refusal } from '../shared/refusal';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
 const IDLE_MS = 120_000;
 const BACKLOG = 4096;
-
-/** Only a WebSocket leaves HTTP. Java offers `h2c` with ordinary requests, whose bodies Node would then not parse. */
-class ProxiedRequest extends IncomingMessage {
-  declare private asksToUpgrade: boolean;
-
-  public get upgrade(): boolean {
-    return this.asksToUpgrade && this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket';
-  }
-
-  public set upgrade(asksToUpgrade: boolean) {
-    this.asksToUpgrade = asksToUpgrade;
-  }
-}
 
 /** A proxy's ports, with one bound on their connections. */
 export class Listeners {
@@ -64,7 +52,7 @@ export class Listeners {
       });
     };
     const options = {
-      IncomingMessage: ProxiedRequest,
+      IncomingMessage: upgradingOnlyWebSockets(IncomingMessage),
       keepAliveTimeout: this.idleMs,
       // The body of a held request is not read.
       requestTimeout: 0,
@@ -76,9 +64,7 @@ export class Listeners {
     server.on('connection', (socket) => this.connections.add(socket));
     // With this listener, Node leaves it to the pod to ask for the body.
     server.on('checkContinue', onRequest);
-    server.on('upgrade', (request, socket, afterHead) =>
-      onRequest(request, responseOn(request, socket as Socket), afterHead),
-    );
+    onHandshake(server, onRequest);
     this.servers.push(server);
     await once(server.listen({ port, host: process.env[RuntimeEnv.HOST], backlog: BACKLOG }), 'listening');
   }
@@ -91,12 +77,4 @@ export class Listeners {
     for (const server of this.servers) TcpServer.prototype.close.call(server);
     if (this.passages > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
   }
-}
-
-/** Lets a request for a WebSocket get an ordinary answer, as when it is refused. */
-function responseOn(request: IncomingMessage, socket: Socket): ServerResponse {
-  const response = new ServerResponse(request);
-  response.shouldKeepAlive = false;
-  response.assignSocket(socket.on('error', () => socket.destroy()));
-  return response.on('finish', () => socket.destroySoon());
 }

@@ -1,8 +1,8 @@
 import { type ClientRequest, type IncomingMessage, request as httpRequest, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../contract/runtime-config';
+import { tunnel } from '../server/web-sockets';
 import { connectionPool } from '../shared/connection-pool';
 import { JSON_TYPE, TEXT_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
@@ -180,15 +180,11 @@ export class Passage {
     answer.pipe(response);
   }
 
-  private tunnel({ rawHeaders }: IncomingMessage, pod: Socket, afterHead: Buffer): void {
+  private tunnel(answer: IncomingMessage, pod: Socket, afterHead: Buffer): void {
     const caller = this.request.socket;
     if (this.afterHead === undefined) return void (pod.destroy(), caller.destroy());
     this.response.statusCode = 101;
-    const lines = rawHeaders.map((text, index) => (index % 2 === 0 ? `${text}: ` : `${text}\r\n`));
-    caller.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join('')}\r\n`, 'latin1');
-    caller.write(afterHead);
-    pod.write(this.afterHead);
-    pipeline(caller, pod, caller, () => (pod.destroy(), caller.destroySoon()));
+    tunnel({ socket: caller, afterHead: this.afterHead }, answer, { socket: pod, afterHead });
   }
 
   private writeHead(status: number, headers: string[]): void {

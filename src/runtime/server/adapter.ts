@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createRequire } from 'node:module';
+import type { Readable } from 'node:stream';
 import type { Answer } from './answer';
+import type { WebSocketCall } from './web-socket-call';
 import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
 import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
 import type { Context, HandlerEvent } from '../shared/handler';
@@ -12,6 +14,10 @@ import type { HeaderList } from '../shared/refusal';
  */
 export interface Adapter {
   readonly tracesOnlyRoutes?: boolean;
+  /** Whether it takes a large body as it arrives, in `Wire.body`. */
+  readonly streamsBodies?: boolean;
+  /** Whether it looks at `Wire.webSocket`. */
+  readonly takesWebSockets?: boolean;
   /**
    * Parses the body in its own way, so only a CloudEvent has `data`. `route` is that of a public request.
    * It gives no answer if it has handed the wire over to the user's code.
@@ -37,8 +43,10 @@ export interface AdaptedAnswer extends Omit<Answer, 'body'> {
   readonly body?: string | Uint8Array | AsyncIterable<unknown>;
 }
 
-/** Sees a response as it is sent. */
+/** Sees a response as it is sent, and a streamed request as it arrives. */
 export interface Tap {
+  /** Gets `null` at the end. */
+  onBodyPiece(piece: Uint8Array | null): void;
   onHeaders(headers: HeaderList): void;
   onPiece(piece: string | Uint8Array): void;
 }
@@ -47,6 +55,14 @@ export interface Tap {
 export interface Wire {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
+  /** `dueAt` is when it times out, by `performance.now()`. */
+  readonly call: { readonly id: string; readonly dueAt: number };
+  /** Set if the body is streamed. The event then has none. */
+  readonly body?: Readable;
+  /** Set if the request asks for one. Until it is taken, the request can get an ordinary answer. */
+  readonly webSocket?: Pick<WebSocketCall, 'take'>;
+  /** Whether it is too late to answer. */
+  readonly isAnswered: boolean;
   readonly corsHeaders: HeaderList;
   readonly tap?: Tap;
   readonly isDraining: boolean;

@@ -1,10 +1,12 @@
 import type { Answer } from './answer';
-import { BodyReader, NO_BODY, type OnBody } from './body-reader';
+import { BodyReader, NO_BODY, type OnBody, tooLarge } from './body-reader';
+import { BodyStream, STREAM_BYTES } from './body-stream';
 import { type Claim, MemoryBudget } from './budget';
 import { corsHeaders, preflight } from './cors';
 import type { Exchange } from './exchange';
 import { type AuthModule, confirmRoute, type Guard, type Guards } from './guard';
 import { isBatch } from './incoming-batch';
+import { webSocketHeaders } from './origins';
 import { parsingCost } from './parsing-cost';
 import { headersOn } from './plain-request';
 import { httpsRedirect, isHealthCheck, noRoute, type RouteMatch, Router, takesMethod } from './router';
@@ -59,10 +61,14 @@ export class Admission {
     if (!found && isHealthCheck(method, path, host, headers['x-forwarded-for'])) return 'health check';
     if (!found) throw noRoute(matches, method);
     const match = this.guards ? confirmRoute(this.guards, found, host, exchange) : found;
-    if (match.route.https && headers['x-forwarded-proto'] === 'http' && !isReplay) {
+    // Traefik says "ws" of a WebSocket.
+    const scheme = headers['x-forwarded-proto'];
+    if (match.route.https && (scheme === 'http' || scheme === 'ws') && !isReplay) {
       throw httpsRedirect(host, exchange.request.url!);
     }
-    exchange.replaceHeaders(headersOn(match.route, headers));
+    exchange.replaceHeaders(
+      headersOn(match.route, exchange.webSocket ? webSocketHeaders(match.route, headers) : headers),
+    );
     if (match.route.cors) exchange.corsHeaders = corsHeaders(match.route.cors, headers.origin);
     return match;
   }
@@ -91,6 +97,16 @@ export class Admission {
     };
     if (!exchange.hasBody) onRead(NO_BODY);
     else new BodyReader(exchange, this.config.maxBodyBytes ?? Infinity, this.budget, ticket, onRead).start();
+  }
+
+  /** Calls back with no body once there is memory to pass it on, and again if it then grows too large. */
+  public stream(exchange: Exchange, ticket: Ticket, onBody: OnBody): void {
+    const { maxBodyBytes = Infinity } = this.config;
+    if (Number(exchange.headers['content-length']) > maxBodyBytes) return onBody(tooLarge(maxBodyBytes));
+    exchange.body = new BodyStream(exchange, maxBodyBytes, onBody);
+    this.budget.take(ticket, { bytes: exchange.headCost + STREAM_BYTES }, (refusal) => {
+      if (!exchange.isAnswered) onBody(refusal ?? NO_BODY);
+    });
   }
 
   /** For a payload inside a body, whose cost shows only once the body is parsed. Throws a refusal. */

@@ -92,7 +92,7 @@ export class BodyReader {
   }
 }
 
-function tooLarge(maxBytes: number): Refusal {
+export function tooLarge(maxBytes: number): Refusal {
   return new Refusal(
     413,
     `The body is larger than ${maxBytes} bytes. Send less, or raise the function's body size limit.`,

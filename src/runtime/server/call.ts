@@ -3,6 +3,7 @@ import type { Ticket } from './admission';
 import { type Answer, answerFor, refusalAnswer } from './answer';
 import { answerBatch } from './batch-answer';
 import type { OnBody } from './body-reader';
+import { isWorthStreaming } from './body-stream';
 import { Chunks } from './chunks';
 import { withLogger } from './console';
 import { CallContext } from './context';
@@ -32,7 +33,7 @@ const TIMER_SLACK_MS = 1;
 
 /** One call of the handler over HTTP, from its admission to giving back what that took. */
 export class Call implements Timed, Sender {
-  private readonly id: string;
+  public readonly id: string;
   private readonly observation: Observation;
   private ticket!: Ticket;
   private readonly sends = new Sends(this);
@@ -57,11 +58,16 @@ export class Call implements Timed, Sender {
     private readonly match?: RouteMatch,
   ) {
     this.id = callId(exchange.headers['x-request-id']);
+    exchange.call = this;
     this.observation = new Observation(service, exchange, this.id, match?.route);
   }
 
   public get startedAt(): number {
     return this.observation.startedAt;
+  }
+
+  public get dueAt(): number {
+    return this.startedAt + this.limitMs;
   }
 
   public get signal(): AbortSignal {
@@ -84,12 +90,13 @@ export class Call implements Timed, Sender {
     this.exchange.onClose((wasSent) => this.endResponse(wasSent));
     const guard = admission.guardOf(this.match);
     if (guard) this.receiveGuarded(guard);
-    else admission.receive(this.exchange, ticket, (body) => this.begin(body));
+    else this.receive((body) => this.begin(body));
   }
 
   /** Only the function's own timeout makes a call overdue, so that a hurried invoker cannot get the pod restarted. */
   public timeOut(): void {
-    this.service.admission.markOverdue(this.ticket);
+    // A WebSocket that is open ends for sure, and a stopping pod waits until its client has heard of that.
+    if (this.exchange.webSocket?.status !== 101) this.service.admission.markOverdue(this.ticket);
     this.expire();
   }
 
@@ -111,6 +118,8 @@ export class Call implements Timed, Sender {
   private expire(): void {
     if (this.isTimedOut) return;
     this.isTimedOut = true;
+    // It has no end of its own, so this is no failure.
+    if (this.exchange.webSocket?.status === 101) return this.exchange.breakOff();
     const limit = (owner: string): string =>
       this.invokersLimit ? `the ${this.limitMs} ms that its caller had left` : `${owner} timeout of ${this.limitMs} ms`;
     const refusal = this.context
@@ -122,11 +131,16 @@ export class Call implements Timed, Sender {
     this.endResponse(true);
   }
 
+  private receive(onBody: OnBody): void {
+    const { exchange, ticket, service } = this;
+    const streams = (service.handler as Partial<Adapter>).streamsBodies && isWorthStreaming(exchange);
+    service.admission[streams ? 'stream' : 'receive'](exchange, ticket, onBody);
+  }
+
   private receiveGuarded(guard: Guard): void {
     const { exchange, ticket, service } = this;
-    const receive = (onBody: OnBody): void => service.admission.receive(exchange, ticket, onBody);
     if (guard.readsBody) {
-      return receive((body) => {
+      return service.admission.receive(exchange, ticket, (body) => {
         if (body instanceof Refusal || this.accept(guard.check(exchange.headers, body))) this.begin(body);
       });
     }
@@ -137,9 +151,9 @@ export class Call implements Timed, Sender {
         (error) => this.fail(error),
       );
       // Node keeps no piece of a body that nobody is reading, so the reading cannot wait for the verdict.
-      receive((body) => void accepted.then((isAccepted) => isAccepted && this.isResponding && this.begin(body)));
+      this.receive((body) => void accepted.then((isAccepted) => isAccepted && this.isResponding && this.begin(body)));
     } else if (this.accept(verdict)) {
-      receive((body) => this.begin(body));
+      this.receive((body) => this.begin(body));
     }
   }
 
@@ -162,7 +176,7 @@ export class Call implements Timed, Sender {
         trace,
         abort: this,
         sends: this.sends,
-        dueAt: this.startedAt + this.limitMs,
+        dueAt: this.dueAt,
       }));
       void withLogger(context.log, () => this.invoke(event, context, batch));
     } catch (error) {
@@ -261,8 +275,9 @@ export class Call implements Timed, Sender {
   private endResponse(wasSent: boolean): void {
     if (!this.isResponding) return;
     this.isResponding = false;
-    const { isHandedOver, response } = this.exchange;
+    const { isHandedOver, response, webSocket } = this.exchange;
     if (isHandedOver && this.status === HUNG_UP && response.headersSent) this.status = response.statusCode;
+    this.status = webSocket?.status ?? this.status;
     if (!wasSent) this.abort(new DOMException('The connection closed before the response was complete.', 'AbortError'));
     this.observation.end(this.status, wasSent && !this.isBrokenOff);
     this.releaseIfDone();

@@ -1,9 +1,11 @@
 import type { ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
 import type { Tap, Wire } from './adapter';
 import type { Answer } from './answer';
 import { Chunks } from './chunks';
 import type { DirectRequest } from './direct-request';
 import { headCost } from './parsing-cost';
+import type { WebSocketCall } from './web-socket-call';
 import type { HttpRequest } from '../shared/handler';
 import { type HeaderList, Refusal } from '../shared/refusal';
 
@@ -29,6 +31,8 @@ export class Exchange implements Wire {
   /** Added to whatever is sent, errors included, so that a browser may read those too. */
   public corsHeaders: HeaderList = [];
   public tap?: Tap;
+  public call!: Wire['call'];
+  public body?: Readable;
   /** Is told of each piece that leaves much of the response waiting for its caller. */
   public unsent?: { hold(exchange: Exchange, piece: Piece, isLast: boolean): void };
   public readonly hasBody: boolean;
@@ -41,6 +45,7 @@ export class Exchange implements Wire {
     public readonly request: DirectRequest,
     public readonly response: ServerResponse,
     private readonly server: { readonly isDraining: boolean },
+    public readonly webSocket?: WebSocketCall,
   ) {
     const { method = 'GET', url = '/', headers } = request;
     const queryStart = url.indexOf('?');
@@ -94,7 +99,7 @@ export class Exchange implements Wire {
 
   /** Whether it is too late to send another answer. */
   public get isAnswered(): boolean {
-    return this.isClosed || this.response.headersSent;
+    return this.isClosed || this.response.headersSent || this.webSocket?.isTaken === true;
   }
 
   /** Calls back when the response has left the process, or the connection has closed without it. */
@@ -102,7 +107,7 @@ export class Exchange implements Wire {
     const { request, response } = this;
     response.on('close', () => {
       this.isClosed = true;
-      listener(response.writableFinished);
+      listener(response.writableFinished || this.webSocket?.status !== undefined);
     });
     // A pipelined response that is still waiting for its turn is not told that its connection has closed.
     if (!response.socket && request.listenerCount('close') === 0) {
@@ -117,7 +122,8 @@ export class Exchange implements Wire {
 
   public askForBody(): void {
     const { request } = this;
-    if (!this.isBodyAskedFor && this.headers.expect !== undefined && request.httpVersion === '1.1') {
+    const mayWait = this.headers.expect !== undefined && request.httpVersion === '1.1';
+    if (mayWait && !this.isBodyAskedFor && !this.isAnswered) {
       this.response.writeContinue();
     }
     this.isBodyAskedFor = true;
@@ -128,7 +134,8 @@ export class Exchange implements Wire {
   public send({ status, headers, body }: Answer): Promise<void> | undefined {
     if (this.isAnswered) return body instanceof Chunks ? body.cancel() : undefined;
     if (this.isHandedOver) this.takeBack();
-    if (this.hasBody) this.discardBody();
+    // A program may answer while it still reads.
+    if (this.hasBody && !(this.body && body instanceof Chunks)) this.discardBody();
     const lines: string[] = [];
     const sent =
       this.corsHeaders.length === 0
@@ -168,6 +175,7 @@ export class Exchange implements Wire {
 
   /** The only way to tell a client that a response already begun is incomplete. */
   public breakOff(): void {
+    if (this.webSocket?.isTaken) return this.webSocket.close();
     // Node holds writes back until the next tick, and would drop them.
     setImmediate(() => this.response.destroy());
   }
@@ -229,6 +237,7 @@ export class Exchange implements Wire {
       this.countUnsent(chunk, false);
       await new Promise<void>((resolve) => (resume = resolve));
     }
+    if (this.body) this.discardBody();
     response.end();
   }
 }

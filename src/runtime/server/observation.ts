@@ -29,7 +29,7 @@ export class Observation {
   }
 
   public onAdmitted(body: Buffer, passedAuth: boolean): void {
-    this.recording?.onAdmitted(body, passedAuth);
+    this.recording?.onAdmitted(this.exchange.body ? undefined : body, passedAuth);
   }
 
   /** The span waits for the event, which may name its parent. Without tracing, this gives the request's own trace. */

@@ -48,8 +48,10 @@ export class Recording implements Tap {
   private readonly requestBody: BodyStart;
   private readonly responseBody: BodyStart;
   private passedAuth = false;
-  /** Stands for a body until it has been read. */
-  private unreadBody?: RecordedBody;
+  private isAdmitted = false;
+  private isBodyWhole = false;
+  /** Stands for a body that was not admitted, or not read to its end. */
+  private readonly unreadBody?: RecordedBody;
   private responseHeaders: HeaderList = [];
 
   private constructor(
@@ -68,10 +70,18 @@ export class Recording implements Tap {
     if (size > 0 || headers['transfer-encoding']) this.unreadBody = { text: '', size, truncated: true };
   }
 
-  public onAdmitted(body: Buffer, passedAuth: boolean): void {
+  /** @param body Not set if it is streamed. */
+  public onAdmitted(body: Buffer | undefined, passedAuth: boolean): void {
     this.passedAuth = passedAuth;
-    this.unreadBody = undefined;
-    this.requestBody.add(body);
+    this.isAdmitted = true;
+    if (body === undefined) return;
+    this.onBodyPiece(body);
+    this.onBodyPiece(null);
+  }
+
+  public onBodyPiece(piece: Uint8Array | null): void {
+    if (piece === null) this.isBodyWhole = true;
+    else this.requestBody.add(piece);
   }
 
   public onHeaders(headers: HeaderList): void {
@@ -113,7 +123,8 @@ export class Recording implements Tap {
     const found = new Set<string>();
     const url = rawQuery ? `${shownPath}?${this.redaction.ofQuery(rawQuery, found)}` : shownPath;
     const message = this.messageOf(this.requestHeaders, this.requestBody);
-    return { method, url, redactedQuery: listOf(found), ...message, body: this.unreadBody ?? message.body };
+    const body = this.isAdmitted && this.isBodyWhole ? message.body : this.unreadBody;
+    return { method, url, redactedQuery: listOf(found), ...message, body };
   }
 
   private messageOf(list: HeaderList, body: BodyStart): RecordedMessage {

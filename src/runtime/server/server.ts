@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import { type AddressInfo, Server as TcpServer } from 'node:net';
 import type { Adapter, Probe } from './adapter';
 import { Admission } from './admission';
@@ -13,6 +13,8 @@ import { Metrics, METRICS_TYPE } from './metrics';
 import type { Service } from './service';
 import { ServingHosts } from './serving-hosts';
 import { runShutdownWork } from './shutdown';
+import { WebSocketCall } from './web-socket-call';
+import { onHandshake, upgradingOnlyWebSockets } from './web-sockets';
 import { REPLAY_HOST_HEADER } from '../../contract/auth';
 import { ADMIN_PORT, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
@@ -24,10 +26,14 @@ import { Refusal } from '../shared/refusal';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
 const IDLE_MS = 120_000;
+/** A WebSocket has no end to wait for. With a timeout of hours, it would hold up a node's drain for that long. */
+export const WEB_SOCKET_DRAIN_MS = 30_000;
 const HEAD_MS = 60_000;
 const MAX_HEAD_BYTES = 64 * 1024;
 const STUCK = textAnswer(503, 'calls that are stuck past their timeout keep others out');
 const NO_CALLS = refusalAnswer(new Refusal(403, 'This address serves only health checks and metrics. Call a route.'));
+
+const UpgradableRequest = upgradingOnlyWebSockets(DirectRequest);
 
 /** Decides what a request to one port is. */
 type Dispatch = (exchange: Exchange) => Answer | Promise<Answer> | Call;
@@ -38,6 +44,7 @@ export class FunctionServer {
   private readonly service: Service;
   private readonly connections: Connections;
   private readonly listeners: TcpServer[] = [];
+  private readonly webSockets = new Set<WebSocketCall>();
 
   constructor(
     private readonly config: RuntimeConfig,
@@ -86,7 +93,9 @@ export class FunctionServer {
     await new Promise((resolve) => setTimeout(resolve, delayMs));
     // An HTTP server's own `close` also cuts responses that are complete but still on their way out.
     for (const listener of this.listeners) TcpServer.prototype.close.call(listener);
+    const timer = setTimeout(() => this.webSockets.forEach((webSocket) => webSocket.close()), WEB_SOCKET_DRAIN_MS);
     await this.service.admission.slots.idle();
+    clearTimeout(timer);
     try {
       if (typeof this.service.handler !== 'function') await this.service.handler.stop?.(signal);
     } finally {
@@ -100,9 +109,10 @@ export class FunctionServer {
     dispatch: Dispatch,
     host = process.env[RuntimeEnv.HOST] || undefined,
   ): Promise<number> {
-    const onRequest: RequestListener<typeof DirectRequest> = (request, response) => {
+    const { takesWebSockets } = this.service.handler as Partial<Adapter>;
+    const onRequest = (request: DirectRequest, response: ServerResponse, afterHead?: Buffer): void => {
       if (!this.connections.accepts(request.socket, response)) return;
-      const exchange = new Exchange(request, response, this);
+      const exchange = new Exchange(request, response, this, afterHead && this.addWebSocket(response, afterHead));
       const answer = answerTo(exchange, dispatch);
       if (answer instanceof Call) answer.start();
       else if (answer instanceof Promise) void answer.then((ready) => exchange.send(ready));
@@ -110,7 +120,7 @@ export class FunctionServer {
     };
     const listener = createServer(
       {
-        IncomingMessage: DirectRequest,
+        IncomingMessage: takesWebSockets ? UpgradableRequest : DirectRequest,
         keepAliveTimeout: 0,
         headersTimeout: HEAD_MS,
         requestTimeout: HEAD_MS + (this.config.timeoutMs ?? 0),
@@ -124,6 +134,7 @@ export class FunctionServer {
     listener.on('connection', (socket) => this.connections.add(socket));
     // With this listener, Node leaves it to the call to ask for the body.
     listener.on('checkContinue', onRequest);
+    if (takesWebSockets) onHandshake(listener, onRequest);
     this.listeners.push(listener);
     // The `listen` of an HTTP server is replaced, to keep a web app off the runtime's ports.
     TcpServer.prototype.listen.call(listener, { port, host });
@@ -134,6 +145,13 @@ export class FunctionServer {
       );
     });
     return (listener.address() as AddressInfo).port;
+  }
+
+  private addWebSocket(response: ServerResponse, afterHead: Buffer): WebSocketCall {
+    const webSocket = new WebSocketCall(response, afterHead);
+    this.webSockets.add(webSocket);
+    response.once('close', () => this.webSockets.delete(webSocket));
+    return webSocket;
   }
 
   /** Answers health checks and scrapes. */

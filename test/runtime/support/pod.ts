@@ -6,8 +6,10 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { Client } from './client';
+import { GROUPS_FD_VARIABLE } from '../../../src/contract/child';
 import { adapterFolder, moduleFolder, PodProgram, type RuntimeModule } from '../../../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../../../src/contract/runtime-config';
+import { watchChildGroups } from '../../../src/local/pods/child-groups';
 
 export type Files = Record<string, string | Uint8Array>;
 export type LogLine = Record<string, any>;
@@ -83,6 +85,7 @@ export class Pod {
       ? {}
       : { timeoutMs: 30_000, maxBodyBytes: 6 * 1024 * 1024, maxConcurrency: 100, drainDelayMs: 0 };
     const [command, ...flags] = program.command;
+    const isNode = program.folder === PodProgram.node.folder;
     this.process = spawn(command, [...flags, join(runtime, program.main), ...args], {
       env: {
         PATH: process.env.PATH,
@@ -100,9 +103,12 @@ export class Pod {
         [RuntimeEnv.PORT]: '0',
         [RuntimeEnv.PUBLIC_PORT]: '0',
         [RuntimeEnv.NAMESPACE]: 'shop',
+        [GROUPS_FD_VARIABLE]: isNode ? '3' : undefined,
         ...env,
       },
+      stdio: ['pipe', 'pipe', 'pipe', isNode ? 'pipe' : 'ignore'],
     });
+    if (isNode) watchChildGroups(this.process.stdio[3] as Readable);
     Pod.all.push(this);
     this.process.stderr!.on('data', (text) => (this.stderr += text));
     // A line that is not JSON throws here, and fails whichever test is running.

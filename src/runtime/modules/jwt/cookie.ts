@@ -1,5 +1,6 @@
 import type { RouteConfig } from '../../../contract/runtime-config';
 import type { Denial } from '../../server/guard';
+import { isInvited, isOwn } from '../../server/origins';
 import type { HttpRequest } from '../../shared/handler';
 import { INVALID_TOKEN, unauthorized } from '../auth/denials';
 
@@ -25,21 +26,6 @@ export function cookieToken(name: string, route: RouteConfig, headers: Headers):
   if (values.length === 0) return undefined;
   if (!isOwn(route, headers) && !isInvited(route, headers) && !isLinkToRead(route, headers)) return FOREIGN;
   return values.every((value) => value === values[0]) ? values[0] : AMBIGUOUS;
-}
-
-/** Whether the route's own origin or the user caused the request. No page can set the headers that tell. */
-function isOwn({ https }: RouteConfig, headers: Headers): boolean {
-  const site = headers['sec-fetch-site'];
-  if (site !== undefined) return site === 'same-origin' || site === 'none';
-  const page = headers.origin ?? headers.referer;
-  if (page === undefined) return true;
-  const [, scheme, host] = /^(https?):\/\/([^/]+)/.exec(page) ?? [];
-  const isSchemeRight = scheme === 'https' || (scheme === 'http' && !https);
-  return isSchemeRight && (host === headers.host || host === headers['x-forwarded-host']);
-}
-
-function isInvited({ cors }: RouteConfig, { origin }: Headers): boolean {
-  return cors?.credentials === true && origin !== undefined && cors.origins.includes(origin);
 }
 
 /** A link may lead to a route that only reads. The other site sees nothing of the answer. */

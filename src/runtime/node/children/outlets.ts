@@ -90,8 +90,10 @@ function eventOf({ config, alias, headers, rest, body }: Sending): Outgoing {
     const { attributes, payload, ...others } = toOutgoing(alias, given as PublishedEvent, config);
     return {
       ...others,
-      attributes: { ...attributes, time: whole?.time, dataschema: whole?.dataSchema },
-      payload: isStructured ? payload : payloadOf(headers, body),
+      attributes: { ...attributes, ...(whole?.time && { time: whole.time }), dataschema: whole?.dataSchema },
+      payload: isStructured
+        ? payload && { ...payload, contentType: whole.dataContentType ?? payload.contentType }
+        : payloadOf(headers, body),
     };
   } catch (error) {
     throw new Refusal(400, (error as Error).message);

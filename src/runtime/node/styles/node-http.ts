@@ -5,17 +5,21 @@ import type { HandlerEvent } from '../../shared/handler';
 import { refuseMadeApp } from '../web-app';
 import { loadApp } from './shared/load-app';
 import { inBinaryMode, isEvent } from './shared/platform';
+import { serversOnRuntimePorts } from './shared/skip-listen';
 import { watchResponse } from './shared/watch-response';
 
 type Listener = (request: IncomingMessage, response: ServerResponse) => unknown;
 
 interface NodeApp {
   readonly listener: Listener;
+  /** Where a WebSocket library would listen. */
+  readonly server?: Server;
   readonly stop?: () => unknown;
 }
 
 interface Fastify {
   readonly routing: Listener;
+  readonly server: Server;
   ready(): Promise<unknown>;
   close(): Promise<unknown>;
 }
@@ -28,15 +32,23 @@ interface Nest {
 }
 
 export const adapt: Adapt = async (config) => {
-  const { listener, stop } = await start((await loadApp(config)).app);
+  const { listener, server, stop } = await start((await loadApp(config)).app);
   return {
+    takesWebSockets: true,
     call(event, context, _route, wire) {
-      const { request, response } = wire;
+      const { response, webSocket } = wire;
+      const request = Object.assign(wire.request, { cdk8sFn: { event, context } });
+      const upgrader = webSocket && [server, ...serversOnRuntimePorts].find((it) => it?.listenerCount('upgrade'));
+      if (upgrader) {
+        const { socket, afterHead } = webSocket.take();
+        refill(request, event);
+        return void upgrader.emit('upgrade', request, socket, afterHead);
+      }
       wire.handOver();
       refill(request, event);
       if (wire.isDraining) response.shouldKeepAlive = false;
       watchResponse(wire, event, config);
-      const result = listener(Object.assign(request, { cdk8sFn: { event, context } }), response);
+      const result = listener(request, response);
       const finish = (given: unknown): undefined => void (response.headersSent || refuseMadeApp(given));
       return result instanceof Promise ? result.then(finish) : finish(result);
     },
@@ -46,18 +58,27 @@ export const adapt: Adapt = async (config) => {
 
 async function start(app: object): Promise<NodeApp> {
   if (typeof app === 'function') return { listener: app as Listener };
-  if (app instanceof Server) return { listener: (request, response) => app.emit('request', request, response) };
+  if (app instanceof Server)
+    return { listener: (request, response) => app.emit('request', request, response), server: app };
   if ('getHttpServer' in app) {
     const nest = app as Nest;
     await nest.init();
     await nest.getHttpAdapter?.().getInstance().ready?.();
     const server = nest.getHttpServer();
-    return { listener: (request, response) => server.emit('request', request, response), stop: () => nest.close() };
+    return {
+      listener: (request, response) => server.emit('request', request, response),
+      server,
+      stop: () => nest.close(),
+    };
   }
   if ('routing' in app) {
     const fastify = app as Fastify;
     await fastify.ready();
-    return { listener: (request, response) => fastify.routing(request, response), stop: () => fastify.close() };
+    return {
+      listener: (request, response) => fastify.routing(request, response),
+      server: fastify.server,
+      stop: () => fastify.close(),
+    };
   }
   return { listener: (app as { callback(): Listener }).callback() };
 }
