@@ -15,6 +15,7 @@ import {
   RuntimeModule,
 } from '../src/contract/pod-layout';
 import { PATTERNS } from '../src/rules/credential-patterns';
+import { LAMBDA_CLIENT_FILES } from '../src/contract/lambda';
 
 const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 
@@ -60,6 +61,8 @@ async function writeAdapters(source: string, output: string): Promise<void> {
     const folder = adapterFolder('node', basename(file, '.ts'));
     write(join(output, folder, NODE_ADAPTER_FILE), await bundle(source, `node/styles/${file}`));
   }
+  const lambdaClient = await bundle(source, 'node/lambda/client/main.ts');
+  write(join(output, adapterFolder('node', 'lambda'), LAMBDA_CLIENT_FILES.node), lambdaClient);
   const styles = join(source, 'python/styles');
   const modules = readdirSync(styles).filter((name) => name.endsWith('.py'));
   const read = (file: string): string => readPython(join(styles, file));

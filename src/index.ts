@@ -31,6 +31,7 @@ export * from './constructs/function/common-props';
 export * from './constructs/function/function';
 export * from './constructs/function/function-base';
 export * from './constructs/function/handler-style';
+export { LambdaOptions, PayloadFormat } from './constructs/function/lambda-options';
 export * from './constructs/function/job-function';
 export * from './constructs/function/log-level';
 export * from './constructs/function/network-peer';
@@ -50,6 +51,7 @@ export type { GpuOptions } from './constructs/function/pod/resources';
 export type { RecordingOptions } from './constructs/function/recording';
 export {
   type ExecRuntimeOptions,
+  GoRuntimeOptions,
   Runtime,
   type RuntimeOptions,
   type ServerRuntimeOptions,

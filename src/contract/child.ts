@@ -13,6 +13,8 @@ export interface ChildConfig {
   readonly port?: number;
   /** A path that a server answers while it is healthy. Otherwise it only has to take connections. */
   readonly healthPath?: string;
+  /** Whether it is given Node's root certificates, in an image that has none of its own. */
+  readonly needsRoots?: boolean;
 }
 
 /** The style whose adapter passes calls on to an HTTP server. */
@@ -21,8 +23,17 @@ export const SERVER_STYLE = 'server';
 /** The style whose adapter starts the program for each call. */
 export const EXEC_STYLE = 'exec';
 
+/** The style whose adapter runs the program of a job to its end. */
+export const JOB_STYLE = 'program-job';
+
+/** The runtime beside an image of the user's own. Its ports keep clear of those that servers like. */
+export const SIDECAR = { container: 'cdk8s-fn', port: 18080, publicPort: 18081, metricsPort: 18083 } as const;
+
 /** The part of the container's memory limit by which the runtime bounds its calls. The rest is the program's. */
 export const RUNTIME_MEMORY_SHARE = 1 / 4;
+
+/** A flag of the runtime. The default young generation would grow to take memory that the program needs. */
+export const SMALL_HEAP = '--max-semi-space-size=4';
 
 /** Where an init container puts Node, for an image that has none. Its libraries are in the same folder. */
 export const NODE_COPY = {

@@ -1,4 +1,4 @@
-import { RouteConfig } from './runtime-config';
+import { InputKind, RouteConfig } from './runtime-config';
 import { DeliveryTopology, Endpoint, FilterSpec } from './topology';
 
 /** Which queues get the events of which hub. It may hold `NAMESPACE_PLACEHOLDER`. */
@@ -56,6 +56,7 @@ export type InputConfig = NatsInputConfig | ConnectorInputConfig;
 /** A connector reads it. Its settings are the connector's alone, so a change to them rolls no dispatcher. */
 export interface ConnectorInputConfig {
   readonly kind: 'connector';
+  readonly reads: InputKind;
   /** A digest of what it reads. */
   readonly source: string;
   /** Set if it has no pods. */

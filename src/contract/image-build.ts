@@ -1,3 +1,6 @@
+import type { FileContent } from './file-content';
+import type { GoBuild, GoSource } from './go-build';
+
 /**
  * The folder, beside the manifests, that says how to build each image and where the text of each listing is.
  * It is hidden and holds no YAML or JSON by name, so kubectl, Helm, Argo CD and Flux pass over it.
@@ -42,16 +45,9 @@ export interface ImageBuild {
 /** How much of the dependencies' digest is in a tag. */
 export const TAG_DIGEST_LENGTH = 10;
 
-export type FileContent = Buffer | DiskFile;
-
-/** A file that is read only when it is needed. */
-export interface DiskFile {
-  readonly path: string;
-  readonly size: number;
-  readonly sha256: string;
-}
-
-export type Dependencies = NpmDependencies | PipDependencies;
+/** What a tool makes a layer of, for each platform. */
+export type Dependencies = PackageDependencies | GoBuild;
+export type PackageDependencies = NpmDependencies | PipDependencies;
 
 export interface NpmDependencies {
   readonly kind: 'npm';
@@ -130,13 +126,27 @@ export function sideFileOf(image: string): string {
   return `${image.slice(image.lastIndexOf(':') + 1)}.build`;
 }
 
-/** Changes every path that belongs to this machine. */
-export function mapPaths(build: ImageBuild, map: (path: string) => string): ImageBuild {
+/** Changes every file that goes into the image, or into its Go program. */
+export function mapFiles(build: ImageBuild, map: (file: FileContent) => FileContent): ImageBuild {
+  const all = (files: readonly GoSource[]): GoSource[] => files.map(([path, file]) => [path, map(file)]);
   const { files, dependencies } = build;
+  if (dependencies?.kind !== 'go') return { ...build, files: all(files) };
+  const { sources, localSources } = dependencies;
   return {
     ...build,
-    files: files.map(([path, file]) => [path, Buffer.isBuffer(file) ? file : { ...file, path: map(file.path) }]),
-    dependencies: dependencies && {
+    files: all(files),
+    dependencies: { ...dependencies, sources: all(sources), localSources: all(localSources) },
+  };
+}
+
+/** Changes every path that belongs to this machine. */
+export function mapPaths(build: ImageBuild, map: (path: string) => string): ImageBuild {
+  const mapped = mapFiles(build, (file) => (Buffer.isBuffer(file) ? file : { ...file, path: map(file.path) }));
+  const { dependencies } = mapped;
+  if (dependencies === undefined || dependencies.kind === 'go') return mapped;
+  return {
+    ...mapped,
+    dependencies: {
       ...(dependencies.kind === 'npm' ? mapNpmPaths(dependencies, map) : mapPipPaths(dependencies, map)),
       lists: dependencies.lists.map((path) => map(path)),
       digest: dependencies.digest,
@@ -144,7 +154,7 @@ export function mapPaths(build: ImageBuild, map: (path: string) => string): Imag
   };
 }
 
-function mapNpmPaths(dependencies: NpmDependencies, map: (path: string) => string): Dependencies {
+function mapNpmPaths(dependencies: NpmDependencies, map: (path: string) => string): PackageDependencies {
   const { project, packages, installed } = dependencies;
   return {
     ...dependencies,
@@ -158,7 +168,7 @@ function mapNpmPaths(dependencies: NpmDependencies, map: (path: string) => strin
   };
 }
 
-function mapPipPaths(list: PipDependencies, map: (path: string) => string): Dependencies {
+function mapPipPaths(list: PipDependencies, map: (path: string) => string): PackageDependencies {
   return {
     ...list,
     options: list.options.map((option) =>

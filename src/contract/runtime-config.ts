@@ -1,5 +1,6 @@
 import type { AuthConfig } from './auth';
 import type { ChildConfig } from './child';
+import type { LambdaConfig } from './lambda';
 
 /** What the constructs tell a runtime about its function, as JSON in the variable `RuntimeEnv.CONFIG`. */
 export interface RuntimeConfig {
@@ -13,6 +14,8 @@ export interface RuntimeConfig {
   readonly style?: string;
   /** Set if that adapter runs another program, in place of loading `entry`. */
   readonly child?: ChildConfig;
+  /** Set under `HandlerStyle.LAMBDA`. */
+  readonly lambda?: LambdaConfig;
   /** The version of Node or Python that the image is said to have, if its tag does not give it. Only `dev` reads it. */
   readonly languageVersion?: string;
   /** How long one call may take. A job has none: its Job's deadline ends it. */
@@ -70,6 +73,15 @@ export type LogLevelName = (typeof LOG_LEVELS)[number];
 
 /** Names the trigger that delivers an event, for the line that the function writes if the call fails. */
 export const TRIGGER_HEADER = 'cdk8s-fn-trigger';
+
+/** The sources outside the app that fill a queue. */
+export type InputKind = 'bucket' | 'kafka' | 'kubernetes' | 'nats' | 'rabbitmq' | 'sqs';
+
+/**
+ * The `InputKind` of the trigger that delivers an event, or `schedule`. Not set for a hub. An event's own attributes could
+ * not say so, as whoever publishes it chooses them.
+ */
+export const INPUT_HEADER = 'cdk8s-fn-input';
 
 /** How many milliseconds the caller of `context.invoke` will still wait. A runtime reads it on internal requests only. */
 export const TIME_LEFT_HEADER = 'cdk8s-fn-time-left-ms';

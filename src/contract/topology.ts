@@ -1,6 +1,7 @@
 import { BucketTopology } from './inputs/bucket';
 import { RolloutPhase } from './rollout';
 import { RouteConfig } from './runtime-config';
+import type { InputKind } from './runtime-config';
 
 /**
  * The values of `Annotation.TOPOLOGY`. They hold what a manifest's own fields do not say about the flow of events.
@@ -13,7 +14,7 @@ export type Endpoint =
   { readonly kind: string; readonly name: string; readonly namespace?: string } | { readonly url: string };
 
 /** The language of a function's code, or `image` for one that is prebuilt. */
-export type RuntimeKind = 'node' | 'python' | 'server' | 'exec' | 'shell' | 'image';
+export type RuntimeKind = 'node' | 'python' | 'go' | 'server' | 'exec' | 'shell' | 'image';
 
 /** On a function's Deployment or Knative Service, and on a job function's Job template. */
 export interface FunctionTopology {
@@ -66,7 +67,7 @@ export interface TriggerTopology {
 }
 
 export interface InputTopology {
-  readonly kind: 'bucket' | 'kafka' | 'kubernetes' | 'nats' | 'rabbitmq' | 'sqs';
+  readonly kind: InputKind;
   /** The attributes that `dev` and `TestApp` give an event that lacks them. */
   readonly sample: Attributes;
 }

@@ -1,6 +1,6 @@
 import type { Leg } from './ports';
 import { ATTEMPT_HEADER, ORDER_BY_HEADER } from '../contract/batch';
-import { TRIGGER_HEADER } from '../contract/runtime-config';
+import { INPUT_HEADER, TRIGGER_HEADER } from '../contract/runtime-config';
 import { labelOf } from '../rules/queues';
 import { toBatchMessage } from '../runtime/shared/batch';
 import { type Message, toBinaryMessage } from '../runtime/shared/cloud-event';
@@ -12,11 +12,14 @@ export function requestOf({ queue, role, to, event, attempt, batch }: Leg): Mess
   if (role === 'event') {
     headers.prefer = 'reply';
     headers[ATTEMPT_HEADER] = batch ? batch.map((leg) => leg.attempt).join() : String(attempt);
-    if (to.kind === 'url' && to.isService) headers[TRIGGER_HEADER] = labelOf(queue);
-  }
-  if (batch) {
     if (queue.delivery.orderBy !== undefined) headers[ORDER_BY_HEADER] = queue.delivery.orderBy;
-  } else {
+    if (to.kind === 'url' && to.isService) {
+      const { input } = queue;
+      headers[TRIGGER_HEADER] = labelOf(queue);
+      if (input) headers[INPUT_HEADER] = input.kind === 'connector' ? input.reads : input.kind;
+    }
+  }
+  if (!batch) {
     if (event.attributes.traceparent) headers.traceparent = headers['ce-traceparent'];
     if (event.attributes.tracestate) headers.tracestate = headers['ce-tracestate'];
   }

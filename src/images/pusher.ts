@@ -2,7 +2,8 @@ import pLimit from 'p-limit';
 import { assemble, DEPENDENCIES_LABEL, Document, indexOf } from './assemble';
 import { buildCodeLayer } from './layers/code';
 import { glibcOf } from './layers/glibc';
-import { LayerBuilder, Target } from './layers/layer-builder';
+import { buildGoLayers } from './layers/go';
+import { BuiltLayer, LayerBuilder, Target } from './layers/layer-builder';
 import { buildNpmLayers } from './layers/npm';
 import { buildWheelLayers } from './layers/wheels';
 import { Blob, blobOf, Layer } from './oci';
@@ -12,7 +13,7 @@ import { parseReference } from './registry/reference';
 import { Repository } from './registry/repository';
 import { readImage, Variant } from './remote-image';
 import { stateOfImage } from './tags';
-import { DEFAULT_PLATFORMS, ImageBuild, TAG_DIGEST_LENGTH } from '../contract/image-build';
+import { DEFAULT_PLATFORMS, Dependencies, ImageBuild, TAG_DIGEST_LENGTH } from '../contract/image-build';
 import { RunnerError } from '../kube/errors';
 
 /** Builds and pushes images. What several of them share is read, built and uploaded once. */
@@ -102,10 +103,9 @@ export class Pusher {
         glibc: glibcOf(build.base, base.config),
       }));
       const layers = await this.once(['install', dependencies.digest, platforms], () =>
-        this.progress.during(`installing the packages of ${functionOf(build)}`, () =>
-          dependencies.kind === 'npm'
-            ? buildNpmLayers(dependencies, targets, this.builder)
-            : buildWheelLayers(dependencies, targets, this.builder),
+        this.progress.during(
+          `${dependencies.kind === 'go' ? 'compiling' : 'installing the packages of'} ${functionOf(build)}`,
+          () => buildDependencyLayers(dependencies, targets, this.builder),
         ),
       );
       await Promise.all(layers.map((layer) => this.upload(target, layer)));
@@ -144,6 +144,21 @@ export class Pusher {
     const key = JSON.stringify(parts);
     if (!this.work.has(key)) this.work.set(key, task());
     return this.work.get(key) as Promise<T>;
+  }
+}
+
+function buildDependencyLayers(
+  dependencies: Dependencies,
+  targets: readonly Target[],
+  builder: LayerBuilder,
+): Promise<BuiltLayer[]> {
+  switch (dependencies.kind) {
+    case 'npm':
+      return buildNpmLayers(dependencies, targets, builder);
+    case 'pip':
+      return buildWheelLayers(dependencies, targets, builder);
+    case 'go':
+      return buildGoLayers(dependencies, targets, builder);
   }
 }
 

@@ -51,7 +51,7 @@ export class Fleet {
   private readonly imageCode: ImageCode;
 
   constructor(private readonly options: FleetOptions) {
-    this.imageCode = new ImageCode(options.workspace);
+    this.imageCode = new ImageCode(options.workspace, options.report);
   }
 
   public get versions(): Version[] {
@@ -142,7 +142,7 @@ export class Fleet {
         : 'outside the app, and is not called';
       return blocked(`${name} is ${what}. ${advice.standIn(name)}`);
     }
-    if (node.config === undefined) {
+    if (node.config === undefined || node.runtime === 'image') {
       const what = LANGUAGES[node.runtime].unhosted ?? 'an image';
       return blocked(`${name} is ${what}, which does not run here. ${advice.standIn(name)}`);
     }

@@ -8,7 +8,8 @@ import type { KnativeRouter } from './events/router';
 import type { Jobs } from './jobs';
 import type { Reporter } from './reports';
 import type { Result } from '../engine/delivery-rules';
-import { bodyOf, createEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
+import { bodyOf, createEvent, type Message, toBinaryMessage } from '../runtime/shared/cloud-event';
+import { INPUT_HEADER } from '../contract/runtime-config';
 
 interface TimersOptions {
   readonly directory: () => Directory;
@@ -62,9 +63,10 @@ export class Timers {
     const hop = { from: name, to: directory.nameOf(target), trigger: name, event };
     const node = directory.functionAt(target);
     if (node?.job) return void (await jobs.run(node, hop, signal));
+    const { headers, body } = toBinaryMessage(event);
+    const request = (): Message => ({ headers: { ...headers, [INPUT_HEADER]: 'schedule' }, body });
     // A Job tries again whatever the status.
-    const attempt = (ending: AbortSignal): Promise<Result> =>
-      receive(target, { event, request: () => toBinaryMessage(event) }, ending);
+    const attempt = (ending: AbortSignal): Promise<Result> => receive(target, { event, request }, ending);
     return void (await retrier.run({ hop: { ...hop, role: 'event' }, policy: delivery, signal, attempt }));
   }
 }

@@ -14,7 +14,7 @@ import { PodPort, PodRequest, PodResponse, requestPod } from '../kube/client/pod
 import { served } from '../kube/client/resources';
 import { RunnerError } from '../kube/errors';
 import { LiveObject, at } from '../kube/objects/object';
-import { mainContainerOf } from '../kube/pods/containers';
+import { servingContainerOf } from '../kube/pods/containers';
 import { verdictOn } from '../kube/readiness/rules';
 import { symptomOf } from '../kube/readiness/symptoms';
 import { wakerOf } from '../topology';
@@ -48,7 +48,7 @@ export async function call(api: Api, target: Target, request: Call): Promise<Ans
   }
   const entrance = waker && entranceOf(pod, waker, request.isPublic);
   if (entrance) return callPod(api, target, entrance, request);
-  const { ports = [] } = mainContainerOf(pod);
+  const { ports = [] } = servingContainerOf(pod);
   const port = ports.find(({ name }) => request.isPublic && name === PortName.PUBLIC) ?? ports[0];
   return callPod(
     api,

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileHashOf } from './source-files';
 import { textOrNothing } from './text';
-import type { Dependencies, ImageBuild } from '../contract/image-build';
+import type { ImageBuild, PackageDependencies } from '../contract/image-build';
 
 // The address of a package or of an index may hold a token: before its host, in its path or in its query.
 // So no such address is written beside the manifests, and a message shows only its host.
@@ -19,11 +19,11 @@ export function withAddressPointers(build: ImageBuild): ImageBuild {
   const textOf = listReader(build);
   return mapAddresses(build, ADDRESS, (address) => {
     if (PUBLIC_ADDRESS.test(address)) return address;
-    for (const index of build.dependencies!.lists.keys()) {
+    for (const index of listsOf(build).keys()) {
       const start = textOf(index).indexOf(address);
       if (start >= 0) return `<address ${index} ${start} ${address.length} ${checkOf(address)}>`;
     }
-    throw new Error(`${build.dependencies!.lists.join(' or ')} changed during the synth. Run it again.`);
+    throw new Error(`${listsOf(build).join(' or ')} changed during the synth. Run it again.`);
   });
 }
 
@@ -52,7 +52,7 @@ export function hideAddresses(output: string): string {
 
 function mapAddresses(build: ImageBuild, pattern: RegExp, replace: (...match: string[]) => string): ImageBuild {
   const map = (text: string): string => text.replace(pattern, replace);
-  const mapped = (dependencies: Dependencies): Dependencies =>
+  const mapped = (dependencies: PackageDependencies): PackageDependencies =>
     dependencies.kind === 'pip'
       ? { ...dependencies, options: dependencies.options.map(map) }
       : {
@@ -63,15 +63,20 @@ function mapAddresses(build: ImageBuild, pattern: RegExp, replace: (...match: st
           })),
         };
   const { dependencies } = build;
-  return { ...build, dependencies: dependencies && { ...mapped(dependencies), digest: dependencies.digest } };
+  if (dependencies === undefined || dependencies.kind === 'go') return build;
+  return { ...build, dependencies: { ...mapped(dependencies), digest: dependencies.digest } };
+}
+
+function listsOf({ dependencies }: ImageBuild): readonly string[] {
+  return dependencies === undefined || dependencies.kind === 'go' ? [] : dependencies.lists;
 }
 
 /** Reads each list once. One that cannot be read has no addresses. */
-function listReader({ dependencies }: ImageBuild): (index: number) => string {
+function listReader(build: ImageBuild): (index: number) => string {
   const texts: string[] = [];
   return (index) => {
     try {
-      return (texts[index] ??= textOrNothing(readFileSync(dependencies!.lists[index])) ?? '');
+      return (texts[index] ??= textOrNothing(readFileSync(listsOf(build)[index])) ?? '');
     } catch {
       return '';
     }

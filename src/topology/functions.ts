@@ -7,6 +7,7 @@ import { allContainersOf, worksOnObject } from '../contract/object-job';
 import { FUNCTION_CONTAINER } from '../contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import type { Endpoint, FunctionTopology, WakerTopology } from '../contract/topology';
+import { SIDECAR } from '../contract/child';
 
 interface WorkloadSpec {
   readonly template: { readonly spec: PodSpec };
@@ -71,6 +72,7 @@ function nodeOf(
   const { namespace } = owner.metadata;
   const placed = <T extends { to: Endpoint }>(grant: T): T => ({ ...grant, to: inNamespace(grant.to, namespace) });
   const pod = withoutTransfers(spec.template.spec);
+  const sidecar = pod.containers.find((container) => container.name === SIDECAR.container);
   return {
     kind: job ? 'job' : 'function',
     name,
@@ -80,7 +82,7 @@ function nodeOf(
     replyType: topology.replyType,
     publishes: (topology.publishes ?? []).map(placed),
     invokes: (topology.invokes ?? []).map(placed),
-    config: jsonVariable<RuntimeConfig>(owner, pod.containers[0], RuntimeEnv.CONFIG),
+    config: jsonVariable<RuntimeConfig>(owner, sidecar ?? pod.containers[0], RuntimeEnv.CONFIG),
     waker: topology.waker,
     pod,
     job,

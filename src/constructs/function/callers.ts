@@ -14,7 +14,8 @@ import { CallType, TargetContext } from '../core/target';
 export type Unlisted = 'nobody' | 'holders' | 'namespace';
 
 interface Admission {
-  readonly port: number;
+  /** Its number may change, when an image gets a sidecar. */
+  readonly entrance: 'port' | 'publicPort';
   /** Anyone, when not set. */
   readonly peer?: Peer;
 }
@@ -32,7 +33,7 @@ export class Callers {
   ) {}
 
   public admit(peers: readonly Peer[]): void {
-    this.admitted.push(...peers.map((peer) => ({ port: this.ports.port, peer })));
+    this.admitted.push(...peers.map((peer) => ({ entrance: 'port' as const, peer })));
   }
 
   public admitTrigger({ callType, sender }: TargetContext): void {
@@ -41,7 +42,7 @@ export class Callers {
     const namespace = isPublic ? ingressNamespace : eventingNamespace;
     const pods = sender ?? (namespace === undefined ? undefined : { namespace });
     this.admitted.push({
-      port: isPublic ? this.ports.publicPort : this.ports.port,
+      entrance: isPublic ? 'publicPort' : 'port',
       peer: pods && fromConfig({ pods }),
     });
   }
@@ -76,9 +77,8 @@ export class Callers {
     return { from: peer?.selectors(this.service.namespace), ports: ports.map(tcp) };
   }
 
-  private listed(unlisted: Unlisted): Admission[] {
+  private listed(unlisted: Unlisted): { port: number; peer?: Peer }[] {
     const { namespace: home } = this.service;
-    const { port } = this.ports;
     const holders = AddressHolders.of(this.scope)
       .holdersOf(this.service)
       .filter(({ isGranted }) => isGranted || unlisted !== 'nobody');
@@ -93,7 +93,7 @@ export class Callers {
       ...[...namespaces].map((namespace) => ({ namespace, labels })),
     ]
       .filter(({ namespace = home }) => unlisted !== 'namespace' || namespace !== home)
-      .map((pods) => ({ port, peer: fromConfig({ pods }) }));
-    return [...this.admitted, ...needARule];
+      .map((pods) => ({ entrance: 'port' as const, peer: fromConfig({ pods }) }));
+    return [...this.admitted, ...needARule].map(({ entrance, peer }) => ({ port: this.ports[entrance], peer }));
   }
 }

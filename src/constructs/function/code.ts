@@ -13,7 +13,7 @@ import { bindAsset, bindInline } from './pod/source-program';
  */
 export class Code {
   /**
-   * Takes JavaScript (CommonJS or ESM), Python or shell source from a string.
+   * Takes JavaScript (CommonJS or ESM), Python, Go or shell source from a string.
    *
    * The source is not bundled, so it can import only what the runtime's image has.
    */
@@ -25,6 +25,7 @@ export class Code {
    * Takes code from a file or folder, relative to the app's working directory.
    *
    * TypeScript and JavaScript are bundled with their npm packages. Python is shipped with its requirements.
+   * Go is compiled into an image.
    */
   public static fromAsset(path: string, options: AssetOptions = {}): Code {
     return new Code((context) => bindAsset(context, path, options));

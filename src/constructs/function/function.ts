@@ -3,7 +3,7 @@ import { INetworkPolicyPeer } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
-import { HandlerStyle, WEB_APP_STYLES } from './handler-style';
+import { BATCH_STYLES, HandlerStyle } from './handler-style';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { InvokeOptions } from './pod/callees';
@@ -25,6 +25,7 @@ import { functionBackends } from '../core/routes/function-backend';
 import { GuardedPaths } from '../core/routes/guarded-paths';
 import { toRouteConfig } from '../core/routes/route';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+import { LambdaOptions } from './lambda-options';
 
 /**
  * Props for `Function`.
@@ -38,6 +39,13 @@ export interface FunctionProps extends CommonFunctionProps {
   readonly handlerStyle?: HandlerStyle;
 
   /**
+   * Options for `HandlerStyle.LAMBDA`.
+   *
+   * @default - up to 8 processes in a pod, and the events of API Gateway's HTTP APIs
+   */
+  readonly lambda?: LambdaOptions;
+
+  /**
    * How the number of pods is chosen.
    *
    * @default Scaling.autoscaled()
@@ -47,15 +55,15 @@ export interface FunctionProps extends CommonFunctionProps {
   /**
    * How long a call may take before the caller gets 504. From 1 ms to 24 hours, or to 10 minutes under Knative Serving.
    *
-   * A stopping pod also gets this long to finish its calls. With `Code.fromImage`, only a proxy can enforce the
-   * timeout, such as the cluster's `ingressController`.
+   * A stopping pod also gets this long to finish its calls. For an image with no `runtimeSidecar`, only a proxy
+   * can enforce the timeout, such as the cluster's `ingressController`.
    *
    * @default Duration.seconds(30)
    */
   readonly timeout?: Duration;
 
   /**
-   * The largest request body to accept. A larger one gets 413. Not allowed with `Code.fromImage`.
+   * The largest request body to accept. A larger one gets 413. An image needs a `runtimeSidecar` for this.
    *
    * @default Size.mebibytes(6)
    */
@@ -64,10 +72,10 @@ export interface FunctionProps extends CommonFunctionProps {
   /**
    * How many calls one pod handles at once. Further calls get 429.
    *
-   * Under Knative Serving they wait instead, and the limit may be at most 1,000. With `Code.fromImage`, this is allowed
-   * only under Serving.
+   * Under Knative Serving they wait instead, and the limit may be at most 1,000. Elsewhere, an image needs a
+   * `runtimeSidecar` for this.
    *
-   * @default - 1000 for Node, 100 for Python
+   * @default - 100 for Python and Lambda handlers, 32 for commands and scripts, and otherwise 1000
    */
   readonly maxConcurrency?: number;
 
@@ -187,17 +195,7 @@ export class Function extends FunctionBase {
       namespace: this._pod.namespace,
     };
 
-    if (this.service !== undefined) {
-      functionBackends.set(this._ref, {
-        ...this.server.limits,
-        scope: this,
-        service: this.service,
-        labels: this._pod.labels,
-        healthPath: this.server.traits.healthPath,
-        expectProxy: (timing) => this.server.timing.expectProxy(timing),
-      });
-    }
-
+    this.describeToProxies();
     if (props.allowFrom !== undefined) this.allowFrom(...props.allowFrom);
     if (props.allowTo !== undefined) this.allowTo(...props.allowTo);
     const replyType = props.replyType ?? (this.server.traits.choosesReplyType ? undefined : false);
@@ -205,7 +203,7 @@ export class Function extends FunctionBase {
       description: this.description,
       replyType,
       maxBodyBytes: this.server.limits.maxBodyBytes,
-      refusesBatches: props.handlerStyle !== undefined && !WEB_APP_STYLES.includes(props.handlerStyle),
+      refusesBatches: props.handlerStyle !== undefined && !BATCH_STYLES.includes(props.handlerStyle),
       sleeps: objects.sleeps,
     });
     this.check.atSynth(() => this.checkCallers(objects));
@@ -253,11 +251,12 @@ export class Function extends FunctionBase {
 
   public bindTarget(context: TargetContext): TargetConfig {
     const { scope, callType, route, triggerName } = context;
-    const { publicServicePort, traits, answerSeconds } = this.server;
+    const { server } = this;
     this.callTypes.add(callType);
     if (callType === CallType.HTTP) {
       const config = toRouteConfig(new Checker(scope), triggerName ?? scope.node.id, route ?? {}, this._pod.namespace);
-      this.server.addRoute(config);
+      server.addRoute(config);
+      this.describeToProxies();
       this.guardedPaths.add(scope, config, route);
     }
     this._network.callers?.admitTrigger(context);
@@ -265,17 +264,42 @@ export class Function extends FunctionBase {
       description: this.description,
       ref: this._ref,
       url: serviceUrl(this, this.name, this._pod.namespace),
-      backends: [{ service: this._ref, port: publicServicePort, enforcesRoute: traits.enforcesSettings }],
-      timeout: Duration.seconds(answerSeconds),
+      backends: [
+        {
+          service: this._ref,
+          // A later route with `auth` gives an image its sidecar, which this route must then pass too.
+          get port(): number {
+            return server.publicServicePort;
+          },
+          enforcesRoute: server.traits.enforcesSettings,
+        },
+      ],
+      timeout: Duration.seconds(server.answerSeconds),
     };
   }
 
   public toNetworkPeer(): NetworkPeerConfig {
+    const { server } = this;
     return {
       pods: { namespace: this._pod.namespace, labels: this._pod.selector },
-      ports: [...new Set([this.server.port, (this.server.front?.ports ?? this.server).port])],
-      proxied: this.server.proxied,
+      get ports(): number[] {
+        return [...new Set([server.port, (server.front?.ports ?? server).port])];
+      },
+      proxied: server.proxied,
     };
+  }
+
+  private describeToProxies(): void {
+    const { service, server } = this;
+    if (service === undefined) return;
+    functionBackends.set(this._ref, {
+      ...server.limits,
+      scope: this,
+      service,
+      labels: this._pod.labels,
+      healthPath: server.traits.healthPath,
+      expectProxy: (timing) => server.timing.expectProxy(timing),
+    });
   }
 
   private checkNoClusterCaller(): void {
@@ -301,7 +325,7 @@ export class Function extends FunctionBase {
       if (this.callTypes.size > 1 && !this.server.acceptsPublicEvents) {
         this.check.fail(
           'This image takes events and requests from outside on one port, so a stranger can send it something that looks like an event. ' +
-            'Use one function for each. If the image checks who calls, give its HTTP triggers `acceptEvents: true`.',
+            'Give it a `runtimeSidecar`, or use one function for each. If the image checks who calls, give its HTTP triggers `acceptEvents: true`.',
         );
       }
     }

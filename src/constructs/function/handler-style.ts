@@ -59,6 +59,16 @@ export enum HandlerStyle {
   KNATIVE_FUNC = 'knative-func',
 
   /**
+   * A handler for AWS Lambda. Its trigger decides the event, and each process runs one call at a time.
+   *
+   * Node: `handler` in the folder's `index`, `app` or `lambda` file. Python: `lambda_handler` or `handler`, in
+   * `lambda_function.py` or `app.py`. Under `Runtime.GO` or `Runtime.exec`: a program that uses Lambda's Runtime API.
+   *
+   * @see /docs/from-aws.md
+   */
+  LAMBDA = 'lambda',
+
+  /**
    * A web app with `fetch(request)`, such as Hono's, or that function alone.
    *
    * Node only: the default export of the folder's `index`, `app` or `server` file.
@@ -97,3 +107,6 @@ export enum HandlerStyle {
 
 /** The styles whose code reads whole requests and writes whole responses. */
 export const WEB_APP_STYLES = [HandlerStyle.FETCH, HandlerStyle.NODE_HTTP, HandlerStyle.ASGI, HandlerStyle.WSGI];
+
+/** The styles whose code can take several events in one call. */
+export const BATCH_STYLES = [...WEB_APP_STYLES, HandlerStyle.LAMBDA];

@@ -39,8 +39,10 @@ export function resolvePeers(check: Checker, prop: string, peers: readonly AnyPe
     if (isPlusPeer(peer) && !('toNetworkPeer' in peer)) return fromPlusPeer(check, prop, peer);
     const expected = 'a list of functions and NetworkPeers, or of the workloads and other peers of cdk8s-plus';
     if (!check.implements(prop, peer, 'toNetworkPeer', expected)) return [];
-    const config = checkOptions(check, 'NetworkPeerConfig', (peer as INetworkPeer).toNetworkPeer());
-    return fromConfig(checkPeer(check, prop, config));
+    const given = (peer as INetworkPeer).toNetworkPeer();
+    const config = checkPeer(check, prop, checkOptions(check, 'NetworkPeerConfig', given));
+    // An image's port changes when it gets a sidecar.
+    return { ...fromConfig(config), ports: () => config.ports && given.ports!.map(tcp) };
   });
 }
 

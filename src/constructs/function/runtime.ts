@@ -20,6 +20,16 @@ export interface RuntimeOptions {
 }
 
 /**
+ * Options for `Runtime.go`.
+ */
+export interface GoRuntimeOptions {
+  /**
+   * The image that the compiled program is added to. It needs neither Go, Node nor a shell.
+   */
+  readonly image: string;
+}
+
+/**
  * Options for `Runtime.server`.
  */
 export interface ServerRuntimeOptions {
@@ -100,6 +110,13 @@ export class Runtime {
   public static readonly PYTHON_3_13 = Runtime.python({ image: 'python:3.13-slim', version: '3.13' });
 
   /**
+   * Go, compiled by this machine's toolchain and added to the image `node:24-slim`. It needs an `imageRepository`.
+   *
+   * @see /docs/languages.md
+   */
+  public static readonly GO = Runtime.go({ image: NODE_24_IMAGE });
+
+  /**
    * Node 20 or later, on an image of your choice.
    */
   public static node(options: RuntimeOptions): Runtime {
@@ -111,6 +128,13 @@ export class Runtime {
    */
   public static python(options: RuntimeOptions): Runtime {
     return new Runtime(options?.image, { name: 'python', version: options?.version ?? '3.11' }, options?.version);
+  }
+
+  /**
+   * Go, compiled by this machine's toolchain and added to an image of your choice.
+   */
+  public static go(options: GoRuntimeOptions): Runtime {
+    return new Runtime(options?.image, { name: 'go' });
   }
 
   /**

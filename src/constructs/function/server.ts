@@ -15,6 +15,8 @@ import { checkEventType } from '../core/events/flow';
 import { unlessEmpty } from '../core/objects/metadata';
 import { BackendLimits } from '../core/routes/function-backend';
 import { compareRoutes } from '../core/routes/route';
+import { RuntimeSidecar } from './pod/runtime-sidecar';
+import { RuntimeExtras } from '../core/pods/runtime-extras';
 
 interface ServerOptions {
   readonly timeout?: Duration;
@@ -33,17 +35,9 @@ export const MAX_SERVING_TIMEOUT_SECONDS = 600;
 
 /** What makes a pod serve calls: its ports, probes, limits and routes. */
 export class Server {
-  public readonly traits: ServerTraits;
-  /** The container's port for calls from inside the cluster. */
-  public readonly port: number;
-  /** The container's port for HTTP triggers: a second one only with our runtime outside Serving. */
-  public readonly publicPort: number;
-  public readonly metricsPort: number | undefined;
   public readonly timeoutSeconds: number;
   /** How long a caller must be ready to wait. Under Serving or a waker, a call may wait for a pod to start. */
   public readonly answerSeconds: number;
-  public readonly maxConcurrency: number | undefined;
-  public readonly limits: BackendLimits;
   public readonly timing: ConnectionTiming;
   public readonly startupSeconds: number;
   public readonly routes: RouteConfig[] = [];
@@ -51,64 +45,84 @@ export class Server {
   public readonly proxied: boolean;
   /** Set under a waker. */
   public front?: Front;
+  /** Called when an image gets its sidecar, which a route that is added later may cause. */
+  public onSidecar?: () => void;
 
   private readonly config: Partial<RuntimeConfig>;
   private readonly extras: PodExtras;
+  private readonly patienceSeconds: number;
+  private sidecar?: RuntimeSidecar;
 
   constructor(
-    scope: Construct,
+    private readonly scope: Construct,
     private readonly pod: Pod,
     private readonly options: ServerOptions,
     frontKind: FrontKind,
   ) {
     const proxied = (this.proxied = frontKind === 'serving');
     const check = new Checker(scope);
-    const { port, publicPort = port, enforcesSettings, defaultConcurrency } = (this.traits = pod.program.server);
-    this.port = port;
-    this.publicPort = proxied ? port : publicPort;
-    this.metricsPort = proxied ? undefined : this.traits.metricsPort;
+    const { enforcesSettings, wantsSidecar } = pod.program.server;
     const timeoutMs = check.millis('timeout', options.timeout, { min: 1, max: 86_400_000 }) ?? 30_000;
     this.timeoutSeconds = Math.ceil(timeoutMs / 1000);
     this.startupSeconds = checkStartupSeconds(check, options.probes);
-    const patienceSeconds = this.timeoutSeconds + (frontKind === 'waker' ? this.startupSeconds : 0);
+    this.patienceSeconds = this.timeoutSeconds + (frontKind === 'waker' ? this.startupSeconds : 0);
     // An image has no runtime to end a call, so Serving's timeout must be the function's own.
     this.answerSeconds =
       proxied && enforcesSettings
         ? Math.min(this.timeoutSeconds + this.startupSeconds, MAX_SERVING_TIMEOUT_SECONDS)
-        : patienceSeconds;
-    this.maxConcurrency =
-      check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }) ??
-      defaultConcurrency;
-
+        : this.patienceSeconds;
     if (options.replyType !== undefined) checkEventType(check, 'replyType', options.replyType);
-    if (
-      !enforcesSettings &&
-      (options.maxBodySize !== undefined || (options.maxConcurrency !== undefined && !proxied))
-    ) {
-      check.fail(
-        '`maxBodySize` and `maxConcurrency` are enforced by the Node and Python runtimes, which an image does not have. ' +
-          'Remove them, and set its limits in its own way.',
-      );
-    }
     if (!enforcesSettings && options.recording !== undefined) {
-      check.fail('`recording` is done by the Node and Python runtimes, which an image does not have. Remove it.');
+      check.fail('`recording` is not done for an image. Remove it, or run the program with Runtime.server().');
     }
     this.config = {
       timeoutMs,
       maxBodyBytes: check.bytes('maxBodySize', options.maxBodySize) ?? 6 * 1024 * 1024,
-      maxConcurrency: this.maxConcurrency,
+      maxConcurrency: check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }),
       // Serving's proxy drains a pod before it is told to stop.
       drainDelayMs: 0,
       replyType: options.replyType,
       publicHostHeader: proxied ? Serving.MAPPED_HOST_HEADER : undefined,
       recording: options.recording && toRecordingConfig(check, options.recording),
     };
-    this.limits = enforcesSettings
-      ? { timeoutSeconds: patienceSeconds, maxBodyBytes: this.config.maxBodyBytes }
-      : { timeoutSeconds: options.timeout && patienceSeconds };
     this.timing = new ConnectionTiming(scope);
     this.extras = this.fixedExtras(check);
+    if (wantsSidecar) this.addSidecar('`runtimeSidecar`');
+    if (!enforcesSettings) check.atSynth(() => this.checkLimitsAreEnforced(check));
     pod.checkAtSynth(() => this.currentExtras());
+  }
+
+  /** Those of whatever takes the pod's calls. */
+  public get traits(): ServerTraits {
+    return this.sidecar?.traits ?? this.pod.program.server;
+  }
+
+  /** The container's port for calls from inside the cluster. */
+  public get port(): number {
+    return this.traits.port;
+  }
+
+  /** The container's port for HTTP triggers: a second one only with our runtime outside Serving. */
+  public get publicPort(): number {
+    return this.proxied ? this.port : (this.traits.publicPort ?? this.port);
+  }
+
+  public get metricsPort(): number | undefined {
+    return this.proxied ? undefined : this.traits.metricsPort;
+  }
+
+  public get maxConcurrency(): number | undefined {
+    return this.config.maxConcurrency ?? this.traits.defaultConcurrency;
+  }
+
+  public get limits(): BackendLimits {
+    return this.traits.enforcesSettings
+      ? { timeoutSeconds: this.patienceSeconds, maxBodyBytes: this.config.maxBodyBytes }
+      : { timeoutSeconds: this.options.timeout && this.patienceSeconds };
+  }
+
+  public get runtimeExtras(): RuntimeExtras | undefined {
+    return this.sidecar?.extras ?? this.pod.runtimeExtras;
   }
 
   public get publicServicePort(): number {
@@ -124,7 +138,7 @@ export class Server {
   }
 
   public get readinessPath(): string | undefined {
-    return this.options.probes?.readinessPath ?? this.traits.readinessPath;
+    return (this.sidecar ? undefined : this.options.probes?.readinessPath) ?? this.traits.readinessPath;
   }
 
   /** Whether every route says that a request may be an event. */
@@ -139,7 +153,9 @@ export class Server {
   public addRoute(route: RouteConfig): void {
     // Serving's own gateway redirects. Behind its second hop, a pod cannot be sure of the scheme.
     this.routes.push(this.proxied ? { ...route, https: undefined } : route);
-    if (route.auth !== undefined) this.pod.runtimeExtras?.addAuth(route.auth);
+    if (route.auth === undefined) return;
+    if (!this.traits.enforcesSettings && this.traits.wantsSidecar === undefined) this.addSidecar('A route with `auth`');
+    this.runtimeExtras?.addAuth(route.auth);
   }
 
   public topology(): string {
@@ -150,10 +166,31 @@ export class Server {
     return this.pod.render(this.currentExtras());
   }
 
+  private addSidecar(cause: string): void {
+    const { scope, pod } = this;
+    if (this.proxied) {
+      return new Checker(scope).fail(
+        `${cause} puts the runtime beside the image, but under Scaling.knative() no NetworkPolicy closes the image's own port. ` +
+          'Use another Scaling, or run the program with Runtime.server().',
+      );
+    }
+    this.sidecar = new RuntimeSidecar(scope, pod.name, pod.program.server, this.startupSeconds);
+    this.onSidecar?.();
+  }
+
+  private checkLimitsAreEnforced(check: Checker): void {
+    const { maxBodySize, maxConcurrency } = this.options;
+    if (this.sidecar || (maxBodySize === undefined && (maxConcurrency === undefined || this.proxied))) return;
+    check.fail(
+      '`maxBodySize` and `maxConcurrency` are enforced by the runtime, which an image does not have. ' +
+        "Set `runtimeSidecar` in Code.fromImage(), or remove them and set the image's limits in its own way.",
+    );
+  }
+
   /** With all that a trigger can change. */
   private currentExtras(): PodExtras {
-    const { extras } = this;
-    const config = { ...this.config, routes: unlessEmpty(this.routes)?.sort(compareRoutes) };
+    const { extras, maxConcurrency } = this;
+    const config = { ...this.config, maxConcurrency, routes: unlessEmpty(this.routes)?.sort(compareRoutes) };
     if (this.proxied) return { ...extras, config: { ...config, refusesClusterCalls: this.isGuarded || undefined } };
 
     const { drainSeconds, idleSeconds } = this.timing;
@@ -163,10 +200,11 @@ export class Server {
     const own = {
       ...extras,
       config: { ...config, drainDelayMs: drainSeconds * 1000, idleTimeoutMs: idleSeconds && idleSeconds * 1000 },
-      container: { ...extras.container, lifecycle },
+      container: { ports: containerPortsOf(this), ...extras.container, lifecycle },
       spec: { ...extras.spec, terminationGracePeriodSeconds: drainSeconds + this.timeoutSeconds + EXIT_SECONDS },
     };
-    return this.front?.extend(own) ?? own;
+    const fronted = this.front?.extend(own) ?? own;
+    return this.sidecar?.extend(fronted) ?? fronted;
   }
 
   private fixedExtras(check: Checker): PodExtras {
@@ -188,7 +226,7 @@ export class Server {
     return {
       // A PORT among the keys of a Secret or ConfigMap must not move the runtime.
       env: this.pod.program.handler && options.envFrom?.length ? [{ name: RuntimeEnv.PORT, value: String(port) }] : [],
-      container: { ports: containerPortsOf(this), ...probes },
+      container: probes,
       spec: { topologySpreadConstraints },
     };
   }

@@ -190,7 +190,14 @@ function bindSplit(context: TargetContext, targets: WeightedTarget[]): HttpBacke
       );
       return [];
     }
-    return backend === undefined ? [] : [{ ...backend, weight }];
+    if (backend === undefined) return [];
+    return {
+      ...backend,
+      weight,
+      get port(): number {
+        return backend.port;
+      },
+    };
   });
   if (backends.length > 0 && backends.every(({ weight }) => weight === 0)) {
     check.fail('Every weight of Target.split() is 0, so every request would fail. Give one a weight above 0.');

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { BuiltLayer, LayerBuilder, readFile } from './layer-builder';
-import { DiskFile, ImageBuild } from '../../contract/image-build';
+import { DiskFile } from '../../contract/file-content';
+import { ImageBuild } from '../../contract/image-build';
 import { RunnerError, fileProblem } from '../../kube/errors';
 
 /** No server hands these to a browser. */
@@ -24,7 +25,7 @@ export function buildCodeLayer({ files, isExecutable }: ImageBuild, builder: Lay
 }
 
 /** The tag stands for what the synth saw, so nothing else may go under it. */
-async function* readUnchanged({ path, size, sha256 }: DiskFile): AsyncGenerator<Buffer> {
+export async function* readUnchanged({ path, size, sha256 }: DiskFile): AsyncGenerator<Buffer> {
   const hash = createHash('sha256');
   try {
     for await (const chunk of readFile(path, size)) {

@@ -1,15 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { builtImageOf } from './image-builds';
-import {
-  DiskFile,
-  FileContent,
-  IMAGE_BUILDS_FOLDER,
-  IMAGE_FORMAT,
-  ImageBuild,
-  mapPaths,
-  sideFileOf,
-} from '../../contract/image-build';
+import { DiskFile, FileContent } from '../../contract/file-content';
+import { IMAGE_BUILDS_FOLDER, IMAGE_FORMAT, ImageBuild, mapFiles, mapPaths, sideFileOf } from '../../contract/image-build';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { sideFileOfListing, SourcePlaces, SourceTexts } from '../../contract/source-listing';
@@ -56,8 +49,7 @@ function imageBuildOf(stored: unknown, folder: string, image: string, isFleeting
   const load = (content: DiskFile): FileContent =>
     isFleeting && content.path.startsWith(folder + sep) ? readFileSync(content.path) : content;
   const build = mapPaths(portable, (relative) => resolve(folder, relative));
-  const files = build.files.map(([name, content]) => [name, load(content as DiskFile)] as const);
-  return withAddresses({ ...build, image, files });
+  return withAddresses({ ...mapFiles(build, (content) => load(content as DiskFile)), image });
 }
 
 /** A file that is gone, or was edited after the synth, is not the one that was shipped. A plan then only names it. */

@@ -1,6 +1,7 @@
 import { allContainersOf, isTransfer } from '../../contract/object-job';
 import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
 import { at, listAt } from '../objects/object';
+import { SIDECAR } from '../../contract/child';
 
 export interface Container {
   readonly name: string;
@@ -13,6 +14,11 @@ export interface Container {
 export function mainContainerOf(pod: unknown): Container {
   const named = containersOf(pod).find(({ name }) => name === FUNCTION_CONTAINER);
   return named ?? listAt<Container>(pod, 'spec', 'containers')[0];
+}
+
+/** The container that takes a pod's calls: the runtime beside an image, or else the main one. */
+export function servingContainerOf(pod: unknown): Container {
+  return containersOf(pod).find(({ name }) => name === SIDECAR.container) ?? mainContainerOf(pod);
 }
 
 /** The main container, and before and after it those that move a job's files. They run one at a time. */

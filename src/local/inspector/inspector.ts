@@ -55,9 +55,12 @@ export class Inspector {
     } catch (error) {
       throw new NotInspectable(`--inspect: ${(error as Error).message}`);
     }
-    if (node.runtime !== 'node' || node.config === undefined) {
+    if (node.runtime !== 'node' || node.config === undefined || node.config.lambda) {
+      const obstacle = node.config?.lambda
+        ? 'runs in a pool of processes, and a debugger follows only one'
+        : `is ${LANGUAGES[node.runtime].title}, and only Node functions can be inspected`;
       throw new NotInspectable(
-        `--inspect: ${node.name} is ${LANGUAGES[node.runtime].title}, and only Node functions can be inspected. ` +
+        `--inspect: ${node.name} ${obstacle}. ` +
           `Run it under a debugger of its own, and lead its calls there with --forward ${node.name}=http://localhost:PORT.`,
       );
     }

@@ -10,12 +10,21 @@ import type { ImageBuild, NpmDependencies, PipDependencies } from '../../contrac
 import { CODE_DIR, PYTHON_PACKAGES_DIR } from '../../contract/pod-layout';
 import { pipArguments, pipFailureMessage, requirementsText } from '../../rules/pip';
 import { Unavailable } from '../errors';
+import type { Reporter } from '../reports';
+import { GoFailure } from '../../rules/go-compiler';
+import { GoPrograms, LOCAL_GO_PROGRAM } from './go-programs';
 
 /** Gives a container what its image would hold, but with the packages of this machine. Nothing is built or pulled. */
 export class ImageCode {
   private readonly sitePackages = new Map<string, Promise<string>>();
+  private readonly goPrograms: GoPrograms;
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(
+    private readonly workspace: Workspace,
+    report: Reporter,
+  ) {
+    this.goPrograms = new GoPrograms(workspace, report);
+  }
 
   /** Gives the rest of a sentence about the function, if this machine cannot have its packages. */
   public async addTo(pod: Pod, build: ImageBuild | undefined): Promise<Pod | string> {
@@ -25,28 +34,31 @@ export class ImageCode {
       index === 0 ? { ...container, image: build.base } : container,
     );
     try {
-      return { ...pod, node: { ...node, pod: { ...node.pod, containers } }, plan: await this.extend(pod.plan, build) };
+      return { ...pod, node: { ...node, pod: { ...node.pod, containers } }, plan: await this.extend(pod, build) };
     } catch (error) {
+      if (error instanceof GoFailure) return `cannot run. ${error.message}`;
       if (error instanceof Unavailable) return error.message;
       throw error;
     }
   }
 
-  private async extend(plan: ContainerPlan, { files: own, dependencies }: ImageBuild): Promise<ContainerPlan> {
+  private async extend({ name, plan }: Pod, { files: own, dependencies }: ImageBuild): Promise<ContainerPlan> {
     const links = new Map<string, string>();
     const files = new Map(plan.files);
     for (const [path, file] of own.filter(
-      ([name]) => !(dependencies?.kind === 'npm' && name.startsWith('node_modules/')),
+      ([place]) => !(dependencies?.kind === 'npm' && place.startsWith('node_modules/')),
     )) {
       if (Buffer.isBuffer(file)) files.set(posix.join(CODE_DIR, path), file);
       else links.set(posix.join(CODE_DIR, path), file.path);
     }
     if (dependencies?.kind === 'npm') {
-      for (const [name, folder] of installedPackages(dependencies)) {
-        links.set(`${CODE_DIR}/node_modules/${name}`, folder);
+      for (const [installed, folder] of installedPackages(dependencies)) {
+        links.set(`${CODE_DIR}/node_modules/${installed}`, folder);
       }
     } else if (dependencies?.kind === 'pip') {
       links.set(`${CODE_DIR}/${PYTHON_PACKAGES_DIR}`, await this.install(dependencies, dependencies.digest));
+    } else if (dependencies?.kind === 'go') {
+      links.set(`${CODE_DIR}/${LOCAL_GO_PROGRAM}`, await this.goPrograms.of(name, dependencies, dependencies.digest));
     }
     return {
       ...plan,

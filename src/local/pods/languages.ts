@@ -20,6 +20,7 @@ export interface LocalLanguage {
 export const LANGUAGES: Readonly<Record<RuntimeKind, LocalLanguage>> = {
   node: { title: 'Node', limits: (node) => versionLimit(node, 'node') },
   python: { title: 'Python', limits: (node) => versionLimit(node, 'python') },
+  go: { title: 'Go' },
   server: { title: 'a server of its own' },
   exec: { title: 'a command' },
   shell: { title: 'a shell script', unhosted: 'a script in an image' },
@@ -28,14 +29,23 @@ export const LANGUAGES: Readonly<Record<RuntimeKind, LocalLanguage>> = {
 
 /** What stands in on this machine for the image that one of our runtimes starts in. */
 interface LocalHost {
-  prepare(node: FunctionNode, workspace: Workspace): { readonly interpreter: string; readonly packages?: string };
+  prepare(node: FunctionNode, workspace: Workspace): PreparedHost;
+}
+
+interface PreparedHost {
+  readonly interpreter: string;
+  /** A node_modules folder that the code may import from. */
+  readonly packages?: string;
+  /** A folder that comes first on PATH. */
+  readonly programs?: string;
 }
 
 const HOSTS: Readonly<Record<Host, LocalHost>> = {
   node: {
     // An image of the user's own may hold packages, for which the project's then stand in. The stock one has none.
-    prepare: (node) => ({
+    prepare: (node, workspace) => ({
       interpreter: interpreterFor('node').path,
+      programs: node.runtime === 'python' ? dirname(pythonFor(node, workspace)) : undefined,
       packages: node.runtime === 'node' && !isStock(node, 'node') ? nearestPackages(process.cwd()) : undefined,
     }),
   },

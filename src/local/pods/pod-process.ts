@@ -1,7 +1,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { watchChildGroups } from './child-groups';
@@ -47,7 +47,7 @@ export class PodProcess {
   private hasEnded = false;
 
   constructor({ name, node, plan, debug }: Pod, workspace: Workspace, onLog: (line: LogLine) => void) {
-    const { interpreter, packages } = hostOf(node).prepare(node, workspace);
+    const { interpreter, packages, programs } = hostOf(node).prepare(node, workspace);
     const root = workspace.mount(plan, packages);
     const relocate = (text: string): string => (isAtOrBelow(text, plan.mountPaths) ? join(root, text) : text);
     const { PATH, SystemRoot } = process.env;
@@ -60,7 +60,7 @@ export class PodProcess {
     this.child = spawn(interpreter, args.map(relocate), {
       cwd: root,
       env: {
-        PATH,
+        PATH: programs === undefined ? PATH : `${programs}${delimiter}${PATH}`,
         SystemRoot,
         TZ: 'UTC',
         TMPDIR: join(root, 'tmp'),

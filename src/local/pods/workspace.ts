@@ -23,6 +23,7 @@ const REAPER = join(LOCAL_DIST, 'pods/reaper.js');
 /** A temporary folder for the files of pods, which goes, with their processes, however this process ends. */
 export class Workspace {
   private readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'cdk8s-fn-local-')));
+  private readonly closer = new AbortController();
   private readonly reaper: ChildProcessByStdio<Writable, null, null>;
 
   constructor() {
@@ -35,6 +36,11 @@ export class Workspace {
     });
     this.reaper.unref();
     (this.reaper.stdin.on('error', () => undefined) as Socket).unref();
+  }
+
+  /** Ends the tools that write into it. */
+  public get closing(): AbortSignal {
+    return this.closer.signal;
   }
 
   public newFolder(): string {
@@ -71,6 +77,7 @@ export class Workspace {
   }
 
   public async close(): Promise<void> {
+    this.closer.abort();
     if (this.reaper.exitCode !== null || this.reaper.signalCode !== null) return;
     this.reaper.ref();
     this.reaper.stdin.end();

@@ -12,6 +12,8 @@ import { wakerOf } from '../../topology';
 import { Target, findFunction } from '../find';
 import { isServing, listPods, podSetOf, whyNoneServes } from '../pods';
 import { runtimeConfigOf } from '../runtime-config';
+import { SIDECAR } from '../../contract/child';
+import { servingContainerOf } from '../../kube/pods/containers';
 
 /** How the new function is doing. */
 export interface Reading {
@@ -107,9 +109,10 @@ export class Meter {
   }
 
   private async scrape(pod: LiveObject): Promise<Sample> {
+    const port = servingContainerOf(pod).name === SIDECAR.container ? SIDECAR.port : INTERNAL_PORT;
     const { status, body } = await requestPod(
       this.api.with({ patienceMs: 0, idleMs: SCRAPE_TIMEOUT_MS }),
-      { namespace: this.target.namespace, pod: pod.metadata.name, port: INTERNAL_PORT },
+      { namespace: this.target.namespace, pod: pod.metadata.name, port },
       { method: 'GET', path: RuntimePath.METRICS, timeoutMs: SCRAPE_TIMEOUT_MS },
     );
     const sample = parseSample(body.toString(), this.trigger);

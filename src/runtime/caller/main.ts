@@ -1,5 +1,5 @@
 // Sends one run of a schedule to its target. The Job around it does the retries.
-import { RuntimeEnv } from '../../contract/runtime-config';
+import { INPUT_HEADER, RuntimeEnv } from '../../contract/runtime-config';
 import { integerEnv, requiredEnv, resolveAddress } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 import { log } from '../shared/log';
@@ -21,7 +21,7 @@ async function main(): Promise<void> {
   try {
     const status = await post(
       url,
-      [...eventHeaders(attributes), ...traceHeaders(span), ...traceHeaders(span, 'ce-')],
+      [[INPUT_HEADER, 'schedule'], ...eventHeaders(attributes), ...traceHeaders(span), ...traceHeaders(span, 'ce-')],
       payloadOf(data, datacontenttype),
       timeoutMs,
     );

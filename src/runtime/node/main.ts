@@ -9,7 +9,7 @@ import {
   type RuntimeConfig,
   RuntimeEnv,
 } from '../../contract/runtime-config';
-import { loadAdapter } from '../server/adapter';
+import { loadAdapter, loadJobAdapter } from '../server/adapter';
 import { captureConsole, currentLogger } from '../server/console';
 import { correctFetchedHeaders } from '../server/fetched-encoding';
 import { boundOutput } from '../server/output';
@@ -36,7 +36,6 @@ let onStrayError = (error: unknown): void => fail('Nothing caught an error', err
 
 async function serve(config: RuntimeConfig): Promise<void> {
   correctFetchedHeaders();
-  if (config.child?.command.length) Object.assign(process.env, await openOutlets(config));
   const adapter = config.style ? await loadAdapter(config) : undefined;
   void adapter?.broken?.then((reason) => fail(reason));
   const server = new FunctionServer(withOwnShare(config), adapter ?? (await loadHandler(config)));
@@ -61,7 +60,7 @@ function withOwnShare(config: RuntimeConfig): RuntimeConfig {
 }
 
 async function job(config: RuntimeConfig): Promise<void> {
-  const handler = await loadHandler(config);
+  const handler = await (config.child ? loadJobAdapter(config) : loadHandler(config));
   const controller = new AbortController();
   onStop = (signal) => controller.abort(new DOMException(`The job received ${signal}.`, 'AbortError'));
   const succeeded = await runJob(config, handler, controller.signal);
@@ -91,6 +90,7 @@ async function main(): Promise<void> {
   // The code may parse the arguments, and this one is not meant for it.
   const [mode] = process.argv.splice(2);
   await awaitNetwork();
+  if (config.child?.command.length) Object.assign(process.env, await openOutlets(config));
   await (mode === 'job' ? job(config) : serve(config));
 }
 

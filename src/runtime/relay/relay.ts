@@ -8,11 +8,10 @@ import type { Passage } from '../proxy/passage';
 import { Metrics, METRICS_TYPE } from '../server/metrics';
 import { log } from '../shared/log';
 import { Refusal } from '../shared/refusal';
+import { DrainNotice } from '../server/drain-notice';
 
 const MAX_CALLS = 10_000;
 const CHECK_EVERY_MS = 20;
-/** The kubelet stops a pod's containers side by side, so the image's hook may come before our own signal. */
-const SIGNAL_WAIT_MS = 2000;
 
 /** Does for an image what the runtimes do for a handler: it counts the calls, announces the pod, and drains it. */
 export class Relay {
@@ -21,6 +20,7 @@ export class Relay {
   private readonly metrics: Metrics;
   /** When each call in flight started, the oldest first. */
   private readonly inFlight = new Map<Passage, number>();
+  private readonly drainNotice = new DrainNotice();
   private drained?: Promise<void>;
 
   /** @param address The pod's own. An image may trust what comes from the loopback. */
@@ -42,7 +42,9 @@ export class Relay {
   }
 
   public async stop(): Promise<void> {
+    this.drainNotice.begin();
     await (this.drained ??= this.calls.drain(this.config.drainDelayMs));
+    this.drainNotice.end();
     await this.reports.drain(0);
   }
 
@@ -69,9 +71,7 @@ export class Relay {
       case RuntimePath.METRICS:
         return passage.answer(200, this.renderMetrics(), METRICS_TYPE);
       case DRAINED_PATH:
-        // With no signal, only the image is being restarted, and it need not wait.
-        if (!this.drained) await sleep(SIGNAL_WAIT_MS);
-        await this.drained;
+        await this.drainNotice.wait();
         return passage.answer(200, 'ok');
       default:
         throw new Refusal(403, 'This address serves only health checks and metrics. Call a route.');

@@ -5,7 +5,7 @@ import type { Answer } from './answer';
 import type { WebSocketCall } from './web-socket-call';
 import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
 import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
-import type { Context, HandlerEvent } from '../shared/handler';
+import type { Context, HandlerEvent, JobHandler } from '../shared/handler';
 import type { HeaderList } from '../shared/refusal';
 
 /**
@@ -80,4 +80,9 @@ export type Adapt = (config: RuntimeConfig) => Promise<Adapter>;
 export function loadAdapter(config: RuntimeConfig): Promise<Adapter> {
   const { adapt }: { adapt: Adapt } = createRequire(__filename)(`./${NODE_ADAPTER_FILE}`);
   return adapt(config);
+}
+
+/** What runs another program in place of a job's handler. */
+export function loadJobAdapter(config: RuntimeConfig): Promise<JobHandler> {
+  return createRequire(__filename)(`./${NODE_ADAPTER_FILE}`).adaptJob(config);
 }

@@ -23,11 +23,15 @@ import type { Handler } from '../shared/handler';
 import { log } from '../shared/log';
 import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
+import { SIDECAR } from '../../contract/child';
+import { DRAINED_PATH } from '../../contract/waker';
+import { DrainNotice } from './drain-notice';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
 const IDLE_MS = 120_000;
 /** A WebSocket has no end to wait for. With a timeout of hours, it would hold up a node's drain for that long. */
 export const WEB_SOCKET_DRAIN_MS = 30_000;
+const OWN_PORTS = { port: INTERNAL_PORT, publicPort: PUBLIC_PORT, metricsPort: METRICS_PORT };
 const HEAD_MS = 60_000;
 const MAX_HEAD_BYTES = 64 * 1024;
 const STUCK = textAnswer(503, 'calls that are stuck past their timeout keep others out');
@@ -44,6 +48,7 @@ export class FunctionServer {
   private readonly service: Service;
   private readonly connections: Connections;
   private readonly listeners: TcpServer[] = [];
+  private readonly drainNotice = new DrainNotice();
   private readonly webSockets = new Set<WebSocketCall>();
 
   constructor(
@@ -62,8 +67,9 @@ export class FunctionServer {
   }
 
   public async start(): Promise<void> {
-    const { name, publicHostHeader, refusesClusterCalls, routes = [] } = this.config;
-    const port = integerEnv(RuntimeEnv.PORT, INTERNAL_PORT);
+    const { name, publicHostHeader, refusesClusterCalls, routes = [], child } = this.config;
+    const usual = child?.port === undefined ? OWN_PORTS : SIDECAR;
+    const port = integerEnv(RuntimeEnv.PORT, usual.port);
     const internal: Dispatch = (exchange) => this.report(exchange) ?? this.dispatchCall(exchange);
     const reportsOnly: Dispatch = (exchange) => this.report(exchange) ?? NO_CALLS;
     const ports: Record<string, number> = {};
@@ -77,8 +83,8 @@ export class FunctionServer {
         return host === undefined ? fromCluster(exchange) : this.dispatchPublic(exchange, host);
       });
     } else {
-      ports.metricsPort = await this.listen(inPod(METRICS_PORT), reportsOnly);
-      ports.publicPort = await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, PUBLIC_PORT), (exchange) =>
+      ports.metricsPort = await this.listen(inPod(usual.metricsPort), reportsOnly);
+      ports.publicPort = await this.listen(integerEnv(RuntimeEnv.PUBLIC_PORT, usual.publicPort), (exchange) =>
         this.dispatchPublic(exchange, exchange.headers.host ?? ''),
       );
       ports.port = await this.listen(port, internal);
@@ -89,6 +95,7 @@ export class FunctionServer {
   /** Keeps accepting for `delayMs`, while proxies learn that the pod is going, and then finishes what is running. */
   public async drain(delayMs: number, signal?: NodeJS.Signals): Promise<void> {
     this.isDraining = true;
+    this.drainNotice.begin();
     log.info('Draining', { delayMs, inFlight: this.service.admission.slots.taken });
     await new Promise((resolve) => setTimeout(resolve, delayMs));
     // An HTTP server's own `close` also cuts responses that are complete but still on their way out.
@@ -96,6 +103,7 @@ export class FunctionServer {
     const timer = setTimeout(() => this.webSockets.forEach((webSocket) => webSocket.close()), WEB_SOCKET_DRAIN_MS);
     await this.service.admission.slots.idle();
     clearTimeout(timer);
+    this.drainNotice.end();
     try {
       if (typeof this.service.handler !== 'function') await this.service.handler.stop?.(signal);
     } finally {
@@ -165,6 +173,9 @@ export class FunctionServer {
       case RuntimePath.METRICS:
         return this.withOwnMetrics(metrics.render(admission.slots.taken, admission.budget.usedBytes));
       default:
+        if (exchange.path === DRAINED_PATH && this.config.child?.port !== undefined) {
+          return this.drainNotice.wait().then(() => textAnswer(200, 'ok'));
+        }
         if (typeof handler === 'function') return undefined;
         return handler.measure?.(exchange.path)?.then(
           (measured) => textAnswer(200, JSON.stringify(measured), JSON_TYPE),

@@ -1,7 +1,7 @@
 // What the languages share whose code is another program, behind the Node runtime.
 import { startHost } from './host';
 import { Start } from './language';
-import { ChildConfig, COPIED_NODE } from '../../../contract/child';
+import { ChildConfig, COPIED_NODE, SMALL_HEAP } from '../../../contract/child';
 import { Checker } from '../../core/checks/checker';
 import { checkNoCredential, USE_A_VARIABLE } from '../../core/checks/credentials';
 import { checkText } from '../../core/objects/text';
@@ -20,16 +20,16 @@ export interface ChildStart extends ChildConfig {
   readonly style: string;
   /** Whether the runtime's image has Node. By default only the Cluster's Node image is known to. */
   readonly hasNode?: boolean;
+  /** More folders of dist/pod, which the program needs among the runtime's files. */
+  readonly programs?: readonly string[];
 }
 
-/** The default young generation would grow to take memory that the program needs. */
-const SMALL_HEAP = '--max-semi-space-size=4';
 const SHEBANG = /^(\ufeff)?#!/;
 
 /** Starts the Node runtime in the function's image, whatever that holds, and has it run a program. */
-export function startChild(context: CodeContext, { style, hasNode, ...child }: ChildStart): Start {
+export function startChild(context: CodeContext, { style, hasNode, programs, ...child }: ChildStart): Start {
   const { scope, runtime } = context;
-  const start = startHost(context, 'node', style);
+  const start = startHost(context, 'node', style, programs);
   const [node, ...args] = start.command;
   const isInImage = hasNode ?? [NODE_24_IMAGE, clusterOf(scope).nodeImage].includes(runtime!.image);
   const nodeCopy = isInImage ? undefined : nodeCopyOf(scope);

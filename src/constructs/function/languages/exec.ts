@@ -3,6 +3,8 @@ import { Language, Start } from './language';
 import { ChildConfig, EXEC_STYLE } from '../../../contract/child';
 import { show } from '../../core/checks/checker';
 import { CodeContext } from '../pod/program';
+import { startBootstrap } from './lambda';
+import { HandlerStyle } from '../handler-style';
 
 const INLINE_FILE = 'main';
 /** Each call is a process. None waits for another, as that would use up its timeout and an event's retries. */
@@ -21,7 +23,7 @@ export function exec(command: readonly string[]): Language {
 
     packageAsset: (path, options) => packageProgramAsset(path, options),
 
-    start: (context) => startExec(context, { command }),
+    start: (context) => (context.style === HandlerStyle.LAMBDA ? startBootstrap : startExec)(context, { command }),
   };
 }
 

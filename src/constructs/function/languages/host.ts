@@ -7,7 +7,7 @@ import { CodePackage } from '../packaging/code-package';
 import { Convention } from '../packaging/convention';
 import { CodeContext, RUNTIME_SERVER } from '../pod/program';
 
-const HOSTS = {
+export const HOSTS = {
   node: {
     command: ['node', '--enable-source-maps', '--preserve-symlinks', '--preserve-symlinks-main'],
     defaultConcurrency: 1000,
@@ -21,13 +21,14 @@ const REPLYING_STYLES = [HandlerStyle.KNATIVE_FUNC, ...WEB_APP_STYLES];
 /**
  * Starts one of our two runtimes, whatever the language of the code.
  * @param adapter The adapter that is mounted among its files.
+ * @param programs More folders of dist/pod to mount there.
  */
-export function startHost({ scope, isJob }: CodeContext, host: Host, adapter?: string): Start {
+export function startHost({ scope, isJob }: Pick<CodeContext, 'scope' | 'isJob'>, host: Host, adapter?: string, programs: readonly string[] = []): Start {
   const { command, defaultConcurrency } = HOSTS[host];
   const source = (folder: string): object => ({ configMap: { name: podProgramConfigMap(scope, folder) } });
   const runtime = source(PodProgram[host].folder);
-  const files =
-    adapter === undefined ? runtime : { projected: { sources: [runtime, source(adapterFolder(host, adapter))] } };
+  const others = adapter === undefined ? [] : [adapterFolder(host, adapter), ...programs].map(source);
+  const files = others.length === 0 ? runtime : { projected: { sources: [runtime, ...others] } };
   return {
     host,
     command: [...command, `${RUNTIME_DIR}/${PodProgram[host].main}`, ...(isJob ? ['job'] : [])],

@@ -1,4 +1,5 @@
 import { exec } from './exec';
+import { go } from './go';
 import { Language } from './language';
 import { node } from './node';
 import { python } from './python';
@@ -12,6 +13,8 @@ export function languageOf(spec: LanguageSpec): Language {
       return node(spec.version);
     case 'python':
       return python(spec.version);
+    case 'go':
+      return go();
     case 'server':
       return server(spec);
     case 'exec':

@@ -1,4 +1,5 @@
-import { checkHandlerName, startHandler } from './host';
+import { checkHandlerName } from './host';
+import { startAnyHandler } from './lambda';
 import { Language } from './language';
 import { PACKAGE_NAME } from '../../../rules/npm';
 import { InputError, show } from '../../core/checks/checker';
@@ -34,7 +35,7 @@ export function node(version: string): Language {
       );
     },
 
-    start: (context, code, convention) => startHandler(context, 'node', code, convention),
+    start: (context, code, convention) => startAnyHandler(context, 'node', code, convention),
   };
 }
 

@@ -1,4 +1,5 @@
-import { checkHandlerName, startHandler } from './host';
+import { checkHandlerName } from './host';
+import { startAnyHandler } from './lambda';
 import { Language } from './language';
 import { readAsset } from '../packaging/asset';
 import { Packaging } from '../packaging/asset-options';
@@ -30,6 +31,6 @@ export function python(version: string): Language {
       );
     },
 
-    start: (context, code, convention) => startHandler(context, 'python', code, convention),
+    start: (context, code, convention) => startAnyHandler(context, 'python', code, convention),
   };
 }

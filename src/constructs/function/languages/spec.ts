@@ -2,6 +2,7 @@
 export type LanguageSpec =
   | { readonly name: 'node'; readonly version: string }
   | { readonly name: 'python'; readonly version: string }
+  | { readonly name: 'go' }
   | { readonly name: 'server'; readonly command: readonly string[]; readonly healthPath?: string }
   | { readonly name: 'exec'; readonly command: readonly string[] }
   | { readonly name: 'shell'; readonly shell: string };

@@ -6,7 +6,7 @@ import { Files } from './code-package';
 import { describeLargeFile } from './large-file';
 import { FileRules, isHiddenDataFolder } from './left-out';
 import { LocalFiles } from './local-files';
-import { DiskFile } from '../../../contract/image-build';
+import { DiskFile } from '../../../contract/file-content';
 import { isInside } from '../../../rules/paths';
 import { InputError, show } from '../../core/checks/checker';
 
@@ -41,6 +41,13 @@ const CODE_FILE = /\.([cm]?[jt]sx?|py|sh|map)$/;
 
 /** @param names Not set for code that needs no entry. Any file of a folder then stands for it. */
 export function readAsset(path: string, options: AssetOptions, names?: EntryNames): Asset {
+  return readingAsset(path, () =>
+    statSync(path).isDirectory() ? readFolderAsset(path, options, names) : readFileAsset(path, options),
+  );
+}
+
+/** Runs `read` if the asset exists, and turns what the file system refuses into advice. */
+export function readingAsset<T>(path: string, read: () => T): T {
   if (typeof path !== 'string' || path === '') {
     throw new InputError(`Code.fromAsset() was given ${show(path)}, but needs the path of a file or folder.`);
   }
@@ -50,7 +57,7 @@ export function readAsset(path: string, options: AssetOptions, names?: EntryName
     );
   }
   try {
-    return statSync(path).isDirectory() ? readFolderAsset(path, options, names) : readFileAsset(path, options);
+    return read();
   } catch (error) {
     if ((error as NodeJS.ErrnoException).syscall === undefined) throw error;
     throw new InputError(

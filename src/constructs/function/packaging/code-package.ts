@@ -1,11 +1,15 @@
 import { Convention } from './convention';
-import { Dependencies, DiskFile, FileContent } from '../../../contract/image-build';
+import { DiskFile, FileContent } from '../../../contract/file-content';
+import { Dependencies, Platform } from '../../../contract/image-build';
 
 /** What code is packaged for. */
 export interface PackagingTarget {
   readonly convention: Convention;
   /** Whether there is a repository to push an image to. */
   readonly canBuildImage: boolean;
+  /** Those of the Cluster, if it names any. */
+  readonly platforms?: readonly Platform[];
+  readonly isJob: boolean;
 }
 
 /** Files by their relative path, with `/` between folders. */

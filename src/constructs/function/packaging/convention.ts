@@ -8,6 +8,8 @@ export interface Convention {
   readonly entries: readonly string[];
   /** The first that the entry defines is called. */
   readonly handlers: readonly string[];
+  /** The function's `handler`, if it has one. */
+  readonly named?: string;
   /** Whether an adapter calls the handler, which then needs the module's other exports too. */
   readonly isAdapted?: boolean;
   /** Python packages that the adapter replaces, which are left out of a requirements file. */
@@ -38,6 +40,12 @@ const CONVENTIONS: Record<HandlerStyle, Partial<Record<LanguageName, Convention>
       replaces: /^(parliament[-_]functions|func[-_]python)(?![\w.-])/i,
     },
   },
+  [HandlerStyle.LAMBDA]: {
+    node: { entries: ['index', 'app', 'lambda'], handlers: ['handler'] },
+    python: { entries: ['lambda_function', 'app'], handlers: ['lambda_handler', 'handler'] },
+    go: OWN_CONVENTION,
+    exec: OWN_CONVENTION,
+  },
   [HandlerStyle.FETCH]: NODE_APP,
   [HandlerStyle.NODE_HTTP]: NODE_APP,
   [HandlerStyle.ASGI]: { python: { entries: ['main', 'app', 'asgi'], handlers: ['app', 'application'] } },
@@ -56,6 +64,7 @@ export function conventionOf(style: HandlerStyle | undefined, { name }: Language
   return {
     entries: [...new Set([...usual.entries, ...OWN_CONVENTION.entries])],
     handlers: handler === undefined ? usual.handlers : [handler],
+    named: handler,
     replaces: usual.replaces,
     isAdapted: style !== undefined,
   };

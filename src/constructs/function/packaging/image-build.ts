@@ -1,14 +1,8 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { CodePackage } from './code-package';
-import {
-  Dependencies,
-  FileContent,
-  IMAGE_FORMAT,
-  ImageBuild,
-  Platform,
-  TAG_DIGEST_LENGTH,
-} from '../../../contract/image-build';
+import { FileContent } from '../../../contract/file-content';
+import { Dependencies, IMAGE_FORMAT, ImageBuild, Platform, TAG_DIGEST_LENGTH } from '../../../contract/image-build';
 import { cannotHold, fitsInLayer } from '../../../rules/layer-paths';
 import { compareText } from '../../../rules/text';
 import { InputError } from '../../core/checks/checker';
@@ -55,6 +49,10 @@ function sha256(content: string | Buffer): string {
 
 /** Which packages, but not where they are downloaded from. */
 function identityOf(dependencies: Dependencies): unknown {
+  if (dependencies.kind === 'go') {
+    const { settings, flags, sources, folder, main, work } = dependencies;
+    return [settings, flags, folder, main, work, sources.map(([path, file]) => [path, sha256Of(file)])];
+  }
   if (dependencies.kind === 'npm') {
     return dependencies.packages.map(({ archive, copy, ...rest }) => [
       rest,

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { DiskFile } from '../../../contract/image-build';
+import { DiskFile } from '../../../contract/file-content';
 
 const PIECE_BYTES = 1024 * 1024;
 

@@ -10,7 +10,7 @@ import { portablePath } from './relocate';
  *
  * @param given The path that Code.fromAsset() was given.
  */
-export function folderInProject({ folder, isFolder }: Asset, given: string): string {
+export function folderInProject({ folder, isFolder }: Pick<Asset, 'folder' | 'isFolder'>, given: string): string {
   const project = foldersUp(folder).find((candidate) => existsSync(join(candidate, 'cdk8s.yaml')));
   if (project === undefined && isAbsolute(given)) return '';
   const path = project === undefined ? relative('.', isFolder ? given : dirname(given)) : relative(project, folder);

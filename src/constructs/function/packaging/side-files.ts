@@ -3,16 +3,8 @@ import { join, relative, sep } from 'node:path';
 import { App } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { sha256Of } from './image-build';
-import {
-  DiskFile,
-  FileContent,
-  IMAGE_BUILDS,
-  IMAGE_BUILDS_FOLDER,
-  IMAGE_FORMAT,
-  ImageBuild,
-  mapPaths,
-  sideFileOf,
-} from '../../../contract/image-build';
+import { DiskFile, FileContent } from '../../../contract/file-content';
+import { IMAGE_BUILDS, IMAGE_BUILDS_FOLDER, IMAGE_FORMAT, ImageBuild, mapFiles, mapPaths, sideFileOf } from '../../../contract/image-build';
 import { sideFileOfListing, SourcePlaces } from '../../../contract/source-listing';
 import { withAddressPointers } from '../../../rules/package-addresses';
 
@@ -61,8 +53,7 @@ function writeSideFiles(folder: string, sideFiles: SideFiles): void {
     return { path: join(folder, sha256), size: file.length, sha256 };
   };
   for (const build of sideFiles[IMAGE_BUILDS].values()) {
-    const files = build.files.map(([path, file]) => [path, stored(file)] as const);
-    const content = mapPaths(withAddressPointers({ ...build, files }), portable);
+    const content = mapPaths(withAddressPointers(mapFiles(build, stored)), portable);
     writeFileSync(join(folder, sideFileOf(build.image)), JSON.stringify({ format: IMAGE_FORMAT, ...content }));
   }
   for (const [name, places] of sideFiles[LISTINGS]) {

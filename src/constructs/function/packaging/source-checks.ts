@@ -32,7 +32,7 @@ export function withImportedModules(asset: Asset): Asset {
 }
 
 /** Refuses code that names a file which is left out by default, unless `exclude` says that this is meant. */
-export function checkNamesNoLeftOut({ leftOut, rules }: Asset, sources: Files): void {
+export function checkNamesNoLeftOut({ leftOut, rules }: Pick<Asset, 'leftOut' | 'rules'>, sources: Files): void {
   const data = leftOut.filter((path) => !SOURCE_FILE.test(path));
   if (data.length === 0) return;
   const code = [...sources].filter(([path]) => SOURCE_FILE.test(path)).map(([, content]) => content.toString());

@@ -3,7 +3,8 @@ import { basename } from 'node:path';
 import { gzipSync } from 'fflate';
 import { CodePackage } from './code-package';
 import { sha256Of } from './image-build';
-import { Dependencies, FileContent, ImageBuild } from '../../../contract/image-build';
+import { FileContent } from '../../../contract/file-content';
+import { Dependencies, ImageBuild } from '../../../contract/image-build';
 import { CODE_ARCHIVE_FILE } from '../../../contract/pod-layout';
 import {
   FILE_HASH_LENGTH,
@@ -35,7 +36,7 @@ interface ListedFile {
 const MAX_FILES = 1000;
 /** How much of a function's text the release's record keeps. */
 const MAX_TEXT_BYTES = 512 * 1024;
-const CODE_FILE = /\.([cm]?[jt]sx?|py|sh)$/;
+const CODE_FILE = /\.([cm]?[jt]sx?|py|sh|go)$/;
 
 /**
  * The paths and hashes of the user's own files, and the list of packages, as the content of a ConfigMap that no pod mounts.
@@ -91,6 +92,7 @@ function placesOf(files: readonly ListedFile[]): SourcePlaces {
 
 function installedPackages(dependencies: Dependencies | undefined): string[] {
   if (dependencies === undefined) return [];
+  if (dependencies.kind === 'go') return [dependencies.settings.GOVERSION];
   return dependencies.kind === 'pip'
     ? dependencies.requirements.map(({ specifier }) => basename(specifier))
     : dependencies.packages.flatMap(({ archive }) => (archive ? `${archive.name}@${archive.version}` : []));

@@ -26,6 +26,7 @@ export interface Recipe {
   readonly language: LanguageSpec;
   readonly style?: HandlerStyle;
   readonly handler?: string;
+  readonly isJob: boolean;
 }
 
 interface Request extends Recipe {
@@ -84,9 +85,9 @@ export const packager: Packager = {
   },
 };
 
-function packageRecipe({ path, options, language, style, handler }: Recipe): CodePackage {
+function packageRecipe({ path, options, language, style, handler, isJob, image }: Request): CodePackage {
   const convention = conventionOf(style, language, handler);
-  return packageAsset(path, options, { language, convention, canBuildImage: false });
+  return packageAsset(path, options, { language, convention, canBuildImage: false, platforms: image?.settings.platforms, isJob });
 }
 
 function unlessInvalid<T>(work: () => T): T | undefined {

@@ -40,6 +40,14 @@ export interface ImageOptions {
    * @default - the image's own
    */
   readonly args?: string[];
+
+  /**
+   * Runs this library's runtime beside the image, and passes every call through it. Routes, limits, metrics and tracing
+   * then apply, as they do to source code. Only for a `Function`, and not under `Scaling.knative()`.
+   *
+   * @default - only if one of the function's HTTP triggers has `auth`
+   */
+  readonly runtimeSidecar?: boolean;
 }
 
 export function bindImage(context: CodeContext, image: string, given: ImageOptions): Program {
@@ -53,9 +61,9 @@ export function bindImage(context: CodeContext, image: string, given: ImageOptio
     check.fail('`handlerStyle` is for source code, and an image calls its handler by itself. Remove it.');
   }
   const options = checkOptions(check, 'ImageOptions', given);
-  if (context.isJob && (options.port !== undefined || options.healthPath !== undefined)) {
+  if (context.isJob && (options.port ?? options.healthPath ?? options.runtimeSidecar) !== undefined) {
     check.fail(
-      '`port` and `healthPath` are for an image that serves calls, and a job does not. Remove them, or use a Function.',
+      '`port`, `healthPath` and `runtimeSidecar` are for an image that serves calls, and a job does not. Remove them, or use a Function.',
     );
   }
   const checked = (prop: string, list: string[] | undefined): string[] =>
@@ -79,6 +87,7 @@ export function bindImage(context: CodeContext, image: string, given: ImageOptio
     enforcesSettings: false,
     drains: false,
     choosesReplyType: true,
+    wantsSidecar: options.runtimeSidecar,
   };
   return { kind: 'image', container, env, volumes: [], volumeMounts: [], server };
 }

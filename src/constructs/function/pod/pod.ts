@@ -29,9 +29,11 @@ import { renderTolerations } from '../../core/pods/toleration';
 import { CommonFunctionProps } from '../common-props';
 import { HandlerStyle } from '../handler-style';
 import { LogLevel } from '../log-level';
+import { LambdaOptions } from '../lambda-options';
 
 interface PodProps extends CommonFunctionProps {
   readonly handlerStyle?: HandlerStyle;
+  readonly lambda?: LambdaOptions;
 }
 
 export interface PodSpec {
@@ -282,10 +284,13 @@ export class Pod {
 
   private bindCode(): Program {
     const { check, name, labels } = this;
-    const { code, runtime, handler, handlerStyle: style } = this.props;
+    const { code, runtime, handler, handlerStyle: style, lambda } = this.props;
+    if (lambda !== undefined && style !== HandlerStyle.LAMBDA) {
+      check.fail('`lambda` is for `handlerStyle: HandlerStyle.LAMBDA`. Set that, or remove it.');
+    }
     if (check.oneOf('handlerStyle', style, HandlerStyle, 'HandlerStyle') !== style) return BROKEN;
     if (!check.implements('code', code, '_bind', 'a Code, such as Code.fromAsset("functions/hello.ts")')) return BROKEN;
-    return code._bind({ scope: this.owner, name, labels, isJob: this.identity.isJob, runtime, handler, style });
+    return code._bind({ scope: this.owner, name, labels, isJob: this.identity.isJob, runtime, handler, style, lambda });
   }
 
   /** A new persistent volume belongs to root. */

@@ -7,6 +7,7 @@ import { StringMap } from '../../core/objects/metadata';
 import { EnvVar } from '../../core/pods/container';
 import { HandlerStyle } from '../handler-style';
 import { Runtime } from '../runtime';
+import { LambdaOptions } from '../lambda-options';
 
 /** The function that code is bound to, and those of its props that say how to run the code. */
 export interface CodeContext {
@@ -17,6 +18,7 @@ export interface CodeContext {
   readonly runtime?: Runtime;
   readonly handler?: string;
   readonly style?: HandlerStyle;
+  readonly lambda?: LambdaOptions;
 }
 
 /** What a program does when it serves calls. */
@@ -36,6 +38,8 @@ export interface ServerTraits {
   /** Whether it can reply with an event when the function has no `replyType`. */
   readonly choosesReplyType: boolean;
   readonly defaultConcurrency?: number;
+  /** An image's `runtimeSidecar`. */
+  readonly wantsSidecar?: boolean;
 }
 
 /** What a function's container runs, and the volumes that this needs. */
@@ -49,7 +53,7 @@ export interface Program {
   readonly volumes: readonly object[];
   readonly volumeMounts: readonly object[];
   /** Set when one of our runtimes calls a handler, or runs a program. */
-  readonly handler?: Pick<RuntimeConfig, 'entry' | 'handler' | 'style' | 'child'>;
+  readonly handler?: Pick<RuntimeConfig, 'entry' | 'handler' | 'style' | 'child' | 'lambda'>;
   /** Whether an init container must bring Node. */
   readonly copiesNode?: boolean;
   readonly server: ServerTraits;

@@ -9,6 +9,7 @@ import { AssetOptions, Packaging } from '../packaging/asset-options';
 import { conventionOf } from '../packaging/convention';
 import { ship, Shipment } from '../packaging/shipment';
 import { recordSource } from '../packaging/source-record';
+import { Platform } from '../../../contract/image-build';
 
 export function bindInline(context: CodeContext, text: string): Program {
   return bindSource(context, (target) => ship(context, packageInline(text, target)));
@@ -20,17 +21,15 @@ export function bindAsset(context: CodeContext, path: string, given: AssetOption
   const packaging = check.oneOf('packaging', options.packaging, Packaging, 'Packaging');
   return bindSource(context, (target) => {
     const shipment = ship(context, packageAsset(path, options, target), packaging);
-    recordSource(
-      { path, options, language: target.language, style: context.style, handler: context.handler },
-      shipment,
-    );
+    const { style, handler, isJob } = context;
+    recordSource({ path, options, language: target.language, style, handler, isJob }, shipment);
     return shipment;
   });
 }
 
 /** Runs source code on the context's runtime, however `deliver` gets it into the pod. */
 function bindSource(context: CodeContext, deliver: (target: Target) => Shipment): Program {
-  const { scope, runtime, handler, style } = context;
+  const { scope, runtime, handler, style, isJob } = context;
   const check = new Checker(scope);
   if (!check.implements('runtime', runtime, '_language', 'a Runtime, such as Runtime.NODE_24')) return BROKEN;
   checkImage(check, 'runtime.image', runtime!.image);
@@ -38,8 +37,14 @@ function bindSource(context: CodeContext, deliver: (target: Target) => Shipment)
   const language = languageOf(spec);
   if (!language.check(check, context)) return BROKEN;
   const convention = check.attempt(() => conventionOf(style, spec, handler));
-  const canBuildImage = codeOptionsOf(scope).imageRepository !== undefined;
-  const shipment = convention && check.attempt(() => deliver({ language: spec, convention, canBuildImage }));
+  const { imageRepository, platforms } = codeOptionsOf(scope);
+  const target = {
+    language: spec,
+    canBuildImage: imageRepository !== undefined,
+    platforms: platforms as Platform[] | undefined,
+    isJob,
+  };
+  const shipment = convention && check.attempt(() => deliver({ ...target, convention }));
   if (convention === undefined || shipment === undefined) return BROKEN;
 
   const { command, volumes, volumeMounts, ...start } = language.start(context, shipment.code, convention);

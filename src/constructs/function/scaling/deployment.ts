@@ -28,7 +28,7 @@ export function createDeployment(context: WorkloadContext, range: ReplicaRange, 
 
   return {
     workload,
-    service: createObject(context, Kind.SERVICE, server.serviceSpec),
+    service: createObject(context, Kind.SERVICE, Lazy.any({ produce: () => server.serviceSpec })),
     disruptionBudget: createDisruptionBudget(context, range),
   };
 }

@@ -1,5 +1,5 @@
 import { limitsOf, proxyTimeoutOf } from './controllers';
-import { matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
+import { latestPortOf, matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
 import { Kind } from '../../../contract/kinds';
 import { RouteConfig } from '../../../contract/runtime-config';
 import { Checker } from '../../core/checks/checker';
@@ -44,12 +44,12 @@ export function httpRouteRule(
         rules: [
           {
             matches: renderMatches(route, match),
-            backendRefs: backends.map(({ service, port, weight = 1 }) => ({
+            backendRefs: backends.map((backend) => ({
               group: '',
               kind: 'Service',
-              name: service.name,
-              port,
-              weight,
+              name: backend.service.name,
+              port: latestPortOf(backend),
+              weight: backend.weight ?? 1,
             })),
             timeouts: timeout && { request: `${timeout}s` },
           },

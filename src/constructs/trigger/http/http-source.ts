@@ -154,8 +154,8 @@ function checkEnforced(
   if (backends.every(({ enforcesRoute }) => enforcesRoute)) return;
   if (route.auth !== undefined) {
     check.fail(
-      `The ${target} would get requests that nothing has checked: \`auth\` is enforced by the Node and Python runtimes, ` +
-        'which an image or a Service does not have. Check callers there and remove `auth`, or target a function with source code.',
+      `The ${target} would get requests that nothing has checked: \`auth\` is enforced by the runtime, ` +
+        'which it does not have. Check callers there and remove `auth`, or target a function that has the runtime or its sidecar.',
     );
   }
   const dropped = [
@@ -166,7 +166,7 @@ function checkEnforced(
   if (dropped.length > 0) {
     check.fail(
       `The ${target} has no cdk8s-fn runtime, and ${description} cannot enforce ${dropped.join(' or ')}. ` +
-        'Use a plain path and leave the rest to the image. A `gateway` can enforce `methods`.',
+        'Set an image\'s `runtimeSidecar`, or use a plain path and leave the rest to the target. A `gateway` can enforce `methods`.',
     );
   }
 }

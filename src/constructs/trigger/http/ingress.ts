@@ -1,5 +1,5 @@
 import { limitsOf } from './controllers';
-import { matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
+import { latestPortOf, matchPath, ProxyMatch, ProxyRule, Routing } from './proxy';
 import { Kind } from '../../../contract/kinds';
 import { isGkeClass } from '../../../rules/ingress-classes';
 import { Checker } from '../../core/checks/checker';
@@ -75,10 +75,10 @@ export function annotationsOf(paths: readonly IngressPath[]): StringMap {
   };
 }
 
-function renderPath({ match, backends: [{ service, port }] }: IngressPath): object {
+function renderPath({ match, backends: [backend] }: IngressPath): object {
   return {
     path: match.path,
     pathType: match.exact ? 'Exact' : 'Prefix',
-    backend: { service: { name: service.name, port: { number: port } } },
+    backend: { service: { name: backend.service.name, port: { number: latestPortOf(backend) } } },
   };
 }

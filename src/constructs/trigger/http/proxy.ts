@@ -5,6 +5,7 @@ import { StringMap } from '../../core/objects/metadata';
 import { TriggerObject } from '../../core/objects/trigger-object';
 import { literalPrefix, segmentsOf } from '../../core/routes/route';
 import { HttpBackend } from '../../core/target';
+import { Lazy } from 'cdk8s';
 
 /** A route and where it leads. */
 export interface Routing {
@@ -41,4 +42,9 @@ export interface ProxyRule {
 export function matchPath({ path, exact = false }: RouteConfig): ProxyMatch {
   const prefix = literalPrefix(path);
   return { path: `/${prefix.join('/')}`, exact: exact && prefix.length === segmentsOf(path).length };
+}
+
+/** Read at synth, as a later route can give an image a sidecar, and so another port. */
+export function latestPortOf(backend: HttpBackend): number {
+  return Lazy.any({ produce: () => backend.port });
 }

@@ -5,6 +5,7 @@ import { PEERS_VARIABLE } from '../../../contract/guarded-peers';
 import { CODE_DIR } from '../../../contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
 import { openCodeFolder } from '../code-folder';
+import { rootCertificatesEnv } from './root-certificates';
 
 export interface Launch {
   /** By default it has no input, and writes to the pod's log. */
@@ -36,7 +37,8 @@ export class Launcher {
       `${word}/`.startsWith(`${CODE_DIR}/`) ? folder + word.slice(CODE_DIR.length) : word;
     // A plain object is many times faster to copy than `process.env`.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !RUNTIMES_OWN.includes(name)));
-    return new Launcher(child!.command.map(inFolder), folder, { ...env, [RuntimeEnv.CODE_DIR]: folder });
+    const roots = child!.needsRoots && rootCertificatesEnv();
+    return new Launcher(child!.command.map(inFolder), folder, { ...env, ...roots, [RuntimeEnv.CODE_DIR]: folder });
   }
 
   /** @param folder Holds the code, and is the program's working folder. */

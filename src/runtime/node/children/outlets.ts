@@ -25,6 +25,8 @@ interface Sending {
   readonly body: Buffer;
 }
 
+/** A job has no timeout of its own here. */
+const JOB_INVOKE_MS = 30_000;
 const SENDERS = { publish, invoke };
 type Outlet = readonly [verb: keyof typeof SENDERS, alias: string];
 
@@ -104,7 +106,7 @@ async function invoke({ config, alias, headers, rest, body }: Sending): Promise<
   const base = addressOf(config, 'invoke', alias);
   const url = rest === '' ? base : new URL(base.origin + rest);
   const invoker = { config, callId: callId(headers['x-request-id']), trace: readTrace(headers) };
-  const timeoutMs = timeLeftOf(headers) ?? config.timeoutMs!;
+  const timeoutMs = timeLeftOf(headers) ?? config.timeoutMs ?? JOB_INVOKE_MS;
   const reply = await sendInvocation(invoker, { alias, url, payload: payloadOf(headers, body), timeoutMs });
   const described = reply.contentType ? [['content-type', reply.contentType] as const] : [];
   return { status: reply.status, headers: described, body: reply.body };

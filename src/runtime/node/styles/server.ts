@@ -43,7 +43,8 @@ export const adapt: Adapt = async (config) => {
         return answerUnanswered(wire);
       });
     },
-    isHealthy: () => server.isHealthy(),
+    // An image has its own liveness probe, and a restart of this container would not mend it.
+    isHealthy: async (probe) => (probe === 'liveness' && config.child!.port !== undefined) || server.isHealthy(),
     stop: (signal) => server.stop(signal),
   };
 };

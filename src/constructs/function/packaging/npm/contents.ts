@@ -1,5 +1,5 @@
 import { Import, planTree } from './tree';
-import { FileContent } from '../../../../contract/image-build';
+import { FileContent } from '../../../../contract/file-content';
 import { Asset, readFolder } from '../asset';
 import { ImageDependencies } from '../code-package';
 import { describeLargeFile } from '../large-file';

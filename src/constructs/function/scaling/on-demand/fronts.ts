@@ -72,7 +72,7 @@ abstract class WakerFront implements Front {
 export class RuntimeFront extends WakerFront {
   constructor(context: WorkloadContext, place: Place) {
     super(context, place, context.server);
-    context.pod.runtimeExtras?.addModule('announce');
+    context.server.runtimeExtras?.addModule('announce');
   }
 
   public toWaker(): PodAccess {

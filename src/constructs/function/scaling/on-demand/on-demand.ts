@@ -60,8 +60,9 @@ export function bindOnDemand(context: WorkloadContext, options: OnDemandOptions)
 
   const waker = Waker.of(scope);
   const place = waker.placeFor(name, range);
-  const front = server.traits.enforcesSettings ? new RuntimeFront(context, place) : new ImageFront(context, place);
+  let front = server.traits.enforcesSettings ? new RuntimeFront(context, place) : new ImageFront(context, place);
   server.standBehind(front);
+  server.onSidecar = () => server.standBehind((front = new RuntimeFront(context, place)));
 
   const describe = (wakers: number): WokenFunction => {
     // A reply or a dead letter is a call like any other. The events that may become one are no work of this function's.
@@ -82,7 +83,14 @@ export function bindOnDemand(context: WorkloadContext, options: OnDemandOptions)
       backlogs: backlogs.length > 0 ? Object.fromEntries(backlogs) : undefined,
     };
   };
-  waker.add({ scope, server, ports: front.wakerPorts, describe });
+  waker.add({
+    scope,
+    server,
+    get ports() {
+      return front.wakerPorts;
+    },
+    describe,
+  });
   // No function's name has a dot.
   new ApiObject(scope, 'WakerNetworkPolicy', {
     ...Kind.NETWORK_POLICY,
