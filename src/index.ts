@@ -31,7 +31,7 @@ export * from './constructs/function/common-props';
 export * from './constructs/function/function';
 export * from './constructs/function/function-base';
 export * from './constructs/function/handler-style';
-export { LambdaOptions, PayloadFormat } from './constructs/function/lambda-options';
+export { type LambdaOptions, PayloadFormat } from './constructs/function/lambda-options';
 export * from './constructs/function/job-function';
 export * from './constructs/function/log-level';
 export * from './constructs/function/network-peer';
@@ -51,7 +51,7 @@ export type { GpuOptions } from './constructs/function/pod/resources';
 export type { RecordingOptions } from './constructs/function/recording';
 export {
   type ExecRuntimeOptions,
-  GoRuntimeOptions,
+  type GoRuntimeOptions,
   Runtime,
   type RuntimeOptions,
   type ServerRuntimeOptions,

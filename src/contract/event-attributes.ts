@@ -19,3 +19,11 @@ export function attributeHeader(name: string, value: string): [string, string] {
 export function percentEncode(text: string, unsafe: RegExp): string {
   return text.replace(unsafe, (run) => Buffer.from(run).toString('hex').toUpperCase().replace(/../g, '%$&'));
 }
+
+/** A broker's header as an attribute, whose name has only lower-case letters and digits. */
+export function headerAttribute(prefix: string, name: string): string {
+  return prefix + name.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+/** The names of a message's headers that their attributes do not spell: percent-encoded, with commas between them. */
+export const HEADER_NAMES_ATTRIBUTE = 'headernames';

@@ -25,6 +25,8 @@ export interface ImageCode {
   readonly image: Template;
   readonly port?: number;
   readonly healthPath?: string;
+  /** Whether it is a function, whose platform had a gateway or a watchdog do what the runtime does. */
+  readonly isFunction?: boolean;
   readonly command?: readonly string[];
   readonly args?: readonly string[];
   /** A file of the project, which a shell runs in place of the entry point. */
@@ -34,12 +36,20 @@ export interface ImageCode {
 export interface ScriptCode {
   readonly kind: 'script';
   readonly path: string;
+  /** Set if `path` is a folder. */
+  readonly entry?: string;
   readonly image: string;
   readonly shell: string;
 }
 
+export interface GoCode {
+  readonly kind: 'go';
+  readonly folder: string;
+  readonly handler?: string;
+}
+
 /** `unported` stands in for code that nothing here can run. */
-export type Code = SourceCode | ImageCode | ScriptCode | { readonly kind: 'unported' };
+export type Code = SourceCode | ImageCode | ScriptCode | GoCode | { readonly kind: 'unported' };
 
 export interface DataReference {
   readonly kind: 'secret' | 'configMap';
@@ -327,4 +337,13 @@ export function functionsOf(target: Target): FunctionModel[] {
 /** A trigger goes in the chart of its target. */
 export function namespaceOf(target: Target): string | undefined {
   return target.kind === 'service' || target.kind === 'channel' ? target.namespace : functionsOf(target)[0].namespace;
+}
+
+/** Under Knative Serving, an image cannot have one. */
+export function hasSidecar({ code, scaling }: FunctionModel): boolean {
+  return code.kind === 'image' && code.isFunction === true && scaling?.kind !== 'knative';
+}
+
+export function isBareImage(fn: FunctionModel): boolean {
+  return fn.code.kind === 'image' && !hasSidecar(fn);
 }

@@ -1,6 +1,6 @@
 // The old routers could tell any two routes apart. An Ingress or a gateway cannot, and the constructs refuse what it would get wrong.
 import { REPLACE_ME } from './input/variables';
-import { functionsOf, namespaceOf, Route, TriggerModel } from './model';
+import { functionsOf, isBareImage, namespaceOf, Route, TriggerModel } from './model';
 import { Project } from './project';
 import { addTo, groupBy } from '../rules/grouping';
 import { isGkeClass } from '../rules/ingress-classes';
@@ -94,7 +94,7 @@ function keepEventsOfImages(project: Project, routes: readonly HttpTrigger[]): v
     project.triggers.flatMap(({ source, target }) => (source.kind === 'http' ? [] : functionsOf(target))),
   );
   for (const { source, target, origin } of routes) {
-    if (!functionsOf(target).some((fn) => fn.code.kind === 'image' && takers.has(fn))) continue;
+    if (!functionsOf(target).some((fn) => isBareImage(fn) && takers.has(fn))) continue;
     source.acceptEvents = true;
     origin.guess(
       "This image also takes events, and cannot tell them from a stranger's request. Check callers there, or remove the route.",
@@ -120,7 +120,7 @@ function isProtectedByIngress({ source: { ingressClass = '', annotations } }: Ht
 }
 
 function hasRuntime({ target }: HttpTrigger): boolean {
-  return target.kind !== 'service' && functionsOf(target).every(({ code }) => code.kind !== 'image');
+  return target.kind !== 'service' && !functionsOf(target).some(isBareImage);
 }
 
 function isUnderServing({ target }: HttpTrigger): boolean {
@@ -134,7 +134,7 @@ function fitToImage({ source, origin }: HttpTrigger): void {
   }
   if (source.cors !== undefined) {
     source.cors = undefined;
-    origin.note('dropped', 'CORS was left out, as only the Node and Python runtimes answer it.', 'source');
+    origin.note('dropped', 'CORS was left out, as only the runtime answers it, and this target has none.', 'source');
   }
 }
 

@@ -18,3 +18,5 @@ export const PARTITION_ATTRIBUTE = 'topicpartition';
 export function kafkaEventSource(namespace: string, trigger: string, topic: string): string {
   return `/apis/v1/namespaces/${namespace}/kafkasources/${trigger}#${topic}`;
 }
+
+export const KAFKA_HEADER_PREFIX = 'kafkaheader';

@@ -13,3 +13,5 @@ export type RabbitMqSecret = 'url' | 'ca' | 'cert' | 'key';
 export function rabbitMqSource(queue: string): string {
   return `/rabbitmq/${encodeURIComponent(queue)}`;
 }
+
+export const AMQP_HEADER_PREFIX = 'amqpheader';

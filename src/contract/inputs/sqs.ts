@@ -11,3 +11,7 @@ export function isFifo(queueUrl: string): boolean {
 
 /** Holds a message's group. It is CloudEvents' own name for what must stay in order. */
 export const GROUP_ATTRIBUTE = 'partitionkey';
+
+export const SQS_ATTRIBUTE_PREFIX = 'sqsattribute';
+/** The data type of each message attribute that is no plain string, by its name, in the form of a query. */
+export const TYPES_ATTRIBUTE = 'sqstypes';

@@ -12,6 +12,16 @@ interface Archive {
   readonly entry: string;
 }
 
+/** How the code of one language is recognized. */
+export interface EntryFinder {
+  /** What a file is called that comes with no name. */
+  readonly loneFile: string;
+  /** What the name of a file or folder starts with, in a folder that may be the source of a missing zip. */
+  readonly stem: string;
+  /** @param isGuess The files may be another function's. */
+  entryIn(files: SourceFiles, isGuess?: boolean): string | undefined;
+}
+
 const SCHEME = 'archive://';
 
 /** The files of a Package, or why they cannot be had. */
@@ -20,7 +30,7 @@ export function findArchive(
   fn: FunctionModel,
   spec: Field,
   specs: Specs,
-  handler: Handler,
+  finder: EntryFinder,
 ): Archive | string {
   // The source is what a person wrote, and the deployment may be built from it.
   const isGiven = (field: Field): boolean => field.get('url').isSet || field.get('literal').isSet;
@@ -29,8 +39,7 @@ export function findArchive(
 
   const literal = archive.get('literal').text();
   if (literal !== undefined) {
-    const name = handler.language === 'node' ? 'index.js' : 'main.py';
-    return withEntry(unpack(name, Buffer.from(literal, 'base64')), handler) ?? 'The package has no such entry file';
+    return withEntry(unpack(finder.loneFile, Buffer.from(literal, 'base64')), finder) ?? 'The package has no such entry file';
   }
   const url = archive.get('url');
   if (!url.peek()?.startsWith(SCHEME)) return 'The code is not in a local archive, and nothing is downloaded';
@@ -38,10 +47,10 @@ export function findArchive(
   const upload = specs.take(fn, 'ArchiveUploadSpec', name);
   return upload === undefined
     ? `The archive ${name.shown} is not in the input`
-    : readUpload(tree, upload.root, handler);
+    : readUpload(tree, upload.root, finder);
 }
 
-function readUpload(outer: Tree, upload: Field, handler: Handler): Archive | string {
+function readUpload(outer: Tree, upload: Field, finder: EntryFinder): Archive | string {
   const include = upload.get('include');
   const globs = include.items().flatMap((item) => item.text()?.replaceAll('\\', '/') ?? []);
   const excluded = ignore().add(
@@ -62,7 +71,7 @@ function readUpload(outer: Tree, upload: Field, handler: Handler): Archive | str
 
   for (const root of roots) {
     const matches = globs.map((glob) => expand(tree, root, glob.split('/')).filter((path) => !isExcluded(root, path)));
-    const archive = withEntry(collect(tree, matches.flat()), handler);
+    const archive = withEntry(collect(tree, matches.flat()), finder);
     if (archive === undefined) continue;
     for (const glob of globs.filter((_, index) => matches[index].length === 0)) {
       include.supply(`Nothing matches ${JSON.stringify(glob)}. Add those files to the function's folder.`, 'code');
@@ -79,9 +88,9 @@ function readUpload(outer: Tree, upload: Field, handler: Handler): Archive | str
   for (const path of roots.flatMap((root) => guesses.map((guess) => join(root, guess)))) {
     const isLikely =
       tree.kindAt(path) === 'folder' &&
-      listFolder(path).some((name) => name.startsWith(handler.entries[0].split('/')[0]));
+      listFolder(path).some((name) => name.startsWith(finder.stem));
     const files = isLikely ? new SourceFiles().addFrom(tree, path) : undefined;
-    const entry = files && findEntry(files, handler);
+    const entry = files && finder.entryIn(files, true);
     if (files === undefined || entry === undefined) continue;
     include.guess(
       `${zip} is not there, so the folder ${tree.fileAt(path).name || '.'} was taken for what it held.`,
@@ -104,9 +113,21 @@ function unpack(name: string, content: Buffer): SourceFiles | undefined {
   return isZip(content) ? new SourceFiles().addZip(content) : new SourceFiles().add(name, content);
 }
 
+function withEntry(files: SourceFiles | undefined, finder: EntryFinder): Archive | undefined {
+  const entry = files && finder.entryIn(files);
+  return entry === undefined ? undefined : { files: files!, entry };
+}
+
+export function finderOf(handler: Handler): EntryFinder {
+  return {
+    loneFile: handler.language === 'node' ? 'index.js' : 'main.py',
+    stem: handler.entries[0].split('/')[0],
+    entryIn: (files, isGuess) => (isGuess ? findEntry(files, handler) : findAnyEntry(files, handler)),
+  };
+}
+
 /** A lone source file is the entry, whatever it is called. */
-function withEntry(files: SourceFiles | undefined, handler: Handler): Archive | undefined {
-  if (files === undefined) return undefined;
+function findAnyEntry(files: SourceFiles, handler: Handler): string | undefined {
   const paths = [...files.contents.keys()];
   const sources = paths.filter((path) => (handler.language === 'node' ? /\.[cm]?js$/ : /\.py$/).test(path));
   const tops = new Set(paths.map((path) => path.split('/')[0]));
@@ -115,8 +136,7 @@ function withEntry(files: SourceFiles | undefined, handler: Handler): Archive | 
     ...(tops.size === 1 ? [...tops].map((top) => `${top}/${handler.entries[0]}`) : []),
     ...(sources.length === 1 ? sources : []),
   ];
-  const entry = findEntry(files, { ...handler, entries });
-  return entry === undefined ? undefined : { files, entry };
+  return findEntry(files, { ...handler, entries });
 }
 
 function expand(tree: Tree, folder: string, [segment, ...rest]: readonly string[]): string[] {

@@ -1,4 +1,4 @@
-import { findArchive } from './archive';
+import { EntryFinder, findArchive, finderOf } from './archive';
 import { Specs } from './specs';
 import { Field } from '../input/field';
 import { Resource } from '../input/resource';
@@ -7,8 +7,28 @@ import { isIdentifier } from '../print/syntax';
 import { Project } from '../project';
 import { readNamespace } from '../settings/names';
 import { Handler, noteUnported, useSource, useStub } from '../source/handler';
+import { SourceFiles } from '../source/files';
+import { goFilesIn, useGo, useScript } from '../source/programs';
 
 const STOCK_IMAGE = /^((ghcr|docker)\.io\/)?fission\/(node|python)-env(?:-(\d[\d.]*))?(-debian)?(:|@|$)/;
+
+const GO = {
+  names: /(^|[^a-z])go(lang)?([^a-z]|$)/i,
+  loneFile: 'main.go',
+  stem: 'go.mod',
+  entryIn: (files: SourceFiles) => goFilesIn(files)[0],
+};
+/** The binary environment runs any program, and only a script is source. */
+const SCRIPT = {
+  names: /binary/i,
+  loneFile: 'main.sh',
+  stem: '',
+  entryIn({ contents }: SourceFiles): string | undefined {
+    const scripts = [...contents].filter(([, content]) => /^#!.*\b(ba)?sh\b/.test(content.toString('latin1', 0, 100)));
+    return scripts.length === 1 ? scripts[0][0] : undefined;
+  },
+};
+const PROGRAM_FINDERS: readonly (EntryFinder & { readonly names: RegExp })[] = [GO, SCRIPT];
 
 export async function readCode(
   project: Project,
@@ -26,11 +46,24 @@ export async function readCode(
   const image = environment?.spec.get('runtime', 'image');
   const named = image?.or(environmentName) ?? environmentName;
   const language = languageOf(image?.text()?.split('/').at(-1)) ?? languageOf(environmentName.peek());
+  // The command line ends a package's name with a random id.
+  const folder = found?.name.peek()?.replace(/-[\da-f]{8}-[\da-f-]{27}$/, '') ?? fn.name;
+  const origin = reference.get('name').or(fn.origin);
   if (language === undefined) {
+    const entry = spec.get('package', 'functionName');
+    const finder = PROGRAM_FINDERS.find(({ names }) => names.test(named.peek()?.split('/').at(-1) ?? ''));
+    const archive = finder && found && findArchive(project.tree, fn, found.spec, specs, finder);
     found?.root.ignore();
     spec.ignore('package');
-    const entry = spec.get('package', 'functionName');
-    return noteUnported(named.or(fn.origin), `The environment ${named.shown}`, entry.isSet ? entry.shown : undefined);
+    let obstacle = finder && 'its source is not in the input';
+    if (typeof archive === 'object') {
+      const program = { files: archive.files, folder, origin };
+      if (finder !== GO) return useScript(project, fn, program, archive.entry);
+      obstacle = useGo(project, fn, program, entry.peek()?.trim() || 'Handler');
+      if (obstacle === undefined) return undefined;
+    }
+    const shown = entry.isSet ? entry.shown : undefined;
+    return noteUnported(named.or(fn.origin), `The environment ${named.shown}`, shown, obstacle);
   }
 
   const stock = STOCK_IMAGE.exec(image?.peek() ?? '');
@@ -48,9 +81,8 @@ export async function readCode(
     style: 'FISSION',
     version: stock?.[4] === undefined ? undefined : { number: stock[4], field: named },
     ...readFunctionName(spec.get('package', 'functionName'), language),
-    // The command line ends a package's name with a random id.
-    folder: found?.name.peek()?.replace(/-[\da-f]{8}-[\da-f-]{27}$/, '') ?? fn.name,
-    origin: reference.get('name').or(fn.origin),
+    folder,
+    origin,
   };
   if (found === undefined) {
     return useStub(project, fn, handler, `The package ${reference.get('name').shown} is not in the input`);
@@ -60,7 +92,7 @@ export async function readCode(
     build.drop('is not run. Check that the code needs no more than its packages.', 'code');
   }
 
-  const archive = findArchive(project.tree, fn, found.spec, specs, handler);
+  const archive = findArchive(project.tree, fn, found.spec, specs, finderOf(handler));
   return typeof archive === 'string'
     ? useStub(project, fn, handler, archive)
     : useSource(project, fn, handler, archive.files, archive.entry);

@@ -51,6 +51,7 @@ function readContainer(fn: FunctionModel, container: Field): void {
   port?.ignore('name', 'protocol');
   fn.code = {
     kind: 'image',
+    isFunction: true,
     image: readImage(container.get('image'), fn.origin),
     port: port?.get('containerPort').positive(65_535) ?? DEFAULT_PORT,
     command: readWords(container.get('command')),

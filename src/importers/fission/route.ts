@@ -16,7 +16,7 @@ export function readRoutes(project: Project, spec: Field, target: Target): Route
   if (keepsPrefix && kinds.includes('source')) {
     spec.get('keepPrefix').drop('was left out. The handler finds the whole path in X-Fission-Full-Url.', 'source');
   } else if (!keepsPrefix && kinds.some((kind) => kind !== 'source')) {
-    prefix.note('dropped', `Fission took ${path.path} off a request's path. An image gets the whole path.`, 'source');
+    prefix.note('dropped', `Fission took ${path.path} off a request's path. This code gets the whole path.`, 'source');
   }
   const methods = readMethods([...spec.get('methods').items(), spec.get('method')]);
   const route: Route = {

@@ -5,7 +5,8 @@ import { FunctionModel } from '../model';
 import { Project } from '../project';
 import { readImage, readProbePath } from '../settings/image';
 import { SourceFiles } from '../source/files';
-import { findEntry, Handler, noteUnported, useSource, useStub } from '../source/handler';
+import { findEntry, Handler, noteUnported, useSource, useStub, whyNoSource } from '../source/handler';
+import { useGo } from '../source/programs';
 
 const HEALTH = { liveness: '/health/liveness', readiness: '/health/readiness' };
 const BUILD_KEYS = ['build', 'builder', 'builders', 'builderMap', 'builderImages', 'buildpacks', 'buildEnvs', 'git'];
@@ -16,7 +17,7 @@ const CONVENTIONS = new Map<string, Pick<Handler, 'language' | 'entries'>>([
   ['python', { language: 'python', entries: ['function/func', 'function/__init__', 'func'] }],
 ]);
 
-/** Takes the source beside a func.yaml if it is Node or Python, and otherwise the image that func built. */
+/** Takes the source beside a func.yaml if it is Node, Python or Go, and otherwise the image that func built. */
 export async function readCode(project: Project, fn: FunctionModel, root: Field, health: Field): Promise<void> {
   const runtime = root.get('runtime');
   const convention = CONVENTIONS.get(runtime.text()?.toLowerCase() ?? '');
@@ -26,8 +27,13 @@ export async function readCode(project: Project, fn: FunctionModel, root: Field,
   root.ignore(...IMAGE_KEYS, ...BUILD_KEYS);
   root.get('deploy').ignore('image');
 
+  const isGo = runtime.peek()?.toLowerCase() === 'go';
+  const files = new SourceFiles();
+  if (convention || isGo) files.addFrom(project.tree, dirname(root.place.file.path));
+  const obstacle = isGo ? useGo(project, fn, { files, folder: fn.name, origin: runtime }, 'Handle') : undefined;
+  if (isGo && obstacle === undefined) return;
+
   if (convention !== undefined) {
-    const files = new SourceFiles().addFrom(project.tree, dirname(root.place.file.path));
     const usual: Handler = { ...convention, style: 'KNATIVE_FUNC', folder: fn.name, origin: runtime };
     const handler = convention.language === 'node' ? asStarted(usual, files) : usual;
     const entry = findEntry(files, handler);
@@ -48,12 +54,12 @@ export async function readCode(project: Project, fn: FunctionModel, root: Field,
       'code',
     );
   } else if (image === undefined) {
-    return noteUnported(runtime, runtime.shown);
+    return noteUnported(runtime, runtime.shown, undefined, obstacle);
   } else {
-    runtime.supply(`${runtime.shown} has no runtime here, so go on building and pushing its image.`, 'code');
+    runtime.supply(`${whyNoSource(runtime.shown, obstacle)}, so go on building and pushing its image.`, 'code');
   }
 
-  fn.code = { kind: 'image', image: readImage(image.field, fn.origin, [image.name]), healthPath: liveness };
+  fn.code = { kind: 'image', isFunction: true, image: readImage(image.field, fn.origin, [image.name]), healthPath: liveness };
   fn.probes.readinessPath = readiness === liveness ? undefined : readiness;
   fn.hasWritableRoot = true;
 }

@@ -5,6 +5,7 @@ import { isIdentifier } from '../print/syntax';
 import { Project } from '../project';
 import { isZip, SourceFiles } from '../source/files';
 import { copyFiles, findEntry, Handler, noteUnported, useSource, useStub } from '../source/handler';
+import { useGo } from '../source/programs';
 
 /** The extension of each runtime's code, and the name of its list of dependencies. */
 const FILE_NAMES = new Map([
@@ -32,8 +33,10 @@ export async function readCode(project: Project, fn: FunctionModel, spec: Field)
   if (dependencies?.trim()) files.add(dependencyFile, Buffer.from(dependencies));
 
   if (family !== 'nodejs' && family !== 'python') {
+    const obstacle = family === 'go' ? useGo(project, fn, { files, folder: fn.name, origin }, name) : undefined;
+    if (family === 'go' && obstacle === undefined) return undefined;
     const folder = copyFiles(project, fn.name, files, origin);
-    return noteUnported(runtime.or(fn.origin), runtime.shown, absence === undefined ? folder : undefined);
+    return noteUnported(runtime.or(fn.origin), runtime.shown, absence === undefined ? folder : undefined, obstacle);
   }
   const handler: Handler = {
     language: family === 'nodejs' ? 'node' : 'python',

@@ -83,7 +83,7 @@ function printCluster(
 ): string[] {
   const hasRoutes = triggers.some(({ source }) => source.kind === 'http');
   const hasServing = functions.some(({ scaling }) => scaling?.kind === 'knative');
-  const hasImages = functions.some((fn) => fn.code.kind === 'source' && fn.code.needsImage);
+  const hasImages = functions.some((fn) => fn.code.kind === 'go' || (fn.code.kind === 'source' && fn.code.needsImage));
   const settings = {
     ...(triggers.some(needsJetStream) && { eventing: call('Eventing.jetStream') }),
     ...(hasImages && { imageRepository: PLACEHOLDER_REPOSITORY }),

@@ -3,7 +3,7 @@ import { ChartScope } from './scope';
 import { array, call, code, Expression, literal, Member } from './syntax';
 import { bounds, commentsOf, cpu, duration, list, options, record, size, strings } from './values';
 import { Note } from '../input/field';
-import { Code, DataReference, EnvValue, FunctionModel, Mount, Scaling, ScalingRate } from '../model';
+import { DataReference, EnvValue, FunctionModel, hasSidecar, Mount, Scaling, ScalingRate } from '../model';
 
 type Props = Parameters<typeof options>[0];
 
@@ -12,7 +12,7 @@ const UNPORTED = "exports.handler = () => new Response('Not ported yet', { statu
 export function functionProps(fn: FunctionModel, scope: ChartScope, notes: readonly Note[]): Props {
   const { resources = {}, probes } = fn;
   return {
-    ...codeProps(fn.code, scope),
+    ...codeProps(fn, scope),
     scaling: fn.scaling && printScaling(fn.scaling),
     timeout: duration(fn.timeoutSeconds),
     // OSCAR, whose scripts are the only jobs, never ran a failed one again.
@@ -65,7 +65,8 @@ export function functionProps(fn: FunctionModel, scope: ChartScope, notes: reado
   };
 }
 
-function codeProps(source: Code, scope: ChartScope): Props {
+function codeProps(fn: FunctionModel, scope: ChartScope): Props {
+  const source = fn.code;
   switch (source.kind) {
     case 'source': {
       const { folder, entry, exclude, external } = source;
@@ -86,12 +87,19 @@ function codeProps(source: Code, scope: ChartScope): Props {
         healthPath,
         command: command ?? source.command,
         args,
+        runtimeSidecar: hasSidecar(fn) || undefined,
       });
       return { code: call('Code.fromImage', scope.text(source.image), settings) };
     }
+    case 'go':
+      return {
+        code: call('Code.fromAsset', literal(source.folder)),
+        handler: source.handler,
+        runtime: code('Runtime.GO'),
+      };
     case 'script':
       return {
-        code: call('Code.fromAsset', literal(source.path)),
+        code: call('Code.fromAsset', literal(source.path), options({ entry: source.entry })),
         runtime: call(
           'Runtime.shell',
           options({ image: source.image, shell: source.shell === 'sh' ? undefined : source.shell }),

@@ -130,12 +130,17 @@ export function useStub(
 }
 
 /** For code that cannot run here as source, and that has no image. */
-export function noteUnported(field: Field, what: string, source?: string): void {
+export function noteUnported(field: Field, what: string, source?: string, obstacle?: string): void {
   field.supply(
-    `${what} has no runtime here, so a placeholder answers 501. Build an image that serves HTTP` +
-      `${source === undefined ? '' : ` from ${source}`}, and use Code.fromImage().`,
+    `${whyNoSource(what, obstacle)}, so a placeholder answers 501. Build a program that serves HTTP` +
+      `${source === undefined ? '' : ` from ${source}`}, and use Runtime.server() or Code.fromImage().`,
     'code',
   );
+}
+
+/** @param obstacle Set if the language has a runtime: why this code cannot use it, as a clause. */
+export function whyNoSource(what: string, obstacle?: string): string {
+  return obstacle === undefined ? `${what} has no runtime here` : `${what} is not run from source, as ${obstacle}`;
 }
 
 /** Gives the folder that the files are in. */

@@ -3,7 +3,7 @@ import { Chunks } from './chunks';
 import type { IncomingBatch } from './incoming-batch';
 import { callWithBatch } from './mistaken-result';
 import type { Sends } from './sends';
-import { PARTIAL_STATUS } from '../../contract/batch';
+import { type BatchFailure, PARTIAL_STATUS } from '../../contract/batch';
 import { MAX_ANSWER_BYTES, type RuntimeConfig } from '../../contract/runtime-config';
 import { eventIn, toStructuredMessage } from '../shared/cloud-event';
 import type { Context, Handler, HandlerEvent } from '../shared/handler';
@@ -41,6 +41,11 @@ export async function answerBatch(handler: Handler, call: BatchCall): Promise<An
       `The handler answered ${PARTIAL_STATUS}, and other events had failed. Use fail() for each event.`,
     );
   }
+  return partialAnswer(failed, answer);
+}
+
+/** @param answer May be a reply event. */
+export function partialAnswer(failed: readonly BatchFailure[], answer: Answer = ACCEPTED): Answer {
   const reply = eventIn({
     headers: Object.fromEntries(answer.headers),
     body: Buffer.from((answer.body as string | undefined) ?? ''),

@@ -132,7 +132,7 @@ describe('a server behind the runtime', () => {
 
   test('it may refuse a body that is still coming', async () => {
     const wire = pod().public.wire(upload('deny') + chunk('x'));
-    expect(await wire.until(/no$/)).toMatch(/^HTTP\/1.1 403/);
+    expect(await wire.until(/no\r\n0\r\n\r\n$/)).toMatch(/^HTTP\/1.1 403/);
     await wire
       .forget()
       .send(`${chunk('x'.repeat(500_000))}${chunk('')}GET /next HTTP/1.1\r\nhost: a\r\n\r\n`)

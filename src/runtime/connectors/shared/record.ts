@@ -1,6 +1,7 @@
 import type { InputRecord } from '../../../engine/ports';
 import { attributesFrom, type CloudEvent, eventIn, toBinaryMessage } from '../../shared/cloud-event';
 import { JSON_TYPE, mediaType } from '../../shared/payload';
+import { HEADER_NAMES_ATTRIBUTE, headerAttribute, percentEncode } from '../../../contract/event-attributes';
 
 type Values = Readonly<Record<string, string | undefined>>;
 
@@ -29,16 +30,19 @@ export function recordOf(message: BrokerMessage): InputRecord {
   const given: Record<string, string> = Object.create(null);
   const others: Record<string, string> = {};
   const asHeaders: Record<string, string> = {};
+  const spellings: string[] = [];
   let { contentType } = message;
   for (const [header, value] of message.headers) {
     const name = header.toLowerCase();
     const attribute = ATTRIBUTE_HEADER.exec(name)?.[1];
-    const plain = headerPrefix + name.replace(/[^a-z0-9]/g, '');
+    const plain = headerAttribute(headerPrefix, name);
     if (name === 'content-type') contentType ??= value;
     else if (TRACE_HEADERS.includes(name)) others[name] = value;
     else if (attribute === undefined) others[plain] = value;
     else asHeaders[plain] = given[attribute] = value;
+    if (plain in others && plain !== headerPrefix + header) spellings.push(percentEncode(header, /[^\w.-]+/g));
   }
+  if (spellings.length > 0) others[HEADER_NAMES_ATTRIBUTE] = spellings.join();
   const datacontenttype = [contentType, given.datacontenttype].find((type) => type && PRINTABLE.test(type));
   const extensions = attributesFrom({ ...others, ...message.extensions });
   const place = `${wrapper.id} of ${wrapper.source}`;

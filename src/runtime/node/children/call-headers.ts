@@ -2,6 +2,7 @@ import { CallerHeader } from '../../../contract/child';
 import { TIME_LEFT_HEADER } from '../../../contract/runtime-config';
 import type { Wire } from '../../server/adapter';
 import type { Context, HandlerEvent, HttpRequest } from '../../shared/handler';
+import { percentEncode } from '../../../contract/event-attributes';
 
 /** Servers that follow CGI read `_`, and some also `.`, as `-`. */
 const RUNTIMES_OWN = /^(?:cdk8s\Wfn\W(?:subject|claims|time\Wleft\Wms)|x\Wrequest\Wid)$/;
@@ -26,14 +27,9 @@ export function callHeaders(
   if (traceparent) all.traceparent = traceparent;
   if (http.auth === undefined) return all;
   const { subject, claims } = http.auth;
-  if (subject !== undefined) all[CallerHeader.SUBJECT] = subject.replace(/[^!-$&-~]+/g, percentEncoded);
+  if (subject !== undefined) all[CallerHeader.SUBJECT] = percentEncode(subject, /[^!-$&-~]+/g);
   all[CallerHeader.CLAIMS] = JSON.stringify(claims).replace(/[^ -~]/g, jsonEscape);
   return all;
-}
-
-/** `encodeURIComponent` throws for half of a surrogate pair. */
-function percentEncoded(text: string): string {
-  return Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 }
 
 function jsonEscape(character: string): string {

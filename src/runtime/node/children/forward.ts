@@ -43,6 +43,8 @@ export function forward(wire: Wire, to: Forwarding): Promise<AdaptedAnswer | und
     const onCallEnd = (): void => {
       resolve(undefined);
       if (!isTunnel && !(answer?.readableEnded && outgoing.writableEnded)) outgoing.destroy();
+      // The caller's connection must get past the rest of a body that the server did not want.
+      upload?.unpipe().resume();
     };
     response.on('close', onCallEnd);
     outgoing.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,7 +1,7 @@
 import { IS_CONTROL, type KafkaRecord, type RecordsBatch } from '@platformatic/kafka';
 import { MAX_BATCH_BYTES, Skip, skipOf } from './decompression';
 import type { Position } from './offsets';
-import { KAFKA_EVENT_TYPE, kafkaEventSource, PARTITION_ATTRIBUTE } from '../../../../contract/inputs/kafka';
+import { KAFKA_EVENT_TYPE, KAFKA_HEADER_PREFIX, kafkaEventSource, PARTITION_ATTRIBUTE } from '../../../../contract/inputs/kafka';
 import type { InputRecord } from '../../../../engine/ports';
 import type { InputHost } from '../../host';
 import { recordOf } from '../../shared/record';
@@ -57,7 +57,7 @@ function toRecord(
   const { event, problem } = recordOf({
     body: record.value ?? NO_DATA,
     headers: record.headers.map(([name, value]) => [String(name), value?.toString() ?? '']),
-    headerPrefix: 'kafkaheader',
+    headerPrefix: KAFKA_HEADER_PREFIX,
     wrapper: {
       id: `partition:${partition}/offset:${offset}`,
       source: kafkaEventSource(namespace, trigger, topic),

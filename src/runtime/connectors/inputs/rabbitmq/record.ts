@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ConsumeMessage } from 'amqplib';
-import { RABBITMQ_EVENT_TYPE, rabbitMqSource } from '../../../../contract/inputs/rabbitmq';
+import { AMQP_HEADER_PREFIX, RABBITMQ_EVENT_TYPE, rabbitMqSource } from '../../../../contract/inputs/rabbitmq';
 import type { InputRecord } from '../../../../engine/ports';
 import { recordOf } from '../../shared/record';
 
@@ -34,7 +34,7 @@ export function rabbitMqRecord(queue: string, { content, fields, properties }: C
       amqpreplyto: properties.replyTo,
       amqpcontentencoding: properties.contentEncoding,
     },
-    headerPrefix: 'amqpheader',
+    headerPrefix: AMQP_HEADER_PREFIX,
   });
 }
 
