@@ -91,7 +91,7 @@ refuses({
     }),
     /set `handlerStyle: HandlerStyle.NODE_HTTP`/,
   ],
-  'an unknown style': [given({ handlerStyle: 'lambda' as any }), /"lambda", but must be one of HandlerStyle.OPENFAAS,/],
+  'an unknown style': [given({ handlerStyle: 'azure' as any }), /"azure", but must be one of HandlerStyle.OPENFAAS,/],
   'a style for an image': [given({ ...IMAGE, handlerStyle: OPENFAAS }), /`handlerStyle` is for source code/],
   'Flask in Node': [given({ handlerStyle: OPENFAAS_FLASK }), /OPENFAAS_FLASK is for python handlers, and this .* node/],
   'JSFunction in Python': [given({ runtime: PYTHON, handlerStyle: JS_FUNCTION }), /JS_FUNCTION is for node handlers/],

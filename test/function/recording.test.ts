@@ -21,7 +21,7 @@ test('passes its options to the runtime', () => {
 });
 
 refuses({
-  'an image': [(chart) => fn(chart, 'fn', { ...IMAGE, recording: {} }), /`recording` is done by the Node and Python/],
+  'an image': [(chart) => fn(chart, 'fn', { ...IMAGE, recording: {} }), /`recording` is not done for an image/],
   'a sample of nothing': [given({ samplePercent: 0 }), /samplePercent` is 0, but must be above 0/],
   'a sample of more than all': [given({ samplePercent: 101 }), /is 101, but must be above 0 and at most 100/],
   'bodies that would flood the log': [given({ maxBodySize: Size.mebibytes(2) }), /must be at most 1 MiB/],

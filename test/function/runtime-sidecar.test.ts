@@ -1,6 +1,6 @@
 import { Chart, Size } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
-import { Auth, Code, Function, FunctionProps, ImageOptions, Scaling, Source, Trigger } from '../../src';
+import { Auth, Cluster, Code, Function, FunctionProps, ImageOptions, Scaling, Source, Trigger } from '../../src';
 import { start } from '../local/support';
 import { envOf, errorsOf, fn, synth } from '../support/synth';
 
@@ -9,7 +9,8 @@ const image = (chart: Chart, options?: ImageOptions, props?: Partial<FunctionPro
 
 /** The open route comes first, when nothing says yet that the image will have a sidecar. */
 function guard(chart: Chart, target: Function) {
-  const auth = Auth.apiKey({ secret: Secret.fromSecretName(chart, 'keys', 'keys') });
+  const auth = Auth.apiKey(Secret.fromSecretName(chart, 'keys', 'keys'));
+  Cluster.configure(chart, { tlsInFront: true });
   new Trigger(chart, 'pages', { source: Source.http({ anyHost: true, path: '/pages' }), target });
   new Trigger(chart, 'admin', { source: Source.http({ anyHost: true, path: '/admin', auth }), target });
 }

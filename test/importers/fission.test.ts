@@ -1,5 +1,8 @@
 import { FISSION, resources, zipOf } from './fixtures';
 import { Files, Imported, importFiles, matching, mountsOf, secretOf, wokenIn } from './support';
+import { envOf } from '../support/synth';
+
+const sidecarConfigOf = (pod: any) => JSON.parse(envOf(pod.containers[1]).CDK8S_FN_CONFIG);
 
 describe('a specs folder', () => {
   let imported: Imported;
@@ -163,13 +166,13 @@ test('missing code gets a placeholder where it belongs', async () => {
   );
 });
 
-test('a language with no runtime gets a placeholder', async () => {
+test('a Go function with no source gets a placeholder', async () => {
   const imported = await importFunction('fission/go-env', 'Handler', UPLOAD);
   expect(
     imported.synth().one('ConfigMap', imported.synth().pod().volumes[0].configMap.name).data['index.cjs'],
   ).toContain('501');
   expect(imported.notes[0]).toMatch(
-    /^supply all.yaml:1 The environment "fission\/go-env" has no runtime here.* from "Handler"/,
+    /^supply all.yaml:1 The environment "fission\/go-env" is not run from source, as its source is not in the input.* from "Handler"/,
   );
 });
 
@@ -256,7 +259,7 @@ describe('routes', () => {
     expect(imported.notes).toContainEqual(expect.stringMatching(/The route \/b was left out.*`sharedIngress`/));
   });
 
-  test('a container with a route and a timer is reported', async () => {
+  test("a container with a route and a timer gets a sidecar, which tells a stranger's call from an event", async () => {
     const functionref = { name: 'web' };
     const imported = await importFiles({
       'all.yaml': resources(
@@ -267,7 +270,7 @@ describe('routes', () => {
       ),
     });
     expect(imported.synth().all('Ingress')).toHaveLength(1);
-    expect(imported.notes).toContainEqual(expect.stringMatching(/^guess .* cannot tell them from a stranger's/));
+    expect(sidecarConfigOf(imported.synth().pod('web')).routes).toEqual([{ trigger: 'site', path: '/', methods: ['GET'] }]);
   });
 
   test('the pool, and routes that take any host, are each reported once', async () => {
@@ -297,16 +300,15 @@ describe('routes', () => {
     expect(imported.notes.at(-1)).toMatch(/^supply all.yaml:9 The route \/u\/{id}\/orders was left out/);
   });
 
-  test('a container gets a plain path, with a word about the rest', async () => {
+  test("a container's sidecar enforces its whole route", async () => {
     const imported = await importRoutes(['web', { relativeurl: '/u/{id}', host: 'a.example.com' }]);
     const app = imported.synth();
     expect(app.container('web')).toMatchObject({
       image: 'team/web:1',
-      ports: [{ containerPort: 3000 }],
       args: ['--quiet'],
     });
     expect(app.one('Ingress').spec.rules[0].http.paths).toMatchObject([{ path: '/u', pathType: 'Prefix' }]);
-    expect(imported.notes.slice(-2)).toEqual(matching(/takes all of \/u\./, /cannot limit an image to GET/));
+    expect(sidecarConfigOf(app.pod('web'))).toMatchObject({ child: { port: 3000 }, routes: [{ path: '/u/{id}', methods: ['GET'] }] });
   });
 
   test.each([

@@ -1,5 +1,6 @@
 import { OPENFAAS, resources, stack } from './fixtures';
 import { Imported, importFiles, matching, mountsOf, secretOf, wokenIn } from './support';
+import { envOf } from '../support/synth';
 
 describe('a stack', () => {
   let imported: Imported;
@@ -19,11 +20,11 @@ describe('a stack', () => {
   test('an image runs on its own port and health path', () => {
     expect(app.container('figlet')).toMatchObject({
       image: 'example.com/team/figlet:1.2',
-      ports: [{ containerPort: 9000 }],
       livenessProbe: { httpGet: { path: '/_/health', port: 9000 } },
       readinessProbe: { httpGet: { path: '/ready' }, periodSeconds: 4 },
       securityContext: { readOnlyRootFilesystem: true },
     });
+    expect(JSON.parse(envOf(app.pod('figlet').containers[1]).CDK8S_FN_CONFIG).child).toMatchObject({ port: 9000 });
     expect(app.env('figlet')).toEqual({ fprocess: 'figlet -f small', port: '9000' });
   });
 
@@ -112,7 +113,8 @@ test.each([
 });
 
 test.each([
-  ['go', /^supply stack.yml:4 "go" has no runtime here/],
+  ['go', /^supply stack.yml:4 "go" is not run from source, as /],
+  ['java17', /^supply stack.yml:4 "java17" has no runtime here/],
   ['node22', /^supply stack.yml:5 The handler's folder ".\/gone" was not found/],
 ])('a %s function with no usable source runs its image', async (lang, note) => {
   const imported = await importFiles({ 'stack.yml': stack(`lang: ${lang}`, 'handler: ./gone', 'image: team/fn:1') });

@@ -133,7 +133,7 @@ const CASES: Case[] = [
   [
     'KafkaMskEventSchema',
     'KafkaMskEventModel',
-    () => Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['clicks'] }),
+    () => Source.kafka({ bootstrapServers: ['kafka:9092'], topics: ['clicks'], consumerGroup: 'clicks' }),
     feed,
   ],
 ];

@@ -23,6 +23,7 @@ import { bearer, ecKey, jwkOf, useIssuers } from '../runtime/auth/issuer';
 import { type Define, fn, IMAGE, refuses, synth } from '../support/synth';
 
 const host = 'shop.localhost';
+const BARE_IMAGE = { ...IMAGE, code: Code.fromImage('example.com/app:1', { runtimeSidecar: false }) };
 const JWT = { issuer: 'https://login.example.com', audience: 'shop' };
 const keys = (chart: Chart, name = 'keys') => Secret.fromSecretName(chart, `secret${chart.node.children.length}`, name);
 const route = (chart: Chart, target: ITarget, options: HttpSourceOptions, id = 'web') =>
@@ -104,15 +105,15 @@ refuses({
   'an authority by its path': [withJwt({ certificateAuthority: 'ca.crt' }), /text of certificates in PEM/],
   'a proxy with a password': [withJwt({ proxy: 'http://a:hunter2@proxy' }), /^(?!.*hunter2).*HTTPS_PROXY/],
   'a SOCKS proxy': [withJwt({ proxy: 'socks5://proxy' }), /`auth.proxy` .* an address such as/],
-  'an image': [(chart) => route(chart, fn(chart, 'fn', IMAGE), { auth }), /nothing has checked/],
+  'an image with no sidecar': [(chart) => route(chart, fn(chart, 'fn', BARE_IMAGE), { auth }), /nothing has checked/],
   'an image under Serving': [
     (chart) => route(chart, fn(chart, 'fn', { ...IMAGE, scaling: Scaling.knative() }), { auth }),
     /nothing has checked/,
   ],
   'a Service': [(chart) => route(chart, Target.fromService('old'), { auth }), /nothing has checked/],
-  'a split with an image': [
+  'a split with an image that has no sidecar': [
     (chart) => {
-      const parts = [fn(chart), fn(chart, 'b', IMAGE)].map((target) => ({ target, weight: 1 }));
+      const parts = [fn(chart), fn(chart, 'b', BARE_IMAGE)].map((target) => ({ target, weight: 1 }));
       return route(chart, Target.split(parts), { auth, gateway });
     },
     /nothing has checked/,

@@ -87,7 +87,7 @@ export class Server {
     };
     this.timing = new ConnectionTiming(scope);
     this.extras = this.fixedExtras(check);
-    if (wantsSidecar) this.addSidecar('`runtimeSidecar`');
+    if (wantsSidecar) this.addSidecar();
     if (!enforcesSettings) check.atSynth(() => this.checkLimitsAreEnforced(check));
     pod.checkAtSynth(() => this.currentExtras());
   }
@@ -154,7 +154,8 @@ export class Server {
     // Serving's own gateway redirects. Behind its second hop, a pod cannot be sure of the scheme.
     this.routes.push(this.proxied ? { ...route, https: undefined } : route);
     if (route.auth === undefined) return;
-    if (!this.traits.enforcesSettings && this.traits.wantsSidecar === undefined) this.addSidecar('A route with `auth`');
+    // Otherwise the route itself is refused.
+    if (!this.traits.enforcesSettings && this.traits.wantsSidecar === undefined && !this.proxied) this.addSidecar();
     this.runtimeExtras?.addAuth(route.auth);
   }
 
@@ -166,11 +167,11 @@ export class Server {
     return this.pod.render(this.currentExtras());
   }
 
-  private addSidecar(cause: string): void {
+  private addSidecar(): void {
     const { scope, pod } = this;
     if (this.proxied) {
       return new Checker(scope).fail(
-        `${cause} puts the runtime beside the image, but under Scaling.knative() no NetworkPolicy closes the image's own port. ` +
+        "`runtimeSidecar` puts the runtime beside the image, but under Scaling.knative() no NetworkPolicy closes the image's own port. " +
           'Use another Scaling, or run the program with Runtime.server().',
       );
     }

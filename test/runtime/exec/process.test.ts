@@ -93,7 +93,7 @@ describe('a call', () => {
   test("an event's attributes are plain text, in either mode", async () => {
     const expected = { Http_Ce_Type: 'order.created', Http_Ce_Subject: 'a "b" é' };
     const replier = await new Pod(NODE, optionsOf({ replyType: 'seen' })).ready();
-    const binary = { ...EVENT_HEADERS, 'ce-subject': encodeURIComponent('a "b" é') };
+    const binary = { ...EVENT_HEADERS, 'ce-subject': Buffer.from('a "b" é').toString('latin1') };
     expect(variablesIn((await replier.internal.call({ action: 'env', headers: binary })).text)).toMatchObject(expected);
     const json = { specversion: '1.0', id: '1', source: '/', type: 'order.created', subject: 'a "b" é', data: [1] };
     const structured = { json, headers: { 'content-type': 'application/cloudevents+json' } };

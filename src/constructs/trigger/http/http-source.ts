@@ -155,7 +155,8 @@ function checkEnforced(
   if (route.auth !== undefined) {
     check.fail(
       `The ${target} would get requests that nothing has checked: \`auth\` is enforced by the runtime, ` +
-        'which it does not have. Check callers there and remove `auth`, or target a function that has the runtime or its sidecar.',
+        'which it does not have. An image gets it as a sidecar, but not under Scaling.knative() or with `runtimeSidecar: false`. ' +
+        'Run the program with Runtime.server(), or check callers there and remove `auth`.',
     );
   }
   const dropped = [

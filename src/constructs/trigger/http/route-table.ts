@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ApiObject, Chart } from 'cdk8s';
+import { ApiObject, Chart, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ProxyRule, Routing } from './proxy';
 import { compareText } from '../../../rules/text';
@@ -48,7 +48,6 @@ function shareObject(claims: readonly RouteClaim[]): void {
     const check = new Checker(scope);
     check.atSynth(() => {
       const { metadata, spec } = own.toJson();
-      const plain = (value: object): unknown => JSON.parse(JSON.stringify(value));
       if (
         !isDeepStrictEqual(
           plain([spec, metadata.annotations ?? {}]),
@@ -62,6 +61,11 @@ function shareObject(claims: readonly RouteClaim[]): void {
       }
     });
   }
+}
+
+/** As a manifest would have it. A backend's port is lazy. */
+function plain(object: object): unknown {
+  return JSON.parse(JSON.stringify(object, (_key, value) => (value instanceof Lazy ? value.produce() : value)));
 }
 
 function conflictOf(claim: RouteClaim, other: RouteClaim): string | undefined {
