@@ -40,6 +40,8 @@ const CONSTRUCT_PAGES = [
   'rollout-jobs',
   'recording',
   'handler-styles',
+  'languages',
+  'from-aws',
 ];
 const DOC_COMMENTS = Object.values<any>(JSON.parse(readFileSync(join(ROOT, '.jsii'), 'utf8')).types)
   .flatMap((type) => [type, ...(type.methods ?? []), ...(type.properties ?? [])])
@@ -49,13 +51,16 @@ const samples = [
   ...DOC_COMMENTS.flatMap(({ example }) => example ?? []),
 ];
 
+/** This tier has no Go, so those samples are only type-checked. test/languages/go.test.ts runs the manual's. */
+const needsGo = (sample: string) => sample.includes('Runtime.GO');
+
 const PROGRAM = `
   import { ApiObject, App, Chart, Duration, JsonPatch, Size } from 'cdk8s';
   import * as kplus from 'cdk8s-plus-27';
   import { type ISource, ${Object.keys(library).join(', ')} } from 'cdk8s-fn';
   ${samples
     .map(
-      (sample) => `{
+      (sample) => `${needsGo(sample) ? 'void function ()' : ''} {
         const app = new App();
         Cluster.configure(app, { eventing: Eventing.jetStream() });
         const chart = new Chart(app, 'shop', { namespace: 'shop' });
@@ -65,7 +70,7 @@ const PROGRAM = `
         ${sample}
         app.synthYaml();
         console.log('synthesized');
-      }`,
+      };`,
     )
     .join('\n')}
   ${Object.values(RECIPES)
@@ -80,6 +85,8 @@ const cwd = projectWith({
   'stages.ts': codeBlocks('docs/ci.md', 'ts')[0],
   'orders.test.ts': codeBlocks('docs/testing.md', 'ts')[0].replace('./chart', join(ROOT, 'examples/orders/chart')),
   'functions/api/app.js': codeBlocks('docs/web-apps.md', 'js')[0],
+  'functions/users/index.mjs': codeBlocks('docs/from-aws.md', 'js')[0],
+  'functions/rates/rates.jar': 'PK',
   'functions/prices.ts': 'export const handler = () => 1;',
   'functions/resize.ts': 'export { default as handler } from "sharp";',
   'functions/thumbnail/index.ts': 'export { default as handler } from "sharp";',
@@ -105,7 +112,7 @@ test('the samples synthesize with no warning', async () => {
   expect(samples.length).toBeGreaterThan(CONSTRUCT_PAGES.length);
   expect(await attempt(process.execPath, ['--import', 'tsx', 'samples.ts'], { cwd })).toEqual({
     status: 0,
-    stdout: 'synthesized\n'.repeat(samples.length),
+    stdout: 'synthesized\n'.repeat(samples.filter((sample) => !needsGo(sample)).length),
     stderr: '',
   });
 });

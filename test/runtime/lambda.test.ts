@@ -3,6 +3,7 @@ import { Secret } from 'cdk8s-plus-27';
 import { Auth, Bucket, Channel, ChannelClass, Cluster, Code, Eventing, FunctionProps } from '../../src';
 import { HandlerStyle, Runtime, Source, Trigger } from '../../src';
 import { inline, start } from '../local/support';
+import { untilEnded } from './server/support';
 import { errorsOf, fn } from '../support/synth';
 
 const lambda = (handler: string, props?: Partial<FunctionProps>) => ({
@@ -47,7 +48,7 @@ describe('the pool', () => {
     expect((await call('spin')).status).toBe(504);
     expect((await call('exit')).status).toBe(500);
     expect((await call()).body).toEqual(expect.any(Number));
-    expect(() => process.kill(first, 0)).toThrow('ESRCH');
+    await untilEnded(first);
   });
 
   test.each([
@@ -121,7 +122,8 @@ describe('the trigger decides the event', () => {
     const handler = 'async ({ routeKey, requestContext }) => ({ routeKey, who: requestContext.authorizer })';
     const app = await start(
       (chart) => {
-        const auth = Auth.apiKey({ secret: Secret.fromSecretName(chart, 'keys', 'keys') });
+        Cluster.configure(chart, { tlsInFront: true });
+        const auth = Auth.apiKey(Secret.fromSecretName(chart, 'keys', 'keys'));
         const source = Source.http({ anyHost: true, path: '/items/{sku}', exact: true, methods: ['GET'], auth });
         new Trigger(chart, 'get', { source, target: fn(chart, 'shop', lambda(handler)) });
       },

@@ -73,6 +73,7 @@ describe('records', () => {
       'ce-key': 'ann',
       'ce-partitionkey': 'ann',
       'ce-kafkaheaderxtenant': 'a%0D%0Ab',
+      'ce-headernames': 'X-Tenant',
       'ce-topicpartition': `${topic.name}-0`,
       'ce-knativekafkaoffset': '0',
     });

@@ -77,6 +77,7 @@ describe('in a connector, over TLS', () => {
           'ce-time': '2001-09-09T01:46:40.000Z',
           'ce-amqpcorrelationid': 'c1',
           'ce-amqpheadertenantid': 'acme',
+          'ce-headernames': 'Tenant-Id',
           'ce-amqpheadertries': '2',
           'ce-amqpheadernested': '{"a":[1]}',
         },

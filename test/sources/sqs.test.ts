@@ -49,6 +49,8 @@ test('a message arrives as it was sent, up to 1 MiB, and once even if its deleti
         'ce-source': QueueUrl,
         'ce-sqsattributetenantid': 'acme',
         'ce-sqsattributeseal': 'AP8=',
+        'ce-headernames': 'Tenant-Id',
+        'ce-sqstypes': 'seal=Binary',
       },
     },
   ]);

@@ -20,6 +20,7 @@ export const NODE_ECHOES: EchoHandlers = {
   ],
   'js-function': ['default', 'module.exports = ({ request: { path, headers } }) => ({ path, headers });'],
   'knative-func': ['default', 'module.exports = ({ headers }) => ({ body: { headers } });'],
+  lambda: ['handler', 'exports.handler = async ({ rawPath, headers }) => ({ path: rawPath, headers });'],
   fetch: [
     'default',
     'module.exports = ({ url, headers }) => Response.json({ path: new URL(url).pathname, headers: [...headers] });',

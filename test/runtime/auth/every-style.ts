@@ -15,6 +15,8 @@ const ROUTES: RouteConfig[] = [
   { trigger: 'site', path: '/' },
 ];
 
+const POOL = { child: { command: [] }, lambda: { client: 'node', processes: 1 }, timeoutMs: 30_000 } as const;
+
 const withHeader = (name: string, value: string, path = '/'): Request => ({ path, headers: { [name]: value } });
 
 /** Each is a request to the open route, which some framework or middleware takes for one to a guarded route. */
@@ -84,7 +86,7 @@ export function everyStyle(program: Program): void {
   describe.each(Object.entries(echoes))('the style "%s"', (style, [handler, code]) => {
     const pod = usePod(program, {
       code: { [entry]: code },
-      config: { entry, handler, style: style || undefined, routes: ROUTES },
+      config: { entry, handler, style: style || undefined, routes: ROUTES, ...(style === 'lambda' && POOL) },
       modules: ['auth'],
       secrets: { keys: { ada: KEY['x-api-key'] } },
     });
