@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { USES } from './libraries/uses';
 import { InputError } from '../src/constructs/core/checks/checker';
-import { conventionOf } from '../src/constructs/function/packaging/convention';
 import { packageAsset } from '../src/constructs/function/languages/package-code';
+import { conventionOf } from '../src/constructs/function/packaging/convention';
 
 const FOLDER = resolve(__dirname, '../.cache/libraries');
 const CALL =

@@ -5,6 +5,7 @@ import { brotliCompressSync } from 'node:zlib';
 import { build, Plugin } from 'esbuild';
 import { bundleInputs } from './bundle-inputs';
 import { importsByName, withoutJavaScriptComments, withoutPythonComments, withoutWhitespace } from './canonical-source';
+import { LAMBDA_CLIENT_FILES } from '../src/contract/lambda';
 import {
   adapterFolder,
   moduleFolder,
@@ -15,7 +16,6 @@ import {
   RuntimeModule,
 } from '../src/contract/pod-layout';
 import { PATTERNS } from '../src/rules/credential-patterns';
-import { LAMBDA_CLIENT_FILES } from '../src/contract/lambda';
 
 const PYTHON_ADAPTER_PREFIX = 'fn_style_';
 

@@ -7,9 +7,9 @@ import type { Retrier } from './events/retrier';
 import type { KnativeRouter } from './events/router';
 import type { Jobs } from './jobs';
 import type { Reporter } from './reports';
+import { INPUT_HEADER } from '../contract/runtime-config';
 import type { Result } from '../engine/delivery-rules';
 import { bodyOf, createEvent, type Message, toBinaryMessage } from '../runtime/shared/cloud-event';
-import { INPUT_HEADER } from '../contract/runtime-config';
 
 interface TimersOptions {
   readonly directory: () => Directory;

@@ -1,13 +1,13 @@
 import { inNamespace, keyOf } from './endpoints';
 import type { FunctionNode, JobLimits, PodSpec } from './model';
 import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf } from './objects';
+import { SIDECAR } from '../contract/child';
 import { isKind, Kind, type ObjectType } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import { allContainersOf, worksOnObject } from '../contract/object-job';
 import { FUNCTION_CONTAINER } from '../contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
 import type { Endpoint, FunctionTopology, WakerTopology } from '../contract/topology';
-import { SIDECAR } from '../contract/child';
 
 interface WorkloadSpec {
   readonly template: { readonly spec: PodSpec };

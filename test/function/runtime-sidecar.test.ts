@@ -15,34 +15,40 @@ function guard(chart: Chart, target: Function) {
   new Trigger(chart, 'admin', { source: Source.http({ anyHost: true, path: '/admin', auth }), target });
 }
 
-test.each([undefined, Scaling.onDemand()])('with `auth`, no way leads to the image but through the sidecar', (scaling) => {
-  const app = synth((chart) => {
-    const wiki = image(chart, { port: 3000 }, { scaling });
-    fn(chart, 'indexer', { allowTo: [wiki] });
-    guard(chart, wiki);
-  });
-  const named = (kind: string, name = 'wiki') => app.all(kind).find(({ metadata }) => metadata.name === name);
-  const [own, sidecar, ...others] = named('Deployment').spec.template.spec.containers;
-  expect([own.ports, own.startupProbe.tcpSocket, others]).toEqual([undefined, { port: 3000 }, []]);
-  expect(JSON.parse(envOf(sidecar).CDK8S_FN_CONFIG)).toMatchObject({
-    child: { port: 3000 },
-    routes: expect.arrayContaining([expect.objectContaining({ path: '/pages' }), expect.objectContaining({ path: '/admin' })]),
-  });
+test.each([undefined, Scaling.onDemand()])(
+  'with `auth`, no way leads to the image but through the sidecar',
+  (scaling) => {
+    const app = synth((chart) => {
+      const wiki = image(chart, { port: 3000 }, { scaling });
+      fn(chart, 'indexer', { allowTo: [wiki] });
+      guard(chart, wiki);
+    });
+    const named = (kind: string, name = 'wiki') => app.all(kind).find(({ metadata }) => metadata.name === name);
+    const [own, sidecar, ...others] = named('Deployment').spec.template.spec.containers;
+    expect([own.ports, own.startupProbe.tcpSocket, others]).toEqual([undefined, { port: 3000 }, []]);
+    expect(JSON.parse(envOf(sidecar).CDK8S_FN_CONFIG)).toMatchObject({
+      child: { port: 3000 },
+      routes: expect.arrayContaining([
+        expect.objectContaining({ path: '/pages' }),
+        expect.objectContaining({ path: '/admin' }),
+      ]),
+    });
 
-  const portOf = (name: string) => sidecar.ports.find((port: any) => port.name === name).containerPort;
-  const forwarded = named('Service').spec.ports.map(({ port, targetPort }: any) => [port, portOf(targetPort)]);
-  expect(forwarded).toEqual([
-    [80, 18080],
-    [18081, 18081],
-    [18083, 18083],
-  ]);
-  const backends = app.all('Ingress').map(({ spec }) => spec.rules[0].http.paths[0].backend.service.port.number);
-  expect(backends).toEqual([18081, 18081]);
-  const opened = named('NetworkPolicy').spec.ingress.flatMap(({ ports }: any) => ports.map(({ port }: any) => port));
-  expect(new Set(opened)).toEqual(new Set([18080, 18081, 18083]));
-  expect(JSON.stringify(named('NetworkPolicy', 'indexer').spec.egress)).toContain('18080');
-  expect(own.volumeMounts.map(({ mountPath }: any) => mountPath)).toEqual(['/tmp']);
-});
+    const portOf = (name: string) => sidecar.ports.find((port: any) => port.name === name).containerPort;
+    const forwarded = named('Service').spec.ports.map(({ port, targetPort }: any) => [port, portOf(targetPort)]);
+    expect(forwarded).toEqual([
+      [80, 18080],
+      [18081, 18081],
+      [18083, 18083],
+    ]);
+    const backends = app.all('Ingress').map(({ spec }) => spec.rules[0].http.paths[0].backend.service.port.number);
+    expect(backends).toEqual([18081, 18081]);
+    const opened = named('NetworkPolicy').spec.ingress.flatMap(({ ports }: any) => ports.map(({ port }: any) => port));
+    expect(new Set(opened)).toEqual(new Set([18080, 18081, 18083]));
+    expect(JSON.stringify(named('NetworkPolicy', 'indexer').spec.egress)).toContain('18080');
+    expect(own.volumeMounts.map(({ mountPath }: any) => mountPath)).toEqual(['/tmp']);
+  },
+);
 
 test("a test's stand-in for the image is guarded too", async () => {
   const app = await start((chart) => guard(chart, image(chart)), {

@@ -270,7 +270,9 @@ describe('routes', () => {
       ),
     });
     expect(imported.synth().all('Ingress')).toHaveLength(1);
-    expect(sidecarConfigOf(imported.synth().pod('web')).routes).toEqual([{ trigger: 'site', path: '/', methods: ['GET'] }]);
+    expect(sidecarConfigOf(imported.synth().pod('web')).routes).toEqual([
+      { trigger: 'site', path: '/', methods: ['GET'] },
+    ]);
   });
 
   test('the pool, and routes that take any host, are each reported once', async () => {
@@ -308,7 +310,10 @@ describe('routes', () => {
       args: ['--quiet'],
     });
     expect(app.one('Ingress').spec.rules[0].http.paths).toMatchObject([{ path: '/u', pathType: 'Prefix' }]);
-    expect(sidecarConfigOf(app.pod('web'))).toMatchObject({ child: { port: 3000 }, routes: [{ path: '/u/{id}', methods: ['GET'] }] });
+    expect(sidecarConfigOf(app.pod('web'))).toMatchObject({
+      child: { port: 3000 },
+      routes: [{ path: '/u/{id}', methods: ['GET'] }],
+    });
   });
 
   test.each([

@@ -65,7 +65,9 @@ test('a connector has only its own client, secrets and account, and no token', (
   ]);
   expect(all('ConfigMap').filter(({ metadata }) => metadata.name.includes('-input-'))).toHaveLength(1);
   // The dispatcher knows only what kind of source it is.
-  expect(JSON.stringify(pod('app-events-dispatcher')).match(/.{0,12}kafka/g)).toEqual([expect.stringContaining('reads')]);
+  expect(JSON.stringify(pod('app-events-dispatcher')).match(/.{0,12}kafka/g)).toEqual([
+    expect.stringContaining('reads'),
+  ]);
 });
 
 test("only connectors reach the dispatcher's port for them, and they reach no other", () => {

@@ -56,7 +56,9 @@ test('`publish` gives each platform its own program, beside the data', async () 
       { imageRepository: `${registry.host}/shop` },
       (chart) => new Function(chart, 'greet', { code, runtime }),
     );
-    expect(await runCli(['publish', '-f', outdir], { env: { DOCKER_CONFIG: folderWith({}) } })).toMatchObject({ code: 0 });
+    expect(await runCli(['publish', '-f', outdir], { env: { DOCKER_CONFIG: folderWith({}) } })).toMatchObject({
+      code: 0,
+    });
 
     const { platforms } = await registry.pull(image);
     const found = Object.entries(platforms).map(([name, { files, layers }]) => {

@@ -33,7 +33,8 @@ func Handler(w http.ResponseWriter, r *http.Request) {
 }
 `;
 const PROJECT = {
-  'greet/go.mod': 'module example.com/greet\n\ngo 1.22\n\nrequire example.com/shared v0.0.0\n\nreplace example.com/shared => ../shared\n',
+  'greet/go.mod':
+    'module example.com/greet\n\ngo 1.22\n\nrequire example.com/shared v0.0.0\n\nreplace example.com/shared => ../shared\n',
   'greet/greet.go': HANDLER,
   'greet/greet_test.go': 'package greet\n',
   'greet/greeting.txt': 'Hello',
@@ -174,7 +175,8 @@ test('an error of the compiler names its line', async () => {
 });
 
 describe('import brings', () => {
-  const stack = (lang: string) => `provider: { name: openfaas }\nfunctions:\n  hello: { lang: ${lang}, handler: ./hello, image: hello }\n`;
+  const stack = (lang: string) =>
+    `provider: { name: openfaas }\nfunctions:\n  hello: { lang: ${lang}, handler: ./hello, image: hello }\n`;
   const func = { 'func.yaml': 'specVersion: 0.36.0\nname: hello\nruntime: go\ndeploy: { deployer: raw }\n' };
   const serve = 'w http.ResponseWriter, r *http.Request) { w.Write([]byte("hi ")); io.Copy(w, r.Body) }';
   const imports = 'package function\n\nimport (\n\t"io"\n\t"net/http"\n)\n\n';
@@ -202,9 +204,15 @@ spec: { environment: { name: env }, package: { packageref: { name: hello } } }
   test.each<[string, Record<string, string>]>([
     [
       "OpenFaaS's classic Go",
-      { 'stack.yml': stack('go'), 'hello/handler.go': 'package function\n\nfunc Handle(req []byte) string { return "hi " + string(req) }\n' },
+      {
+        'stack.yml': stack('go'),
+        'hello/handler.go': 'package function\n\nfunc Handle(req []byte) string { return "hi " + string(req) }\n',
+      },
     ],
-    ['golang-middleware', { 'stack.yml': stack('golang-middleware'), 'hello/handler.go': `${imports}func Handle(${serve}\n` }],
+    [
+      'golang-middleware',
+      { 'stack.yml': stack('golang-middleware'), 'hello/handler.go': `${imports}func Handle(${serve}\n` },
+    ],
     ["OpenFaaS's bash", { 'stack.yml': stack('bash-streaming'), 'hello/handler.sh': 'printf "hi "\ncat\n' }],
     [
       "func's older Go",
@@ -212,11 +220,17 @@ spec: { environment: { name: env }, package: { packageref: { name: hello } } }
     ],
     [
       "func's instance",
-      { ...func, 'f.go': `${imports}type F struct{}\n\nfunc New() *F { return &F{} }\n\nfunc (f *F) Handle(${serve}\n` },
+      {
+        ...func,
+        'f.go': `${imports}type F struct{}\n\nfunc New() *F { return &F{} }\n\nfunc (f *F) Handle(${serve}\n`,
+      },
     ],
     [
       "Fission's Go",
-      { 'specs/all.yaml': fission('go-env', 'a.go'), 'a.go': `${imports.replace('function', 'main')}func Handler(${serve}\n` },
+      {
+        'specs/all.yaml': fission('go-env', 'a.go'),
+        'a.go': `${imports.replace('function', 'main')}func Handler(${serve}\n`,
+      },
     ],
     ["Fission's script", { 'specs/all.yaml': fission('binary-env', 'a.sh'), 'a.sh': '#!/bin/sh\nprintf "hi "\ncat\n' }],
   ])('%s, which then runs', async (_, files) => {

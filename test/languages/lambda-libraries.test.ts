@@ -92,7 +92,10 @@ test('aws-lambda-go has its context, and goes on after an error and a panic', as
     expect([status, JSON.stringify(logs)]).toEqual([500, expect.stringContaining(message)]);
   }
   const { status, body } = await app.request('/items/tea');
-  expect([status, body]).toEqual([201, { sku: 'tea', name: 'shop', isSameCall: true, secondsLeft: expect.any(Number) }]);
+  expect([status, body]).toEqual([
+    201,
+    { sku: 'tea', name: 'shop', isSameCall: true, secondsLeft: expect.any(Number) },
+  ]);
   expect(body.secondsLeft).toBeGreaterThan(15);
 }, 180_000);
 
@@ -129,7 +132,12 @@ const CASES: Case[] = [
     (chart) => Source.bucket(Bucket.fromName(chart, 'files', { name: 'files', region: 'eu-west-1' })),
     (app) => app.putObject('files', 'in/a b.txt', 'hello'),
   ],
-  ['SqsSchema', 'SqsModel', () => Source.sqs({ queueUrl: 'https://sqs.eu-west-1.amazonaws.com/123456789012/q.fifo' }), feed],
+  [
+    'SqsSchema',
+    'SqsModel',
+    () => Source.sqs({ queueUrl: 'https://sqs.eu-west-1.amazonaws.com/123456789012/q.fifo' }),
+    feed,
+  ],
   [
     'KafkaMskEventSchema',
     'KafkaMskEventModel',

@@ -1,7 +1,19 @@
 import { Duration } from 'cdk8s';
 import { Secret } from 'cdk8s-plus-27';
-import { Auth, Bucket, Channel, ChannelClass, Cluster, Code, Eventing, FunctionProps } from '../../src';
-import { HandlerStyle, Runtime, Source, Trigger } from '../../src';
+import {
+  Auth,
+  Bucket,
+  Channel,
+  ChannelClass,
+  Cluster,
+  Code,
+  Eventing,
+  FunctionProps,
+  HandlerStyle,
+  Runtime,
+  Source,
+  Trigger,
+} from '../../src';
 import { inline, start } from '../local/support';
 import { untilEnded } from './server/support';
 import { errorsOf, fn } from '../support/synth';
@@ -19,7 +31,11 @@ const printed = ({ logs }: { logs: readonly { message: string }[] }) =>
 function onChannel(handler: string, delivery: object = {}) {
   return start((chart) => {
     const source = Source.channel(new Channel(chart, 'in', { channelClass: ChannelClass.jetStream() }));
-    new Trigger(chart, 'book', { source, target: fn(chart, 'shop', lambda(handler)), delivery: { retries: 0, ...delivery } });
+    new Trigger(chart, 'book', {
+      source,
+      target: fn(chart, 'shop', lambda(handler)),
+      delivery: { retries: 0, ...delivery },
+    });
   });
 }
 
@@ -41,7 +57,8 @@ describe('the pool', () => {
   });
 
   test('kills a process at its deadline, and goes on after that or an exit', async () => {
-    const handler = 'async ({ act }) => { while (act === "spin"); if (act === "exit") process.exit(0); return process.pid; }';
+    const handler =
+      'async ({ act }) => { while (act === "spin"); if (act === "exit") process.exit(0); return process.pid; }';
     const app = await alone(lambda(handler, { timeout: Duration.seconds(2) }));
     const call = (act?: string) => app.request('/function/shop', { body: { act } });
     const { body: first } = await call();
@@ -60,7 +77,9 @@ describe('the pool', () => {
   });
 
   test('gives the context its deadline and ids', async () => {
-    const app = await alone(lambda('async (_, c) => [c.getRemainingTimeInMillis(), c.awsRequestId, c.invokedFunctionArn]'));
+    const app = await alone(
+      lambda('async (_, c) => [c.getRemainingTimeInMillis(), c.awsRequestId, c.invokedFunctionArn]'),
+    );
     const [left, id, arn] = (await app.request('/function/shop', { headers: { 'x-request-id': 'mine' } })).body;
     expect([left > 15_000 && left <= 30_000, id, arn]).toEqual([
       true,
@@ -130,7 +149,9 @@ describe('the trigger decides the event', () => {
       { secrets: { 'keys.ann': 'a-key-that-is-long-enough' } },
     );
     expect((await app.request('/items/tea')).status).toBe(401);
-    const { body } = await app.request('/items/tea', { headers: { authorization: 'Bearer a-key-that-is-long-enough' } });
+    const { body } = await app.request('/items/tea', {
+      headers: { authorization: 'Bearer a-key-that-is-long-enough' },
+    });
     expect(body).toEqual({ routeKey: 'GET /items/{sku}', who: { lambda: { principalId: 'ann' } } });
   });
 });

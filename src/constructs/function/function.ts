@@ -4,6 +4,7 @@ import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
 import { BATCH_STYLES, HandlerStyle } from './handler-style';
+import { LambdaOptions } from './lambda-options';
 import { INetworkPeer, NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
 import { InvokeOptions } from './pod/callees';
@@ -25,7 +26,6 @@ import { functionBackends } from '../core/routes/function-backend';
 import { GuardedPaths } from '../core/routes/guarded-paths';
 import { toRouteConfig } from '../core/routes/route';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
-import { LambdaOptions } from './lambda-options';
 
 /**
  * Props for `Function`.

@@ -7,16 +7,16 @@ import { Pod, PodExtras, PodTemplate } from './pod/pod';
 import { containerPortsOf, servicePortsOf } from './pod/ports';
 import { checkStartupSeconds, ProbeOptions, renderProbes } from './pod/probes';
 import { ServerTraits } from './pod/program';
+import { RuntimeSidecar } from './pod/runtime-sidecar';
 import { RecordingOptions, toRecordingConfig } from './recording';
 import { Serving } from '../../contract/pod-layout';
 import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { Checker } from '../core/checks/checker';
 import { checkEventType } from '../core/events/flow';
 import { unlessEmpty } from '../core/objects/metadata';
+import { RuntimeExtras } from '../core/pods/runtime-extras';
 import { BackendLimits } from '../core/routes/function-backend';
 import { compareRoutes } from '../core/routes/route';
-import { RuntimeSidecar } from './pod/runtime-sidecar';
-import { RuntimeExtras } from '../core/pods/runtime-extras';
 
 interface ServerOptions {
   readonly timeout?: Duration;
@@ -78,7 +78,10 @@ export class Server {
     this.config = {
       timeoutMs,
       maxBodyBytes: check.bytes('maxBodySize', options.maxBodySize) ?? 6 * 1024 * 1024,
-      maxConcurrency: check.integer('maxConcurrency', options.maxConcurrency, { min: 1, max: proxied ? 1000 : undefined }),
+      maxConcurrency: check.integer('maxConcurrency', options.maxConcurrency, {
+        min: 1,
+        max: proxied ? 1000 : undefined,
+      }),
       // Serving's proxy drains a pod before it is told to stop.
       drainDelayMs: 0,
       replyType: options.replyType,

@@ -48,7 +48,13 @@ export function addInput(trigger: SourceContext, spec: InputSpec): AddedInput {
   const source = purposeOf(kind, spec.identity);
   const wiring = backend.addInput(
     { trigger, delivery: { ...policy, orderBy: policy.orderBy ?? spec.orderBy } },
-    { kind: 'connector', reads: kind, source, isPaused: spec.replicas === 0 || undefined, fromBeginning: spec.fromBeginning },
+    {
+      kind: 'connector',
+      reads: kind,
+      source,
+      isPaused: spec.replicas === 0 || undefined,
+      fromBeginning: spec.fromBeginning,
+    },
     { source: label, input: { kind, sample }, ...spec.topology },
     spec.selection,
   );

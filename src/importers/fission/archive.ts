@@ -39,15 +39,15 @@ export function findArchive(
 
   const literal = archive.get('literal').text();
   if (literal !== undefined) {
-    return withEntry(unpack(finder.loneFile, Buffer.from(literal, 'base64')), finder) ?? 'The package has no such entry file';
+    return (
+      withEntry(unpack(finder.loneFile, Buffer.from(literal, 'base64')), finder) ?? 'The package has no such entry file'
+    );
   }
   const url = archive.get('url');
   if (!url.peek()?.startsWith(SCHEME)) return 'The code is not in a local archive, and nothing is downloaded';
   const name = Field.of(url, url.peek()!.slice(SCHEME.length));
   const upload = specs.take(fn, 'ArchiveUploadSpec', name);
-  return upload === undefined
-    ? `The archive ${name.shown} is not in the input`
-    : readUpload(tree, upload.root, finder);
+  return upload === undefined ? `The archive ${name.shown} is not in the input` : readUpload(tree, upload.root, finder);
 }
 
 function readUpload(outer: Tree, upload: Field, finder: EntryFinder): Archive | string {
@@ -86,9 +86,7 @@ function readUpload(outer: Tree, upload: Field, finder: EntryFinder): Archive | 
       ? []
       : [zip.replace(/\.zip$/, ''), zip.replace(/[-_]\w+\.zip$/, ''), join(dirname(zip), 'src'), dirname(zip)];
   for (const path of roots.flatMap((root) => guesses.map((guess) => join(root, guess)))) {
-    const isLikely =
-      tree.kindAt(path) === 'folder' &&
-      listFolder(path).some((name) => name.startsWith(finder.stem));
+    const isLikely = tree.kindAt(path) === 'folder' && listFolder(path).some((name) => name.startsWith(finder.stem));
     const files = isLikely ? new SourceFiles().addFrom(tree, path) : undefined;
     const entry = files && finder.entryIn(files, true);
     if (files === undefined || entry === undefined) continue;

@@ -6,8 +6,8 @@ import { FunctionModel, Language } from '../model';
 import { isIdentifier } from '../print/syntax';
 import { Project } from '../project';
 import { readNamespace } from '../settings/names';
-import { Handler, noteUnported, useSource, useStub } from '../source/handler';
 import { SourceFiles } from '../source/files';
+import { Handler, noteUnported, useSource, useStub } from '../source/handler';
 import { goFilesIn, useGo, useScript } from '../source/programs';
 
 const STOCK_IMAGE = /^((ghcr|docker)\.io\/)?fission\/(node|python)-env(?:-(\d[\d.]*))?(-debian)?(:|@|$)/;

@@ -59,7 +59,12 @@ export async function readCode(project: Project, fn: FunctionModel, root: Field,
     runtime.supply(`${whyNoSource(runtime.shown, obstacle)}, so go on building and pushing its image.`, 'code');
   }
 
-  fn.code = { kind: 'image', isFunction: true, image: readImage(image.field, fn.origin, [image.name]), healthPath: liveness };
+  fn.code = {
+    kind: 'image',
+    isFunction: true,
+    image: readImage(image.field, fn.origin, [image.name]),
+    healthPath: liveness,
+  };
   fn.probes.readinessPath = readiness === liveness ? undefined : readiness;
   fn.hasWritableRoot = true;
 }

@@ -73,7 +73,13 @@ export function adapterFor(code: string, name: string): { handler: string; text?
   }
   const parameters = list
     .split(',')
-    .map((parameter) => parameter.trim().split(/\s+/).at(-1)!.replace(/^(?!http\.|context\.)\w+\./, '_.'))
+    .map((parameter) =>
+      parameter
+        .trim()
+        .split(/\s+/)
+        .at(-1)!
+        .replace(/^(?!http\.|context\.)\w+\./, '_.'),
+    )
     .filter(Boolean)
     .join();
   const { body, platform, imports = [], ...found } = CONVENTIONS.find((one) => one.parameters === parameters) ?? {};

@@ -40,13 +40,25 @@ export function useGo(project: Project, fn: FunctionModel, program: Program, nam
   }
   if (served.text !== undefined) files.add(ADAPTER_FILE, Buffer.from(served.text));
   const folder = copyFiles(project, program.folder, files, origin);
-  origin.supply(`${folder} is Go, so it goes into an image. Name a repository that the cluster can pull from.`, 'imageRepository');
-  fn.code = { kind: 'go', folder, handler: ['Handler', 'Handle'].includes(served.handler) ? undefined : served.handler };
+  origin.supply(
+    `${folder} is Go, so it goes into an image. Name a repository that the cluster can pull from.`,
+    'imageRepository',
+  );
+  fn.code = {
+    kind: 'go',
+    folder,
+    handler: ['Handler', 'Handle'].includes(served.handler) ? undefined : served.handler,
+  };
   return undefined;
 }
 
 /** Makes a script that reads the body from standard input the function's code. */
-export function useScript(project: Project, fn: FunctionModel, { files, folder, origin }: Program, entry: string): void {
+export function useScript(
+  project: Project,
+  fn: FunctionModel,
+  { files, folder, origin }: Program,
+  entry: string,
+): void {
   const isBash = !/^#!.*\bsh\b/.test(files.contents.get(entry)!.toString());
   const [image, shell] = isBash ? ['bash:5', 'bash'] : ['alpine:3', 'sh'];
   fn.code = { kind: 'script', path: copyFiles(project, folder, files, origin), entry, image, shell };

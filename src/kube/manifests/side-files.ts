@@ -2,7 +2,14 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { builtImageOf } from './image-builds';
 import { DiskFile, FileContent } from '../../contract/file-content';
-import { IMAGE_BUILDS_FOLDER, IMAGE_FORMAT, ImageBuild, mapFiles, mapPaths, sideFileOf } from '../../contract/image-build';
+import {
+  IMAGE_BUILDS_FOLDER,
+  IMAGE_FORMAT,
+  ImageBuild,
+  mapFiles,
+  mapPaths,
+  sideFileOf,
+} from '../../contract/image-build';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { sideFileOfListing, SourcePlaces, SourceTexts } from '../../contract/source-listing';

@@ -1,7 +1,7 @@
+import { SIDECAR } from '../../contract/child';
 import { allContainersOf, isTransfer } from '../../contract/object-job';
 import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
 import { at, listAt } from '../objects/object';
-import { SIDECAR } from '../../contract/child';
 
 export interface Container {
   readonly name: string;

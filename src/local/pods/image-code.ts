@@ -3,16 +3,16 @@ import { writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { promisify } from 'node:util';
 import type { ContainerPlan } from './container';
+import { GoPrograms, LOCAL_GO_PROGRAM } from './go-programs';
 import { interpreterFor } from './interpreters';
 import type { Pod } from './pod-process';
 import type { Workspace } from './workspace';
 import type { ImageBuild, NpmDependencies, PipDependencies } from '../../contract/image-build';
 import { CODE_DIR, PYTHON_PACKAGES_DIR } from '../../contract/pod-layout';
+import { GoFailure } from '../../rules/go-compiler';
 import { pipArguments, pipFailureMessage, requirementsText } from '../../rules/pip';
 import { Unavailable } from '../errors';
 import type { Reporter } from '../reports';
-import { GoFailure } from '../../rules/go-compiler';
-import { GoPrograms, LOCAL_GO_PROGRAM } from './go-programs';
 
 /** Gives a container what its image would hold, but with the packages of this machine. Nothing is built or pulled. */
 export class ImageCode {

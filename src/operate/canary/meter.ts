@@ -1,4 +1,5 @@
 import { Counts, Sample, Tally, parseSample } from './tally';
+import { SIDECAR } from '../../contract/child';
 import { INTERNAL_PORT, RuntimePath } from '../../contract/pod-layout';
 import type { Api } from '../../kube/client/api';
 import { hasStatus } from '../../kube/client/api-error';
@@ -6,14 +7,13 @@ import { requestPod } from '../../kube/client/pod-request';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { LiveObject, at } from '../../kube/objects/object';
+import { servingContainerOf } from '../../kube/pods/containers';
 import { loggedStatusOf } from '../../kube/pods/pod-log';
 import type { ReleaseContext } from '../../release/context';
 import { wakerOf } from '../../topology';
 import { Target, findFunction } from '../find';
 import { isServing, listPods, podSetOf, whyNoneServes } from '../pods';
 import { runtimeConfigOf } from '../runtime-config';
-import { SIDECAR } from '../../contract/child';
-import { servingContainerOf } from '../../kube/pods/containers';
 
 /** How the new function is doing. */
 export interface Reading {

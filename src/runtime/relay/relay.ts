@@ -5,10 +5,10 @@ import { announce } from '../modules/announce';
 import { isCheck, passesCheck } from '../proxy/checks';
 import { Listeners } from '../proxy/listeners';
 import type { Passage } from '../proxy/passage';
+import { DrainNotice } from '../server/drain-notice';
 import { Metrics, METRICS_TYPE } from '../server/metrics';
 import { log } from '../shared/log';
 import { Refusal } from '../shared/refusal';
-import { DrainNotice } from '../server/drain-notice';
 
 const MAX_CALLS = 10_000;
 const CHECK_EVERY_MS = 20;

@@ -8,6 +8,7 @@ import { Call } from './call';
 import { Connections } from './connections';
 import { Deadlines } from './deadlines';
 import { DirectRequest } from './direct-request';
+import { DrainNotice } from './drain-notice';
 import { Exchange } from './exchange';
 import { Metrics, METRICS_TYPE } from './metrics';
 import type { Service } from './service';
@@ -16,16 +17,15 @@ import { runShutdownWork } from './shutdown';
 import { WebSocketCall } from './web-socket-call';
 import { onHandshake, upgradingOnlyWebSockets } from './web-sockets';
 import { REPLAY_HOST_HEADER } from '../../contract/auth';
+import { SIDECAR } from '../../contract/child';
 import { ADMIN_PORT, INTERNAL_PORT, METRICS_PORT, PUBLIC_PORT, RuntimePath } from '../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { DRAINED_PATH } from '../../contract/waker';
 import { integerEnv } from '../shared/environment';
 import type { Handler } from '../shared/handler';
 import { log } from '../shared/log';
 import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
-import { SIDECAR } from '../../contract/child';
-import { DRAINED_PATH } from '../../contract/waker';
-import { DrainNotice } from './drain-notice';
 
 /** Longer than proxies keep an idle connection, or they would reuse one as it closes and answer 502. */
 const IDLE_MS = 120_000;

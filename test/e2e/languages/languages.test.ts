@@ -38,7 +38,12 @@ async function say(socket: WebSocket, text: string): Promise<string> {
 beforeAll(async () => {
   const code = join(__dirname, 'code');
   cpSync(code, cwd, { recursive: true });
-  buildSync({ entryPoints: [join(code, 'chat.cjs')], outfile: join(cwd, 'chat/chat.cjs'), bundle: true, platform: 'node' });
+  buildSync({
+    entryPoints: [join(code, 'chat.cjs')],
+    outfile: join(cwd, 'chat/chat.cjs'),
+    bundle: true,
+    platform: 'node',
+  });
   await run('javac', ['-d', join(cwd, 'classes'), join(code, 'java/Server.java')]);
   await kubectl('create', 'secret', 'generic', 'keys', `--from-literal=ann=${KEY['x-api-key']}`);
   await deploy('v1');

@@ -1,10 +1,10 @@
 import { checkCommand, cleanScript, packageProgram, packageProgramAsset, startChild } from './child';
+import { startBootstrap } from './lambda';
 import { Language, Start } from './language';
 import { ChildConfig, EXEC_STYLE } from '../../../contract/child';
 import { show } from '../../core/checks/checker';
-import { CodeContext } from '../pod/program';
-import { startBootstrap } from './lambda';
 import { HandlerStyle } from '../handler-style';
+import { CodeContext } from '../pod/program';
 
 const INLINE_FILE = 'main';
 /** Each call is a process. None waits for another, as that would use up its timeout and an event's retries. */

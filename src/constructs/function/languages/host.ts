@@ -23,7 +23,12 @@ const REPLYING_STYLES = [HandlerStyle.KNATIVE_FUNC, ...WEB_APP_STYLES];
  * @param adapter The adapter that is mounted among its files.
  * @param programs More folders of dist/pod to mount there.
  */
-export function startHost({ scope, isJob }: Pick<CodeContext, 'scope' | 'isJob'>, host: Host, adapter?: string, programs: readonly string[] = []): Start {
+export function startHost(
+  { scope, isJob }: Pick<CodeContext, 'scope' | 'isJob'>,
+  host: Host,
+  adapter?: string,
+  programs: readonly string[] = [],
+): Start {
   const { command, defaultConcurrency } = HOSTS[host];
   const source = (folder: string): object => ({ configMap: { name: podProgramConfigMap(scope, folder) } });
   const runtime = source(PodProgram[host].folder);

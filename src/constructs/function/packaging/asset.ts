@@ -112,8 +112,9 @@ function readFolderAsset(path: string, options: AssetOptions, names?: EntryNames
   if (names === undefined) {
     if (options.entry !== undefined) throw new InputError("The runtime's `command` says what runs. Remove `entry`.");
     const [first] = [...files].find(([, content]) => /\S/.test(content.toString('latin1', 0, 1024))) ?? [];
-    if (first === undefined)
+    if (first === undefined) {
       throw new InputError(`The folder ${show(path)} has nothing to ship. Put the program in it.`);
+    }
     return { ...withEntry(first), localFiles: new LocalFiles(folder, '') };
   }
   const { stems, extensions } = names;

@@ -4,7 +4,15 @@ import { App } from 'cdk8s';
 import { IConstruct } from 'constructs';
 import { sha256Of } from './image-build';
 import { DiskFile, FileContent } from '../../../contract/file-content';
-import { IMAGE_BUILDS, IMAGE_BUILDS_FOLDER, IMAGE_FORMAT, ImageBuild, mapFiles, mapPaths, sideFileOf } from '../../../contract/image-build';
+import {
+  IMAGE_BUILDS,
+  IMAGE_BUILDS_FOLDER,
+  IMAGE_FORMAT,
+  ImageBuild,
+  mapFiles,
+  mapPaths,
+  sideFileOf,
+} from '../../../contract/image-build';
 import { sideFileOfListing, SourcePlaces } from '../../../contract/source-listing';
 import { withAddressPointers } from '../../../rules/package-addresses';
 

@@ -87,7 +87,13 @@ export const packager: Packager = {
 
 function packageRecipe({ path, options, language, style, handler, isJob, image }: Request): CodePackage {
   const convention = conventionOf(style, language, handler);
-  return packageAsset(path, options, { language, convention, canBuildImage: false, platforms: image?.settings.platforms, isJob });
+  return packageAsset(path, options, {
+    language,
+    convention,
+    canBuildImage: false,
+    platforms: image?.settings.platforms,
+    isJob,
+  });
 }
 
 function unlessInvalid<T>(work: () => T): T | undefined {

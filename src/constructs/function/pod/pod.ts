@@ -28,8 +28,8 @@ import { RuntimeExtras } from '../../core/pods/runtime-extras';
 import { renderTolerations } from '../../core/pods/toleration';
 import { CommonFunctionProps } from '../common-props';
 import { HandlerStyle } from '../handler-style';
-import { LogLevel } from '../log-level';
 import { LambdaOptions } from '../lambda-options';
+import { LogLevel } from '../log-level';
 
 interface PodProps extends CommonFunctionProps {
   readonly handlerStyle?: HandlerStyle;

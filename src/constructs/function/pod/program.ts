@@ -6,8 +6,8 @@ import { FunctionTopology } from '../../../contract/topology';
 import { StringMap } from '../../core/objects/metadata';
 import { EnvVar } from '../../core/pods/container';
 import { HandlerStyle } from '../handler-style';
-import { Runtime } from '../runtime';
 import { LambdaOptions } from '../lambda-options';
+import { Runtime } from '../runtime';
 
 /** The function that code is bound to, and those of its props that say how to run the code. */
 export interface CodeContext {

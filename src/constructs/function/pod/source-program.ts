@@ -1,4 +1,5 @@
 import { BROKEN, CodeContext, Program } from './program';
+import { Platform } from '../../../contract/image-build';
 import { Checker } from '../../core/checks/checker';
 import { checkOptions } from '../../core/checks/options';
 import { codeOptionsOf } from '../../core/cluster';
@@ -9,7 +10,6 @@ import { AssetOptions, Packaging } from '../packaging/asset-options';
 import { conventionOf } from '../packaging/convention';
 import { ship, Shipment } from '../packaging/shipment';
 import { recordSource } from '../packaging/source-record';
-import { Platform } from '../../../contract/image-build';
 
 export function bindInline(context: CodeContext, text: string): Program {
   return bindSource(context, (target) => ship(context, packageInline(text, target)));

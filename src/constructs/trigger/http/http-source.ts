@@ -167,7 +167,7 @@ function checkEnforced(
   if (dropped.length > 0) {
     check.fail(
       `The ${target} has no cdk8s-fn runtime, and ${description} cannot enforce ${dropped.join(' or ')}. ` +
-        'Set an image\'s `runtimeSidecar`, or use a plain path and leave the rest to the target. A `gateway` can enforce `methods`.',
+        "Set an image's `runtimeSidecar`, or use a plain path and leave the rest to the target. A `gateway` can enforce `methods`.",
     );
   }
 }

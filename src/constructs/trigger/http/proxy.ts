@@ -1,3 +1,4 @@
+import { Lazy } from 'cdk8s';
 import { ISecret } from 'cdk8s-plus-27';
 import { Controller } from './controllers';
 import { RouteConfig } from '../../../contract/runtime-config';
@@ -5,7 +6,6 @@ import { StringMap } from '../../core/objects/metadata';
 import { TriggerObject } from '../../core/objects/trigger-object';
 import { literalPrefix, segmentsOf } from '../../core/routes/route';
 import { HttpBackend } from '../../core/target';
-import { Lazy } from 'cdk8s';
 
 /** A route and where it leads. */
 export interface Routing {

@@ -1,7 +1,7 @@
+import { HEADER_NAMES_ATTRIBUTE, headerAttribute, percentEncode } from '../../../contract/event-attributes';
 import type { InputRecord } from '../../../engine/ports';
 import { attributesFrom, type CloudEvent, eventIn, toBinaryMessage } from '../../shared/cloud-event';
 import { JSON_TYPE, mediaType } from '../../shared/payload';
-import { HEADER_NAMES_ATTRIBUTE, headerAttribute, percentEncode } from '../../../contract/event-attributes';
 
 type Values = Readonly<Record<string, string | undefined>>;
 

@@ -1,8 +1,8 @@
 import { CallerHeader } from '../../../contract/child';
+import { percentEncode } from '../../../contract/event-attributes';
 import { TIME_LEFT_HEADER } from '../../../contract/runtime-config';
 import type { Wire } from '../../server/adapter';
 import type { Context, HandlerEvent, HttpRequest } from '../../shared/handler';
-import { percentEncode } from '../../../contract/event-attributes';
 
 /** Servers that follow CGI read `_`, and some also `.`, as `-`. */
 const RUNTIMES_OWN = /^(?:cdk8s\Wfn\W(?:subject|claims|time\Wleft\Wms)|x\Wrequest\Wid)$/;

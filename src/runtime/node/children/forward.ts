@@ -79,8 +79,9 @@ function linesOf({ request, body: upload, webSocket }: Wire, { headers, body, ho
   if (headers.host === undefined) lines.push('host', `${host.includes(':') ? `[${host}]` : host}:${port}`);
   if (webSocket) lines.push('connection', 'Upgrade', 'upgrade', 'websocket');
   const length = upload ? headers['content-length'] : String(body.length);
-  if (length === undefined) lines.push('transfer-encoding', 'chunked');
-  else if (length !== '0' || (request.method !== 'GET' && request.method !== 'HEAD')) {
+  if (length === undefined) {
+    lines.push('transfer-encoding', 'chunked');
+  } else if (length !== '0' || (request.method !== 'GET' && request.method !== 'HEAD')) {
     lines.push('content-length', length);
   }
   return lines;

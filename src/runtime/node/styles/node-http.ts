@@ -58,8 +58,9 @@ export const adapt: Adapt = async (config) => {
 
 async function start(app: object): Promise<NodeApp> {
   if (typeof app === 'function') return { listener: app as Listener };
-  if (app instanceof Server)
+  if (app instanceof Server) {
     return { listener: (request, response) => app.emit('request', request, response), server: app };
+  }
   if ('getHttpServer' in app) {
     const nest = app as Nest;
     await nest.init();

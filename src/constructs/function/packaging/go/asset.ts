@@ -16,7 +16,19 @@ import { checkNamesNoLeftOut } from '../source-checks';
 export type GoOptions = Pick<ProgramRequest, 'handler' | 'mustBeProgram' | 'platforms'>;
 
 /** What only the compiler, a test or a debugger reads. */
-const NOT_DATA = ['*.go', '*.s', '*.syso', '*.pgo', 'go.mod', 'go.sum', 'go.work', 'go.work.sum', '/vendor/', 'testdata/', '__debug_bin*'];
+const NOT_DATA = [
+  '*.go',
+  '*.s',
+  '*.syso',
+  '*.pgo',
+  'go.mod',
+  'go.sum',
+  'go.work',
+  'go.work.sum',
+  '/vendor/',
+  'testdata/',
+  '__debug_bin*',
+];
 const GO_EXECUTABLE = Buffer.from('\xff Go buildinf:', 'latin1');
 
 export function packageInlineGo(text: string, options: GoOptions): CodePackage {
@@ -108,7 +120,9 @@ function readData(
   }
   if (locations.has(GO_PROGRAM)) throw new InputError(`${show(GO_PROGRAM)} is the program's name. Rename that file.`);
   checkNoneIsLocal(locations, new LocalFiles(folder, ''), rules);
-  const hidden = leftOut.filter((name) => given.leavesOut(name) && ![...own.keys()].some((path) => path.startsWith(name)));
+  const hidden = leftOut.filter(
+    (name) => given.leavesOut(name) && ![...own.keys()].some((path) => path.startsWith(name)),
+  );
   checkNamesNoLeftOut({ leftOut: hidden, rules }, new Map([...own].map(([name, { content }]) => [name, content])));
   return { files, largeFiles };
 }

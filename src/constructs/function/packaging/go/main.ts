@@ -53,7 +53,8 @@ function handlerIn(code: string, name: string, prefix: string): string | undefin
   if (new RegExp(`\\bfunc\\s+${name}\\s*\\(\\s*\\)`).test(code)) return `${prefix}${name}()`;
   if (new RegExp(`\\bfunc\\s+${name}\\s*\\(`).test(code)) return `fnHTTP.HandlerFunc(${prefix}${name})`;
   const groups = code.match(/^var\s*\([^]*?^\)/gm)?.join('\n') ?? '';
-  const isVariable = new RegExp(`^var\\s+${name}\\b`, 'm').test(code) || new RegExp(`^\\s+${name}\\b`, 'm').test(groups);
+  const isVariable =
+    new RegExp(`^var\\s+${name}\\b`, 'm').test(code) || new RegExp(`^\\s+${name}\\b`, 'm').test(groups);
   return isVariable ? prefix + name : undefined;
 }
 

@@ -43,7 +43,10 @@ export function readProgram(request: ProgramRequest): GoProgram {
   const ownGoMod = `module ${OWN_MODULE}\n\ngo ${go.languageVersion}\n`;
   const modules = moduleFilesOf(go);
   const { root, shipped, onThisMachine } = packagesOf(go, request, ownGoMod);
-  const sources: Sources = new Map([...modules.files.map((path) => [path, readText(path)] as const), ...sourcesOf(shipped)]);
+  const sources: Sources = new Map([
+    ...modules.files.map((path) => [path, readText(path)] as const),
+    ...sourcesOf(shipped),
+  ]);
 
   const texts = root.GoFiles!.map((name) => `${sources.get(join(folder, name))!.content}`);
   const importPath = file === undefined ? root.ImportPath : importPathOf(go, sources);

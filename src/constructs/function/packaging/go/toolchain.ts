@@ -57,8 +57,15 @@ export class Toolchain {
 
   /** A package and all that it imports, itself last. One whose module is not downloaded has an error and no files. */
   public list(args: readonly string[], platform: GoPlatform, withCgo: boolean = false): GoPackage[] {
-    const variables = { ...goEnv(platform, this.folder), GOWORK: this.goWork ?? 'off', CGO_ENABLED: withCgo ? '1' : '0' };
-    const output = this.run(['list', '-e', '-deps', `-json=${FIELDS}`, ...selectionFlags(this.flags), ...args], variables);
+    const variables = {
+      ...goEnv(platform, this.folder),
+      GOWORK: this.goWork ?? 'off',
+      CGO_ENABLED: withCgo ? '1' : '0',
+    };
+    const output = this.run(
+      ['list', '-e', '-deps', `-json=${FIELDS}`, ...selectionFlags(this.flags), ...args],
+      variables,
+    );
     return JSON.parse(`[${output.replace(/^}\r?\n{/gm, '},{')}]`);
   }
 

@@ -1,7 +1,12 @@
 import { IS_CONTROL, type KafkaRecord, type RecordsBatch } from '@platformatic/kafka';
 import { MAX_BATCH_BYTES, Skip, skipOf } from './decompression';
 import type { Position } from './offsets';
-import { KAFKA_EVENT_TYPE, KAFKA_HEADER_PREFIX, kafkaEventSource, PARTITION_ATTRIBUTE } from '../../../../contract/inputs/kafka';
+import {
+  KAFKA_EVENT_TYPE,
+  KAFKA_HEADER_PREFIX,
+  kafkaEventSource,
+  PARTITION_ATTRIBUTE,
+} from '../../../../contract/inputs/kafka';
 import type { InputRecord } from '../../../../engine/ports';
 import type { InputHost } from '../../host';
 import { recordOf } from '../../shared/record';

@@ -1,5 +1,11 @@
 import type { Message } from '@aws-sdk/client-sqs';
-import { GROUP_ATTRIBUTE, SQS_ATTRIBUTE_PREFIX, SQS_EVENT_TYPE, type SqsSettings, TYPES_ATTRIBUTE } from '../../../../contract/inputs/sqs';
+import {
+  GROUP_ATTRIBUTE,
+  SQS_ATTRIBUTE_PREFIX,
+  SQS_EVENT_TYPE,
+  type SqsSettings,
+  TYPES_ATTRIBUTE,
+} from '../../../../contract/inputs/sqs';
 import type { InputRecord } from '../../../../engine/ports';
 import type { CreateInput } from '../../host';
 import { recordOf } from '../../shared/record';

@@ -24,7 +24,9 @@ export function callHandler(handler: LambdaHandler, event: unknown, context: Lam
     const returned = handler(event, context, callback) as PromiseLike<unknown> | undefined;
     if (typeof returned?.then === 'function') {
       // Lambda would report a success here, which for a message means that it is gone.
-      if (!isCalledBack) onEmptyLoop = () => reject(new Error('The handler waits for a promise that nothing can settle.'));
+      if (!isCalledBack) {
+        onEmptyLoop = () => reject(new Error('The handler waits for a promise that nothing can settle.'));
+      }
       returned.then((result) => (isCalledBack ? undefined : resolve(result)), reject);
     } else if (!isCalledBack && handler.length < 3 && isData(returned)) {
       resolve(returned);

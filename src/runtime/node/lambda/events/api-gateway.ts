@@ -20,7 +20,9 @@ export function apiGatewayCall(request: RoutedRequest): Translation {
     event: JSON.stringify(isV1 ? eventV1(request) : eventV2(request)),
     answer(json) {
       const result = parseResult(json);
-      if (isV1 || Object(result).statusCode !== undefined) return responseOf(Object(result), isV1 ? JSON_TYPE : TEXT_TYPE);
+      if (isV1 || Object(result).statusCode !== undefined) {
+        return responseOf(Object(result), isV1 ? JSON_TYPE : TEXT_TYPE);
+      }
       const body = typeof result === 'string' ? result : result === null ? 'null' : json;
       return { status: 200, headers: [['content-type', JSON_TYPE]], body };
     },
@@ -35,19 +37,27 @@ function responseOf(result: ProxyResult, defaultType: string): Answer {
   if (body !== null && typeof body !== 'string') throw malformed('its body must be a string, as from JSON.stringify');
   const headers = headersOf(result);
   if (body && !headers.some(([name]) => name === 'content-type')) headers.push(['content-type', defaultType]);
-  return { status: Number(statusCode), headers, body: body && isBase64Encoded === true ? fromBase64(body) : (body ?? '') };
+  return {
+    status: Number(statusCode),
+    headers,
+    body: body && isBase64Encoded === true ? fromBase64(body) : (body ?? ''),
+  };
 }
 
 function headersOf({ headers, multiValueHeaders, cookies }: ProxyResult): [string, string][] {
   const pairsIn = (given: unknown): [string, string][] => {
-    if (given != null && (typeof given !== 'object' || Array.isArray(given))) throw malformed('its headers must be an object');
+    if (given != null && (typeof given !== 'object' || Array.isArray(given))) {
+      throw malformed('its headers must be an object');
+    }
     return Object.entries(given ?? {}).flatMap(([name, values]) =>
       [values].flat().flatMap((value): [string, string][] => (value === null ? [] : [checkedHeader(name, value)])),
     );
   };
   const lists = [...pairsIn(multiValueHeaders), ...pairsIn({ 'set-cookie': cookies ?? null })];
   // Some libraries give a header in both forms.
-  const single = pairsIn(headers).filter(([name, value]) => !lists.some((pair) => pair[0] === name && pair[1] === value));
+  const single = pairsIn(headers).filter(
+    ([name, value]) => !lists.some((pair) => pair[0] === name && pair[1] === value),
+  );
   return [...single, ...lists].filter(([name]) => !FRAMING_HEADERS.includes(name));
 }
 

@@ -48,7 +48,10 @@ function kafkaRecord(event: Delivered): { topic: string; partition: number; [fie
 
 function rabbitMqMessage(event: Delivered): object {
   const { attributes, body, attempt } = event;
-  const headers = headersOf(event, AMQP_HEADER_PREFIX).map(([name, value]) => [name, { bytes: [...Buffer.from(value)] }]);
+  const headers = headersOf(event, AMQP_HEADER_PREFIX).map(([name, value]) => [
+    name,
+    { bytes: [...Buffer.from(value)] },
+  ]);
   return {
     basicProperties: {
       contentType: attributes.datacontenttype ?? null,

@@ -3,8 +3,8 @@ import type { Delivered, Shape } from './delivered';
 import { envelopes, scheduledEvent } from './event-bridge';
 import { failedIdsIn } from './item-failures';
 import { s3Records } from './s3';
-import { parseResult, type Translation } from './translation';
 import { hubRecords, sqsRecords } from './sqs';
+import { parseResult, type Translation } from './translation';
 import { ATTEMPT_HEADER, type BatchFailure, ORDER_BY_HEADER, SKIPPED_STATUS } from '../../../../contract/batch';
 import { INPUT_HEADER, type InputKind, type RuntimeConfig, TRIGGER_HEADER } from '../../../../contract/runtime-config';
 import { ACCEPTED, type Answer, replyHeaders } from '../../../server/answer';
@@ -42,7 +42,12 @@ interface Member extends Delivered {
  * A call with one event or a batch. It is answered at once if none of its events can be read.
  * @param isPublic A stranger must not choose the event's shape.
  */
-export function deliveryCall(call: HandlerEvent, config: RuntimeConfig, log: Logger, isPublic: boolean): Translation | Answer {
+export function deliveryCall(
+  call: HandlerEvent,
+  config: RuntimeConfig,
+  log: Logger,
+  isPublic: boolean,
+): Translation | Answer {
   const { headers } = call.http;
   const { members, unread } = membersOf(call, log);
   if (members.length === 0) return partialAnswer(unread);
@@ -58,7 +63,10 @@ export function deliveryCall(call: HandlerEvent, config: RuntimeConfig, log: Log
     answer(json) {
       const result = parseResult(json);
       checkNoFailingStatus(result);
-      const failedIds = failedIdsIn(result, new Set(hasMessageIds ? members.map(({ attributes }) => attributes.id) : []));
+      const failedIds = failedIdsIn(
+        result,
+        new Set(hasMessageIds ? members.map(({ attributes }) => attributes.id) : []),
+      );
       // Two events may have one id, and then either may be meant.
       const failed = members.filter(({ attributes }) => failedIds?.has(attributes.id));
       if (failed.length > 0 && !origin.isBatch) throw Object.assign(new Error(LISTED), { stack: undefined });
@@ -101,7 +109,11 @@ function membersOf(call: HandlerEvent, log: Logger): { members: Member[]; unread
 }
 
 /** The events that must wait for an earlier one of their key, which could not be read. */
-function blockedByUnread(events: readonly (CloudEvent | Refusal)[], headers: HttpRequest['headers'], body: Buffer): Set<number> {
+function blockedByUnread(
+  events: readonly (CloudEvent | Refusal)[],
+  headers: HttpRequest['headers'],
+  body: Buffer,
+): Set<number> {
   if (!events.some((event) => event instanceof Refusal)) return new Set();
   const { failures } = IncomingBatch.ofRequest(headers, body);
   return new Set(failures.map(({ index }) => index));
@@ -112,7 +124,9 @@ function checkNoFailingStatus(result: unknown): void {
   try {
     checkDroppedResult(result);
   } catch {
-    throw new TypeError('The handler answered an event with a failing statusCode, so the event has failed. Throw instead.');
+    throw new TypeError(
+      'The handler answered an event with a failing statusCode, so the event has failed. Throw instead.',
+    );
   }
 }
 

@@ -1,7 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { type Delivered, headersOf, type Origin, type Shape, timeOf } from './delivered';
-import { GROUP_ATTRIBUTE, SQS_ATTRIBUTE_PREFIX, SQS_EVENT_TYPE, TYPES_ATTRIBUTE } from '../../../../contract/inputs/sqs';
+import {
+  GROUP_ATTRIBUTE,
+  SQS_ATTRIBUTE_PREFIX,
+  SQS_EVENT_TYPE,
+  TYPES_ATTRIBUTE,
+} from '../../../../contract/inputs/sqs';
 import { ACCOUNT, arnOf, REGION } from '../identity';
 
 const QUEUE_URL = /^https?:\/\/(?:sqs\.([\w-]+)\.)?[^/]*\/(\d{12})\/([\w.-]+)$/;
@@ -60,7 +65,9 @@ function eventAttributes({ attributes }: Delivered): object {
 function sentAttributes(event: Delivered): object {
   const types = new URLSearchParams(event.attributes[TYPES_ATTRIBUTE]);
   const headers = headersOf(event, SQS_ATTRIBUTE_PREFIX);
-  return Object.fromEntries(headers.map(([name, value]) => [name, messageAttribute(value, types.get(name) ?? undefined)]));
+  return Object.fromEntries(
+    headers.map(([name, value]) => [name, messageAttribute(value, types.get(name) ?? undefined)]),
+  );
 }
 
 function messageAttribute(value: string, dataType: string = 'String'): object {

@@ -23,7 +23,8 @@ export class MemoryGauge {
 function statusOf(pid: number | undefined): { own: number; shared: number } {
   try {
     const status = readFileSync(`/proc/${pid}/status`, 'latin1');
-    const bytes = (field: string): number => Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(status)?.[1] ?? 0) * 1024;
+    const bytes = (field: string): number =>
+      Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(status)?.[1] ?? 0) * 1024;
     return { own: bytes('VmHWM') - bytes('RssFile'), shared: bytes('RssFile') };
   } catch {
     return { own: 0, shared: 0 };

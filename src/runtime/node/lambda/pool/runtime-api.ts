@@ -62,7 +62,8 @@ class RuntimeApi {
     } else if (action === (running ? `${running}/error` : `POST ${BASE}/init/error`)) {
       finish((body) => listener.onError(reportedError(body)));
     } else {
-      const errorMessage = 'This is no request of the Runtime API, or its call has ended. Extensions are not supported.';
+      const errorMessage =
+        'This is no request of the Runtime API, or its call has ended. Extensions are not supported.';
       answer(response, 400, { errorType: 'InvalidRequest', errorMessage });
     }
   }
