@@ -52,8 +52,9 @@ export class Server {
     return parseInt(readFileSync(`/proc/${this.child.pid}/schedstat`, 'utf8'), 10) / 1e6;
   }
 
-  public async stop(): Promise<void> {
-    this.child.kill('SIGKILL');
+  /** @param signal One that can be caught lets a server stop the processes that it has started. */
+  public async stop(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+    this.child.kill(signal);
     await this.exited;
   }
 }

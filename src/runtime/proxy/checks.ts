@@ -1,19 +1,7 @@
-import { get, type IncomingMessage } from 'node:http';
-import { connect } from 'node:net';
-import { CHECKER_AGENTS } from '../../contract/waker';
+// Knows health checks and scrapes from calls.
+import type { IncomingMessage } from 'node:http';
 import { isFromChecker } from '../server/checkers';
 import { hostName } from '../server/router';
-
-// Health checks and scrapes: making them, and knowing them from calls.
-
-export interface Place {
-  readonly host: string;
-  readonly port: number;
-  readonly path: string;
-}
-
-const TIMEOUT_MS = 1500;
-const MAX_BODY_LENGTH = 256 * 1024;
 
 /** A checker addresses the pod itself. A caller names a Service, and a proxy adds `X-Forwarded-For`. */
 export function isCheck({ method, headers, socket }: IncomingMessage): boolean {
@@ -22,35 +10,4 @@ export function isCheck({ method, headers, socket }: IncomingMessage): boolean {
   // A port-forward arrives on the loopback.
   const isToPod = own !== '127.0.0.1' && [own, `[${own}]`].includes(hostName(headers.host ?? ''));
   return isToPod || isFromChecker(headers);
-}
-
-/** Nothing if no whole answer comes in time. */
-export function look(place: Place, timeoutMs = TIMEOUT_MS): Promise<{ status: number; body: string } | undefined> {
-  return new Promise((resolve) => {
-    const request = get({ ...place, agent: false, headers: { 'user-agent': `${CHECKER_AGENTS[0]}cdk8s-fn` } });
-    const timer = setTimeout(() => request.destroy(), timeoutMs);
-    const end = (answer?: { status: number; body: string }): void => {
-      clearTimeout(timer);
-      resolve(answer);
-    };
-    request.on('error', () => end());
-    request.on('response', (response) => {
-      let body = '';
-      response.setEncoding('utf8').on('data', (piece: string) => (body += body.length < MAX_BODY_LENGTH ? piece : ''));
-      response.on('error', () => end()).on('end', () => end({ status: response.statusCode!, body }));
-    });
-  });
-}
-
-/** By the kubelet's rules: a status from 200 to 399 or, with no path, a connection. */
-export async function passesCheck(
-  { host, port, path }: Omit<Place, 'path'> & { path?: string },
-  timeoutMs = TIMEOUT_MS,
-): Promise<boolean> {
-  if (path !== undefined) return ((await look({ host, port, path }, timeoutMs))?.status ?? 500) < 400;
-  return new Promise((resolve) => {
-    const end = (isOpen: boolean): void => resolve(socket.destroy() && isOpen);
-    const socket = connect({ host, port, timeout: timeoutMs }, () => end(true));
-    socket.on('error', () => end(false)).on('timeout', () => end(false));
-  });
 }

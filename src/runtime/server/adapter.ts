@@ -18,6 +18,8 @@ export interface Adapter {
   readonly streamsBodies?: boolean;
   /** Whether it looks at `Wire.webSocket`. */
   readonly takesWebSockets?: boolean;
+  /** Resolves with the reason when it can take no more calls, as when its program has died. That ends the pod. */
+  readonly broken?: Promise<string>;
   /**
    * Parses the body in its own way, so only a CloudEvent has `data`. `route` is that of a public request.
    * It gives no answer if it has handed the wire over to the user's code.
@@ -33,8 +35,6 @@ export interface Adapter {
   metrics?(): Promise<string>;
   /** What an autoscaler reads at a path beside the metrics, as JSON. Gives nothing for any other path. */
   measure?(path: string): Promise<object> | undefined;
-  /** Resolves with the reason when it can take no more calls, as when its program has died. That ends the pod. */
-  readonly broken?: Promise<string>;
   /** Runs when the last call has ended. `signal` is what stopped the pod, which its image may have chosen. */
   stop?(signal?: NodeJS.Signals): unknown;
 }

@@ -1,3 +1,4 @@
+/* eslint-disable no-bitwise -- A frame's head has fields of a few bits. */
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Upgraded } from './web-sockets';

@@ -4,7 +4,7 @@ import type { ListedPod, Pod, Ports, Scale, Usage } from './rules/ports';
 import { RuntimePath } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import { WAKER_MANAGER, type WokenFunction } from '../../contract/waker';
-import { look, passesCheck } from '../proxy/checks';
+import { look, passesCheck } from '../server/health-check';
 import { callKube, KubeError } from '../shared/kube-api';
 import { log } from '../shared/log';
 

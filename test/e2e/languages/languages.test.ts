@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+// eslint-disable-next-line import/no-extraneous-dependencies -- optional for users, but always installed here
 import { buildSync } from 'esbuild';
 import { WebSocket } from 'ws';
 import { projectWith } from '../../support/project';

@@ -6,7 +6,7 @@ import { Launcher } from './launcher';
 import type { ProcessGroup } from './process-group';
 import type { RuntimeConfig } from '../../../contract/runtime-config';
 import { POD_ADDRESS_VARIABLE } from '../../../contract/waker';
-import { passesCheck } from '../../proxy/checks';
+import { passesCheck } from '../../server/health-check';
 import { requiredEnv } from '../../shared/environment';
 import { log } from '../../shared/log';
 import { isInPod } from '../network';

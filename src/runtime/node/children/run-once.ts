@@ -5,13 +5,13 @@ import type { Ending, ProcessGroup } from './process-group';
 import { Scratch } from './scratch';
 
 export interface Run {
-  /** Starts a group that `lingers`. `temporary` is a folder that is emptied afterwards. */
-  start(stdio: StdioOptions, temporary: string): ProcessGroup;
   readonly input: Uint8Array;
   readonly signal: AbortSignal;
   readonly maxOutputBytes: number;
   /** Gets each line of standard error. Without it, that is part of the output. */
   readonly onErrorLine?: (line: string) => void;
+  /** Starts a group that `lingers`. `temporary` is a folder that is emptied afterwards. */
+  start(stdio: StdioOptions, temporary: string): ProcessGroup;
 }
 
 export interface Outcome extends Ending {

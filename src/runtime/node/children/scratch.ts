@@ -67,6 +67,7 @@ export class Scratch {
   public openOutput(name: (typeof FIFOS)[number]): { readonly end: number | 'pipe'; readonly reader?: Readable } {
     if (!this.hasFifos) return { end: 'pipe' };
     const path = join(this.folder, name);
+    // eslint-disable-next-line no-bitwise
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const end = this.openForChild(path, constants.O_WRONLY);
     return { end, reader: new Socket({ fd, readable: true, writable: false }) };

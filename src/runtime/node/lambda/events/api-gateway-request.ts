@@ -83,7 +83,7 @@ export function eventV1(request: RoutedRequest): object {
   };
 }
 
-function commonContext({ http, incoming, requestId, config }: RoutedRequest) {
+function commonContext({ http, incoming, requestId, config }: RoutedRequest): Record<string, string | number> {
   const domainName = hostName(http.headers.host ?? '');
   const now = new Date();
   const [, day, month, year, clock] = now.toUTCString().split(' ');

@@ -9,7 +9,8 @@ export const kafkaRecords: Shape = (events, { name }) => {
   const records: Record<string, object[]> = Object.create(null);
   for (const record of events.map(kafkaRecord)) (records[`${record.topic}-${record.partition}`] ??= []).push(record);
   const eventSourceArn = arnOf('kafka', `cluster/${name}/0`);
-  return JSON.stringify({ eventSource: 'aws:kafka', eventSourceArn, bootstrapServers: '', records });
+  // Only the connector knows the servers, and Powertools for Python refuses an event with none.
+  return JSON.stringify({ eventSource: 'aws:kafka', eventSourceArn, bootstrapServers: 'kafka.invalid:9092', records });
 };
 
 /** As Amazon MQ gives them. */

@@ -1,0 +1,1 @@
+exports.handler = async (event) => ({ greeting: `Hello, ${JSON.parse(event.body).name}` });
