@@ -1,15 +1,14 @@
 // From publish to handler: the dispatcher, a bare NATS client and BullMQ on Valkey, each doing the same hops.
-import { readFileSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Duration } from 'cdk8s';
 import { type Contender, startBareClient, startBullMq, startOurs, startServers } from './events/contenders';
 import { Handler, idleLatency, type Load, publishAll, throughput } from './events/traffic';
 import { median } from './median';
+import { check, listed, peakOf } from './targets';
 import { MAX_BLOCKED_KEYS } from '../src/contract/dispatcher';
-import { freePort, type Process, until } from '../test/nats/support/system';
+import { freePort, until } from '../test/nats/support/system';
 
-const listed = (name: string, all: string): string[] => (process.env[name] ?? all).split(',');
 const PARTS = listed('BENCH_PARTS', 'sync,nosync,fanout,memory');
 const SERVERS = listed('BENCH_SERVERS', '1,3').map(Number);
 const SIZES = listed('BENCH_BYTES', '100,1000,100000').map(Number);
@@ -21,11 +20,6 @@ const FAN_OUT = 10;
 const BACKLOG = 1_000_000;
 
 type Turn = readonly [name: string, contender: Contender, load: Load];
-
-function check(what: string, isMet: boolean): void {
-  console.log(`${isMet ? 'met' : 'MISSED'}: ${what}`);
-  if (!isMet) process.exitCode = 1;
-}
 
 /** They take turns, so that each meets the same machine. Gives a function that checks the ratio of two. */
 async function race(
@@ -109,8 +103,6 @@ async function memory(): Promise<void> {
   };
   const system = await startServers({ handlerPort, syncWrites: false }, { work: delivery });
   const dispatcher = await system.startDispatcher();
-  const peakOf = ({ child }: Process): number =>
-    Math.round(Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child!.pid}/status`, 'utf8'))![1]) / 1024);
 
   let sent = 0;
   const load = { hub: 'work', bytes: 1000, batch: BATCH, keys: Infinity };

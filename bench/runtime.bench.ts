@@ -7,10 +7,10 @@ import {
   FAAS_JS,
   FUNCTIONS_FRAMEWORK,
   NODE_RUNTIMES,
+  PEERS,
   PYTHON_RUNTIMES,
 } from './runtime/contenders';
 import { type Figures, measure } from './runtime/measure';
-import { installPeers } from './runtime/peers';
 import { bundlePodPrograms } from '../scripts/bundle-pod-programs';
 
 type Results = Map<Contender, Figures>;
@@ -44,7 +44,7 @@ function reportTargets(results: Results): void {
 }
 
 async function main(): Promise<void> {
-  installPeers();
+  PEERS.install();
   await bundlePodPrograms();
   console.log(`Node ${process.version}\n`);
   reportTargets(await compare([...NODE_RUNTIMES, FAAS_JS, FUNCTIONS_FRAMEWORK, BARE_NODE], FAAS_JS));

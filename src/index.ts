@@ -88,5 +88,7 @@ export * from './constructs/trigger/source';
 export * from './constructs/trigger/target';
 export type { TimerOptions } from './constructs/core/events/timer';
 export * from './constructs/trigger/trigger';
+export { Workflow } from './constructs/workflow/workflow';
+export type { WorkflowProps } from './constructs/workflow/workflow-props';
 
 nameUnknownMembers(module.exports);

@@ -1,7 +1,12 @@
 import { join, resolve } from 'node:path';
-import { peerPath } from './peers';
 import { PodProgram } from '../../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../../src/contract/runtime-config';
+import { NpmPeers } from '../npm-peers';
+
+export const PEERS = new NpmPeers('runtime', {
+  'faas-js-runtime': '3.0.2',
+  '@google-cloud/functions-framework': '5.0.5',
+});
 
 export interface Contender {
   readonly name: string;
@@ -54,7 +59,7 @@ export const FAAS_JS = {
   ...peer(
     'faas-js-runtime',
     process.execPath,
-    peerPath('faas-js-runtime/bin/cli.js'),
+    PEERS.path('faas-js-runtime/bin/cli.js'),
     join(PROGRAMS, 'faas-js-runtime.cjs'),
   ),
   portVariable: 'FUNC_PORT',
@@ -62,7 +67,7 @@ export const FAAS_JS = {
 export const FUNCTIONS_FRAMEWORK = peer(
   'functions-framework',
   process.execPath,
-  peerPath('@google-cloud/functions-framework/build/src/main.js'),
+  PEERS.path('@google-cloud/functions-framework/build/src/main.js'),
   '--target=handler',
   `--source=${join(PROGRAMS, 'functions-framework.cjs')}`,
 );

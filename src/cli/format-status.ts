@@ -1,6 +1,7 @@
 import { formatTable } from './table';
+import { RUN_STATUSES } from '../contract/workflow';
 import { printable } from '../rules/printable';
-import type { FunctionStatus, Health, QueueStatus, Status, TriggerStatus, Versions } from '../runner';
+import type { FunctionStatus, Health, QueueStatus, Status, TriggerStatus, Versions, WorkflowStatus } from '../runner';
 
 interface Item extends Health, Pick<FunctionStatus, 'replicas' | 'asleep'> {
   readonly name: string;
@@ -15,7 +16,7 @@ const PRODUCTS: Readonly<Record<keyof Versions, string>> = {
   keda: 'KEDA',
 };
 
-export function formatStatus({ versions, functions, hubs, triggers }: Status): string {
+export function formatStatus({ versions, functions, hubs, triggers, workflows }: Status): string {
   const hasTwoNamespaces = new Set([...functions, ...hubs, ...triggers].map(({ namespace }) => namespace)).size > 1;
   const nameOf = ({ name, namespace }: Item): string => (hasTwoNamespaces ? `${namespace}/${name}` : name);
   const table = <T extends Item>(
@@ -43,11 +44,16 @@ export function formatStatus({ versions, functions, hubs, triggers }: Status): s
     table(hubs, ['HUB', 'KIND', 'ADDRESS'], ({ kind, url = '-' }) => [kind, url]),
     table(triggers, ['TRIGGER', 'KIND', 'SOURCE', 'TARGET'], triggerCells),
     queueTable([...triggers, ...hubs], nameOf),
+    table(workflows, ['WORKFLOW', ...RUN_STATUSES.map((status) => status.toUpperCase())], ({ runs }) =>
+      RUN_STATUSES.map((status) => String(runs?.[status] ?? '-')),
+    ),
+    ...workflows.map(pausedRunsOf),
     ...[...triggers, ...hubs].map((item) => describeBlocked(item, nameOf(item))),
     ...functions.map((item) => problems(item.kind === 'job' ? 'job function' : 'function', item)),
     ...functions.map((item) => printable(lastRestartOf(item, nameOf(item)))),
     ...hubs.map((item) => problems(item.kind, item)),
     ...triggers.map((item) => problems('trigger', item)),
+    ...workflows.map((item) => problems('workflow', item)),
     printable(versionsLine(versions)),
   ]
     .filter(Boolean)
@@ -69,6 +75,11 @@ function queueTable(items: readonly (Item & QueueStatus)[], nameOf: (item: Item)
   ]);
   const headings = ['QUEUE', 'BACKLOG', ...ifLag('LAG'), 'OLDEST', 'DELAYED', 'DEAD LETTERS', ...ifHeld('NOTE')];
   return rows.length === 0 ? '' : formatTable([headings, ...rows].map((row) => row.map(String)));
+}
+
+function pausedRunsOf({ name, runs }: WorkflowStatus): string {
+  if (!runs?.paused) return '';
+  return `The workflow ${name} has paused runs. "cdk8s-fn runs list ${name} --status paused" says why.`;
 }
 
 /** What holds a queue's events back. */

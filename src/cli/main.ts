@@ -19,6 +19,7 @@ import { recordsCommand } from './commands/records';
 import { replayCommand } from './commands/replay';
 import { restartCommand } from './commands/restart';
 import { rollbackCommand } from './commands/rollback';
+import { runsCommand } from './commands/runs';
 import { scaleCommand } from './commands/scale';
 import { secretCommand } from './commands/secret';
 import { statusCommand } from './commands/status';
@@ -38,6 +39,7 @@ const GROUPS: Readonly<Record<string, readonly Command[]>> = {
     secretCommand(),
     queuesCommand(),
     deadLettersCommand(),
+    runsCommand(),
     recordsCommand(),
     replayCommand(),
     canaryCommand(),

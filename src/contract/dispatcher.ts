@@ -1,5 +1,7 @@
 import { InputKind, RouteConfig } from './runtime-config';
 import { DeliveryTopology, Endpoint, FilterSpec } from './topology';
+import { WorkflowConfig } from './workflow';
+import { RunAdminApi, WorkflowState } from './workflow-api';
 
 /** Which queues get the events of which hub. It may hold `NAMESPACE_PLACEHOLDER`. */
 export interface Routing {
@@ -38,6 +40,7 @@ export interface DispatcherConfig extends Routing {
   /** For an existing server: another cluster, whose streams this one may take over. */
   readonly takeOverFrom?: string;
   readonly queues: readonly QueueConfig[];
+  readonly workflows?: readonly WorkflowConfig[];
 }
 
 /** The events that wait for one trigger, or for one step of a sequence. */
@@ -76,7 +79,7 @@ export interface NatsInputConfig {
   readonly contentType?: string;
 }
 
-export type Address = UrlAddress | JobAddress | HubAddress | QueueAddress;
+export type Address = UrlAddress | JobAddress | HubAddress | QueueAddress | WorkflowAddress;
 
 export interface UrlAddress {
   readonly kind: 'url';
@@ -103,6 +106,17 @@ export interface HubAddress {
 export interface QueueAddress {
   readonly kind: 'queue';
   readonly queue: string;
+}
+
+/** One of the dispatcher's own workflows. Each event starts a run. */
+export interface WorkflowAddress {
+  readonly kind: 'workflow';
+  readonly workflow: string;
+}
+
+/** An HTTP trigger whose requests start runs. */
+export interface WorkflowRoute extends RouteConfig {
+  readonly workflow: string;
 }
 
 /** An HTTP trigger whose requests become events. */
@@ -202,8 +216,8 @@ export interface EventSelection extends DeadLetterSelection {
 }
 
 /** What a dispatcher serves on `ADMIN_PORT`. Each is a POST of the `request` as JSON. */
-export interface AdminApi {
-  '/queues': { request: object; answer: { queues: QueueState[] } };
+export interface AdminApi extends RunAdminApi {
+  '/queues': { request: object; answer: { queues: QueueState[]; workflows?: WorkflowState[] } };
   /** A page, oldest first, from the event after the id `after`. An empty page is the last. */
   '/queues/list': { request: EventSelection & { after?: string }; answer: { events: QueuedEvent[] } };
   /** Gives all of a queue's events to a trigger of the app, each in the state that it has. */
@@ -214,6 +228,9 @@ export interface AdminApi {
   '/dead-letters/redrive': { request: DeadLetterSelection; answer: { count: number; skipped: number } };
   '/dead-letters/purge': { request: DeadLetterSelection; answer: { count: number } };
 }
+
+/** What `cdk8s-fn dev` puts before those paths. */
+export const DEV_ADMIN_PATH = '/_fn/admin';
 
 /** An event that its trigger gave up on. */
 export interface DeadLetter {
@@ -243,12 +260,17 @@ export function routingName(jetStream: string): string {
 
 const HUB_PATH = /^(?:http:\/\/[^/]+)?\/cdk8s-fn\/(Channel|Broker|Sequence)\/([^/]+)\/([^/?]+)$/;
 
+/** A workflow's path has its namespace only if that is not the one in the host. */
+const WORKFLOW_URL = /^http:\/\/[^./]+\.([^./]+)\.svc[^/]*\/cdk8s-fn\/Workflow\/([^./?]+)(?:\.([^/?]+))?$/;
+
 export function hubPath(kind: string, namespace: string, name: string): string {
   return `/cdk8s-fn/${kind}/${namespace}/${name}`;
 }
 
-/** Others know such a hub only by its address, which therefore says what it is. */
+/** Others know such a hub or a workflow only by its address, which therefore says what it is. */
 export function endpointAt(url: string): Endpoint {
-  const [, kind, namespace, name] = HUB_PATH.exec(url) ?? [];
+  const [, home, workflow, own = home] = WORKFLOW_URL.exec(url) ?? [];
+  const parts: readonly string[] = workflow ? [url, 'Workflow', own!, workflow] : (HUB_PATH.exec(url) ?? []);
+  const [, kind, namespace, name] = parts;
   return kind === undefined ? { url } : { kind, name, namespace: namespace.startsWith('{') ? undefined : namespace };
 }

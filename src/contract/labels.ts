@@ -7,6 +7,8 @@ export const Label = {
   TRIGGER: 'cdk8s-fn/trigger',
   /** On the ConfigMap that describes a channel, broker or sequence on JetStream: its name. */
   HUB: 'cdk8s-fn/hub',
+  /** On the Service and the NetworkPolicy through which a workflow's runs are reached: its name. Its pods have `FUNCTION`. */
+  WORKFLOW: 'cdk8s-fn/workflow',
   /** On the objects and pods of the NATS server that a `JetStream` runs: its name. */
   JETSTREAM: 'cdk8s-fn/jetstream',
   /** On the objects and pods of a `JetStream`'s dispatcher: its name. */

@@ -1,6 +1,7 @@
 import type { AuthConfig } from './auth';
 import type { ChildConfig } from './child';
 import type { LambdaConfig } from './lambda';
+import type { WorkflowRuntimeConfig } from './workflow';
 
 /** What the constructs tell a runtime about its function, as JSON in the variable `RuntimeEnv.CONFIG`. */
 export interface RuntimeConfig {
@@ -38,6 +39,10 @@ export interface RuntimeConfig {
   readonly delays?: readonly string[];
   /** The address of each alias that `context.invoke` takes. May hold `NAMESPACE_PLACEHOLDER`. */
   readonly invoke?: Readonly<Record<string, string>>;
+  /** The address of each alias that `context.workflow` takes. May hold `NAMESPACE_PLACEHOLDER`. */
+  readonly workflows?: Readonly<Record<string, string>>;
+  /** Set if the handler is a workflow's. It then takes only turns. */
+  readonly workflow?: WorkflowRuntimeConfig;
   /** The HTTP triggers. A public request that matches none gets 404, unless it is a load balancer's health check. */
   readonly routes?: readonly RouteConfig[];
   /**

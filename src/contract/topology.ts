@@ -25,6 +25,18 @@ export interface FunctionTopology {
   readonly invokes?: readonly { readonly alias: string; readonly to: Endpoint }[];
   /** Set if a waker scales the function, and takes its requests while it has no pod. */
   readonly waker?: WakerTopology;
+  /** Set if its pods run the code of a workflow. */
+  readonly workflow?: WorkflowTopology;
+}
+
+export interface WorkflowTopology {
+  readonly dispatcher: DispatcherRef;
+  /** Its name to that dispatcher. */
+  readonly storedAs: string;
+  /** Where its runs are started. May hold `NAMESPACE_PLACEHOLDER`. */
+  readonly url: string;
+  /** The HTTP triggers whose requests start its runs. */
+  readonly routes?: readonly RouteConfig[];
 }
 
 export interface WakerTopology {

@@ -31,11 +31,17 @@ const MAX_PAUSE_MS = 10 * 365 * 86_400_000;
 const STORE_AGAIN_MS = 1000;
 const NO_ROOM_PAUSE_MS = 5000;
 /** Jobs are named by these, so a change would start a second Job for an event whose Job is running. */
-const STEP_NAMES = { event: 'target', reply: 'reply', 'dead-letter': 'dead letter' } as const;
+const STEP_NAMES = { event: 'target', reply: 'reply', 'dead-letter': 'dead letter', call: 'call' } as const;
 const SKIPPED: Result = { succeeded: false, problem: 'an earlier event of its key failed' };
 
 /** `finished` may leave the queue. `untried` comes again as it is, and `halved` too, but in a batch of half the size. */
 export type Outcome = 'finished' | 'untried' | 'halved' | Retry;
+
+/** Handles the events of one queue. */
+export interface Caller {
+  /** Gives an outcome for each event. Within a line, none is `finished` after one that is not. */
+  call(items: readonly Item[]): Promise<Outcome[]>;
+}
 
 /** One event of a call. */
 interface Member {
@@ -44,7 +50,7 @@ interface Member {
 }
 
 /** Makes the calls of one queue, and decides what follows for each event: a retry, a reply or a dead letter. */
-export class Delivery {
+export class Delivery implements Caller {
   private readonly isBehindBroker: boolean;
   private readonly suspects = new Serial();
 
@@ -58,7 +64,6 @@ export class Delivery {
     this.isBehindBroker = hubKindAt(queue.hub) === 'Broker';
   }
 
-  /** Makes one call, and gives an outcome for each event. Within a line, none is `finished` after one that is not. */
   public async call(items: readonly Item[]): Promise<Outcome[]> {
     const members = items.map(({ stored }) => this.memberOf(stored));
     const [first] = members;
@@ -249,6 +254,8 @@ function placeOf(address: Address): string {
       return address.cronJob;
     case 'hub':
       return address.hub;
+    case 'workflow':
+      return address.workflow;
     default:
       return address.queue;
   }

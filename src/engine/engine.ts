@@ -7,13 +7,15 @@ import { Scheduler } from './scheduler';
 import type { DispatcherConfig, QueueConfig, QueueState } from '../contract/dispatcher';
 import { heirOf, labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
+import { Workflows } from './workflows/workflows';
 
-export type EngineConfig = Pick<DispatcherConfig, 'name' | 'hubs' | 'queues'>;
+export type EngineConfig = Pick<DispatcherConfig, 'name' | 'hubs' | 'queues' | 'workflows'>;
 
 /** Runs one version of a JetStream's hubs and triggers. It keeps no event itself, so any number may share a store. */
 export class Engine {
   public readonly hubs: Hubs;
   public readonly queues: Queues;
+  public readonly workflows: Workflows;
 
   private readonly stopper = new AbortController();
   private readonly workers: Promise<void>[] = [];
@@ -26,6 +28,7 @@ export class Engine {
   ) {
     this.hubs = new Hubs(config, ports);
     this.queues = new Queues(config, ports.store);
+    this.workflows = new Workflows(config.workflows ?? [], ports, this.stopper.signal);
   }
 
   public start(): void {
@@ -89,14 +92,21 @@ export class Engine {
   /** Waits to lead a queue, and delivers its events for as long as it does. */
   private async deliver(queue: QueueConfig, stopping: AbortSignal): Promise<void> {
     const lead = await this.ports.store.lead(queue, stopping);
-    const scheduler = new Scheduler(queue, lead, this.ports, this.hubs);
     const release = (): void => void lead.release();
+    let failure: unknown;
+    const fail = (error: unknown): undefined => {
+      if (!lead.ended.aborted) failure = error;
+      return void release();
+    };
+    const caller = await this.workflows.callerFor(queue, lead, fail).catch(fail);
+    const scheduler = new Scheduler(queue, lead, this.ports, this, caller);
     stopping.addEventListener('abort', release);
     if (!stopping.aborted && !lead.ended.aborted) await once(lead.ended, 'abort');
     stopping.removeEventListener('abort', release);
     const drained: Promise<void> = scheduler.idle().finally(() => this.draining.delete(drained));
     this.draining.add(drained);
     await lead.release();
+    if (failure !== undefined) throw failure;
   }
 
   /** A source that cannot be read has a `problem` instead. */

@@ -5,6 +5,7 @@ export interface Framed<Head> {
   readonly head: Head;
   /** Gives the next so many bytes, which share their memory with the message. */
   take(bytes: number): Buffer;
+  rest(): Buffer;
 }
 
 export function frame(head: object, parts: readonly Buffer[]): Buffer {
@@ -18,5 +19,5 @@ export function unframe<Head>(data: Uint8Array): Framed<Head> {
     if (at + bytes > message.length) throw new Error('The message is not as long as its first line says.');
     return message.subarray(at, (at += bytes));
   };
-  return { head: JSON.parse(message.toString('utf8', 0, at)), take };
+  return { head: JSON.parse(message.toString('utf8', 0, at)), take, rest: () => take(message.length - at) };
 }

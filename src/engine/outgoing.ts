@@ -7,6 +7,11 @@ import { type Message, toBinaryMessage } from '../runtime/shared/cloud-event';
 
 /** The request that delivers an event, or a batch, to an address. */
 export function requestOf({ queue, role, to, event, attempt, batch }: Leg): Message {
+  if (role === 'call') {
+    const { id, datacontenttype, traceparent } = event.attributes;
+    const headers = { 'content-type': datacontenttype, 'idempotency-key': id, ...(traceparent && { traceparent }) };
+    return { headers, body: event.body };
+  }
   const message = batch ? toBatchMessage(batch.map((leg) => leg.event)) : toBinaryMessage(event);
   const headers: Record<string, string | undefined> = message.headers;
   if (role === 'event') {

@@ -1,4 +1,5 @@
 import type { Result } from './delivery-rules';
+import type { RunPorts } from './workflows/ports';
 import type { SourceState } from '../contract/connector';
 import type {
   Address,
@@ -9,6 +10,7 @@ import type {
   QueueRoute,
   UrlAddress,
 } from '../contract/dispatcher';
+import type { JournalEntry, RunHead } from '../contract/workflow';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
 import type { Refusal } from '../runtime/shared/refusal';
 
@@ -182,7 +184,8 @@ export interface Store {
 /** One event's way to one address, with all its tries. */
 export interface Leg<To extends Address = Address> {
   readonly queue: QueueConfig;
-  readonly role: 'event' | 'reply' | 'dead-letter';
+  /** A `call` is a workflow's turn, or its call to a function. That is a plain request with the event's data. */
+  readonly role: 'event' | 'reply' | 'dead-letter' | 'call';
   readonly to: To;
   readonly event: CloudEvent;
   /** Gives a text that is the same whenever this leg is repeated for this stored event. */
@@ -265,6 +268,8 @@ export interface Observer {
   accepted?(hub: string, acceptance: Acceptance): void;
   /** An event has left its queue for good. `forwarded` means that its `deadLetter` took it. */
   settled(leg: Leg, fate: 'delivered' | 'forwarded' | 'kept' | 'discarded', marks: Marks): void;
+  /** A run's change is stored. It may have no entries, as when a turn opens or ends. */
+  recorded?(workflow: string, head: RunHead, entries: readonly JournalEntry[]): void;
   warn(message: string, fields: Readonly<Record<string, unknown>>): void;
 }
 
@@ -273,6 +278,8 @@ export interface Ports {
   readonly clock: Clock;
   readonly transport: Transport;
   readonly observer: Observer;
+  /** Needed if there are workflows. */
+  readonly runs?: RunPorts;
   /** Knows how the reading goes, for a queue that something outside the app fills. */
   readonly sources?: { stateOf(queue: string): SourceState | undefined };
 }

@@ -1,10 +1,9 @@
 import { Alarm } from './alarm';
-import { Delivery, type Outcome } from './delivery';
-import type { Hubs } from './hubs';
+import { type Caller, Delivery, type Outcome } from './delivery';
 import { type Item, type Limits, type Line, Lines } from './lines';
 import type { Lead, Ports, Pressure, Stored } from './ports';
 import { RateLimiter } from './rate-limiter';
-import { Sender } from './sender';
+import { type Receivers, Sender } from './sender';
 import { Settlement } from './settlement';
 import { type BlockedKey, MAX_BLOCKED_KEYS, type QueueConfig } from '../contract/dispatcher';
 
@@ -27,7 +26,7 @@ export class Scheduler {
   private readonly lines: Lines;
   private readonly limiter?: RateLimiter;
   private readonly sender: Sender;
-  private readonly delivery: Delivery;
+  private readonly delivery: Caller;
   private readonly settlement: Settlement;
   private readonly alarm: Alarm;
   /** The lines whose events were read from aside, or are being read, and are in no call yet. */
@@ -46,14 +45,15 @@ export class Scheduler {
     private readonly queue: QueueConfig,
     private readonly lead: Lead,
     private readonly ports: Ports,
-    hubs: Hubs,
+    receivers: Receivers,
+    ownCaller?: (sender: Sender) => Caller,
   ) {
     const { orderBy, batch, rateLimit } = queue.delivery;
     this.limits = batch ?? { maxSize: 1, maxBytes: Infinity };
     this.lines = new Lines(orderBy, (stored) => lead.isLent(stored), lead.lines);
     this.limiter = rateLimit && new RateLimiter(rateLimit, this.limits.maxSize, lead, ports, this.wake);
-    this.sender = new Sender(ports, hubs, lead);
-    this.delivery = new Delivery(queue, ports, this.sender, this.limiter, lead.ended);
+    this.sender = new Sender(ports, receivers, lead);
+    this.delivery = ownCaller?.(this.sender) ?? new Delivery(queue, ports, this.sender, this.limiter, lead.ended);
     this.settlement = new Settlement(lead, this.lines, ports);
     this.alarm = new Alarm(ports, this.wake);
     this.usedSlots = lead.earlierCalls.length;

@@ -7,9 +7,19 @@ import { labelOf } from '../rules/queues';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 import { tracer } from '../runtime/shared/tracer';
+import { identityOf } from './identity';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
 
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 2000;
+
+/** What takes events inside the engine. */
+export interface Receivers {
+  readonly hubs: Hubs;
+  readonly workflows: {
+    start(workflow: string, event: CloudEvent, options: { identity: string; admission: Origin }): Promise<unknown>;
+  };
+}
 
 /** One try at one leg. */
 export interface Sending {
@@ -26,7 +36,7 @@ export class Sender {
 
   constructor(
     private readonly ports: Ports,
-    private readonly hubs: Hubs,
+    private readonly receivers: Receivers,
     private readonly lead: Pick<Lead, 'ended' | 'confirm'>,
   ) {}
 
@@ -81,7 +91,7 @@ export class Sender {
     const { to, event, key } = leg;
     switch (to.kind) {
       case 'hub': {
-        const { takers } = await this.hubs.accept(to.hub, event, key(), origin);
+        const { takers } = await this.receivers.hubs.accept(to.hub, event, key(), origin);
         return { ...resultOf(ACCEPTED), problem: takers === 0 ? 'no trigger takes it' : undefined };
       }
       case 'queue': {
@@ -90,6 +100,9 @@ export class Sender {
         await this.ports.store.add([{ queue: to.queue, shelf: 'due', event, id: key() }], origin);
         return resultOf(ACCEPTED);
       }
+      case 'workflow':
+        await this.receivers.workflows.start(to.workflow, event, { identity: identityOf(to.workflow, event), admission: origin });
+        return resultOf(ACCEPTED);
       default:
         return this.ports.transport.send(leg as Leg<typeof to>, this.lead.ended);
     }

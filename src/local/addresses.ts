@@ -31,7 +31,9 @@ export class Addresses {
         await Promise.all(grants.map(async ({ alias, to }) => [alias, await this.originOf(from, to)])),
       );
     const routes = config.routes && (await this.localizeRoutes(config.routes, from, directory));
-    return { ...config, routes, publish: await addressesOf(publishes), invoke: await addressesOf(invokes) };
+    const runs = invokes.filter(({ to }) => 'kind' in to && to.kind === 'Workflow');
+    const invoke = await addressesOf(invokes.filter((grant) => !runs.includes(grant)));
+    return { ...config, routes, publish: await addressesOf(publishes), invoke, workflows: await addressesOf(runs) };
   }
 
   /** Has each route whose issuer is in the app get its keys from this machine. The `iss` that it asks for stays. */

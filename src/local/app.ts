@@ -11,6 +11,7 @@ import {
   isTimer,
   readTopology,
   type TimerTrigger,
+  type WorkflowNode,
 } from '../topology';
 import { callWithBatch } from './events/direct-batch';
 import { Receivers, type Receive } from './events/receivers';
@@ -39,12 +40,16 @@ import { delayMsOf } from '../engine/intake';
 import type { Clock } from '../engine/ports';
 import { type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 import { Refusal } from '../runtime/shared/refusal';
+import { serveRuns } from './http/durable';
+import { ReportDesk } from './jetstream/report-desk';
 
 export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' | 'standIns' | 'inspector'> {
   /** Times delays and the pauses between tries. */
   readonly clock: Clock;
   /** Hears of an error that is no fault of the app's. */
   readonly onError: (error: unknown) => void;
+  /** Whether a workflow is replayed after each step. */
+  readonly replaysEachStep?: boolean;
 }
 
 /** An app's manifests, running on this machine. */
@@ -58,8 +63,9 @@ export class LocalApp implements Entrances {
 
   private held: Promise<unknown> = Promise.resolve();
   private store = new DataStore([], {});
-  private readonly hubGuards = new WeakMap<HubNode, Promise<LocalGuards>>();
+  private readonly hubGuards = new WeakMap<HubNode | WorkflowNode, Promise<LocalGuards>>();
   private readonly workspace = new Workspace();
+  private readonly desk = new ReportDesk();
   private readonly addresses = new Addresses(
     (...call) => this.serveService(...call),
     (...call) => this.serveKeys(...call),
@@ -75,8 +81,8 @@ export class LocalApp implements Entrances {
   private readonly jobs: Jobs;
 
   constructor(private readonly options: LocalAppOptions) {
-    const { workspace, addresses } = this;
-    const { report } = options;
+    const { workspace, addresses, desk } = this;
+    const { report, replaysEachStep } = options;
     const directory = (): Directory => this.directory;
     const receive: Receive = (...call) => this.receivers.receive(...call);
     const onError = (error: unknown): void => void (error instanceof Halted || options.onError(error));
@@ -88,12 +94,13 @@ export class LocalApp implements Entrances {
     const buckets = (this.buckets = new LocalBuckets({ directory, workspace, feed: (...call) => this.feed(...call) }));
     const jobs = (this.jobs = new Jobs({ fleet, buckets, retrier, workspace, activity, report }));
     const router = (this.router = new KnativeRouter({ directory, receive, retrier, clock, activity }));
-    const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError }));
+    const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError, desk, replaysEachStep }));
     this.timers = new Timers({ directory, router, receive, jobs, retrier, report });
     this.receivers = new Receivers({
       directory,
       fleet,
       jobs,
+      startRun: (workflow, { event }) => jetStreams.start(workflow, event),
       enterHub: (hub, { event, delayMs }) =>
         jetStreams.hasHub(hub.endpoint) ? jetStreams.publish(hub.endpoint, event, delayMs) : router.accept(hub, event),
     });
@@ -133,6 +140,7 @@ export class LocalApp implements Entrances {
     const directory = new Directory(readTopology(manifests));
     const store = new DataStore(manifests, values);
     const plans = planJetStreams(directory, manifests, wholeApp);
+    if (directory.topology.workflows.length > 0) await this.desk.open();
     const switchOver = await this.fleet.prepare(directory, store);
     this.directory = directory;
     this.store = store;
@@ -142,11 +150,12 @@ export class LocalApp implements Entrances {
     return { replaced: switchOver() };
   }
 
-  public guardsOf(hub: HubNode): Promise<LocalGuards> {
+  public guardsOf(hub: HubNode | WorkflowNode): Promise<LocalGuards> {
     if (!this.hubGuards.has(hub)) {
       const readSecret: ReadSecret = (name) => this.store.named('Secret', hub.namespace, name) ?? [];
       const log = reportingLogger(hub.name, this.options.report);
-      const localized = this.addresses.localizeRoutes(hub.durable?.routes ?? [], hub.name, this.directory);
+      const own = hub.kind === 'workflow' ? hub.routes : hub.durable?.routes;
+      const localized = this.addresses.localizeRoutes(own ?? [], hub.name, this.directory);
       this.hubGuards.set(
         hub,
         localized.then((routes) => new LocalGuards({ routes }, readSecret, log)),
@@ -245,7 +254,7 @@ export class LocalApp implements Entrances {
 
   public async stop(): Promise<void> {
     this.timers.keep([], () => undefined);
-    await Promise.all([this.halt(), close(this.gateway), this.addresses.close(), this.fleet.stop()]);
+    await Promise.all([this.halt(), close(this.gateway), this.addresses.close(), this.desk.close(), this.fleet.stop()]);
     await this.workspace.close();
   }
 
@@ -266,6 +275,8 @@ export class LocalApp implements Entrances {
   }
 
   private serveService(from: string, to: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+    const workflow = this.directory.workflowAt(to);
+    if (workflow) return this.serve(request, response, from, (call) => serveRuns(call, this.jetStreams, workflow));
     this.serve(request, response, from, (call) =>
       this.directory.hubAt(to)
         ? call.takeEvent((event, headers) => this.publish(from, to, event, headers), {

@@ -14,6 +14,7 @@ import {
   nameOf,
   shortName,
   type Topology,
+  type WorkflowNode,
 } from '../topology';
 
 type Subscription = ChannelTrigger | BrokerTrigger;
@@ -35,7 +36,7 @@ export class Directory {
     this.hubs = new Map(topology.hubs.map((node) => [keyOf(node.endpoint), node]));
     const subscriptions = topology.triggers.filter((trigger): trigger is Subscription => 'from' in trigger);
     this.subscribers = groupBy(subscriptions, ({ from }) => keyOf(from));
-    const outsiders = endpointsOf(topology).filter((endpoint) => !this.functionAt(endpoint) && !this.hubAt(endpoint));
+    const outsiders = endpointsOf(topology).filter((endpoint) => !this.functionAt(endpoint) && !this.hubAt(endpoint) && !this.workflowAt(endpoint));
     this.callable = [...topology.functions.map(({ endpoint }) => endpoint), ...outsiders];
   }
 
@@ -47,6 +48,10 @@ export class Directory {
     return this.hubs.get(keyOf(endpoint));
   }
 
+  public workflowAt(endpoint: Endpoint): WorkflowNode | undefined {
+    return this.topology.workflows.find((node) => keyOf(node.endpoint) === keyOf(endpoint));
+  }
+
   public subscribersOf(hub: HubNode): readonly Subscription[] {
     return this.subscribers.get(keyOf(hub.endpoint)) ?? [];
   }
@@ -54,6 +59,8 @@ export class Directory {
   /** What the user calls it. */
   public nameOf(endpoint: Endpoint): string {
     if ('url' in endpoint) return nameOf(endpoint);
+    const workflow = endpoint.kind === 'Workflow' ? this.workflowAt(endpoint) : undefined;
+    if (workflow) return this.nameOf(workflow.server);
     const key = keyOf(endpoint);
     const name =
       this.names.get(key) ?? shortName(endpoint, this.hubs.has(key) ? this.topology.hubs : this.topology.functions);

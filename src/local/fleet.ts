@@ -59,10 +59,10 @@ export class Fleet {
   }
 
   /** Prepares an app's versions, and gives a function that switches to them all at once. */
-  public async prepare(directory: Directory, store: DataStore): Promise<() => Promise<Replacement[]>> {
+  public async prepare(directory: Directory, store: DataStore, endpoints: readonly Endpoint[] = directory.callable): Promise<() => Promise<Replacement[]>> {
     this.options.inspector?.choose(directory);
     const versions = new Map<string, Version>();
-    for (const endpoint of directory.callable) {
+    for (const endpoint of endpoints) {
       versions.set(keyOf(endpoint), await this.versionOf(endpoint, directory, store));
     }
     return () => this.switchTo(versions);

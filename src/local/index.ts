@@ -7,6 +7,7 @@ export { type CloudEvent, createEvent, toBinaryMessage } from '../runtime/shared
 export type { Replacement } from './fleet';
 export { close, createLocalServer, exchange, listen, originAt, readMessage } from './http/message';
 export { Inspector, NotInspectable } from './inspector/inspector';
+export { Replayer } from './replayer';
 export type * from './reports';
 export { systemClock } from '../runtime/shared/system-clock';
 export { LocalGuards, type ReadSecret, reportingLogger } from './http/guards';

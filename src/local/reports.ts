@@ -1,13 +1,14 @@
 import type { LoggedSpan } from '../contract/tracing';
 import type { CloudEvent } from '../runtime/shared/cloud-event';
+import type { JournalEntry } from '../contract/workflow';
 
 /** One event's way from one part of the app to another, with all its tries. */
 export interface Hop {
   readonly from: string;
   readonly to: string;
   readonly trigger?: string;
-  /** `job` is the run of a job function, where an `event` to one only asks for that run. */
-  readonly role: 'event' | 'reply' | 'dead-letter' | 'job';
+  /** `job` is the run of a job function, where an `event` to one only asks for that run. A workflow makes a `call`. */
+  readonly role: 'event' | 'reply' | 'dead-letter' | 'job' | 'call';
   readonly event: CloudEvent;
   /** For how long the hub that it goes to holds it back. */
   readonly delayMs?: number;
@@ -52,11 +53,20 @@ export interface LogLine {
   readonly fields: Readonly<Record<string, unknown>>;
 }
 
+/** Something has happened to a workflow's run. */
+export interface RunReport {
+  readonly type: 'run';
+  readonly workflow: string;
+  readonly id: string;
+  readonly entry: JournalEntry;
+}
+
 /** What happens in a running app. */
 export type Report =
   | { readonly type: 'hop'; readonly hop: Hop }
   | AttemptReport
   | RequestReport
+  | RunReport
   | { readonly type: 'span'; readonly function: string; readonly span: LoggedSpan }
   | ({ readonly type: 'log' } & LogLine)
   | { readonly type: 'notice'; readonly level: 'info' | 'error'; readonly message: string };

@@ -1,5 +1,6 @@
 import type { BlockedKey } from '../contract/dispatcher';
 import type { RuntimeKind } from '../contract/topology';
+import type { RunCounts } from '../contract/workflow';
 import type { Outcome, ReleaseRef, Revision } from '../release/types';
 
 export type { BlockedKey };
@@ -39,6 +40,16 @@ export interface Status {
   /** Channels, brokers and sequences. */
   readonly hubs: readonly HubStatus[];
   readonly triggers: readonly TriggerStatus[];
+  /** Their pods are among the `functions`. */
+  readonly workflows: readonly WorkflowStatus[];
+}
+
+/** The state of a workflow's runs. A paused run does not make it unready. */
+export interface WorkflowStatus extends Health {
+  readonly name: string;
+  readonly namespace: string;
+  /** How many runs have each status. Not set if its dispatcher cannot tell. */
+  readonly runs?: RunCounts;
 }
 
 /**

@@ -26,7 +26,7 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
       const found = await ReleaseRecord.load(context);
       const fates = await planTeardown(context, found, options);
       await assertMayDestroy(context, found, fates, options);
-      const notes = await notesOn(context, [], fates, await findHarmOfDeleting(context, fates));
+      const notes = await notesOn(context, [], fates, { harm: await findHarmOfDeleting(context, fates) });
       return [found, fates, present(context, { staleObjects: fates, notes })];
     };
     let [record, staleObjects, plan] = await survey();

@@ -2,6 +2,7 @@ import type { AdminApi, QueueState } from '../contract/dispatcher';
 import { Label } from '../contract/labels';
 import { ADMIN_PORT, INTERNAL_PORT, RuntimePath } from '../contract/pod-layout';
 import type { DispatcherRef } from '../contract/topology';
+import type { WorkflowState } from '../contract/workflow-api';
 import type { Api } from '../kube/client/api';
 import { PodRequest, PodResponse, requestPod } from '../kube/client/pod-request';
 import { Builtin } from '../kube/client/resources';
@@ -16,6 +17,18 @@ export interface QueueReading extends QueueState {
   /** Whether the dispatcher is of format 1, which serves nothing below `/queues`. */
   readonly isFormat1: boolean;
 }
+
+/** What a JetStream holds. */
+export interface StoreReading {
+  readonly queues: readonly QueueReading[];
+  readonly workflows: readonly WorkflowState[];
+}
+
+/** Calls one dispatcher. */
+export type Ask = <Path extends keyof AdminApi>(
+  path: Path,
+  request: AdminApi[Path]['request'],
+) => Promise<AdminApi[Path]['answer']>;
 
 /** The newest ready pod of a JetStream's dispatcher, which is the one that is asked. */
 export async function dispatcherPod(api: Api, { name, namespace }: DispatcherRef): Promise<LiveObject> {
@@ -43,17 +56,29 @@ export async function askDispatcher<Path extends keyof AdminApi>(
 ): Promise<AdminApi[Path]['answer']> {
   const body = Buffer.from(JSON.stringify(request));
   const response = await call(api, dispatcher, ADMIN_PORT, { method: 'POST', path, body, timeoutMs });
+  return answerOf(response, `The JetStream "${dispatcher.name}"`);
+}
+
+export function askerOf(api: Api, dispatcher: DispatcherRef): Ask {
+  return (path, request) => askDispatcher(api, dispatcher, path, request);
+}
+
+/** @param subject Who was asked, as the start of a sentence. */
+export function answerOf<Answer>(response: PodResponse, subject: string): Answer {
   const answer = JSON.parse(response.body.toString());
   if (response.status === 200) return answer;
   if (response.status === STORE_IS_FULL) throw new RunnerError('not-ready', answer.error);
   throw response.status < 500
     ? new RunnerError('input', answer.error)
-    : new RunnerError('not-ready', `The JetStream "${dispatcher.name}" does not answer: ${answer.error}`);
+    : new RunnerError('not-ready', `${subject} does not answer: ${answer.error}`);
 }
 
-export async function readQueues(api: Api, dispatcher: DispatcherRef): Promise<QueueReading[]> {
-  const { queues } = await askDispatcher(api, dispatcher, '/queues', {}, READ_TIMEOUT_MS);
-  return queues.map((state) => ({ ...state, storedAs: state.storedAs ?? state.name, isFormat1: !state.storedAs }));
+export async function readStore(api: Api, dispatcher: DispatcherRef): Promise<StoreReading> {
+  const { queues, workflows = [] } = await askDispatcher(api, dispatcher, '/queues', {}, READ_TIMEOUT_MS);
+  return {
+    queues: queues.map((state) => ({ ...state, storedAs: state.storedAs ?? state.name, isFormat1: !state.storedAs })),
+    workflows,
+  };
 }
 
 /** How many bytes a JetStream's streams hold. Dispatchers of both formats have this metric. */

@@ -14,6 +14,7 @@ import type {
   TestEvent,
   TestRequest,
   TestResponse,
+  TestWorkflow,
 } from './types';
 import { VirtualClock } from './virtual-clock';
 import { type CloudEvent, exchange, findNamed, LocalApp, LocalError, originAt, type StandIn } from '../local';
@@ -22,6 +23,7 @@ import { delayOf } from '../runtime/server/publish';
 import { eachChecked } from '../runtime/server/publish-many';
 import type { PublishedEvent } from '../runtime/shared/handler';
 import { isFeed, isTimer } from '../topology';
+import { testWorkflow } from './test-workflow';
 
 const ADVICE = {
   standIn: (name: string) => `Give it a fake: TestApp.start(chart, { fakes: { ${JSON.stringify(name)}: handler } }).`,
@@ -50,6 +52,10 @@ export class TestApp {
     const test = new TestApp(fakes, clock === 'manual');
     try {
       await keepAlive(test.app.load(manifests, secrets, () => wholeAppOf(scope)));
+      const faked = test.app.directory.topology.workflows.find(({ name }) => name in fakes);
+      if (faked !== undefined) {
+        throw new LocalError(`"${faked.name}" is a workflow, which runs from its own code. Fake the functions that it calls.`);
+      }
       const [misnamed] = test.app.strayStandIns;
       if (misnamed !== undefined) {
         throw new LocalError(
@@ -87,6 +93,7 @@ export class TestApp {
       report: (report) => this.journal.add(report),
       onError: (error) => this.journal.fail(error),
       clock: this.clock,
+      replaysEachStep: true,
     });
   }
 
@@ -112,8 +119,9 @@ export class TestApp {
    * A list of events is stored in its order before any is delivered. A function gets it as one batch, in one try.
    */
   public async send(name: string, given: TestEvent | readonly TestEvent[]): Promise<Outcome> {
-    const { hubs, functions, triggers } = this.app.directory.topology;
-    const what = 'channel, broker, sequence, function, or trigger with an outside source';
+    const { hubs, triggers } = this.app.directory.topology;
+    const functions = this.app.directory.topology.functions.map((node) => node.workflow ?? node);
+    const what = 'channel, broker, sequence, function, workflow, or trigger with an outside source';
     const receiver = findNamed(what, name, [...hubs, ...functions, ...triggers.filter(isFeed)]);
     const { type, source = '/test' } = ('sample' in receiver && receiver.sample) || {};
     const prepare = (one: TestEvent): { event: CloudEvent; delayMs: number } => {
@@ -147,6 +155,16 @@ export class TestApp {
   /** Returns a bucket's objects by their keys, those that jobs have uploaded included. */
   public objects(bucket: string): Record<string, Buffer> {
     return Object.fromEntries(this.app.buckets.objectsOf(bucket));
+  }
+
+  /** Gives the runs of a workflow. Its code is replayed after every step, so code that is not repeatable pauses its run. */
+  public workflow(name: string): TestWorkflow {
+    const { storedAs } = findNamed('workflow', name, this.app.directory.topology.workflows);
+    return testWorkflow(
+      storedAs,
+      (path, request) => this.app.jetStreams.administer(path, request),
+      async (action) => (await this.observe(action))[1],
+    );
   }
 
   /** Runs a schedule, a ping or a rollout job now, by its trigger's name. */

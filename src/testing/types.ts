@@ -1,4 +1,6 @@
 import type { HandlerEvent, Context, JobEvent, PublishedEvent } from '../runtime/shared/handler';
+import type { RunStatus } from '../contract/workflow';
+import type { RunStep } from '../rules/run-timeline';
 
 /**
  * A handler that stands in for a function, such as a `jest.fn()`. It runs in the test's own process.
@@ -85,7 +87,7 @@ export interface Delivery {
    *
    * For a job function, `event` is the request to start a run, and `job` is the run itself.
    */
-  readonly role: 'event' | 'reply' | 'dead-letter' | 'job';
+  readonly role: 'event' | 'reply' | 'dead-letter' | 'job' | 'call';
   /** The event, as a handler gets it. */
   readonly event: JobEvent;
   readonly succeeded: boolean;
@@ -111,4 +113,28 @@ export interface LogEntry {
   readonly level: string;
   readonly message: string;
   readonly fields: Readonly<Record<string, unknown>>;
+}
+
+/** A run of a workflow, as it is now. */
+export interface TestRun {
+  readonly id: string;
+  readonly status: RunStatus;
+  /** What the handler returned. */
+  readonly result?: unknown;
+  /** Why it has failed, or is paused. */
+  readonly error?: string;
+  /** Its steps, sleeps, waits, calls and undos by their names, in the order in which they began. */
+  readonly steps: Readonly<Record<string, RunStep['status']>>;
+}
+
+/** Starts and steers the runs of one workflow. Each method that changes a run returns once the app is idle. */
+export interface TestWorkflow {
+  start(options?: { readonly id?: string; readonly data?: unknown }): Promise<TestRun & Outcome>;
+  signal(id: string, name: string, data?: unknown): Promise<TestRun & Outcome>;
+  cancel(id: string): Promise<TestRun & Outcome>;
+  /** Resumes a run that is paused, as `cdk8s-fn runs retry` does. */
+  retry(id: string): Promise<TestRun & Outcome>;
+  get(id: string): Promise<TestRun>;
+  /** Oldest first. */
+  list(): Promise<TestRun[]>;
 }

@@ -1,13 +1,13 @@
 import { inNamespace, keyOf } from './endpoints';
-import type { FunctionNode, JobLimits, PodSpec } from './model';
+import type { FunctionNode, JobLimits, Named, PodSpec, WorkflowNode } from './model';
 import { jsonVariable, type KubeObject, type Metadata, type Objects, topologyOf } from './objects';
 import { SIDECAR } from '../contract/child';
 import { isKind, Kind, type ObjectType } from '../contract/kinds';
 import { Label } from '../contract/labels';
 import { allContainersOf, worksOnObject } from '../contract/object-job';
 import { FUNCTION_CONTAINER } from '../contract/pod-layout';
-import { type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
-import type { Endpoint, FunctionTopology, WakerTopology } from '../contract/topology';
+import { NAMESPACE_PLACEHOLDER, type RuntimeConfig, RuntimeEnv } from '../contract/runtime-config';
+import type { Endpoint, FunctionTopology, WakerTopology, WorkflowTopology } from '../contract/topology';
 
 interface WorkloadSpec {
   readonly template: { readonly spec: PodSpec };
@@ -86,5 +86,19 @@ function nodeOf(
     waker: topology.waker,
     pod,
     job,
+    workflow: topology.workflow && workflowOf({ name, namespace }, topology.workflow),
+  };
+}
+
+function workflowOf(named: Named, { dispatcher, storedAs, url, routes = [] }: WorkflowTopology): WorkflowNode {
+  return {
+    kind: 'workflow',
+    ...named,
+    endpoint: { kind: 'Workflow', ...named },
+    server: { kind: 'Service', ...named },
+    dispatcher: { name: dispatcher.name, namespace: dispatcher.namespace ?? named.namespace },
+    storedAs,
+    url: url.replaceAll(NAMESPACE_PLACEHOLDER, named.namespace ?? 'default'),
+    routes,
   };
 }

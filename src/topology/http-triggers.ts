@@ -74,8 +74,9 @@ export function readHttpTriggers(
       add(route, namespace, facts);
     }
   }
-  // A proxy sends these to the dispatcher, which knows each one's hub.
-  for (const { endpoint, durable } of hubs) {
+  // A proxy sends these to the dispatcher, which knows each one's hub or workflow.
+  const workflows = functions.flatMap(({ workflow }) => (workflow ? { ...workflow, durable: workflow } : []));
+  for (const { endpoint, durable } of [...hubs, ...workflows]) {
     for (const route of durable?.routes ?? []) {
       const { namespace } = durable!.dispatcher;
       const hasTls = proxied.some((twin) => twin.host === route.host && twin.namespace === namespace && twin.hasTls);

@@ -7,6 +7,7 @@ const SHAPES = {
   source: ['([', '])'],
   function: ['[', ']'],
   job: ['[[', ']]'],
+  workflow: ['{{', '}}'],
   hub: ['[(', ')]'],
   outsider: ['[/', '/]'],
 } as const;
@@ -54,7 +55,11 @@ class Flowchart {
 
   public draw(): string {
     const { functions, hubs, triggers } = this.topology;
-    for (const node of functions) this.node(keyOf(node.endpoint), node.kind, [shortName(node, functions)]);
+    for (const node of functions) {
+      const { workflow } = node;
+      const id = this.node(keyOf(node.endpoint), (workflow ?? node).kind, [shortName(node, functions), workflow?.kind]);
+      if (workflow) this.ids.set(keyOf(workflow.endpoint), id);
+    }
     for (const hub of hubs) this.node(keyOf(hub.endpoint), 'hub', [shortName(hub, hubs), hub.kind]);
     triggers.forEach((trigger, index) => this.drawTrigger(trigger, `trigger ${index}`));
     hubs.forEach((hub) => this.drawSteps(hub));
@@ -118,7 +123,7 @@ class Flowchart {
 
   /** Ids are numbers, as a name could be one of Mermaid's own words, such as `end`. */
   private node(key: string, shape: keyof typeof SHAPES, lines: Lines): string {
-    const id = `n${this.ids.size + 1}`;
+    const id = `n${this.nodes.length + 1}`;
     this.ids.set(key, id);
     this.nodes.push(id + SHAPES[shape].join(labelOf(lines)));
     return id;

@@ -15,6 +15,7 @@ import type {
 export interface Topology {
   readonly functions: readonly FunctionNode[];
   readonly hubs: readonly HubNode[];
+  readonly workflows: readonly WorkflowNode[];
   readonly triggers: readonly TriggerNode[];
 }
 
@@ -38,6 +39,21 @@ export interface FunctionNode extends Named {
   readonly pod: PodSpec;
   /** Set for a job function. */
   readonly job?: JobLimits;
+  /** Set if it runs the code of a workflow. Only that one's dispatcher calls it. */
+  readonly workflow?: WorkflowNode;
+}
+
+/** The runs of a workflow. Triggers and grants lead here, and not to the function that runs its code. */
+export interface WorkflowNode extends Named {
+  readonly kind: 'workflow';
+  readonly endpoint: Endpoint;
+  /** The `endpoint` of its function. */
+  readonly server: Endpoint;
+  readonly dispatcher: DispatcherRef;
+  /** Its name to that dispatcher. */
+  readonly storedAs: string;
+  readonly url: string;
+  readonly routes: readonly RouteConfig[];
 }
 
 export interface JobLimits {

@@ -12,6 +12,7 @@ import type { Endpoint } from '../contract/topology';
 export function readTopology(manifests: readonly object[]): Topology {
   const objects = new Objects(manifests);
   const functions = readFunctions(objects);
+  const workflows = functions.flatMap(({ workflow }) => workflow ?? []);
   const declared = [...readHubs(objects), ...readDescribedHubs(objects)];
   const known = [
     ...readHttpTriggers(objects, functions, declared),
@@ -33,7 +34,7 @@ export function readTopology(manifests: readonly object[]): Topology {
     const { name, namespace } = endpoint;
     hubs.set(keyOf(endpoint), { kind, name, namespace, endpoint, isDeclared: false, steps: [] });
   }
-  return { functions, hubs: [...hubs.values()], triggers };
+  return { functions, hubs: [...hubs.values()], workflows, triggers };
 }
 
 /** What a trigger calls first: one target, or those of a split. */
@@ -42,7 +43,7 @@ export function targetsOf(trigger: TriggerNode): Endpoint[] {
 }
 
 /** Everything that a trigger, a sequence or a grant refers to, each once. */
-export function endpointsOf({ functions, hubs, triggers }: Topology): Endpoint[] {
+export function endpointsOf({ functions, hubs, triggers }: Omit<Topology, 'workflows'>): Endpoint[] {
   const ofSubscriber = ({ target, delivery }: Subscriber): (Endpoint | undefined)[] => [target, delivery.deadLetter];
   const ofHub = ({ steps, replyTo }: HubNode): (Endpoint | undefined)[] => [...steps.flatMap(ofSubscriber), replyTo];
   const endpoints = [

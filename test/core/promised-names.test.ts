@@ -15,7 +15,7 @@ import {
   Trigger,
 } from '../../src';
 import { dispatcherConfigOf } from '../support/dispatcher-config';
-import { DISCARD, fn, job, synth } from '../support/synth';
+import { DISCARD, fn, job, synth, workflow } from '../support/synth';
 
 function namesOf(objects: any[]): string[] {
   return objects
@@ -257,4 +257,27 @@ test('so have those of a connector', () => {
     `PodDisruptionBudget clicks-connector ${selector}`,
     'ServiceAccount clicks-connector',
   ]);
+});
+
+test('so have those of a workflow, and so have its queues and its port', () => {
+  const { objects } = synth((chart) => {
+    const order = workflow(chart, 'order');
+    fn(chart, 'charge').grantInvoke(order);
+    job(chart, 'pack').grantInvoke(order);
+  });
+  expect(namesOf(objects).filter((name) => name.split(' ')[1].startsWith('order'))).toEqual([
+    'CronJob order-job-pack',
+    'Deployment order cdk8s-fn/function=order',
+    'HorizontalPodAutoscaler order',
+    'NetworkPolicy order cdk8s-fn/function=order',
+    'NetworkPolicy order-runs cdk8s-fn/dispatcher=app-events',
+    'Role order-job-pack',
+    'RoleBinding order-job-pack',
+    'Service order cdk8s-fn/function=order',
+    'Service order-runs cdk8s-fn/dispatcher=app-events',
+    'ServiceAccount order',
+  ]);
+  const { workflows, queues } = dispatcherConfigOf(objects);
+  expect(workflows).toMatchObject([{ name: 'order', port: 0 }]);
+  expect(queues.map(({ name }) => name)).toEqual(['order/call-charge', 'order/job-pack', 'order/turns']);
 });

@@ -58,7 +58,7 @@ test('the graph has each call, and functions may call each other or themselves',
 refuses({
   'a caller that is no function': [
     (chart) => fn(chart).grantInvoke(chart as unknown as Function),
-    /grantInvoke\(\).*must be given a Function or JobFunction/,
+    /grantInvoke\(\).*must be given a Function, JobFunction or Workflow/,
   ],
   'an alias that is not ASCII': [
     (chart) => fn(chart, 'ocr').grantInvoke(fn(chart), { alias: 'lé' }),

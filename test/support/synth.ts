@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { App, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { Cluster, Code, Eventing, Function, FunctionProps, JobFunction, JobFunctionProps, Runtime } from '../../src';
+import { Cluster, Code, Eventing, Function, FunctionProps, JobFunction, JobFunctionProps, Runtime, Workflow, WorkflowProps } from '../../src';
 
 export const SOURCE = { code: Code.fromInline('exports.handler = () => 1;'), runtime: Runtime.NODE_24 };
 export const IMAGE = { code: Code.fromImage('example.com/app:1'), runtime: undefined };
@@ -14,6 +14,10 @@ export function fn(scope: Construct, id = 'fn', props: Partial<FunctionProps> = 
 
 export function job(scope: Construct, id = 'job', props: Partial<JobFunctionProps> = {}) {
   return new JobFunction(scope, id, { ...SOURCE, ...props });
+}
+
+export function workflow(scope: Construct, id = 'flow', props: Partial<WorkflowProps> = {}) {
+  return new Workflow(scope, id, { ...SOURCE, ...props });
 }
 
 export type Define = (chart: Chart, app: App) => unknown;

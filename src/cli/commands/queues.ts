@@ -49,16 +49,16 @@ export function queuesCommand(): Command {
         .action(Invocation.action(purge)),
     )
     .addCommand(
-      subcommand('export', 'Print events as JSON lines, and leave them in their queues.')
-        .argument('[trigger]', `${TRIGGER} (default: all)`)
+      subcommand('export', 'Print events and runs as JSON lines, and leave them where they are.')
+        .argument('[trigger]', `${TRIGGER}, or a workflow (default: all)`)
         .addOption(stateOption())
         .action(Invocation.action(exportLines)),
     )
     .addCommand(
-      addYesFlag(subcommand('import', 'Store the events of an export.'))
+      addYesFlag(subcommand('import', 'Store the events and runs of an export.'))
         .argument('<file>', 'a file, or - for standard input')
-        .option('--trigger <name>', 'import only the events that were exported from this trigger')
-        .option('--to <name>', 'give the events to this trigger')
+        .option('--trigger <name>', 'import only what was exported from this trigger or workflow')
+        .option('--to <name>', 'give it to this trigger or workflow')
         .action(Invocation.action(importLines)),
     );
 }
@@ -125,13 +125,14 @@ async function purge(invocation: Invocation, flags: Flags, [trigger]: unknown[])
 async function exportLines(invocation: Invocation, flags: Flags, [trigger]: unknown[]): Promise<number> {
   const [cluster, where] = await invocation.openNamespace();
   const options = { ...where, ...selectionOf(flags), trigger: trigger as string | undefined };
-  let count = 0;
+  let [events, runs] = [0, 0];
   for await (const line of invocation.runner.exportQueues(cluster, options)) {
     // A script may purge after an export that succeeds, so one that is cut short must not.
     if (!(await invocation.terminal.stream(line))) return 1;
-    count++;
+    if (line.startsWith('{"workflow":')) runs++;
+    else events++;
   }
-  invocation.terminal.info(`Exported: ${counted(count)}.`);
+  invocation.terminal.info(`Exported: ${counted(events)}${runs > 0 ? ` and ${counted(runs, 'run')}` : ''}.`);
   return 0;
 }
 
@@ -143,19 +144,22 @@ async function importLines(invocation: Invocation, flags: Flags, [file]: unknown
   const [cluster, where] = await invocation.openChange(flags);
   const input = file === '-' ? process.stdin : (file as string);
   const result = await invocation.runner.importQueues(cluster, { ...where, jetStream, trigger, to, input });
-  if (result.skipped > 0) invocation.terminal.info(`Skipped, as imported or held already: ${counted(result.skipped)}.`);
-  return concludeCount(invocation, result, 'Imported');
+  const noun = result.hasRuns ? 'line' : 'event';
+  if (result.skipped > 0) {
+ invocation.terminal.info(`Skipped, as imported or held already: ${counted(result.skipped, noun)}.`);
+}
+  return concludeCount(invocation, result, 'Imported', noun);
 }
 
 /** Prints how a change to stored events ended, and returns the exit code. */
-export function concludeCount(invocation: Invocation, result: QueueResult, done: string): number {
+export function concludeCount(invocation: Invocation, result: QueueResult, done: string, noun?: string): number {
   const { status, count } = result;
-  invocation.print(result, () => (status === 'changed' ? `${done}: ${counted(count)}.` : 'Nothing was changed.'));
+  invocation.print(result, () => (status === 'changed' ? `${done}: ${counted(count, noun)}.` : 'Nothing was changed.'));
   return status === 'declined' ? 1 : 0;
 }
 
-function counted(count: number): string {
-  return `${count} event${count === 1 ? '' : 's'}`;
+function counted(count: number, noun: string = 'event'): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function selectionOf({ jetstream, state }: Flags): { jetStream?: string; states?: readonly EventState[] } {

@@ -1,13 +1,14 @@
 import picocolors from 'picocolors';
-import type { AttemptReport, LogLine, Report, RequestReport } from '../../local';
+import type { AttemptReport, LogLine, Report, RequestReport, RunReport } from '../../local';
 import { formatEntry, type Paint, paintOf } from '../../rules/format-log';
 import { printable } from '../../rules/printable';
+import { runLineOf } from './run-lines';
 
 const NAME_COLORS = ['cyan', 'magenta', 'blue', 'green'] as const;
 /** In a cluster's logs these tie a line to its call, or repeat the call. Here the lines around it do. */
 const HIDDEN_FIELDS = ['callId', 'eventId', 'traceId', 'recording'];
 const FAILURES = /^(The (handler|call) (failed|timed out)|Refused a request)/;
-const ROLES = { event: '', reply: 'reply ', 'dead-letter': 'dead letter ', job: 'job for ' };
+const ROLES = { event: '', reply: 'reply ', 'dead-letter': 'dead letter ', job: 'job for ', call: 'call ' };
 const INDENT = '\n           ';
 
 /** Words what happens in a running app as lines for a terminal. */
@@ -34,6 +35,8 @@ export class Feed {
         return this.attempt(report);
       case 'request':
         return this.request(report);
+      case 'run':
+        return this.run(report);
       case 'log':
         return this.log(report);
       case 'notice':
@@ -62,6 +65,16 @@ export class Feed {
     const paint = status < 400 ? this.colors.green : this.paintOf(status < 500 ? 'warn' : 'error');
     const way = `${this.name(from ?? 'http')}${to === undefined ? '' : ` → ${this.name(to)}`}`;
     return `${way}  ${printable(`${method} ${path}`)}  ${paint(String(status))}${this.remarks(durationMs, problem)}`;
+  }
+
+  private run({ workflow, id, entry }: RunReport): string | undefined {
+    const line = runLineOf(entry, formatMillis);
+    if (line === undefined) return undefined;
+    const { step, word, level, ms, remark } = line;
+    const what = printable(step === undefined ? id : `${id} ${step}`);
+    const details = ms === undefined ? printable(remark ? `  ${remark}` : '') : this.remarks(ms, remark);
+    const paint = level === 'good' ? this.colors.green : this.paintOf(level);
+    return `${this.name(workflow)} ${what} ${paint(word)}${details}`;
   }
 
   private log(line: LogLine): string {

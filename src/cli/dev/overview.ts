@@ -28,7 +28,11 @@ export function overviewOf({ directory, routes, buckets }: LocalApp, port: numbe
       ]),
     ...hubs.map(({ kind, endpoint }) => ['POST', at(`/${kind}/${directory.nameOf(endpoint)}?type=TYPE`), '']),
     ...(queuesOf(directory.topology).length > 0 ? [['GET', at('/dead-letters'), '']] : []),
-    ...functions.map(({ job, endpoint }) => [job ? 'POST' : 'ANY', at(`/function/${directory.nameOf(endpoint)}`), '']),
+    ...functions.map(({ job, workflow, endpoint }) => [
+      job || workflow ? 'POST' : 'ANY',
+      at(`/${workflow ? 'workflow' : 'function'}/${directory.nameOf(endpoint)}`),
+      '',
+    ]),
   ];
   if (rows.length === 0) return '  The app has no functions yet.';
   return formatTable(rows).replace(/^/gm, '  ');

@@ -23,7 +23,7 @@ export interface Sender {
 }
 
 export function bindTarget(prop: string, target: ITarget, context: TargetContext): TargetConfig | undefined {
-  const expected = 'a Function, JobFunction, Channel, Broker or Sequence, or come from Target';
+  const expected = 'a Function, JobFunction, Workflow, Channel, Broker or Sequence, or come from Target';
   return new Checker(context.scope).implements(prop, target, 'bindTarget', expected)
     ? target.bindTarget(context)
     : undefined;
@@ -35,6 +35,10 @@ export function endpointOf({ ref, url }: Pick<TargetConfig, 'ref' | 'url'>): End
 
 export function isHub(endpoint: Endpoint): boolean {
   return 'kind' in endpoint && /(Channel|Broker|Sequence)$/.test(endpoint.kind);
+}
+
+export function isWorkflow(endpoint: Endpoint): boolean {
+  return 'kind' in endpoint && endpoint.kind === 'Workflow';
 }
 
 export function bindDestination(

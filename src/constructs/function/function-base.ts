@@ -21,7 +21,7 @@ import { IPublisher, PublishGrant } from '../core/events/publisher';
 import { ITarget, ObjectReference, TargetConfig, TargetContext } from '../core/target';
 
 /**
- * What `Function` and `JobFunction` have in common. It is not for extending.
+ * What `Function`, `JobFunction` and `Workflow` have in common. It is not for extending.
  *
  * A function can be given to the grants of cdk8s-plus, as in `secret.permissions.grantRead(fn)`.
  * It is also a peer and a pod selector there, as in `database.connections.allowFrom(fn)`.
@@ -93,12 +93,18 @@ export abstract class FunctionBase
     if (grant.pods !== undefined) this._pod.holdGranted(grant.url);
   }
 
-  /** @internal */
-  public _bindCaller(callee: FunctionBase, grant: Grant): void {
-    if (!this._pod.callees.add(grant)) return;
+  /**
+   * Returns whether the grant is valid.
+   *
+   * @param through The pods that answer at the grant's address. A job has none.
+   * @internal
+   */
+  public _bindCaller(callee: FunctionBase, grant: Grant, through?: INetworkPeer): boolean {
+    if (!this._pod.callees.add(grant)) return false;
     this._pod.holdGranted(grant.url);
-    this._network.reach(callee);
+    if (through) this._network.reach(through);
     Flow.of(this).addInvocation({ scope: this, from: this._endpoint(), to: callee._endpoint() });
+    return true;
   }
 
   /** @internal */

@@ -237,16 +237,17 @@ export class Function extends FunctionBase {
   }
 
   /**
-   * Lets another function call this one with `context.invoke`, and opens both NetworkPolicies to those calls.
+   * Lets another function call this one with `context.invoke`, or a workflow with `workflow.invoke`. It opens both
+   * NetworkPolicies to those calls.
    *
    * An image or a script gets the address in the variable `CDK8S_FN_INVOKE_ALIAS`. The calls skip this function's
    * routes and their `auth`.
    */
   public grantInvoke(caller: FunctionBase, options: InvokeOptions = {}): void {
-    if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function or JobFunction')) return;
+    if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function, JobFunction or Workflow')) return;
     const { alias = this.node.id } = checkOptions(new Checker(caller), 'InvokeOptions', options);
     this.isInvoked = true;
-    caller._bindCaller(this, { alias, url: serviceUrl(this, this.name, this._pod.namespace), ref: this._ref });
+    caller._bindCaller(this, { alias, url: serviceUrl(this, this.name, this._pod.namespace), ref: this._ref }, this);
   }
 
   public bindTarget(context: TargetContext): TargetConfig {

@@ -4,6 +4,7 @@ import { CommonFunctionProps } from './common-props';
 import { FunctionBase } from './function-base';
 import { NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
+import { InvokeOptions } from './pod/callees';
 import { Pod, PodExtras } from './pod/pod';
 import { withScheduledTime } from './pod/shell-schedule';
 import { Kind } from '../../contract/kinds';
@@ -11,7 +12,7 @@ import { Annotation } from '../../contract/labels';
 import { INVOKE_EVENT } from '../../rules/job-event';
 import { Checker } from '../core/checks/checker';
 import { checkOptions } from '../core/checks/options';
-import { endpointOf } from '../core/destination';
+import { endpointOf, isWorkflow } from '../core/destination';
 import { Flow } from '../core/events/flow';
 import { neverScheduled } from '../core/objects/job-template';
 import { fitName, resolveName } from '../core/objects/names';
@@ -108,6 +109,22 @@ export class JobFunction extends FunctionBase {
    */
   public get jobSink(): ApiObject | undefined {
     return this.sink;
+  }
+
+  /**
+   * Lets a workflow run this job with `workflow.invoke`, which then waits for the Job to end.
+   */
+  public grantInvoke(workflow: FunctionBase, options: InvokeOptions = {}): void {
+    const check = new Checker(this);
+    if (!check.implements('grantInvoke()', workflow, '_bindCaller', 'given a Workflow')) return;
+    const { alias = this.node.id } = checkOptions(new Checker(workflow), 'InvokeOptions', options);
+    if (isWorkflow(workflow._endpoint())) {
+      workflow._bindCaller(this, { alias, url: '', ref: this._ref });
+    } else {
+      check.fail(
+        `Only a Workflow can wait for a job, and "${workflow.name}" is none. Publish to a channel whose trigger targets the job.`,
+      );
+    }
   }
 
   public bindTarget(context: TargetContext): TargetConfig {

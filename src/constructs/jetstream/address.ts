@@ -6,7 +6,8 @@ import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { NAMESPACE_PLACEHOLDER, ScheduledEvent } from '../../contract/runtime-config';
 import { Checker } from '../core/checks/checker';
-import { bindTarget, endpointOf } from '../core/destination';
+import { bindTarget, endpointOf, isWorkflow } from '../core/destination';
+import { DeliveryOptions } from '../core/events/delivery';
 import { Receiver } from '../core/events/event-backend';
 import { neverScheduled } from '../core/objects/job-template';
 import { fitName } from '../core/objects/names';
@@ -59,8 +60,26 @@ export function bindAddress(dispatcher: Dispatcher, use: Use, target: ITarget): 
   if (url.startsWith(dispatcher.origin) && dispatcher.hubs.values.includes(path)) {
     return { ...receiver, address: { kind: 'hub', hub: path } };
   }
+  const workflow = dispatcher.workflows.values.find((one) => one.url === url);
+  if (workflow) return { ...receiver, address: { kind: 'workflow', workflow: workflow.config().name } };
   const timeoutMs = Math.max(MIN_TIMEOUT_MS, (timeout?.toMilliseconds() ?? 0) + ANSWER_MARGIN_MS);
   return { ...receiver, address: { kind: 'url', url, timeoutMs, isService: SERVICE_URL.test(url) || undefined } };
+}
+
+/** A workflow has taken an event once its run is stored. So these options would not do what they seem to. */
+export function checkStartsOfRuns(check: Checker, delivery: DeliveryOptions | undefined, target: Receiver): void {
+  if (!isWorkflow(target.endpoint)) return;
+  const fixes = {
+    orderBy: 'have a function signal one run for each key',
+    maxConcurrency: "set the workflow's `maxConcurrency`",
+  };
+  for (const [option, fix] of Object.entries(fixes)) {
+    if (delivery?.[option as keyof typeof fixes] === undefined) continue;
+    check.fail(
+      `\`delivery.${option}\` would apply only to storing the runs of the ${target.description}, which then all go on at once. ` +
+        `Remove it, or ${fix}.`,
+    );
+  }
 }
 
 function createJobTemplate(dispatcher: Dispatcher, use: Use, { ref, jobTemplate }: TargetConfig): Address {

@@ -1,6 +1,6 @@
 import { ApiObject, Duration, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
-import { bindAddress, BoundAddress } from './address';
+import { bindAddress, BoundAddress, checkStartsOfRuns } from './address';
 import { bindBatch } from './batch';
 import { Dispatcher } from './dispatcher';
 import { purposeOf, stepNamesOf } from './queue-names';
@@ -40,8 +40,8 @@ import { GuardedPaths } from '../core/routes/guarded-paths';
 import { compareRoutes, toRouteConfig } from '../core/routes/route';
 import { CallType, ITarget, PodSelection } from '../core/target';
 
-/** No such API exists. It keeps the `ref` of a hub from being taken for one of Knative's. */
-const HUB_API_VERSION = 'cdk8s-fn/v1';
+/** No such API exists. It keeps the `ref` of a hub or a workflow from being taken for one of Knative's. */
+export const OWN_API_VERSION = 'cdk8s-fn/v1';
 const DEFAULT_CALLS = 100;
 const DEFAULT_JOBS = 10;
 /** Above the nine seconds for which a dispatcher tries to store an event. */
@@ -57,7 +57,7 @@ interface BoundQueue extends Pick<QueueConfig, 'name' | 'label' | 'purpose' | 'h
 
 /** Gives each trigger and each step of a sequence a queue of its own. A hub is only an address of the dispatcher. */
 export class JetStreamBackend implements EventBackend {
-  constructor(private readonly dispatcher: Dispatcher) {}
+  constructor(public readonly dispatcher: Dispatcher) {}
 
   public createChannel(scope: Construct, name: string): SubscribableHub {
     return this.addSubscribableHub(scope, 'Channel', name);
@@ -123,7 +123,7 @@ export class JetStreamBackend implements EventBackend {
     return { ...hub, steps: targets.map((target, index) => ({ target, reply: replyOf(index), deadLetter })) };
   }
 
-  private get ref(): DispatcherRef {
+  public get ref(): DispatcherRef {
     return { name: this.dispatcher.name, namespace: this.dispatcher.namespace };
   }
 
@@ -157,7 +157,8 @@ export class JetStreamBackend implements EventBackend {
     const guardedPaths = new GuardedPaths(scope);
 
     const describe = (): string => {
-      const routes = unlessEmpty(dispatcher.routes.values.filter(({ hub }) => hub === path))?.sort(compareRoutes);
+      const own = dispatcher.routes.values.filter((route) => 'hub' in route && route.hub === path);
+      const routes = unlessEmpty(own)?.sort(compareRoutes);
       const topology: HubTopology = { version: TOPOLOGY_VERSION, kind, url, dispatcher: this.ref, ...details, routes };
       return toJsonText(topology);
     };
@@ -171,7 +172,7 @@ export class JetStreamBackend implements EventBackend {
     });
     return {
       path,
-      ref: { apiVersion: HUB_API_VERSION, kind, name, namespace },
+      ref: { apiVersion: OWN_API_VERSION, kind, name, namespace },
       isLossless: true,
       url: () => url,
       publishing: { pods: dispatcher.pods, canDelay: true },
@@ -204,6 +205,7 @@ export class JetStreamBackend implements EventBackend {
     const reply = trigger.replyTo && bind('replyTo', 'reply', trigger.replyTo);
     const deadLetter = policy.deadLetter && bind('delivery.deadLetter', 'dead-letter', policy.deadLetter);
     if (target === undefined) return {};
+    checkStartsOfRuns(new Checker(scope), trigger.delivery, target);
 
     const isBroker = origin.from !== undefined && 'kind' in origin.from && origin.from.kind === 'Broker';
     const replyTo = isBroker ? ({ kind: 'hub', hub: feed.hub! } as const) : undefined;
@@ -215,7 +217,7 @@ export class JetStreamBackend implements EventBackend {
     return { target, reply, deadLetter };
   }
 
-  private addQueue(
+  public addQueue(
     scope: Construct,
     { target, reply, deadLetter, ...queue }: BoundQueue,
     policy: DeliveryPolicy,
@@ -254,7 +256,7 @@ export class JetStreamBackend implements EventBackend {
     };
   }
 
-  private queueName(scope: Construct, name: string): string {
+  public queueName(scope: Construct, name: string): string {
     const namespace = namespaceOf(scope);
     return namespace === undefined || namespace === this.dispatcher.namespace ? name : `${name}.${namespace}`;
   }

@@ -3,7 +3,7 @@ import { MAX_BATCH_BYTES } from '../../contract/batch';
 import { DeliveryTopology } from '../../contract/topology';
 import { MAX_JOB_EVENT_BYTES } from '../../rules/job-event';
 import { Checker } from '../core/checks/checker';
-import { isHub } from '../core/destination';
+import { isHub, isWorkflow } from '../core/destination';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { FlowNode } from '../core/events/flow';
 
@@ -27,6 +27,8 @@ export function bindBatch(
     check.fail(
       `\`delivery.batch\` needs a handler, and the ${description} only passes events on. Set it on the trigger of the function that handles them.`,
     );
+  } else if (isWorkflow(endpoint)) {
+    check.fail(`Each event starts a run of its own in the ${description}. Remove \`delivery.batch\`.`);
   } else if (node?.refusesBatches) {
     check.fail(
       `The ${description} has a \`handlerStyle\` that takes one event a call. Remove \`delivery.batch\`, or remove \`handlerStyle\` and read \`event.batch\`.`,

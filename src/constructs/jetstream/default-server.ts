@@ -10,9 +10,12 @@ const ID = 'cdk8s-fn-events';
 
 /** The server that the cluster's `eventing` names, or else the chart's own, which the first call creates. */
 export function defaultJetStream(scope: IConstruct): IJetStream {
+  return clusterOf(scope).eventing?._jetStream()?.server ?? chartJetStream(scope);
+}
+
+export function chartJetStream(scope: IConstruct): JetStream {
   const chart = Chart.of(scope);
   return (
-    clusterOf(scope).eventing?._jetStream()?.server ??
     (chart.node.tryFindChild(ID) as JetStream | undefined) ??
     new JetStream(chart, ID, { name: nameInChart(chart, 'events', MAX_NAME_LENGTH) })
   );

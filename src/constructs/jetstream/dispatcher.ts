@@ -3,6 +3,7 @@ import { Construct } from 'constructs';
 import { dispatcherName } from './dispatcher-name';
 import { nodeCommand } from './node-command';
 import { ServerPasswords } from './passwords';
+import { workflowPortName, WorkflowPorts } from './workflow-ports';
 import { MAX_BATCH_BYTES } from '../../contract/batch';
 import {
   DispatcherConfig,
@@ -12,6 +13,7 @@ import {
   QueueConfig,
   ROUTING_KEY,
   routingName,
+  WorkflowRoute,
 } from '../../contract/dispatcher';
 import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -27,6 +29,8 @@ import {
   RuntimePath,
 } from '../../contract/pod-layout';
 import { NAMESPACE_PLACEHOLDER, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
+import { POD_ADDRESS_VARIABLE } from '../../contract/waker';
+import { WorkflowConfig } from '../../contract/workflow';
 import { routingOf } from '../../rules/queues';
 import { compareText } from '../../rules/text';
 import { Checker } from '../core/checks/checker';
@@ -36,7 +40,7 @@ import { podProgramConfigMap } from '../core/objects/content-config-map';
 import { unlessEmpty } from '../core/objects/metadata';
 import { namespaceOf } from '../core/objects/references';
 import { toJsonText } from '../core/objects/text';
-import { literalEnv, namespaceEnv } from '../core/pods/container';
+import { fieldEnv, literalEnv, namespaceEnv } from '../core/pods/container';
 import { libraryPodTemplate } from '../core/pods/library-pod';
 import { antiAffinityOf, createDisruptionBudget, createObject, late, Workload } from '../core/pods/library-workload';
 import { RuntimeExtras } from '../core/pods/runtime-extras';
@@ -102,7 +106,9 @@ export class Dispatcher {
   public readonly callers: Callers;
   public readonly hubs = new Registry<string>();
   public readonly queues = new Registry<QueueConfig>();
-  public readonly routes = new Registry<HubRoute>();
+  public readonly routes = new Registry<HubRoute | WorkflowRoute>();
+  public readonly workflows = new Registry<{ readonly url: string; readonly config: () => WorkflowConfig }>();
+  public readonly workflowPorts = new WorkflowPorts();
   public readonly connectors = new Registry<PodSelection>();
 
   private readonly workload: Workload;
@@ -169,7 +175,13 @@ export class Dispatcher {
     return serviceUrl(this.scope, this.objectName, this.namespace);
   }
 
-  public addRoute(trigger: Construct, route: HubRoute): void {
+  public addRoute(trigger: Construct, route: HubRoute | WorkflowRoute): void {
+    if (this.routes.all.some(([other]) => other === trigger)) {
+      new Checker(trigger).fail(
+        `The targets of a split are both served by the JetStream "${this.name}", which cannot tell their requests apart. ` +
+          'Give each a trigger of its own, or split between functions.',
+      );
+    }
     this.routes.add(trigger, route);
     if (route.auth !== undefined) this.extras.addAuth(route.auth);
   }
@@ -219,6 +231,7 @@ export class Dispatcher {
   private renderPod(): object {
     const { scope, settings, workload } = this;
     const { secretName, passwords } = settings;
+    const workflowPorts = this.workflows.values.map(({ config }) => config().port).sort((a, b) => a - b);
     const setup = passwords?.forClient();
     const probe = (path: string): object => ({ httpGet: { path, port: INTERNAL_PORT }, timeoutSeconds: 5 });
     const container = {
@@ -234,9 +247,10 @@ export class Dispatcher {
         literalEnv(DispatcherEnv.CONFIG, this.configText()),
         ...(secretName ? [literalEnv(DispatcherEnv.CREDENTIALS_DIR, CREDENTIALS_DIR)] : []),
         ...(passwords ? [passwords.clientEnv] : []),
+        ...(workflowPorts.length > 0 ? [fieldEnv(POD_ADDRESS_VARIABLE, 'status.podIP')] : []),
         ...this.extras.env,
       ],
-      ports: containerPortsOf(PORTS),
+      ports: [...containerPortsOf(PORTS), ...workflowPorts.map((port) => ({ name: workflowPortName(port), containerPort: port, protocol: 'TCP' }))],
       readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 2 },
       livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
       resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },
@@ -293,6 +307,7 @@ export class Dispatcher {
       takeOverFrom,
       hubs: this.hubs.values.sort(),
       queues: this.queues.values.sort((a, b) => compareText(a.name, b.name)),
+      workflows: unlessEmpty(this.workflows.values.map(({ config }) => config()))?.sort((a, b) => compareText(a.name, b.name)),
     };
   }
 

@@ -1,6 +1,6 @@
 import { Kind } from '../../contract/kinds';
 import { Checker } from '../core/checks/checker';
-import { isHub } from '../core/destination';
+import { isHub, isWorkflow } from '../core/destination';
 import { DeliveryPolicy } from '../core/events/delivery';
 import { Receiver, Wiring } from '../core/events/event-backend';
 import { Flow, keyOf } from '../core/events/flow';
@@ -30,7 +30,7 @@ export function checkFailuresAreKept(check: Checker, policy: DeliveryPolicy, { t
 }
 
 /**
- * For a source whose Knative object has no `delivery`. It may hand its events to a hub, whose triggers keep what fails.
+ * For a source whose Knative object has no `delivery`. It may hand its events to a hub or a workflow, which keeps what fails.
  *
  * @param fix A sentence, less its full stop, that says how to keep the events.
  */
@@ -45,7 +45,7 @@ export function checkHandOver(
   const [other] = Object.keys(others);
   if (other !== undefined) {
     check.fail(`${source} cannot retry or keep failed calls, so it takes no \`delivery.${other}\`. ${fix}.`);
-  } else if (target !== undefined && !discardFailed && !isHub(target.endpoint)) {
+  } else if (target !== undefined && !discardFailed && !isHub(target.endpoint) && !isWorkflow(target.endpoint)) {
     check.fail(
       `${source} drops an event if the ${target.description} fails. ${fix}. ` +
         'Or accept the loss with `delivery: { discardFailed: true }`.',

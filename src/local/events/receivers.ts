@@ -2,7 +2,7 @@ import { Agent } from 'node:http';
 import type { Endpoint } from '../../contract/topology';
 import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
 import type { CloudEvent, Message } from '../../runtime/shared/cloud-event';
-import type { HubNode } from '../../topology';
+import type { HubNode, WorkflowNode } from '../../topology';
 import type { Directory } from '../directory';
 import type { Fleet } from '../fleet';
 import { exchange } from '../http/message';
@@ -24,12 +24,13 @@ interface ReceiversOptions {
   readonly fleet: Fleet;
   readonly jobs: Jobs;
   readonly enterHub: (hub: HubNode, parcel: Parcel) => Result | Promise<Result>;
+  readonly startRun: (workflow: WorkflowNode, parcel: Parcel) => Promise<Result>;
 }
 
 /** Less than servers keep an idle connection open, so none closes one just as it is used again. */
 const IDLE_MS = 500;
 
-/** Hands an event to what an address stands for: a hub, a job function, a function or a stand-in. */
+/** Hands an event to what an address stands for: a hub, a workflow, a job function, a function or a stand-in. */
 export class Receivers {
   /** To connect takes about as long as the rest of a quick delivery. */
   private readonly agent = new Agent({ keepAlive: true, timeout: IDLE_MS });
@@ -37,10 +38,12 @@ export class Receivers {
   constructor(private readonly options: ReceiversOptions) {}
 
   public async receive(target: Endpoint, parcel: Parcel, signal: AbortSignal): Promise<Result> {
-    const { jobs, enterHub } = this.options;
+    const { jobs, enterHub, startRun } = this.options;
     const directory = this.options.directory();
     const hub = directory.hubAt(target);
     if (hub !== undefined) return enterHub(hub, parcel);
+    const workflow = directory.workflowAt(target);
+    if (workflow !== undefined) return startRun(workflow, parcel);
     const node = directory.functionAt(target);
     if (node?.job === undefined) return this.post(target, parcel.request(), signal);
     jobs.accept(node, directory.nameOf(target), parcel.event);

@@ -9,15 +9,21 @@ import { noRoute, Router, takesMethod } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
 import type { JetStreams } from '../jetstream/jetstreams';
+import { serveWorkflow } from '../../engine/workflows/api';
+import { parseJson } from '../../runtime/shared/payload';
+import type { WorkflowNode } from '../../topology';
 
 // What the gateway serves in place of a JetStream's dispatcher.
 
-/** Turns a request to an HTTP trigger into an event. */
+/**
+ * Turns a request to an HTTP trigger into an event.
+ * @param publish It may give the id to answer with.
+ */
 export async function serveHubRoute(
   call: IncomingCall,
   guards: LocalGuards,
   host: string,
-  publish: (event: CloudEvent, trigger: string) => Promise<void>,
+  publish: (event: CloudEvent, trigger: string) => Promise<string | void>,
 ): Promise<void> {
   const { url = '/', method = 'GET' } = call.request;
   const [, path, query] = /^([^?]*)\??(.*)$/s.exec(url)!;
@@ -35,9 +41,9 @@ export async function serveHubRoute(
   );
   const { route } = match;
   const event = eventOfRequest(route, { ...message, path, query, caller, headers: headersOn(route, message.headers) });
-  await publish(event, route.trigger);
+  const id = (await publish(event, route.trigger)) ?? event.attributes.id;
   const cors = route.cors ? corsHeaders(route.cors, message.headers.origin) : [];
-  return call.answer(202, { id: event.attributes.id }, Object.fromEntries(cors));
+  return call.answer(202, { id }, Object.fromEntries(cors));
 }
 
 /** Lists, redrives or purges dead letters: all of them, or those of `?id=` or `?trigger=`. */
@@ -52,4 +58,18 @@ export async function serveDeadLetters(call: IncomingCall, jetStreams: JetStream
   }
   call.requirePost();
   return call.answer(200, await jetStreams[verb](selection));
+}
+
+/** Serves a workflow's address, for `context.workflow`. */
+export async function serveRuns(call: IncomingCall, jetStreams: JetStreams, workflow: WorkflowNode): Promise<void> {
+  call.requirePost();
+  const [path] = call.request.url!.split('?');
+  const answer = await serveWorkflow(jetStreams.workflowsOf(workflow), workflow.storedAs, path, await readMessage(call.request));
+  return call.answer(answer ? 200 : 202, answer);
+}
+
+/** Serves `cdk8s-fn runs`. */
+export async function serveAdmin(call: IncomingCall, jetStreams: JetStreams, path: string): Promise<void> {
+  call.requirePost();
+  return call.answer(200, await jetStreams.administer(path, Object(parseJson((await readMessage(call.request)).body))));
 }

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { serveBucket } from './buckets';
 import type { IncomingCall } from './calls';
-import { serveDeadLetters, serveHubRoute } from './durable';
+import { serveAdmin, serveDeadLetters, serveHubRoute } from './durable';
 import type { LocalGuards } from './guards';
 import { isHandshake, type Message } from './message';
 import { isLoopbackHost, type Routes } from './routes';
@@ -9,10 +9,12 @@ import type { Endpoint } from '../../contract/topology';
 import { hostName } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
-import { type FeedTrigger, type HubNode, isFeed, isTimer, queuesOf, type TimerTrigger } from '../../topology';
+import { type FeedTrigger, type HubNode, isFeed, isTimer, queuesOf, type TimerTrigger, type WorkflowNode } from '../../topology';
 import type { LocalBuckets } from '../buckets';
 import { type Directory, findNamed } from '../directory';
 import type { JetStreams } from '../jetstream/jetstreams';
+import { DEV_ADMIN_PATH } from '../../contract/dispatcher';
+import { RUN_EVENT_TYPE } from '../../contract/workflow';
 
 /** The app behind the gateway. */
 export interface Entrances {
@@ -22,11 +24,11 @@ export interface Entrances {
   readonly buckets: LocalBuckets;
   publish(from: string, to: Endpoint, event: CloudEvent, headers?: Message['headers']): Promise<void>;
   feed(trigger: FeedTrigger, event: CloudEvent): void;
-  guardsOf(hub: HubNode): Promise<LocalGuards>;
+  guardsOf(hub: HubNode | WorkflowNode): Promise<LocalGuards>;
   fire(trigger: TimerTrigger): void;
 }
 
-const DIRECT_PATH = /^\/(function|channel|broker|sequence|trigger)\/([^/?]+)(.*)$/s;
+const DIRECT_PATH = /^\/(function|channel|broker|sequence|workflow|trigger)\/([^/?]+)(.*)$/s;
 const BUCKET_PATH = /^\/bucket\/([^/?]+)\/?([^?]*)/;
 
 /** Serves the one port: HTTP triggers at their own paths, and the parts of the app by name. */
@@ -42,6 +44,10 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
   if (bucket !== undefined && app.buckets.triggers.length > 0 && !isClaimedByTrigger(app, 'bucket', bucket)) {
     refuseOtherSites(headers);
     return serveBucket(call, app.buckets, bucket, key);
+  }
+  if (isLoopbackHost(host) && url.startsWith(`${DEV_ADMIN_PATH}/`)) {
+    refuseOtherSites(headers);
+    return serveAdmin(call, app.jetStreams, url.slice(DEV_ADMIN_PATH.length));
   }
   const hasQueues = (): boolean => queuesOf(app.directory.topology).length > 0;
   if (isLoopbackHost(host) && /^\/dead-letters([/?]|$)/.test(url) && hasQueues()) {
@@ -62,6 +68,12 @@ export async function serveGateway(app: Entrances, call: IncomingCall): Promise<
     return serveHubRoute(call, await app.guardsOf(hub), route.host, (event, trigger) =>
       app.publish(trigger, backend, event),
     );
+  }
+  const workflow = app.directory.workflowAt(backend);
+  if (workflow) {
+    const start = async (event: CloudEvent): Promise<string> =>
+      (await app.jetStreams.workflowsOf(workflow).start(workflow.storedAs, event)).id;
+    return serveHubRoute(call, await app.guardsOf(workflow), route.host, start);
   }
   // This gateway has no TLS, so it names no scheme. A route with TLS would redirect "http".
   const forwarded = { 'x-forwarded-for': '127.0.0.1', 'x-forwarded-proto': undefined, 'x-forwarded-host': route.host };
@@ -96,6 +108,11 @@ async function serveDirectly(
     call.requirePost();
     app.fire(trigger);
     return call.answer(202);
+  }
+  if (kind === 'workflow') {
+    const { endpoint } = findNamed(kind, name, app.directory.topology.workflows);
+    const publish = (event: CloudEvent): Promise<void> => app.publish('localhost', endpoint, event);
+    return call.takeEvent(publish, { type: type ?? RUN_EVENT_TYPE, takesBatches: false });
   }
   const node =
     kind === 'function'

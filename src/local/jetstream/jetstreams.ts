@@ -1,14 +1,17 @@
 import { type JetStreamOptions, LocalJetStream } from './local-jetstream';
 import type { JetStreamPlan } from './plan';
-import { type DeadLetterSelection, endpointAt, type QueuedEvent } from '../../contract/dispatcher';
+import { type AdminApi, type DeadLetterSelection, endpointAt, type QueuedEvent } from '../../contract/dispatcher';
 import type { Endpoint } from '../../contract/topology';
 import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
 import type { Queues } from '../../engine/queues';
 import { compareText } from '../../rules/text';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
-import { fullName, keyOf, type Queue } from '../../topology';
+import { fullName, keyOf, type Queue, type WorkflowNode } from '../../topology';
 import { LocalError } from '../errors';
+import { administer } from '../../engine/admin';
+import { identityOf } from '../../engine/identity';
+import type { Workflows } from '../../engine/workflows/workflows';
 
 const REPEAT = 'a repeat, which is stored once';
 
@@ -46,9 +49,32 @@ export class JetStreams {
       const { isRepeat, takers } = await jetStream.engine.hubs.publish(path, event, delayMs);
       return { ...resultOf(ACCEPTED), problem: isRepeat ? REPEAT : takers === 0 ? 'no trigger takes it' : undefined };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { ...resultOf({ ...ACCEPTED, status: error.status }), problem: error.message };
+      return resultOfRefusal(error);
     }
+  }
+
+  /** Those of the JetStream that keeps a workflow's runs. */
+  public workflowsOf({ dispatcher }: WorkflowNode): Workflows {
+    return this.all.get(fullName(dispatcher))!.engine.workflows;
+  }
+
+  /** Gives what the workflow's dispatcher would answer to an event. */
+  public async start(node: WorkflowNode, event: CloudEvent): Promise<Result> {
+    const identity = identityOf(node.storedAs, event);
+    const starting = this.workflowsOf(node).start(node.storedAs, event, { identity });
+    return starting.then(({ isNew }) => ({ ...resultOf(ACCEPTED), problem: isNew ? undefined : REPEAT }), resultOfRefusal);
+  }
+
+  /** Answers for all JetStreams what a dispatcher's `AdminApi` says of workflows. */
+  public async administer(path: string, request: { readonly workflow?: string }): Promise<object> {
+    const engines = [...this.all.values()].map(({ engine }) => engine);
+    const states = (await Promise.all(engines.map((engine) => administer(engine, '/queues', {})))) as AdminApi['/queues']['answer'][];
+    if (path === '/queues') {
+      return { queues: states.flatMap(({ queues }) => queues), workflows: states.flatMap(({ workflows = [] }) => workflows) };
+    }
+    const engine = engines[states.findIndex(({ workflows }) => workflows?.some(({ name }) => name === request.workflow))];
+    if (engine === undefined) throw new Refusal(404, `There is no workflow "${request.workflow}".`);
+    return administer(engine, path, request);
   }
 
   /** Takes an event as if a trigger's outside source had given it. */
@@ -103,6 +129,11 @@ export class JetStreams {
       wanted.has(letter.id) && (trigger ?? letter.trigger) === letter.trigger;
     return kept.map(([jetStream, letters]) => [jetStream, letters.filter(isChosen)]);
   }
+}
+
+function resultOfRefusal(error: unknown): Result {
+  if (!(error instanceof Refusal)) throw error;
+  return { ...resultOf({ ...ACCEPTED, status: error.status }), problem: error.message };
 }
 
 function sum(counts: readonly number[]): number {

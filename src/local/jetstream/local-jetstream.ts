@@ -8,11 +8,17 @@ import { MemoryStore } from '../../engine/memory/memory-store';
 import type { Clock, Leg } from '../../engine/ports';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Reporter } from '../reports';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ReportDesk } from './report-desk';
+import { MemoryRunStore } from '../../engine/memory/memory-run-store';
 
 export interface JetStreamOptions extends TransportOptions {
   readonly clock: Clock;
   readonly report: Reporter;
   readonly onError: (error: unknown) => void;
+  readonly desk: ReportDesk;
+  /** Whether a workflow is replayed after each step. */
+  readonly replaysEachStep?: boolean;
 }
 
 /** One JetStream: a store in memory, and the engine of the version that is loaded. */
@@ -20,6 +26,8 @@ export class LocalJetStream {
   public engine: Engine;
 
   private readonly store: MemoryStore;
+  private readonly runStore = new MemoryRunStore();
+  private readonly leaveDesk = new WeakMap<Engine, () => void>();
   /** Those of earlier versions, until their calls have ended. */
   private readonly draining = new Set<Engine>();
 
@@ -40,7 +48,7 @@ export class LocalJetStream {
   public async switchTo(plan: JetStreamPlan): Promise<void> {
     if (JSON.stringify(plan) === JSON.stringify(this.plan)) return;
     const last = this.engine;
-    const stopped = last.stop();
+    const stopped = last.stop().then(this.leaveDesk.get(last));
     this.plan = plan;
     this.engine = this.startEngine();
     for (const engine of this.draining.add(last)) engine.hubs.follow([plan.config]);
@@ -61,7 +69,9 @@ export class LocalJetStream {
 
   /** Drops all but the dead letters, once the engine's calls have ended. */
   public async stop(): Promise<void> {
-    await this.engine.stop();
+    await this.engine.stop().then(this.leaveDesk.get(this.engine));
+    // An open run cannot go on without its events.
+    for (const { name } of await this.runStore.workflows()) await this.runStore.drop(name);
     for (const { name } of await this.store.queues()) {
       for (const state of ['delayed', 'due'] as const) await this.store.purge(state, name);
     }
@@ -74,12 +84,21 @@ export class LocalJetStream {
   private startEngine(): Engine {
     const { store, options } = this;
     const { config, courses } = this.plan;
-    const engine = new Engine(config, {
+    const { urlOf, remove } = options.desk.add(() => engine.workflows);
+    const engine: Engine = new Engine(config, {
       store,
+      runs: {
+        store: this.runStore,
+        reportsUrl: ({ name }) => urlOf(name),
+        wait: (ms, signal) => sleep(ms, undefined, { signal }),
+        isLocal: true,
+        replaysEachStep: options.replaysEachStep,
+      },
       clock: options.clock,
       transport: new LocalTransport(courses, options),
       observer: new LocalObserver(courses, { ...options, deadLetterIdOf: (leg) => this.deadLetterIdOf(leg) }),
     });
+    this.leaveDesk.set(engine, remove);
     engine.start();
     return engine;
   }

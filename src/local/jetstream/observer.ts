@@ -5,6 +5,7 @@ import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Directory } from '../directory';
 import { endingInBatch, endingOf } from '../events/tries';
 import type { Hop, Reporter } from '../reports';
+import type { JournalEntry, RunHead } from '../../contract/workflow';
 
 export interface ObserverOptions {
   readonly directory: () => Directory;
@@ -28,11 +29,11 @@ export class LocalObserver implements Observer {
 
   public sending(leg: Leg, isFirst: boolean, batchSize?: number): void {
     this.sent.set(leg, { startedAt: performance.now(), batchSize });
-    if (!isHandOver(leg)) this.hopOf(leg, isFirst);
+    if (!isHandOver(leg) && !this.courses[leg.queue.name].isHidden) this.hopOf(leg, isFirst);
   }
 
   public tried(leg: Leg, { result, pauseMs, isHeld }: Try): void {
-    if (isHandOver(leg) && result.succeeded) return;
+    if ((isHandOver(leg) && result.succeeded) || this.courses[leg.queue.name].isHidden) return;
     const { startedAt, batchSize } = this.sent.get(leg)!;
     const hop = this.hopOf(leg);
     const isPutBack = isHeld === true && pauseMs === 0;
@@ -53,6 +54,10 @@ export class LocalObserver implements Observer {
     const id = fate === 'kept' ? this.app.deadLetterIdOf(leg) : undefined;
     if (id === undefined) return;
     this.notice('info', `Kept as the dead letter ${id}. To send it again, POST to /dead-letters/redrive?id=${id}`);
+  }
+
+  public recorded(workflow: string, { id }: RunHead, entries: readonly JournalEntry[]): void {
+    for (const entry of entries) this.app.report({ type: 'run', workflow, id, entry });
   }
 
   public warn(message: string, fields: Readonly<Record<string, unknown>>): void {

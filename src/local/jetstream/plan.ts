@@ -7,10 +7,11 @@ import type { Endpoint } from '../../contract/topology';
 import type { EngineConfig } from '../../engine/engine';
 import type { Leg } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
-import { fullName, isFeed, type PodSpec, type Queue, queuesOf } from '../../topology';
+import { fullName, isFeed, type PodSpec, type Queue, queuesOf, type WorkflowNode } from '../../topology';
 import { jsonVariable, Objects } from '../../topology/objects';
 import type { Directory } from '../directory';
 import { LocalError } from '../errors';
+import type { WorkflowConfig } from '../../contract/workflow';
 
 /** The parts of the app that a queue's events come from and go to. */
 export interface Course {
@@ -20,6 +21,8 @@ export interface Course {
   readonly bucket?: BucketTopology;
   /** Set for each step of a sequence but the first. */
   readonly takesReplies?: boolean;
+  /** Set for a workflow's turns, which are no hop of the app. */
+  readonly isHidden?: boolean;
   readonly receivers: { readonly event: Endpoint } & { readonly [Role in Leg['role']]?: Endpoint };
 }
 
@@ -41,7 +44,7 @@ export function planJetStreams(
   wholeApp: () => readonly object[],
 ): Map<string, JetStreamPlan> {
   const { topology } = directory;
-  const users = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology)];
+  const users = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology), ...topology.workflows];
   const needed = new Set(users.map(({ dispatcher }) => fullName(dispatcher)));
   let configs = dispatchersIn(manifests);
   if ([...needed].some((name) => !configs.has(name))) configs = dispatchersIn(wholeApp());
@@ -52,10 +55,15 @@ export function planJetStreams(
     if (config === undefined) {
       throw new LocalError(`The app uses the JetStream "${name}", but does not define it. Add the chart that does.`);
     }
+    const workflows = config.workflows?.flatMap((workflow) => {
+      const node = topology.workflows.find((one) => fullName(one.dispatcher) === name && one.storedAs === workflow.name);
+      for (const [queue, course] of node ? coursesOfWorkflow(directory, node, workflow) : []) known.set(`${name} ${queue}`, course);
+      return node ? workflow : [];
+    });
     const courseOf = (queue: QueueConfig): Course | undefined => known.get(`${name} ${labelOf(queue)}`);
     const queues = config.queues.filter(courseOf).map(inDefaultNamespace);
     const courses = Object.fromEntries(queues.map((queue) => [queue.name, courseOf(queue)!]));
-    return { config: { name: config.name, hubs: config.hubs, queues }, courses };
+    return { config: { name: config.name, hubs: config.hubs, queues, workflows }, courses };
   };
   return new Map([...needed].map((name) => [name, planOf(name)]));
 }
@@ -98,6 +106,15 @@ function coursesIn(directory: Directory): Map<string, Course> {
     );
   }
   return courses;
+}
+
+function coursesOfWorkflow(directory: Directory, node: WorkflowNode, { turns, invokes = {} }: WorkflowConfig): [string, Course][] {
+  const from = directory.nameOf(node.server);
+  const calls = directory.functionAt(node.server)!.invokes.flatMap(({ alias, to }): [string, Course][] => {
+    const callee = invokes[alias];
+    return 'queue' in callee ? [[callee.queue, { from, receivers: { event: to, call: to } }]] : [];
+  });
+  return [[turns, { from, isHidden: true, receivers: { event: node.server, call: node.server } }], ...calls];
 }
 
 /** A dead letter names the address that failed, which must read as it would in a cluster. */

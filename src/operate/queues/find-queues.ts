@@ -4,7 +4,7 @@ import { Label } from '../../contract/labels';
 import type { DispatcherRef } from '../../contract/topology';
 import { Builtin } from '../../kube/client/resources';
 import { RunnerError } from '../../kube/errors';
-import { type QueueReading, askDispatcher, readQueues } from '../../release/dispatcher-client';
+import { type QueueReading, askDispatcher, readStore } from '../../release/dispatcher-client';
 import { suggest } from '../../rules/suggestions';
 import { NamespacesContext, describeScope } from '../context';
 import { listMatching } from '../query';
@@ -24,7 +24,7 @@ export async function dispatchersOf(context: NamespacesContext, jetStream?: stri
   throw new RunnerError(
     'input',
     all.length === 0
-      ? `There is no JetStream ${describeScope(context)}, and only that has queues and dead letters. Check -n and --context.`
+      ? `There is no JetStream ${describeScope(context)}, and only that has queues, dead letters and runs. Check -n and --context.`
       : `There is no JetStream "${jetStream}" ${describeScope(context)}. There is: ${all.map(({ name }) => name).join(', ')}.`,
   );
 }
@@ -32,7 +32,7 @@ export async function dispatchersOf(context: NamespacesContext, jetStream?: stri
 /** The queues of the app's triggers, and those of triggers that have left it and still hold events. */
 export async function findQueues(context: NamespacesContext, { jetStream }: QueuesOptions): Promise<FoundQueue[]> {
   const read = async (dispatcher: DispatcherRef): Promise<FoundQueue[]> =>
-    (await readQueues(context.api, dispatcher)).map((state) => ({ ...state, dispatcher }));
+    (await readStore(context.api, dispatcher)).queues.map((state) => ({ ...state, dispatcher }));
   return (await Promise.all((await dispatchersOf(context, jetStream)).map(read))).flat();
 }
 

@@ -8,6 +8,8 @@ import type { Cluster } from '../../kube/client/connect';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { askDispatcher, counted } from '../../release/dispatcher-client';
 import { NamespacesContext, describeScope, inNamespaces } from '../context';
+import { type Workflows, findWorkflows } from '../runs/find-workflows';
+import { type RunArrival, runDirections, storeRuns } from '../runs/import-runs';
 
 const PAGE_LENGTH = 200;
 const PAGE_CHARACTERS = 2 * 1024 * 1024;
@@ -20,52 +22,62 @@ interface Arrival {
 }
 
 /**
- * Stores the events of an export, each in the state that it had. It checks every line before it stores any, and skips
- * the events that their queue holds already.
+ * Stores the events and runs of an export, each in the state that it had. It checks every line before it stores any, and
+ * skips those that are there already.
  */
 export function importQueues(cluster: Cluster, options: ImportQueuesOptions): Promise<ImportQueuesResult> {
   return inNamespaces(cluster, options, (context) =>
     withSaved(options.input, context.api.signal, async (file) => {
       const declared = (await findQueues(context, options)).filter(({ isDeclared }) => isDeclared);
-      const to = options.to === undefined ? undefined : queueNamed(context, declared, options.to);
-      const arrivals = (): AsyncGenerator<Arrival> =>
-        arrivalsIn(context, file, { declared, to, only: options.trigger });
+      const workflows = await findWorkflows(context, options.jetStream);
+      const { to, trigger: only } = options;
+      // A misspelt name is the mistake of no line.
+      if (to !== undefined && !workflows.all.some(({ name }) => name === to)) queueNamed(context, declared, to);
+      const arrivals = (): AsyncGenerator<Arrival | RunArrival> =>
+        arrivalsIn(context, file, { declared, workflows, to, only });
 
       const targets = new Set<string>();
-      let total = 0;
-      for await (const { queue } of arrivals()) {
-        targets.add(`"${queue.name}"`);
-        total++;
+      let [events, runs] = [0, 0];
+      for await (const arrival of arrivals()) {
+        targets.add(`"${(isRun(arrival) ? arrival.workflow : arrival.queue).name}"`);
+        if (isRun(arrival)) runs++;
+        else events++;
       }
+      const total = events + runs;
       if (total === 0) return { status: 'unchanged', count: 0, skipped: 0 };
-      const question = `Import ${counted(total, 'event')} into ${[...targets].join(', ')} ${describeScope(context)}`;
+      const what = [events > 0 && counted(events, 'event'), runs > 0 && counted(runs, 'run')].filter(Boolean);
+      const question = `Import ${what.join(' and ')} into ${[...targets].join(', ')} ${describeScope(context)}`;
       if (!((await options.confirm?.(question)) ?? true)) return { status: 'declined', count: 0, skipped: 0 };
 
-      const count = await store(context, file, withoutHeld(context, arrivals()));
-      return { status: count > 0 ? 'changed' : 'unchanged', count, skipped: total - count };
+      let count = events > 0 ? await store(context, file, withoutHeld(context, arrivals())) : 0;
+      if (runs > 0) count += await storeRuns(file.name, runsAmong(arrivals()));
+      return { status: count > 0 ? 'changed' : 'unchanged', count, skipped: total - count, ...(runs > 0 && { hasRuns: true }) };
     }),
   );
 }
 
 interface Directions {
   readonly declared: readonly FoundQueue[];
-  readonly to?: FoundQueue;
+  readonly workflows: Workflows;
+  readonly to?: string;
   readonly only?: string;
 }
 
 async function* arrivalsIn(
   context: NamespacesContext,
   file: SavedFile,
-  { declared, to, only }: Directions,
-): AsyncGenerator<Arrival> {
+  { declared, workflows, to, only }: Directions,
+): AsyncGenerator<Arrival | RunArrival> {
+  const workflowOf = runDirections(workflows, to);
   const queues = new Map<string, FoundQueue>();
   const passedOver = new Set<string>();
+  let isAnyChosen = false;
   const queueOf = ({ trigger, namespace }: ExportedEvent): FoundQueue => {
     // Two triggers of one hub each have a copy of an event, and one target should not get both unawares.
     if (to && queues.size > 0) {
       throw new Error('The input has the events of several triggers. Choose one with --trigger.');
     }
-    if (to) return to;
+    if (to) return queueNamed(context, declared, to);
     const named = declared.filter((queue) => isNamed(queue, trigger));
     if (named.length === 0) {
       throw new Error(
@@ -75,17 +87,19 @@ async function* arrivalsIn(
     const atHome = named.filter(({ dispatcher }) => dispatcher.namespace === namespace);
     return queueNamed(context, atHome.length > 0 ? atHome : named, trigger);
   };
-  const arrivalOf = (line: number, text: string): Arrival | undefined => {
+  const arrivalOf = (line: number, text: string): Arrival | RunArrival | undefined => {
     const event = fromLine(text);
-    const isChosen = only === undefined || only === event.trigger;
-    if (!isChosen) return void passedOver.add(event.trigger);
+    const owner = 'run' in event ? event.workflow : event.trigger;
+    if (owner !== (only ?? owner)) return void passedOver.add(owner);
+    isAnyChosen = true;
+    if ('run' in event) return { line, characters: text.length, run: event.run, workflow: workflowOf(event) };
     const source = to && only ? only : `${event.namespace} ${event.trigger}`;
     if (!queues.has(source)) queues.set(source, queueOf(event));
     return { line, event, queue: queues.get(source)! };
   };
 
   for await (const { number, text } of linesOf(file, context.api.signal)) {
-    let arrival: Arrival | undefined;
+    let arrival: Arrival | RunArrival | undefined;
     try {
       arrival = arrivalOf(number, text);
     } catch (error) {
@@ -93,7 +107,7 @@ async function* arrivalsIn(
     }
     if (arrival) yield arrival;
   }
-  if (queues.size === 0 && passedOver.size > 0) {
+  if (!isAnyChosen && passedOver.size > 0) {
     throw new RunnerError(
       'input',
       `${file.name} has no event of "${only}". It has those of: ${[...passedOver].join(', ')}.`,
@@ -101,10 +115,19 @@ async function* arrivalsIn(
   }
 }
 
+function isRun(arrival: Arrival | RunArrival): arrival is RunArrival {
+  return 'run' in arrival;
+}
+
+async function* runsAmong(arrivals: AsyncIterable<Arrival | RunArrival>): AsyncGenerator<RunArrival> {
+  for await (const arrival of arrivals) if (isRun(arrival)) yield arrival;
+}
+
 /** The dispatcher knows a repeat only for minutes. This costs a fingerprint for each event that a queue holds. */
-async function* withoutHeld(context: NamespacesContext, arrivals: AsyncIterable<Arrival>): AsyncGenerator<Arrival> {
+async function* withoutHeld(context: NamespacesContext, arrivals: AsyncIterable<Arrival | RunArrival>): AsyncGenerator<Arrival> {
   const held = new Map<FoundQueue, Map<string, number>>();
   for await (const arrival of arrivals) {
+    if (isRun(arrival)) continue;
     const { queue, event } = arrival;
     if (!held.has(queue)) held.set(queue, await fingerprintsIn(context, queue));
     const copies = held.get(queue)!;

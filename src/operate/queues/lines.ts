@@ -7,6 +7,7 @@ import { printable } from '../../rules/printable';
 import { jsonWithEvent } from '../../rules/queues';
 import { compareText } from '../../rules/text';
 import { type CloudEvent, parseEvent } from '../../runtime/shared/cloud-event';
+import { type ExportedRun, runIn } from '../runs/export-runs';
 
 // The format of an export. Users keep such files, so every later release must read it.
 
@@ -24,13 +25,14 @@ export function toLine({ eventJson, ...fields }: ExportedEvent): string {
 }
 
 /** Throws an error whose message says what is wrong with the line. It never quotes the event's data. */
-export function fromLine(line: string): ExportedEvent {
+export function fromLine(line: string): ExportedEvent | ExportedRun {
   const fields = parseJson(line);
   if (!isMapping(fields)) {
     throw new Error(
       'This is not one whole JSON object. Each event needs a line of its own, and the file may be cut short.',
     );
   }
+  if ('run' in fields) return runIn(fields);
   const { id, trigger, namespace, state, time, due, attempts = 0, status, reason, event } = fields;
   const isText = (value: unknown): boolean => typeof value === 'string' && value !== '';
   const isTime = (value: unknown): boolean => isText(value) && !Number.isNaN(Date.parse(value as string));

@@ -2,6 +2,7 @@ import {
   type FoundQueue,
   assertReachable,
   findQueues,
+  isNamed,
   pagesOf,
   queueNamed,
   queuesNamed,
@@ -24,6 +25,8 @@ import { askDispatcher, describeEvents, eventsIn } from '../../release/dispatche
 import { NamespacesContext, describeScope, inNamespaces, streamInNamespaces } from '../context';
 import type { ChangeOptions } from '../options';
 import { byName } from '../order';
+import { linesOfRuns } from '../runs/export-runs';
+import { findWorkflows } from '../runs/find-workflows';
 
 /** The order in which an event passes them, so one that moves on during a reading is met again, and not missed. */
 const READING_ORDER = ['delayed', 'due', 'dead'] as const;
@@ -96,18 +99,22 @@ export function purgeQueue(cluster: Cluster, options: PurgeQueueOptions): Promis
   });
 }
 
-/** Yields each event as a line of JSON, with its line break, and leaves it in its queue. It holds one page at a time. */
+/** Yields each event and each run as a line of JSON, with its line break, and leaves it where it is. It holds one page at a time. */
 export function exportQueues(cluster: Cluster, options: ExportQueuesOptions = {}): AsyncIterable<string> {
   return streamInNamespaces(cluster, options, async function* (context) {
     const states = statesOf(options);
-    const all = await findQueues(context, options);
-    const queues = options.trigger === undefined ? all : [queueNamed(context, all, options.trigger)];
+    const { trigger, jetStream } = options;
+    const [all, found] = await Promise.all([findQueues(context, options), findWorkflows(context, jetStream)]);
+    const workflows = options.states ? [] : found.all.filter(({ name }) => name === (trigger ?? name));
+    const isOnlyWorkflow = workflows.length > 0 && !all.some((queue) => isNamed(queue, trigger!));
+    const queues = trigger === undefined ? all : isOnlyWorkflow ? [] : [queueNamed(context, all, trigger)];
     assertReachable(queues, all);
     for (const queue of queues) {
       for await (const event of eventsOf(context, queue, states)) {
         yield toLine({ ...event, trigger: queue.storedAs, namespace: queue.dispatcher.namespace });
       }
     }
+    for (const workflow of workflows) yield* linesOfRuns(workflow);
   });
 }
 

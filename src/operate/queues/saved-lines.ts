@@ -8,8 +8,8 @@ import type { ImportQueuesOptions } from './types';
 import { RunnerError, fileProblem } from '../../kube/errors';
 import { encodingOf, textOrNothing } from '../../rules/text';
 
-/** Above the largest event, when each byte of it is escaped. */
-const MAX_LINE_BYTES = 8 * 1024 * 1024;
+/** Above the largest run, with its escapes. */
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const LINE_FEED = 0x0a;
 
 /** A file that can be read more than once. */
@@ -64,7 +64,7 @@ export async function* linesOf({ path, name }: SavedFile, signal: AbortSignal | 
         parts.push(chunk.subarray(start, end));
         length += end - start;
         start = end;
-        if (length > MAX_LINE_BYTES) refuse('This line is longer than any event. Each event needs a line of its own.');
+        if (length > MAX_LINE_BYTES) refuse('This line is longer than any event or run. Each needs a line of its own.');
         if (chunk[end - 1] !== LINE_FEED) break;
         const text =
           textOrNothing(Buffer.concat(parts)) ?? refuse('This is not valid UTF-8 text. Save the file as UTF-8.');

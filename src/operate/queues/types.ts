@@ -47,17 +47,17 @@ export interface MoveQueueOptions extends QueuesOptions, ChangeOptions {
 /** Options for `purgeQueue`. */
 export interface PurgeQueueOptions extends QueueEventsOptions, ChangeOptions {}
 
-/** Options for `exportQueues`. With no `trigger`, it exports every queue. */
+/** Options for `exportQueues`. `trigger` may name a workflow, and with none it exports everything. `states` leaves runs out. */
 export type ExportQueuesOptions = Partial<QueueEventsOptions>;
 
 /** Options for `importQueues`. */
 export interface ImportQueuesOptions extends QueuesOptions, ChangeOptions {
   /** The lines of an export: the path of a file, or their text or bytes in any pieces. */
   readonly input: string | Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
-  /** Imports only the events that were exported from this trigger. */
+  /** Imports only the events that were exported from this trigger, or the runs of this workflow. */
   readonly trigger?: string;
   /**
-   * The trigger that gets the events.
+   * The trigger that gets the events, or the workflow that gets the runs.
    *
    * @default - the one that each was exported from
    */
@@ -84,12 +84,14 @@ export interface QueueSummary extends QueueStatus {
 /** The result of `moveQueue`, `purgeQueue` and `importQueues`. */
 export interface QueueResult {
   readonly status: ChangeResult['status'];
-  /** How many events were moved, deleted or stored. */
+  /** How many events or runs were moved, deleted or stored. */
   readonly count: number;
 }
 
 /** The result of `importQueues`. */
 export interface ImportQueuesResult extends QueueResult {
-  /** How many events were not stored, as their queue has them already. */
+  /** How many events and runs were not stored, as they are there already. */
   readonly skipped: number;
+  /** Set if the counts include runs. */
+  readonly hasRuns?: boolean;
 }

@@ -6,6 +6,11 @@ import type { ReplayPlan } from './types';
 import type { HttpHeaders, PodResponse } from '../../kube/client/pod-request';
 import { RunnerError, interrupted, messageOf } from '../../kube/errors';
 
+interface Patience {
+  readonly timeoutMs: number;
+  readonly signal?: AbortSignal;
+}
+
 /** The origin of a local `dev`. */
 export function devOrigin(given: string): string {
   const url = URL.canParse(given) ? new URL(given) : undefined;
@@ -17,29 +22,31 @@ export function devOrigin(given: string): string {
 }
 
 /** `dev` serves HTTP triggers at their own hosts and paths, and each function's internal port under its name. */
-export async function sendToDev(
+export function sendToDev(
   { url, function: name }: ReplayPlan,
   request: Rebuilt['request'],
-  {
-    isPublic,
-    timeoutMs,
-    signal,
-  }: { readonly isPublic: boolean; readonly timeoutMs: number; readonly signal?: AbortSignal },
+  { isPublic, ...patience }: Patience & { readonly isPublic: boolean },
 ): Promise<PodResponse> {
-  const { host, ...others } = request.headers;
+  const { host, ...headers } = request.headers;
+  const path = `/function/${encodeURIComponent(name)}${request.path}`;
+  return requestDev(url!, isPublic ? request : { ...request, path, headers }, patience);
+}
+
+export async function requestDev(
+  url: string,
+  { method, path, headers, body }: Rebuilt['request'],
+  { timeoutMs, signal }: Patience,
+): Promise<PodResponse> {
   const deadline = AbortSignal.timeout(Math.ceil(timeoutMs));
   try {
-    const outgoing = httpRequest(url!, {
-      method: request.method,
-      path: isPublic ? request.path : `/function/${encodeURIComponent(name)}${request.path}`,
-      headers: {
-        ...(isPublic ? request.headers : others),
-        ...(request.body.length > 0 && { 'content-length': request.body.length }),
-      },
+    const outgoing = httpRequest(url, {
+      method,
+      path,
+      headers: { ...headers, ...(body.length > 0 && { 'content-length': body.length }) },
       agent: false,
       signal: AbortSignal.any([deadline, ...(signal ? [signal] : [])]),
     });
-    const [response] = (await once(outgoing.on('error', () => {}).end(request.body), 'response')) as [IncomingMessage];
+    const [response] = (await once(outgoing.on('error', () => {}).end(body), 'response')) as [IncomingMessage];
     return { status: response.statusCode!, headers: response.headers as HttpHeaders, body: await buffer(response) };
   } catch (error) {
     if (signal?.aborted) throw interrupted();

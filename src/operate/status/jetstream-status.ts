@@ -4,13 +4,16 @@ import type { QueueState } from '../../contract/dispatcher';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import type { DispatcherRef } from '../../contract/topology';
+import type { RunCounts } from '../../contract/workflow';
+import type { WorkflowState } from '../../contract/workflow-api';
 import { denialOf } from '../../kube/client/denial';
 import { messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
 import { withoutOptionNames } from '../../kube/option-names';
-import { type QueueReading, describeEvents, eventsIn, readQueues } from '../../release/dispatcher-client';
+import { type QueueReading, describeEvents, counted, eventsIn, readStore } from '../../release/dispatcher-client';
+import { countRuns } from '../../release/runs/read-runs';
 import { heirOf } from '../../rules/queues';
-import { Queue, Topology, fullName, queuesOf } from '../../topology';
+import { Queue, Topology, WorkflowNode, fullName, queuesOf } from '../../topology';
 import type { NamespacesContext } from '../context';
 import { listMatching } from '../query';
 import type { QueueStatus } from '../types';
@@ -19,6 +22,7 @@ interface Reading {
   readonly objects: readonly LiveObject[];
   readonly problems: readonly string[];
   readonly states?: readonly QueueState[];
+  readonly workflows?: readonly WorkflowState[];
 }
 
 /** How the JetStreams of some hubs and triggers are, and what their queues hold. */
@@ -28,7 +32,7 @@ export class JetStreams {
     observation: Observation,
     topology: Topology,
   ): Promise<JetStreams> {
-    const all = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology)];
+    const all = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology), ...topology.workflows];
     const dispatchers = new Map(all.map(({ dispatcher }) => [fullName(dispatcher), dispatcher]));
     const readings = [...dispatchers].map(async ([key, ref]) => [key, await read(context, observation, ref)] as const);
     return new JetStreams(new Map(await Promise.all(readings)));
@@ -69,6 +73,10 @@ export class JetStreams {
     };
   }
 
+  public runsOf({ storedAs, dispatcher }: WorkflowNode): RunCounts | undefined {
+    return this.readings.get(fullName(dispatcher))!.workflows?.find(({ name }) => name === storedAs)?.counts;
+  }
+
   private statesOf(queues: readonly Queue[]): QueueState[] {
     return queues.flatMap(
       ({ name, dispatcher }) =>
@@ -95,9 +103,10 @@ async function read(context: NamespacesContext, observation: Observation, dispat
   const verdicts = verdictsOn(objects);
   if (verdicts.length > 0) verdicts.push(...observation.symptomsOf(objects));
   try {
-    const states = await readQueues(context.api, dispatcher);
+    const { queues: states, workflows } = await readStore(context.api, dispatcher);
     warnOfStranded(context, name, states);
-    return { objects, problems: verdicts, states };
+    warnOfStrandedRuns(context, name, workflows);
+    return { objects, problems: verdicts, states, workflows };
   } catch (error) {
     context.api.signal?.throwIfAborted();
     const denial = denialOf(error);
@@ -116,6 +125,15 @@ function warnOfStranded(context: NamespacesContext, jetStream: string, states: r
       `The JetStream "${jetStream}" keeps ${describeEvents(state)} for "${state.name}", which is no longer in the app. ` +
       `${state.isFormat1 ? 'Apply the app, and then give' : 'Give'} them to a trigger with ` +
       `"cdk8s-fn queues move ${state.storedAs} TRIGGER", or export or purge them.`;
+    context.report({ type: 'warning', message });
+  }
+}
+
+function warnOfStrandedRuns(context: NamespacesContext, jetStream: string, workflows: readonly WorkflowState[]): void {
+  for (const { name, counts } of workflows.filter(({ isDeclared }) => !isDeclared)) {
+    const message =
+      `The JetStream "${jetStream}" keeps ${counted(countRuns(counts), 'run')} of "${name}", which is no longer in the app. ` +
+      `Save them with "cdk8s-fn queues export ${name}", or delete them with "cdk8s-fn runs purge ${name}".`;
     context.report({ type: 'warning', message });
   }
 }

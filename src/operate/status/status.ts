@@ -16,7 +16,7 @@ import { findTarget } from '../find';
 import type { StatusOptions } from '../options';
 import { byName } from '../order';
 import { topologyOf } from '../query';
-import type { HubStatus, Status } from '../types';
+import type { HubStatus, Status, WorkflowStatus } from '../types';
 
 /** Reports the functions, channels, brokers, sequences and triggers in the cluster, and why any is not ready. */
 export function status(cluster: Cluster, options: StatusOptions = {}): Promise<Status> {
@@ -45,16 +45,21 @@ export function status(cluster: Cluster, options: StatusOptions = {}): Promise<S
         ...startProblemsOf(observation.labelled(Label.TRIGGER, trigger)),
       ]),
     );
+    const workflows = topology.workflows.map((node): WorkflowStatus => {
+      const { name, namespace, dispatcher } = node;
+      return { name, namespace: namespace!, runs: jetStreams.runsOf(node), ...healthOf(jetStreams.problemsOf(dispatcher)) };
+    });
     if (functions.length === 0) {
       context.report({ type: 'info', message: `There are no functions ${describeScope(context)}.` });
     }
-    const all = [...functions, ...hubs, ...triggers];
+    const all = [...functions, ...hubs, ...triggers, ...workflows];
     return {
       ready: all.length > 0 && all.every(({ ready }) => ready),
       versions,
       functions: functions.sort(byName),
       hubs: hubs.sort(byName),
       triggers: triggers.sort(byName),
+      workflows: workflows.sort(byName),
     };
   });
 }
@@ -64,7 +69,8 @@ async function narrowed(context: NamespacesContext, topology: Topology, given: s
   const functions = topology.functions.filter(
     (node) => node.kind === kind && node.name === name && node.namespace === namespace,
   );
-  return { functions, hubs: [], triggers: functions.flatMap((node) => triggersOf(topology, node)) };
+  const workflows = functions.flatMap(({ workflow }) => workflow ?? []);
+  return { functions, hubs: [], workflows, triggers: functions.flatMap((node) => triggersOf(topology, node)) };
 }
 
 function triggersOf({ triggers }: Topology, { endpoint }: FunctionNode): TriggerNode[] {

@@ -115,7 +115,7 @@ export async function planChanges(
     ),
     routeConflicts(context, steps),
     selection.snapshot(context, record, [...desired, ...hooks], unselected),
-    notesOn(context, steps, candidates, harm),
+    notesOn(context, steps, candidates, { harm, isUndo: request.isUndo }),
     sourceTextsFor(context, record, steps, candidates),
   ]);
   const obstacles = [...conflicts, ...(request.isUndo ? [] : wakerChanges(steps))];

@@ -1,5 +1,6 @@
 import { editsOf } from './edits';
 import { type Fate, type Stored, fateOf, isHarm, isStep, readerOf } from './fates';
+import { strandedRuns } from './stranded-runs';
 import { type Edit, type Version, versionOf } from './version';
 import { denialOf } from '../../kube/client/denial';
 import { RunnerError, messageOf } from '../../kube/errors';
@@ -10,7 +11,7 @@ import {
   describeEvents,
   dispatcherPod,
   eventsIn,
-  readQueues,
+  readStore,
   readUsedBytes,
 } from '../dispatcher-client';
 import type { StaleObject } from '../plan/change-set';
@@ -94,14 +95,16 @@ async function judge(context: ReleaseContext, edit: Edit): Promise<Finding[]> {
   const isSame = (version: Version): boolean => JSON.stringify(version.queues) === JSON.stringify(after!.queues);
   if (!departure && isSame(running) && isSame(before)) return [];
 
-  const states = typeof pod === 'string' ? pod : await orReason(context, readQueues(context.api, dispatcher));
-  if (typeof states === 'string') return unasked(edit, running, states);
-  const held = states.filter((state) => eventsIn(state) > 0);
-  if (departure) return held.length === 0 ? [] : [leftBehind(edit, held)];
-  return held.flatMap((state) => {
+  const store = typeof pod === 'string' ? pod : await orReason(context, readStore(context.api, dispatcher));
+  if (typeof store === 'string') return unasked(edit, running, store);
+  const held = store.queues.filter((state) => eventsIn(state) > 0);
+  const runs = strandedRuns(edit, store.workflows).map((harm) => ({ edit, ...harm }));
+  if (departure) return held.length === 0 ? runs : [leftBehind(edit, held), ...runs];
+  const events = held.flatMap((state) => {
     const version = readerOf(storedOf(state, running), running) ? running : before;
     return findingOn(edit, state, fateOf(storedOf(state, version), version, after!));
   });
+  return [...events, ...runs];
 }
 
 function findingOn(edit: Edit, state: QueueReading, fate: Fate): Finding[] {

@@ -4,7 +4,7 @@ import type { Edit } from './version';
 import { Label } from '../../contract/labels';
 import { errorOf } from '../../kube/errors';
 import type { ReleaseContext } from '../context';
-import { describeEvents, eventsIn, readQueues } from '../dispatcher-client';
+import { describeEvents, eventsIn, readStore } from '../dispatcher-client';
 import { type ChangeSet, type StaleObject, isDeleted } from '../plan/change-set';
 
 // Events go on arriving after the plan is made.
@@ -63,15 +63,15 @@ async function reportStranded(context: ReleaseContext, { dispatcher, before, aft
   }
   if (!before.queues.some((queue) => isHarm(fateOf(queue, before, after!)))) return;
 
-  const states = context.wait
-    ? await orReason(context, readQueues(context.api, dispatcher))
+  const store = context.wait
+    ? await orReason(context, readStore(context.api, dispatcher))
     : 'This apply does not wait.';
-  if (typeof states === 'string') {
+  if (typeof store === 'string') {
     return warn(
-      `It is not known whether the rollout strands an event in ${jetStream}. ${states} See "cdk8s-fn queues list".`,
+      `It is not known whether the rollout strands an event in ${jetStream}. ${store} See "cdk8s-fn queues list".`,
     );
   }
-  for (const state of states.filter((one) => eventsIn(one) > 0)) {
+  for (const state of store.queues.filter((one) => eventsIn(one) > 0)) {
     const fate = fateOf(storedOf(state, before), before, after!);
     if (fate.kind === 'misled') {
       const held = `The queue "${state.storedAs}" of ${jetStream} holds ${describeEvents(state)}.`;

@@ -22,6 +22,8 @@ export interface VersionQueue {
 /** What one dispatcher, of either format, is told to do. */
 export interface Version extends Pick<DispatcherConfig, 'servers' | 'maxBytes'> {
   readonly queues: readonly VersionQueue[];
+  /** What their runs are stored under. */
+  readonly workflows: readonly string[];
 }
 
 /** What a plan does to one JetStream that runs. */
@@ -65,7 +67,7 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
     .find(({ name }) => name === DispatcherEnv.CONFIG)?.value;
   const config = parseJson(expandVariables(text ?? '', {}));
   if (!isMapping(config) || !Array.isArray(config.queues)) return undefined;
-  const { servers, maxBytes, queues } = config as unknown as DispatcherConfig;
+  const { servers, maxBytes, queues, workflows = [] } = config as unknown as DispatcherConfig;
   const queueOf = ({ name, label = name, purpose, target, delivery }: QueueConfig): VersionQueue => {
     return {
       name,
@@ -75,7 +77,7 @@ export function versionOf(workload: KubeObject, objects: ReadonlyMap<string, Kub
       isOrdered: delivery?.orderBy !== undefined,
     };
   };
-  return { servers, maxBytes, queues: queues.map(queueOf) };
+  return { servers, maxBytes, queues: queues.map(queueOf), workflows: workflows.map(({ name }) => name) };
 }
 
 /** An address of format 1 has no `kind`. The name of a CronJob does not say which job it runs. */

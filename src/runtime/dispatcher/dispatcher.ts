@@ -16,6 +16,7 @@ import { labelOf } from '../../rules/queues';
 import { fail } from '../shared/exit';
 import { log } from '../shared/log';
 import { systemClock as clock } from '../shared/system-clock';
+import { reportsUrlOf } from './workflow-port';
 
 const OFTEN_MS = 2000;
 const SELDOM_MS = 30_000;
@@ -59,7 +60,8 @@ export class Dispatcher {
     private readonly observer: DispatcherObserver,
     public readonly sources: Sources,
   ) {
-    const ports = { store, clock, observer, sources, transport: new ClusterTransport() };
+    const runs = { store: store.runs, reportsUrl: reportsUrlOf, wait: clock.sleep };
+    const ports = { store, clock, observer, sources, runs, transport: new ClusterTransport() };
     const engine = (this.engine = new Engine(store.link.config, ports));
     this.versions = new Versions(store.link, (versions) => engine.hubs.follow(versions));
     setMaxListeners(0, this.stopper.signal);
@@ -77,7 +79,7 @@ export class Dispatcher {
   /** While NATS is away, the gauges of the queues are left out. */
   public async metrics(): Promise<string> {
     const states = this.store.link.isConnected ? await this.engine.states().catch(() => []) : [];
-    return renderMetrics(this.store, states, this.observer);
+    return renderMetrics(this.store, states, this.observer, this.engine.workflows.counts);
   }
 
   /** Takes no more events from the queues, hands back those that only wait, and resolves when its calls have ended. */
@@ -110,6 +112,7 @@ export class Dispatcher {
     every(OFTEN_MS, "Cannot follow the server's clock", () => store.timers.followClock());
     every(SELDOM_MS, 'Cannot release overdue events', () => store.timers.releaseOverdue());
     every(SELDOM_MS, 'Cannot look for events that the server left behind', () => store.leftovers.requeue());
+    every(OFTEN_MS, 'Cannot go through the runs of workflows', () => engine.workflows.sweep());
     every(SELDOM_MS, 'Cannot tidy the streams', () => store.tidy());
     every(SELDOM_MS, 'Cannot check the streams', () => store.open().catch(endOnSetupError));
   }

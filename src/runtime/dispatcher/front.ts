@@ -1,6 +1,6 @@
 import type { Dispatcher } from './dispatcher';
 import { PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
-import { BACKLOG_PATH, type HubRoute } from '../../contract/dispatcher';
+import { BACKLOG_PATH, type HubRoute, type WorkflowRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
 import { delayMsOf, eventOfRequest } from '../../engine/intake';
 import type { AdaptedAnswer, Adapter, Probe } from '../server/adapter';
@@ -31,7 +31,10 @@ export class Front implements Adapter {
     const message = { headers, body: http.rawBody as Buffer };
     if (route !== undefined) {
       const event = eventOfRequest(route, { ...message, path, query: rawQuery, caller: http.auth });
-      await this.current.engine.hubs.publish((route as HubRoute).hub, withTrace(event, headers));
+      const { hubs, workflows } = this.current.engine;
+      const target = route as HubRoute | WorkflowRoute;
+      if ('workflow' in target) return json(202, { id: (await workflows.start(target.workflow, withTrace(event, headers))).id });
+      await hubs.publish(target.hub, withTrace(event, headers));
       return json(202, { id: event.attributes.id });
     }
     if (method !== 'POST') throw new Refusal(405, 'This takes only POST.', [['allow', 'POST']]);

@@ -12,6 +12,7 @@ import { requiredEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 import { log } from '../shared/log';
 import { startTracing } from '../shared/tracer';
+import { serveWorkflowPort } from './workflow-port';
 
 async function main(): Promise<void> {
   const runtime = readConfig<RuntimeConfig>(requiredEnv(RuntimeEnv.CONFIG));
@@ -32,6 +33,7 @@ async function main(): Promise<void> {
   if (config.queues.some(({ input }) => input?.kind === 'connector')) {
     await serveConnectors(() => front.current.sources);
   }
+  for (const workflow of config.workflows ?? []) await serveWorkflowPort(workflow, () => front.current.engine.workflows);
   await server.start();
   front.dispatcher = await Dispatcher.open(config);
   log.info('Dispatching', { adminPort });

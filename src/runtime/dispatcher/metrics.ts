@@ -2,6 +2,7 @@ import type { DispatcherObserver } from './observer';
 import type { NatsStore } from './store/nats-store';
 import type { QueueState } from '../../contract/dispatcher';
 import { metricFamily as family } from '../shared/metric-family';
+import type { RunCounts } from '../../contract/workflow';
 
 type Gauge = 'backlog' | 'oldestAgeSeconds' | 'delayed' | 'deadLetters';
 
@@ -10,6 +11,7 @@ export function renderMetrics(
   { census, room, disks, link }: NatsStore,
   states: readonly QueueState[],
   observer: DispatcherObserver,
+  runs: ReadonlyMap<string, RunCounts>,
 ): string {
   const gauge = (name: string, help: string, field: Gauge): string[] =>
     family(
@@ -23,6 +25,11 @@ export function renderMetrics(
   const outcomes = [...observer.outcomes].flatMap(([name, counts]) =>
     Object.entries(counts).map(([outcome, count]) => `{trigger="${name}",outcome="${outcome}"} ${count}`),
   );
+  const byStatus = (all: Iterable<readonly [string, Partial<RunCounts>]>): string[] =>
+    [...all].flatMap(([name, counts]) =>
+      Object.entries(counts).map(([status, count]) => `{workflow="${name}",status="${status}"} ${count}`),
+    );
+  const ended = (link.config.workflows ?? []).map(({ name }) => [name, observer.endedRunsOf(name)] as const);
   const { usedBytes } = disks;
   return [
     ...gauge('trigger_backlog', 'Events that are due or being handled.', 'backlog'),
@@ -32,6 +39,8 @@ export function renderMetrics(
     ...family('trigger_deliveries_total', 'counter', 'Tries that have ended, by what followed.', outcomes),
     ...family('hub_repeats_total', 'counter', 'Events that were stored already.', byHub(observer.repeats)),
     ...family('hub_unrouted_total', 'counter', 'Events that no trigger took.', byHub(observer.unrouted)),
+    ...family('runs', 'gauge', 'The runs that are kept. Only their leader has it.', byStatus(runs)),
+    ...family('runs_ended_total', 'counter', 'Runs that have ended.', byStatus(ended)),
     ...family('store_used_bytes', 'gauge', 'What the streams hold.', [` ${Math.round(census.totalBytes)}`]),
     ...family('store_limit_bytes', 'gauge', 'What the streams may hold.', [` ${room.maxBytes}`]),
     ...family(

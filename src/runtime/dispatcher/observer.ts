@@ -2,6 +2,7 @@ import type { Acceptance, Leg, Marks, Observer, Try } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
 import { log } from '../shared/log';
 import { readTrace } from '../shared/trace';
+import type { EndStatus, JournalEntry, RunHead } from '../../contract/workflow';
 
 export type Outcomes = Record<'delivered' | 'retried' | 'dead' | 'discarded', number>;
 
@@ -20,6 +21,7 @@ export class DispatcherObserver implements Observer {
   public readonly repeats = new Map<string, number>();
   public readonly unrouted = new Map<string, number>();
 
+  private readonly endedRuns = new Map<string, Record<EndStatus, number>>();
   private readonly warnedAt = new Map<string, number>();
 
   constructor(triggers: readonly string[]) {
@@ -46,6 +48,20 @@ export class DispatcherObserver implements Observer {
     this.outcomes.get(trigger)![OUTCOMES[fate]]++;
     const message = MESSAGES[fate];
     if (message) log.warn(message, { trigger, eventId: attributes.id, traceId: readTrace(attributes)?.id, ...marks });
+  }
+
+  public recorded(workflow: string, { id: runId }: RunHead, entries: readonly JournalEntry[]): void {
+    for (const entry of entries) {
+      if (entry.type === 'end') this.endedRunsOf(workflow)[entry.status]++;
+      if ((entry.type !== 'paused' && entry.type !== 'end') || entry.error === undefined) continue;
+      const { step, message: reason } = entry.error;
+      log.warn(entry.type === 'paused' ? 'A run has paused' : 'A run has failed', { workflow, runId, step, reason });
+    }
+  }
+
+  public endedRunsOf(workflow: string): Record<EndStatus, number> {
+    if (!this.endedRuns.has(workflow)) this.endedRuns.set(workflow, { succeeded: 0, failed: 0, cancelled: 0 });
+    return this.endedRuns.get(workflow)!;
   }
 
   public warn(message: string, fields: Readonly<Record<string, unknown>>): void {

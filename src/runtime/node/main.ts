@@ -38,7 +38,10 @@ async function serve(config: RuntimeConfig): Promise<void> {
   correctFetchedHeaders();
   const adapter = config.style ? await loadAdapter(config) : undefined;
   void adapter?.broken?.then((reason) => fail(reason));
-  const server = new FunctionServer(withOwnShare(config), adapter ?? (await loadHandler(config)));
+  const server = new FunctionServer(
+    { ...withOwnShare(config), ...adapter?.limits },
+    adapter ?? (await loadHandler(config)),
+  );
   onStrayError = (error) => currentLogger().error('Nothing caught an error', { error });
   await server.start();
   if (config.waker) loadModule<AnnounceModule>('announce').announce(config.name, config.waker);

@@ -1,15 +1,19 @@
 """The types of the handler contract: `def handler(event, context)`, or `async def`."""
 
+from asyncio import Future
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 __all__ = [
     "BatchEvent", "Caller", "Context", "Event", "Form", "FormFile", "HttpRequest", "InvokeError", "Logger", "PublishError",
-    "PublishFailure", "Response", "Signal", "on_shutdown",
+    "PublishFailure", "Response", "Run", "RunCancelled", "Signal", "StepContext", "StepError", "WorkflowClient", "WorkflowContext",
+    "WorkflowError", "on_shutdown",
 ]
 
 TData = TypeVar("TData")
+TItem = TypeVar("TItem")
+TResult = TypeVar("TResult")
 TWork = TypeVar("TWork", bound=Callable[[], object])
 
 
@@ -189,6 +193,51 @@ class PublishError(RuntimeError):
         self.failed = failed
 
 
+class Run:
+    """A workflow's run, as `get` found it."""
+
+    def __init__(self, id: str, status: str, result: Any = None, error: str | None = None) -> None:
+        self.id = id
+        self.status = status
+        """`running`, `waiting`, `paused`, `succeeded`, `failed` or `cancelled`."""
+        self.result = result
+        """What the handler returned, once the run has succeeded."""
+        self.error = error
+        """Why the run has failed or is paused."""
+
+    def __repr__(self) -> str:
+        return f"Run({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
+class WorkflowError(RuntimeError):
+    """Why a method of `context.workflow` failed."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """404 if there is no such run, and 409 for a signal to one that has ended. None if no answer came."""
+
+
+class WorkflowClient(Protocol):
+    """The runs of one workflow. Await each method in `async def`; in `def` it blocks. Each raises `WorkflowError`."""
+
+    def start(self, *, id: str | None = None, data: object = None) -> Any:
+        """Starts a run with `data` as its `event.data`, and returns its id. An id starts once, so a repeat does nothing."""
+        ...
+
+    def signal(self, id: str, name: str, data: object = None) -> Any:
+        """Gives `data` to the run's `wait_for(name)`. It is kept until the run asks for it."""
+        ...
+
+    def get(self, id: str, *, wait_seconds: float = 0) -> Any:
+        """Returns a `Run`, or None if there is no such run. It waits up to `wait_seconds` for the run to end or pause."""
+        ...
+
+    def cancel(self, id: str) -> Any:
+        """Asks the run to stop, and to undo its steps. It returns before the run has done so."""
+        ...
+
+
 class Context(Protocol):
     @property
     def log(self) -> Logger: ...
@@ -226,4 +275,98 @@ class Context(Protocol):
 
         It raises `InvokeError` unless a 2xx answer comes within `timeout_seconds`, and before this call's timeout.
         """
+        ...
+
+    def workflow(self, alias: str) -> WorkflowClient:
+        """Starts, signals, reads and cancels the runs of the workflow that `grantInvoke` gave this alias."""
+        ...
+
+
+class StepContext(Context, Protocol):
+    """What the work of a step gets."""
+
+    @property
+    def key(self) -> str:
+        """The same for each try of this step in this run, and for no other. Send it as an idempotency key."""
+        ...
+
+    @property
+    def attempt(self) -> int:
+        """Which try this is, from 1."""
+        ...
+
+
+class StepError(RuntimeError):
+    """A step or an invoke has failed for the last time. It stands for the original error, which a replay no longer has."""
+
+    def __init__(self, message: str, step: str = "", error_name: str = "", status: int | None = None) -> None:
+        super().__init__(message)
+        self.step = step
+        self.error_name = error_name
+        """The class of the original error."""
+        self.status = status
+        """The HTTP status of the original error, if it had one."""
+
+
+class RunCancelled(BaseException):
+    """The run was cancelled. Like asyncio's own, it passes through `except Exception`."""
+
+
+class WorkflowContext(Protocol):
+    """The second argument of a workflow's `async def handler(event, workflow)`.
+
+    The handler runs again from its start whenever the run goes on, and stored results are found by name. So each name
+    may be used once in a run, and whatever has an effect, or may differ the next time, belongs in a step.
+    Each method gives a future, for `await`, `asyncio.gather` or `asyncio.wait`.
+    """
+
+    @property
+    def id(self) -> str:
+        """The run's id."""
+        ...
+
+    @property
+    def version(self) -> int:
+        """The `version` that the workflow had when this run started."""
+        ...
+
+    @property
+    def log(self) -> Logger:
+        """Writes lines that carry the run's id. A replay does not repeat them."""
+        ...
+
+    def step(
+        self,
+        name: str,
+        work: Callable[[StepContext], object],
+        *,
+        retries: int | None = None,
+        backoff_seconds: float | None = None,
+        retry_if: Callable[[Exception], bool] | None = None,
+        undo: Callable[[Any, StepContext], object] | None = None,
+    ) -> Future[Any]:
+        """Runs `work`, a `def` or an `async def`, and stores its result as JSON. Raises `StepError` after the last try.
+
+        If the run fails or is cancelled, `undo` gets that result.
+        """
+        ...
+
+    def sleep(self, name: str, seconds: float) -> Future[None]:
+        """Waits for up to a year, and holds no pod meanwhile."""
+        ...
+
+    def wait_for(self, name: str, *, timeout_seconds: float | None = None, signal: str | None = None) -> Future[Any]:
+        """Returns the data of the signal `signal`, by default `name`. That is True if it has none, and None on a timeout."""
+        ...
+
+    def invoke(
+        self, name: str, alias: str, data: object = None, *, retries: int | None = None, backoff_seconds: float | None = None
+    ) -> Future[Any]:
+        """Calls the function or child workflow that `grantInvoke` gave this alias. Raises `StepError` if that fails."""
+        ...
+
+    def map(
+        self, name: str, items: Iterable[TItem], work: "Callable[[TItem, WorkflowContext], Awaitable[TResult]]", *, limit: int = 10
+    ) -> Future[list[TResult]]:
+        """Runs `work` for each item, `limit` at once. Its names get the prefix `NAME/INDEX/`."""
         ...

@@ -12,6 +12,13 @@ Probe = Literal["liveness", "readiness"]
 class Adapter:
     """Calls a handler in another platform's style."""
 
+    is_draining = False
+    """Set by the server when its pod is stopping."""
+
+    def with_limits(self, config: RuntimeConfig) -> RuntimeConfig:
+        """Replaces the function's own limits, if one call is more than one run of the user's code."""
+        return config
+
     async def call(self, event: Event[object], context: Context, route: RouteConfig | None) -> Answer:
         """Parses the body in its own way, so only a CloudEvent has `data`. `route` is that of a public request."""
         raise NotImplementedError

@@ -5,10 +5,11 @@ from fn_config import NAMESPACE_PLACEHOLDER, RuntimeConfig, RuntimeEnv, required
 _ADVICE = {
     "publish": ("publish to", "grantPublish on a channel or broker"),
     "invoke": ("invoke", "grantInvoke on the function to call"),
+    "workflows": ("reach the workflow", "grantInvoke on the workflow"),
 }
 
 
-def address_of(config: RuntimeConfig, verb: Literal["publish", "invoke"], alias: str) -> str:
+def address_of(config: RuntimeConfig, verb: Literal["publish", "invoke", "workflows"], alias: str) -> str:
     """Raises for an alias that no grant has given."""
     addresses = config.get(verb, {})
     if alias not in addresses:

@@ -72,6 +72,10 @@ class AnnouncementConfig(TypedDict):
     tokenFile: str
 
 
+class WorkflowConfig(TypedDict):
+    version: int
+
+
 class RuntimeConfig(TypedDict):
     name: str
     entry: str
@@ -87,6 +91,8 @@ class RuntimeConfig(TypedDict):
     publish: NotRequired[dict[str, str]]
     delays: NotRequired[list[str]]
     invoke: NotRequired[dict[str, str]]
+    workflows: NotRequired[dict[str, str]]
+    workflow: NotRequired[WorkflowConfig]
     routes: NotRequired[list[RouteConfig]]
     publicHostHeader: NotRequired[str]
     refusesClusterCalls: NotRequired[bool]

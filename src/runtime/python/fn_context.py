@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Generator, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
-from cdk8s_fn import Event
+from cdk8s_fn import Event, WorkflowClient
 from fn_config import RuntimeConfig
 from fn_log import JsonLogger
 from fn_sends import Sends
@@ -114,6 +114,11 @@ class CallContext:
         from fn_invoke import prepare_invoke
 
         return self.sends.start(lambda: prepare_invoke(self, alias, data, timeout_seconds))
+
+    def workflow(self, alias: str) -> WorkflowClient:
+        from fn_runs import Runs
+
+        return Runs(self, alias)
 
 
 class _Done:

@@ -29,7 +29,7 @@ _EXIT_GRACE_SECONDS = 1
 async def _serve(config: RuntimeConfig, handler: Handler | Adapter) -> bool:
     received: asyncio.Queue[int] = asyncio.Queue()
     on_stop(received.put_nowait)
-    server = FunctionServer(config, handler)
+    server = FunctionServer(handler.with_limits(config) if isinstance(handler, Adapter) else config, handler)
     await server.start()
     if "waker" in config:
         # Only a function under a waker has this module.

@@ -76,6 +76,8 @@ class FunctionServer:
     async def drain(self, delay_ms: int) -> None:
         """Keeps accepting for `delay_ms`, while proxies learn that the pod is going, and then finishes what is running."""
         self._connections.is_draining = True
+        if self._adapter:
+            self._adapter.is_draining = True
         log.info("Draining", delayMs=delay_ms, inFlight=self._service.admission.slots.taken)
         await asyncio.sleep(delay_ms / 1000)
         for listener in self._listeners:

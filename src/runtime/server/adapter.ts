@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Readable } from 'node:stream';
 import type { Answer } from './answer';
 import type { WebSocketCall } from './web-socket-call';
+import { type RuntimeParts, runtimeParts } from './runtime-parts';
 import { NODE_ADAPTER_FILE } from '../../contract/pod-layout';
 import type { RouteConfig, RuntimeConfig } from '../../contract/runtime-config';
 import type { Context, HandlerEvent, JobHandler } from '../shared/handler';
@@ -10,7 +11,7 @@ import type { HeaderList } from '../shared/refusal';
 
 /**
  * Calls a handler in another platform's style. It is bundled apart, so it has its own copy of each module that it imports:
- * it must rely on no class or state of the runtime.
+ * it must rely on no class or state of the runtime, but for `RuntimeParts`.
  */
 export interface Adapter {
   readonly tracesOnlyRoutes?: boolean;
@@ -20,6 +21,8 @@ export interface Adapter {
   readonly takesWebSockets?: boolean;
   /** Resolves with the reason when it can take no more calls, as when its program has died. That ends the pod. */
   readonly broken?: Promise<string>;
+  /** Replaces the function's own, if one call is more than one run of the user's code. */
+  readonly limits?: Pick<RuntimeConfig, 'timeoutMs' | 'maxBodyBytes'>;
   /**
    * Parses the body in its own way, so only a CloudEvent has `data`. `route` is that of a public request.
    * It gives no answer if it has handed the wire over to the user's code.
@@ -61,11 +64,11 @@ export interface Wire {
   readonly body?: Readable;
   /** Set if the request asks for one. Until it is taken, the request can get an ordinary answer. */
   readonly webSocket?: Pick<WebSocketCall, 'take'>;
-  /** Whether it is too late to answer. */
-  readonly isAnswered: boolean;
   readonly corsHeaders: HeaderList;
   readonly tap?: Tap;
   readonly isDraining: boolean;
+  /** Whether it is too late to answer, as after a timeout or a hang-up. */
+  readonly isAnswered: boolean;
   /** Set once the log says why the call failed. Otherwise a status of 500 or more gets a line of its own. */
   isFailureLogged: boolean;
   /** For an adapter that lets the user's code write to `response`. */
@@ -75,11 +78,11 @@ export interface Wire {
 export type Probe = 'liveness' | 'readiness';
 
 /** What an adapter's file exports as `adapt`. It loads the user's code. */
-export type Adapt = (config: RuntimeConfig) => Promise<Adapter>;
+export type Adapt = (config: RuntimeConfig, parts: RuntimeParts) => Promise<Adapter>;
 
 export function loadAdapter(config: RuntimeConfig): Promise<Adapter> {
   const { adapt }: { adapt: Adapt } = createRequire(__filename)(`./${NODE_ADAPTER_FILE}`);
-  return adapt(config);
+  return adapt(config, runtimeParts(config));
 }
 
 /** What runs another program in place of a job's handler. */

@@ -4,6 +4,7 @@ import { resolveAddress } from '../shared/environment';
 const ADVICE = {
   publish: ['publish to', 'grantPublish on a channel or broker'],
   invoke: ['invoke', 'grantInvoke on the function to call'],
+  workflows: ['reach the workflow', 'grantInvoke on the workflow'],
 } as const;
 
 const resolved = new Map<string, URL>();

@@ -1,6 +1,7 @@
 import { invoke, type Invoker } from './invoke';
 import { publish } from './publish';
 import { publishMany } from './publish-many';
+import { workflowClient } from './runs';
 import type { Sends } from './sends';
 import type { RuntimeConfig } from '../../contract/runtime-config';
 import type { Context, InvokeOptions, JobEvent, Logger, PublishedEvent } from '../shared/handler';
@@ -22,6 +23,10 @@ export interface ContextOptions {
 
 /** Every member is the object's own, so that a context can be destructured or spread. */
 export class CallContext implements Context {
+  public static callIdOf(context: CallContext): string {
+    return context.#callId;
+  }
+
   /** One getter for all contexts: a getter each would give every context its own hidden class. */
   private static readonly signalProperty: PropertyDescriptor = {
     enumerable: true,
@@ -33,8 +38,10 @@ export class CallContext implements Context {
   public readonly log: Logger;
   public readonly publish: Context['publish'];
   public readonly invoke: Context['invoke'];
+  public readonly workflow: Context['workflow'];
   declare public readonly traceparent?: string;
   declare public readonly signal: AbortSignal;
+  readonly #callId: string;
   readonly #abort: ContextOptions['abort'];
 
   constructor(config: RuntimeConfig, options: ContextOptions) {
@@ -50,6 +57,8 @@ export class CallContext implements Context {
       );
     this.invoke = <T>(alias: string, data?: unknown, given?: InvokeOptions) =>
       sends.track(invoke({ config, callId, trace, dueAt }, alias, data, given) as Promise<T>);
+    this.workflow = (alias) => workflowClient({ config, callId, trace }, alias, sends);
+    this.#callId = callId;
     if (trace) this.traceparent = trace.traceparent;
     this.#abort = abort;
     Object.defineProperty(this, 'signal', CallContext.signalProperty);

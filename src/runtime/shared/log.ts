@@ -10,6 +10,9 @@ export interface CallIds {
   readonly callId?: string;
   readonly eventId?: string;
   readonly traceId?: string;
+  /** The run of a workflow, and the step that is at work. */
+  readonly runId?: string;
+  readonly step?: string;
 }
 
 type Fields = Parameters<LogMethod>[1];

@@ -31,6 +31,8 @@ export interface Tracer {
   startSend(operation: 'publish' | 'deliver', destination: string, event: EventIds, parent?: Trace): Span;
   startPublishMany(destination: string, count: number, parent?: Trace): Span;
   startInvoke(alias: string, parent?: Trace): Span;
+  /** One try of a workflow's step. */
+  startStep(runId: string, step: string, attempt: number, parent?: Trace): Span;
   /** Sends what is queued. It never rejects, and waits only briefly. */
   flush(): Promise<void>;
 }

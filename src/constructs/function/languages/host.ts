@@ -15,6 +15,9 @@ export const HOSTS = {
   python: { command: ['python3', '-u', '-B'], defaultConcurrency: 100 },
 };
 
+/** The replay client. */
+const WORKFLOW_ADAPTER = 'workflow';
+
 /** Their code writes whole responses, which may be events. */
 const REPLYING_STYLES = [HandlerStyle.KNATIVE_FUNC, ...WEB_APP_STYLES];
 
@@ -45,7 +48,7 @@ export function startHost(
 
 /** Has a runtime load the code into its own process, and call a handler there. */
 export function startHandler(context: CodeContext, host: Host, code: CodePackage, convention: Convention): Start {
-  const { style } = context;
+  const style = context.isWorkflow ? WORKFLOW_ADAPTER : context.style;
   const start = startHost(context, host, style);
   return {
     ...start,

@@ -11,7 +11,7 @@ import { ObjectReference } from '../../core/target';
 /** An address that a function knows by an alias. */
 export interface Grant {
   readonly alias: string;
-  /** May hold `NAMESPACE_PLACEHOLDER`. */
+  /** May hold `NAMESPACE_PLACEHOLDER`. Empty for a job, which only a dispatcher starts. */
   readonly url: string;
   readonly ref: ObjectReference;
 }
@@ -48,7 +48,7 @@ export class Aliases<T extends Grant> {
 
     const variable = aliasVariable(this.verb, alias);
     const earlier = this.byVariable.get(variable);
-    if (earlier !== undefined && (earlier.url !== url || earlier.alias !== alias)) {
+    if (earlier !== undefined && (targetOf(earlier) !== targetOf(grant) || earlier.alias !== alias)) {
       check.fail(
         `The alias ${show(alias)} of ${kindOf(ref)} "${ref.name}" clashes with ${show(earlier.alias)} of ` +
           `${kindOf(earlier.ref)} "${earlier.ref.name}". Give one ${method} another \`alias\`.`,
@@ -59,9 +59,9 @@ export class Aliases<T extends Grant> {
     return true;
   }
 
-  /** For our runtimes. */
-  public toAddresses(): StringMap | undefined {
-    const { grants } = this;
+  /** For our runtimes. With a `kind`, only the addresses of that kind of object. */
+  public toAddresses(kind?: string): StringMap | undefined {
+    const grants = this.grants.filter(({ ref }) => (kind ?? ref.kind) === ref.kind);
     return grants.length > 0 ? Object.fromEntries(grants.map(({ alias, url }) => [alias, url])) : undefined;
   }
 
@@ -78,7 +78,11 @@ export class Aliases<T extends Grant> {
   }
 }
 
+function targetOf({ url, ref }: Grant): string {
+  return url || `${ref.name}.${ref.namespace}`;
+}
+
 /** The only Services that are granted are those of functions. */
 function kindOf({ kind }: ObjectReference): string {
-  return kind === 'Service' ? 'Function' : kind;
+  return { Service: 'Function', JobSink: 'JobFunction' }[kind] ?? kind;
 }

@@ -11,14 +11,14 @@ import { namespaceOf } from '../../core/objects/references';
  */
 export interface InvokeOptions {
   /**
-   * The name that the caller's handler passes to `context.invoke`.
+   * The name that the caller's handler passes to `context.invoke`, `context.workflow` or `workflow.invoke`.
    *
-   * @default - the id of the function that is called
+   * @default - the id of the function or workflow that is called
    */
   readonly alias?: string;
 }
 
-/** The functions that a function may call. */
+/** The functions and workflows that a function may call. */
 export class Callees extends Aliases<Grant> {
   constructor(scope: Construct) {
     super(new Checker(scope), namespaceOf(scope), 'Invoke');

@@ -15,7 +15,8 @@ import { bindResources, Resources } from './resources';
 import { grantLabel, Label } from '../../../contract/labels';
 import { FUNCTION_CONTAINER } from '../../../contract/pod-layout';
 import { DEFAULT_MEMORY_LIMIT_BYTES, RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
-import { FunctionTopology, TOPOLOGY_VERSION, WakerTopology } from '../../../contract/topology';
+import { FunctionTopology, TOPOLOGY_VERSION, WakerTopology, WorkflowTopology } from '../../../contract/topology';
+import { WorkflowRuntimeConfig } from '../../../contract/workflow';
 import { AddressHolders, ServiceName, servicesIn } from '../../core/address-holders';
 import { Checker } from '../../core/checks/checker';
 import { isLazy, resolveNow } from '../../core/checks/late-values';
@@ -64,6 +65,7 @@ export interface PodExtras {
 export interface PodIdentity {
   readonly name: string;
   readonly isJob: boolean;
+  readonly isWorkflow?: boolean;
   /** Knative Serving refuses some fields. A pod cannot ask for its token there, so its ServiceAccount must offer one. */
   readonly underServing?: boolean;
 }
@@ -93,6 +95,7 @@ export class Pod {
   private readonly pullSecrets: readonly string[];
   private readonly container: Pick<Resources, 'resources'> & Record<string, unknown>;
   private readonly spec: object;
+  private workflow?: { readonly config: WorkflowRuntimeConfig; readonly describe: () => WorkflowTopology };
 
   constructor(
     private readonly owner: Construct & ISubject,
@@ -174,6 +177,11 @@ export class Pod {
     for (const { name, namespace } of services) this.grantLabels[grantLabel(name, namespace)] = 'true';
   }
 
+  /** Has the runtime take the handler for a workflow's. */
+  public runWorkflow(config: WorkflowRuntimeConfig, describe: () => WorkflowTopology): void {
+    this.workflow = { config, describe };
+  }
+
   public addPatches(patches: readonly JsonPatch[]): void {
     this.patches.push(...patches);
   }
@@ -198,6 +206,7 @@ export class Pod {
       publishes: this.publications.toTopology(),
       invokes: this.callees.toTopology(),
       waker,
+      workflow: this.workflow?.describe(),
     };
     return toJsonText(topology);
   }
@@ -290,7 +299,8 @@ export class Pod {
     }
     if (check.oneOf('handlerStyle', style, HandlerStyle, 'HandlerStyle') !== style) return BROKEN;
     if (!check.implements('code', code, '_bind', 'a Code, such as Code.fromAsset("functions/hello.ts")')) return BROKEN;
-    return code._bind({ scope: this.owner, name, labels, isJob: this.identity.isJob, runtime, handler, style, lambda });
+    const { isJob, isWorkflow } = this.identity;
+    return code._bind({ scope: this.owner, name, labels, isJob, isWorkflow, runtime, handler, style, lambda });
   }
 
   /** A new persistent volume belongs to root. */
@@ -317,7 +327,9 @@ export class Pod {
         logLevel: this.props.logLevel,
         publish: this.publications.toAddresses(),
         delays: this.publications.toDelays(),
-        invoke: this.callees.toAddresses(),
+        invoke: this.callees.toAddresses('Service'),
+        workflows: this.callees.toAddresses('Workflow'),
+        workflow: this.workflow?.config,
       };
       env.push(literalEnv(RuntimeEnv.CONFIG, toJsonText(whole)));
     }

@@ -15,6 +15,7 @@ export interface CodeContext {
   readonly name: string;
   readonly labels: StringMap;
   readonly isJob: boolean;
+  readonly isWorkflow?: boolean;
   readonly runtime?: Runtime;
   readonly handler?: string;
   readonly style?: HandlerStyle;

@@ -58,5 +58,5 @@ export function bindBacklog(context: WorkloadContext, options: BacklogOptions): 
       urls().map((url) => ({ type: 'metrics-api', metadata: { url, valueLocation: 'backlog', targetValue } })),
   });
   const pollingInterval = options.pollingInterval ?? (range.min === 0 ? Duration.seconds(5) : undefined);
-  return createScaledObject(context, { ...options, pollingInterval }, range, triggers);
+  return { ...createScaledObject(context, { ...options, pollingInterval }, range, triggers), followsBacklog: true };
 }

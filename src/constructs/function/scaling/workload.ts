@@ -23,6 +23,8 @@ export interface Workload {
   readonly disruptionBudget?: ApiObject;
   /** Whether it can be at zero pods with nothing to wake it for a call. */
   readonly sleeps?: boolean;
+  /** Whether the events that wait for it on JetStream wake it. */
+  readonly followsBacklog?: boolean;
 }
 
 export interface ReplicaRange {

@@ -4,23 +4,25 @@ import type { KubeObject } from '../../../kube/types';
 import type { ReleaseContext } from '../../context';
 import { type Finding, notesOf } from '../../queues/guard';
 import { serverNameOf } from '../../queues/version';
+import { runNotes } from '../../runs/run-notes';
 import { StaleObject, Step, isDeleted } from '../change-set';
 import { Notes, kafkaNotes } from '../kafka/kafka-notes';
 
-/** What a plan does to stored events, on Kafka and on JetStream, and to the callers of guarded routes. */
+/** What a plan does to stored events, on Kafka and on JetStream, to open runs, and to the callers of guarded routes. */
 export async function notesOn(
   context: ReleaseContext,
   steps: readonly Step[],
   staleObjects: readonly StaleObject[],
-  harm: readonly Finding[],
+  { harm, isUndo }: { readonly harm: readonly Finding[]; readonly isUndo?: boolean },
 ): Promise<Notes> {
-  const [kafka, routeKeys] = await Promise.all([
+  const [kafka, routeKeys, runs] = await Promise.all([
     kafkaNotes(context, steps, staleObjects),
     routeKeyNotes(context, steps),
+    isUndo ? [] : runNotes(context, steps),
   ]);
   const servers = staleObjects.filter(isDeleted).map(({ key, live }) => [key, serverNotes(live)] as const);
   const notes = new Map(kafka);
-  for (const [key, own] of [...notesOf(harm), ...servers, ...routeKeys]) {
+  for (const [key, own] of [...notesOf(harm), ...servers, ...routeKeys, ...runs]) {
     notes.set(key, [...(notes.get(key) ?? []), ...own]);
   }
   return notes;

@@ -1,4 +1,4 @@
-import { Metadata, type Role } from './layout';
+import { Metadata, type Role, RUN_ROLES } from './layout';
 import type { Link } from './link';
 import { MARKS_BYTES } from './message';
 import type { StreamInfo } from '../nats';
@@ -22,6 +22,8 @@ export class Census {
   public queues: ReadonlyMap<string, StreamInfo> = new Map();
   public logs: ReadonlyMap<string, StreamInfo> = new Map();
   public lines: ReadonlyMap<string, StreamInfo> = new Map();
+  /** How many bytes the streams of each workflow hold, also of one that has left the app. */
+  public workflows: ReadonlyMap<string, number> = new Map();
   public dead: ReadonlyMap<string, DeadShare> = new Map();
   /** Set while format 1's stream of delayed events holds any. */
   public waiting?: StreamInfo;
@@ -42,6 +44,11 @@ export class Census {
   /** All that one queue holds, its delayed events and dead letters included. */
   public bytesOf(queue: string): number {
     return this.bytes.get(queue) ?? 0;
+  }
+
+  /** The queue that a workflow's runs count towards. A start puts an event there, so starts are what a full store refuses. */
+  public accountOf(workflow: string): string {
+    return this.link.config.workflows?.find(({ name }) => name === workflow)?.turns ?? `${workflow}/`;
   }
 
   /** Counts a write until the next reading shows it. */
@@ -83,9 +90,14 @@ export class Census {
 
     const streamsOf = (role: Role): Map<string, StreamInfo> => {
       const own = [...byName.values()].filter(({ config }) => config.name.startsWith(layout.streamOf(role)));
-      return new Map(own.map((info) => [layout.queueOf(info.config.subjects[0]), info]));
+      return new Map(own.map((info) => [layout.ownerOf(role, info.config.name), info]));
     };
     [this.queues, this.logs, this.lines] = [streamsOf('queue'), streamsOf('log'), streamsOf('lines')];
+    const workflows = new Map<string, number>();
+    for (const [name, { state }] of RUN_ROLES.flatMap((role) => [...streamsOf(role)])) {
+      workflows.set(name, (workflows.get(name) ?? 0) + state.bytes);
+    }
+    this.workflows = workflows;
     this.waiting = waiting?.state.messages ? waiting : undefined;
     const sizes = await Promise.all(
       [...this.queues.keys()].map(async (name) => [name, await this.sizeOf(name)] as const),
@@ -96,6 +108,7 @@ export class Census {
     const sharedBytes = (waiting?.state.bytes ?? 0) + (byName.get(layout.streamOf('seen'))?.state.bytes ?? 0);
     this.totalBytes = sizes.reduce((sum, [, bytes]) => sum + bytes, sharedBytes);
     for (const [name, bytes] of added) if (bytes > 0) this.add(name, bytes);
+    for (const [name, bytes] of workflows) this.add(this.accountOf(name), bytes);
     const weight = [...this.dead.values()].reduce((sum, { count, sampleBytes }) => sum + count * sampleBytes, 0);
     for (const [name, { count, sampleBytes }] of this.dead) {
       this.add(name, (dead!.state.bytes * count * sampleBytes) / weight);

@@ -12,6 +12,7 @@ interface Report {
 
 /** New events stop first, then retries and replies. A redrive stops last, as it leads to a delivery, which frees room. */
 const SHARES = { new: 0.85, stored: 0.93, due: 0.97 } as const;
+export type Share = keyof typeof SHARES;
 /** A write also goes into a Raft log, or is copied when its block is compacted. */
 const COPIES = 2;
 /** A server that has been silent this long is down, or has no reporter. */
@@ -48,12 +49,12 @@ export class Disks {
   }
 
   /** Whether these bytes fit for certain, counting what has been written since each disk was measured. */
-  public fits(bytes: number, share: keyof typeof SHARES): boolean {
+  public fits(bytes: number, share: Share): boolean {
     return this.allFit(share, (report) => COPIES * (this.written - report.written + this.writing + bytes));
   }
 
   /** Waits for new figures for as long as only this dispatcher's recent writes make it doubtful. */
-  public async waitUntilFits(bytes: number, share: keyof typeof SHARES): Promise<boolean> {
+  public async waitUntilFits(bytes: number, share: Share): Promise<boolean> {
     const signal = AbortSignal.timeout(PATIENCE_MS);
     while (!this.fits(bytes, share)) {
       if (signal.aborted || !this.allFit(share, () => COPIES * bytes)) return false;
@@ -72,7 +73,7 @@ export class Disks {
     }
   }
 
-  private allFit(share: keyof typeof SHARES, unmeasuredBytes: (report: Report) => number): boolean {
+  private allFit(share: Share, unmeasuredBytes: (report: Report) => number): boolean {
     for (const [server, report] of this.reports) {
       if (performance.now() - report.receivedAt > STALE_MS) this.reports.delete(server);
       else if (report.usedBytes + unmeasuredBytes(report) > report.capacity * SHARES[share]) return false;

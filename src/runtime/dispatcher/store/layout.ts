@@ -19,7 +19,7 @@ export const Metadata = {
   SINCE: 'cdk8s-fn/since',
   /** The name of a queue's consumer, if that is not `FIRST_CONSUMER`. */
   CONSUMER: 'cdk8s-fn/consumer',
-  /** Of a log: the random part of its subjects. */
+  /** Of a log, or a workflow's commits: the random part of its subjects. */
   EPOCH: 'cdk8s-fn/epoch',
   /** On the dead letters of a server that clusters may share: what tells the cluster that the streams belong to. */
   CLUSTER: 'cdk8s-fn/cluster',
@@ -27,7 +27,15 @@ export const Metadata = {
 
 /** Each queue has a stream of these roles. Only one with `orderBy` gets `lines`. Each needs the ones after it. */
 export const QUEUE_ROLES = ['lines', 'log', 'queue'] as const;
-export type Role = (typeof QUEUE_ROLES)[number] | 'dead' | 'unrouted' | 'seen';
+/** Each workflow has a stream of these roles. */
+export const RUN_ROLES = ['commits', 'runs'] as const;
+/** The roles of which there is one stream. */
+const SHARED_ROLES = ['dead', 'unrouted', 'seen'] as const;
+export type Role = (typeof QUEUE_ROLES | typeof RUN_ROLES | typeof SHARED_ROLES)[number];
+
+export function isShared(role: Role): boolean {
+  return (SHARED_ROLES as readonly Role[]).includes(role);
+}
 
 /** The consumer of a queue that format 1 created. */
 export const FIRST_CONSUMER = 'dispatcher';
@@ -53,9 +61,13 @@ export class Layout {
     this.waitingStream = `${this.prefix}_waiting`;
   }
 
-  public streamOf(role: Role, queue: string = ''): string {
-    const isShared = !(QUEUE_ROLES as readonly Role[]).includes(role);
-    return isShared ? `${this.prefix}_${role}` : `${this.prefix}_${role}_${tokenOf(queue)}`;
+  /** @param owner The name of the queue or the workflow. */
+  public streamOf(role: Role, owner: string = ''): string {
+    return isShared(role) ? `${this.prefix}_${role}` : `${this.prefix}_${role}_${tokenOf(owner)}`;
+  }
+
+  public ownerOf(role: Role, stream: string): string {
+    return nameOf(stream.slice(this.streamOf(role).length));
   }
 
   /** Matches all that format 2 has added. It is outside `PREFIX.>`, where format 1 would take a stream for a queue. */
@@ -74,6 +86,21 @@ export class Layout {
   /** Holds the recent ids of the log with this epoch. */
   public seen(epoch: string): Place {
     return { stream: this.streamOf('seen'), subject: `${this.prefix}_log._seen.${epoch}` };
+  }
+
+  public commits(workflow: string, epoch: string): Place {
+    const subject = `${this.prefix}_log._commits.${tokenOf(workflow)}.${epoch}`;
+    return { stream: this.streamOf('commits', workflow), subject };
+  }
+
+  public runs(workflow: string, rest: string): Place {
+    const subject = `${this.prefix}_log._runs.${tokenOf(workflow)}.${rest}`;
+    return { stream: this.streamOf('runs', workflow), subject };
+  }
+
+  /** Where the writer of a workflow's runs is asked. Nothing stores this. */
+  public writer(workflow: string): string {
+    return `${this.prefix}_leader._runs.${tokenOf(workflow)}`;
   }
 
   /** Where a queue's leader is asked. Nothing stores this. */
@@ -124,9 +151,12 @@ export class Layout {
   }
 
   public queueOf(subject: string): string {
-    const token = subject.split('.')[subject.startsWith(`${this.prefix}_log.`) ? 1 : 2];
-    return token.replace('__', '/').replace('_', '.');
+    return nameOf(subject.split('.')[subject.startsWith(`${this.prefix}_log.`) ? 1 : 2]);
   }
+}
+
+function nameOf(token: string): string {
+  return token.replace('__', '/').replace('_', '.');
 }
 
 function tokenOf(queue: string): string {

@@ -12,6 +12,7 @@ import { Logs } from './log/logs';
 import { decode, releaseIdOf, storedBytesOf } from './message';
 import { Reader, ReadingLimits } from './reader';
 import { Room } from './room';
+import { NatsRunStore } from './runs/nats-run-store';
 import { Shelves } from './shelves';
 import { Spacers } from './spacers';
 import { consumerOf, Streams, UNROUTED_SHARE } from './streams';
@@ -38,6 +39,7 @@ export class NatsStore implements Store {
   public readonly room: Room;
   public readonly timers: Timers;
   public readonly leftovers: Leftovers;
+  public readonly runs: NatsRunStore;
   public readonly readingLimits = new ReadingLimits();
 
   private readonly shelves: Shelves;
@@ -70,6 +72,7 @@ export class NatsStore implements Store {
       this.disks,
       async (name) => (await this.queue(name)).counts.due,
     ));
+    this.runs = new NatsRunStore(link, streams, census, room);
     const { held } = this.readingLimits;
     this.leaders = new Leaders({ link, streams, logs, room, held, appenderOf: (queue) => this.appenderOf(queue) });
     this.due = new DueShelf(link, census, shelves, this.leaders);
@@ -86,6 +89,7 @@ export class NatsStore implements Store {
       await streams.ensure('log', queue.name);
       if (queue.delivery.orderBy !== undefined) await streams.ensure('lines', queue.name);
     }
+    for (const { name } of link.config.workflows ?? []) await this.runs.ensure(name);
     await this.census.read();
   }
 

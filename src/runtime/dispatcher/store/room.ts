@@ -1,5 +1,5 @@
 import type { Census } from './census';
-import type { Disks } from './disks';
+import type { Disks, Share } from './disks';
 import { MARKS_BYTES, storedBytesOf } from './message';
 import type { Admission, Entry, Origin } from '../../../engine/ports';
 import { Serial } from '../../../engine/serial';
@@ -39,11 +39,7 @@ export class Room {
     const share = admission === 'new' ? 'new' : isDueAgain ? 'due' : 'stored';
     const store = async (): Promise<T> => {
       // Others may have been let in while this one waited.
-      while (!disks.fits(bytes, share)) {
-        if (!(await disks.waitUntilFits(bytes, share))) {
-          throw noRoomFor("more events, as the server's disk is nearly full");
-        }
-      }
+      while (!disks.fits(bytes, share)) await this.waitForDisk(bytes, share);
       for (const { queue, event } of counted) census.add(queue, storedBytesOf(event) + MARKS_BYTES);
       return disks.during(bytes, write());
     };
@@ -55,6 +51,20 @@ export class Room {
     if (admission === 'new') throw noRoomFor(`"${overfull[0]}"`);
     const isNoLarger = entries.reduce((sum, { event }) => sum + event.body.length, 0) <= admission.bytes;
     return isNoLarger ? store() : this.squeezeIn(overfull, admission, store);
+  }
+
+  /** A run that has started may grow past the budget, as only its end frees its room. Only the disk stops it. */
+  public async admitToRuns<T>(workflow: string, bytes: number, write: () => Promise<T>): Promise<T> {
+    const { census, disks } = this;
+    while (!disks.fits(bytes, 'stored')) await this.waitForDisk(bytes, 'stored');
+    census.add(census.accountOf(workflow), bytes);
+    // Each byte is written again when it is filed.
+    return disks.during(2 * bytes, write());
+  }
+
+  private async waitForDisk(bytes: number, share: Share): Promise<void> {
+    if (await this.disks.waitUntilFits(bytes, share)) return;
+    throw noRoomFor("more events, as the server's disk is nearly full");
   }
 
   private overfull(entries: readonly Entry[], bytes: number): string[] {

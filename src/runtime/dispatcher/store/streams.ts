@@ -1,4 +1,4 @@
-import { FIRST_CONSUMER, FORMAT, Metadata, QUEUE_ROLES, type Role } from './layout';
+import { FIRST_CONSUMER, FORMAT, isShared, Metadata, type Role } from './layout';
 import { hasCode, type Link, unless } from './link';
 import { DUPLICATE_WINDOW_MS, type QueueConfig, type QueueRoute, UNROUTED_MS } from '../../../contract/dispatcher';
 import { randomHex } from '../../shared/ids';
@@ -129,7 +129,7 @@ export class Streams {
         (await manager.streams.add(this.configOf(name, role, queue)).catch(unless(...TAKEN_CODES))) ??
         (await manager.streams.info(name));
       this.checkOurs(`stream "${name}"`, info.config.metadata);
-      if (QUEUE_ROLES.some((own) => own === role)) checkHasNoLimit(info.config);
+      if (!isShared(role)) checkHasNoLimit(info.config, role);
       if (info.config.metadata![Metadata.ROLE] === undefined) info = await this.migrate(info, role, queue);
       if (role === 'unrouted' && info.config.max_bytes !== this.unroutedBytes) {
         await manager.streams.update(name, { max_bytes: this.unroutedBytes });
@@ -164,10 +164,17 @@ export class Streams {
         max_age: DUPLICATE_WINDOW_MS * NANOS,
       };
     }
-    if (role === 'log' || role === 'lines') {
+    if (role === 'runs') {
+      return { ...common, subjects: [layout.runs(queue, '>').subject], allow_direct: true, max_msgs_per_subject: 1 };
+    }
+    if (role === 'log' || role === 'lines' || role === 'commits') {
       const epoch = randomHex();
-      const { subject } = role === 'log' ? layout.log(queue, epoch, '*') : layout.lines(queue, '>');
-      const own = { ...metadata, ...(role === 'log' && { [Metadata.EPOCH]: epoch }) };
+      const { subject } = {
+        log: layout.log(queue, epoch, '*'),
+        lines: layout.lines(queue, '>'),
+        commits: layout.commits(queue, epoch),
+      }[role];
+      const own = { ...metadata, ...(role !== 'lines' && { [Metadata.EPOCH]: epoch }) };
       // Nothing consumes it. A work queue has blocks of half the size, and the server frees the disk by the block.
       return { ...common, subjects: [subject], retention: 'workqueue', allow_direct: true, metadata: own };
     }
@@ -206,8 +213,8 @@ export class Streams {
   }
 }
 
-function checkHasNoLimit(config: StreamConfig): void {
-  const limit = LIMITS.find((key) => config[key] > 0);
+function checkHasNoLimit(config: StreamConfig, role: Role): void {
+  const limit = LIMITS.find((key) => config[key] > 0 && !(role === 'runs' && key === 'max_msgs_per_subject'));
   if (limit === undefined) return;
   throw new SetupError(
     `The stream "${config.name}" has a ${limit}, at which the server would drop events. Remove that limit.`,

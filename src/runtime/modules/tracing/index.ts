@@ -61,6 +61,14 @@ export function createTracer(config: TracingConfig): Tracer {
         startedAt: performance.now(),
         parent,
       }),
+    startStep: (runId, step, attempt, parent) =>
+      open({
+        quotedName: quote(`step ${step}`),
+        kind: SpanKind.INTERNAL,
+        attributes: firstText('cdk8s_fn.run.id', runId) + integer('cdk8s_fn.step.attempt', attempt),
+        startedAt: performance.now(),
+        parent,
+      }),
     flush: () => exporter.flush(),
   };
 }

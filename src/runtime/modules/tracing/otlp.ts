@@ -1,7 +1,7 @@
 // OTLP's JSON, written as text: building objects for JSON.stringify would cost several times as much.
 // https://opentelemetry.io/docs/specs/otlp/#json-protobuf-encoding
 
-export const SpanKind = { SERVER: 2, CLIENT: 3, PRODUCER: 4, CONSUMER: 5 } as const;
+export const SpanKind = { INTERNAL: 1, SERVER: 2, CLIENT: 3, PRODUCER: 4, CONSUMER: 5 } as const;
 
 /** A caller chooses some of the values, and the queue must stay small. */
 const MAX_TEXT_LENGTH = 256;

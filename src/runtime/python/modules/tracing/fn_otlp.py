@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from json.encoder import encode_basestring
 
-SERVER, CLIENT, PRODUCER, CONSUMER = 2, 3, 4, 5
+INTERNAL, SERVER, CLIENT, PRODUCER, CONSUMER = 1, 2, 3, 4, 5
 
 # A caller chooses some of the values, and the queue must stay small.
 _MAX_TEXT_LENGTH = 256

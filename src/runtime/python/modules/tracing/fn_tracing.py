@@ -12,7 +12,7 @@ from fn_exchange import Exchange
 from fn_exporter import Exporter
 from fn_ids import derived_id
 from fn_memo import Memo
-from fn_otlp import CLIENT, CONSUMER, PRODUCER, SERVER, integer, opening, text
+from fn_otlp import CLIENT, CONSUMER, INTERNAL, PRODUCER, SERVER, integer, opening, text
 from fn_redaction import Redaction
 from fn_trace import Trace, read_trace
 
@@ -109,6 +109,11 @@ class Tracer:
     def start_invoke(self, alias: str, parent: Trace | None) -> Span:
         attributes = text("http.request.method", "POST") + text("faas.invoked_name", alias)
         return Span(self, CLIENT, opening(f"invoke {alias}", CLIENT, attributes), time.monotonic(), parent, None)
+
+    def start_step(self, run_id: str, step: str, attempt: int, parent: Trace | None) -> Span:
+        """One try of a workflow's step."""
+        attributes = text("cdk8s_fn.run.id", run_id) + integer("cdk8s_fn.step.attempt", attempt)
+        return Span(self, INTERNAL, opening(f"step {step}", INTERNAL, attributes), time.monotonic(), parent, None)
 
 
 @cache

@@ -1,0 +1,3 @@
+import { describeLocalWorkflows } from '../runtime/workflows/local';
+
+describeLocalWorkflows('python');

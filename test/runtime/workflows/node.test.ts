@@ -1,0 +1,3 @@
+import { describeLocalWorkflows } from './local';
+
+describeLocalWorkflows('node');
