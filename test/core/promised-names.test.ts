@@ -278,6 +278,6 @@ test('so have those of a workflow, and so have its queues and its port', () => {
     'ServiceAccount order',
   ]);
   const { workflows, queues } = dispatcherConfigOf(objects);
-  expect(workflows).toMatchObject([{ name: 'order', port: 0 }]);
+  expect(workflows).toMatchObject([{ name: 'order', port: 26758 }]);
   expect(queues.map(({ name }) => name)).toEqual(['order/call-charge', 'order/job-pack', 'order/turns']);
 });

@@ -11,6 +11,8 @@ import { BATCH_TYPE } from '../../../src/contract/batch';
 import type { DeadLetter, EventSelection, QueuedEvent, QueueState } from '../../../src/contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
 import { toDeadLetter } from '../../../src/rules/queues';
+import { POD_ADDRESS_VARIABLE } from '../../../src/contract/waker';
+import { workflowPath } from '../../../src/contract/workflow-api';
 
 // Runs the servers and the dispatcher of a chart on loopback, from its manifests. Benchmarks use it too.
 
@@ -107,12 +109,15 @@ export interface DispatcherProcess extends Process {
   readonly origin: string;
   readonly publicOrigin: string;
   readonly adminOrigin: string;
+  /** The address of each workflow. */
+  readonly workflows: Record<string, string>;
 }
 
 export class System {
   public readonly folder = mkdtempSync(join(tmpdir(), 'cdk8s-fn-nats-'));
   public readonly servers: Process[] = [];
   public readonly dispatchers: DispatcherProcess[] = [];
+  public readonly functions: Process[] = [];
   public readonly ports: number[] = [];
   public readonly routePorts: number[] = [];
   /** Where a function listens that `origins` lacks. */
@@ -182,7 +187,7 @@ export class System {
       ...spec.volumes[0].projected.sources.map(({ configMap }: any) => this.dataOf(configMap.name)),
     );
     const runtime = this.folderWith(programs);
-    const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns', ...this.passwordEnv });
+    const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns', [POD_ADDRESS_VARIABLE]: '127.0.0.1', ...this.passwordEnv });
     const config = JSON.parse(
       env.CDK8S_FN_DISPATCHER.replace(
         /http:\/\/([-\w]+)\.[^"/]+\.svc\.cluster\.local/g,
@@ -190,6 +195,11 @@ export class System {
       ),
     );
     const [port, publicPort, adminPort, connectorPort] = await Promise.all(Array.from({ length: 4 }, freePort));
+    const workflows: Record<string, string> = {};
+    for (const workflow of config.workflows ?? []) {
+      workflow.port = await freePort();
+      workflows[workflow.name] = `http://127.0.0.1:${workflow.port}${workflowPath(workflow.name)}`;
+    }
     const [, ...args] = container.command.map((word: string) => word.replace('/var/cdk8s-fn/runtime', runtime));
     const dispatcher = new Process([process.execPath, ...args], {
       ...env,
@@ -207,7 +217,7 @@ export class System {
       CDK8S_FN_ADMIN_PORT: String(adminPort),
     });
     const [origin, publicOrigin, adminOrigin] = [port, publicPort, adminPort].map((one) => `http://127.0.0.1:${one}`);
-    this.dispatchers.push(Object.assign(dispatcher.start(), { origin, publicOrigin, adminOrigin }));
+    this.dispatchers.push(Object.assign(dispatcher.start(), { origin, publicOrigin, adminOrigin, workflows }));
     return this.dispatchers.at(-1)!;
   }
 
@@ -215,6 +225,30 @@ export class System {
     const dispatcher = await this.launchDispatcher(secret, scheme);
     await dispatcher.logged('Dispatching');
     return dispatcher;
+  }
+
+  /** Starts the pod of a Node function with inline code, where dispatchers that start later look for it. */
+  public async startFunction(name: string): Promise<Process> {
+    const { spec } = this.objects.find(({ kind, metadata }) => kind === 'Deployment' && metadata.name === name).spec.template;
+    const [container] = spec.containers;
+    const mount = (volume: string) => {
+      const { configMap, projected } = spec.volumes.find((one: any) => one.name === volume);
+      const sources: any[] = projected?.sources ?? [{ configMap }];
+      return this.folderWith(Object.assign({}, ...sources.map((source) => this.dataOf(source.configMap.name))));
+    };
+    const [runtime, port] = [mount('runtime'), await freePort()];
+    const [, ...args] = container.command.map((word: string) => word.replace('/var/cdk8s-fn/runtime', runtime));
+    const pod = new Process([process.execPath, ...args], {
+      ...envOf(container, { CDK8S_FN_NAMESPACE: 'ns' }),
+      CDK8S_FN_CODE_DIR: mount('code'),
+      CDK8S_FN_HOST: '127.0.0.1',
+      CDK8S_FN_PUBLIC_PORT: '0',
+      PORT: String(port),
+    });
+    this.functions.push(pod.start());
+    this.origins[name] = `http://127.0.0.1:${port}`;
+    await listening(port);
+    return pod;
   }
 
   /** Asks the newest dispatcher, as the runner does. */
@@ -246,7 +280,7 @@ export class System {
   }
 
   public async stop(): Promise<void> {
-    await Promise.all([...this.dispatchers, ...this.servers].map((one) => one.stop()));
+    await Promise.all([...this.functions, ...this.dispatchers, ...this.servers].map((one) => one.stop()));
     rmSync(this.folder, { recursive: true, force: true });
   }
 
