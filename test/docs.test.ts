@@ -40,6 +40,7 @@ const CONSTRUCT_PAGES = [
   'rollout-jobs',
   'recording',
   'handler-styles',
+  'workflows',
   'languages',
   'from-aws',
 ];
@@ -47,7 +48,7 @@ const DOC_COMMENTS = Object.values<any>(JSON.parse(readFileSync(join(ROOT, '.jsi
   .flatMap((type) => [type, ...(type.methods ?? []), ...(type.properties ?? [])])
   .flatMap(({ docs }) => docs ?? []);
 const samples = [
-  ...CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts')),
+  ...CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts')).filter((sample) => !sample.startsWith('// functions/')),
   ...DOC_COMMENTS.flatMap(({ example }) => example ?? []),
 ];
 
@@ -77,7 +78,7 @@ const PROGRAM = `
     .map((recipe) => `(app: App, code: Code, runtime: Runtime) => { ${recipe} };`)
     .join('\n')}`;
 
-const NAMED_FILES = { ...readmeApp(), ...filesOf('docs/tutorial.md') };
+const NAMED_FILES = { ...readmeApp(), ...filesOf('docs/tutorial.md'), ...filesOf('docs/workflows.md') };
 
 const cwd = projectWith({
   ...NAMED_FILES,
@@ -142,7 +143,7 @@ test('the sample tests pass', async () => {
 
 test('every command that is shown has the flags that it is shown with', async () => {
   const blocks = PAGES.flatMap((page) => [...codeBlocks(page, 'sh'), ...codeBlocks(page, 'yaml')]);
-  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters|queues) [a-z]+|[a-z]+)([^#|>\n]*)/g)];
+  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters|queues|runs) [a-z]+|[a-z]+)([^#|>\n]*)/g)];
   expect(calls.length).toBeGreaterThan(10);
   for (const command of new Set(calls.map(([, name]) => name))) {
     const help = await run(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...command.split(' '), '--help']);

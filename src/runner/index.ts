@@ -14,7 +14,16 @@ export { exportQueues, listQueues, moveQueue, peekQueue, purgeQueue } from '../o
 export type * from '../operate/queues/types';
 export { restart } from '../operate/restart';
 export { checkRuns } from '../operate/runs/check';
-export { cancelRun, getRun, listRuns, purgeRuns, retryRun, signalRun, startRun } from '../operate/runs/runs';
+export {
+  cancelRun,
+  getRun,
+  listRuns,
+  purgeRuns,
+  retryPausedRuns,
+  retryRun,
+  signalRun,
+  startRun,
+} from '../operate/runs/runs';
 export type * from '../operate/runs/types';
 export { scale } from '../operate/scale';
 export { deleteSecret } from '../operate/secrets/delete-secret';

@@ -78,7 +78,7 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
 
   expect((await cli(['runs', 'show', 'order', 'ignored'])).stdout).toMatch(/charge .*\n *approval .*timed-out.*\n *undo:charge .*succeeded/);
   expect((await cli(['runs', 'show', 'order', approved.at(-1)!])).stdout).toMatch(/ship +step +succeeded/);
-  expect((await cli(['status'])).stdout).toMatch(new RegExp(`order +0 +0 +0 +${approved.length} +1 +0`));
+  expect((await cli(['status'])).stdout).toMatch(new RegExp(`order +yes +0 +0 +0 +${approved.length} +1 +0`));
   const lines = (await cli(['queues', 'export', 'order'])).stdout.trimEnd().split('\n');
   expect(lines).toHaveLength(approved.length + 1);
 }, 420_000);

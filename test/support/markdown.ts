@@ -16,9 +16,10 @@ export function fileNameOf(code: string): string {
   return /^\/\/ (.+)/.exec(code)![1];
 }
 
-/** The files of a page whose samples each start with their name. */
+/** The samples of a page that start with a file's name. */
 export function filesOf(page: string): Record<string, string> {
-  return Object.fromEntries(codeBlocks(page, 'ts').map((code) => [fileNameOf(code), code]));
+  const named = codeBlocks(page, 'ts').filter((code) => /^\/\/ \S+\.\w+\n/.test(code));
+  return Object.fromEntries(named.map((code) => [fileNameOf(code), code]));
 }
 
 export function readmeApp(): Record<string, string> {

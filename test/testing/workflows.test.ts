@@ -1,5 +1,5 @@
 import { Duration } from 'cdk8s';
-import { Channel, ChannelClass, Source, Trigger } from '../../src';
+import { Channel, ChannelClass, Code, Runtime, Source, Trigger } from '../../src';
 import { inline, start } from '../local/support';
 import { fn, job, workflow } from '../support/synth';
 
@@ -44,4 +44,18 @@ test("a trigger's event starts a run, whose calls to a fake and a job are delive
 
 test('a workflow takes no fake', async () => {
   await expect(start((chart) => workflow(chart, 'flow'), { fakes: { flow: jest.fn() } })).rejects.toThrow('is a workflow');
+});
+
+test('a script starts a run and reads it, and reaches nothing else by that address', async () => {
+  const script = `for path in start get ../flow/cancel; do
+    curl -s --path-as-is -o - -w ' %{http_code}\\n' -d '{"id":"o1","data":"7","waitMs":5000}' "$CDK8S_FN_INVOKE_FLOW/$path"
+  done`;
+  const app = await start((chart) => {
+    const caller = fn(chart, 'caller', { runtime: Runtime.shell({ image: 'alpine:3' }), code: Code.fromInline(script) });
+    workflow(chart, 'flow', { code: inline('async ({ data }) => data * 6') }).grantInvoke(caller);
+  });
+  const [started, read, stray] = (await app.invoke('caller')).text.trim().split('\n');
+  expect(started).toMatch(/"id":"o1".* 20\d$/);
+  expect(read).toMatch(/"result":"42".* 200$/);
+  expect(stray).toMatch(/End a workflow's address with.* 404$/);
 });

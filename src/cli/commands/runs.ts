@@ -8,6 +8,7 @@ import { ageOf } from '../format-status';
 import { readText } from '../input';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
+import { UsageError } from '../usage-error';
 
 interface Flags extends ReleaseFlags {
   readonly url?: string;
@@ -19,6 +20,7 @@ interface Flags extends ReleaseFlags {
   readonly force?: boolean;
   readonly yes?: boolean;
   readonly secrets?: string;
+  readonly paused?: boolean;
 }
 
 const MAX_DATA_MIB = 1;
@@ -62,7 +64,13 @@ export function runsCommand(): Command {
         .option('--force', 'end it at once, and undo nothing')
         .action(Invocation.action(cancel)),
     )
-    .addCommand(ofRun('retry', 'Resume a run that is paused or has failed.').action(Invocation.action(retry)))
+    .addCommand(
+      subcommand('retry', 'Resume a run that is paused or has failed.')
+        .argument('<workflow>', WORKFLOW)
+        .argument('[id]', "the run's id")
+        .option('--paused', 'resume every run that is paused')
+        .action(Invocation.action(retry)),
+    )
     .addCommand(
       subcommand('check', "Replay the open runs against this app's code. Exits 1 if one would pause, and 2 for an error.")
         .argument('[workflow]', `${WORKFLOW} (default: all)`)
@@ -136,7 +144,12 @@ async function cancel(invocation: Invocation, flags: Flags, operands: unknown[])
 
 async function retry(invocation: Invocation, flags: Flags, operands: unknown[]): Promise<number> {
   const [workflow, id] = operands as string[];
+  if ((id === undefined) !== (flags.paused === true)) throw new UsageError("Give either a run's id or --paused.");
   const [cluster, where] = await open(invocation, flags, 'write');
+  if (flags.paused) {
+    const resumed = await invocation.runner.retryPausedRuns(cluster, { ...where, workflow });
+    return invocation.concludeChange(resumed, { changed: `Runs resumed: ${resumed.count}.`, unchanged: 'No run is paused.' });
+  }
   const result = await invocation.runner.retryRun(cluster, { ...where, workflow, id });
   return invocation.concludeChange(result, { changed: `The run "${id}" goes on.` });
 }

@@ -18,6 +18,7 @@ import { counted } from '../../release/dispatcher-client';
 import { countRuns, pagesOfRuns } from '../../release/runs/read-runs';
 import { overviewOf, timelineOf } from '../../rules/run-timeline';
 import type { QueueResult } from '../queues/types';
+import { mapConcurrently } from '../../kube/concurrency';
 
 /** Lists runs, newest first. For a local `dev`, give its `url` and no cluster. */
 export function listRuns(cluster: Cluster | undefined, options: ListRunsOptions = {}): Promise<RunSummary[]> {
@@ -82,6 +83,19 @@ export function retryRun(cluster: Cluster | undefined, options: RunOptions): Pro
     status: 'changed',
     runStatus: (await ask('/runs/retry', { workflow, id: options.id })).status,
   }));
+}
+
+/** Resumes every paused run of a workflow, as after a deploy that mends their cause. */
+export function retryPausedRuns(cluster: Cluster | undefined, options: Omit<RunOptions, 'id'>): Promise<QueueResult> {
+  return withWorkflow(cluster, options, async ({ name: workflow, ask }) => {
+    // All are listed first, as one that pauses again would come up in a later page.
+    const ids = new Set<string>();
+    for await (const page of pagesOfRuns(ask, '/runs/list', { workflow, statuses: ['paused'] })) {
+      for (const { id } of page) ids.add(id);
+    }
+    await mapConcurrently([...ids], (id) => ask('/runs/retry', { workflow, id }));
+    return { status: ids.size > 0 ? 'changed' : 'unchanged', count: ids.size };
+  });
 }
 
 /** Deletes all runs of a workflow that has left the app. */

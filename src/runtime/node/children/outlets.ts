@@ -1,8 +1,9 @@
-// Gives a program what `context.publish` and `context.invoke` give a handler, at addresses on the loopback.
+// Gives a program what `context.publish`, `invoke` and `workflow` give a handler, at addresses on the loopback.
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { DELAY_HEADER, MAX_ANSWER_BYTES, type RuntimeConfig } from '../../../contract/runtime-config';
+import type { RunApi } from '../../../contract/workflow-api';
 import { aliasVariable } from '../../../rules/names';
 import { addressOf } from '../../server/aliases';
 import { ACCEPTED, type Answer, refusalAnswer } from '../../server/answer';
@@ -27,14 +28,15 @@ interface Sending {
 
 /** A job has no timeout of its own here. */
 const JOB_INVOKE_MS = 30_000;
-const SENDERS = { publish, invoke };
+const SENDERS = { publish, invoke, workflows: reachRun };
+const RUN_PATHS: readonly string[] = ['/start', '/signal', '/get', '/cancel'] satisfies (keyof RunApi)[];
 type Outlet = readonly [verb: keyof typeof SENDERS, alias: string];
 
 /** Gives the variables that lead to the outlets: the ones in which an image finds the addresses themselves. */
 export async function openOutlets(config: RuntimeConfig): Promise<Record<string, string>> {
   // Outside a pod, web pages and other users can reach the loopback too. So nobody can guess an outlet's path.
   const outlets = new Map<string, Outlet>();
-  for (const verb of ['publish', 'invoke'] as const) {
+  for (const verb of ['publish', 'invoke', 'workflows'] as const) {
     for (const alias of Object.keys(config[verb] ?? {})) outlets.set(randomId(), [verb, alias]);
   }
   if (outlets.size === 0) return {};
@@ -50,14 +52,15 @@ export async function openOutlets(config: RuntimeConfig): Promise<Record<string,
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return Object.fromEntries([...outlets].map(([path, outlet]) => [aliasVariable(...outlet), `${origin}/${path}`]));
+  const variableOf = ([verb, alias]: Outlet): string => aliasVariable(verb === 'publish' ? verb : 'invoke', alias);
+  return Object.fromEntries([...outlets].map(([path, outlet]) => [variableOf(outlet), `${origin}/${path}`]));
 }
 
 async function serve(config: RuntimeConfig, outlets: Map<string, Outlet>, request: IncomingMessage): Promise<Answer> {
   const [, path, rest] = /^\/([^/?]*)(.*)/s.exec(request.url!) ?? [];
   const [verb, alias] = outlets.get(path) ?? [];
   if (!verb) throw new Refusal(404, 'Use the address in a variable CDK8S_FN_PUBLISH_* or CDK8S_FN_INVOKE_*.');
-  if (request.method !== 'POST') throw new Refusal(405, `Use POST to ${verb}.`, [['allow', 'POST']]);
+  if (request.method !== 'POST') throw new Refusal(405, 'Use POST.', [['allow', 'POST']]);
   const body = await readBody(request, Math.max(MAX_ANSWER_BYTES, config.maxBodyBytes ?? 0));
   return SENDERS[verb]({ config, alias: alias!, headers: request.headers as HttpRequest['headers'], rest, body });
 }
@@ -102,9 +105,18 @@ function eventOf({ config, alias, headers, rest, body }: Sending): Outgoing {
   }
 }
 
-async function invoke({ config, alias, headers, rest, body }: Sending): Promise<Answer> {
-  const base = addressOf(config, 'invoke', alias);
-  const url = rest === '' ? base : new URL(base.origin + rest);
+async function invoke(sending: Sending): Promise<Answer> {
+  const base = addressOf(sending.config, 'invoke', sending.alias);
+  return passOn(sending.rest === '' ? base : new URL(base.origin + sending.rest), sending);
+}
+
+async function reachRun(sending: Sending): Promise<Answer> {
+  const { config, alias, rest } = sending;
+  if (!RUN_PATHS.includes(rest)) throw new Refusal(404, `End a workflow's address with ${RUN_PATHS.join(' or ')}.`);
+  return passOn(new URL(addressOf(config, 'workflows', alias).href.replace(/\/?$/, rest)), sending);
+}
+
+async function passOn(url: URL, { config, alias, headers, body }: Sending): Promise<Answer> {
   const invoker = { config, callId: callId(headers['x-request-id']), trace: readTrace(headers) };
   const timeoutMs = timeLeftOf(headers) ?? config.timeoutMs ?? JOB_INVOKE_MS;
   const reply = await sendInvocation(invoker, { alias, url, payload: payloadOf(headers, body), timeoutMs });
