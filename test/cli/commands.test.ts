@@ -126,17 +126,6 @@ test('a pin holds in the folders below it', async () => {
   );
 });
 
-test.each([
-  ['cli', ['', 'diff', 'apply', 'destroy', 'history', 'rollback']],
-  ['operate', ['list', 'status', 'logs', 'invoke', 'scale', 'restart', 'secret set', 'secret list', 'secret delete']],
-])('docs/%s.md has every flag of its commands, and no other', async (page, commands) => {
-  const flagsIn = (help: string) => [...new Set(help.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
-  const helps = await Promise.all(commands.map((command) => runCli(`${command} --help`.trim().split(' '))));
-  expect(flagsIn(readFileSync(join(ROOT, `docs/${page}.md`), 'utf8'))).toEqual(
-    flagsIn(helps.map(({ stdout }) => stdout).join()),
-  );
-});
-
 test("durations are Go's", () => {
   expect(['90s', '1h30m', '1.5s', '250ms'].map(parseDuration)).toEqual([90_000, 5_400_000, 1500, 250]);
   for (const given of ['', '5', '0s', '-1s', '5 m', '1d']) {

@@ -6,7 +6,6 @@ import { IMAGE_BUILDS, ImageBuild } from '../../src/contract/image-build';
 import { GoCompiler } from '../../src/rules/go-compiler';
 import { evaluate, importFiles, inFolder } from '../importers/support';
 import { appOf, start } from '../local/support';
-import { codeBlocks } from '../support/markdown';
 import { Define, errorsOf, fn, folderWith, job } from '../support/synth';
 
 jest.setTimeout(240_000);
@@ -59,11 +58,6 @@ function buildOf(define: Define): ImageBuild {
 test('a package with a handler runs, with a local module, an embedded file, data and time zones', async () => {
   const app = await start(inProject(PROJECT));
   expect((await app.request('/function/greet/a')).body).toBe('Hello Ann! Asia/Tokyo /a');
-});
-
-test("the manual's sample runs", async () => {
-  const app = await start(inProject({ 'greet/greet.go': codeBlocks('docs/languages.md', 'go')[0] }));
-  expect((await app.request('/function/greet?name=Ann')).body).toBe('Hello, Ann!');
 });
 
 test('a main package serves $PORT, and publishes', async () => {

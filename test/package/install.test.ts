@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { startDev } from '../local/dev-process';
-import { brokenLinks, filesOf, readmeApp } from '../support/markdown';
+import { brokenLinks, filesOf, MANUAL, readmeApp } from '../support/markdown';
 import { attempt, ROOT, run } from '../support/run';
 import { folderWith } from '../support/synth';
 
@@ -79,9 +79,8 @@ describe('from the tarball', () => {
 
   test('the manual is whole: each of its links leads to a file of the package', () => {
     const root = join(cwd, 'node_modules/cdk8s-fn');
-    const docs = readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`);
     expect(
-      brokenLinks(root, ['README.md', 'API.md', 'examples/README.md', 'examples/shop/README.md', ...docs]),
+      brokenLinks(root, [...MANUAL, 'API.md', 'examples/README.md', 'examples/shop/README.md']),
     ).toEqual([]);
     const needed = ['dist/pod/python/cdk8s_fn.py', 'examples/shop/functions/package-lock.json'];
     expect(needed.filter((file) => !existsSync(join(root, file)))).toEqual([]);
@@ -104,9 +103,9 @@ describe('from the tarball', () => {
   });
 
   test('a mistake is shown with no stack trace', async () => {
-    writeFileSync(join(cwd, 'bad.ts'), readmeApp()['main.ts'].replace('NODE_24 }', "NODE_24, name: 'Hello' }"));
+    writeFileSync(join(cwd, 'bad.ts'), readmeApp()['main.ts'].replace("'orders');", "'orders', { name: 'Orders' });"));
     const { status, stderr } = await attempt('node', ['--import', 'tsx', 'bad.ts'], { cwd, env });
-    expect([status, stderr]).toEqual([1, expect.stringContaining('[shop/hello] `name` is "Hello"')]);
+    expect([status, stderr]).toEqual([1, expect.stringContaining('[shop/orders] `name` is "Orders"')]);
     expect(stderr).not.toMatch(/^\s+at |node_modules/m);
   });
 

@@ -76,7 +76,7 @@ test('the plan in the manual is what is printed', () => {
       },
     ],
   );
-  expect(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8')).toContain(
+  expect(readFileSync(join(ROOT, 'docs/releases.md'), 'utf8')).toContain(
     `\`\`\`text\n${formatPlan({ ...plan, code })}\n\`\`\``,
   );
 });

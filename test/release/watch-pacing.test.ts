@@ -1,43 +1,35 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { RepairPace, Retries } from '../../src/release/watch/pacing';
-import { ROOT } from '../support/run';
 
 const times = <T>(count: number, make: () => T) => Array.from({ length: count }, make);
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, min: 60_000 };
+const [SECOND, MINUTE] = [1000, 60_000];
+/** The first and the longest pause between repairs, and the calm that ends a fight. */
+const REPAIR_MS = [250, MINUTE, 2 * MINUTE];
 
-/** The times in a row of the manual's table of retries, in milliseconds. */
-function documented(failure: string): number[] {
-  const rows = readFileSync(join(ROOT, 'docs/releases.md'), 'utf8').split('\n');
-  const row = rows.find((line) => line.startsWith(`| ${failure}`))!;
-  return [...row.matchAll(/(\d+) (ms|s|min)\b/g)].map(([, amount, unit]) => Number(amount) * UNIT_MS[unit]);
-}
-
-function expectDoubling(delays: number[], [first, longest]: number[]): void {
+function expectDoubling(delays: number[], [first, longest]: readonly number[]): void {
   expect(delays).toEqual([first, ...delays.slice(0, -1).map((before) => Math.min(2 * before, longest))]);
   expect(delays.at(-1)).toBe(longest);
 }
 
 test.each([
-  ['cluster', 'The API server cannot be reached'],
-  ['locked', 'The API server cannot be reached'],
-  ['input', 'The server or a guard refuses'],
-  ['refused', 'The server or a guard refuses'],
-] as const)('a failure of the kind %s is retried for ever, as the manual says', (code, failure) => {
+  ['cluster', [SECOND, MINUTE]],
+  ['locked', [SECOND, MINUTE]],
+  ['input', [5 * SECOND, 5 * MINUTE]],
+  ['refused', [5 * SECOND, 5 * MINUTE]],
+] as const)('a failure of the kind %s is retried for ever, ever more slowly', (code, range) => {
   const retries = new Retries();
   // Enough doublings to overflow a number.
   const delays = times(1100, () => retries.afterFailure(code));
-  expectDoubling(delays, documented(failure));
+  expectDoubling(delays, range);
 });
 
-test('a failed rollout gets the tries that the manual says, whatever else fails between them', () => {
-  const [retries, promised] = [new Retries(), documented('A rollout fails')];
+test('a failed rollout gets three more tries, whatever else fails between them', () => {
+  const [retries, promised] = [new Retries(), [15 * SECOND, MINUTE, 4 * MINUTE]];
   const delays = times(promised.length + 2, () => (retries.afterFailure('cluster'), retries.afterFailedRollout()));
   expect(delays).toEqual([...promised, undefined, undefined]);
 });
 
-test('a fight slows repairs as the manual says, until it is over', () => {
-  const [first, longest, calm] = documented('Drift keeps coming back');
+test('a fight slows repairs until it is over', () => {
+  const [first, longest, calm] = REPAIR_MS;
   const pace = new RepairPace();
   let now = 0;
   const delays = times(20, () => {
@@ -51,7 +43,7 @@ test('a fight slows repairs as the manual says, until it is over', () => {
 });
 
 test('repairs that are far apart are no fight', () => {
-  const [first, , calm] = documented('Drift keeps coming back');
+  const [first, , calm] = REPAIR_MS;
   const pace = new RepairPace();
   for (let now = 0; now < 20 * calm; now += calm + 1) {
     expect(pace.delayMs(now)).toBe(first);

@@ -1,6 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ROOT } from './run';
+
+/** Every page of the manual. */
+export const MANUAL = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
 
 export function blocksOf(page: string): { language: string; code: string }[] {
   const text = readFileSync(join(ROOT, page), 'utf8');
@@ -11,15 +17,24 @@ export function codeBlocks(page: string, language: string): string[] {
   return blocksOf(page).flatMap((block) => (block.language === language ? block.code : []));
 }
 
+/** The samples of one language on every page of the manual. */
+export function samplesOf(language: string): { page: string; code: string }[] {
+  return MANUAL.flatMap((page) => codeBlocks(page, language).map((code) => ({ page, code })));
+}
+
+/** Whether a sample is a whole file, which its first line names. */
+export function isFile(code: string): boolean {
+  return /^(\/\/|#) \S+\.\w+\n/.test(code);
+}
+
 /** The name that a sample has in its first line. */
 export function fileNameOf(code: string): string {
-  return /^\/\/ (.+)/.exec(code)![1];
+  return /^(?:\/\/|#) (.+)/.exec(code)![1];
 }
 
 /** The samples of a page that start with a file's name. */
 export function filesOf(page: string): Record<string, string> {
-  const named = codeBlocks(page, 'ts').filter((code) => /^\/\/ \S+\.\w+\n/.test(code));
-  return Object.fromEntries(named.map((code) => [fileNameOf(code), code]));
+  return Object.fromEntries(blocksOf(page).flatMap(({ code }) => (isFile(code) ? [[fileNameOf(code), code]] : [])));
 }
 
 export function readmeApp(): Record<string, string> {

@@ -147,7 +147,7 @@ const EVENTS_SHARE = 0.75;
  *
  * It adds a NATS JetStream server, and a dispatcher that stores and delivers the events.
  *
- * @see /docs/durable-events.md
+ * @see /docs/queues.md
  * @example
  * const events = new JetStream(chart, 'events', { replicas: 3, size: Size.gibibytes(10) });
  * const uploads = new Channel(chart, 'uploads', { channelClass: ChannelClass.jetStream(events) });

@@ -113,7 +113,7 @@ export class Source {
   /**
    * Calls the target for each message of a NATS stream that something else fills. Needs no Knative.
    *
-   * @see /docs/durable-events.md
+   * @see /docs/sources.md
    */
   public static nats(server: IJetStream, options: NatsSourceOptions): ISource {
     return new NatsSource(server, options);

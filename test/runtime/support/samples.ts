@@ -1,15 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Pod, type Program } from './pod';
 import { useSink } from './sink';
 import { ATTEMPT_HEADER, BATCH_TYPE } from '../../../src/contract/batch';
+import { codeBlocks, fileNameOf, isFile } from '../../support/markdown';
 import { scheduledJob } from '../conformance/jobs';
 
 /** The code blocks of one language in a page of the docs, by the file that their first line names. */
 export function readSamples(language: string, name: string = 'handlers'): Record<string, string> {
-  const page = readFileSync(join(__dirname, `../../../docs/${name}.md`), 'utf8');
-  const blocks = [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
-  return Object.fromEntries(blocks.map((code) => [/^\S+ (\w+)\./.exec(code)![1], code]));
+  const files = codeBlocks(`docs/${name}.md`, language).filter(isFile);
+  return Object.fromEntries(files.map((code) => [fileNameOf(code).split('.')[0], code]));
 }
 
 /** Each sample is given in both languages, and must do the same in both. */
@@ -41,7 +39,7 @@ export function testSamples(samples: Record<string, string>, programOf: (source:
 }
 
 export function testBatchSamples(language: string, programOf: (source: string) => Program): void {
-  const { book, post, ...untested } = readSamples(language, 'order-and-batches');
+  const { book, post, ...untested } = readSamples(language, 'events');
   const sink = useSink();
 
   test('every sample of batches has a test', () => expect(untested).toEqual({}));

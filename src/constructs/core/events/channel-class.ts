@@ -57,7 +57,7 @@ export class ChannelClass {
    * Keeps events on disk, in streams on a NATS server. Needs no Knative.
    *
    * @param server The server to use. Without one, it is that of the cluster's `eventing`, or else the chart's own.
-   * @see /docs/durable-events.md
+   * @see /docs/queues.md
    */
   public static jetStream(server?: IJetStream): ChannelClass {
     return new ChannelClass(undefined, { factory: 'ChannelClass.jetStream()', server });

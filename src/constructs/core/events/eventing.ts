@@ -22,7 +22,7 @@ export class Eventing {
    *
    * @param server The server to use. Without one, a chart gets a `JetStream` of its own when it first needs one. Its
    * name is the chart's id, followed by `-events`.
-   * @see /docs/durable-events.md
+   * @see /docs/queues.md
    */
   public static jetStream(server?: IJetStream): Eventing {
     return new Eventing({ factory: 'Eventing.jetStream()', server });

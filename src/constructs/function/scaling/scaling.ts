@@ -62,7 +62,7 @@ export class Scaling {
   /**
    * Scales on the events that wait for the function on JetStream, down to zero pods. Needs KEDA.
    *
-   * @see /docs/durable-events.md
+   * @see /docs/scaling.md
    */
   public static onBacklog(options: BacklogOptions = {}): Scaling {
     return new Scaling((context) =>

@@ -1,0 +1,15 @@
+import * as cdk8s from 'cdk8s';
+import * as kplus from 'cdk8s-plus-27';
+import * as library from '../../src';
+import { codeBlocks, filesOf, isFile } from '../support/markdown';
+import { folderWith } from '../support/synth';
+
+/** The chart that a page opens with, with the files that the page shows. */
+export function firstChartOf(page: string): cdk8s.Chart {
+  const chart = new cdk8s.Chart(new cdk8s.App(), 'shop', { namespace: 'shop' });
+  const sample = codeBlocks(page, 'ts').find((code) => !isFile(code))!;
+  const names = { ...library, kplus, chart, folder: folderWith(filesOf(page)) };
+  const parameters = Object.keys(names).filter((name) => name !== 'default');
+  new Function(`{ ${parameters.join(', ')} }`, sample.replaceAll("fromAsset('", "fromAsset(folder + '/"))(names);
+  return chart;
+}
