@@ -12,7 +12,7 @@ import { errorsOf, fn, folderWith } from '../support/synth';
 
 const CHECKED_LANGUAGES = ['ts', 'js', 'python', 'go', 'sh', 'yaml', 'json', 'properties'];
 /** These are output, pictures or edits, or are read only by their own tool. Other tests run most of them. */
-const OTHER_LANGUAGES = ['text', 'mermaid', 'diff', 'prisma'];
+const OTHER_LANGUAGES = ['text', 'mermaid', 'diff', 'prisma', 'toml'];
 /** Packages that only the e2e and package tiers install, and files that their tools write. */
 const FOREIGN_MODULES = ['@nestjs/core', 'typeorm', '*/app.module.js', '@prisma/adapter-pg'];
 
