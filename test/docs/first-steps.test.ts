@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Duration } from 'cdk8s';
 import { parseAllDocuments } from 'yaml';
-import { firstChartOf } from './first-app';
+import { firstAppOf } from './first-app';
 import { start } from '../local/support';
 import { codeBlocks, readmeApp } from '../support/markdown';
 import { projectWith } from '../support/project';
@@ -41,13 +41,13 @@ test("the README's one line makes the same app Knative's", async () => {
 });
 
 test('the Lambda of docs/from-aws.md gets the messages of a group in order', async () => {
-  const app = await start(firstChartOf('docs/from-aws.md').toJson());
+  const app = await start(firstAppOf('docs/from-aws.md'));
   const { logs } = await app.send('ledger', [1, 2].map((data) => ({ type: 'entry', subject: 'ann', data })));
   expect(JSON.stringify(logs)).toMatch(/Booked ann 1.*Booked ann 2/);
 });
 
 test('the workflow of docs/workflows.md waits for its approval, and refunds without one', async () => {
-  const app = await start(firstChartOf('docs/workflows.md').toJson(), { clock: 'manual' });
+  const app = await start(firstAppOf('docs/workflows.md'), { clock: 'manual' });
   const review = app.workflow('review');
   for (const id of ['approved', 'ignored']) await review.start({ id, data: { cents: 450 } });
   await review.signal('approved', 'approval', { by: 'finance' });

@@ -1,4 +1,4 @@
-import { firstChartOf } from '../docs/first-app';
+import { firstAppOf } from '../docs/first-app';
 import { needsGo, programOf, sampleProject } from '../docs/sample-project';
 import { start } from '../local/support';
 import { fileNameOf, samplesOf } from '../support/markdown';
@@ -22,12 +22,12 @@ test('the constructs that need Go synthesize with no warning', async () => {
 });
 
 test('the handler of docs/languages.md greets', async () => {
-  const app = await start(firstChartOf('docs/languages.md').toJson());
+  const app = await start(firstAppOf('docs/languages.md'));
   expect((await app.request('/function/greet?name=Ann')).body).toBe('Hello, Ann!');
 });
 
 test("the job of docs/buckets.md processes a bucket's file", async () => {
-  const app = await start(firstChartOf('docs/buckets.md').toJson());
+  const app = await start(firstAppOf('docs/buckets.md'));
   await app.putObject('uploads', 'in/a.txt', 'hello');
   expect(String((await app.objects('uploads'))['out/a.txt'])).toBe('HELLO');
 });
