@@ -68,7 +68,10 @@ async function sleepers(): Promise<void> {
   const percent = (100 * (cpuMsOf(ours.dispatcher) - before)) / IDLE_MS;
   const [peak, server] = [peakOf(ours.dispatcher), peakOf(ours.system.servers[0])];
   await ours.stop();
-  check(`with ${SLEEPERS} runs asleep, the dispatcher has had ${peak} MiB at most (under 128), and NATS ${server}`, peak < 128);
+  check(
+    `with ${SLEEPERS} runs asleep, the dispatcher has had ${peak} MiB at most (under 128), and NATS ${server}`,
+    peak < 128,
+  );
   check(`it then uses ${percent.toFixed(1)}% of a core (under 2%)`, percent < 2);
 }
 

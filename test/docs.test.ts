@@ -48,7 +48,9 @@ const DOC_COMMENTS = Object.values<any>(JSON.parse(readFileSync(join(ROOT, '.jsi
   .flatMap((type) => [type, ...(type.methods ?? []), ...(type.properties ?? [])])
   .flatMap(({ docs }) => docs ?? []);
 const samples = [
-  ...CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts')).filter((sample) => !sample.startsWith('// functions/')),
+  ...CONSTRUCT_PAGES.flatMap((page) => codeBlocks(`docs/${page}.md`, 'ts')).filter(
+    (sample) => !sample.startsWith('// functions/'),
+  ),
   ...DOC_COMMENTS.flatMap(({ example }) => example ?? []),
 ];
 
@@ -143,7 +145,9 @@ test('the sample tests pass', async () => {
 
 test('every command that is shown has the flags that it is shown with', async () => {
   const blocks = PAGES.flatMap((page) => [...codeBlocks(page, 'sh'), ...codeBlocks(page, 'yaml')]);
-  const calls = [...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters|queues|runs) [a-z]+|[a-z]+)([^#|>\n]*)/g)];
+  const calls = [
+    ...blocks.join('').matchAll(/\bcdk8s-fn ((?:secret|dead-letters|queues|runs) [a-z]+|[a-z]+)([^#|>\n]*)/g),
+  ];
   expect(calls.length).toBeGreaterThan(10);
   for (const command of new Set(calls.map(([, name]) => name))) {
     const help = await run(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...command.split(' '), '--help']);

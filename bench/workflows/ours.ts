@@ -24,8 +24,10 @@ export async function startOurs(): Promise<Ours> {
   await Promise.all([system.startServers(), system.startFunction('count')]);
   const dispatcher = await system.startDispatcher();
   const { port, pathname } = new URL(dispatcher.workflows.count);
-  const call = <Path extends keyof RunApi>(path: Path, request: RunApi[Path]['request']) =>
-    postJson<RunApi[Path]['answer']>(Number(port), pathname + path, request);
+  const call = <Path extends keyof RunApi>(
+    path: Path,
+    request: RunApi[Path]['request'],
+  ): Promise<RunApi[Path]['answer']> => postJson<RunApi[Path]['answer']>(Number(port), pathname + path, request);
   return {
     name: 'cdk8s-fn',
     system,

@@ -174,7 +174,10 @@ export class Invocation {
   }
 
   /** Prints how such a change ended, and returns the exit code. */
-  public concludeChange(result: Pick<Runner.ChangeResult, 'status'>, texts: Partial<Record<'changed' | 'unchanged', string>>): number {
+  public concludeChange(
+    result: Pick<Runner.ChangeResult, 'status'>,
+    texts: Partial<Record<'changed' | 'unchanged', string>>,
+  ): number {
     const { status } = result;
     this.print(result, () => printable((status !== 'declined' && texts[status]) || 'Nothing was changed.'));
     return status === 'declined' ? 1 : 0;

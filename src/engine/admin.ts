@@ -39,7 +39,11 @@ const HANDLERS: Handlers = {
 const READS = ['/runs/list', '/runs/export', '/runs/show'];
 
 /** Answers one request of `AdminApi`. */
-export async function administer(engine: Engine, path: string, request: { readonly workflow?: string }): Promise<object> {
+export async function administer(
+  engine: Engine,
+  path: string,
+  request: { readonly workflow?: string },
+): Promise<object> {
   if (!Object.hasOwn(HANDLERS, path)) {
     throw new Refusal(404, 'This dispatcher is from another version of cdk8s-fn. Apply the app, and try again.');
   }

@@ -6,8 +6,8 @@ import { repeatUntil } from './repeat';
 import { Scheduler } from './scheduler';
 import type { DispatcherConfig, QueueConfig, QueueState } from '../contract/dispatcher';
 import { heirOf, labelOf } from '../rules/queues';
-import { Refusal } from '../runtime/shared/refusal';
 import { Workflows } from './workflows/workflows';
+import { Refusal } from '../runtime/shared/refusal';
 
 export type EngineConfig = Pick<DispatcherConfig, 'name' | 'hubs' | 'queues' | 'workflows'>;
 

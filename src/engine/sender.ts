@@ -1,14 +1,14 @@
 import { ACCEPTED, busyPauseOf, type Result, resultOf } from './delivery-rules';
 import type { Hubs } from './hubs';
+import { identityOf } from './identity';
 import { sizeRefusal } from './intake';
 import { BrokenCall, type Lead, type Leg, type Origin, type Ports, Unreachable } from './ports';
 import type { RateLimiter } from './rate-limiter';
 import { labelOf } from '../rules/queues';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
 import { Refusal } from '../runtime/shared/refusal';
 import { readTrace } from '../runtime/shared/trace';
 import { tracer } from '../runtime/shared/tracer';
-import { identityOf } from './identity';
-import type { CloudEvent } from '../runtime/shared/cloud-event';
 
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 2000;
@@ -101,7 +101,10 @@ export class Sender {
         return resultOf(ACCEPTED);
       }
       case 'workflow':
-        await this.receivers.workflows.start(to.workflow, event, { identity: identityOf(to.workflow, event), admission: origin });
+        await this.receivers.workflows.start(to.workflow, event, {
+          identity: identityOf(to.workflow, event),
+          admission: origin,
+        });
         return resultOf(ACCEPTED);
       default:
         return this.ports.transport.send(leg as Leg<typeof to>, this.lead.ended);

@@ -20,6 +20,7 @@ import { KnativeRouter } from './events/router';
 import { Tries } from './events/tries';
 import { Fleet, type FleetOptions, type Replacement } from './fleet';
 import { IncomingCall } from './http/calls';
+import { serveRuns } from './http/durable';
 import { type Entrances, serveGateway } from './http/gateway';
 import { LocalGuards, type ReadSecret, reportingLogger } from './http/guards';
 import { fetchKeys } from './http/issuers';
@@ -27,6 +28,7 @@ import { close, createLocalServer, listen, type Message } from './http/message';
 import { Routes } from './http/routes';
 import { JetStreams } from './jetstream/jetstreams';
 import { planJetStreams } from './jetstream/plan';
+import { ReportDesk } from './jetstream/report-desk';
 import { Jobs } from './jobs';
 import { limitsOf } from './limits';
 import { DataStore } from './pods/data-store';
@@ -40,8 +42,6 @@ import { delayMsOf } from '../engine/intake';
 import type { Clock } from '../engine/ports';
 import { type CloudEvent, toBinaryMessage } from '../runtime/shared/cloud-event';
 import { Refusal } from '../runtime/shared/refusal';
-import { serveRuns } from './http/durable';
-import { ReportDesk } from './jetstream/report-desk';
 
 export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' | 'standIns' | 'inspector'> {
   /** Times delays and the pauses between tries. */
@@ -94,7 +94,17 @@ export class LocalApp implements Entrances {
     const buckets = (this.buckets = new LocalBuckets({ directory, workspace, feed: (...call) => this.feed(...call) }));
     const jobs = (this.jobs = new Jobs({ fleet, buckets, retrier, workspace, activity, report }));
     const router = (this.router = new KnativeRouter({ directory, receive, retrier, clock, activity }));
-    const jetStreams = (this.jetStreams = new JetStreams({ directory, receive, tries, jobs, clock, report, onError, desk, replaysEachStep }));
+    const jetStreams = (this.jetStreams = new JetStreams({
+      directory,
+      receive,
+      tries,
+      jobs,
+      clock,
+      report,
+      onError,
+      desk,
+      replaysEachStep,
+    }));
     this.timers = new Timers({ directory, router, receive, jobs, retrier, report });
     this.receivers = new Receivers({
       directory,

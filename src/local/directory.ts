@@ -36,7 +36,9 @@ export class Directory {
     this.hubs = new Map(topology.hubs.map((node) => [keyOf(node.endpoint), node]));
     const subscriptions = topology.triggers.filter((trigger): trigger is Subscription => 'from' in trigger);
     this.subscribers = groupBy(subscriptions, ({ from }) => keyOf(from));
-    const outsiders = endpointsOf(topology).filter((endpoint) => !this.functionAt(endpoint) && !this.hubAt(endpoint) && !this.workflowAt(endpoint));
+    const outsiders = endpointsOf(topology).filter(
+      (endpoint) => !this.functionAt(endpoint) && !this.hubAt(endpoint) && !this.workflowAt(endpoint),
+    );
     this.callable = [...topology.functions.map(({ endpoint }) => endpoint), ...outsiders];
   }
 

@@ -59,7 +59,11 @@ export class Fleet {
   }
 
   /** Prepares an app's versions, and gives a function that switches to them all at once. */
-  public async prepare(directory: Directory, store: DataStore, endpoints: readonly Endpoint[] = directory.callable): Promise<() => Promise<Replacement[]>> {
+  public async prepare(
+    directory: Directory,
+    store: DataStore,
+    endpoints: readonly Endpoint[] = directory.callable,
+  ): Promise<() => Promise<Replacement[]>> {
     this.options.inspector?.choose(directory);
     const versions = new Map<string, Version>();
     for (const endpoint of endpoints) {

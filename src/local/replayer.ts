@@ -24,7 +24,10 @@ export class Replayer {
   ): Promise<Replayer> {
     const directory = new Directory(readTopology(manifests));
     const { missing } = planContainer(directory.functionAt(server)!, new DataStore(manifests, values));
-    const store = new DataStore(manifests, { ...Object.fromEntries(missing.map((key) => [key, PLACEHOLDER])), ...values });
+    const store = new DataStore(manifests, {
+      ...Object.fromEntries(missing.map((key) => [key, PLACEHOLDER])),
+      ...values,
+    });
     const workspace = new Workspace();
     const addresses = new Addresses(
       (_from, _to, request) => request.destroy(),
@@ -58,7 +61,9 @@ export class Replayer {
     const late = AbortSignal.timeout(REPLAY_MS);
     const { status, body } = await exchange(origin, turn, AbortSignal.any([late, ...(signal ? [signal] : [])])).catch(
       (error: unknown) => {
-        throw late.aborted ? new Error(`the run "${run.head.id}" had not replayed after ${REPLAY_MS / 1000} s.`) : error;
+        throw late.aborted
+          ? new Error(`the run "${run.head.id}" had not replayed after ${REPLAY_MS / 1000} s.`)
+          : error;
       },
     );
     if (status !== 200) throw new Error(`its code answered ${status} to the run "${run.head.id}": ${body}`);

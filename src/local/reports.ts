@@ -1,6 +1,6 @@
 import type { LoggedSpan } from '../contract/tracing';
-import type { CloudEvent } from '../runtime/shared/cloud-event';
 import type { JournalEntry } from '../contract/workflow';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
 
 /** One event's way from one part of the app to another, with all its tries. */
 export interface Hop {

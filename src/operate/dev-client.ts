@@ -11,7 +11,12 @@ export function askerOfDev(given: string, signal: AbortSignal | undefined): Ask 
   const url = devOrigin(given);
   return async (path, fields) => {
     const body = Buffer.from(JSON.stringify(fields));
-    const request = { method: 'POST', path: DEV_ADMIN_PATH + path, headers: { 'content-type': 'application/json' }, body };
+    const request = {
+      method: 'POST',
+      path: DEV_ADMIN_PATH + path,
+      headers: { 'content-type': 'application/json' },
+      body,
+    };
     const response = await requestDev(url, request, { timeoutMs: TIMEOUT_MS, signal });
     if (isMapping(parseJson(response.body.toString()))) return answerOf(response, url);
     throw new RunnerError('input', `${url} is no "cdk8s-fn dev". Give the address that it prints.`);

@@ -81,8 +81,9 @@ export function timelineOf({ head, entries }: StoredRun): RunTimeline {
   const steps = new Map<string, RunStep>();
   const marks: RunMark[] = [];
   for (const entry of entries) {
-    if ('kind' in entry) steps.set(entry.name, stepAfter(entry, steps.get(entry.name), entries));
-    else if (entry.type !== 'start' && entry.type !== 'end') {
+    if ('kind' in entry) {
+      steps.set(entry.name, stepAfter(entry, steps.get(entry.name), entries));
+    } else if (entry.type !== 'start' && entry.type !== 'end') {
       const detail = entry.type === 'signal' ? entry.name : entry.type === 'paused' ? entry.error.message : undefined;
       marks.push({ kind: entry.type, time: iso(entry.at), detail });
     }

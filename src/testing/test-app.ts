@@ -54,7 +54,9 @@ export class TestApp {
       await keepAlive(test.app.load(manifests, secrets, () => wholeAppOf(scope)));
       const faked = test.app.directory.topology.workflows.find(({ name }) => name in fakes);
       if (faked !== undefined) {
-        throw new LocalError(`"${faked.name}" is a workflow, which runs from its own code. Fake the functions that it calls.`);
+        throw new LocalError(
+          `"${faked.name}" is a workflow, which runs from its own code. Fake the functions that it calls.`,
+        );
       }
       const [misnamed] = test.app.strayStandIns;
       if (misnamed !== undefined) {

@@ -10,7 +10,10 @@ export function testWorkflow(
   administer: (path: string, request: { readonly workflow: string }) => Promise<object>,
   observe: (action: () => Promise<unknown>) => Promise<Outcome>,
 ): TestWorkflow {
-  const ask = <Path extends keyof RunAdminApi>(path: Path, request: Omit<RunAdminApi[Path]['request'], 'workflow'>) =>
+  const ask = <Path extends keyof RunAdminApi>(
+    path: Path,
+    request: Omit<RunAdminApi[Path]['request'], 'workflow'>,
+  ): Promise<RunAdminApi[Path]['answer']> =>
     administer(path, { ...request, workflow }) as Promise<RunAdminApi[Path]['answer']>;
 
   async function get(id: string): Promise<TestRun> {

@@ -1,6 +1,6 @@
-import type { HandlerEvent, Context, JobEvent, PublishedEvent } from '../runtime/shared/handler';
 import type { RunStatus } from '../contract/workflow';
 import type { RunStep } from '../rules/run-timeline';
+import type { HandlerEvent, Context, JobEvent, PublishedEvent } from '../runtime/shared/handler';
 
 /**
  * A handler that stands in for a function, such as a `jest.fn()`. It runs in the test's own process.

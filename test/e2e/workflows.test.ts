@@ -31,7 +31,11 @@ function synth(code: string, version: number): Promise<string> {
 
 const release = (verb: string[], input: string) => cli([...verb, '--release', 'approval', '-f', '-'], { input });
 const post = (path: string, body: object, headers = {}) =>
-  call(host, path, { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, body: JSON.stringify(body) });
+  call(host, path, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', ...headers },
+    body: JSON.stringify(body),
+  });
 const place = (id: string) => post('/orders', { cents: 450 }, { 'idempotency-key': id });
 const runsWith = async (status: string): Promise<any[]> =>
   JSON.parse((await cli(['runs', 'list', 'order', '--status', status, '--limit', '9999', '-o', 'json'])).stdout).runs;
@@ -45,9 +49,14 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
 
   // The workflow has no pod yet, and a run wakes it.
   await eventually(async () => expect(await place('ignored')).toMatchObject({ status: 202, body: '{"id":"ignored"}' }));
-  await eventually(async () => expect(await runsWith('waiting')).toMatchObject([{ id: 'ignored', waitsFor: 'approval' }]));
+  await eventually(async () =>
+    expect(await runsWith('waiting')).toMatchObject([{ id: 'ignored', waitsFor: 'approval' }]),
+  );
   expect((await release(['diff'], renamed)).stdout).toMatch(/would pause 1 of 1 open run/);
-  expect(await cli(['runs', 'check', '-f', '-'], { input: renamed })).toMatchObject({ status: 1, stdout: expect.stringContaining('"pay"') });
+  expect(await cli(['runs', 'check', '-f', '-'], { input: renamed })).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('"pay"'),
+  });
 
   const approved: string[] = [];
   const answers = new Set<number>();
@@ -72,11 +81,16 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
 
   expect([...answers].sort()).toEqual([200, 202]);
   await eventually(async () => expect(await runsWith('succeeded')).toHaveLength(approved.length));
-  await eventually(async () => expect(await runsWith('failed')).toMatchObject([{ id: 'ignored' }]), PATIENCE_SECONDS + 30);
+  await eventually(
+    async () => expect(await runsWith('failed')).toMatchObject([{ id: 'ignored' }]),
+    PATIENCE_SECONDS + 30,
+  );
   const payments = JSON.parse((await call(host, '/bank')).body).map(({ order, cents }: any) => `${order} ${cents}`);
   expect(payments.sort()).toEqual([...approved.map((id) => `${id} 450`), 'ignored -450', 'ignored 450'].sort());
 
-  expect((await cli(['runs', 'show', 'order', 'ignored'])).stdout).toMatch(/charge .*\n *approval .*timed-out.*\n *undo:charge .*succeeded/);
+  expect((await cli(['runs', 'show', 'order', 'ignored'])).stdout).toMatch(
+    /charge .*\n *approval .*timed-out.*\n *undo:charge .*succeeded/,
+  );
   expect((await cli(['runs', 'show', 'order', approved.at(-1)!])).stdout).toMatch(/ship +step +succeeded/);
   expect((await cli(['status'])).stdout).toMatch(new RegExp(`order +yes +0 +0 +0 +${approved.length} +1 +0`));
   const lines = (await cli(['queues', 'export', 'order'])).stdout.trimEnd().split('\n');

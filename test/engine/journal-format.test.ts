@@ -36,10 +36,17 @@ test('a journal of format 1 replays, and waits for what it waited for', () => {
     ],
   });
   const run = new Run(stored);
-  expect([run.currentHead(), [...run.untakenSignals], run.operations.get('ship')!.child]).toEqual([stored.head, [12], 'o1/ship-0']);
+  expect([run.currentHead(), [...run.untakenSignals], run.operations.get('ship')!.child]).toEqual([
+    stored.head,
+    [12],
+    'o1/ship-0',
+  ]);
 });
 
 test('so does a call in its queue', () => {
-  const attributes = { id: 'k', fncaller: '%7B%22id%22%3A%22o1%22%2C%22uid%22%3A%22u%22%2C%22name%22%3A%22a%22%2C%22call%22%3A3%7D' };
+  const attributes = {
+    id: 'k',
+    fncaller: '%7B%22id%22%3A%22o1%22%2C%22uid%22%3A%22u%22%2C%22name%22%3A%22a%22%2C%22call%22%3A3%7D',
+  };
   expect(readCall({ attributes, body: Buffer.alloc(0) }).caller).toEqual({ id: 'o1', uid: 'u', name: 'a', call: 3 });
 });

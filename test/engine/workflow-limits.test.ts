@@ -1,9 +1,9 @@
 import { MAX_OPERATIONS, RunHead, WorkflowConfig } from '../../src/contract/workflow';
 import type { Operation, TurnEnding } from '../../src/contract/workflow-turn';
+import { resultOf } from '../../src/engine/delivery-rules';
 import { Engine } from '../../src/engine/engine';
 import { MemoryRunStore } from '../../src/engine/memory/memory-run-store';
 import { MemoryStore } from '../../src/engine/memory/memory-store';
-import { resultOf } from '../../src/engine/delivery-rules';
 import { RUN_API } from '../../src/engine/workflows/api';
 import { VirtualClock } from '../../src/testing/virtual-clock';
 
@@ -12,13 +12,22 @@ import { VirtualClock } from '../../src/testing/virtual-clock';
 const DAY_MS = 86_400_000;
 const CONFIG: WorkflowConfig = { name: 'flow', version: 1, retentionMs: DAY_MS, port: 0, turns: 'flow/turns' };
 
-type Pod = (report: (operations: Operation[], isIdle?: boolean) => Promise<unknown>, turn: number) => Promise<TurnEnding>;
+type Pod = (
+  report: (operations: Operation[], isIdle?: boolean) => Promise<unknown>,
+  turn: number,
+) => Promise<TurnEnding>;
 
 async function startRun(pod: Pod) {
   const clock = new VirtualClock();
   const store = new MemoryStore(clock);
   const target = { kind: 'url', url: 'http://flow', timeoutMs: 1 } as const;
-  const queue = { name: CONFIG.turns, purpose: '', target, delivery: { retries: 0, orderBy: 'subject' }, maxConcurrency: 1 };
+  const queue = {
+    name: CONFIG.turns,
+    purpose: '',
+    target,
+    delivery: { retries: 0, orderBy: 'subject' },
+    maxConcurrency: 1,
+  };
   let [turns, busy] = [0, 0];
   const engine: Engine = new Engine(
     { name: 'events', hubs: [], queues: [queue], workflows: [CONFIG] },
@@ -62,7 +71,11 @@ test.each([
   ['bytes', 90, JSON.stringify('x'.repeat(200_000)), '"s83" takes the run past its 16777216 bytes'],
 ])('a run pauses at its limit of %s, and can still be undone', async (_, count, value, message) => {
   const run = await startRun(async (report, turn) => {
-    await report(turn === 1 ? [...Array(count).keys()].map((n) => step(`s${n}`, value)) : [{ ...step('undo:s0'), kind: 'undo' } as Operation]);
+    await report(
+      turn === 1
+        ? [...Array(count).keys()].map((n) => step(`s${n}`, value))
+        : [{ ...step('undo:s0'), kind: 'undo' } as Operation],
+    );
     return turn === 1 ? WAITING : { outcome: 'threw', error: { message: 'Cancelled' } };
   });
   expect(await run.head()).toMatchObject({ status: 'paused', error: { message: expect.stringContaining(message) } });
@@ -74,7 +87,7 @@ test.each([
 
 test('a report that comes twice is stored once', async () => {
   const run = await startRun(async (report) => {
-    for (const _ of [1, 2]) await report([step('a'), { kind: 'sleep', name: 'nap', seconds: 60 }]);
+    for (let sent = 0; sent < 2; sent++) await report([step('a'), { kind: 'sleep', name: 'nap', seconds: 60 }]);
     return report([], true).then(() => WAITING);
   });
   expect(await run.head()).toMatchObject({ status: 'waiting', length: 3, waitsFor: 'nap' });
@@ -90,7 +103,9 @@ test('a mismatch is tried again for as long as a rollout may take, and then paus
 });
 
 test('a mismatch that a later pod does not have leaves no trace', async () => {
-  const run = await startRun(async (_, turn) => (turn < 4 ? { outcome: 'outdated', version: 0 } : { outcome: 'returned' }));
+  const run = await startRun(async (_, turn) =>
+    turn < 4 ? { outcome: 'outdated', version: 0 } : { outcome: 'returned' },
+  );
   await run.pass(60_000);
   expect(await run.head()).toMatchObject({ status: 'succeeded', length: 2, error: undefined });
 });

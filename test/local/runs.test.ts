@@ -14,14 +14,16 @@ beforeAll(async () => {
   const app = await start((chart) => workflow(chart, 'flow', { code: CODE }), { clock: 'manual' });
   for (const id of ['a', 'b']) await app.workflow('flow').start({ id, data: {} });
   await app.workflow('flow').start({ id: 'bug', data: { isBuggy: true } });
-  const url = `http://localhost:${app['port']}`;
+  const url = `http://localhost:${app.port}`;
   runs = (...args) => attempt(process.execPath, [join(ROOT, 'dist/cli/main.js'), 'runs', ...args, '--url', url]);
 });
 
 test('list says what each run waits for, or why it has paused', async () => {
   expect((await runs('list')).stdout).toMatch(/flow +a +waiting +\S+ +for "go"/);
   const { stdout } = await runs('list', 'flow', '--status', 'paused');
-  expect(stdout.trimEnd().split('\n').slice(1)).toEqual([expect.stringMatching(/bug +paused .* at "flaky": Cannot read/)]);
+  expect(stdout.trimEnd().split('\n').slice(1)).toEqual([
+    expect.stringMatching(/bug +paused .* at "flaky": Cannot read/),
+  ]);
 });
 
 test('show draws the tries, and prints no control character', async () => {
@@ -35,7 +37,11 @@ test('signal, cancel and retry change runs', async () => {
   expect(await runs('cancel', 'flow', 'b', '--yes')).toMatchObject({ status: 0 });
   expect((await runs('retry', 'flow', '--paused')).stdout).toContain('Runs resumed: 1.');
   const { runs: listed } = JSON.parse((await runs('list', '-o', 'json')).stdout);
-  expect(Object.fromEntries(listed.map(({ id, status }: any) => [id, status]))).toEqual({ a: 'succeeded', b: 'cancelled', bug: 'paused' });
+  expect(Object.fromEntries(listed.map(({ id, status }: any) => [id, status]))).toEqual({
+    a: 'succeeded',
+    b: 'cancelled',
+    bug: 'paused',
+  });
 });
 
 test.each([

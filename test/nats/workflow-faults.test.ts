@@ -41,20 +41,36 @@ test(
       manifestsOf((chart) => {
         const runtime = Runtime.NODE_24;
         const jetStream = new JetStream(chart, 'events', { replicas: 3 });
-        const flow = new Workflow(chart, 'flow', { code: Code.fromInline(CODE), runtime, jetStream, env: { JOURNAL: journal } });
-        new Function(chart, 'double', { code: Code.fromInline('exports.handler = ({ data }) => data * 2;'), runtime }).grantInvoke(flow);
+        const flow = new Workflow(chart, 'flow', {
+          code: Code.fromInline(CODE),
+          runtime,
+          jetStream,
+          env: { JOURNAL: journal },
+        });
+        new Function(chart, 'double', {
+          code: Code.fromInline('exports.handler = ({ data }) => data * 2;'),
+          runtime,
+        }).grantInvoke(flow);
         flow.grantInvoke(flow, { alias: 'self' });
       }),
     );
     try {
-      const [, pod] = await Promise.all([system.startServers(), system.startFunction('flow'), system.startFunction('double')]);
+      const [, pod] = await Promise.all([
+        system.startServers(),
+        system.startFunction('flow'),
+        system.startFunction('double'),
+      ]);
       const dispatchers = [await system.startDispatcher(), await system.startDispatcher()];
 
       /** As a client does: each request is safe to send again, to any dispatcher. */
       const call = (path: string, request: object) =>
         until(async () => {
           const url = dispatchers[Math.floor(random() * 2)].workflows.flow + path;
-          const answer = await fetch(url, { method: 'POST', body: JSON.stringify(request), signal: AbortSignal.timeout(3000) });
+          const answer = await fetch(url, {
+            method: 'POST',
+            body: JSON.stringify(request),
+            signal: AbortSignal.timeout(3000),
+          });
           // The racing signal may come after the end.
           if (!answer.ok && answer.status !== 409) throw new Error(await answer.text());
         }, 90);
@@ -71,7 +87,9 @@ test(
 
       const writer = () =>
         until(async () => {
-          const metrics = dispatchers.map(({ origin }) => fetch(`${origin}/_fn/metrics`).then((answer) => answer.text()));
+          const metrics = dispatchers.map(({ origin }) =>
+            fetch(`${origin}/_fn/metrics`).then((answer) => answer.text()),
+          );
           const leads = (await Promise.all(metrics)).map((text) => text.includes('cdk8s_fn_runs{'));
           expect(leads.filter(Boolean)).toHaveLength(1);
           return dispatchers[leads.indexOf(true)];
@@ -84,7 +102,10 @@ test(
             .finally(() => connection.close());
           return system.servers[Number(info.cluster!.leader!.at(-1))];
         });
-      const restart = async (process: Process, signal?: NodeJS.Signals) => (await process.stop(signal), process.start());
+      const restart = async (process: Process, signal?: NodeJS.Signals) => (
+        await process.stop(signal),
+        process.start()
+      );
       const freeze = async ({ child }: Process, ms = FROZEN_MS) => {
         child!.kill('SIGSTOP');
         await sleep(ms);
@@ -120,13 +141,21 @@ test(
       driven.forEach((_, index) => {
         const n = index + 1;
         const { entries } = runs.get(`run-${n}`)!;
-        expect(entries.at(-1)).toMatchObject({ result: JSON.stringify(['a', 'b', n, 'c', 2 * n, 'inner', 'd', 'late']) });
+        expect(entries.at(-1)).toMatchObject({
+          result: JSON.stringify(['a', 'b', n, 'c', 2 * n, 'inner', 'd', 'late']),
+        });
         expect(entries.filter(({ type }) => type === 'done')).toHaveLength(9);
       });
-      const starts: [string, string, number][] = readFileSync(journal, 'utf8').trimEnd().split('\n').map((line) => JSON.parse(line));
-      const storedAt = (id: string, name: string) => runs.get(id)!.entries.find((entry) => entry.type === 'done' && entry.name === name)!.at;
+      const starts: [string, string, number][] = readFileSync(journal, 'utf8')
+        .trimEnd()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      const storedAt = (id: string, name: string) =>
+        runs.get(id)!.entries.find((entry) => entry.type === 'done' && entry.name === name)!.at;
       expect(starts.filter(([id, name, at]) => at > storedAt(id, name) + SLACK_MS)).toEqual([]);
-      console.log(`Seed ${SEED}: ${runs.size} runs; ${starts.length - 5 * driven.length} of ${5 * driven.length} steps began twice.`);
+      console.log(
+        `Seed ${SEED}: ${runs.size} runs; ${starts.length - 5 * driven.length} of ${5 * driven.length} steps began twice.`,
+      );
     } finally {
       await system.stop();
     }

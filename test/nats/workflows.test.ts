@@ -21,7 +21,12 @@ function useSystem(dispatchers: number) {
   })();
   afterAll(() => system.stop());
   const admin: Admin = (path, request) => ready.then(() => system.admin(path, request));
-  return { system, ready, admin, start: (scenario: string, data?: object) => Run.start(admin, effects, scenario, data) };
+  return {
+    system,
+    ready,
+    admin,
+    start: (scenario: string, data?: object) => Run.start(admin, effects, scenario, data),
+  };
 }
 
 // The second dispatcher is the one that is asked, and the first one leads.
@@ -45,7 +50,9 @@ describe('a workflow on NATS', () => {
         headers: { 'content-type': 'application/json', 'idempotency-key': 'order-1' },
         body: JSON.stringify({ scenario: 'many', count }),
       });
-    for (const answer of [await send(3), await send(4)]) expect([answer.status, await answer.json()]).toEqual([202, { id: 'order-1' }]);
+    for (const answer of [await send(3), await send(4)]) {
+      expect([answer.status, await answer.json()]).toEqual([202, { id: 'order-1' }]);
+    }
     expect(await new Run(admin, effects, 'order-1').result()).toBe(3);
   });
 

@@ -3,7 +3,18 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { App, Chart } from 'cdk8s';
 import { Construct } from 'constructs';
-import { Cluster, Code, Eventing, Function, FunctionProps, JobFunction, JobFunctionProps, Runtime, Workflow, WorkflowProps } from '../../src';
+import {
+  Cluster,
+  Code,
+  Eventing,
+  Function,
+  FunctionProps,
+  JobFunction,
+  JobFunctionProps,
+  Runtime,
+  Workflow,
+  WorkflowProps,
+} from '../../src';
 
 export const SOURCE = { code: Code.fromInline('exports.handler = () => 1;'), runtime: Runtime.NODE_24 };
 export const IMAGE = { code: Code.fromImage('example.com/app:1'), runtime: undefined };

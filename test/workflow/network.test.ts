@@ -39,7 +39,11 @@ test('only the dispatcher reaches its pods, with or without a waker', () => {
   expect(callersOf('order', 8080)).toEqual([DISPATCHER]);
   expect(callersOf('order', 8081)).toEqual([]);
   expect(callersOf('refund', 8080)).toEqual(['app-waker', DISPATCHER]);
-  const [{ ports: [{ port }] }] = one('NetworkPolicy', 'refund.waker').spec.ingress;
+  const [
+    {
+      ports: [{ port }],
+    },
+  ] = one('NetworkPolicy', 'refund.waker').spec.ingress;
   expect(callersOf('app-waker', port)).toEqual([DISPATCHER]);
 });
 

@@ -98,7 +98,9 @@ describe('triggers', () => {
     SQS: () => Source.sqs({ queueUrl: 'https://sqs.eu-west-1.amazonaws.com/123456789012/orders' }),
     Kubernetes: () => Source.kubernetes({ resources: [{ apiVersion: 'v1', kind: 'Pod' }] }),
     'a bucket': (chart) =>
-      Source.bucket(Bucket.fromName(chart, 'uploads', { name: 'uploads', region: 'eu-west-1', credentials: credentials(chart) })),
+      Source.bucket(
+        Bucket.fromName(chart, 'uploads', { name: 'uploads', region: 'eu-west-1', credentials: credentials(chart) }),
+      ),
   };
 
   test.each(Object.keys(QUEUED))('the dispatcher starts a run for each event of %s, with no call', (kind) => {
@@ -120,7 +122,10 @@ describe('triggers', () => {
     );
     const queues = Object.fromEntries(dispatcherConfigOf(objects).queues.map((queue) => [queue.name, queue]));
     const address = { kind: 'workflow', workflow: 'flow' };
-    expect(queues).toMatchObject({ start: { replyTo: address, deadLetter: address }, 'steps/flow': { target: address } });
+    expect(queues).toMatchObject({
+      start: { replyTo: address, deadLetter: address },
+      'steps/flow': { target: address },
+    });
   });
 
   test('the dispatcher serves an HTTP trigger, with its guard', () => {
@@ -131,7 +136,9 @@ describe('triggers', () => {
     expect(config('app-events-dispatcher').routes).toMatchObject([{ workflow: 'flow', auth: { secret: 'keys' } }]);
     expect(config('flow').routes).toBeUndefined();
     expect(JSON.stringify(one('Ingress').spec)).toContain('"name":"app-events-dispatcher"');
-    expect(readTopology(objects).triggers).toMatchObject([{ path: '/orders', backends: [{ target: { kind: 'Workflow' } }] }]);
+    expect(readTopology(objects).triggers).toMatchObject([
+      { path: '/orders', backends: [{ target: { kind: 'Workflow' } }] },
+    ]);
   });
 
   test("a schedule, Knative and another JetStream post to the workflow's address", () => {
@@ -139,7 +146,11 @@ describe('triggers', () => {
       const target = workflow(chart);
       new Trigger(chart, 'nightly', { source: Source.schedule('0 3 * * *'), target });
       new Trigger(chart, 'tick', { source: Source.ping('* * * * *'), target });
-      new Trigger(chart, 'knative', { source: Source.channel(new Channel(chart, 'orders')), target, delivery: DISCARD });
+      new Trigger(chart, 'knative', {
+        source: Source.channel(new Channel(chart, 'orders')),
+        target,
+        delivery: DISCARD,
+      });
       const other = new Chart(app, 'other', { namespace: 'other' });
       Cluster.configure(other, { eventing: Eventing.jetStream() });
       new Trigger(other, 'far', { source: Source.channel(new Channel(other, 'remote')), target });
@@ -147,8 +158,13 @@ describe('triggers', () => {
 
     const [caller] = one('CronJob').spec.jobTemplate.spec.template.spec.containers;
     expect(envOf(caller).CDK8S_FN_TARGET_URL).toBe(ADDRESS);
-    expect([one('PingSource').spec.sink, one('Subscription').spec.subscriber]).toEqual([{ uri: ADDRESS }, { uri: ADDRESS }]);
-    expect(dispatcherConfigOf([one('Deployment', 'other-events-dispatcher')]).queues).toMatchObject([{ target: { url: ADDRESS } }]);
+    expect([one('PingSource').spec.sink, one('Subscription').spec.subscriber]).toEqual([
+      { uri: ADDRESS },
+      { uri: ADDRESS },
+    ]);
+    expect(dispatcherConfigOf([one('Deployment', 'other-events-dispatcher')]).queues).toMatchObject([
+      { target: { url: ADDRESS } },
+    ]);
     expect(readTopology(objects).triggers.flatMap(targetsOf).map(keyOf)).toEqual(Array(4).fill('Workflow/ns/flow'));
   });
 });
@@ -206,14 +222,18 @@ describe('grants', () => {
       { name: 'flow', turns: 'flow/turns' },
       { name: 'flow.other', turns: 'flow/turns.other' },
     ]);
-    expect(config('api').workflows.flow).toBe('http://flow-other-runs.ns.svc.cluster.local/cdk8s-fn/Workflow/flow.other');
+    expect(config('api').workflows.flow).toBe(
+      'http://flow-other-runs.ns.svc.cluster.local/cdk8s-fn/Workflow/flow.other',
+    );
     expect(readTopology(objects).triggers.flatMap(targetsOf).map(keyOf)).toEqual(['Workflow/other/flow']);
   });
 });
 
 test('the runs that are ready, and the calls that they make, wake the functions that sleep', () => {
   const { one, all } = synth((chart) => {
-    fn(chart, 'charge', { scaling: Scaling.onDemand() }).grantInvoke(workflow(chart, 'flow', { scaling: Scaling.onDemand() }));
+    fn(chart, 'charge', { scaling: Scaling.onDemand() }).grantInvoke(
+      workflow(chart, 'flow', { scaling: Scaling.onDemand() }),
+    );
     workflow(chart, 'keda', { scaling: Scaling.onBacklog() });
   });
 
@@ -298,7 +318,10 @@ refuses({
     (chart) => workflow(chart, 'child', { jetStream: new JetStream(chart, 'other') }).grantInvoke(workflow(chart)),
     /Give both the same `jetStream`/,
   ],
-  'a grant to a channel': [(chart) => workflow(chart).grantInvoke({} as never), /must be given a Function, JobFunction or Workflow/],
+  'a grant to a channel': [
+    (chart) => workflow(chart).grantInvoke({} as never),
+    /must be given a Function, JobFunction or Workflow/,
+  ],
   'a function that waits for a job': [
     (chart) => {
       const pack = job(chart);

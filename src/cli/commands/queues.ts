@@ -146,8 +146,8 @@ async function importLines(invocation: Invocation, flags: Flags, [file]: unknown
   const result = await invocation.runner.importQueues(cluster, { ...where, jetStream, trigger, to, input });
   const noun = result.hasRuns ? 'line' : 'event';
   if (result.skipped > 0) {
- invocation.terminal.info(`Skipped, as imported or held already: ${counted(result.skipped, noun)}.`);
-}
+    invocation.terminal.info(`Skipped, as imported or held already: ${counted(result.skipped, noun)}.`);
+  }
   return concludeCount(invocation, result, 'Imported', noun);
 }
 

@@ -72,9 +72,16 @@ export function runsCommand(): Command {
         .action(Invocation.action(retry)),
     )
     .addCommand(
-      subcommand('check', "Replay the open runs against this app's code. Exits 1 if one would pause, and 2 for an error.")
+      subcommand(
+        'check',
+        "Replay the open runs against this app's code. Exits 1 if one would pause, and 2 for an error.",
+      )
         .argument('[workflow]', `${WORKFLOW} (default: all)`)
-        .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
+        .option(
+          '-f, --filename <path>',
+          'a file, a folder or - to read in place of the cdk8s app (repeatable)',
+          collect,
+        )
         .option('--secrets <path>', 'an env file that stands in for Secrets and ConfigMaps (default: .env)')
         .action(Invocation.action(check, 2)),
     )
@@ -148,7 +155,10 @@ async function retry(invocation: Invocation, flags: Flags, operands: unknown[]):
   const [cluster, where] = await open(invocation, flags, 'write');
   if (flags.paused) {
     const resumed = await invocation.runner.retryPausedRuns(cluster, { ...where, workflow });
-    return invocation.concludeChange(resumed, { changed: `Runs resumed: ${resumed.count}.`, unchanged: 'No run is paused.' });
+    return invocation.concludeChange(resumed, {
+      changed: `Runs resumed: ${resumed.count}.`,
+      unchanged: 'No run is paused.',
+    });
   }
   const result = await invocation.runner.retryRun(cluster, { ...where, workflow, id });
   return invocation.concludeChange(result, { changed: `The run "${id}" goes on.` });
@@ -181,7 +191,8 @@ function describeCheck({ workflow, checked, problems }: WorkflowCheck): string {
   const lines = problems.slice(0, MAX_PROBLEMS_SHOWN).map(({ id, status, error }) => {
     return `${id}${status === 'paused' ? ' (paused already)' : ''}: ${error.message.replace(/\s+/g, ' ')}`;
   });
-  const more = problems.length > lines.length ? [`And ${problems.length - lines.length} more, which "-o json" lists.`] : [];
+  const more =
+    problems.length > lines.length ? [`And ${problems.length - lines.length} more, which "-o json" lists.`] : [];
   return [`${workflow}: ${problems.length} would pause, of ${checked} open.`, ...lines, ...more].join('\n  ');
 }
 

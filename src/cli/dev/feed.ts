@@ -1,8 +1,8 @@
 import picocolors from 'picocolors';
+import { runLineOf } from './run-lines';
 import type { AttemptReport, LogLine, Report, RequestReport, RunReport } from '../../local';
 import { formatEntry, type Paint, paintOf } from '../../rules/format-log';
 import { printable } from '../../rules/printable';
-import { runLineOf } from './run-lines';
 
 const NAME_COLORS = ['cyan', 'magenta', 'blue', 'green'] as const;
 /** In a cluster's logs these tie a line to its call, or repeat the call. Here the lines around it do. */

@@ -16,7 +16,11 @@ export function runLineOf(entry: JournalEntry, formatSpan: (ms: number) => strin
   const left = 'due' in entry && entry.due !== undefined ? formatSpan(entry.due - entry.at) : undefined;
   switch (entry.type) {
     case 'start':
-      return { word: 'started', level: 'info', remark: entry.parent && `by ${entry.parent.workflow} ${entry.parent.id}` };
+      return {
+        word: 'started',
+        level: 'info',
+        remark: entry.parent && `by ${entry.parent.workflow} ${entry.parent.id}`,
+      };
     case 'asked': {
       const step = entry.name;
       if (entry.kind === 'sleep') return { step, word: 'sleeps', level: 'info', remark: `for ${left}` };
@@ -29,7 +33,13 @@ export function runLineOf(entry: JournalEntry, formatSpan: (ms: number) => strin
         : { step: entry.name, word: 'done', level: 'good', ms: entry.ms };
     case 'tried': {
       const next = left && `; try ${(entry.attempt ?? 1) + 1} in ${left}`;
-      return { step: entry.name, word: 'failed', level: 'warn', ms: entry.ms, remark: entry.error.message + (next ?? '') };
+      return {
+        step: entry.name,
+        word: 'failed',
+        level: 'warn',
+        ms: entry.ms,
+        remark: entry.error.message + (next ?? ''),
+      };
     }
     case 'failed':
       return { step: entry.name, word: 'failed', level: 'error', ms: entry.ms, remark: entry.error.message };

@@ -244,7 +244,9 @@ export class Function extends FunctionBase {
    * routes and their `auth`.
    */
   public grantInvoke(caller: FunctionBase, options: InvokeOptions = {}): void {
-    if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function, JobFunction or Workflow')) return;
+    if (!this.check.implements('grantInvoke()', caller, '_bindCaller', 'given a Function, JobFunction or Workflow')) {
+      return;
+    }
     const { alias = this.node.id } = checkOptions(new Checker(caller), 'InvokeOptions', options);
     this.isInvoked = true;
     caller._bindCaller(this, { alias, url: serviceUrl(this, this.name, this._pod.namespace), ref: this._ref }, this);

@@ -250,7 +250,10 @@ export class Dispatcher {
         ...(workflowPorts.length > 0 ? [fieldEnv(POD_ADDRESS_VARIABLE, 'status.podIP')] : []),
         ...this.extras.env,
       ],
-      ports: [...containerPortsOf(PORTS), ...workflowPorts.map((port) => ({ name: workflowPortName(port), containerPort: port, protocol: 'TCP' }))],
+      ports: [
+        ...containerPortsOf(PORTS),
+        ...workflowPorts.map((port) => ({ name: workflowPortName(port), containerPort: port, protocol: 'TCP' })),
+      ],
       readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 2 },
       livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
       resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '512Mi' } },
@@ -307,7 +310,9 @@ export class Dispatcher {
       takeOverFrom,
       hubs: this.hubs.values.sort(),
       queues: this.queues.values.sort((a, b) => compareText(a.name, b.name)),
-      workflows: unlessEmpty(this.workflows.values.map(({ config }) => config()))?.sort((a, b) => compareText(a.name, b.name)),
+      workflows: unlessEmpty(this.workflows.values.map(({ config }) => config()))?.sort((a, b) =>
+        compareText(a.name, b.name),
+      ),
     };
   }
 

@@ -54,7 +54,11 @@ export class WorkflowQueues {
     const home = namespace === namespaceOf(scope) ? [] : [hashOf(String(namespace), 6)];
     const suffix = [kind === 'Service' ? 'call' : 'job', name, ...home].join('-');
     if (!this.added.has(suffix)) {
-      const target = bindAddress(this.backend.dispatcher, { scope, name: this.name, prop: 'grantInvoke()', suffix }, callee);
+      const target = bindAddress(
+        this.backend.dispatcher,
+        { scope, name: this.name, prop: 'grantInvoke()', suffix },
+        callee,
+      );
       if (target === undefined) return;
       this.add(suffix, target);
     }

@@ -169,7 +169,9 @@ export class Workflow extends FunctionBase {
 function checkScaling(check: Checker, scaling: Scaling | undefined): Scaling {
   if (scaling && check.implements('scaling', scaling, '_bind', 'a Scaling, such as Scaling.onDemand()')) {
     if (scaling._front !== 'serving') return scaling;
-    check.fail('Under Scaling.knative() any pod could call the workflow, and so run its steps. Use Scaling.onDemand().');
+    check.fail(
+      'Under Scaling.knative() any pod could call the workflow, and so run its steps. Use Scaling.onDemand().',
+    );
   }
   return Scaling.autoscaled();
 }

@@ -49,7 +49,10 @@ export function answersOf(writer: Writer): Omit<Answerers, 'report' | 'close'> {
       const { runs: heads, next } = await list({ statuses, after: page ?? undefined });
       const runs: StoredRun[] = [];
       let bytes = 0;
-      for (const id of heads.map((head) => head.id).filter((one) => one > lastId).sort()) {
+      for (const id of heads
+        .map((head) => head.id)
+        .filter((one) => one > lastId)
+        .sort()) {
         const run = await show(id);
         if (run === undefined) continue;
         runs.push(run);
@@ -83,21 +86,39 @@ export function answersOf(writer: Writer): Omit<Answerers, 'report' | 'close'> {
   };
 }
 
-async function start(writer: Writer, { id, event, identity, parent, admission }: Start): ReturnType<Answerers['start']> {
+async function start(
+  writer: Writer,
+  { id, event, identity, parent, admission }: Start,
+): ReturnType<Answerers['start']> {
   const { version } = writer.config;
   const begin = (now: number): StoredRun => ({
-    head: { format: JOURNAL_FORMAT, id, uid: randomId(), version, status: 'running', startedAt: now, updatedAt: now, length: 1 },
+    head: {
+      format: JOURNAL_FORMAT,
+      id,
+      uid: randomId(),
+      version,
+      status: 'running',
+      startedAt: now,
+      updatedAt: now,
+      length: 1,
+    },
     entries: [{ type: 'start', event, identity, parent, at: now }],
   });
   if (await create(writer, id, begin, admission)) return { id, isNew: true };
-  const isOther = identity !== undefined && (await writer.table.use(id, async ({ run }) => run?.start.identity !== identity));
+  const isOther =
+    identity !== undefined && (await writer.table.use(id, async ({ run }) => run?.start.identity !== identity));
   if (!isOther) return { id, isNew: false };
   const own = `${id.slice(0, MAX_NAME_LENGTH - SUFFIX_LENGTH - 1)}-${identity.slice(0, SUFFIX_LENGTH)}`;
   return start(writer, { id: Buffer.from(own).toString(), event, admission });
 }
 
 /** Gives false if a run has the id. */
-function create(writer: Writer, id: string, make: (now: number) => StoredRun, admission: Start['admission']): Promise<boolean> {
+function create(
+  writer: Writer,
+  id: string,
+  make: (now: number) => StoredRun,
+  admission: Start['admission'],
+): Promise<boolean> {
   return writer.table.use(id, async (slot) => {
     let isNew = false;
     const apply = (now: number): void => {

@@ -78,7 +78,10 @@ export class CallDelivery implements Caller {
       const startedAt = ports.clock.now();
       const result = await sender.send({ leg, storedBytes: event.body.length });
       ports.observer.tried(leg, { result });
-      await ask(workflow, 'settle', { ...caller, result: { ms: ports.clock.now() - startedAt, ...tryResultOf(result) } });
+      await ask(workflow, 'settle', {
+        ...caller,
+        result: { ms: ports.clock.now() - startedAt, ...tryResultOf(result) },
+      });
       return ['finished'];
     } catch (error) {
       return [ended.aborted ? 'untried' : later(this.setting, stored, caller.id, error)];
@@ -99,7 +102,9 @@ function tryResultOf(result: Result): TryResult {
   if (answer === undefined || answer.body.length === 0) return {};
   if (answer.body.length > MAX_VALUE_BYTES) return { valueBytes: answer.body.length };
   const text = answer.body.toString();
-  return { value: isJsonType(mediaType(answer.headers['content-type'] ?? '')) && isJson(text) ? text : JSON.stringify(text) };
+  return {
+    value: isJsonType(mediaType(answer.headers['content-type'] ?? '')) && isJson(text) ? text : JSON.stringify(text),
+  };
 }
 
 /** Such an event never becomes a dead letter, as its run would then wait for ever. */

@@ -33,7 +33,9 @@ export function closeTurn(run: Run, { ending, from, isLocal }: Closing, now: num
     case 'returned':
       return end(run, 'succeeded', { result: ending.result }, now);
     case 'threw':
-      return run.cancelIndex === undefined ? end(run, 'failed', { error: ending.error }, now) : end(run, 'cancelled', {}, now);
+      return run.cancelIndex === undefined
+        ? end(run, 'failed', { error: ending.error }, now)
+        : end(run, 'cancelled', {}, now);
     case 'bug':
       return pause(run, ending.error, now);
     case 'waiting':
@@ -56,7 +58,9 @@ export function problemOf(ending: Ending): RunError | undefined {
     case 'mismatch':
       return { message: describeMismatch(ending.stored, ending.asked), step: ending.stored };
     case 'outdated':
-      return { message: `The run was started by a later \`version\` than the code's ${ending.version}. Deploy that again.` };
+      return {
+        message: `The run was started by a later \`version\` than the code's ${ending.version}. Deploy that again.`,
+      };
     case 'broken':
       return { message: `The workflow's pod gave no answer: ${ending.reason}` };
     case 'yielded':
@@ -68,7 +72,9 @@ export function problemOf(ending: Ending): RunError | undefined {
 
 function describeMismatch(stored: string, asked: string | undefined): string {
   const fix = 'Keep what old runs have done, behind a test of `workflow.version`. Put whatever varies into a step.';
-  if (asked === stored) return `The run has stored "${stored}" as another kind of step than the code now asks for. ${fix}`;
+  if (asked === stored) {
+    return `The run has stored "${stored}" as another kind of step than the code now asks for. ${fix}`;
+  }
   return `The run has stored "${stored}", but the code ${asked === undefined ? 'goes on without it' : `asks for "${asked}" instead`}. ${fix}`;
 }
 

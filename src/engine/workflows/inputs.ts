@@ -59,7 +59,9 @@ export function retry(run: Run): Input | undefined {
       const why = status === 'failed' ? 'its own code has ended it, and would again' : `it is ${status}`;
       throw new Refusal(409, `The run "${id}" cannot be retried, as ${why}. Start another.`);
     }
-    if (run.undos > 0) throw new Refusal(409, `The run "${id}" has undone its steps, so it cannot go on. Start another.`);
+    if (run.undos > 0) {
+      throw new Refusal(409, `The run "${id}" has undone its steps, so it cannot go on. Start another.`);
+    }
   }
   const isStuck = (operation: Operation): boolean => {
     const { kind, last } = operation;

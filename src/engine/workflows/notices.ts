@@ -9,7 +9,8 @@ export function turnOf(run: Run, reporting?: Turn['reporting']): Turn {
   let seen = 0;
   run.entries.forEach((entry, index) => {
     // Of an operation's entries, only the last counts.
-    const notice = 'kind' in entry && run.operations.get(entry.name)!.index !== index ? undefined : noticeOf(entry, run);
+    const notice =
+      'kind' in entry && run.operations.get(entry.name)!.index !== index ? undefined : noticeOf(entry, run);
     if (notice === undefined) return;
     notices.push(notice);
     if (index < seenEntries) seen++;

@@ -120,7 +120,10 @@ function begin(
     const child = 'workflow' in callee ? childIdOf(run, name) : undefined;
     details = { alias, callee, child, data, retries, backoffSeconds };
   } else {
-    details = asked.kind === 'sleep' ? { due: after(asked.seconds) } : { signal: asked.signal, due: after(asked.timeoutSeconds) };
+    details =
+      asked.kind === 'sleep'
+        ? { due: after(asked.seconds) }
+        : { signal: asked.signal, due: after(asked.timeoutSeconds) };
   }
   const entry = { type: 'asked', name, kind, ...details } as const;
   const problem = noRoomFor(run, entry);

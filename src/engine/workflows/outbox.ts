@@ -17,12 +17,6 @@ type Caller = CallRef & { readonly id: string };
 
 /** Sends what some entries ask for. It is safe to repeat, and leaves out what nothing waits for any more. */
 export class Outbox {
-  constructor(
-    private readonly config: WorkflowConfig,
-    private readonly store: Store,
-    private readonly ask: Ask,
-  ) {}
-
   /** Whether `send` would do anything. */
   public static hasAny(run: Run): boolean {
     const { entries, head, start } = run;
@@ -33,6 +27,12 @@ export class Outbox {
     }
     return false;
   }
+
+  constructor(
+    private readonly config: WorkflowConfig,
+    private readonly store: Store,
+    private readonly ask: Ask,
+  ) {}
 
   /** @param through So many of its entries are stored. */
   public async send(run: Run, through: number): Promise<void> {
@@ -79,7 +79,8 @@ export class Outbox {
 
   private async cancelChildren({ operations }: Run, before: number): Promise<void> {
     const running = [...operations.values()].filter(
-      ({ child, index, last }) => child !== undefined && index < before && (last.type === 'asked' || last.type === 'again'),
+      ({ child, index, last }) =>
+        child !== undefined && index < before && (last.type === 'asked' || last.type === 'again'),
     );
     const cancel = (operation: Operation): Promise<unknown> =>
       this.ask(workflowOf(operation), 'cancel', { id: operation.child! }).catch((error: unknown) => {
@@ -105,7 +106,11 @@ export function readCall({ attributes, body }: CloudEvent): { readonly caller: C
 }
 
 /** The event that carries data which code has given to a run or a call. */
-export function runEvent(workflow: string, data: Json | undefined, attributes: Record<string, string | undefined>): CloudEvent {
+export function runEvent(
+  workflow: string,
+  data: Json | undefined,
+  attributes: Record<string, string | undefined>,
+): CloudEvent {
   const datacontenttype = data === undefined ? undefined : JSON_TYPE;
   const own = { type: RUN_EVENT_TYPE, source: `/cdk8s-fn/workflows/${workflow}`, datacontenttype };
   return createEvent({ ...own, ...attributes }, Buffer.from(data ?? ''));

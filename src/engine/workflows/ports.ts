@@ -45,12 +45,12 @@ export interface RunStore {
 
 export interface RunPorts {
   readonly store: RunStore;
-  /** Where a pod posts its reports. It must reach this very engine, until `Engine.stop` has resolved. */
-  reportsUrl(workflow: WorkflowConfig): string;
-  /** Waits in real time, as a caller's open request does. It rejects when the signal is aborted. */
-  wait(ms: number, signal?: AbortSignal): Promise<void>;
   /** Set where no rollout mixes old and new code. A run then pauses at its first mismatch, and no turn waits for the clock. */
   readonly isLocal?: boolean;
   /** Ends each turn after one step, so that code which is not repeatable shows. */
   readonly replaysEachStep?: boolean;
+  /** Where a pod posts its reports. It must reach this very engine, until `Engine.stop` has resolved. */
+  reportsUrl(workflow: WorkflowConfig): string;
+  /** Waits in real time, as a caller's open request does. It rejects when the signal is aborted. */
+  wait(ms: number, signal?: AbortSignal): Promise<void>;
 }

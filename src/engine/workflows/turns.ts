@@ -38,7 +38,9 @@ export class Turns implements Pick<Answerers, 'report' | 'close'> {
 
   public readonly report: Answerers['report'] = async ({ reports, isLeaving }) => ({
     receipts: await Promise.all(
-      reports.map((report) => this.writer.table.use(runIdIn(report.token), (slot) => this.take(slot, report, isLeaving))),
+      reports.map((report) =>
+        this.writer.table.use(runIdIn(report.token), (slot) => this.take(slot, report, isLeaving)),
+      ),
     ),
   });
 
@@ -56,12 +58,16 @@ export class Turns implements Pick<Answerers, 'report' | 'close'> {
     // Its event has come again, so whoever had that turn is gone.
     if (hadTurn) Object.assign(head, { turn: undefined, isInDoubt: true });
     fireTimers(run, now);
-    if (head.setbacks?.due !== undefined && head.setbacks.due <= now) head.setbacks = { ...head.setbacks, due: undefined };
+    if (head.setbacks?.due !== undefined && head.setbacks.due <= now) {
+      head.setbacks = { ...head.setbacks, due: undefined };
+    }
     if (run.isQueued) head.turn = `${randomId()} ${head.id}`;
     if (head.turn !== undefined || hadTurn || entries.length > length) void table.save(slot);
     run.quietAt = undefined;
     const url = ports.runs.reportsUrl(config);
-    return head.turn === undefined ? undefined : turnOf(run, { url, token: head.turn, cursor: entries.length, openedAt: ports.clock.now() });
+    return head.turn === undefined
+      ? undefined
+      : turnOf(run, { url, token: head.turn, cursor: entries.length, openedAt: ports.clock.now() });
   }
 
   private async take(slot: Slot, report: Report, isLeaving: boolean): Promise<Receipt> {

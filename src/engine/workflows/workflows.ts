@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { answersOf } from './answers';
 import { CallDelivery, type QueueSetting, TurnDelivery } from './deliveries';
 import { isName } from './limits';
@@ -19,7 +20,6 @@ import { sizeRefusal } from '../intake';
 import type { Lead, Ports } from '../ports';
 import type { Sender } from '../sender';
 import { Serial } from '../serial';
-import { setMaxListeners } from 'node:events';
 
 /** A workflow whose runs this engine writes. */
 interface Led {
@@ -68,7 +68,9 @@ export class Workflows {
       const waitMs = 'waitMs' in request ? Number(request.waitMs) || 0 : 0;
       const { answer, refusal }: Reply = led
         ? await replyOf(led, { topic, request })
-        : await runs.store.ask(workflow, { topic, request }, waitMs).catch((error: Error) => ((problem = error.message), {}));
+        : await runs.store
+            .ask(workflow, { topic, request }, waitMs)
+            .catch((error: Error) => ((problem = error.message), {}));
       if (answer) return answer as never;
       if (refusal) throw new Refusal(refusal.status, refusal.message);
       await (pauseMs === 0 ? clock.sleep(0) : runs.wait(pauseMs));
@@ -102,11 +104,22 @@ export class Workflows {
   }
 
   /** What handles a queue's events while a lead lasts, if the queue is a workflow's. */
-  public async callerFor(queue: QueueConfig, lead: Lead, onFailure: (error: unknown) => void): Promise<((sender: Sender) => Caller) | undefined> {
+  public async callerFor(
+    queue: QueueConfig,
+    lead: Lead,
+    onFailure: (error: unknown) => void,
+  ): Promise<((sender: Sender) => Caller) | undefined> {
     const config = this.configs.find((one) => queuesOf(one).includes(queue.name));
     if (config === undefined) return undefined;
     const { ports, ask } = this;
-    const setting = (sender: Sender): QueueSetting => ({ workflow: config.name, queue, ports, sender, ask, ended: lead.ended });
+    const setting = (sender: Sender): QueueSetting => ({
+      workflow: config.name,
+      queue,
+      ports,
+      sender,
+      ask,
+      ended: lead.ended,
+    });
     if (queue.name !== config.turns) return (sender) => new CallDelivery(setting(sender));
 
     const { turns } = await this.open(config, lead.ended, onFailure);
@@ -120,10 +133,16 @@ export class Workflows {
         throw new Refusal(404, `There is no workflow "${name}".`);
       }
       // During a rollout, the version that has it may be running.
-      if (await this.ports.runs.store.ask(name, { topic: 'get', request: { id: '' } }, 0).catch(() => false)) return read();
+      if (await this.ports.runs.store.ask(name, { topic: 'get', request: { id: '' } }, 0).catch(() => false)) {
+        return read();
+      }
       const closer = new AbortController();
       try {
-        await this.open({ name, version: 0, retentionMs: Infinity, port: 0, turns: '' }, closer.signal, () => undefined);
+        await this.open(
+          { name, version: 0, retentionMs: Infinity, port: 0, turns: '' },
+          closer.signal,
+          () => undefined,
+        );
         return await read();
       } finally {
         closer.abort();
@@ -147,7 +166,9 @@ export class Workflows {
     return [...new Set([...this.configs.map(({ name }) => name), ...stored.keys()])].map((name) => {
       const config = this.configs.find((one) => one.name === name);
       // A queue is named WORKFLOW/PURPOSE, and then has any namespace.
-      const own = config ? queuesOf(config) : queues.filter((queue) => queue !== name && queue.replace(/\/[^.]*/, '') === name);
+      const own = config
+        ? queuesOf(config)
+        : queues.filter((queue) => queue !== name && queue.replace(/\/[^.]*/, '') === name);
       return { name, isDeclared: config !== undefined, counts: stored.get(name), queues: own };
     });
   }

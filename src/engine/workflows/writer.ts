@@ -32,7 +32,12 @@ export class Writer {
   ) {
     const { clock, observer, store } = ports;
     this.outbox = new Outbox(config, store, ask);
-    this.table = new RunTable(journals, clock, ({ head, entries }) => head && observer.recorded?.(config.name, head, entries), close);
+    this.table = new RunTable(
+      journals,
+      clock,
+      ({ head, entries }) => head && observer.recorded?.(config.name, head, entries),
+      close,
+    );
   }
 
   public now(): number {
@@ -62,7 +67,10 @@ export class Writer {
   public async arm(slot: Slot, run: Run, now: number): Promise<void> {
     const { due, head } = run;
     if (due === undefined || (head.armed !== undefined && head.armed > now && head.armed <= due)) return;
-    await this.ports.store.add([{ ...this.wakeOf(slot.id, derivedId([head.uid, due, run.entries.length]), due), shelf: 'delayed', due }], 'move');
+    await this.ports.store.add(
+      [{ ...this.wakeOf(slot.id, derivedId([head.uid, due, run.entries.length]), due), shelf: 'delayed', due }],
+      'move',
+    );
     head.armed = due;
     void this.table.save(slot);
   }

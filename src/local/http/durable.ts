@@ -2,16 +2,16 @@ import type { IncomingCall } from './calls';
 import type { LocalGuards } from './guards';
 import { readMessage } from './message';
 import { eventOfRequest } from '../../engine/intake';
+import { serveWorkflow } from '../../engine/workflows/api';
 import { deadLettersJson } from '../../rules/queues';
 import { corsHeaders, preflight } from '../../runtime/server/cors';
 import { headersOn } from '../../runtime/server/plain-request';
 import { noRoute, Router, takesMethod } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
-import { Refusal } from '../../runtime/shared/refusal';
-import type { JetStreams } from '../jetstream/jetstreams';
-import { serveWorkflow } from '../../engine/workflows/api';
 import { parseJson } from '../../runtime/shared/payload';
+import { Refusal } from '../../runtime/shared/refusal';
 import type { WorkflowNode } from '../../topology';
+import type { JetStreams } from '../jetstream/jetstreams';
 
 // What the gateway serves in place of a JetStream's dispatcher.
 
@@ -64,7 +64,12 @@ export async function serveDeadLetters(call: IncomingCall, jetStreams: JetStream
 export async function serveRuns(call: IncomingCall, jetStreams: JetStreams, workflow: WorkflowNode): Promise<void> {
   call.requirePost();
   const [path] = call.request.url!.split('?');
-  const answer = await serveWorkflow(jetStreams.workflowsOf(workflow), workflow.storedAs, path, await readMessage(call.request));
+  const answer = await serveWorkflow(
+    jetStreams.workflowsOf(workflow),
+    workflow.storedAs,
+    path,
+    await readMessage(call.request),
+  );
   return call.answer(answer ? 200 : 202, answer);
 }
 

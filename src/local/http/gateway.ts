@@ -5,16 +5,24 @@ import { serveAdmin, serveDeadLetters, serveHubRoute } from './durable';
 import type { LocalGuards } from './guards';
 import { isHandshake, type Message } from './message';
 import { isLoopbackHost, type Routes } from './routes';
+import { DEV_ADMIN_PATH } from '../../contract/dispatcher';
 import type { Endpoint } from '../../contract/topology';
+import { RUN_EVENT_TYPE } from '../../contract/workflow';
 import { hostName } from '../../runtime/server/router';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
-import { type FeedTrigger, type HubNode, isFeed, isTimer, queuesOf, type TimerTrigger, type WorkflowNode } from '../../topology';
+import {
+  type FeedTrigger,
+  type HubNode,
+  isFeed,
+  isTimer,
+  queuesOf,
+  type TimerTrigger,
+  type WorkflowNode,
+} from '../../topology';
 import type { LocalBuckets } from '../buckets';
 import { type Directory, findNamed } from '../directory';
 import type { JetStreams } from '../jetstream/jetstreams';
-import { DEV_ADMIN_PATH } from '../../contract/dispatcher';
-import { RUN_EVENT_TYPE } from '../../contract/workflow';
 
 /** The app behind the gateway. */
 export interface Entrances {

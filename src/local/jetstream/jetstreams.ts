@@ -2,16 +2,16 @@ import { type JetStreamOptions, LocalJetStream } from './local-jetstream';
 import type { JetStreamPlan } from './plan';
 import { type AdminApi, type DeadLetterSelection, endpointAt, type QueuedEvent } from '../../contract/dispatcher';
 import type { Endpoint } from '../../contract/topology';
+import { administer } from '../../engine/admin';
 import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
+import { identityOf } from '../../engine/identity';
 import type { Queues } from '../../engine/queues';
+import type { Workflows } from '../../engine/workflows/workflows';
 import { compareText } from '../../rules/text';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import { Refusal } from '../../runtime/shared/refusal';
 import { fullName, keyOf, type Queue, type WorkflowNode } from '../../topology';
 import { LocalError } from '../errors';
-import { administer } from '../../engine/admin';
-import { identityOf } from '../../engine/identity';
-import type { Workflows } from '../../engine/workflows/workflows';
 
 const REPEAT = 'a repeat, which is stored once';
 
@@ -62,17 +62,26 @@ export class JetStreams {
   public async start(node: WorkflowNode, event: CloudEvent): Promise<Result> {
     const identity = identityOf(node.storedAs, event);
     const starting = this.workflowsOf(node).start(node.storedAs, event, { identity });
-    return starting.then(({ isNew }) => ({ ...resultOf(ACCEPTED), problem: isNew ? undefined : REPEAT }), resultOfRefusal);
+    return starting.then(
+      ({ isNew }) => ({ ...resultOf(ACCEPTED), problem: isNew ? undefined : REPEAT }),
+      resultOfRefusal,
+    );
   }
 
   /** Answers for all JetStreams what a dispatcher's `AdminApi` says of workflows. */
   public async administer(path: string, request: { readonly workflow?: string }): Promise<object> {
     const engines = [...this.all.values()].map(({ engine }) => engine);
-    const states = (await Promise.all(engines.map((engine) => administer(engine, '/queues', {})))) as AdminApi['/queues']['answer'][];
+    const states = (await Promise.all(
+      engines.map((engine) => administer(engine, '/queues', {})),
+    )) as AdminApi['/queues']['answer'][];
     if (path === '/queues') {
-      return { queues: states.flatMap(({ queues }) => queues), workflows: states.flatMap(({ workflows = [] }) => workflows) };
+      return {
+        queues: states.flatMap(({ queues }) => queues),
+        workflows: states.flatMap(({ workflows = [] }) => workflows),
+      };
     }
-    const engine = engines[states.findIndex(({ workflows }) => workflows?.some(({ name }) => name === request.workflow))];
+    const engine =
+      engines[states.findIndex(({ workflows }) => workflows?.some(({ name }) => name === request.workflow))];
     if (engine === undefined) throw new Refusal(404, `There is no workflow "${request.workflow}".`);
     return administer(engine, path, request);
   }

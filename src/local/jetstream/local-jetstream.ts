@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LocalObserver } from './observer';
 import type { JetStreamPlan } from './plan';
 import { LocalTransport, type TransportOptions } from './transport';
@@ -8,7 +9,6 @@ import { MemoryStore } from '../../engine/memory/memory-store';
 import type { Clock, Leg } from '../../engine/ports';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Reporter } from '../reports';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReportDesk } from './report-desk';
 import { MemoryRunStore } from '../../engine/memory/memory-run-store';
 

@@ -1,11 +1,11 @@
 import type { JetStreamPlan } from './plan';
+import type { JournalEntry, RunHead } from '../../contract/workflow';
 import type { Leg, Observer, Try } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Directory } from '../directory';
 import { endingInBatch, endingOf } from '../events/tries';
 import type { Hop, Reporter } from '../reports';
-import type { JournalEntry, RunHead } from '../../contract/workflow';
 
 export interface ObserverOptions {
   readonly directory: () => Directory;

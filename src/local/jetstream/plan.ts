@@ -4,6 +4,7 @@ import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { NAMESPACE_PLACEHOLDER } from '../../contract/runtime-config';
 import type { Endpoint } from '../../contract/topology';
+import type { WorkflowConfig } from '../../contract/workflow';
 import type { EngineConfig } from '../../engine/engine';
 import type { Leg } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
@@ -11,7 +12,6 @@ import { fullName, isFeed, type PodSpec, type Queue, queuesOf, type WorkflowNode
 import { jsonVariable, Objects } from '../../topology/objects';
 import type { Directory } from '../directory';
 import { LocalError } from '../errors';
-import type { WorkflowConfig } from '../../contract/workflow';
 
 /** The parts of the app that a queue's events come from and go to. */
 export interface Course {
@@ -44,7 +44,11 @@ export function planJetStreams(
   wholeApp: () => readonly object[],
 ): Map<string, JetStreamPlan> {
   const { topology } = directory;
-  const users = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology), ...topology.workflows];
+  const users = [
+    ...topology.hubs.flatMap(({ durable }) => durable ?? []),
+    ...queuesOf(topology),
+    ...topology.workflows,
+  ];
   const needed = new Set(users.map(({ dispatcher }) => fullName(dispatcher)));
   let configs = dispatchersIn(manifests);
   if ([...needed].some((name) => !configs.has(name))) configs = dispatchersIn(wholeApp());
@@ -56,8 +60,12 @@ export function planJetStreams(
       throw new LocalError(`The app uses the JetStream "${name}", but does not define it. Add the chart that does.`);
     }
     const workflows = config.workflows?.flatMap((workflow) => {
-      const node = topology.workflows.find((one) => fullName(one.dispatcher) === name && one.storedAs === workflow.name);
-      for (const [queue, course] of node ? coursesOfWorkflow(directory, node, workflow) : []) known.set(`${name} ${queue}`, course);
+      const node = topology.workflows.find(
+        (one) => fullName(one.dispatcher) === name && one.storedAs === workflow.name,
+      );
+      for (const [queue, course] of node ? coursesOfWorkflow(directory, node, workflow) : []) {
+        known.set(`${name} ${queue}`, course);
+      }
       return node ? workflow : [];
     });
     const courseOf = (queue: QueueConfig): Course | undefined => known.get(`${name} ${labelOf(queue)}`);
@@ -108,7 +116,11 @@ function coursesIn(directory: Directory): Map<string, Course> {
   return courses;
 }
 
-function coursesOfWorkflow(directory: Directory, node: WorkflowNode, { turns, invokes = {} }: WorkflowConfig): [string, Course][] {
+function coursesOfWorkflow(
+  directory: Directory,
+  node: WorkflowNode,
+  { turns, invokes = {} }: WorkflowConfig,
+): [string, Course][] {
   const from = directory.nameOf(node.server);
   const calls = directory.functionAt(node.server)!.invokes.flatMap(({ alias, to }): [string, Course][] => {
     const callee = invokes[alias];

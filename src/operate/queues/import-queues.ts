@@ -51,7 +51,12 @@ export function importQueues(cluster: Cluster, options: ImportQueuesOptions): Pr
 
       let count = events > 0 ? await store(context, file, withoutHeld(context, arrivals())) : 0;
       if (runs > 0) count += await storeRuns(file.name, runsAmong(arrivals()));
-      return { status: count > 0 ? 'changed' : 'unchanged', count, skipped: total - count, ...(runs > 0 && { hasRuns: true }) };
+      return {
+        status: count > 0 ? 'changed' : 'unchanged',
+        count,
+        skipped: total - count,
+        ...(runs > 0 && { hasRuns: true }),
+      };
     }),
   );
 }
@@ -124,7 +129,10 @@ async function* runsAmong(arrivals: AsyncIterable<Arrival | RunArrival>): AsyncG
 }
 
 /** The dispatcher knows a repeat only for minutes. This costs a fingerprint for each event that a queue holds. */
-async function* withoutHeld(context: NamespacesContext, arrivals: AsyncIterable<Arrival | RunArrival>): AsyncGenerator<Arrival> {
+async function* withoutHeld(
+  context: NamespacesContext,
+  arrivals: AsyncIterable<Arrival | RunArrival>,
+): AsyncGenerator<Arrival> {
   const held = new Map<FoundQueue, Map<string, number>>();
   for await (const arrival of arrivals) {
     if (isRun(arrival)) continue;

@@ -12,13 +12,13 @@ import type {
 } from './types';
 import { RUN_STATUSES, type RunHead, hasEnded } from '../../contract/workflow';
 import type { Cluster } from '../../kube/client/connect';
+import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError } from '../../kube/errors';
 import { parseJson } from '../../kube/objects/object';
 import { counted } from '../../release/dispatcher-client';
 import { countRuns, pagesOfRuns } from '../../release/runs/read-runs';
 import { overviewOf, timelineOf } from '../../rules/run-timeline';
 import type { QueueResult } from '../queues/types';
-import { mapConcurrently } from '../../kube/concurrency';
 
 /** Lists runs, newest first. For a local `dev`, give its `url` and no cluster. */
 export function listRuns(cluster: Cluster | undefined, options: ListRunsOptions = {}): Promise<RunSummary[]> {

@@ -32,7 +32,11 @@ export class JetStreams {
     observation: Observation,
     topology: Topology,
   ): Promise<JetStreams> {
-    const all = [...topology.hubs.flatMap(({ durable }) => durable ?? []), ...queuesOf(topology), ...topology.workflows];
+    const all = [
+      ...topology.hubs.flatMap(({ durable }) => durable ?? []),
+      ...queuesOf(topology),
+      ...topology.workflows,
+    ];
     const dispatchers = new Map(all.map(({ dispatcher }) => [fullName(dispatcher), dispatcher]));
     const readings = [...dispatchers].map(async ([key, ref]) => [key, await read(context, observation, ref)] as const);
     return new JetStreams(new Map(await Promise.all(readings)));

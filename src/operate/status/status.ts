@@ -47,7 +47,12 @@ export function status(cluster: Cluster, options: StatusOptions = {}): Promise<S
     );
     const workflows = topology.workflows.map((node): WorkflowStatus => {
       const { name, namespace, dispatcher } = node;
-      return { name, namespace: namespace!, runs: jetStreams.runsOf(node), ...healthOf(jetStreams.problemsOf(dispatcher)) };
+      return {
+        name,
+        namespace: namespace!,
+        runs: jetStreams.runsOf(node),
+        ...healthOf(jetStreams.problemsOf(dispatcher)),
+      };
     });
     if (functions.length === 0) {
       context.report({ type: 'info', message: `There are no functions ${describeScope(context)}.` });

@@ -9,6 +9,7 @@ import { Link } from './store/link';
 import { NatsStore } from './store/nats-store';
 import { ClusterTransport } from './transport';
 import { Versions } from './versions';
+import { reportsUrlOf } from './workflow-port';
 import type { DispatcherConfig } from '../../contract/dispatcher';
 import { Engine } from '../../engine/engine';
 import { repeatUntil } from '../../engine/repeat';
@@ -16,7 +17,6 @@ import { labelOf } from '../../rules/queues';
 import { fail } from '../shared/exit';
 import { log } from '../shared/log';
 import { systemClock as clock } from '../shared/system-clock';
-import { reportsUrlOf } from './workflow-port';
 
 const OFTEN_MS = 2000;
 const SELDOM_MS = 30_000;

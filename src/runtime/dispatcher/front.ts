@@ -33,7 +33,9 @@ export class Front implements Adapter {
       const event = eventOfRequest(route, { ...message, path, query: rawQuery, caller: http.auth });
       const { hubs, workflows } = this.current.engine;
       const target = route as HubRoute | WorkflowRoute;
-      if ('workflow' in target) return json(202, { id: (await workflows.start(target.workflow, withTrace(event, headers))).id });
+      if ('workflow' in target) {
+        return json(202, { id: (await workflows.start(target.workflow, withTrace(event, headers))).id });
+      }
       await hubs.publish(target.hub, withTrace(event, headers));
       return json(202, { id: event.attributes.id });
     }

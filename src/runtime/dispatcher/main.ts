@@ -5,6 +5,7 @@ import { Front } from './front';
 import { serveConnectors } from './inputs/connector-port';
 import { readConfig } from './read-config';
 import { SetupError } from './setup-error';
+import { serveWorkflowPort } from './workflow-port';
 import { type DispatcherConfig, DispatcherEnv } from '../../contract/dispatcher';
 import { type RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { FunctionServer } from '../server/server';
@@ -12,7 +13,6 @@ import { requiredEnv } from '../shared/environment';
 import { exit, fail } from '../shared/exit';
 import { log } from '../shared/log';
 import { startTracing } from '../shared/tracer';
-import { serveWorkflowPort } from './workflow-port';
 
 async function main(): Promise<void> {
   const runtime = readConfig<RuntimeConfig>(requiredEnv(RuntimeEnv.CONFIG));
@@ -33,7 +33,9 @@ async function main(): Promise<void> {
   if (config.queues.some(({ input }) => input?.kind === 'connector')) {
     await serveConnectors(() => front.current.sources);
   }
-  for (const workflow of config.workflows ?? []) await serveWorkflowPort(workflow, () => front.current.engine.workflows);
+  for (const workflow of config.workflows ?? []) {
+    await serveWorkflowPort(workflow, () => front.current.engine.workflows);
+  }
   await server.start();
   front.dispatcher = await Dispatcher.open(config);
   log.info('Dispatching', { adminPort });

@@ -1,8 +1,8 @@
 import type { DispatcherObserver } from './observer';
 import type { NatsStore } from './store/nats-store';
 import type { QueueState } from '../../contract/dispatcher';
-import { metricFamily as family } from '../shared/metric-family';
 import type { RunCounts } from '../../contract/workflow';
+import { metricFamily as family } from '../shared/metric-family';
 
 type Gauge = 'backlog' | 'oldestAgeSeconds' | 'delayed' | 'deadLetters';
 

@@ -1,8 +1,8 @@
+import type { EndStatus, JournalEntry, RunHead } from '../../contract/workflow';
 import type { Acceptance, Leg, Marks, Observer, Try } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
 import { log } from '../shared/log';
 import { readTrace } from '../shared/trace';
-import type { EndStatus, JournalEntry, RunHead } from '../../contract/workflow';
 
 export type Outcomes = Record<'delivered' | 'retried' | 'dead' | 'discarded', number>;
 

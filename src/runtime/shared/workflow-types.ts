@@ -40,7 +40,7 @@ export interface WorkflowContext {
    *
    * @typeParam TSignal the data that the handler expects. Nothing checks it at run time.
    */
-  readonly waitFor: <TSignal = any>(name: string, options?: WaitOptions) => Promise<TSignal | undefined>;
+  readonly waitFor: <TSignal = unknown>(name: string, options?: WaitOptions) => Promise<TSignal | undefined>;
   /**
    * Calls the function or child workflow that `grantInvoke` gave this alias, and holds no pod meanwhile.
    *
@@ -48,7 +48,7 @@ export interface WorkflowContext {
    *
    * @typeParam TAnswer the answer that the handler expects. Nothing checks it at run time.
    */
-  readonly invoke: <TAnswer = any>(
+  readonly invoke: <TAnswer = unknown>(
     name: string,
     alias: string,
     data?: unknown,
@@ -98,7 +98,7 @@ export interface StepOptions<TResult = unknown> extends RetryOptions {
    *
    * @default - every error is
    */
-  readonly retryIf?: (error: any) => boolean;
+  readonly retryIf?: (error: unknown) => boolean;
   /**
    * Reverses the step, if it has succeeded and the run fails or is cancelled. The newest step is undone first.
    *

@@ -10,9 +10,9 @@ import { App, Chart } from 'cdk8s';
 import { BATCH_TYPE } from '../../../src/contract/batch';
 import type { DeadLetter, EventSelection, QueuedEvent, QueueState } from '../../../src/contract/dispatcher';
 import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
-import { toDeadLetter } from '../../../src/rules/queues';
 import { POD_ADDRESS_VARIABLE } from '../../../src/contract/waker';
 import { workflowPath } from '../../../src/contract/workflow-api';
+import { toDeadLetter } from '../../../src/rules/queues';
 
 // Runs the servers and the dispatcher of a chart on loopback, from its manifests. Benchmarks use it too.
 
@@ -187,7 +187,11 @@ export class System {
       ...spec.volumes[0].projected.sources.map(({ configMap }: any) => this.dataOf(configMap.name)),
     );
     const runtime = this.folderWith(programs);
-    const env = envOf(container, { CDK8S_FN_NAMESPACE: 'ns', [POD_ADDRESS_VARIABLE]: '127.0.0.1', ...this.passwordEnv });
+    const env = envOf(container, {
+      CDK8S_FN_NAMESPACE: 'ns',
+      [POD_ADDRESS_VARIABLE]: '127.0.0.1',
+      ...this.passwordEnv,
+    });
     const config = JSON.parse(
       env.CDK8S_FN_DISPATCHER.replace(
         /http:\/\/([-\w]+)\.[^"/]+\.svc\.cluster\.local/g,
@@ -229,7 +233,8 @@ export class System {
 
   /** Starts the pod of a Node function with inline code, where dispatchers that start later look for it. */
   public async startFunction(name: string): Promise<Process> {
-    const { spec } = this.objects.find(({ kind, metadata }) => kind === 'Deployment' && metadata.name === name).spec.template;
+    const { spec } = this.objects.find(({ kind, metadata }) => kind === 'Deployment' && metadata.name === name).spec
+      .template;
     const [container] = spec.containers;
     const mount = (volume: string) => {
       const { configMap, projected } = spec.volumes.find((one: any) => one.name === volume);

@@ -11,15 +11,22 @@ export type Language = 'node' | 'python';
 
 export function scenarios(language: Language, isEdited = false) {
   const source = readFileSync(join(__dirname, 'code', language === 'node' ? 'scenarios.cjs' : 'scenarios.py'), 'utf8');
-  const edited = source.replace('IS_EDITED = false', 'IS_EDITED = true').replace('IS_EDITED = False', 'IS_EDITED = True');
-  return { code: Code.fromInline(isEdited ? edited : source), runtime: language === 'node' ? Runtime.NODE_24 : Runtime.PYTHON_3_13 };
+  const edited = source
+    .replace('IS_EDITED = false', 'IS_EDITED = true')
+    .replace('IS_EDITED = False', 'IS_EDITED = True');
+  return {
+    code: Code.fromInline(isEdited ? edited : source),
+    runtime: language === 'node' ? Runtime.NODE_24 : Runtime.PYTHON_3_13,
+  };
 }
 
 /** The workflow `flow`, which may invoke itself and `callee`. @param effects The folder in which its steps leave their traces. */
 export function defineFlow(chart: Chart, language: Language, effects: string, props: Partial<WorkflowProps> = {}) {
   const env = { EFFECTS: effects, NODE_OPTIONS: '--expose-gc' };
   const flow = new Workflow(chart, 'flow', { ...scenarios(language), env, timeout: Duration.seconds(3), ...props });
-  const code = Code.fromInline('exports.handler = ({ data }) => data.n ? data.n * 2 : new Response("No", { status: 422 });');
+  const code = Code.fromInline(
+    'exports.handler = ({ data }) => data.n ? data.n * 2 : new Response("No", { status: 422 });',
+  );
   new Function(chart, 'callee', { code, runtime: Runtime.NODE_24 }).grantInvoke(flow);
   flow.grantInvoke(flow, { alias: 'self' });
   return flow;
@@ -76,8 +83,13 @@ export class Run {
   public is(status: string, waitsFor?: string) {
     return until(async () => {
       const run = timelineOf(await this.stored());
-      if (run.status !== status || (waitsFor && !run.steps.some((step) => step.name === waitsFor && step.status === 'waiting'))) {
-        throw new Error(`It is not ${status} ${waitsFor ?? ''}: ${JSON.stringify([run.status, run.error, run.steps.map((step) => [step.name, step.status])])}`);
+      if (
+        run.status !== status ||
+        (waitsFor && !run.steps.some((step) => step.name === waitsFor && step.status === 'waiting'))
+      ) {
+        throw new Error(
+          `It is not ${status} ${waitsFor ?? ''}: ${JSON.stringify([run.status, run.error, run.steps.map((step) => [step.name, step.status])])}`,
+        );
       }
       return run;
     }, 6);

@@ -9,7 +9,14 @@ export function describeRuns(admin: Admin, effects: string) {
     const run = await start('inOrder', { given: 7 });
     await run.is('waiting', 'go');
     await run.signal('go', { by: 'ann' });
-    expect(await run.result()).toEqual({ first: 'a', signal: { by: 'ann' }, last: 'b', given: 7, id: run.id, version: 1 });
+    expect(await run.result()).toEqual({
+      first: 'a',
+      signal: { by: 'ann' },
+      last: 'b',
+      given: 7,
+      id: run.id,
+      version: 1,
+    });
     expect(run.effects).toEqual(['a', 'b']);
     expect(await run.ask('start', { data: '{}' })).toEqual({ id: run.id, isNew: false });
     await expect(run.signal('go')).rejects.toThrow('has ended');
@@ -71,7 +78,9 @@ export function describeRuns(admin: Admin, effects: string) {
 
   test('signals wait for their waits, in order', async () => {
     const run = await start('signals');
-    for (const [name, data] of [['vote', 'yes'], ['vote', false], ['bare'], ['go']] as const) await run.signal(name, data);
+    for (const [name, data] of [['vote', 'yes'], ['vote', false], ['bare'], ['go']] as const) {
+      await run.signal(name, data);
+    }
     expect(await run.result()).toEqual(['yes', false, true, true]);
   });
 

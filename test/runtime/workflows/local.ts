@@ -17,10 +17,15 @@ function useApp(language: Language) {
   });
   const objectsOf = (isEdited: boolean, version?: number) =>
     manifestsOf((chart) => {
-      const caller = new Function(chart, 'caller', { ...scenarios(language), handler: 'caller', env: { EFFECTS: effects } });
+      const caller = new Function(chart, 'caller', {
+        ...scenarios(language),
+        handler: 'caller',
+        env: { EFFECTS: effects },
+      });
       defineFlow(chart, language, effects, { ...scenarios(language, isEdited), version }).grantInvoke(caller);
     });
-  const deploy = async (...version: Parameters<typeof objectsOf>) => (await app.load(objectsOf(...version), {})).replaced;
+  const deploy = async (...version: Parameters<typeof objectsOf>) =>
+    (await app.load(objectsOf(...version), {})).replaced;
   const ready = deploy(false).then(() => app.listen(0));
   const admin: Admin = (path, request) => ready.then(() => app.jetStreams.administer(path, request));
   afterAll(() => app.stop());
@@ -38,7 +43,11 @@ export function describeLocalWorkflows(language: Language) {
   describe('a workflow', () => {
     const { start, deploy, objectsOf, reports, url } = useApp(language);
     const call = async (request: object) => {
-      const options = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(request) };
+      const options = {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: JSON.stringify(request),
+      };
       return (await fetch(`${await url}/function/caller`, options)).json();
     };
 
@@ -46,20 +55,33 @@ export function describeLocalWorkflows(language: Language) {
       const id = 'order 1/é';
       expect(await call({ method: 'start', id, data: { scenario: 'inOrder', given: 1 } })).toEqual({ answer: id });
       await call({ method: 'signal', id, name: 'go', data: 5 });
-      expect(await call({ method: 'get', id, waitSeconds: 10 })).toMatchObject({ answer: { status: 'succeeded', result: { signal: 5 } } });
+      expect(await call({ method: 'get', id, waitSeconds: 10 })).toMatchObject({
+        answer: { status: 'succeeded', result: { signal: 5 } },
+      });
       expect(await call({ method: 'get', id: 'none', waitSeconds: 0 })).toEqual({ answer: null });
       expect(await call({ method: 'cancel', id: 'none' })).toMatchObject({ thrown: 'WorkflowError', code: 404 });
       expect(await call({ method: 'start', data: 'x'.repeat(300_000), id: 'large' })).toMatchObject({ code: 413 });
-      expect(await call({ alias: 'other', method: 'cancel', id })).toMatchObject({ message: expect.stringContaining('"other"') });
+      expect(await call({ alias: 'other', method: 'cancel', id })).toMatchObject({
+        message: expect.stringContaining('"other"'),
+      });
     });
 
     test('logs each line once, with its run and its step', async () => {
       const run = await start('logs');
       for (const name of ['first', 'second']) await run.is('waiting', name).then(() => run.signal(name));
       const lines = () =>
-        reports.flatMap((report) => (report.type === 'log' && report.fields.runId === run.id ? [[report.message, report.fields.step]] : []));
+        reports.flatMap((report) =>
+          report.type === 'log' && report.fields.runId === run.id ? [[report.message, report.fields.step]] : [],
+        );
       await until(() => expect(lines().at(-1)).toEqual(['last', undefined]));
-      expect(lines().map((line) => line.join(' ').trim())).toEqual(['begun', 'in step a', 'printed in step a', 'printed', 'between', 'last']);
+      expect(lines().map((line) => line.join(' ').trim())).toEqual([
+        'begun',
+        'in step a',
+        'printed in step a',
+        'printed',
+        'between',
+        'last',
+      ]);
     });
 
     test('keeps nothing of a waiting run in its pod', async () => {
@@ -82,7 +104,10 @@ export function describeLocalWorkflows(language: Language) {
       for (const run of [ahead, ...broken]) await run.signal('go');
       expect(await ahead.result()).toBe('post');
       for (const run of broken) {
-        expect((await run.is('paused')).error).toMatchObject({ step: 'charge', message: expect.stringContaining('has stored "charge"') });
+        expect((await run.is('paused')).error).toMatchObject({
+          step: 'charge',
+          message: expect.stringContaining('has stored "charge"'),
+        });
         expect(run.effects).toEqual(['charge']);
       }
       await buggy.ask('retry');

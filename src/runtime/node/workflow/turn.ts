@@ -5,7 +5,14 @@ import { Reporter } from './reporter';
 import { type StepSetting, Try } from './step';
 import { storable } from './values';
 import { MAX_VALUE_BYTES, UNDO_PREFIX } from '../../../contract/workflow';
-import { HEARTBEAT_MS, LEASE_MS, type Receipt, type Turn, TURN_MS, type TurnEnding } from '../../../contract/workflow-turn';
+import {
+  HEARTBEAT_MS,
+  LEASE_MS,
+  type Receipt,
+  type Turn,
+  TURN_MS,
+  type TurnEnding,
+} from '../../../contract/workflow-turn';
 import type { Logger, LogMethod, WorkflowHandler } from '../../shared/handler';
 
 /** In characters. What is over waits for the next report. */
