@@ -173,3 +173,11 @@ export interface StoredRun {
   readonly head: RunHead;
   readonly entries: readonly JournalEntry[];
 }
+
+/** What new code would do to the open runs of a workflow. */
+export interface RunCheck {
+  /** How many were replayed. */
+  readonly checked: number;
+  /** The runs that would pause, or stay paused. */
+  readonly problems: readonly { readonly id: string; readonly status: RunStatus; readonly error: RunError }[];
+}

@@ -62,7 +62,7 @@ test('a workflow takes no fake', async () => {
 
 test('a script starts a run and reads it, and reaches nothing else by that address', async () => {
   const script = `for path in start get ../flow/cancel; do
-    curl -s --path-as-is -o - -w ' %{http_code}\\n' -d '{"id":"o1","data":"7","waitMs":5000}' "$CDK8S_FN_INVOKE_FLOW/$path"
+    curl -s --path-as-is -o - -w ' %{http_code}|' -d '{"id":"o1","data":"7","waitMs":5000}' "$CDK8S_FN_INVOKE_FLOW/$path"
   done`;
   const app = await start((chart) => {
     const caller = fn(chart, 'caller', {
@@ -74,7 +74,7 @@ test('a script starts a run and reads it, and reaches nothing else by that addre
   });
   const [started, read, stray] = String((await app.request('http://shop.example.com/')).body)
     .trim()
-    .split('\n');
+    .replaceAll('\n', '').split('|');
   expect(started).toMatch(/"id":"o1".* 20\d$/);
   expect(read).toMatch(/"result":"42".* 200$/);
   expect(stray).toMatch(/End a workflow's address with.* 404$/);

@@ -75,7 +75,7 @@ function describeMismatch(stored: string, asked: string | undefined): string {
   if (asked === stored) {
     return `The run has stored "${stored}" as another kind of step than the code now asks for. ${fix}`;
   }
-  return `The run has stored "${stored}", but the code ${asked === undefined ? 'goes on without it' : `asks for "${asked}" instead`}. ${fix}`;
+  return `The run has stored "${stored}", but the code ${asked === undefined ? 'goes on, returns or throws without it' : `asks for "${asked}" instead`}. ${fix}`;
 }
 
 function setBack(run: Run, error: RunError, patienceMs: number, now: number): void {

@@ -1,6 +1,5 @@
-import type { RunCounts, RunError, RunStatus } from '../../contract/workflow';
+import type { RunCheck, RunCounts, RunError, RunStatus } from '../../contract/workflow';
 import type { Manifest } from '../../kube/types';
-import type { RunCheck } from '../../release/runs/check-runs';
 import type { RunMark, RunOverview, RunStep, RunTimeline, RunTry } from '../../rules/run-timeline';
 import type { ChangeOptions, NamespaceOptions } from '../options';
 import type { ChangeResult } from '../types';

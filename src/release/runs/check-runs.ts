@@ -1,20 +1,12 @@
 import { OPEN_STATUSES, pagesOfRuns } from './read-runs';
 import { IMAGE_BUILD } from '../../contract/image-build';
-import type { RunError, RunStatus } from '../../contract/workflow';
+import type { RunCheck, RunStatus } from '../../contract/workflow';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, interrupted, messageOf } from '../../kube/errors';
 import type { Manifest } from '../../kube/types';
 import type { Replayer } from '../../local';
 import { type WorkflowNode, readTopology } from '../../topology';
 import type { Ask } from '../dispatcher-client';
-
-/** What new code would do to the open runs of a workflow. */
-export interface RunCheck {
-  /** How many were replayed. */
-  readonly checked: number;
-  /** The runs that would pause, or stay paused. */
-  readonly problems: readonly { readonly id: string; readonly status: RunStatus; readonly error: RunError }[];
-}
 
 interface CheckRequest {
   readonly manifests: readonly Manifest[];

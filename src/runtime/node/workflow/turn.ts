@@ -202,7 +202,9 @@ export class TurnPlayer implements Asker {
     const { stray, unstarted } = ledger;
     // The undos that are stored are asked for later.
     if (stray !== undefined && !(this.undoing === 'due' && stray.startsWith(UNDO_PREFIX))) {
-      this.halt = { outcome: 'mismatch', stored: stray, asked: [...unstarted][0]?.request.name };
+      // An undo is not what the code has asked for.
+      const asked = this.verdict ? undefined : [...unstarted][0]?.request.name;
+      this.halt = { outcome: 'mismatch', stored: stray, asked };
     } else if (!turn.reporting) {
       this.halt = WAITING;
     } else {

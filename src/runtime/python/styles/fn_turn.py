@@ -186,7 +186,9 @@ class TurnPlayer:
             return
         # The undos that are stored are asked for later.
         if (stray := ledger.stray) and not (self._undoing == "due" and stray.startswith(UNDO_PREFIX)):
-            self._halt = message(outcome="mismatch", stored=stray, asked=next(iter(ledger.unstarted), None))
+            # An undo is not what the code has asked for.
+            asked = None if self._verdict else next(iter(ledger.unstarted), None)
+            self._halt = message(outcome="mismatch", stored=stray, asked=asked)
         elif not self._reporting:
             self._halt = _WAITING
         else:
