@@ -27,9 +27,10 @@ export class Exporter {
   /** Turns `performance.now()` into the time of day, which a long-lived process sees drift. */
   public clockOffsetMs = performance.timeOrigin;
 
-  private readonly envelope: [string, string];
+  private readonly envelope: [Buffer, Buffer];
   private readonly headers = [...new Map([RuntimeEnv.TRACING_HEADERS, OWN_HEADERS].flatMap(headersIn))];
-  private queue: string[] = [];
+  /** Each after a comma. As text, a span is dozens of pieces, which every garbage collection would copy. */
+  private queue: Buffer[] = [];
   private sending?: Promise<void>;
   private isFailing = false;
   private dropped = 0;
@@ -54,7 +55,7 @@ export class Exporter {
     if (this.config.logsSpans) log.info(SPAN_MESSAGE, { span: JSON.parse(span) });
     if (this.config.url === undefined) return;
     if (this.queue.length >= MAX_QUEUED_SPANS) this.dropped++;
-    else if (this.queue.push(span) >= BATCH_SPANS && !this.isFailing) void this.send();
+    else if (this.queue.push(Buffer.from(`,${span}`)) >= BATCH_SPANS && !this.isFailing) void this.send();
   }
 
   public async flush(): Promise<void> {
@@ -94,7 +95,7 @@ export class Exporter {
     this.queue = [];
     let isRetried = true;
     try {
-      const payload = { contentType: JSON_TYPE, body: start + spans.join() + end };
+      const payload = { contentType: JSON_TYPE, body: Buffer.concat([start, spans[0].subarray(1), ...spans.slice(1), end]) };
       const options = { headers: this.headers, payload, timeoutMs: TIMEOUT_MS, isRepeatable: true };
       const reply = await exchange(new URL(config.url!), options);
       isRetried = RETRIED_STATUSES.includes(reply.status);
@@ -112,7 +113,7 @@ export class Exporter {
     }
   }
 
-  private requeue(spans: string[]): void {
+  private requeue(spans: Buffer[]): void {
     this.queue = spans.concat(this.queue);
     this.dropped += this.queue.splice(MAX_QUEUED_SPANS).length;
     // The try comes with the first tick after this, which is half an interval later on average.

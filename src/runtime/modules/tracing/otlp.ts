@@ -27,12 +27,12 @@ export function integer(key: string, value: number | undefined): string {
 }
 
 /** What comes before and after a list of spans in a request to the collector. */
-export function envelope(resource: Readonly<Record<string, string | undefined>>): [string, string] {
+export function envelope(resource: Readonly<Record<string, string | undefined>>): [Buffer, Buffer] {
   const attributes = Object.entries(resource).flatMap(([key, stringValue]) =>
     stringValue ? [{ key, value: { stringValue } }] : [],
   );
   return [
-    `{"resourceSpans":[{"resource":${JSON.stringify({ attributes })},"scopeSpans":[{"scope":{"name":"cdk8s-fn"},"spans":[`,
-    ']}]}]}',
+    Buffer.from(`{"resourceSpans":[{"resource":${JSON.stringify({ attributes })},"scopeSpans":[{"scope":{"name":"cdk8s-fn"},"spans":[`),
+    Buffer.from(']}]}]}'),
   ];
 }
