@@ -11,6 +11,7 @@ const FLOWS = 'flows.knative.dev/v1';
 const GATEWAY = 'gateway.networking.k8s.io/v1';
 const KEDA = 'keda.sh/v1alpha1';
 const MESSAGING = 'messaging.knative.dev/v1';
+const MONITORING = 'monitoring.coreos.com/v1';
 const NETWORKING = 'networking.k8s.io/v1';
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const SERVING = 'serving.knative.dev/v1';
@@ -51,6 +52,9 @@ export const Kind = {
 
   GATEWAY: type(GATEWAY, 'Gateway'),
   HTTP_ROUTE: type(GATEWAY, 'HTTPRoute'),
+
+  POD_MONITOR: type(MONITORING, 'PodMonitor'),
+  PROMETHEUS_RULE: type(MONITORING, 'PrometheusRule'),
 
   SCALED_JOB: type(KEDA, 'ScaledJob'),
   SCALED_OBJECT: type(KEDA, 'ScaledObject'),

@@ -34,6 +34,8 @@ export const Label = {
   ROLLOUT: 'cdk8s-fn/rollout',
   /** On a Job that runs a batch: the CronJob that holds its template. */
   BATCH_OF: 'cdk8s-fn/batch-of',
+  /** On a pod under Knative Serving whose only port also serves metrics: `true`. */
+  METRICS: 'cdk8s-fn/metrics',
   /** On a pod in which `apply` tries a function that has no pods. */
   TRIAL: 'cdk8s-fn/trial',
 } as const;

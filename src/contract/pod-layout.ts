@@ -13,6 +13,8 @@ export const PortName = {
   PUBLIC: 'http-public',
   METRICS: 'http-metrics',
   CONNECTORS: 'http-connectors',
+  /** A waker's own. Under the name for metrics, it would join that port of each function's Service. */
+  WAKER: 'http-waker',
 } as const;
 
 /** The container with the user's code. */
@@ -24,6 +26,8 @@ export const Serving = {
   QUEUE_PROXY_PORT: 8012,
   /** A DomainMapping names its host here, and the queue-proxy moves that into `Host`. */
   MAPPED_HOST_HEADER: 'k-original-host',
+  /** What it calls the container's port. */
+  PORT_NAME: 'user-port',
   REVISION_LABEL: 'serving.knative.dev/revision',
 } as const;
 

@@ -3,7 +3,7 @@ import type { AnnouncementConfig, RouteConfig } from './runtime-config';
 /** What the constructs tell a waker, as JSON in `WAKER_VARIABLE`. */
 export interface WakerConfig {
   readonly name: string;
-  /** For announcements, and for its own health checks. */
+  /** For announcements, and for its own health checks and metrics. */
   readonly port: number;
   /** How long to keep accepting requests after SIGTERM. */
   readonly drainDelayMs: number;

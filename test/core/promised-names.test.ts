@@ -120,6 +120,7 @@ test('so have those of a waker', () => {
   expect(ports.map(({ name, containerPort }: any) => `${name} ${containerPort}`)).toEqual([
     'fn-14c2529eb4 10808',
     'fn-14c2529eb4-p 10809',
+    'http-waker 8090',
   ]);
 });
 

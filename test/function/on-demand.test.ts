@@ -106,7 +106,7 @@ test("200 functions with routes fit kubectl's annotation, each with ports of its
   });
   expect(Math.max(...objects.map((object) => JSON.stringify(object).length))).toBeLessThan(248 * 1024);
   const { ports } = spec.template.spec.containers[0];
-  expect(['name', 'containerPort'].map((key) => new Set(ports.map((port: any) => port[key])).size)).toEqual([400, 400]);
+  expect(['name', 'containerPort'].map((key) => new Set(ports.map((port: any) => port[key])).size)).toEqual([401, 401]);
 });
 
 test("a function that takes over another's port opens it only on the new waker", () => {

@@ -201,7 +201,7 @@ describe('Knative Serving', () => {
     } = one('Service');
     expect(metadata.labels['networking.knative.dev/visibility']).toBe('cluster-local');
     expect(template.metadata).toEqual({
-      labels: { 'cdk8s-fn/function': 'fn' },
+      labels: { 'cdk8s-fn/function': 'fn', 'cdk8s-fn/metrics': 'true' },
       annotations: {
         'autoscaling.knative.dev/min-scale': '0',
         'autoscaling.knative.dev/max-scale': '5',

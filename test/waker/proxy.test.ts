@@ -12,6 +12,7 @@ import { Admission } from '../../src/runtime/server/admission';
 import { connectionPool } from '../../src/runtime/shared/connection-pool';
 import type { Refusal } from '../../src/runtime/shared/refusal';
 import { Entrance } from '../../src/runtime/waker/entrance';
+import { renderMetrics } from '../../src/runtime/waker/metrics';
 import { Lobby } from '../../src/runtime/waker/rules/lobby';
 import { Room } from '../../src/runtime/waker/rules/room';
 
@@ -307,4 +308,22 @@ test('a stopping waker answers what it holds', async () => {
   const order: string[] = [];
   await Promise.all([listeners.drain(0).then(() => order.push(`drained with ${lobby.held}`)), start()]);
   expect([(await answer).status, order]).toEqual([200, ['drained with 0']]);
+});
+
+test('the metrics count the requests that wait, and how each has ended', async () => {
+  const { lobby, call, start } = await waker(echo, { startMs: 1000, requests: 1 });
+  const samples = () => renderMetrics([['fn', lobby]]).match(/(?<=^cdk8s_fn_waker_).*/gm);
+  const late = call();
+  await until(() => lobby.held === 1);
+  expect(samples()).toContain('held_requests{function="fn"} 1');
+  await Promise.all([call(), late]);
+  await Promise.all([call(), start()]);
+  await until(() => !lobby.isBusy);
+  expect(samples()).toEqual([
+    'held_requests{function="fn"} 0',
+    'requests_total{function="fn",outcome="sent"} 1',
+    'requests_total{function="fn",outcome="abandoned"} 0',
+    'requests_total{function="fn",outcome="no_room"} 1',
+    'requests_total{function="fn",outcome="too_late"} 1',
+  ]);
 });

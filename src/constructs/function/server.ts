@@ -9,6 +9,7 @@ import { checkStartupSeconds, ProbeOptions, renderProbes } from './pod/probes';
 import { ServerTraits } from './pod/program';
 import { RuntimeSidecar } from './pod/runtime-sidecar';
 import { RecordingOptions, toRecordingConfig } from './recording';
+import { Label } from '../../contract/labels';
 import { Serving } from '../../contract/pod-layout';
 import { RouteConfig, RuntimeConfig, RuntimeEnv } from '../../contract/runtime-config';
 import { Checker } from '../core/checks/checker';
@@ -222,6 +223,7 @@ export class Server {
     const topologySpreadConstraints = renderSpread(check, this.pod.selector, options.spread);
     if (proxied) {
       return {
+        labels: this.traits.metricsPort === undefined ? undefined : { [Label.METRICS]: 'true' },
         container: { ports: [{ containerPort: port, protocol: 'TCP' }], ...probes },
         spec: { topologySpreadConstraints },
       };

@@ -5,13 +5,13 @@ import { ConnectorEnv } from '../../contract/connector';
 import { METRICS_PORT, RuntimePath } from '../../contract/pod-layout';
 import { RuntimeEnv } from '../../contract/runtime-config';
 import { integerEnv } from '../shared/environment';
-import { metricFamily } from '../shared/metric-family';
+import { metricFamily, METRICS_TYPE, START_TIME } from '../shared/metric-family';
 
 /** Serves the kubelet's probes and Prometheus' metrics. */
 export async function serveProbes(connector: Connector, trigger: string): Promise<void> {
   const server = createServer(({ url }, response) => {
     if (url === RuntimePath.METRICS) {
-      response.writeHead(200, { 'content-type': 'text/plain; version=0.0.4' }).end(metricsOf(connector, trigger));
+      response.writeHead(200, { 'content-type': METRICS_TYPE }).end(metricsOf(connector, trigger));
     } else if (url === RuntimePath.READY) {
       response.writeHead(connector.isReady ? 200 : 503).end();
     } else {
@@ -35,6 +35,7 @@ function metricsOf({ feed }: Connector, trigger: string): string {
       sample(feed.stored.deadLetters, ',outcome="dead"'),
     ]),
     ...metricFamily('source_failures_total', 'counter', 'Connections that failed or broke.', [sample(feed.failures)]),
+    ...START_TIME,
     '',
   ].join('\n');
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { openConnection } from './connection';
 import { Sources } from './inputs/sources';
-import { renderMetrics } from './metrics';
+import { renderMetrics, renderStoreUp } from './metrics';
 import { jetstreamManager, type NatsConnection } from './nats';
 import { DispatcherObserver } from './observer';
 import { SetupError } from './setup-error';
@@ -78,8 +78,11 @@ export class Dispatcher {
 
   /** While NATS is away, the gauges of the queues are left out. */
   public async metrics(): Promise<string> {
-    const states = this.store.link.isConnected ? await this.engine.states().catch(() => []) : [];
-    return renderMetrics(this.store, states, this.observer, this.engine.workflows.counts);
+    const states = this.store.link.isConnected ? await this.engine.states().catch(() => undefined) : undefined;
+    return (
+      renderStoreUp(states !== undefined) +
+      renderMetrics(this.store, states ?? [], this.observer, this.engine.workflows.counts)
+    );
   }
 
   /** Takes no more events from the queues, hands back those that only wait, and resolves when its calls have ended. */

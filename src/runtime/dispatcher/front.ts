@@ -1,4 +1,5 @@
 import type { Dispatcher } from './dispatcher';
+import { renderStoreUp } from './metrics';
 import { PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
 import { BACKLOG_PATH, type HubRoute, type WorkflowRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
@@ -54,7 +55,7 @@ export class Front implements Adapter {
   }
 
   public async metrics(): Promise<string> {
-    return this.dispatcher?.metrics() ?? '';
+    return this.dispatcher?.metrics() ?? renderStoreUp(false);
   }
 
   public measure(path: string): Promise<object> | undefined {

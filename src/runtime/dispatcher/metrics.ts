@@ -30,12 +30,18 @@ export function renderMetrics(
       Object.entries(counts).map(([status, count]) => `{workflow="${name}",status="${status}"} ${count}`),
     );
   const ended = (link.config.workflows ?? []).map(({ name }) => [name, observer.endedRunsOf(name)] as const);
-  const { usedBytes } = disks;
+  const { usedBytes, usedRatio } = disks;
   return [
     ...gauge('trigger_backlog', 'Events that are due or being handled.', 'backlog'),
     ...gauge('trigger_oldest_event_age_seconds', 'How long the oldest of those has been due.', 'oldestAgeSeconds'),
     ...gauge('trigger_delayed', 'Events that wait for their delay or their next try.', 'delayed'),
     ...gauge('trigger_dead_letters', 'Dead letters that are kept.', 'deadLetters'),
+    ...family(
+      'trigger_source_failing',
+      'gauge',
+      "1 while the trigger's outside source cannot be read.",
+      states.map(({ name, problem }) => `{trigger="${name}"} ${Number(problem !== undefined)}`),
+    ),
     ...family('trigger_deliveries_total', 'counter', 'Tries that have ended, by what followed.', outcomes),
     ...family('hub_repeats_total', 'counter', 'Events that were stored already.', byHub(observer.repeats)),
     ...family('hub_unrouted_total', 'counter', 'Events that no trigger took.', byHub(observer.unrouted)),
@@ -49,6 +55,17 @@ export function renderMetrics(
       'What the fullest server has on disk.',
       usedBytes === undefined ? [] : [` ${usedBytes}`],
     ),
+    ...family(
+      'store_disk_used_ratio',
+      'gauge',
+      'How full the fullest disk is.',
+      usedRatio === undefined ? [] : [` ${usedRatio}`],
+    ),
     '',
   ].join('\n');
+}
+
+/** Without it, the alerts on the queues would end in silence when NATS goes away. */
+export function renderStoreUp(isUp: boolean): string {
+  return `${family('store_up', 'gauge', 'Whether the queues can be read.', [` ${Number(isUp)}`]).join('\n')}\n`;
 }

@@ -1,7 +1,7 @@
 import math
+import time
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
 from collections.abc import Mapping, Sequence
 
 from fn_config import SKIPPED_STATUS
@@ -18,6 +18,7 @@ class Metrics:
 
     def __init__(self, function_name: str) -> None:
         self._own = f"function={_quote(function_name)}"
+        self._started_at = time.time()
         self._calls: defaultdict[tuple[str, int], int] = defaultdict(int)
         self._buckets = [0] * len(_BUCKET_SECONDS)
         self._total_seconds = 0.0
@@ -55,6 +56,8 @@ class Metrics:
             f"cdk8s_fn_bytes_in_flight{{{own}}} {bytes_in_flight}",
             *_heading("log_lines_dropped_total", "counter", "Lines that were dropped as the log was not read fast enough."),
             f"cdk8s_fn_log_lines_dropped_total{{{own}}} {stdout.dropped_lines + stderr.dropped_lines}",
+            *_heading("start_time_seconds", "gauge", "When the process started, in Unix time."),
+            f"cdk8s_fn_start_time_seconds {self._started_at:.3f}",
         ]
         if self._batch_events:
             lines += _heading("batch_events_total", "counter", "Events that came in batches, by what became of them.")

@@ -3,12 +3,13 @@ import { RuntimePath } from '../../contract/pod-layout';
 import { DRAINED_PATH, type RelayConfig } from '../../contract/waker';
 import { announce } from '../modules/announce';
 import { isCheck } from '../proxy/checks';
-import { passesCheck } from '../server/health-check';
 import { Listeners } from '../proxy/listeners';
 import type { Passage } from '../proxy/passage';
 import { DrainNotice } from '../server/drain-notice';
-import { Metrics, METRICS_TYPE } from '../server/metrics';
+import { passesCheck } from '../server/health-check';
+import { Metrics } from '../server/metrics';
 import { log } from '../shared/log';
+import { METRICS_TYPE } from '../shared/metric-family';
 import { Refusal } from '../shared/refusal';
 
 const MAX_CALLS = 10_000;

@@ -1,7 +1,6 @@
 import { countDroppedLines } from './output';
 import { type BatchFailure, SKIPPED_STATUS } from '../../contract/batch';
-
-export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
+import { START_TIME } from '../shared/metric-family';
 
 const BUCKET_SECONDS = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, Infinity];
 
@@ -55,6 +54,7 @@ export class Metrics {
       `cdk8s_fn_bytes_in_flight{${own}} ${bytesInFlight}`,
       ...heading('log_lines_dropped_total', 'counter', 'Lines that were dropped as the log was not read fast enough.'),
       `cdk8s_fn_log_lines_dropped_total{${own}} ${countDroppedLines()}`,
+      ...START_TIME,
     );
     if (this.batchEvents) {
       lines.push(...heading('batch_events_total', 'counter', 'Events that came in batches, by what became of them.'));

@@ -10,7 +10,7 @@ import { Deadlines } from './deadlines';
 import { DirectRequest } from './direct-request';
 import { DrainNotice } from './drain-notice';
 import { Exchange } from './exchange';
-import { Metrics, METRICS_TYPE } from './metrics';
+import { Metrics } from './metrics';
 import type { Service } from './service';
 import { ServingHosts } from './serving-hosts';
 import { runShutdownWork } from './shutdown';
@@ -24,6 +24,7 @@ import { DRAINED_PATH } from '../../contract/waker';
 import { integerEnv } from '../shared/environment';
 import type { Handler } from '../shared/handler';
 import { log } from '../shared/log';
+import { METRICS_TYPE } from '../shared/metric-family';
 import { JSON_TYPE } from '../shared/payload';
 import { Refusal } from '../shared/refusal';
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClusterPorts } from './cluster-ports';
 import { Entrance } from './entrance';
+import { renderMetrics } from './metrics';
 import { OwnLabels } from './own-labels';
 import { untilDone } from './retry';
 import { Lobby } from './rules/lobby';
@@ -13,6 +14,7 @@ import { ANNOUNCEMENT_PATH, type WakerConfig, type WokenFunction } from '../../c
 import { Listeners } from '../proxy/listeners';
 import type { Passage } from '../proxy/passage';
 import { log } from '../shared/log';
+import { METRICS_TYPE } from '../shared/metric-family';
 import { Refusal } from '../shared/refusal';
 
 const MI = 1024 * 1024;
@@ -86,6 +88,10 @@ export class Waker {
     const { url = '', headers, socket } = passage.request;
     if (url === RuntimePath.LIVE) return passage.answer(200, 'ok');
     if (url === RuntimePath.READY) return this.isReady ? passage.answer(200, 'ok') : passage.answer(503, 'starting');
+    if (url === RuntimePath.METRICS) {
+      const lobbies = [...this.functions].map(([name, { lobby }]) => [name, lobby] as const);
+      return passage.answer(200, renderMetrics(lobbies), METRICS_TYPE);
+    }
     const name = url.startsWith(ANNOUNCEMENT_PATH) ? url.slice(ANNOUNCEMENT_PATH.length) : '';
     const lobby = this.functions.get(name)?.lobby;
     if (lobby === undefined) throw new Refusal(404, 'This waker has no such function.');

@@ -140,6 +140,20 @@ export function metrics(program: Program): void {
     ]);
   });
 
+  test('say when the process started, which stays the same', async () => {
+    const before = Date.now() / 1000;
+    const pod = await new Pod(program).ready();
+    const startTime = async () => {
+      const { text } = await pod.internal.call({ path: RuntimePath.METRICS });
+      return Number(/^cdk8s_fn_start_time_seconds (.+)$/m.exec(text)?.[1]);
+    };
+    const first = await startTime();
+    expect(first).toBeGreaterThan(before - 1);
+    expect(first).toBeLessThan(Date.now() / 1000 + 1);
+    await pod.internal.call();
+    expect(await startTime()).toBe(first);
+  });
+
   test('count calls by trigger and status, and nothing that a caller chose', async () => {
     const pod = await new Pod(program, { config: { routes: [{ trigger: 'a"\\\n', path: '/users/{id}' }] } }).ready();
     for (const path of ['/users/1', '/users/2', '/unrouted']) await pod.public.call({ path });

@@ -43,6 +43,12 @@ export class Disks {
     });
   }
 
+  /** How full the fullest is, from 0 to 1. */
+  public get usedRatio(): number | undefined {
+    const ratios = [...this.reports.values()].map(({ usedBytes, capacity }) => usedBytes / capacity);
+    return ratios.length === 0 ? undefined : Math.max(...ratios);
+  }
+
   /** The fullest. */
   public get usedBytes(): number | undefined {
     return this.reports.size === 0 ? undefined : Math.max(...[...this.reports.values()].map((one) => one.usedBytes));

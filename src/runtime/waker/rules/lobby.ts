@@ -48,6 +48,8 @@ const ANNOUNCEMENT_MS = 15_000;
 export class Lobby {
   /** Called for each request, and over and over while one waits with no pod. */
   public onDemand?: (lacksPod: boolean) => void;
+  /** How many requests have ended in each way. */
+  public readonly outcomes: Record<Outcome, number> = { sent: 0, abandoned: 0, 'no room': 0, 'too late': 0 };
 
   private readonly candidates = new Map<string, Candidate>();
   private readonly waiters = new Set<Waiter>();
@@ -79,8 +81,10 @@ export class Lobby {
     try {
       for (;;) {
         const chosen = await this.turnOf(request, deadline);
-        if (typeof chosen === 'string') return chosen;
-        if (await this.send(request, chosen)) return 'sent';
+        if (typeof chosen !== 'string' && !(await this.send(request, chosen))) continue;
+        const outcome = typeof chosen === 'string' ? chosen : 'sent';
+        this.outcomes[outcome]++;
+        return outcome;
       }
     } finally {
       this.requests--;

@@ -3,7 +3,7 @@ import { Construct } from 'constructs';
 import { BUSY_NODE, IDLE_NODE } from './node-commands';
 import { Kind } from '../../../../contract/kinds';
 import { Label } from '../../../../contract/labels';
-import { PodProgram, RUNTIME_DIR, RuntimePath } from '../../../../contract/pod-layout';
+import { PodProgram, PortName, RUNTIME_DIR, RuntimePath } from '../../../../contract/pod-layout';
 import {
   POD_NAME_VARIABLE,
   portLabel,
@@ -221,7 +221,10 @@ export class Waker extends Construct {
         image: clusterOf(this).nodeImage,
         command: [...node, `${RUNTIME_DIR}/${PodProgram.waker.main}`],
         env: [literalEnv(WAKER_VARIABLE, toJsonText(config)), fieldEnv(POD_NAME_VARIABLE, 'metadata.name')],
-        ports: members.flatMap(({ ports }) => containerPortsOf(ports)),
+        ports: [
+          ...members.flatMap(({ ports }) => containerPortsOf(ports)),
+          { name: PortName.WAKER, containerPort: WAKER_PORT, protocol: 'TCP' },
+        ],
         readinessProbe: { ...probe(RuntimePath.READY), periodSeconds: 1, failureThreshold: 10 },
         livenessProbe: { ...probe(RuntimePath.LIVE), failureThreshold: 6 },
         resources: { requests: { cpu: '50m', memory: '80Mi' }, limits: { memory: '512Mi' } },
