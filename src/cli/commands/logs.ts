@@ -22,7 +22,7 @@ interface LogsFlags extends ReleaseFlags {
 
 export function logsCommand(): Command {
   return namespaceCommand('logs', "Print the merged logs of a function's pods, or of the whole app.")
-    .argument('[name]', 'a function, a job function or a schedule')
+    .argument('[name]', "a function, a job function, a schedule, a dispatcher, a waker or a connector's trigger")
     .option('--all', 'merge every function, job function, schedule and dispatcher')
     .option('--call <id>', 'print only the lines of this call or event (without a name: from --all)')
     .option('--trace <id>', 'print only the lines of this trace (without a name: from --all)')

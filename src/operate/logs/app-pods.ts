@@ -1,3 +1,4 @@
+import { Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { Builtin } from '../../kube/client/resources';
 import type { LiveObject } from '../../kube/objects/object';
@@ -9,6 +10,11 @@ import { WORKLOADS, listMatching } from '../query';
 
 /** What a pod is known by. A job function's pod has its trigger's label too, so the first of these counts. */
 const OWNER_LABELS = [Label.FUNCTION, Label.JOB, Label.TRIGGER, Label.DISPATCHER, Label.WAKER];
+const LIBRARY_WORKLOADS = [
+  { kind: Kind.DEPLOYMENT, labelSelector: Label.CONNECTOR },
+  { kind: Kind.DEPLOYMENT, labelSelector: Label.DISPATCHER },
+  { kind: Kind.STATEFUL_SET, labelSelector: Label.WAKER },
+];
 
 /** The pods of all functions, job functions, triggers, dispatchers and wakers in a scope. No pod is in two sets. */
 export async function podSetsOfApp(context: NamespacesContext): Promise<PodSet[]> {
@@ -28,6 +34,23 @@ export async function podSetsOfApp(context: NamespacesContext): Promise<PodSet[]
 export function ownerOf({ metadata: { labels = {} } }: LiveObject): string {
   const label = OWNER_LABELS.find((key) => labels[key] !== undefined)!;
   return label === Label.DISPATCHER ? `${labels[label]}-dispatcher` : labels[label];
+}
+
+/** The pods of the connector, dispatcher or waker that `ownerOf` gives this name. */
+export async function podSetsOfLibrary(context: NamespacesContext, name: string): Promise<PodSet[]> {
+  const workloads = await listMatching(
+    context,
+    LIBRARY_WORKLOADS,
+    `"${name}" may be a connector, dispatcher or waker.`,
+  );
+  return workloads
+    .filter((workload) => ownerOf(workload) === name)
+    .flatMap(({ metadata: { namespace, labels } }) =>
+      LIBRARY_WORKLOADS.filter(({ labelSelector: label }) => label in labels!).map(({ labelSelector: label }) => ({
+        namespace: namespace!,
+        labelSelector: `${label}=${labels![label]}`,
+      })),
+    );
 }
 
 function workloadsOf(context: NamespacesContext): Promise<LiveObject[]> {

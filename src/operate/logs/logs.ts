@@ -1,12 +1,12 @@
-import { podSetsOfApp } from './app-pods';
+import { podSetsOfApp, podSetsOfLibrary } from './app-pods';
 import { readLogs } from './read-logs';
 import { searchOf } from './search';
 import type { Cluster } from '../../kube/client/connect';
 import { RunnerError } from '../../kube/errors';
-import { streamInNamespaces } from '../context';
+import { type NamespacesContext, streamInNamespaces } from '../context';
 import { findTarget } from '../find';
 import type { AppLogsOptions, LogsOptions } from '../options';
-import { podSetOf } from '../pods';
+import { type PodSet, podSetOf } from '../pods';
 import type { LogLine } from '../types';
 
 /** Yields the merged logs of all the pods of a function, a job function, a schedule or the whole app, oldest first. */
@@ -19,12 +19,19 @@ export function logs(cluster: Cluster, options: LogsOptions | AppLogsOptions): A
     if (name === undefined && !all && !search) {
       throw new RunnerError('input', 'Name a function, a job function or a schedule, or pass --all.');
     }
-    const sets =
-      name === undefined
-        ? await podSetsOfApp(context)
-        : [podSetOf(await findTarget(context, name, ['function', 'job', 'schedule']))];
+    const sets = name === undefined ? await podSetsOfApp(context) : await podSetsNamed(context, name);
     yield* readLogs(context, sets, options, { since, search, isOfApp: name === undefined });
   });
+}
+
+async function podSetsNamed(context: NamespacesContext, name: string): Promise<PodSet[]> {
+  try {
+    return [podSetOf(await findTarget(context, name, ['function', 'job', 'schedule']))];
+  } catch (error) {
+    const sets = error instanceof RunnerError ? await podSetsOfLibrary(context, name) : [];
+    if (sets.length === 0) throw error;
+    return sets;
+  }
 }
 
 function checkWindow({ follow, previous, tail, since }: Omit<LogsOptions, 'name'>): void {
