@@ -14,6 +14,8 @@ const LAYERS: Record<string, string[]> = {
   rules: ['contract'],
   'constructs/core': SHARED,
   'constructs/function': CORE,
+  'constructs/cluster': [...CORE, 'constructs/function'],
+  'constructs/monitoring': CORE,
   'constructs/jetstream': [...CORE, 'constructs/function'],
   'constructs/knative': CORE,
   'constructs/eventing': [...CORE, 'constructs/jetstream', 'constructs/knative'],

@@ -3,7 +3,7 @@ import { nameUnknownMembers } from './constructs/core/checks/unknown-members';
 export * from './constructs/core/routes/auth';
 export { BrokerClass, type KafkaBrokerOptions } from './constructs/core/events/broker-class';
 export { ChannelClass, type KafkaChannelOptions, type KafkaTopicOptions } from './constructs/core/events/channel-class';
-export { Cluster, type ClusterOptions, type GatewayReference, type LibraryPodOptions } from './constructs/core/cluster';
+export type { GatewayReference, LibraryPodOptions } from './constructs/core/cluster';
 export {
   Backoff,
   type BatchOptions,
@@ -20,6 +20,8 @@ export type { Toleration } from './constructs/core/pods/toleration';
 export type { TracingOptions } from './constructs/core/pods/tracing';
 export * from './constructs/core/checks/warnings';
 
+export * from './constructs/cluster/cluster';
+
 export * from './constructs/eventing/broker';
 export { Channel, type ChannelProps, type ExistingChannelOptions, type IChannel } from './constructs/eventing/channel';
 export * from './constructs/eventing/event-hub';
@@ -28,6 +30,7 @@ export * from './constructs/eventing/sequence';
 
 export * from './constructs/function/code';
 export * from './constructs/function/common-props';
+export * from './constructs/function/defaults/function-defaults';
 export * from './constructs/function/function';
 export * from './constructs/function/function-base';
 export * from './constructs/function/handler-style';

@@ -5,13 +5,12 @@ import { Construct } from 'constructs';
 export class LedgerChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
-    Cluster.configure(this, { eventing: Eventing.jetStream() });
-    const runtime = Runtime.NODE_24;
+    Cluster.configure(this, { eventing: Eventing.jetStream(), functionDefaults: { runtime: Runtime.NODE_24 } });
     const code = (name: string): Code => Code.fromAsset(`${__dirname}/functions/${name}.ts`);
 
-    const intake = new Function(this, 'intake', { code: code('intake'), runtime });
-    const book = new Function(this, 'book', { code: code('book'), runtime, scaling: Scaling.fixed(2) });
-    const accounts = new Function(this, 'accounts', { code: code('accounts'), runtime, scaling: Scaling.fixed(1) });
+    const intake = new Function(this, 'intake', { code: code('intake') });
+    const book = new Function(this, 'book', { code: code('book'), scaling: Scaling.fixed(2) });
+    const accounts = new Function(this, 'accounts', { code: code('accounts'), scaling: Scaling.fixed(1) });
     accounts.grantInvoke(book);
 
     const entries = new Channel(this, 'entries');

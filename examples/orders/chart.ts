@@ -5,18 +5,16 @@ import { Construct } from 'constructs';
 export class OrdersChart extends Chart {
   constructor(scope: Construct, id: string, props?: ChartProps) {
     super(scope, id, props);
-    Cluster.configure(this, { eventing: Eventing.jetStream() });
-    const runtime = Runtime.NODE_24;
+    Cluster.configure(this, { eventing: Eventing.jetStream(), functionDefaults: { runtime: Runtime.NODE_24 } });
     const code = (name: string): Code => Code.fromAsset(`${__dirname}/functions/${name}.ts`);
 
     const checkout = new Function(this, 'checkout', {
       code: code('checkout'),
-      runtime,
       scaling: Scaling.autoscaled({ min: 2, max: 20, cpuPercent: 70 }),
     });
-    const invoice = new Function(this, 'invoice', { code: code('invoice'), runtime, replyType: 'invoice.issued' });
-    const notify = new Function(this, 'notify', { code: code('notify'), runtime });
-    const alert = new Function(this, 'alert', { code: code('alert'), runtime });
+    const invoice = new Function(this, 'invoice', { code: code('invoice'), replyType: 'invoice.issued' });
+    const notify = new Function(this, 'notify', { code: code('notify') });
+    const alert = new Function(this, 'alert', { code: code('alert') });
 
     const orders = new Channel(this, 'orders');
     orders.grantPublish(checkout, { types: ['order.created'] });

@@ -37,10 +37,18 @@ export class Code {
    * For a `Function`, the image must serve HTTP. For a `JobFunction`, it must run to completion.
    */
   public static fromImage(image: string, options: ImageOptions = {}): Code {
-    return new Code((context) => bindImage(context, image, options));
+    return new Code((context) => bindImage(context, image, options), true);
   }
 
-  private constructor(private readonly binder: (context: CodeContext) => Program) {}
+  /** @internal */
+  public readonly _isImage: boolean;
+
+  private constructor(
+    private readonly binder: (context: CodeContext) => Program,
+    isImage: boolean = false,
+  ) {
+    this._isImage = isImage;
+  }
 
   /** @internal */
   public _bind(context: CodeContext): Program {

@@ -16,7 +16,7 @@ import { Runtime } from './runtime';
 import { Toleration } from '../core/pods/toleration';
 
 /**
- * The props that `Function` and `JobFunction` share.
+ * The props that `Function` and `JobFunction` share. The `Cluster` option `functionDefaults` sets many of them for all.
  */
 export interface CommonFunctionProps {
   /**
@@ -25,9 +25,9 @@ export interface CommonFunctionProps {
   readonly code: Code;
 
   /**
-   * The language of the code, and the image that it runs on. Required unless the code is `Code.fromImage`.
+   * The language of the code, and the image that it runs on. Code that is not `Code.fromImage` needs one.
    *
-   * @default - none
+   * @default - that of the `Cluster` option `functionDefaults`
    */
   readonly runtime?: Runtime;
 

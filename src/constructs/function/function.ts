@@ -2,6 +2,7 @@ import { ApiObject, Duration, Size } from 'cdk8s';
 import { INetworkPolicyPeer } from 'cdk8s-plus-27';
 import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
+import { resolveProps } from './defaults/resolve-props';
 import { FunctionBase } from './function-base';
 import { BATCH_STYLES, HandlerStyle } from './handler-style';
 import { LambdaOptions } from './lambda-options';
@@ -171,7 +172,7 @@ export class Function extends FunctionBase {
 
   constructor(scope: Construct, id: string, props: FunctionProps) {
     super(scope, id);
-    props = checkOptions(this.check, 'FunctionProps', props);
+    props = resolveProps(this, 'FunctionProps', props);
     const name = resolveName(this, props.name);
     const scalingIsValid =
       props.scaling && this.check.implements('scaling', props.scaling, '_bind', 'a Scaling, such as Scaling.fixed(2)');

@@ -1,6 +1,7 @@
 import { ApiObject, Duration, Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { CommonFunctionProps } from './common-props';
+import { resolveProps } from './defaults/resolve-props';
 import { FunctionBase } from './function-base';
 import { NetworkPeerConfig } from './network-peer';
 import { NetworkRules } from './network-policy';
@@ -73,7 +74,7 @@ export class JobFunction extends FunctionBase {
   constructor(scope: Construct, id: string, props: JobFunctionProps) {
     super(scope, id);
     const check = new Checker(this);
-    props = checkOptions(check, 'JobFunctionProps', props);
+    props = resolveProps(this, 'JobFunctionProps', props);
     const name = resolveName(this, props.name);
     this._pod = new Pod(this, props, { name, isJob: true });
     this._network = new NetworkRules(this, this._pod);

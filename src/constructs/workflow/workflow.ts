@@ -10,6 +10,7 @@ import { unlessEmpty } from '../core/objects/metadata';
 import { resolveName } from '../core/objects/names';
 import { checkReachable } from '../core/objects/references';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+import { resolveProps } from '../function/defaults/resolve-props';
 import { FunctionBase } from '../function/function-base';
 import { INetworkPeer, NetworkPeerConfig } from '../function/network-peer';
 import { NetworkRules } from '../function/network-policy';
@@ -70,7 +71,7 @@ export class Workflow extends FunctionBase {
   constructor(scope: Construct, id: string, props: WorkflowProps) {
     super(scope, id);
     const { check } = this;
-    props = checkOptions(check, 'WorkflowProps', props);
+    props = resolveProps(this, 'WorkflowProps', props);
     const name = resolveName(this, props.name);
     const description = (this.description = `workflow "${name}"`);
     const version = check.integer('version', props.version ?? 1, { min: 1 });

@@ -17,6 +17,7 @@ export class Diagnostics {
   private findings: Finding[] = [];
   private readonly lateChecks: Array<() => void> = [];
   private readonly acknowledged = new Map<IConstruct, Set<string>>();
+  private readonly explainers = new Map<IConstruct, (message: string) => string>();
   private readonly printed = new Set<string>();
   private validations = 0;
 
@@ -40,6 +41,11 @@ export class Diagnostics {
     this.lateChecks.push(() => isAttached(scope) && check());
   }
 
+  /** Lets `explain` add to each error and warning of this construct. */
+  public explainWith(scope: IConstruct, explain: (message: string) => string): void {
+    this.explainers.set(scope, explain);
+  }
+
   public acknowledge(scope: IConstruct, id: string): void {
     this.acknowledged.set(scope, (this.acknowledged.get(scope) ?? new Set<string>()).add(id));
   }
@@ -48,7 +54,8 @@ export class Diagnostics {
     this.validations++;
     const findings = this.runLateChecks().filter(({ scope }) => isAttached(scope));
     const errors = new Set<string>();
-    for (const { scope, message, warningId } of findings) {
+    for (const { scope, message: found, warningId } of findings) {
+      const message = this.explainers.get(scope)?.(found) ?? found;
       if (warningId === undefined) {
         errors.add(`[${scope.node.path}] ${message}`);
       } else if (!scope.node.scopes.some((ancestor) => this.acknowledged.get(ancestor)?.has(warningId))) {

@@ -28,6 +28,7 @@ import { libraryPullSecrets } from '../../core/pods/library-pod';
 import { RuntimeExtras } from '../../core/pods/runtime-extras';
 import { renderTolerations } from '../../core/pods/toleration';
 import { CommonFunctionProps } from '../common-props';
+import { isInherited } from '../defaults/origins';
 import { HandlerStyle } from '../handler-style';
 import { LambdaOptions } from '../lambda-options';
 import { LogLevel } from '../log-level';
@@ -132,7 +133,8 @@ export class Pod {
     if (namespace === undefined) check.atSynth(() => checkNotBoundClusterWide(check, owner));
     Object.entries(props.env ?? {}).forEach(([variable, value]) => this.addEnv(variable, value));
 
-    if (check.oneOf('logLevel', props.logLevel, LogLevel, 'LogLevel') && !this.runtimeExtras) {
+    const logLevel = check.oneOf('logLevel', props.logLevel, LogLevel, 'LogLevel');
+    if (logLevel && !this.runtimeExtras && !isInherited(owner, 'logLevel')) {
       check.fail('`logLevel` is applied by the Node and Python runtimes, which this code does not use. Remove it.');
     }
     check.integer('user', props.user, { min: 1 });
@@ -323,7 +325,7 @@ export class Pod {
         ...handler,
         ...config,
         memoryLimitBytes: this.memoryLimitBytes,
-        languageVersion: this.props.runtime?._versionUnlessInTag(),
+        languageVersion: this.program === BROKEN ? undefined : this.props.runtime?._versionUnlessInTag(),
         logLevel: this.props.logLevel,
         publish: this.publications.toAddresses(),
         delays: this.publications.toDelays(),

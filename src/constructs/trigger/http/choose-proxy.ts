@@ -2,12 +2,12 @@ import { Construct } from 'constructs';
 import { Controller, CONTROLLERS } from './controllers';
 import { isGkeClass } from '../../../rules/ingress-classes';
 import { Checker } from '../../core/checks/checker';
-import { clusterOf, ClusterOptions } from '../../core/cluster';
+import { clusterOf, ClusterSettings } from '../../core/cluster';
 import { StringMap } from '../../core/objects/metadata';
 import { IngressController } from '../../core/routes/ingress-controller';
 import { HttpBackend } from '../../core/target';
 
-type Entrance = Pick<ClusterOptions, 'gateway' | 'ingressClass'>;
+type Entrance = Pick<ClusterSettings, 'gateway' | 'ingressClass'>;
 
 export interface ProxyChoice extends Entrance {
   /** Whether the route goes through Knative Serving's own gateway. */
@@ -43,7 +43,7 @@ export function chooseProxy(scope: Construct, own: Entrance, backends: readonly 
 }
 
 /** The controller of a trigger whose target is not under Knative Serving. */
-export function controllerOf(cluster: ClusterOptions, own: Entrance): Controller {
+export function controllerOf(cluster: ClusterSettings, own: Entrance): Controller {
   const { gateway, ingressClass } = choosesOwn(own) ? own : cluster;
   const { ingressController = IngressController.OTHER } = cluster;
   if (gateway !== undefined) return CONTROLLERS[ingressController];
@@ -57,6 +57,6 @@ function choosesOwn({ gateway, ingressClass }: Entrance): boolean {
 }
 
 /** GKE's class is always named, as the cluster's default class would otherwise take its Ingresses. */
-export function ingressClassOf({ ingressClass, ingressController }: ClusterOptions): string | undefined {
+export function ingressClassOf({ ingressClass, ingressController }: ClusterSettings): string | undefined {
   return ingressClass ?? (ingressController === IngressController.GKE ? 'gce' : undefined);
 }
