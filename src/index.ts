@@ -21,6 +21,7 @@ export type { TracingOptions } from './constructs/core/pods/tracing';
 export * from './constructs/core/checks/warnings';
 
 export * from './constructs/cluster/cluster';
+export * from './constructs/monitoring/monitoring';
 
 export * from './constructs/eventing/broker';
 export { Channel, type ChannelProps, type ExistingChannelOptions, type IChannel } from './constructs/eventing/channel';

@@ -37,6 +37,7 @@ const CONSTRUCT_PAGES = [
   'web-apps',
   'auth',
   'tracing',
+  'monitoring',
   'rollout-jobs',
   'recording',
   'handler-styles',

@@ -11,6 +11,7 @@ const FILES = [
   'smoke-tests',
   'runner/pods',
   'durable-events',
+  'monitoring/monitoring',
   'tutorial',
   'queues',
   'frameworks/frameworks',
