@@ -8,7 +8,7 @@ import { type Contender, ours } from './runtime/contenders';
 import { load } from './runtime/load';
 import { Server } from './runtime/server';
 import { bundlePodPrograms } from '../scripts/bundle-pod-programs';
-import { EXEC_STYLE, SERVER_STYLE, SMALL_HEAP } from '../src/contract/child';
+import { EXEC_STYLE, SERVER_STYLE, heapFlagOf } from '../src/contract/child';
 import { adapterFolder, PodProgram } from '../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../src/contract/runtime-config';
 
@@ -37,7 +37,7 @@ function adapted(settings: Partial<RuntimeConfig> & { style: string }): Contende
   const config = { ...JSON.parse(plain.env![RuntimeEnv.CONFIG]), drainDelayMs: 0, ...settings };
   return {
     ...plain,
-    command: [...plain.command.slice(0, -1), SMALL_HEAP, join(folder, PodProgram.node.main)],
+    command: [...plain.command.slice(0, -1), heapFlagOf(style), join(folder, PodProgram.node.main)],
     env: { ...plain.env, [RuntimeEnv.CONFIG]: JSON.stringify(config) },
   };
 }

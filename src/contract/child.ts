@@ -32,8 +32,13 @@ export const SIDECAR = { container: 'cdk8s-fn', port: 18080, publicPort: 18081, 
 /** The part of the container's memory limit by which the runtime bounds its calls. The rest is the program's. */
 export const RUNTIME_MEMORY_SHARE = 1 / 4;
 
-/** A flag of the runtime. The default young generation would grow to take memory that the program needs. */
-export const SMALL_HEAP = '--max-semi-space-size=4';
+/**
+ * A flag of the runtime. Node's default young generation would grow to take memory that the program needs, and to slow
+ * each start of a process. Before a server, a smaller one costs a fifth of the calls.
+ */
+export function heapFlagOf(style: string | undefined): string {
+  return `--max-semi-space-size=${style === SERVER_STYLE ? 16 : 4}`;
+}
 
 /** Where an init container puts Node, for an image that has none. Its libraries are in the same folder. */
 export const NODE_COPY = {
