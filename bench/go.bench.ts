@@ -71,7 +71,10 @@ function goBuild(): Promise<string> {
 }
 
 /** Each round gives the peer's time, and then one of ours for each title. The first warms the caches. */
-async function compare(rows: readonly [title: string, target?: number][], round: () => Promise<number[]>): Promise<void> {
+async function compare(
+  rows: readonly [title: string, target?: number][],
+  round: () => Promise<number[]>,
+): Promise<void> {
   const rounds: number[][] = [];
   await round();
   while (rounds.length < ROUNDS) rounds.push(await round());

@@ -79,7 +79,9 @@ async function compare({ contenders }: Pair): Promise<number[][]> {
   const turns: number[][] = [];
   try {
     for (const contender of contenders) servers.push(await Server.start(contender));
-    while (turns.length < WARM_UP_TURNS + TURNS) turns.push([await load(servers[0], TURN_MS), await load(servers[1], TURN_MS)]);
+    while (turns.length < WARM_UP_TURNS + TURNS) {
+      turns.push([await load(servers[0], TURN_MS), await load(servers[1], TURN_MS)]);
+    }
   } finally {
     await Promise.all(servers.map((server) => server.stop('SIGTERM')));
   }

@@ -25,8 +25,6 @@ export interface GoBuild {
   readonly main: string;
   /** The go.work among the sources, if there is one. */
   readonly work?: string;
-  /** What the user calls the package, for messages. */
-  readonly name: string;
 }
 
 export interface GoFlags {

@@ -48,12 +48,12 @@ export class GoCompiler {
 
   /** Downloads the modules that Go's cache lacks, by the user's own settings. */
   public async compile(platform: GoPlatform, output: string): Promise<void> {
-    const { flags, main, name } = this.build;
+    const { flags, main } = this.build;
     const linking = `-ldflags=${flags.ldflags ?? ''} -s -w -buildid=`;
     const args = ['build', ...selectionFlags(flags), '-trimpath', linking, '-o', output, main];
     const { isOk, stderr } = await this.go(args, platform);
     if (isOk) return;
-    const failure = `${name} does not compile for ${platform.os}/${platform.architecture}:\n${this.shown(stderr)}`;
+    const failure = `It does not compile for ${platform.os}/${platform.architecture}:\n${this.shown(stderr)}`;
     throw new GoFailure([failure, ...(await this.blameCgo(stderr, platform))].join('\n'));
   }
 

@@ -177,6 +177,14 @@ describe('a result loses no message', () => {
     expect(await failedBy(result)).toEqual(['a1', 'a2', 'b1']);
   });
 
+  test('the log names the message that failed', async () => {
+    const app = await onChannel('async () => ({ batchItemFailures: [{ itemIdentifier: "b1" }] })', {
+      batch: { maxSize: 3 },
+    });
+    const { logs } = await app.send('in', events);
+    expect(logs).toMatchObject([{ message: 'An event of the batch failed', fields: { eventId: 'b1' } }]);
+  });
+
   test('a failed message holds back the later ones of its group', async () => {
     const handler = `async ({ Records }) => {
       console.log("event", JSON.stringify({ event: Records.map((r) => r.messageId) }));

@@ -46,7 +46,7 @@ export interface ServerRuntimeOptions {
   readonly command: string[];
 
   /**
-   * A path that answers GET with 2xx while the program is healthy.
+   * A path that answers GET with a status below 400 while the program is healthy.
    *
    * @default - healthy while its port takes connections
    */

@@ -1,7 +1,7 @@
 import { SIDECAR } from '../../contract/child';
 import { allContainersOf, isTransfer } from '../../contract/object-job';
 import { FUNCTION_CONTAINER } from '../../contract/pod-layout';
-import { at, listAt } from '../objects/object';
+import { at, listAt, type LiveObject } from '../objects/object';
 
 export interface Container {
   readonly name: string;
@@ -19,6 +19,12 @@ export function mainContainerOf(pod: unknown): Container {
 /** The container that takes a pod's calls: the runtime beside an image, or else the main one. */
 export function servingContainerOf(pod: unknown): Container {
   return containersOf(pod).find(({ name }) => name === SIDECAR.container) ?? mainContainerOf(pod);
+}
+
+/** Containers that run side by side have a log each. So this gives a pod with a sidecar again, as if that were all it had. */
+export function logViewsOf(pod: LiveObject): LiveObject[] {
+  const serving = servingContainerOf(pod);
+  return serving === mainContainerOf(pod) ? [pod] : [pod, { ...pod, spec: { containers: [serving] } }];
 }
 
 /** The main container, and before and after it those that move a job's files. They run one at a time. */

@@ -11,6 +11,7 @@ import { sleep } from '../../kube/concurrency';
 import { stoppable } from '../../kube/context';
 import { RunnerError, messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
+import { logViewsOf, mainContainerOf } from '../../kube/pods/containers';
 import { PodLog, loggedStatusOf } from '../../kube/pods/pod-log';
 import type { NamespacesContext } from '../context';
 import type { PodSet } from '../pods';
@@ -52,9 +53,13 @@ interface Tail {
   isReading?: boolean;
 }
 
+function keyOf(view: LiveObject): string {
+  return `${view.metadata.uid}/${mainContainerOf(view).name}`;
+}
+
 class Follower {
   private readonly pods: Informer;
-  /** By the pod's UID. */
+  /** By `keyOf`. */
   private readonly tails = new Map<string, Tail>();
 
   public constructor(
@@ -66,7 +71,7 @@ class Follower {
     private readonly lines: Writable,
   ) {
     for (const [pod, log] of begun) {
-      this.tails.set(pod.metadata.uid, { log, restarts: loggedStatusOf(pod)!.restartCount });
+      this.tails.set(keyOf(pod), { log, restarts: loggedStatusOf(pod)!.restartCount });
     }
     this.pods = new Informer(api, { resource: Builtin.POD, namespace }, { labelSelector }, () => this.readAll());
   }
@@ -76,22 +81,24 @@ class Follower {
   }
 
   private readAll(): void {
-    const pods = new Map([...this.pods.objects!.values()].map((pod) => [pod.metadata.uid, pod]));
-    for (const uid of this.tails.keys()) if (!pods.has(uid)) this.tails.delete(uid);
-    for (const [uid, pod] of pods) {
-      const tail = this.tails.get(uid) ?? { log: new SelectedLog(pod, this.selection), restarts: 0 };
-      this.tails.set(uid, tail);
+    const pods = new Map([...this.pods.objects!.values()].flatMap(logViewsOf).map((pod) => [keyOf(pod), pod]));
+    for (const key of this.tails.keys()) if (!pods.has(key)) this.tails.delete(key);
+    for (const [key, pod] of pods) {
+      const tail = this.tails.get(key) ?? { log: new SelectedLog(pod, this.selection), restarts: 0 };
+      this.tails.set(key, tail);
       if (!tail.isReading) this.read(pod, tail).catch((error: Error) => this.lines.destroy(error));
     }
   }
 
   /** Reads for as long as the pod may have more. The next change to the pod starts it again. */
-  private async read({ metadata: { name, uid } }: LiveObject, tail: Tail): Promise<void> {
+  private async read(first: LiveObject, tail: Tail): Promise<void> {
+    const { name } = first.metadata;
     const { signal } = this.api;
     tail.isReading = true;
     for (let fruitless = 0, hasWarned = false; !signal?.aborted;) {
       const pod = this.pods.objects?.get(name);
-      const status = pod?.metadata.uid === uid ? loggedStatusOf(pod) : undefined;
+      const latest = pod && logViewsOf(pod).find((view) => keyOf(view) === keyOf(first));
+      const status = latest && loggedStatusOf(latest);
       const run = status && `${status.name}/${status.restartCount}`;
       if (!status || tail.finished === run) break;
       const { restartCount, state } = status;

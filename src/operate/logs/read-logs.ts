@@ -5,6 +5,7 @@ import { ApiError, hasStatus } from '../../kube/client/api-error';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
+import { logViewsOf } from '../../kube/pods/containers';
 import { loggedStatusOf } from '../../kube/pods/pod-log';
 import type { NamespacesContext } from '../context';
 import type { LogsOptions } from '../options';
@@ -25,7 +26,9 @@ export async function* readLogs(
   selection: Selection,
 ): AsyncGenerator<LogLine> {
   const pods = (await mapConcurrently(sets, (set) => listPods(reader.api, set))).flat();
-  const logged = pods.filter((pod) => (window.previous ? loggedStatusOf(pod)?.restartCount : loggedStatusOf(pod)));
+  const logged = pods
+    .flatMap(logViewsOf)
+    .filter((pod) => (window.previous ? loggedStatusOf(pod)?.restartCount : loggedStatusOf(pod)));
   if (logged.length === 0) reader.report({ type: 'info', message: whyEmpty(pods, window, sets) });
 
   const logs = new Map(logged.map((pod) => [pod, new SelectedLog(pod, selection)]));

@@ -40,7 +40,8 @@ export class CallContext implements Context {
   constructor(config: RuntimeConfig, options: ContextOptions) {
     const { callId, event, abort, sends, dueAt, trace = readTrace(event.extensions) } = options;
     // A batch has no id, so each line may name an event of its own.
-    const ids = event.batch ? { callId, traceId: trace?.id } : { callId, eventId: event.id, traceId: trace?.id };
+    const ids =
+      event.id === undefined ? { callId, traceId: trace?.id } : { callId, eventId: event.id, traceId: trace?.id };
     this.log = options.log ?? createLogger(ids);
     this.publish = (alias, published) =>
       sends.track(

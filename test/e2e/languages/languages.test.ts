@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 // eslint-disable-next-line import/no-extraneous-dependencies -- optional for users, but always installed here
 import { buildSync } from 'esbuild';
 import { WebSocket } from 'ws';
+import { connect, logs } from '../../../src/runner';
 import { projectWith } from '../../support/project';
 import { run } from '../../support/run';
 import { call, eventually, REGISTRY, useNamespace } from '../cluster';
@@ -25,7 +26,7 @@ async function deploy(VERSION: string): Promise<void> {
 
 const script = (path: string, body = '') => call(host('script'), path, { method: 'POST', body });
 
-function connect(headers: object): WebSocket {
+function openChat(headers: object): WebSocket {
   const url = (process.env.E2E_INGRESS_URL ?? 'http://127.0.0.1').replace('http', 'ws');
   return new WebSocket(url, { headers: { host: host('chat'), ...headers } });
 }
@@ -96,9 +97,24 @@ test('an image with `auth` is reached only through its sidecar', async () => {
   expect((await script('/reach', `http://${podIP}:3000`)).body).toBe('unreachable\n');
 });
 
+test('`logs` has the lines of an image and of its sidecar, and follows both', async () => {
+  const { stdout } = await cli(['logs', 'wiki']);
+  for (const text of ['The wiki is up', 'Refused a request']) expect(stdout).toContain(text);
+
+  const cluster = await connect({ kubeconfig: process.env.E2E_KUBECONFIG });
+  const options = { name: 'wiki', namespace, follow: true, signal: AbortSignal.timeout(20_000) };
+  const texts: string[] = [];
+  for await (const { text } of logs(cluster, options)) {
+    if (texts.push(text) === 1) await call(host('wiki'), '/', { headers: { 'x-request-id': 'followed' } });
+    if (text.includes('followed')) break;
+  }
+  expect(texts.at(-1)).toContain('followed');
+  expect(new Set(texts).size).toBe(texts.length);
+});
+
 test('a redeploy loses no call of an image, and keeps a WebSocket until it can say "going away"', async () => {
-  await expect(say(connect({}), 'hi')).rejects.toThrow('401');
-  const socket = connect(KEY);
+  await expect(say(openChat({}), 'hi')).rejects.toThrow('401');
+  const socket = openChat(KEY);
   const closed = once(socket, 'close');
   expect(await say(socket, 'hi')).toBe('v1 ann: hi');
 
@@ -121,7 +137,7 @@ test('a redeploy loses no call of an image, and keeps a WebSocket until it can s
   expect(outcomes).toEqual(new Set(['200 v1 ann', '200 v2 ann']));
 
   expect(await say(socket, 'still here')).toBe('v1 ann: still here');
-  const next = connect(KEY);
+  const next = openChat(KEY);
   expect(await say(next, 'hi')).toBe('v2 ann: hi');
   next.close();
   expect((await closed)[0]).toBe(1001);

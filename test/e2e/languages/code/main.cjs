@@ -9,7 +9,7 @@ const WIKI = `
   process.on('SIGTERM', () => process.exit());
   require('http').createServer(({ headers }, response) => {
     setTimeout(() => response.end('${VERSION} ' + headers['cdk8s-fn-subject']), 50);
-  }).listen(3000);`;
+  }).listen(3000, () => console.log('The wiki is up'));`;
 
 const app = new App();
 Cluster.configure(app, { imageRepository: `${REGISTRY}/${NAMESPACE}`, tlsInFront: true });

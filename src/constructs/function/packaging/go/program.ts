@@ -73,7 +73,6 @@ export function readProgram(request: ProgramRequest): GoProgram {
       folder: pathOf(folder),
       main: `./${posix.dirname(main?.path ?? '')}`,
       work: go.goWork && pathOf(go.goWork),
-      name: shown,
     },
     sources,
     inputs: [...modules.files, ...new Set(shipped.filter((one) => !isVendored(one)).map(({ Dir }) => Dir!))],

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { GO_SETTINGS, GoFlags } from '../../../../contract/go-build';
 import { goEnv, GoPlatform, NO_GO, selectionFlags } from '../../../../rules/go';
@@ -71,6 +72,7 @@ export class Toolchain {
 
   /** The folders that a go.mod or a go.work takes modules from, as it names them. */
   public foldersNamedIn(file: string, kind: 'mod' | 'work'): string[] {
+    if (!/\b(replace|use)\b/.test(readFileSync(file, 'utf8'))) return [];
     const { Use, Replace } = JSON.parse(this.run([kind, 'edit', '-json', file])) as {
       Use?: { DiskPath: string }[];
       Replace?: { New: { Path: string; Version?: string } }[];
