@@ -254,7 +254,8 @@ export class Pod {
 
   private ownInitContainer(user: number | undefined): object | undefined {
     const { resources } = this.container;
-    if (this.program.copiesNode) return copyingContainer(this.owner, user, resources);
+    const { memoryLimitBytes = DEFAULT_MEMORY_LIMIT_BYTES } = this;
+    if (this.program.copiesNode) return copyingContainer(this.owner, user, { resources, memoryLimitBytes });
     return this.identity.isJob && !this.runtimeExtras
       ? waitingContainer(this.owner, this.asClient(), resources)
       : undefined;

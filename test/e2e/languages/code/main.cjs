@@ -1,4 +1,4 @@
-const { App, Chart, Duration } = require('cdk8s');
+const { App, Chart, Duration, Size } = require('cdk8s');
 const { Auth, Cluster, Code, Function, HandlerStyle, Runtime, Scaling, Source, Trigger } = require('cdk8s-fn');
 const { Cpu, Secret } = require('cdk8s-plus-27');
 
@@ -34,6 +34,8 @@ const script = serve('script', {
   code: Code.fromAsset('script.sh'),
   runtime: Runtime.shell({ image: BUSYBOX }),
   timeout: Duration.seconds(4),
+  // Less than the copy of Node takes.
+  resources: { memory: { limit: Size.mebibytes(96) } },
 });
 serve('lambda', { code: Code.fromAsset('lambda'), runtime: Runtime.PYTHON_3_13, handlerStyle: HandlerStyle.LAMBDA });
 serve(
