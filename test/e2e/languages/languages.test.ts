@@ -5,10 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 // eslint-disable-next-line import/no-extraneous-dependencies -- optional for users, but always installed here
 import { buildSync } from 'esbuild';
 import { WebSocket } from 'ws';
-import { connect, logs } from '../../../src/runner';
+import { startCli } from '../../runner/support/cli';
 import { projectWith } from '../../support/project';
 import { run } from '../../support/run';
-import { call, eventually, REGISTRY, useNamespace } from '../cluster';
+import { call, env, eventually, REGISTRY, useNamespace } from '../cluster';
 
 const { namespace, kubectl, cli } = useNamespace('languages');
 const host = (name: string) => `${name}.${namespace}.test`;
@@ -19,8 +19,8 @@ const cwd = projectWith({ 'cdk8s.yaml': 'app: node main.cjs', 'package.json': '{
 
 async function deploy(VERSION: string): Promise<void> {
   const BUSYBOX = process.env.E2E_BUSYBOX_IMAGE ?? 'busybox:1.37';
-  const env = { NAMESPACE: namespace, REGISTRY, BUSYBOX, VERSION };
-  const { status, stdout, stderr } = await cli(['apply', '--yes'], { cwd, env });
+  const variables = { NAMESPACE: namespace, REGISTRY, BUSYBOX, VERSION };
+  const { status, stdout, stderr } = await cli(['apply', '--yes'], { cwd, env: variables });
   if (status !== 0) throw new Error(stdout + stderr);
 }
 
@@ -101,15 +101,18 @@ test('`logs` has the lines of an image and of its sidecar, and follows both', as
   const { stdout } = await cli(['logs', 'wiki']);
   for (const text of ['The wiki is up', 'Refused a request']) expect(stdout).toContain(text);
 
-  const cluster = await connect({ kubeconfig: process.env.E2E_KUBECONFIG });
-  const options = { name: 'wiki', namespace, follow: true, signal: AbortSignal.timeout(20_000) };
-  const texts: string[] = [];
-  for await (const { text } of logs(cluster, options)) {
-    if (texts.push(text) === 1) await call(host('wiki'), '/', { headers: { 'x-request-id': 'followed' } });
-    if (text.includes('followed')) break;
+  const { child, result } = startCli(['logs', 'wiki', '-n', namespace, '--follow'], { env });
+  let followed = '';
+  child.stdout!.on('data', (piece) => (followed += piece));
+  try {
+    await eventually(async () => expect(followed).toContain('The wiki is up'));
+    await call(host('wiki'), '/followed');
+    await eventually(async () => expect(followed).toContain('"path":"/followed"'));
+    expect(followed.match(/The wiki is up|"Listening"/g)).toHaveLength(2);
+  } finally {
+    child.kill('SIGINT');
+    await result;
   }
-  expect(texts.at(-1)).toContain('followed');
-  expect(new Set(texts).size).toBe(texts.length);
 });
 
 test('a redeploy loses no call of an image, and keeps a WebSocket until it can say "going away"', async () => {
