@@ -8,7 +8,7 @@ import { type Contender, ours } from './runtime/contenders';
 import { load } from './runtime/load';
 import { Server } from './runtime/server';
 import { bundlePodPrograms } from '../scripts/bundle-pod-programs';
-import { EXEC_STYLE, SERVER_STYLE, SMALL_HEAP } from '../src/contract/child';
+import { EXEC_STYLE, SERVER_STYLE, heapFlagOf } from '../src/contract/child';
 import { adapterFolder, PodProgram } from '../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../src/contract/runtime-config';
 
@@ -37,7 +37,7 @@ function adapted(settings: Partial<RuntimeConfig> & { style: string }): Contende
   const config = { ...JSON.parse(plain.env![RuntimeEnv.CONFIG]), drainDelayMs: 0, ...settings };
   return {
     ...plain,
-    command: [...plain.command.slice(0, -1), SMALL_HEAP, join(folder, PodProgram.node.main)],
+    command: [...plain.command.slice(0, -1), heapFlagOf(style), join(folder, PodProgram.node.main)],
     env: { ...plain.env, [RuntimeEnv.CONFIG]: JSON.stringify(config) },
   };
 }
@@ -79,7 +79,9 @@ async function compare({ contenders }: Pair): Promise<number[][]> {
   const turns: number[][] = [];
   try {
     for (const contender of contenders) servers.push(await Server.start(contender));
-    while (turns.length < WARM_UP_TURNS + TURNS) turns.push([await load(servers[0], TURN_MS), await load(servers[1], TURN_MS)]);
+    while (turns.length < WARM_UP_TURNS + TURNS) {
+      turns.push([await load(servers[0], TURN_MS), await load(servers[1], TURN_MS)]);
+    }
   } finally {
     await Promise.all(servers.map((server) => server.stop('SIGTERM')));
   }

@@ -5,9 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 // eslint-disable-next-line import/no-extraneous-dependencies -- optional for users, but always installed here
 import { buildSync } from 'esbuild';
 import { WebSocket } from 'ws';
+import { startCli } from '../../runner/support/cli';
 import { projectWith } from '../../support/project';
 import { run } from '../../support/run';
-import { call, eventually, REGISTRY, useNamespace } from '../cluster';
+import { call, env, eventually, REGISTRY, useNamespace } from '../cluster';
 
 const { namespace, kubectl, cli } = useNamespace('languages');
 const host = (name: string) => `${name}.${namespace}.test`;
@@ -18,14 +19,14 @@ const cwd = projectWith({ 'cdk8s.yaml': 'app: node main.cjs', 'package.json': '{
 
 async function deploy(VERSION: string): Promise<void> {
   const BUSYBOX = process.env.E2E_BUSYBOX_IMAGE ?? 'busybox:1.37';
-  const env = { NAMESPACE: namespace, REGISTRY, BUSYBOX, VERSION };
-  const { status, stdout, stderr } = await cli(['apply', '--yes'], { cwd, env });
+  const variables = { NAMESPACE: namespace, REGISTRY, BUSYBOX, VERSION };
+  const { status, stdout, stderr } = await cli(['apply', '--yes'], { cwd, env: variables });
   if (status !== 0) throw new Error(stdout + stderr);
 }
 
 const script = (path: string, body = '') => call(host('script'), path, { method: 'POST', body });
 
-function connect(headers: object): WebSocket {
+function openChat(headers: object): WebSocket {
   const url = (process.env.E2E_INGRESS_URL ?? 'http://127.0.0.1').replace('http', 'ws');
   return new WebSocket(url, { headers: { host: host('chat'), ...headers } });
 }
@@ -96,9 +97,27 @@ test('an image with `auth` is reached only through its sidecar', async () => {
   expect((await script('/reach', `http://${podIP}:3000`)).body).toBe('unreachable\n');
 });
 
+test('`logs` has the lines of an image and of its sidecar, and follows both', async () => {
+  const { stdout } = await cli(['logs', 'wiki']);
+  for (const text of ['The wiki is up', 'Refused a request']) expect(stdout).toContain(text);
+
+  const { child, result } = startCli(['logs', 'wiki', '-n', namespace, '--follow'], { env });
+  let followed = '';
+  child.stdout!.on('data', (piece) => (followed += piece));
+  try {
+    await eventually(async () => expect(followed).toContain('The wiki is up'));
+    await call(host('wiki'), '/followed');
+    await eventually(async () => expect(followed).toContain('"path":"/followed"'));
+    expect(followed.match(/The wiki is up|"Listening"/g)).toHaveLength(2);
+  } finally {
+    child.kill('SIGINT');
+    await result;
+  }
+});
+
 test('a redeploy loses no call of an image, and keeps a WebSocket until it can say "going away"', async () => {
-  await expect(say(connect({}), 'hi')).rejects.toThrow('401');
-  const socket = connect(KEY);
+  await expect(say(openChat({}), 'hi')).rejects.toThrow('401');
+  const socket = openChat(KEY);
   const closed = once(socket, 'close');
   expect(await say(socket, 'hi')).toBe('v1 ann: hi');
 
@@ -121,7 +140,7 @@ test('a redeploy loses no call of an image, and keeps a WebSocket until it can s
   expect(outcomes).toEqual(new Set(['200 v1 ann', '200 v2 ann']));
 
   expect(await say(socket, 'still here')).toBe('v1 ann: still here');
-  const next = connect(KEY);
+  const next = openChat(KEY);
   expect(await say(next, 'hi')).toBe('v2 ann: hi');
   next.close();
   expect((await closed)[0]).toBe(1001);
