@@ -23,6 +23,7 @@ import { runsCommand } from './commands/runs';
 import { scaleCommand } from './commands/scale';
 import { secretCommand } from './commands/secret';
 import { statusCommand } from './commands/status';
+import { enableCompileCache } from './compile-cache';
 import { reportUsageErrorsAsJson } from './json-failure';
 import { version } from '../../package.json';
 
@@ -71,4 +72,5 @@ process.on('exit', () => {
   process.exitCode = program.args[0] === 'diff' ? 2 : 1;
 });
 
+enableCompileCache();
 void program.parseAsync();

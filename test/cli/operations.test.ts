@@ -85,6 +85,7 @@ test('a status shows restarts once there is one, with what to do', () => {
     versions: { cdk8sFn: '1', kubernetes: '1' },
     functions,
     hubs: [],
+    workflows: [],
     triggers: [],
   });
   expect(text.replace(/ {3,}/g, ' | ').split('\n').slice(0, -2)).toEqual([
@@ -115,6 +116,7 @@ test('a status shows lag, a rate limit that is being hit, and blocked keys as ha
     versions: { cdk8sFn: '1', kubernetes: '1' },
     functions: [],
     hubs: [],
+    workflows: [],
     triggers,
   });
   expect(text.replace(/ {3,}/g, ' | ').split('\n').slice(4, -2)).toEqual([
@@ -141,6 +143,7 @@ test('a status shows namespaces once there are two, shares of a split, and probl
       { ...fn, kind: 'job', name: 'report', namespace: 'batch', ready: false, problems: ['It said \x1b[2J'] },
     ],
     hubs: [{ ...well, kind: 'channel', name: 'orders' }],
+    workflows: [],
     triggers: [{ ...well, kind: 'http', name: 'api', source: 'http://shop.test/', targets }],
   });
   expect(text.replace(/ {3,}/g, ' | ').split('\n')).toEqual([

@@ -52,7 +52,7 @@ test('a context can be spread, and has nothing else', async () => {
   const pod = await serve(
     'exports.handler = (event, context) => [Object.keys({ ...context }), { ...context }.signal.aborted];',
   );
-  expect((await pod.internal.call()).json).toEqual([['log', 'publish', 'invoke', 'signal'], false]);
+  expect((await pod.internal.call()).json).toEqual([['log', 'publish', 'invoke', 'workflow', 'signal'], false]);
 });
 
 test('an error is logged with its cause but not its other properties', async () => {

@@ -1,10 +1,10 @@
 import * as kplus from 'cdk8s-plus-27';
-import { Source, Trigger } from '../../../src';
+import { Scaling, Source, Trigger } from '../../../src';
 import { deleteSecret, setSecret, status } from '../../../src/runner';
 import { configMap, cronJob, deployment, secret } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
-import { job, synth } from '../../support/synth';
-import { box } from '../support/world';
+import { fn, job, synth } from '../../support/synth';
+import { box, proxy } from '../support/world';
 
 const waiting = { wait: true, timeoutMs: 20_000 };
 const env = (valueFrom: object) => ({ container: { env: [{ name: 'A', valueFrom }] } });
@@ -72,4 +72,18 @@ test('a Secret that a job names is not pruned', async () => {
   await box.apply([secret('token', { a: '1' }), nightly], waiting);
   expect((await failureOf(box.apply([nightly], waiting))).message).toContain('the Secret "token" does not exist');
   expect(await box.get(secret('token', {}))).toBeDefined();
+});
+
+test('a status sees in one request that sleeping functions have their code, and which has lost it', async () => {
+  const { namespace } = box;
+  const { objects } = synth((chart) => ['a', 'b', 'c'].map((id) => fn(chart, id, { scaling: Scaling.fixed(0) })), { namespace });
+  await box.apply(objects);
+  const code = objects.find(({ metadata }) => metadata.name.startsWith('b-code'))!;
+  await box.delete(code);
+
+  proxy.exchanges = [];
+  const { functions } = await status(proxy.cluster, { namespace });
+  const lacking = functions.filter(({ problems }) => problems.join().includes(`"${code.metadata.name}" does not exist`));
+  expect(lacking.map(({ name }) => name)).toEqual(['b']);
+  expect(proxy.exchanges.flatMap(({ url }) => /configmaps\/([^?]+)/.exec(url)?.[1] ?? [])).toEqual([code.metadata.name]);
 });
