@@ -1,10 +1,11 @@
 import { cdk8s, javascript, JsonFile, typescript } from 'projen';
-import { configureLint } from './projenrc/lint';
+import { CONSOLE_PAGE, configureLint } from './projenrc/lint';
 import { configureTasks } from './projenrc/tasks';
 
 /** Source that is not part of the jsii API. esbuild bundles it (scripts/bundle.ts). */
 const BUNDLED_FOLDERS = [
   'cli',
+  'console',
   'engine',
   'images',
   'importers',
@@ -91,6 +92,9 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     '@types/ws@^8',
     'yauzl@^3',
     '@types/yauzl@^3',
+    // Bundled into the console's page.
+    '@dagrejs/dagre@^3',
+    'preact@^10',
     // Bundled into the Node runtime's module for JWT. An exact version, as it is part of the manifests.
     'jose@6.3.1',
     // The frameworks and vendors' libraries that the runtimes are tested against.
@@ -127,6 +131,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'dependency-cruiser@^17',
     'fast-check@^4',
     'jest@^30',
+    'playwright-core@^1',
     'pyright',
     'tsx',
   ],
@@ -185,6 +190,23 @@ new JsonFile(project, 'tsconfig.bundled.json', {
       outDir: 'dist',
     },
     include: BUNDLED_FOLDERS.map((folder) => `src/${folder}`),
+    exclude: [CONSOLE_PAGE],
+  },
+});
+
+new JsonFile(project, `${CONSOLE_PAGE}/tsconfig.json`, {
+  obj: {
+    extends: '../../../tsconfig.bundled.json',
+    compilerOptions: {
+      lib: ['es2023', 'dom'],
+      jsx: 'react-jsx',
+      jsxImportSource: 'preact',
+      noEmit: true,
+      emitDeclarationOnly: false,
+      declaration: false,
+    },
+    include: ['.'],
+    exclude: [],
   },
 });
 

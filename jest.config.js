@@ -26,7 +26,7 @@ function tier(name) {
   };
 }
 
-const TIERS = ['python', 'languages', 'nats', 'sources', 'api', 'e2e', 'package'];
+const TIERS = ['python', 'languages', 'console', 'nats', 'sources', 'api', 'e2e', 'package'];
 
 module.exports = {
   testTimeout: 60_000,

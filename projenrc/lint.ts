@@ -3,6 +3,8 @@ import { cdk8s, JsonFile, JsonPatch, Task } from 'projen';
 const LINTED = ['src', 'test', 'examples', 'scripts', 'bench', 'projenrc', '.projenrc.ts'];
 /** It imports packages that only the e2e tier installs, so that tier checks its types. */
 const SHOP_FUNCTIONS = 'examples/shop/functions';
+/** It runs in a browser, so it has a tsconfig.json of its own. */
+export const CONSOLE_PAGE = 'src/console/page';
 
 const SHARED = ['contract', 'rules'];
 const CORE = [...SHARED, 'constructs/core'];
@@ -43,9 +45,10 @@ const LAYERS: Record<string, string[]> = {
   runner: ['kube', 'images', 'release', 'operate'],
   local: [...SHARED, 'topology', 'engine', 'runtime'],
   testing: [...SHARED, 'topology', 'engine', 'runtime', 'local'],
+  console: [...SHARED, 'topology', 'engine', 'operate', 'runner', 'local'],
   scaffold: SHARED,
   importers: [...SHARED, 'scaffold'],
-  cli: [...SHARED, 'topology', 'kube', 'operate', 'runner', 'local', 'scaffold', 'importers'],
+  cli: [...SHARED, 'topology', 'kube', 'operate', 'runner', 'local', 'console', 'scaffold', 'importers'],
 };
 
 export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
@@ -61,17 +64,17 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
         declaration: false,
       },
       include: LINTED,
-      exclude: [SHOP_FUNCTIONS],
+      exclude: [SHOP_FUNCTIONS, CONSOLE_PAGE],
     },
   });
-  const projects = ['./tsconfig.lint.json', './examples/shop/tsconfig.json'];
+  const projects = ['./tsconfig.lint.json', './examples/shop/tsconfig.json', `./${CONSOLE_PAGE}/tsconfig.json`];
   eslint.file.patch(JsonPatch.replace('/parserOptions', { sourceType: 'module', project: projects }));
   // projen's default fixes what it finds, so it would rarely fail.
   project.removeTask('eslint');
   const task = project.addTask('eslint', {
     description: 'Lint source, tests, examples and scripts',
     env: { ESLINT_USE_FLAT_CONFIG: 'false', NODE_NO_WARNINGS: '1' },
-    exec: `eslint --ext .ts --max-warnings 0 ${LINTED.join(' ')}`,
+    exec: `eslint --ext .ts,.tsx --max-warnings 0 ${LINTED.join(' ')}`,
     receiveArgs: true,
   });
   task.prependSpawn(addCycleCheck(project));
@@ -96,7 +99,7 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   });
   eslint.addOverride({
     files: [
-      'src/{cli,images,importers,kube,local,operate,release,testing}/**',
+      'src/{cli,console,images,importers,kube,local,operate,release,testing}/**',
       'scripts/**',
       'bench/**',
       'examples/**',

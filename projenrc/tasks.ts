@@ -1,8 +1,9 @@
 import { cdk8s } from 'projen';
+import { CONSOLE_PAGE } from './lint';
 
 const JEST = 'node --experimental-vm-modules --no-warnings=ExperimentalWarning node_modules/jest/bin/jest.js --ci';
 /** The files of the other tiers share a node, or load the machine with faults and installs. */
-const PARALLEL_TIERS = ['python', 'languages', 'sources', 'api'];
+const PARALLEL_TIERS = ['python', 'languages', 'console', 'sources', 'api'];
 
 export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   // jsii still works on Node 20, and its banner would be the first thing that `npm ci` shows.
@@ -33,6 +34,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   const tiers = {
     python: 'Test the Python runtime and packaging (needs python3 with pip)',
     languages: 'Test other languages and Lambda handlers (needs what `.ci/run languages` installs)',
+    console: 'Test the console in a browser, under dev (needs Chromium)',
     nats: 'Test the dispatcher against real NATS servers (needs nats-server)',
     sources: 'Test the connectors against real brokers and stores (needs what `.ci/run sources` installs)',
     api: 'Test against a real kube-apiserver (needs the files of test/upstream/fetch)',
@@ -57,6 +59,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   });
   typecheck.exec('tsc -p tsconfig.json --noEmit');
   typecheck.exec('tsc -p tsconfig.bundled.json --noEmit --emitDeclarationOnly false');
+  typecheck.exec(`tsc -p ${CONSOLE_PAGE}`);
   typecheck.exec('pyright');
 
   project.addTask('bench', {

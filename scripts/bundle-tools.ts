@@ -1,11 +1,12 @@
 import { chmodSync, copyFileSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { Plugin, build } from 'esbuild';
+import { bundleConsolePage } from './bundle-console-page';
 
 const ROOT = resolve(__dirname, '..');
 
 /** Each is one file in dist/, which the others load when they need it, rather than carry a copy. */
-const PARTS = ['importers', 'local', 'runner', 'testing'];
+const PARTS = ['console', 'importers', 'local', 'runner', 'testing'];
 
 const PROGRAMS = ['cli/main', 'images/layers/gzip-worker', 'local/mounts/preload', 'local/pods/reaper'];
 const PYTHON_PRELOAD = 'local/mounts/sitecustomize.py';
@@ -36,7 +37,8 @@ const withoutGeneratedClients: Plugin = {
 
 /** Writes the command line, its parts, and the licences of the packages inside them. A failure fails the process. */
 export function bundleTools(): void {
-  void Promise.all([...PARTS.map((part) => `${part}/index`), ...PROGRAMS].map(bundle)).then((inputs) => {
+  const entries = [...PARTS.map((part) => `${part}/index`), ...PROGRAMS];
+  void Promise.all([...entries.map(bundle), bundleConsolePage()]).then((inputs) => {
     copyFileSync(join(ROOT, 'src', PYTHON_PRELOAD), join(ROOT, 'dist', PYTHON_PRELOAD));
     chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
     writeFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), notices([...inputs.flat(), ...DISPATCHER_PACKAGES]));

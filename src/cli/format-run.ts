@@ -1,7 +1,7 @@
 import { ageOf } from './format-status';
-import { indentJson } from './indent-json';
 import { formatTable } from './table';
 import { parseJson } from '../kube/objects/object';
+import { indentJson } from '../rules/indent-json';
 import { printable } from '../rules/printable';
 import type { RunMark, RunOverview, RunStep, RunTimeline } from '../rules/run-timeline';
 import { textOrNothing } from '../rules/text';

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { ReleaseFlags, WriteFlags } from './flags';
-import { indentJson } from './indent-json';
 import { reportFailure } from './local-action';
 import { assertContextAllowed, readProject } from './project';
 import { onStopRequest } from './stop-signals';
 import { Terminal, hasColor } from './terminal';
 import { UsageError } from './usage-error';
 import { messageOf } from '../kube/errors';
+import { indentJson } from '../rules/indent-json';
 import { printable } from '../rules/printable';
 import type * as Runner from '../runner';
 

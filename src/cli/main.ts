@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply';
 import { canaryCommand } from './commands/canary';
+import { consoleCommand } from './commands/console';
 import { deadLettersCommand } from './commands/dead-letters';
 import { destroyCommand } from './commands/destroy';
 import { devCommand } from './commands/dev';
@@ -23,6 +24,7 @@ import { runsCommand } from './commands/runs';
 import { scaleCommand } from './commands/scale';
 import { secretCommand } from './commands/secret';
 import { statusCommand } from './commands/status';
+import { topCommand } from './commands/top';
 import { reportUsageErrorsAsJson } from './json-failure';
 import { version } from '../../package.json';
 
@@ -31,7 +33,9 @@ const GROUPS: Readonly<Record<string, readonly Command[]>> = {
   'Release:': [diffCommand(), applyCommand(), publishCommand(), destroyCommand(), historyCommand(), rollbackCommand()],
   'Operate:': [
     listCommand(),
+    consoleCommand(),
     statusCommand(),
+    topCommand(),
     logsCommand(),
     invokeCommand(),
     scaleCommand(),

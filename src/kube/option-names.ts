@@ -2,6 +2,7 @@
 
 const OPTIONS: Readonly<Record<string, string>> = {
   '--adopt': 'adopt',
+  '--after': 'after',
   '--all': 'all',
   '--all-stages': 'allStages',
   '--allow-empty': 'allowEmpty',
@@ -21,6 +22,7 @@ const OPTIONS: Readonly<Record<string, string>> = {
   '--release': 'release',
   '--replace': 'replace',
   '--same-project': 'sameProject',
+  '--state': 'states',
   '--to': 'to',
   '--trace': 'trace',
   '--trigger': 'trigger',

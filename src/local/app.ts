@@ -18,7 +18,7 @@ import { Receivers, type Receive } from './events/receivers';
 import { Retrier } from './events/retrier';
 import { KnativeRouter } from './events/router';
 import { Tries } from './events/tries';
-import { Fleet, type FleetOptions, type Replacement } from './fleet';
+import { type Condition, Fleet, type FleetOptions, type Replacement } from './fleet';
 import { IncomingCall } from './http/calls';
 import { serveRuns } from './http/durable';
 import { type Entrances, serveGateway } from './http/gateway';
@@ -35,6 +35,7 @@ import { DataStore } from './pods/data-store';
 import type { Pod } from './pods/pod-process';
 import { Workspace } from './pods/workspace';
 import { Timers } from './timers';
+import type { Witness } from './witness';
 import type { JwtConfig } from '../contract/auth';
 import type { Endpoint } from '../contract/topology';
 import type { Result } from '../engine/delivery-rules';
@@ -50,6 +51,9 @@ export interface LocalAppOptions extends Pick<FleetOptions, 'report' | 'advice' 
   readonly onError: (error: unknown) => void;
   /** Whether a workflow is replayed after each step. */
   readonly replaysEachStep?: boolean;
+  readonly witness?: Witness;
+  /** Sees each request to the gateway first, even while that is closed. It gives true for one that it has taken. */
+  readonly intercept?: (request: IncomingMessage, response: ServerResponse) => boolean;
 }
 
 /** An app's manifests, running on this machine. */
@@ -111,6 +115,7 @@ export class LocalApp implements Entrances {
       fleet,
       jobs,
       startRun: (workflow, { event }) => jetStreams.start(workflow, event),
+      witness: options.witness,
       enterHub: (hub, { event, delayMs }) =>
         jetStreams.hasHub(hub.endpoint) ? jetStreams.publish(hub.endpoint, event, delayMs) : router.accept(hub, event),
     });
@@ -130,6 +135,10 @@ export class LocalApp implements Entrances {
   /** All that a stand-in may take the place of. */
   public get callableNames(): string[] {
     return this.fleet.versions.map(({ name }) => name);
+  }
+
+  public conditionOf(endpoint: Endpoint): Condition {
+    return this.fleet.conditionOf(endpoint);
   }
 
   /** Opens the gateway on loopback, and gives its port. */
@@ -276,6 +285,7 @@ export class LocalApp implements Entrances {
   }
 
   private serveOutside(request: IncomingMessage, response: ServerResponse): void {
+    if (this.options.intercept?.(request, response)) return;
     this.serve(request, response, undefined, async (call) => {
       // A later edit may have overtaken the one that it waited for.
       for (let held; held !== this.held;) await (held = this.held);
@@ -309,7 +319,7 @@ export class LocalApp implements Entrances {
     work: (call: IncomingCall) => Promise<void>,
   ): void {
     const surroundings = { directory: () => this.directory, fleet: this.fleet, report: this.options.report };
-    const call = new IncomingCall(surroundings, request, response, from);
+    const call = new IncomingCall(surroundings, request, response, from, this.options.witness?.arrives(request, from));
     this.activity.detach(this.activity.during(call.run(() => work(call))));
   }
 }

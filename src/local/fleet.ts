@@ -42,6 +42,13 @@ export interface Version {
   readonly obstacle?: string;
 }
 
+/** How a function is doing. */
+export interface Condition {
+  readonly hasStarted: boolean;
+  /** Why it cannot run, or why its newest version did not start. */
+  readonly problem?: string;
+}
+
 export type Replacement = Handover & { readonly name: string };
 
 /** What answers for each function and outsider of an app. */
@@ -74,6 +81,11 @@ export class Fleet {
 
   public backendOf(endpoint: Endpoint): Backend {
     return this.members.get(keyOf(endpoint))?.backend ?? unavailable('It is no longer in the app.');
+  }
+
+  public conditionOf(endpoint: Endpoint): Condition {
+    const { version, backend } = this.members.get(keyOf(endpoint)) ?? {};
+    return { hasStarted: backend?.hasStarted ?? false, problem: version?.obstacle ?? backend?.problem };
   }
 
   public podOf(endpoint: Endpoint): Pod | undefined {

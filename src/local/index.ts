@@ -9,5 +9,6 @@ export { close, createLocalServer, exchange, listen, originAt, readMessage } fro
 export { Inspector, NotInspectable } from './inspector/inspector';
 export { Replayer } from './replayer';
 export type * from './reports';
+export type * from './witness';
 export { systemClock } from '../runtime/shared/system-clock';
 export { LocalGuards, type ReadSecret, reportingLogger } from './http/guards';

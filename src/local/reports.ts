@@ -58,6 +58,7 @@ export interface RunReport {
   readonly type: 'run';
   readonly workflow: string;
   readonly id: string;
+  readonly uid: string;
   readonly entry: JournalEntry;
 }
 

@@ -8,10 +8,13 @@ const PATIENCE_MS = 3000;
 
 /** The versions of one function. As in a rollout, a new one takes over only once it has started. */
 export class RollingBackend implements Backend {
+  public hasStarted = false;
+  /** Why the newest version did not start. */
+  public problem?: string;
+
   private candidate?: Backend;
   private handover: Promise<unknown> = Promise.resolve();
   private isWanted = false;
-  private hasStarted = false;
   private readonly living = new Set<Backend>();
 
   constructor(private serving: Backend) {
@@ -27,11 +30,12 @@ export class RollingBackend implements Backend {
     const { serving } = this;
     try {
       const origin = await serving.origin(side);
-      this.hasStarted ||= serving === this.serving;
+      if (!this.hasStarted && serving === this.serving) [this.hasStarted, this.problem] = [true, undefined];
       return origin;
     } catch (error) {
-      if (serving === this.serving) throw error;
-      return this.origin(side);
+      if (serving !== this.serving) return this.origin(side);
+      if (!this.hasStarted) this.problem = (error as Error).message;
+      throw error;
     }
   }
 
@@ -56,6 +60,7 @@ export class RollingBackend implements Backend {
   public async replace(next: Backend, isForced: boolean, isDebugged: boolean = false): Promise<Handover | undefined> {
     if (this.candidate) this.retire(this.candidate, true);
     this.living.add(next);
+    this.problem = undefined;
     this.candidate = undefined;
     if (isForced || !this.hasStarted) return this.switchAtOnce(next);
 
@@ -63,6 +68,7 @@ export class RollingBackend implements Backend {
     const outcome = problemOf(next).then((problem): Handover | undefined => {
       if (this.candidate !== next) return undefined;
       this.candidate = undefined;
+      this.problem = problem;
       this.retire(problem === undefined ? this.serving : next, false);
       if (problem !== undefined) return { problem, keepsEarlier: true };
       this.serving = next;

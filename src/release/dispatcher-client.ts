@@ -8,6 +8,9 @@ import { PodRequest, PodResponse, requestPod } from '../kube/client/pod-request'
 import { Builtin } from '../kube/client/resources';
 import { RunnerError } from '../kube/errors';
 import { LiveObject, conditionOf } from '../kube/objects/object';
+import { workflowOfQueue } from '../rules/queues';
+
+export { counted, describeEvents } from '../rules/counts';
 
 const READ_TIMEOUT_MS = 10_000;
 const STORE_IS_FULL = 507;
@@ -16,6 +19,8 @@ const STORE_IS_FULL = 507;
 export interface QueueReading extends QueueState {
   /** Whether the dispatcher is of format 1, which serves nothing below `/queues`. */
   readonly isFormat1: boolean;
+  /** Set if it is a workflow's own. */
+  readonly workflow?: string;
 }
 
 /** What a JetStream holds. */
@@ -76,7 +81,12 @@ export function answerOf<Answer>(response: PodResponse, subject: string): Answer
 export async function readStore(api: Api, dispatcher: DispatcherRef): Promise<StoreReading> {
   const { queues, workflows = [] } = await askDispatcher(api, dispatcher, '/queues', {}, READ_TIMEOUT_MS);
   return {
-    queues: queues.map((state) => ({ ...state, storedAs: state.storedAs ?? state.name, isFormat1: !state.storedAs })),
+    queues: queues.map((state) => ({
+      ...state,
+      storedAs: state.storedAs ?? state.name,
+      isFormat1: !state.storedAs,
+      workflow: workflowOfQueue(workflows, state),
+    })),
     workflows,
   };
 }
@@ -92,22 +102,6 @@ export async function readUsedBytes(api: Api, dispatcher: DispatcherRef): Promis
 
 export function eventsIn({ backlog, delayed, deadLetters }: QueueState): number {
   return backlog + delayed + deadLetters;
-}
-
-/** `2 due events, 1 delayed event and 3 dead letters`. */
-export function describeEvents(counts: Pick<QueueState, 'backlog' | 'delayed' | 'deadLetters'>): string {
-  const parts = [
-    [counts.backlog, 'due event'],
-    [counts.delayed, 'delayed event'],
-    [counts.deadLetters, 'dead letter'],
-  ] as const;
-  const held = parts.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun));
-  return held.join(', ').replace(/, (?!.*,)/, ' and ');
-}
-
-/** `1 event`, `2 events`. */
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 async function call(api: Api, dispatcher: DispatcherRef, port: number, request: PodRequest): Promise<PodResponse> {

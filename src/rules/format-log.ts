@@ -47,6 +47,11 @@ export function readableLine(colors: Colors, text: string, hidden: readonly stri
   return `${label} ${line}`.trimEnd().replaceAll('\n', INDENT);
 }
 
+/** The stack and the causes of a line's `error`, if that is one. */
+export function stackOf({ error }: LogEntry['fields']): string | undefined {
+  return isError(error) ? describeError(error, MAX_CAUSES) : undefined;
+}
+
 function pairsOf(fields: readonly (readonly [string, unknown])[]): string {
   return fields
     .filter(([, value]) => value !== undefined)

@@ -1,4 +1,5 @@
-import { DeadLetter, QueuedEvent, QueueRoute, Routing } from '../contract/dispatcher';
+import { DeadLetter, QueuedEvent, QueueRoute, QueueState, Routing } from '../contract/dispatcher';
+import { WorkflowState } from '../contract/workflow-api';
 
 /** Only what decides where an event is stored. */
 export function routingOf({ hubs, queues }: Routing): Routing {
@@ -19,6 +20,11 @@ export function heirOf<T extends QueueRoute>(
   queues: readonly T[],
 ): T | undefined {
   return queues.find((queue) => (purpose === undefined ? queue.label === name : queue.purpose === purpose));
+}
+
+/** The workflow whose turns or calls wait in a queue, which is then no trigger's. */
+export function workflowOfQueue(workflows: readonly WorkflowState[], { storedAs }: QueueState): string | undefined {
+  return workflows.find(({ queues }) => queues.includes(storedAs))?.name;
 }
 
 export function toDeadLetter({ id, trigger, time, attempts, status, reason = '', eventJson }: QueuedEvent): DeadLetter {

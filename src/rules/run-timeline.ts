@@ -55,6 +55,10 @@ export interface RunStep {
   readonly resultJson?: string;
   /** The id of the run that it started. */
   readonly child?: string;
+  /** That run's workflow. */
+  readonly childWorkflow?: string;
+  /** The signal that it waits for, if that has another name than the step. */
+  readonly signal?: string;
 }
 
 export interface RunTry {
@@ -107,11 +111,20 @@ export function timelineOf({ head, entries }: StoredRun): RunTimeline {
 function stepAfter(entry: StepEntry, before: RunStep | undefined, entries: readonly JournalEntry[]): RunStep {
   const { name, kind, at } = entry;
   const begun = iso(at - Math.round(('ms' in entry && entry.ms) || 0));
-  const step = { name, kind, startedAt: before?.startedAt ?? begun, tries: before?.tries ?? [], child: before?.child };
+  const { child, childWorkflow, signal: awaited } = before ?? {};
+  const step = {
+    name,
+    kind,
+    startedAt: before?.startedAt ?? begun,
+    tries: before?.tries ?? [],
+    child,
+    childWorkflow,
+    signal: awaited,
+  };
   const due = 'due' in entry && entry.due !== undefined ? iso(entry.due) : undefined;
   const isWait = kind === 'sleep' || kind === 'signal';
   if (entry.type === 'again') return { ...step, status: 'running' };
-  if (entry.type === 'asked') return { ...step, status: isWait ? 'waiting' : 'running', due, child: entry.child };
+  if (entry.type === 'asked') return { ...step, status: isWait ? 'waiting' : 'running', due, ...partnersOf(entry) };
 
   const error = entry.type === 'done' ? undefined : entry.error;
   const tries = isWait && !error ? step.tries : [...step.tries, { startedAt: begun, endedAt: iso(at), error }];
@@ -123,6 +136,11 @@ function stepAfter(entry: StepEntry, before: RunStep | undefined, entries: reado
   return signal?.type === 'signal'
     ? { ...ended, status: 'succeeded', resultJson: signal.data }
     : { ...ended, status: 'timed-out' };
+}
+
+function partnersOf({ name, child, callee, signal }: Extract<StepEntry, { type: 'asked' }>): Partial<RunStep> {
+  const childWorkflow = callee && 'workflow' in callee ? callee.workflow : undefined;
+  return { child, childWorkflow, signal: signal === name ? undefined : signal };
 }
 
 function iso(ms: number): string {

@@ -128,7 +128,10 @@ test('a pin holds in the folders below it', async () => {
 
 test.each([
   ['cli', ['', 'diff', 'apply', 'destroy', 'history', 'rollback']],
-  ['operate', ['list', 'status', 'logs', 'invoke', 'scale', 'restart', 'secret set', 'secret list', 'secret delete']],
+  [
+    'operate',
+    ['list', 'status', 'top', 'logs', 'invoke', 'scale', 'restart', 'secret set', 'secret list', 'secret delete'],
+  ],
 ])('docs/%s.md has every flag of its commands, and no other', async (page, commands) => {
   const flagsIn = (help: string) => [...new Set(help.match(/(?<![\w-])--[a-z][a-z-]+/g))].sort();
   const helps = await Promise.all(commands.map((command) => runCli(`${command} --help`.trim().split(' '))));

@@ -13,6 +13,7 @@ const FILES = [
   'durable-events',
   'monitoring/monitoring',
   'tutorial',
+  'console',
   'queues',
   'frameworks/frameworks',
   'operate',

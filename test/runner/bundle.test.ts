@@ -17,6 +17,7 @@ const EXPORTS = [
   'formatPlan',
   'getDeadLetter',
   'getRun',
+  'graph',
   'history',
   'importQueues',
   'invoke',
@@ -47,6 +48,7 @@ const EXPORTS = [
   'startRun',
   'status',
   'synthesize',
+  'traffic',
   'watch',
 ];
 const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8' }).trim();
@@ -71,14 +73,14 @@ test('the public types need no other package', () => {
   expect(files.size).toBeGreaterThan(5);
 });
 
-test('--help does not load the runner', () => {
+test('--help loads neither the runner nor the console', () => {
   const script = `process.on('exit', () => console.log(Object.keys(require.cache).join())); process.argv = ['', '--help']; require(${JSON.stringify(CLI)})`;
   expect(node('-e', script).split('\n').at(-1)).toBe(CLI);
 });
 
 test('the licences of the bundled packages are shipped', () => {
   const notices = readFileSync(join(ROOT, 'dist/THIRD_PARTY_NOTICES'), 'utf8');
-  for (const name of ['@kubernetes/client-node', 'commander', 'js-yaml']) {
+  for (const name of ['@kubernetes/client-node', 'commander', 'js-yaml', 'preact', '@dagrejs/dagre']) {
     expect(notices).toMatch(new RegExp(`^${name} \\d`, 'm'));
   }
 });

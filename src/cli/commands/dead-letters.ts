@@ -1,10 +1,10 @@
 import { Command } from 'commander';
 import { concludeCount } from './queues';
+import { indentJson } from '../../rules/indent-json';
 import { printable } from '../../rules/printable';
 import { jsonWithEvent } from '../../rules/queues';
 import type { DeadLetter } from '../../runner';
 import { ReleaseFlags, addYesFlag, namespaceCommand, parseCount } from '../flags';
-import { indentJson } from '../indent-json';
 import { Invocation } from '../invocation';
 import { formatTable } from '../table';
 

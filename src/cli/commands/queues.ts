@@ -12,6 +12,7 @@ interface Flags extends ReleaseFlags {
   readonly jetstream?: string;
   readonly state?: readonly EventState[];
   readonly limit?: number;
+  readonly after?: string;
   readonly trigger?: string;
   readonly to?: string;
   readonly yes?: boolean;
@@ -34,6 +35,7 @@ export function queuesCommand(): Command {
         .argument('<trigger>', TRIGGER)
         .addOption(stateOption())
         .option('--limit <count>', 'how many of each state to show at most (default: 10)', parseCount)
+        .option('--after <id>', 'start after the event with this `id` of -o json, in one --state')
         .action(Invocation.action(peek)),
     )
     .addCommand(
@@ -94,7 +96,13 @@ function noteOn({ name, storedAs, isDeclared, problem, ...status }: QueueSummary
 
 async function peek(invocation: Invocation, flags: Flags, [trigger]: unknown[]): Promise<number> {
   const [cluster, where] = await invocation.openNamespace();
-  const options = { ...where, ...selectionOf(flags), trigger: trigger as string, limit: flags.limit };
+  const options = {
+    ...where,
+    ...selectionOf(flags),
+    trigger: trigger as string,
+    limit: flags.limit,
+    after: flags.after,
+  };
   const events = await invocation.runner.peekQueue(cluster, options);
   const cellsOf = ({ state, time, due = '-', attempts, eventJson }: QueuedEvent): string[] => {
     const { type, id } = JSON.parse(eventJson);

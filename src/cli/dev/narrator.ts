@@ -14,13 +14,15 @@ const NO_TRACING =
 
 /** All that `dev` prints. The app is run again on every edit, so what has not changed is not said again. */
 export class Narrator {
+  /** Why the last edit could not be loaded. */
+  public error?: string;
+
   private readonly feed = new Feed(hasColor(process.stdout));
   private readonly traces = new TraceTrees();
   private quiet?: NodeJS.Timeout;
   private overview?: string;
   private limits: readonly string[] = [];
   private output?: string;
-  private error?: string;
   private hasWatchFailed = false;
 
   constructor(
@@ -51,8 +53,8 @@ export class Narrator {
     this.error = message;
   }
 
-  public loaded(app: LocalApp, port: number, doubts: readonly string[]): void {
-    const overview = overviewOf(app, port);
+  public loaded(app: LocalApp, port: number, doubts: readonly string[], consolePath: string): void {
+    const overview = `${overviewOf(app, port)}\n\n  The console is at http://localhost:${port}${consolePath}`;
     const strays = app.strayStandIns.map(
       (name) => `--forward names "${name}", but the app has ${app.callableNames.join(', ') || 'nothing to call'}.`,
     );

@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { type Build, warmUpPackager } from './build';
 import { DEFAULT_ENV_FILE, readEnvFile } from './env-file';
 import type { DevFlags } from './flags';
 import { inspectorFor, openInspector } from './inspection';
 import { Narrator } from './narrator';
 import { Reloader } from './reloader';
+import { DevConsole } from '../../console';
 import { forwardTo, type Inspector, LocalApp, NotInspectable, systemClock } from '../../local';
 import { explain } from '../local-action';
 import { inputsElsewhere } from '../source-records';
@@ -22,6 +24,7 @@ const MAX_STARTED_AHEAD = 24;
 export class DevSession {
   private readonly app: LocalApp;
   private readonly narrator: Narrator;
+  private readonly console: DevConsole;
   private readonly ending = new AbortController();
   private readonly reloader: Reloader;
   private readonly inspector?: Inspector;
@@ -49,9 +52,21 @@ export class DevSession {
       (report) => narrator.report(report),
       () => this.build!,
     );
+    this.console = new DevConsole({
+      app: () => this.app,
+      port: () => this.port,
+      name: basename(process.cwd()),
+      problem: () => narrator.error,
+      explain,
+    });
     this.app = new LocalApp({
       inspector: this.inspector,
-      report: (report) => narrator.report(report),
+      witness: this.console.witness,
+      intercept: (...call) => this.console.intercept(...call),
+      report: (report) => {
+        narrator.report(report);
+        this.console.report(report);
+      },
       onError: (error) => narrator.notice('error', explain(error)),
       clock: systemClock,
       standIns: new Map([...(flags.forward ?? [])].map(([name, url]) => [name, forwardTo(url)])),
@@ -132,7 +147,7 @@ export class DevSession {
     this.app.keepTime();
     this.watcher?.add(inputsElsewhere(build.sources));
     const warnings = doubts.map(({ key, message }) => `${message} Until then, ${key ?? 'the line'} is left out.`);
-    this.narrator.loaded(this.app, await this.port, warnings);
+    this.narrator.loaded(this.app, await this.port, warnings, this.console.path);
     // Should this fail, the first call or reload is only slower.
     this.warmUp(build).catch(() => undefined);
     return { replaced: replaced.then((all) => this.narrator.replaced(all, performance.now() - editedAt)) };

@@ -8,6 +8,7 @@ import {
   type QueueRoute,
   UNROUTED_MS,
 } from '../../contract/dispatcher';
+import { groupBy } from '../../rules/grouping';
 import type { Clock, Entry, Lead, Shelf, Store, Stored, StoredQueue } from '../ports';
 
 /** Keeps events as NATS does, but in memory and with no limit. `dev` and `TestApp` run the engine on it. */
@@ -77,11 +78,12 @@ export class MemoryStore implements Store {
 
   public async queues(isWanted: (name: string) => boolean = () => true): Promise<StoredQueue[]> {
     const wanted = [...this.byName].filter(([name]) => isWanted(name));
+    const dead = groupBy(this.deadLetters, ({ queue }) => queue);
     return Promise.all(
       wanted.map(async ([name, { purpose, allDue, delayed, lead, calls }]) => ({
         name,
         purpose,
-        counts: { due: allDue.length, delayed: delayed.size, dead: this.on('dead', name).length },
+        counts: { due: allDue.length, delayed: delayed.size, dead: dead.get(name)?.length ?? 0 },
         oldestAgeSeconds: allDue[0] && Math.round((this.now() - allDue[0].storedAt) / 1000),
         isRead: lead !== undefined || calls.size > 0,
         pressure: await lead?.describe?.(),

@@ -74,7 +74,7 @@ export class Outbox {
   /** Its id is the same for each try. */
   private eventOf({ head, start }: Run, { name, asked }: Operation): CloudEvent {
     const { traceparent } = start.event.attributes;
-    return runEvent(this.config.name, asked!.data, { id: derivedId([head.uid, name]), traceparent });
+    return runEvent(this.config.name, asked!.data, { id: callIdOf(head.uid, name), traceparent });
   }
 
   private async cancelChildren({ operations }: Run, before: number): Promise<void> {
@@ -97,6 +97,11 @@ export class Outbox {
     const result: TryResult = status === 'succeeded' ? { ms, value } : { ms, error: { ...failure, step: undefined } };
     await this.ask(workflow, 'settle', { ...parent, call: head.id, result });
   }
+}
+
+/** The id of the event that a run's call sends. */
+export function callIdOf(uid: string, name: string): string {
+  return derivedId([uid, name]);
 }
 
 /** Takes apart the event of a call in its queue. */

@@ -7,6 +7,7 @@ import type { Directory } from '../directory';
 import type { Fleet } from '../fleet';
 import { exchange } from '../http/message';
 import type { Jobs } from '../jobs';
+import type { Witness } from '../witness';
 
 /** An event on its way to one receiver. */
 export interface Parcel {
@@ -23,6 +24,7 @@ interface ReceiversOptions {
   readonly directory: () => Directory;
   readonly fleet: Fleet;
   readonly jobs: Jobs;
+  readonly witness?: Witness;
   readonly enterHub: (hub: HubNode, parcel: Parcel) => Result | Promise<Result>;
   readonly startRun: (workflow: WorkflowNode, parcel: Parcel) => Promise<Result>;
 }
@@ -38,14 +40,18 @@ export class Receivers {
   constructor(private readonly options: ReceiversOptions) {}
 
   public async receive(target: Endpoint, parcel: Parcel, signal: AbortSignal): Promise<Result> {
-    const { jobs, enterHub, startRun } = this.options;
+    const { jobs, enterHub, startRun, witness } = this.options;
     const directory = this.options.directory();
     const hub = directory.hubAt(target);
     if (hub !== undefined) return enterHub(hub, parcel);
     const workflow = directory.workflowAt(target);
     if (workflow !== undefined) return startRun(workflow, parcel);
     const node = directory.functionAt(target);
-    if (node?.job === undefined) return this.post(target, parcel.request(), signal);
+    if (node?.job === undefined) {
+      const post = (message: Message): Promise<Result> => this.post(target, message, signal);
+      const message = parcel.request();
+      return witness ? witness.delivers(directory.nameOf(target), parcel.event, message, post) : post(message);
+    }
     jobs.accept(node, directory.nameOf(target), parcel.event);
     return resultOf(ACCEPTED);
   }

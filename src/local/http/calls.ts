@@ -13,6 +13,7 @@ import type { Directory } from '../directory';
 import { LocalError, Unavailable } from '../errors';
 import type { Fleet } from '../fleet';
 import type { Reporter } from '../reports';
+import type { Visit } from '../witness';
 
 export interface CallOptions {
   readonly side?: Side;
@@ -49,12 +50,14 @@ export class IncomingCall {
     public readonly request: IncomingMessage,
     private readonly response: ServerResponse,
     private readonly from?: string,
+    public readonly visit?: Visit,
   ) {}
 
   /** Answers for whatever `work` throws. */
   public async run(work: () => Promise<void>): Promise<void> {
     try {
       await work();
+      this.visit?.ended(this.response.statusCode);
     } catch (error) {
       const { message } = error as Error;
       const isUnavailable = error instanceof Unavailable;
@@ -65,6 +68,7 @@ export class IncomingCall {
       if (!this.response.headersSent) {
         this.answer(refusal.status, { error: message }, Object.fromEntries(refusal.headers));
       }
+      this.visit?.ended(refusal.status, message);
       this.report(refusal.status, { problem: message, isUnavailable });
     }
   }
@@ -74,6 +78,7 @@ export class IncomingCall {
     { side = 'internal', target = this.request.url!, headers }: CallOptions = {},
   ): Promise<void> {
     this.to = this.app.directory().nameOf(to);
+    this.visit?.reaches(this.to);
     const backend = this.app.fleet.backendOf(to);
     const origin = await backend.origin(side);
     const forwarding = { origin, target, headers: { ...headers, ...this.servingHeaders(to, side) } };
@@ -96,6 +101,7 @@ export class IncomingCall {
         'This takes a CloudEvent. Add ?type=TYPE to the URL, or send ce-specversion, ce-id, ce-source and ce-type.',
       );
     }
+    this.visit?.brings(event);
     await accept(event, message.headers);
     this.answer(202);
   }
@@ -116,6 +122,7 @@ export class IncomingCall {
     const failures = eventsInBatch(body).map(async (event, index): Promise<BatchFailure[]> => {
       try {
         if (event instanceof Refusal) throw event;
+        this.visit?.brings(event);
         await accept(event, headers);
         return [];
       } catch (error) {

@@ -41,6 +41,7 @@ export async function serveHubRoute(
   );
   const { route } = match;
   const event = eventOfRequest(route, { ...message, path, query, caller, headers: headersOn(route, message.headers) });
+  call.visit?.brings(event);
   const id = (await publish(event, route.trigger)) ?? event.attributes.id;
   const cors = route.cors ? corsHeaders(route.cors, message.headers.origin) : [];
   return call.answer(202, { id }, Object.fromEntries(cors));

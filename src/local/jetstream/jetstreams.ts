@@ -4,6 +4,7 @@ import { type AdminApi, type DeadLetterSelection, endpointAt, type QueuedEvent }
 import type { Endpoint } from '../../contract/topology';
 import { administer } from '../../engine/admin';
 import { ACCEPTED, type Result, resultOf } from '../../engine/delivery-rules';
+import type { Engine } from '../../engine/engine';
 import { identityOf } from '../../engine/identity';
 import type { Queues } from '../../engine/queues';
 import type { Workflows } from '../../engine/workflows/workflows';
@@ -36,6 +37,11 @@ export class JetStreams {
       this.all.set(name, jetStream);
       for (const path of plan.config.hubs) this.hubs.set(keyOf(endpointAt(path)), { jetStream, path });
     }
+  }
+
+  /** The running engine of each, by its full name. */
+  public get engines(): Map<string, Engine> {
+    return new Map([...this.all].map(([name, { engine }]) => [name, engine]));
   }
 
   public hasHub(endpoint: Endpoint): boolean {

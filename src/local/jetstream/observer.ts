@@ -56,8 +56,8 @@ export class LocalObserver implements Observer {
     this.notice('info', `Kept as the dead letter ${id}. To send it again, POST to /dead-letters/redrive?id=${id}`);
   }
 
-  public recorded(workflow: string, { id }: RunHead, entries: readonly JournalEntry[]): void {
-    for (const entry of entries) this.app.report({ type: 'run', workflow, id, entry });
+  public recorded(workflow: string, { id, uid }: RunHead, entries: readonly JournalEntry[]): void {
+    for (const entry of entries) this.app.report({ type: 'run', workflow, id, uid, entry });
   }
 
   public warn(message: string, fields: Readonly<Record<string, unknown>>): void {

@@ -1,19 +1,16 @@
 import { Counts, Sample, Tally, parseSample } from './tally';
-import { SIDECAR } from '../../contract/child';
-import { INTERNAL_PORT, RuntimePath } from '../../contract/pod-layout';
 import type { Api } from '../../kube/client/api';
 import { hasStatus } from '../../kube/client/api-error';
-import { requestPod } from '../../kube/client/pod-request';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { LiveObject, at } from '../../kube/objects/object';
-import { servingContainerOf } from '../../kube/pods/containers';
 import { loggedStatusOf } from '../../kube/pods/pod-log';
 import type { ReleaseContext } from '../../release/context';
 import { wakerOf } from '../../topology';
 import { Target, findFunction } from '../find';
 import { isServing, listPods, podSetOf, whyNoneServes } from '../pods';
 import { runtimeConfigOf } from '../runtime-config';
+import { scrape } from '../scrape';
 
 /** How the new function is doing. */
 export interface Reading {
@@ -27,7 +24,6 @@ export interface Reading {
   readonly trouble?: string;
 }
 
-const SCRAPE_TIMEOUT_MS = 5000;
 /** A pod that does not give its metrics for this long is taken to hang. */
 const SILENCE_MS = 15_000;
 
@@ -109,12 +105,7 @@ export class Meter {
   }
 
   private async scrape(pod: LiveObject): Promise<Sample> {
-    const port = servingContainerOf(pod).name === SIDECAR.container ? SIDECAR.port : INTERNAL_PORT;
-    const { status, body } = await requestPod(
-      this.api.with({ patienceMs: 0, idleMs: SCRAPE_TIMEOUT_MS }),
-      { namespace: this.target.namespace, pod: pod.metadata.name, port },
-      { method: 'GET', path: RuntimePath.METRICS, timeoutMs: SCRAPE_TIMEOUT_MS },
-    );
+    const { status, body } = await scrape(this.api, pod);
     const sample = parseSample(body.toString(), this.trigger);
     if (sample) return sample;
     throw new RunnerError('not-ready', `It answered ${status}, with something else.`);

@@ -1,3 +1,5 @@
+import { isErrorStatus } from '../../rules/call-errors';
+
 export interface Counts {
   readonly requests: number;
   readonly errors: number;
@@ -13,11 +15,6 @@ const NONE: Counts = { requests: 0, errors: 0 };
 const CALLS = /^cdk8s_fn_calls_total\{.*\btrigger="([^"]*)",code="(\d+)".*\} (\d+)$/gm;
 const IN_FLIGHT = /^cdk8s_fn_calls_in_flight\{.*\} (\d+)$/m;
 
-/** 429 is a function at its limit, and 499 a caller that gave up waiting. Any other 4xx is the caller's doing. */
-function isError(status: number): boolean {
-  return status >= 500 || status === 429 || status === 499;
-}
-
 /** One trigger's calls. `undefined` if the text is not the runtime's metrics. */
 export function parseSample(metrics: string, trigger: string): Sample | undefined {
   const inFlight = IN_FLIGHT.exec(metrics);
@@ -26,7 +23,7 @@ export function parseSample(metrics: string, trigger: string): Sample | undefine
   for (const [, label, status, count] of metrics.matchAll(CALLS)) {
     if (label !== trigger) continue;
     sample.requests += Number(count);
-    if (isError(Number(status))) sample.errors += Number(count);
+    if (isErrorStatus(Number(status))) sample.errors += Number(count);
   }
   return sample;
 }

@@ -9,6 +9,8 @@ import { suggest } from '../../rules/suggestions';
 import { NamespacesContext, describeScope } from '../context';
 import { listMatching } from '../query';
 
+type PageSelection = EventSelection & { readonly after?: string };
+
 export interface FoundQueue extends QueueReading {
   readonly dispatcher: DispatcherRef;
 }
@@ -87,9 +89,9 @@ export function assertReachable(chosen: readonly FoundQueue[], all: readonly Fou
 export async function* pagesOf(
   { api }: NamespacesContext,
   dispatcher: DispatcherRef,
-  selection: EventSelection,
+  selection: PageSelection,
 ): AsyncGenerator<QueuedEvent[], void> {
-  for (let after: string | undefined; ;) {
+  for (let { after } = selection; ;) {
     const { events } = await askDispatcher(api, dispatcher, '/queues/list', { ...selection, after });
     if (events.length === 0) return;
     yield events;
@@ -100,7 +102,7 @@ export async function* pagesOf(
 export async function readOldest(
   context: NamespacesContext,
   dispatcher: DispatcherRef,
-  selection: EventSelection,
+  selection: PageSelection,
   limit: number,
 ): Promise<QueuedEvent[]> {
   if (!(limit >= 0)) throw new RunnerError('input', `\`limit\` is ${limit}, but must be a number, from 0 up.`);

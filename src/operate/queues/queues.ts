@@ -49,9 +49,13 @@ export function listQueues(cluster: Cluster, options: QueuesOptions = {}): Promi
 export function peekQueue(cluster: Cluster, options: PeekQueueOptions): Promise<QueuedEvent[]> {
   return inNamespaces(cluster, options, async (context) => {
     const states = statesOf(options);
+    const { limit = 10, after } = options;
+    if (after !== undefined && states.length > 1) {
+      throw new RunnerError('input', 'Each state has its own order, so --after needs exactly one --state.');
+    }
     const { dispatcher, storedAs } = queueNamed(context, await findQueues(context, options), options.trigger);
     const read = (state: EventState): Promise<QueuedEvent[]> =>
-      readOldest(context, dispatcher, { trigger: storedAs, state }, options.limit ?? 10);
+      readOldest(context, dispatcher, { trigger: storedAs, state, after }, limit);
     return (await Promise.all(states.map(read))).flat();
   });
 }

@@ -34,6 +34,8 @@ export interface PeekQueueOptions extends QueueEventsOptions {
    * @default 10
    */
   readonly limit?: number;
+  /** The `id` of the last event of the page before. It needs exactly one of `states`. */
+  readonly after?: string;
 }
 
 /** Options for `moveQueue`. */
@@ -74,6 +76,8 @@ export interface QueueSummary extends QueueStatus {
   readonly namespace: string;
   /** False if its trigger has left the app, so that nothing delivers its events. */
   readonly isDeclared: boolean;
+  /** Set if it holds the turns or the calls of this workflow, and is no trigger's. */
+  readonly workflow?: string;
   readonly backlog: number;
   readonly delayed: number;
   readonly deadLetters: number;

@@ -1,7 +1,7 @@
 import { Observation, healthOf, isLivePod, verdictsOn } from './observation';
 import { restartsOf } from './restarts';
 import type { StartProblems } from './start-problems';
-import { urlOf } from './trigger-status';
+import { urlOf } from './trigger-text';
 import { wakerProblemOf } from './waker-problem';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';

@@ -1,10 +1,11 @@
 import type { JetStreams } from './jetstream-status';
 import { Observation, healthOf, verdictsOn } from './observation';
+import { sourceOf, targetsOf } from './trigger-text';
 import { isKind, Kind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { denialOf } from '../../kube/client/denial';
 import type { Context } from '../../kube/context';
-import { FeedTrigger, HttpTrigger, TriggerNode, isFeed, nameOf } from '../../topology';
+import { FeedTrigger, TriggerNode, isFeed } from '../../topology';
 import type { TriggerStatus } from '../types';
 
 export async function triggerStatusOf(
@@ -59,31 +60,4 @@ async function problemsOfSource({ api, discovery, report }: Context, trigger: Fe
     }
   }
   return problems;
-}
-
-export function urlOf({ hasTls, host = '*', path }: HttpTrigger): string {
-  return `${hasTls ? 'https' : 'http'}://${host}${path}`;
-}
-
-function sourceOf(trigger: TriggerNode): string {
-  switch (trigger.kind) {
-    case 'http':
-      return [trigger.methods?.join(), urlOf(trigger)].filter(Boolean).join(' ');
-    case 'schedule':
-    case 'ping':
-      return [trigger.cron, trigger.timeZone, trigger.isSuspended && '(suspended)'].filter(Boolean).join(' ');
-    case 'rollout':
-      return `${trigger.phase} a rollout`;
-    case 'channel':
-    case 'broker':
-      return nameOf(trigger.from);
-    default:
-      return trigger.subjects.join(', ');
-  }
-}
-
-function targetsOf(trigger: TriggerNode): TriggerStatus['targets'] {
-  if (trigger.kind !== 'http') return [{ name: nameOf(trigger.target) }];
-  const isSplit = trigger.backends.length > 1;
-  return trigger.backends.map(({ target, weight }) => ({ name: nameOf(target), ...(isSplit && { weight }) }));
 }

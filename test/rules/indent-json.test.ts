@@ -1,4 +1,4 @@
-import { indentJson } from '../../src/cli/indent-json';
+import { indentJson } from '../../src/rules/indent-json';
 
 test.each<[unknown]>([[{}], [[]], [1], [{ a: [1, {}, [], { 'b": ,': '\\" {\n' }], c: null }], ['"'.repeat(1e6)]])(
   'value %# is laid out as by JSON.stringify',

@@ -1,0 +1,3 @@
+export { ClusterBackend } from './cluster/cluster-backend';
+export { DevConsole } from './dev/dev-console';
+export { serveConsole } from './server/listener';

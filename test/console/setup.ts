@@ -1,0 +1,5 @@
+import { findChromium } from '../support/chromium';
+
+export default function setup(): void {
+  findChromium();
+}
