@@ -9,13 +9,13 @@ import { HANDLERS, MARKUP, approveRun, mendBilling, placeOrder, startRun } from 
 import { ROOT, run } from '../support/run';
 import { folderWith, fn } from '../support/synth';
 
-const { namespace, cli, apply } = useNamespace('console');
+const { namespace, cli, kubectl, apply } = useNamespace('console');
 const open = useBrowser();
 const consoles: ChildProcess[] = [];
 afterAll(() => consoles.forEach((child) => child.kill('SIGKILL')));
 
-async function startConsole(cwd?: string) {
-  const args = [join(ROOT, 'dist/cli/main.js'), 'console', '-n', namespace];
+async function startConsole(cwd?: string, ...flags: string[]) {
+  const args = [join(ROOT, 'dist/cli/main.js'), 'console', '-n', namespace, ...flags];
   const child = spawn(process.execPath, args, { cwd, env: { ...process.env, ...env } });
   consoles.push(child);
   const [line] = await once(child.stdout, 'data');
@@ -96,6 +96,22 @@ test("it needs its token, keeps to its namespace, and obeys the project's pinned
   expect(await ask('logs', { kind: 'function', name: 'api', namespace: 'default' })).toContain(
     'does not show the namespace',
   );
+});
+
+test('a user who may only look sees the app and its logs, and is told what is missing', async () => {
+  await kubectl('create', 'serviceaccount', 'viewer');
+  await kubectl('create', 'rolebinding', 'viewer', '--clusterrole=view', `--serviceaccount=${namespace}:viewer`);
+  const config = JSON.parse(await kubectl('config', 'view', '--minify', '--flatten', '-o', 'json'));
+  config.users[0].user = { token: (await kubectl('create', 'token', 'viewer')).trim() };
+  const folder = folderWith({ config: JSON.stringify(config) });
+  const page = await open((await startConsole(folder, '--kubeconfig', 'config')).url);
+  await shows(page.getByRole('status'), /no backlogs.*portforward/s);
+  await shows(page.getByRole('status'), /no rates or errors.*portforward/s);
+  await picture(page, 'cluster-viewer');
+  await page.locator('.node', { hasText: 'billing' }).click();
+  await shows(page.getByRole('log'), 'Billed order 42');
+  await goTo(page, 'Releases');
+  await shows(page.getByRole('alert'), /secrets/i);
 });
 
 test('it pages and deletes dead letters, as the commands do', async () => {
