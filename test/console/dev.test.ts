@@ -194,8 +194,10 @@ test('the keyboard reaches every view, and the theme is kept', async () => {
 test('it follows edits, tells what cannot start, retries a paused run, and says when dev has gone', async () => {
   const page = await open(shop.url);
   await startRun(page, 'claim-8', {});
+  await goTo(page, 'Overview');
   shop.edit('throw new Error("A slip of the pen");');
   await shows(page.getByRole('status'), 'A slip of the pen');
+  await page.goBack();
 
   const broken = `fn('mailer', 'require("nowhere"); exports.handler = () => {}');`;
   shop.edit(SHOP.replace("step('score'", "step('rate'") + broken);

@@ -107,6 +107,8 @@ test('a user who may only look sees the app and its logs, and is told what is mi
   const page = await open((await startConsole(folder, '--kubeconfig', 'config')).url);
   await shows(page.getByRole('status'), /no backlogs.*portforward/s);
   await shows(page.getByRole('status'), /no rates or errors.*portforward/s);
+  await shows(page.locator('.total'), 'Dead letters– not read');
+  await shows(page.locator('.page-head'), 'See the warnings');
   await picture(page, 'cluster-viewer');
   await page.locator('.node', { hasText: 'billing' }).click();
   await shows(page.getByRole('log'), 'Billed order 42');

@@ -10,6 +10,8 @@ interface Named {
 /** Looks up the parts of one reading of the app. */
 export class AppIndex {
   public readonly hasNamespaces: boolean;
+  /** Whether the app has queues that could not be read, and that must not pass for empty. */
+  public readonly hasUnreadQueues: boolean;
 
   private readonly functions: ReadonlyMap<string, FunctionView>;
   private readonly hubs: ReadonlyMap<string, HubStatus>;
@@ -30,6 +32,7 @@ export class AppIndex {
     this.edgesByTarget = groupBy(flow.edges, (edge) => keyOfNode(this.node(edge.to)));
     this.edgesByTrigger = groupBy(flow.edges, ({ trigger }) => trigger && keyOf('', trigger));
     this.edgesByQueue = groupBy(flow.edges, ({ queue }) => this.queue(queue));
+    this.hasUnreadQueues = flow.edges.some(({ queue }) => queue && !this.queue(queue));
     this.hasNamespaces = new Set([...functions, ...hubs].map(({ namespace }) => namespace)).size > 1;
   }
 

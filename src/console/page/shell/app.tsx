@@ -62,9 +62,7 @@ function Shell({ session }: { session: Session }): JSX.Element {
       <Sidebar session={session} app={app} current={route.path[0] ?? ''} open={open} />
       <main>
         {app && overview.error && <Banner tone="bad">{overview.error} This is the last that was read.</Banner>}
-        {app?.overview.warnings.map((warning) => (
-          <Banner tone="warn">{warning}</Banner>
-        ))}
+        {route.path.length === 0 && app?.overview.warnings.map((warning) => <Banner tone="warn">{warning}</Banner>)}
         {app ? (
           <SurroundingsContext.Provider value={{ session, app, route, act, everyMs }}>
             <CurrentView key={JSON.stringify([route.path, ns, kind])} />

@@ -22,12 +22,18 @@ export function OverviewPage(): JSX.Element {
       </Page>
     );
   }
+  const isKnown = app.overview.warnings.length === 0 && !app.hasUnreadQueues;
   const verdict =
     troubles.length > 0 ? { tone: troubles[0].tone, word: plural(troubles.length, 'problem') } : undefined;
   return (
     <Page
       title="Overview"
-      badges={<Badge {...(verdict ?? { tone: 'good', word: 'All is well' })} />}
+      badges={
+        <Badge
+          {...(verdict ??
+            (isKnown ? { tone: 'good', word: 'All is well' } : { tone: 'idle', word: 'See the warnings' }))}
+        />
+      }
       actions={
         <>
           <Toggle field="problems" label="Only problems" />
@@ -45,7 +51,8 @@ export function OverviewPage(): JSX.Element {
 }
 
 function Totals(): JSX.Element {
-  const { functions, queues } = useSurroundings().app.overview;
+  const { overview, hasUnreadQueues } = useSurroundings().app;
+  const { functions, queues } = overview;
   const recent = functions.flatMap(({ traffic }) => traffic?.recent ?? []);
   const [calls, errors] = [sum(recent, (one) => one.calls), sum(recent, (one) => one.errors)];
   const asleep = functions.filter((one) => one.asleep && one.ready).length;
@@ -61,14 +68,28 @@ function Totals(): JSX.Element {
       <Total label="Calls" href="#/functions" note="last minute">
         {recent.length > 0 ? rate(sum(recent, (one) => one.callsPerSecond)) : '–'}
       </Total>
-      <Total label="Errors" href="#/functions" note={`${count(errors)} of ${count(calls)}`} isBad={errors > 0}>
+      <Total
+        label="Errors"
+        href="#/functions"
+        note={calls > 0 ? `${count(errors)} of ${count(calls)}` : undefined}
+        isBad={errors > 0}
+      >
         {recent.length > 0 ? percent(errors, calls) : '–'}
       </Total>
-      <Total label="Backlog" href="#/queues" note={`${count(sum(queues, (one) => one.delayed))} delayed`}>
-        {count(sum(queues, (one) => one.backlog))}
+      <Total
+        label="Backlog"
+        href="#/queues"
+        note={hasUnreadQueues ? 'not read' : `${count(sum(queues, (one) => one.delayed))} delayed`}
+      >
+        {hasUnreadQueues ? '–' : count(sum(queues, (one) => one.backlog))}
       </Total>
-      <Total label="Dead letters" href="#/queues" isBad={deadLetters > 0}>
-        {count(deadLetters)}
+      <Total
+        label="Dead letters"
+        href="#/queues"
+        note={hasUnreadQueues ? 'not read' : undefined}
+        isBad={deadLetters > 0}
+      >
+        {hasUnreadQueues ? '–' : count(deadLetters)}
       </Total>
     </div>
   );

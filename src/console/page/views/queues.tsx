@@ -22,7 +22,11 @@ export function QueuesPage(): JSX.Element {
   return (
     <Page title="Queues" actions={<Filter label="Filter queues" />}>
       <Card fills>
-        {rows.length === 0 ? (
+        {app.hasUnreadQueues && app.overview.queues.length === 0 ? (
+          <Empty icon="alert" title="The queues cannot be read" isError>
+            The overview says why.
+          </Empty>
+        ) : rows.length === 0 ? (
           <Empty icon="queue" title={route.query.q ? 'No queue matches' : 'There are no queues to show'}>
             {!route.query.q && 'Each trigger on JetStream has one, which keeps its events and its dead letters.'}
           </Empty>
