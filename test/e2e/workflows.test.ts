@@ -95,6 +95,10 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
   expect((await cli(['status'])).stdout).toMatch(new RegExp(`order +yes +0 +0 +0 +${approved.length} +1 +0`));
   const lines = (await cli(['queues', 'export', 'order'])).stdout.trimEnd().split('\n');
   expect(lines).toHaveLength(approved.length + 1);
+  expect(await cli(['queues', 'purge', 'order/turns', '--yes'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('its runs need it. Use "cdk8s-fn runs cancel order ID"'),
+  });
 }, 420_000);
 
 test("only those with a grant reach the runs, and only the dispatcher the workflow's pod", async () => {

@@ -169,7 +169,7 @@ export class Workflows {
       const own = config
         ? queuesOf(config)
         : queues.filter((queue) => queue !== name && queue.replace(/\/[^.]*/, '') === name);
-      return { name, isDeclared: config !== undefined, counts: stored.get(name), queues: own };
+      return { name, isDeclared: config !== undefined, counts: this.counts.get(name) ?? stored.get(name), queues: own };
     });
   }
 

@@ -75,6 +75,7 @@ export function moveQueue(cluster: Cluster, options: MoveQueueOptions): Promise<
           : `"${options.to}" ${to ? 'is the same queue' : 'has left the app'}. Name another trigger to move the events to.`,
       );
     }
+    [from, to].forEach(assertNoWorkflowNeeds);
     const question = `Move ${describeEvents(from)} from "${from.name}" to "${to.name}" ${describeScope(context)}`;
     return change(options, from, question, () =>
       askDispatcher(context.api, from.dispatcher, '/queues/move', { from: from.storedAs, to: to.storedAs }),
@@ -87,6 +88,7 @@ export function purgeQueue(cluster: Cluster, options: PurgeQueueOptions): Promis
   return inNamespaces(cluster, options, async (context) => {
     const states = statesOf(options);
     const queue = queueNamed(context, await findQueues(context, options), options.trigger);
+    assertNoWorkflowNeeds(queue);
     const countOf = (state: EventState, count: number): number => (states.includes(state) ? count : 0);
     const chosen = {
       ...queue,
@@ -140,6 +142,13 @@ export async function* eventsOf(
       if ((count += page.length) > eventsIn(queue)) break;
     }
   }
+}
+
+/** A run that lost its wake-up or its call would wait for ever. */
+function assertNoWorkflowNeeds({ name, workflow, isDeclared }: FoundQueue): void {
+  if (workflow === undefined) return;
+  const fix = `"cdk8s-fn runs ${isDeclared ? `cancel ${workflow} ID` : `purge ${workflow}`}"`;
+  throw new RunnerError('input', `"${name}" is the workflow's own queue, and its runs need it. Use ${fix} instead.`);
 }
 
 async function change(
