@@ -25,7 +25,9 @@ async function expectAnInvoice(objects: object[]): Promise<void> {
 
 test("the README's app needs no add-on, and invoices an order", async () => {
   const objects = await readmeObjects((main) => main);
-  expect(objects.filter(({ apiVersion }) => !/^(v1|apps|autoscaling|policy|[a-z.]+\.k8s\.io)\b/.test(apiVersion))).toEqual([]);
+  expect(
+    objects.filter(({ apiVersion }) => !/^(v1|apps|autoscaling|policy|[a-z.]+\.k8s\.io)\b/.test(apiVersion)),
+  ).toEqual([]);
   await expectAnInvoice(objects);
 });
 
@@ -42,7 +44,10 @@ test("the README's one line makes the same app Knative's", async () => {
 
 test('the Lambda of docs/from-aws.md gets the messages of a group in order', async () => {
   const app = await start(firstAppOf('docs/from-aws.md'));
-  const { logs } = await app.send('ledger', [1, 2].map((data) => ({ type: 'entry', subject: 'ann', data })));
+  const { logs } = await app.send(
+    'ledger',
+    [1, 2].map((data) => ({ type: 'entry', subject: 'ann', data })),
+  );
   expect(JSON.stringify(logs)).toMatch(/Booked ann 1.*Booked ann 2/);
 });
 

@@ -19,7 +19,9 @@ function helpOf(command: string[]): Promise<string> {
 
 /** This command, and all below it. */
 async function commandsOf(command: string[]): Promise<string[][]> {
-  const listed = (await helpOf(command)).match(/(?<=^ {2})[a-z][a-z-]*(?= \[options\])|(?<=^ {2})(secret|queues|runs|dead-letters)\b/gm);
+  const listed = (await helpOf(command)).match(
+    /(?<=^ {2})[a-z][a-z-]*(?= \[options\])|(?<=^ {2})(secret|queues|runs|dead-letters)\b/gm,
+  );
   const found = [command];
   for (const name of listed ?? []) found.push(...(await commandsOf([...command, name])));
   return found;
@@ -30,7 +32,12 @@ test(`the manual has at most ${MAX_WORDS} words, as \`wc -w\` counts them`, () =
 });
 
 test('every link leads to a file, and to a heading in it', () => {
-  expect(brokenLinks(ROOT, PAGES.filter((page) => page !== 'API.md'))).toEqual([]);
+  expect(
+    brokenLinks(
+      ROOT,
+      PAGES.filter((page) => page !== 'API.md'),
+    ),
+  ).toEqual([]);
 });
 
 test('every page that a doc comment names exists', () => {

@@ -39,7 +39,10 @@ const written = {
     ${scripts.flatMap((code) => (isModule(code) ? [] : `async () => { ${code} };`)).join('\n')}`,
   ...Object.fromEntries(scripts.filter(isModule).map((code, index) => [`module-${index}.mjs`, code])),
 };
-const cwd = sampleProject({ ...written, 'docs/frameworks/generated/prisma/client.d.ts': 'export const PrismaClient: any;' });
+const cwd = sampleProject({
+  ...written,
+  'docs/frameworks/generated/prisma/client.d.ts': 'export const PrismaClient: any;',
+});
 
 test('every sample has a language that is known here, and starts in the first column', () => {
   const languages = new Set(MANUAL.flatMap((page) => blocksOf(page).map(({ language }) => language)));

@@ -79,9 +79,7 @@ describe('from the tarball', () => {
 
   test('the manual is whole: each of its links leads to a file of the package', () => {
     const root = join(cwd, 'node_modules/cdk8s-fn');
-    expect(
-      brokenLinks(root, [...MANUAL, 'API.md', 'examples/README.md', 'examples/shop/README.md']),
-    ).toEqual([]);
+    expect(brokenLinks(root, [...MANUAL, 'API.md', 'examples/README.md', 'examples/shop/README.md'])).toEqual([]);
     const needed = ['dist/pod/python/cdk8s_fn.py', 'examples/shop/functions/package-lock.json'];
     expect(needed.filter((file) => !existsSync(join(root, file)))).toEqual([]);
   });
