@@ -16,6 +16,7 @@ const DEBIANS_POSTGRES = '/usr/lib/postgresql';
 const AS_NOBODY = ['unshare', '--map-user=65534', '--map-group=65534'];
 
 export function installPeers(): void {
+  if (!('withResolvers' in Promise)) throw new Error("Restate's SDK hangs on this Node. Use Node 22 or later.");
   PEERS.install();
   postgresFolder();
 }

@@ -93,7 +93,7 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
   );
   expect((await cli(['runs', 'show', 'order', approved.at(-1)!])).stdout).toMatch(/ship +step +succeeded/);
   expect((await cli(['status'])).stdout).toMatch(new RegExp(`order +yes +0 +0 +0 +${approved.length} +1 +0`));
-  const lines = (await cli(['queues', 'export', 'order'])).stdout.trimEnd().split('\n');
+  const lines = (await cli(['queues', 'export'])).stdout.trimEnd().split('\n');
   expect(lines).toHaveLength(approved.length + 1);
   expect(await cli(['queues', 'purge', 'order/turns', '--yes'])).toMatchObject({
     status: 1,

@@ -133,3 +133,20 @@ test('a run whose timer the store has lost is woken all the same', async () => {
   await run.pass(0);
   expect(await run.head()).toMatchObject({ status: 'succeeded' });
 });
+
+test('an imported run wakes at its time, with no event of its old queue', async () => {
+  const before = await startRun(async (report) => {
+    await report([{ kind: 'sleep', name: 'nap', seconds: 3600 }]);
+    await report([], true);
+    return WAITING;
+  });
+  const [{ head, entries }] = (await before.ask('flow', 'export', {})).runs;
+
+  const after = await startRun(async () => ({ outcome: 'returned' }));
+  await after.ask('flow', 'import', { runs: [{ head: { ...head, id: 'two' }, entries }] });
+  const status = async () => (await after.ask('flow', 'list', {})).runs.find(({ id }) => id === 'two')!.status;
+  await after.pass(3_599_000);
+  expect(await status()).toBe('waiting');
+  await after.pass(2000);
+  expect(await status()).toBe('succeeded');
+});

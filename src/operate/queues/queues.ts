@@ -113,7 +113,9 @@ export function exportQueues(cluster: Cluster, options: ExportQueuesOptions = {}
     const [all, found] = await Promise.all([findQueues(context, options), findWorkflows(context, jetStream)]);
     const workflows = options.states ? [] : found.all.filter(({ name }) => name === (trigger ?? name));
     const isOnlyWorkflow = workflows.length > 0 && !all.some((queue) => isNamed(queue, trigger!));
-    const queues = trigger === undefined ? all : isOnlyWorkflow ? [] : [queueNamed(context, all, trigger)];
+    // An imported run sets its timers and makes its calls again.
+    const ofTriggers = all.filter(({ workflow }) => workflow === undefined);
+    const queues = trigger === undefined ? ofTriggers : isOnlyWorkflow ? [] : [queueNamed(context, all, trigger)];
     assertReachable(queues, all);
     for (const queue of queues) {
       for await (const event of eventsOf(context, queue, states)) {
