@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parseDuration } from '../../src/cli/flags';
-import { CLI, ROOT, folderWith, kubeconfigFor, runCli } from '../runner/support/cli';
+import { CLI, folderWith, kubeconfigFor, runCli } from '../runner/support/cli';
 import { configMap } from '../runner/support/objects';
 
 const FILE = ['-f', 'app.json', '--release', 'app'];
