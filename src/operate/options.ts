@@ -143,6 +143,8 @@ export interface SetSecretOptions extends ListSecretsOptions, ChangeOptions {
   readonly values: Readonly<Record<string, string | Uint8Array>>;
   /** Whether to create the namespace if it is missing. */
   readonly createNamespace?: boolean;
+  /** The release that a missing namespace is created for, so that its `destroy` with `purge` deletes it. */
+  readonly release?: string;
 }
 
 /** Options for `deleteSecret`. */

@@ -30,7 +30,8 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
       return [found, fates, present(context, { staleObjects: fates, notes })];
     };
     let [record, staleObjects, plan] = await survey();
-    if (!record.exists) {
+    // With no record, a purge may still have the namespace to delete.
+    if (!record.exists && !plan.hasChanges) {
       context.report({
         type: 'warning',
         message: `There is no ${describeRelease(context.release)}. ${await suggestion(context)}`,
@@ -43,7 +44,8 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
     const isOwnNamespace = ({ live }: StaleObject): boolean =>
       isKind(live, Kind.NAMESPACE) && live.metadata.name === context.release.namespace;
     const isDone = await withLock(context, async (locked, contended) => {
-      if (contended || !(await record.isCurrent(locked))) {
+      // Another release may have moved into the namespace meanwhile, which the record does not show.
+      if (contended || options.purge || !(await record.isCurrent(locked))) {
         const approved = digestOf(plan.changes);
         [record, staleObjects, plan] = await survey();
         if (digestOf(plan.changes) !== approved && !(await isConfirmed())) return false;
@@ -54,9 +56,12 @@ export function destroy(cluster: Cluster, options: DestroyOptions): Promise<Outc
         staleObjects.filter((staleObject) => isDeleted(staleObject) && !isOwnNamespace(staleObject)),
         () => {},
       );
+      if (!record.exists) return true;
       // A namespace takes the record and the lock with it, and accepts no writes meanwhile.
       const writer = new RecordWriter(record);
-      const own = staleObjects.filter(isDeleted).find(isOwnNamespace);
+      const own = staleObjects
+        .filter(isDeleted)
+        .find((fate) => isOwnNamespace(fate) && record.members.includes(fate.member));
       await (own ? writer.clear(locked, [own.member]) : writer.remove(locked));
       return true;
     });

@@ -78,7 +78,7 @@ export interface DiffOptions extends ReleaseOptions, Permissions {
    * @default - all
    */
   readonly charts?: readonly string[];
-  /** Whether to create the release's namespace if it is missing. It does not become part of the release. */
+  /** Whether to create the release's namespace if it is missing. Only a `destroy` with `purge` deletes it. */
   readonly createNamespace?: boolean;
 }
 
@@ -104,4 +104,12 @@ export interface RollbackOptions extends ReleaseOptions, Permissions, WriteOptio
 
 /** Options for `destroy`. */
 export interface DestroyOptions
-  extends ReleaseOptions, Pick<Permissions, 'deleteProtected' | 'sameProject' | 'allStages'>, WriteOptions {}
+  extends ReleaseOptions, Pick<Permissions, 'deleteProtected' | 'sameProject' | 'allStages'>, WriteOptions {
+  /**
+   * Whether to also delete the release's data, and its namespace if `createNamespace` made that and nobody else uses it.
+   *
+   * The data is its claims, those of its JetStreams and other StatefulSets, and its Kafka topics and offsets. A
+   * Namespace, CRD or PersistentVolume among its objects still needs `deleteProtected`.
+   */
+  readonly purge?: boolean;
+}

@@ -1,13 +1,17 @@
 import type { Command } from 'commander';
-import type { Outcome, Permissions } from '../../runner';
+import type { DestroyOptions, Outcome } from '../../runner';
 import { ReleaseFlags, WriteFlags, addPermissionFlags, addWriteFlags, releaseCommand } from '../flags';
 import { Invocation, nameOf } from '../invocation';
 
-type DestroyFlags = ReleaseFlags & WriteFlags & Permissions;
+type DestroyFlags = ReleaseFlags & WriteFlags & Pick<DestroyOptions, 'purge'>;
 
 export function destroyCommand(): Command {
   const command = releaseCommand('destroy', 'Delete a release: its objects, their Jobs and its history.');
-  return addPermissionFlags(addWriteFlags(command), ['delete-protected', 'same-project', 'all-stages']).action(
+  addWriteFlags(command).option(
+    '--purge',
+    'also delete its claims and stored events, and the namespace that --create-namespace made for it',
+  );
+  return addPermissionFlags(command, ['delete-protected', 'same-project', 'all-stages']).action(
     Invocation.action(destroy),
   );
 }

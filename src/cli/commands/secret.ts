@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import type { SecretSummary } from '../../runner';
 import { ReleaseFlags, addYesFlag, collect, namespaceCommand } from '../flags';
 import { Invocation } from '../invocation';
+import { readProject } from '../project';
 import { SecretSources, secretInEnvFile } from '../secret-sources';
 import { formatTable } from '../table';
 import { UsageError } from '../usage-error';
@@ -77,7 +78,8 @@ async function set(invocation: Invocation, flags: SetFlags, operands: unknown[])
   const [cluster, options] = await invocation.openChange(flags);
   const values = await sources.read(invocation.terminal, invocation.signal);
   const { createNamespace } = flags;
-  const result = await invocation.runner.setSecret(cluster, { ...options, name, values, createNamespace });
+  const release = flags.release ?? readProject(process.cwd()).release;
+  const result = await invocation.runner.setSecret(cluster, { ...options, release, name, values, createNamespace });
   const keys = Object.keys(values);
   const subject = keys.length === 1 ? 'It' : 'What changed';
   const advice =

@@ -9,6 +9,7 @@ import { denialOf } from '../../kube/client/denial';
 import { Address, Builtin } from '../../kube/client/resources';
 import { RunnerError } from '../../kube/errors';
 import type { KubeObject } from '../../kube/types';
+import { namespaceFor } from '../../release/store/created-namespace';
 import { DATA_KEY } from '../../rules/names';
 import { inNamespaces } from '../context';
 import type { SetSecretOptions } from '../options';
@@ -44,9 +45,7 @@ export function setSecret(cluster: Cluster, options: SetSecretOptions): Promise<
     const change = `${verb} ${changed.join(', ')} of the Secret "${name}" in the namespace "${namespace}"`;
     if (!((await options.confirm?.(change)) ?? true)) return result('declined', before);
 
-    const write = existing
-      ? context.api.mergePatch(address, { data })
-      : create(context.api, address, secret, options.createNamespace);
+    const write = existing ? context.api.mergePatch(address, { data }) : create(context.api, address, secret, options);
     await write.catch((error: unknown) => {
       if (!(error instanceof ApiError) || denialOf(error)) throw error;
       // An admission rule may quote what it refuses.
@@ -79,7 +78,12 @@ function encode(values: SetSecretOptions['values']): Record<string, string> {
 }
 
 /** A Secret is often needed before the first apply, and so before its namespace exists. */
-async function create(api: Api, address: Address, secret: KubeObject, createNamespace = false): Promise<void> {
+async function create(
+  api: Api,
+  address: Address,
+  secret: KubeObject,
+  { createNamespace, release }: SetSecretOptions,
+): Promise<void> {
   try {
     await api.create(address, secret);
   } catch (error) {
@@ -88,8 +92,7 @@ async function create(api: Api, address: Address, secret: KubeObject, createName
     if (!createNamespace) {
       throw new RunnerError('input', `The namespace "${name}" does not exist. Check -n, or pass --create-namespace.`);
     }
-    const namespace = { ...Kind.NAMESPACE, metadata: { name } };
-    await api.create({ resource: Builtin.NAMESPACE }, namespace).catch(tolerate(409));
+    await api.create({ resource: Builtin.NAMESPACE }, namespaceFor(release, name)).catch(tolerate(409));
     await api.create(address, secret);
   }
 }

@@ -15,6 +15,7 @@ import type { WriteOptions } from '../options';
 import { ChangeSet, isDeleted, objectOf } from '../plan/change-set';
 import { PlanRequest, planChanges } from '../plan/planner';
 import { assertStillHarmless } from '../queues/latecomers';
+import { namespaceFor } from '../store/created-namespace';
 import { withLock } from '../store/lock';
 import type { Provenance } from '../store/writer';
 import type { Outcome, Plan } from '../types';
@@ -91,7 +92,7 @@ async function createOwnNamespace(context: ReleaseContext, changeSet: ChangeSet)
   const name = context.release.namespace;
   if (changeSet.createsNamespace) {
     await context.api
-      .create({ resource: Builtin.NAMESPACE }, { ...Kind.NAMESPACE, metadata: { name } })
+      .create({ resource: Builtin.NAMESPACE }, namespaceFor(context.release.name, name))
       .catch(tolerate(409));
   }
   const step = changeSet.steps.find(

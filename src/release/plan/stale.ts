@@ -13,6 +13,8 @@ const KEEP_ANNOTATIONS = { 'cdk8s-fn/keep': 'true', 'helm.sh/resource-policy': '
 
 export interface PrunePolicy {
   readonly deleteProtected?: boolean;
+  /** Like `deleteProtected`, but not for what the whole cluster shares, such as a CRD. */
+  readonly purge?: boolean;
   /** A namespace that must stay, because the record is in it. */
   readonly recordNamespace?: string;
   /** Whether to keep a hook that an apply left running, as it may be halfway through a migration. */
@@ -60,6 +62,6 @@ function reasonToKeep(live: LiveObject, policy: PrunePolicy): string | undefined
   if (policy.sparesRunningHooks && live.metadata.annotations?.[Annotation.REVISION] && !endingOf(live)) {
     return 'it is still running';
   }
-  if (policy.deleteProtected) return undefined;
+  if (policy.deleteProtected || (policy.purge && live.metadata.namespace)) return undefined;
   return isProtected(live) ? 'it may hold data, so only --delete-protected deletes it' : kafkaReasonToKeep(live);
 }

@@ -1,6 +1,7 @@
 import { StaleObject, isDeleted } from './change-set';
 import { keepHolders } from './guards/holders';
 import { locateMembers, observe } from './observe';
+import { claimsOf, homeOf } from './purge';
 import { staleObjectsOf } from './stale';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
@@ -9,19 +10,21 @@ import { Builtin } from '../../kube/client/resources';
 import { mapConcurrently } from '../../kube/concurrency';
 import { LiveObject, keyOf, refOf } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
-import type { Permissions } from '../options';
+import type { DestroyOptions } from '../options';
 import type { ReleaseRecord } from '../store/release-record';
 
 /** The fate of each object when a release is destroyed. */
 export async function planTeardown(
   context: ReleaseContext,
   record: ReleaseRecord,
-  { deleteProtected }: Permissions,
+  { deleteProtected, purge }: DestroyOptions,
 ): Promise<StaleObject[]> {
   const addresses = await locateMembers(context, record.members);
-  const fates = staleObjectsOf(addresses, await observe(context, [...addresses.values()]), { deleteProtected });
-  const staleObjects = await keepHolders(context, fates, []);
-  return [...staleObjects, ...(await jobsOf(context, staleObjects))];
+  const fates = staleObjectsOf(addresses, await observe(context, [...addresses.values()]), { deleteProtected, purge });
+  const claims = purge ? await claimsOf(context, fates) : [];
+  const staleObjects = await keepHolders(context, [...fates, ...claims], []);
+  const [jobs, home] = await Promise.all([jobsOf(context, staleObjects), purge ? homeOf(context, staleObjects) : []]);
+  return [...staleObjects, ...jobs, ...home];
 }
 
 /** The Jobs that the release's CronJobs and JobSinks have started, and those that were started by hand from their templates. */

@@ -47,7 +47,7 @@ export function notesOf(findings: readonly Finding[]): (readonly [string, string
   return findings.map(({ edit, note }) => [keyOf(edit.live), [note]]);
 }
 
-/** For a `destroy`, which keeps the claims and so is not refused. */
+/** For a `destroy`, which keeps the claims unless it is told to purge, and so is not refused. */
 export function findHarmOfDeleting(context: ReleaseContext, staleObjects: readonly StaleObject[]): Promise<Finding[]> {
   return findHarm(
     context,

@@ -7,7 +7,9 @@ import { Discovery } from '../../../src/kube/client/discovery';
 import { Address, pathOf } from '../../../src/kube/client/resources';
 import * as runner from '../../../src/runner';
 
-type Options = Partial<runner.ApplyOptions & runner.RollbackOptions> & { readonly cluster?: runner.Cluster };
+type Options = Partial<runner.ApplyOptions & runner.RollbackOptions & runner.DestroyOptions> & {
+  readonly cluster?: runner.Cluster;
+};
 
 export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toString('hex')}`;
 

@@ -1,5 +1,7 @@
 import { routeKeyNotes } from './route-key-notes';
+import { Kind, isKind } from '../../../contract/kinds';
 import { Label } from '../../../contract/labels';
+import { keyOf } from '../../../kube/objects/object';
 import type { KubeObject } from '../../../kube/types';
 import type { ReleaseContext } from '../../context';
 import { type Finding, notesOf } from '../../queues/guard';
@@ -20,17 +22,26 @@ export async function notesOn(
     routeKeyNotes(context, steps),
     isUndo ? [] : runNotes(context, steps),
   ]);
-  const servers = staleObjects.filter(isDeleted).map(({ key, live }) => [key, serverNotes(live)] as const);
+  const deleted = staleObjects.filter(isDeleted).map(({ live }) => live);
+  const losses = deleted.map((live) => [keyOf(live), deletionNotes(live, deleted)] as const);
   const notes = new Map(kafka);
-  for (const [key, own] of [...notesOf(harm), ...servers, ...routeKeys, ...runs]) {
+  for (const [key, own] of [...notesOf(harm), ...losses, ...routeKeys, ...runs]) {
     notes.set(key, [...(notes.get(key) ?? []), ...own]);
   }
   return notes;
 }
 
-function serverNotes(live: KubeObject): string[] {
+function deletionNotes(live: KubeObject, deleted: readonly KubeObject[]): string[] {
+  if (isKind(live, Kind.NAMESPACE)) {
+    return ['All that is still in it goes too, such as the Secrets of "cdk8s-fn secret set".'];
+  }
   const name = serverNameOf(live);
   if (!name) return [];
+  const takesEvents = (other: KubeObject): boolean =>
+    isKind(other, Kind.CLAIM) &&
+    other.metadata.namespace === live.metadata.namespace &&
+    other.metadata.labels?.[Label.JETSTREAM] === name;
+  if (deleted.some(takesEvents)) return ['Its claims are deleted too, with every event and workflow run in them.'];
   return [
     `Its claims are kept, with every event in them, for the next JetStream named "${name}". ` +
       `To be rid of them, run "kubectl delete pvc -n ${live.metadata.namespace} -l ${Label.JETSTREAM}=${name}".`,
