@@ -56,6 +56,9 @@ const project = new cdk8s.ConstructLibraryCdk8s({
   bin: { 'cdk8s-fn': 'dist/cli/main.js' },
   excludeTypescript: BUNDLED_FOLDERS.map((folder) => `src/${folder}/**`),
 
+  // The module `cdk8s_fn` itself is the one that handlers import (scripts/build-wheel.ts).
+  publishToPypi: { distName: 'cdk8s-fn', module: 'cdk8s_fn.constructs' },
+
   cdk8sVersion: '2.70.106',
   constructsVersion: '10.8.1',
   peerDeps: ['cdk8s-plus-27@^2.9.5'],
@@ -85,6 +88,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     '@types/js-yaml@^4',
     'p-limit@^7',
     'picocolors@^1',
+    'smol-toml@^1',
     'socks-proxy-agent@^8',
     'tar@^7',
     'ws@^8',

@@ -25,6 +25,10 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
 
   project.tasks.tryFind('docgen')!.exec('tsx scripts/relative-api-links.ts');
 
+  const wheel = project.tasks.tryFind('package:python')!;
+  wheel.reset('jsii-pacmak --target python --code-only');
+  wheel.exec('tsx scripts/build-wheel.ts');
+
   // projen's default updates snapshots, so they could never fail.
   project.testTask.reset();
   project.testTask.spawn(project.compileTask);
@@ -37,7 +41,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
     sources: 'Test the connectors against real brokers and stores (needs what `.ci/run sources` installs)',
     api: 'Test against a real kube-apiserver (needs the files of test/upstream/fetch)',
     e2e: 'Test with real pods (needs E2E_KUBECONFIG)',
-    package: 'Test the packed tarball and a git install (needs the npm registry)',
+    package: 'Test the tarball, a git install and the wheel (needs npm, PyPI, etcd and kube-apiserver)',
   };
   for (const [tier, description] of Object.entries(tiers)) {
     const task = project.addTask(`test:${tier}`, { description });

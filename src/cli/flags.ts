@@ -43,7 +43,7 @@ export function releaseCommand(name: string, description: string): Command {
     .description(description)
     .optionsGroup('Release:')
     .option('-f, --filename <path>', 'a file, a folder or - to read in place of the cdk8s app (repeatable)', collect)
-    .option('--release <name>', 'the name of the release (default: the name in package.json)')
+    .option('--release <name>', 'the name of the release (default: the name in package.json or pyproject.toml)')
     .option(
       '-n, --namespace <name>',
       "the release's namespace (default: the only one that the objects name, else the context's)",

@@ -83,7 +83,7 @@ export class Invocation {
       throw new UsageError(
         flags.filename
           ? 'With -f, name the release with --release. Objects that leave the files are pruned from that release.'
-          : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.',
+          : 'There is no package.json or pyproject.toml with a name here. Run this in a cdk8s project, or name the release with --release.',
       );
     }
     const cluster = await this.connect();
@@ -174,7 +174,10 @@ export class Invocation {
   }
 
   /** Prints how such a change ended, and returns the exit code. */
-  public concludeChange(result: Pick<Runner.ChangeResult, 'status'>, texts: Partial<Record<'changed' | 'unchanged', string>>): number {
+  public concludeChange(
+    result: Pick<Runner.ChangeResult, 'status'>,
+    texts: Partial<Record<'changed' | 'unchanged', string>>,
+  ): number {
     const { status } = result;
     this.print(result, () => printable((status !== 'declined' && texts[status]) || 'Nothing was changed.'));
     return status === 'declined' ? 1 : 0;

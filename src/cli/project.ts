@@ -2,10 +2,11 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { parse as parseToml } from 'smol-toml';
 import { textOf } from './input';
 import { UsageError } from './usage-error';
 
-/** What the package.json of a project says about its releases. */
+/** What the package.json or pyproject.toml of a project says about its releases. */
 export interface Project {
   /** The package's name, made fit to name a release. */
   readonly release?: string;
@@ -13,11 +14,13 @@ export interface Project {
   readonly pin?: { readonly contexts: readonly string[]; readonly file: string };
 }
 
+type Table = Readonly<Record<string, unknown>>;
+
 const SETTINGS_KEY = 'cdk8s-fn';
 
 /** The name comes from this folder alone, lest two apps share one by accident. A pin holds for all folders below it. */
 export function readProject(folder: string): Project {
-  const name = readPackage(folder)?.name;
+  const name = readPackage(folder)?.name ?? pythonNameOf(folder);
   const release =
     typeof name === 'string'
       ? name
@@ -62,11 +65,19 @@ function findPin(folder: string): Project['pin'] {
   return { contexts, file };
 }
 
-function readPackage(folder: string): Readonly<Record<string, unknown>> | undefined {
-  const file = join(folder, 'package.json');
+function pythonNameOf(folder: string): unknown {
+  const project = readTable(join(folder, 'pyproject.toml'), parseToml)?.project;
+  return (project as { name?: unknown } | undefined)?.name;
+}
+
+function readPackage(folder: string): Table | undefined {
+  return readTable(join(folder, 'package.json'), JSON.parse);
+}
+
+function readTable(file: string, parse: (text: string) => Table): Table | undefined {
   if (!existsSync(file)) return undefined;
   try {
-    return JSON.parse(textOf(readFileSync(file), file));
+    return parse(textOf(readFileSync(file), file));
   } catch (error) {
     if (error instanceof UsageError) throw error;
     throw new UsageError(`Cannot read ${file}: ${(error as Error).message}`);

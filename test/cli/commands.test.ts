@@ -32,7 +32,7 @@ function project(files: object = {}): string {
 test.each<[string[], object, number, string]>([
   [['diff', '--nope'], {}, 2, "unknown option '--nope'"],
   [['diff', '-f', 'app.json'], { 'package.json': { name: 'shop' } }, 2, 'With -f, name the release with --release'],
-  [['diff'], {}, 2, 'There is no package.json with a name here'],
+  [['diff'], {}, 2, 'There is no package.json or pyproject.toml with a name here'],
   [['diff'], { 'package.json': '{' }, 2, 'Cannot read'],
   [['diff', ...FILE, '--chart', 'a'], {}, 2, 'cannot be used with'],
   [['diff', ...FILE, '--kubeconfig', 'none'], {}, 2, 'Cannot read the kubeconfig none: it does not exist'],

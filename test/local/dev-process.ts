@@ -9,12 +9,17 @@ afterAll(() => cleanUps.forEach((cleanUp) => cleanUp()));
 export interface DevOptions {
   readonly args?: string[];
   readonly cli?: string;
+  /** A program to run in place of Node and `cli`. */
+  readonly program?: string;
   readonly env?: NodeJS.ProcessEnv;
 }
 
 /** Starts `cdk8s-fn dev` on a free port. */
-export function startDev(cwd: string, { args = [], cli = join(ROOT, 'dist/cli/main.js'), env }: DevOptions = {}) {
-  const child = spawn(process.execPath, [cli, 'dev', '--port', '0', ...args], {
+export function startDev(
+  cwd: string,
+  { args = [], cli = join(ROOT, 'dist/cli/main.js'), program, env }: DevOptions = {},
+) {
+  const child = spawn(program ?? process.execPath, [...(program ? [] : [cli]), 'dev', '--port', '0', ...args], {
     cwd,
     env: { ...process.env, NO_COLOR: '1', ...env },
   });

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { sep } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { IMAGE_BUILD } from '../../contract/image-build';
 import { Label } from '../../contract/labels';
 import type { DebugCode, Packager, SourceRecord } from '../../contract/source-records';
@@ -7,6 +8,8 @@ import { type KubeObject, synthesize } from '../../runner';
 import type { Named } from '../../topology';
 import { manifestsOfCharts } from '../charts';
 import { recordingSources } from '../source-records';
+
+const OWN_PACKAGER = 'dist/constructs/function/packaging/source-record.js';
 
 /** An app's manifests, and where the code in them came from. */
 export interface Build {
@@ -69,6 +72,8 @@ export function warmUpPackager({ sources: [source] }: Build): boolean {
   return source !== undefined;
 }
 
+/** jsii runs an app in Python on a copy of this library that goes when the app ends. The command's own copy stands in. */
 function packagerOf({ packager }: SourceRecord): Packager {
-  return createRequire(packager)(packager).packager;
+  const file = existsSync(packager) ? packager : join(dirname(require.resolve('cdk8s-fn/package.json')), OWN_PACKAGER);
+  return createRequire(file)(file).packager;
 }

@@ -1,5 +1,5 @@
-import { isBuiltin } from 'node:module';
-import { posix } from 'node:path';
+import { createRequire, isBuiltin } from 'node:module';
+import { join, posix } from 'node:path';
 import type { BuildFailure, Loader, Plugin } from 'esbuild';
 import { CodeFolders } from './code-folders';
 import { ImportError } from '../import-error';
@@ -62,11 +62,7 @@ export async function traceImports(contents: Contents, entry: string): Promise<I
       });
     },
   };
-  const { build } = await import('esbuild').catch(() => {
-    throw new ImportError(
-      'Node handlers need esbuild, which was not installed with cdk8s-fn. Run `npm install esbuild`.',
-    );
-  });
+  const { build } = await import('esbuild').catch(esbuildOfProject);
   const failureAs = (format: 'cjs' | 'esm'): Promise<BuildFailure | void> =>
     build({
       entryPoints: ['entry'],
@@ -164,4 +160,15 @@ function withBinaries(name: string, range: string | undefined, origin: Field): s
     'code',
   );
   return `^${first}`;
+}
+
+/** The command of the Python package is not installed in the project. */
+function esbuildOfProject(): typeof import('esbuild') {
+  try {
+    return createRequire(join(process.cwd(), 'package.json'))('esbuild');
+  } catch {
+    throw new ImportError(
+      'Node handlers need esbuild, which was not installed with cdk8s-fn. Run `npm install esbuild`.',
+    );
+  }
 }

@@ -9,11 +9,14 @@ export function recordOutline(root: IConstruct): void {
   const app = root as App;
   if (!file || typeof app.synth !== 'function') return;
   // cdk8s has no hook for this. Its synth adds dependencies of its own, such as a chart's on every chart inside it.
-  const synth = app.synth.bind(app);
-  app.synth = (): void => {
+  // For an app in Python, jsii calls the method of the prototype, and would pass over one of the instance.
+  const prototype = Object.getPrototypeOf(app) as App;
+  const { synth } = prototype;
+  prototype.synth = function (this: App): void {
+    if (this !== app) return synth.call(this);
     const objects = app.node.findAll().filter(ApiObject.isApiObject);
     const dependencies = objects.map(dependenciesOf);
-    synth();
+    synth.call(app);
     const outline: Outline = {
       extension: app.outputFileExtension,
       objects: objects.map((object, index) => outlineOf(object, dependencies[index])),

@@ -1,5 +1,12 @@
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
 import type { BuildFailure, BuildOptions, BuildResult, Message } from 'esbuild';
 import { InputError } from '../../core/checks/checker';
+
+type Esbuild = typeof import('esbuild');
+
+/** That of package.json. Its output is part of the manifests, so no other will do. */
+const ESBUILD_VERSION = '0.28.2';
 
 export type Build = BuildResult<{ write: false; metafile: true }>;
 
@@ -18,14 +25,23 @@ export function describeMessage({ text, location }: Message): string {
   return location === null ? text : `${location.file}:${location.line}:${location.column + 1}: ${text}`;
 }
 
-function load(): typeof import('esbuild') {
+/** A wheel cannot hold esbuild, which is a native program. So an app in Python installs it in its own folder. */
+function load(): Esbuild {
+  const own = loadWith(require);
+  if (own) return own;
+  const installed = loadWith(createRequire(resolve('package.json')));
+  if (installed?.version === ESBUILD_VERSION) return installed;
+  const found = installed ? `but ${installed.version} is installed` : 'which is not installed';
+  throw new InputError(
+    `This code needs esbuild ${ESBUILD_VERSION}, ${found}. Run: npm install --save-dev --save-exact esbuild@${ESBUILD_VERSION}`,
+  );
+}
+
+function loadWith(loader: NodeJS.Require): Esbuild | undefined {
   try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports, import/no-extraneous-dependencies
-    return require('esbuild');
+    return loader('esbuild');
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') throw error;
-    throw new InputError(
-      'This code needs esbuild, an optional dependency that is not installed. Run: npm install --include=optional',
-    );
+    return undefined;
   }
 }
