@@ -194,7 +194,11 @@ test('records and changes reach the dispatcher byte for byte, and a cut message 
     fc.property(fc.record({ records, changes }), (message) => {
       const encoded = encodeRecords(message);
       expect(decodeRecords(encoded)).toEqual(message);
-      expect(() => decodeRecords(encoded.subarray(0, -1))).toThrow();
+      // With no bytes after its first line, it is that line which is cut.
+      const isOneLine = encoded.indexOf('\n') === encoded.length - 1;
+      expect(() => decodeRecords(encoded.subarray(0, -1))).toThrow(
+        isOneLine ? 'JSON' : 'not as long as its first line',
+      );
     }),
     { seed: 1 },
   );

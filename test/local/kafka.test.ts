@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { Duration } from 'cdk8s';
 import { Construct } from 'constructs';
 import { appOf, inline, start } from './support';
@@ -71,26 +70,27 @@ test.each<[string, ChannelClass, string[], string[]]>([
   ['memory', ChannelClass.IN_MEMORY, ['x', 'x'], ['quick', 'slow']],
 ])('the order of a channel with %s', async (_, channelClass, keys, expected) => {
   const handled: string[] = [];
-  let onQuick: () => void;
-  const quickWasHandled = new Promise<void>((resolve) => (onQuick = resolve));
-  let onPublished: () => void;
-  const published = new Promise<void>((resolve) => (onPublished = resolve));
+  let onMarker: () => void;
+  const markerHasCome = new Promise<void>((resolve) => (onMarker = resolve));
   const sender: Fake = async (__, { publish }) => {
     await publish('hub', { type: 'slow', extensions: { partitionkey: keys[0] } });
     await publish('hub', { type: 'quick', extensions: { partitionkey: keys[1] } });
-    onPublished();
+    await publish('aside', { type: 'marker' });
   };
   const a: Fake = async ({ type }) => {
-    // Where the later event must wait, it is given time to fail to.
-    if (type === 'slow') await (expected[0] === 'quick' ? quickWasHandled : published.then(() => setTimeout(100)));
+    if (type === 'marker') return onMarker();
+    // The marker is sent last, by another channel. An event that can overtake has done so when that comes.
+    if (type === 'slow') await markerHasCome;
     handled.push(type!);
-    onQuick();
   };
   const app = await start(
     (chart) => {
       const hub = channel(chart, channelClass);
-      hub.grantPublish(fn(chart, 'sender', IMAGE));
+      const aside = new Channel(chart, 'aside', { channelClass: ChannelClass.IN_MEMORY });
+      const publisher = fn(chart, 'sender', IMAGE);
+      for (const each of [hub, aside]) each.grantPublish(publisher);
       new Trigger(chart, 'on', { source: Source.channel(hub), target: to('a') });
+      new Trigger(chart, 'marks', { source: Source.channel(aside), target: to('a') });
     },
     { fakes: { sender, a } },
   );

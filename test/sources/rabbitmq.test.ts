@@ -179,7 +179,7 @@ test('after a break that RabbitMQ has not noticed, it waits for what the old con
     await input.connect();
     await input.read(patience());
     links[0][0].destroy();
-    await expect(input.read(patience())).rejects.toThrow();
+    await expect(input.read(patience())).rejects.toThrow(/Unexpected close|ECONNRESET/);
     await input.close();
 
     await expect(input.connect()).rejects.toThrow('RabbitMQ still holds messages for the connection that broke');

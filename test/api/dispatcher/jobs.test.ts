@@ -106,10 +106,10 @@ test("a new dispatcher's batch waits for the Job that has one of its events, and
       .map((events) => events.map(({ id }: { id: string }) => id).join(''))
       .sort();
   const lead = new AbortController();
-  const abandoned = runBatchJob(template, membersOf('ab'), lead.signal).catch(() => 'stopped');
+  const abandoned = runBatchJob(template, membersOf('ab'), lead.signal).catch(({ name }) => name);
   await eventually(async () => (await batches()).length > 0);
   lead.abort();
-  expect(await abandoned).toBe('stopped');
+  expect(await abandoned).toBe('AbortError');
 
   const { calls } = jest.mocked(callKube).mockClear().mock;
   const next = new AbortController().signal;

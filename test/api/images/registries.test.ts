@@ -282,7 +282,10 @@ describe('faults', () => {
       const front = await started(startFront(registry.host));
       const { child, result } = await begin(front.host);
       front.on(/^PUT .*manifests/, () => child.kill(signal));
-      expect((await result).code).not.toBe(0);
+      const { code, stderr } = await result;
+      expect([code, child.signalCode, /Interrupted/.test(stderr)]).toEqual(
+        signal === 'SIGINT' ? [1, null, true] : [null, signal, false],
+      );
       expect(await registry.tags(repository)).toEqual([]);
       await succeeds(front.host);
     },

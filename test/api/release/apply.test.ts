@@ -247,12 +247,16 @@ describe('a cluster that changes after the plan', () => {
   });
 
   test('neither overwrites nor removes an object that someone has just created', async () => {
-    await failureOf(
-      box.apply([configMap('one')], {
-        ...meanwhile(() => box.create(configMap('one', { key: 'theirs' }))),
-        rollback: true,
-      }),
-    );
+    expect(
+      (
+        await failureOf(
+          box.apply([configMap('one')], {
+            ...meanwhile(() => box.create(configMap('one', { key: 'theirs' }))),
+            rollback: true,
+          }),
+        )
+      ).message,
+    ).toContain('by something else');
     expect((await box.get(configMap('one'))).data).toEqual({ key: 'theirs' });
   });
 

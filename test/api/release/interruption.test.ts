@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../../../src/runner';
 import { startCli } from '../../runner/support/cli';
 import { configMap, deployment, object, secret, service } from '../../runner/support/objects';
@@ -36,16 +35,19 @@ test.each(['SIGINT', 'SIGTERM', 'SIGHUP'] as const)('%s stops an apply cleanly a
 
 test('an interrupted apply finishes the write under way, and starts no other', async () => {
   const controller = new AbortController();
+  let isAwaited = false;
   proxy.on(writeOf('configmaps'), async (exchange) => {
     controller.abort();
-    await sleep(100);
-    await exchange.pass();
+    const upstream = await exchange.forward();
+    isAwaited = !exchange.response.closed;
+    upstream.pipe(exchange.response.writeHead(upstream.statusCode!, upstream.headers));
   });
   const error = await failureOf(
     box.apply([configMap('one'), deployment('web')], { cluster: proxy.cluster, signal: controller.signal }),
   );
-  expect([error.code, proxy.objectWrites, await box.names(configMap(''))]).toEqual([
+  expect([error.code, isAwaited, proxy.objectWrites, await box.names(configMap(''))]).toEqual([
     'interrupted',
+    true,
     ['PATCH configmaps/one'],
     ['one'],
   ]);

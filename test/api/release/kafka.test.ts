@@ -145,7 +145,9 @@ describe('deleting', () => {
         exchange.fail(400, { message: 'No policies today.' });
       },
     );
-    await failureOf(box.apply(on(Eventing.jetStream()), { cluster: proxy.cluster }));
+    expect((await failureOf(box.apply(on(Eventing.jetStream()), { cluster: proxy.cluster }))).message).toContain(
+      'No policies today.',
+    );
     expect([meanwhile, await consumers()]).toEqual([0, undefined]);
 
     await box.apply(on(Eventing.jetStream()));
@@ -201,7 +203,9 @@ describe('deleting', () => {
     ['later', [base]],
   ])('the undo of a failed %s apply keeps and pauses what it created', async (_, earlier) => {
     if (earlier.length > 0) await box.apply(earlier);
-    await failureOf(box.apply([base, configMap('new'), source(), channel()], briefly));
+    expect((await failureOf(box.apply([base, configMap('new'), source(), channel()], briefly))).message).toContain(
+      'was not ready after',
+    );
     expect(await box.get(configMap('new'))).toBeUndefined();
     expect([await consumers(), await box.names(channel())]).toEqual([0, ['hub']]);
     expect(warnings()).toContainEqual(expect.stringMatching(/^KafkaSource .*feed is kept: .*"old".*paused/));
@@ -343,7 +347,7 @@ describe('a change that Knative will not carry out', () => {
 
   test('is a warning when an undo makes it', async () => {
     await box.apply([source({ topics: ['a'] })]);
-    await failureOf(box.apply([source()], briefly));
+    expect((await failureOf(box.apply([source()], briefly))).message).toContain('was not ready after');
     expect(warnings()).toEqual([expect.stringContaining(ignored('spec.topics[1]'))]);
   });
 

@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { KedaOptions, Scaling } from '../../../src';
 import { invoke } from '../../../src/runner';
 import { hpa, object, withMetadata } from '../../runner/support/objects';
 import { eventually, failureOf } from '../../runner/support/sandbox';
 import { fn, synth } from '../../support/synth';
-import { box, proxy } from '../support/world';
+import { beforeLook, box, proxy } from '../support/world';
 
 // The statuses here are those that KEDA 2.20.2 wrote. None has an observedGeneration.
 
@@ -42,11 +41,9 @@ describe('a changed scaler', () => {
   const change = (options = {}) => box.apply(appOf({ address: 'other:6379' }).objects, { ...waiting, ...options });
 
   test('fails when KEDA turns against it later, and is no good revision', async () => {
-    const apply = failureOf(change());
-    await untilGeneration(scaledObject(), 2);
-    // Longer than a status must stand. Only the HPA shows that KEDA is still dialling.
-    await sleep(1800);
-    await report(UNREACHABLE);
+    // A status has stood long enough at the third look. Only the HPA shows that KEDA is still dialling.
+    beforeLook(4, '/scaledobjects/api', () => report(UNREACHABLE));
+    const apply = failureOf(change({ cluster: proxy.cluster }));
     expect((await apply).message).toMatch(/cannot become ready: ScaledObjectCheckFailed.*connection to redis failed/);
     expect((await box.history()).at(-1)!.status).toBe('failed');
   });

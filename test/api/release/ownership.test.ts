@@ -47,9 +47,13 @@ describe("an object of another's", () => {
   ])('is given back as it was when a %s apply fails', async (_, earlier) => {
     if (earlier.length > 0) await box.apply(earlier);
     const before = await box.create(withMetadata(configMap('one', { theirs: '1' }), helm), 'helm');
-    await failureOf(
-      box.apply([configMap('one', { ours: '1' }), deployment('web')], { adopt: true, wait: true, timeoutMs: 300 }),
-    );
+    expect(
+      (
+        await failureOf(
+          box.apply([configMap('one', { ours: '1' }), deployment('web')], { adopt: true, wait: true, timeoutMs: 300 }),
+        )
+      ).message,
+    ).toContain('was not ready after');
     expect(await box.get(configMap('one'))).toEqual(withMetadata(before, { resourceVersion: expect.any(String) }));
     await box.destroy();
     expect(await box.names(configMap(''))).toEqual(['one']);
@@ -59,8 +63,12 @@ describe("an object of another's", () => {
     const failing = { adopt: true, wait: true, timeoutMs: 300 };
     await box.apply([configMap('base')]);
     await box.create(configMap('one'));
-    await failureOf(box.apply([configMap('one'), deployment('web')], { ...failing, rollback: false }));
-    await failureOf(box.apply([configMap('one'), deployment('web')], failing));
+    expect(
+      (await failureOf(box.apply([configMap('one'), deployment('web')], { ...failing, rollback: false }))).message,
+    ).toContain('was not ready after');
+    expect((await failureOf(box.apply([configMap('one'), deployment('web')], failing))).message).toContain(
+      'was not ready after',
+    );
     expect(await box.names(configMap(''))).toEqual(['base', 'one']);
     expect(await box.names(deployment(''))).toEqual([]);
   });

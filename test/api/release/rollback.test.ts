@@ -33,7 +33,9 @@ describe('a failed apply', () => {
     proxy.on(writeOf('deployments'), (exchange) =>
       exchange.fail(403, { message: 'admission webhook denied the request' }),
     );
-    await failureOf(box.apply([version('2'), deployment('web')], { cluster: proxy.cluster }));
+    expect(
+      (await failureOf(box.apply([version('2'), deployment('web')], { cluster: proxy.cluster }))).message,
+    ).toContain('admission webhook denied');
     expect(await current()).toBe('1');
     expect(proxy.objectWrites.filter((write) => write.includes('deployments'))).toHaveLength(1);
   });
@@ -42,13 +44,17 @@ describe('a failed apply', () => {
     const stable = manifestsOf([version('1')], 'stable');
     await box.apply([], { manifests: stable });
     await box.edit(version(''), { data: { key: 'by hand' } });
-    await failureOf(
-      box.apply([], {
-        manifests: [...stable, ...manifestsOf([deployment('web')], 'new')],
-        charts: ['new'],
-        ...briefly,
-      }),
-    );
+    expect(
+      (
+        await failureOf(
+          box.apply([], {
+            manifests: [...stable, ...manifestsOf([deployment('web')], 'new')],
+            charts: ['new'],
+            ...briefly,
+          }),
+        )
+      ).message,
+    ).toContain('was not ready after');
     expect([await current(), await box.names(deployment(''))]).toEqual(['by hand', []]);
   });
 
@@ -61,8 +67,12 @@ describe('a failed apply', () => {
   });
 
   test('does not remove what an earlier, unfinished one created', async () => {
-    await failureOf(box.apply([version('1'), deployment('web')], { ...briefly, rollback: false }));
-    await failureOf(box.apply([version('2'), deployment('web'), configMap('new')], briefly));
+    expect(
+      (await failureOf(box.apply([version('1'), deployment('web')], { ...briefly, rollback: false }))).message,
+    ).toContain('was not ready after');
+    expect(
+      (await failureOf(box.apply([version('2'), deployment('web'), configMap('new')], briefly))).message,
+    ).toContain('was not ready after');
     expect([await current(), await box.names(version('')), await box.names(deployment(''))]).toEqual([
       '1',
       ['settings'],
@@ -72,7 +82,9 @@ describe('a failed apply', () => {
 
   test('stays in place on request, until a rollback', async () => {
     await box.apply([version('1')]);
-    await failureOf(box.apply([version('2'), deployment('web')], { ...briefly, rollback: false }));
+    expect(
+      (await failureOf(box.apply([version('2'), deployment('web')], { ...briefly, rollback: false }))).message,
+    ).toContain('was not ready after');
     expect(await current()).toBe('2');
     await box.rollback();
     expect([await current(), await box.names(deployment(''))]).toEqual(['1', []]);
@@ -130,7 +142,9 @@ test('history keeps ten revisions and the last good one, and no Secret beyond th
   await box.apply([version('last good')]);
   proxy.on(writeOf('configmaps'), (exchange) => exchange.fail(403), Infinity);
   for (let index = 0; index < 11; index++) {
-    await failureOf(box.apply([version(`bad ${index}`)], { cluster: proxy.cluster, rollback: false }));
+    expect(
+      (await failureOf(box.apply([version(`bad ${index}`)], { cluster: proxy.cluster, rollback: false }))).message,
+    ).toContain('injected');
   }
   expect((await box.history()).map(({ number }) => number)).toEqual([2, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13]);
   // One for each revision, the head and the inventory.
@@ -145,7 +159,13 @@ test.each<[string, () => Promise<Outcome>]>([
   const theirs = configMap('theirs');
   await box.create(theirs);
   await box.apply([version('1')]);
-  await failureOf(box.apply([version('2'), theirs, deployment('web')], { ...briefly, adopt: true, rollback: false }));
+  expect(
+    (
+      await failureOf(
+        box.apply([version('2'), theirs, deployment('web')], { ...briefly, adopt: true, rollback: false }),
+      )
+    ).message,
+  ).toContain('was not ready after');
   expect((await operation()).plan.kept).toMatchObject([{ object: { name: 'theirs' } }]);
   expect([await box.get(theirs), await box.names(deployment(''))]).toMatchObject([theirs, []]);
 });

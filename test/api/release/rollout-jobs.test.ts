@@ -132,7 +132,7 @@ test('an apply lets a version start once its jobs have succeeded, and a rollback
   await install();
   expect(controllers.log.join()).not.toContain('gate');
   controllers.outcomes.set('schema', 'failed');
-  await failureOf(apply(shop(2)));
+  expect((await failureOf(apply(shop(2)))).message).toContain('schema failed before');
   expect([(await opened()).includes(keyOf(1)), (await opened()).includes(keyOf(2))]).toEqual([true, false]);
   expect((await failureOf(box.rollback({ revision: 2 }))).message).toMatch(
     /jobs before the rollout of revision 2 never succeeded/,
@@ -162,7 +162,7 @@ test('a failed smoke test is rolled back, with no old migration', async () => {
 
 test('a first apply that fails leaves nothing, its Job included', async () => {
   controllers.outcomes.set('schema', 'failed');
-  await failureOf(apply(shop(1)));
+  expect((await failureOf(apply(shop(1)))).message).toContain('schema failed before');
   expect([await box.names(jobNamed('')), await box.names(deployment(''))]).toEqual([[], []]);
 });
 

@@ -52,7 +52,7 @@ test('a canary that cannot start says why, and changes nothing', async () => {
   });
   expect(await run({ trigger: 'mostly-next', to: 'next' })).toMatchObject({ status: 'unchanged', revision: 1 });
   const onEvent = jest.fn();
-  await failureOf(run({ onEvent }));
+  expect((await failureOf(run({ onEvent }))).message).toContain('no ready pod');
   expect(onEvent).toHaveBeenCalledWith({ type: 'warning', message: expect.stringContaining('"old" has no ready pod') });
   expect(proxy.objectWrites).toEqual([]);
   expect(await box.history()).toHaveLength(1);

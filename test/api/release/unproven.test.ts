@@ -1,7 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { cronJob, ingress, object, widget, widgetCrd } from '../../runner/support/objects';
-import { eventually, failureOf } from '../../runner/support/sandbox';
-import { box } from '../support/world';
+import { failureOf } from '../../runner/support/sandbox';
+import { beforeLook, box, proxy } from '../support/world';
 
 const waiting = { wait: true, timeoutMs: 20_000, rollback: false };
 
@@ -45,9 +44,8 @@ test("any kind's Ready that names no generation must outlast a write", async () 
   await box.apply([crd, widget(group, { size: 1 })]);
   await say('True');
 
-  const apply = failureOf(box.apply([crd, widget(group, { size: 2 })], { ...waiting, timeoutMs: 3000 }));
-  await eventually(async () => (await box.get(widget(group, {}))).spec.size === 2);
-  await sleep(200);
-  await say('False');
+  beforeLook(2, '/widgets/widget', () => say('False'));
+  const options = { ...waiting, timeoutMs: 3000, cluster: proxy.cluster };
+  const apply = failureOf(box.apply([crd, widget(group, { size: 2 })], options));
   expect((await apply).message).toContain('Ready is False');
 });

@@ -14,3 +14,14 @@ afterEach(() => {
   box.cluster.close();
   proxy.close();
 });
+
+/** Acts just before an apply, through the proxy, takes its nth look at an object that it is waiting to see confirmed. */
+export function beforeLook(nth: number, path: string, action: () => Promise<unknown>): void {
+  let looks = 0;
+  const isConfirming = () =>
+    box.events.some((event) => event.type === 'progress' && /yet to confirm/.test(event.detail ?? ''));
+  proxy.on(
+    ({ method, url }) => method === 'GET' && url.endsWith(path) && isConfirming() && ++looks === nth,
+    (exchange) => action().then(() => exchange.pass()),
+  );
+}

@@ -24,7 +24,7 @@ const HELPER = `
       const events = query.publish.split(',').map((id) => ({ type: 'order', data: { id, ms: Number(query.ms ?? 0) } }));
       await Promise.all(events.map((event) => publish('orders', { ...event, delaySeconds: query.delay && Number(query.delay) })));
     } else if (query.invoke) return invoke(query.invoke);
-    else if (query.fetch) return fetch(query.fetch, { signal: AbortSignal.timeout(3000) }).then(({ status }) => status, () => 'refused');
+    else if (query.fetch) return fetch(query.fetch, { signal: AbortSignal.timeout(3000) }).then(({ status }) => status, ({ cause }) => (cause?.syscall === 'getaddrinfo' ? 'no such name' : 'refused'));
     else if (data) seen.add(data.id);
     else return [...seen];
   };`;

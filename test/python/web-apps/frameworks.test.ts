@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { App, Chart } from 'cdk8s';
 import { Code, Function, HandlerStyle, Runtime } from '../../../src';
 import { TestApp } from '../../../src/testing';
+import { BROKEN_OFF } from '../../runtime/support/client';
 import { Pod, readFiles } from '../../runtime/support/pod';
 import { webApp } from '../../runtime/web-apps/suite';
 import { frameworksPython } from '../../support/python-frameworks';
@@ -61,8 +62,8 @@ test('a response that is not what its head says never passes for whole', async (
   return [b"ab", b"cd"]`,
   ).ready();
   expect(await pod.internal.call({ path: '/?4' })).toMatchObject({ text: 'abcd', headers: { 'content-length': '4' } });
-  await expect(pod.internal.call({ path: '/?5' })).rejects.toThrow();
-  await expect(pod.internal.call({ path: '/?3' })).rejects.toThrow();
+  await expect(pod.internal.call({ path: '/?5' })).rejects.toMatchObject(BROKEN_OFF);
+  await expect(pod.internal.call({ path: '/?3' })).rejects.toMatchObject(BROKEN_OFF);
   expect((await pod.internal.call({ path: '/%0D%0Aa:b?4' })).status).toBe(500);
 });
 

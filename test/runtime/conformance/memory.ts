@@ -64,7 +64,8 @@ export function memoryBudget(program: Program): void {
     test('a response counts until its caller has read it', async () => {
       const response = await pod().internal.begin({ action: 'large', json: 24 * MI });
       const next = pod().internal.call({ action: 'data', json: 1 });
-      expect(await Promise.race([next, new Promise((resolve) => setTimeout(resolve, 200, 'waits'))])).toBe('waits');
+      // A call that had room would be answered between two of these.
+      for (let look = 0; look < 3; look++) await pod().internal.metric(inFlight(2));
       await once(response.resume(), 'end');
       expect((await next).json).toBe(1);
     });

@@ -1,7 +1,7 @@
 import { RuntimePath } from '../../../src/contract/pod-layout';
 import { type RecordedCall, RECORDING_MESSAGE, RECORDING_VERSION, REDACTED } from '../../../src/contract/recording';
 import { SCHEDULE_SOURCE } from '../../../src/contract/runtime-config';
-import { EVENT_HEADERS, type Request } from '../support/client';
+import { EVENT_HEADERS, type Request, BROKEN_OFF } from '../support/client';
 import { Pod, type Program, usePod } from '../support/pod';
 
 export function recording(program: Program): void {
@@ -175,7 +175,9 @@ export function recording(program: Program): void {
     expect(response).toMatchObject({ status: 200, body: { text: '0123456789abcdef', size: 21, truncated: true } });
     expect(response).not.toHaveProperty('incomplete');
 
-    await expect(pod().internal.call({ action: 'pieces', id: 'broken', json: ['a', 'fail'] })).rejects.toThrow();
+    await expect(pod().internal.call({ action: 'pieces', id: 'broken', json: ['a', 'fail'] })).rejects.toMatchObject(
+      BROKEN_OFF,
+    );
     expect((await recordOf('broken')).response).toMatchObject({ status: 500, body: { text: 'a' }, incomplete: true });
   });
 

@@ -13,7 +13,10 @@ const code = () => ({
       while (!existsSync(process.env.TMPDIR + '/' + name)) await new Promise((resolve) => setTimeout(resolve, 5));
     };
     onShutdown(() => console.log('closed'));
-    onShutdown(() => gate('flush'));
+    onShutdown(async () => {
+      await gate('flush');
+      await new Promise((resolve) => setTimeout(resolve, Number(process.env.FLUSH_MS ?? 0)));
+    });
     const fail = () => { throw new Error('stuck'); };
     exports.handler = async () => {
       if (process.env.FAILS) for (const _ of [1, 2]) onShutdown(fail);
@@ -29,6 +32,7 @@ on_shutdown(lambda: print("closed"))
 @on_shutdown
 async def flush():
     await gate("flush")
+    await asyncio.sleep(int(os.environ.get("FLUSH_MS", 0)) / 1000)
 def fail():
     raise OSError("stuck")
 async def handler(event, context):
@@ -48,7 +52,8 @@ export function shutdownWork(program: Program): void {
   const messagesOf = (pod: Pod) => pod.lines.map(({ message }) => message);
 
   test('it runs after the last call, newest first, for as long as it takes', async () => {
-    const pod = await start().ready();
+    // Longer than a runtime waits for anything else on its way out. In one process, the shorter timer always fires first.
+    const pod = await start({ env: { FLUSH_MS: '1500' } }).ready();
     const call = pod.internal.call();
     await pod.logged({ message: 'at call' });
     pod.kill('SIGTERM');
@@ -56,9 +61,6 @@ export function shutdownWork(program: Program): void {
     expect(messagesOf(pod)).not.toContain('at flush');
     pod.open('call');
     expect((await call).status).toBe(204);
-    await pod.logged({ message: 'at flush' });
-    // Longer than a runtime waits for anything else on its way out.
-    await new Promise((resolve) => setTimeout(resolve, 1500));
     pod.open('flush');
     expect(await pod.exited).toBe(0);
     expect(messagesOf(pod).slice(-3)).toEqual(['at flush', 'closed', 'Stopped']);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { scheduledJob } from './jobs';
 import { senderOf, useCallee } from '../support/callee';
-import { EVENT_HEADERS } from '../support/client';
+import { EVENT_HEADERS, BROKEN_OFF } from '../support/client';
 import { Pod, type Program, usePod } from '../support/pod';
 import { useSink } from '../support/sink';
 
@@ -47,11 +47,11 @@ export function unawaitedSends(probe: Program): void {
     test('a stream begins at once, and breaks off if it fails', async () => {
       for (const [status, expected] of [
         [202, 'firstsecond'],
-        [503, 'broken off'],
+        [503, BROKEN_OFF.code],
       ] as const) {
         const request = { action: 'stream', json: { verb, alias: 'mock' } };
         const [stream, held] = await Promise.all([pod().internal.begin(request), callee.next()]);
-        const body = text(stream).catch(() => 'broken off');
+        const body = text(stream).catch(({ code }) => code);
         held.writeHead(status).end();
         expect(await body).toBe(expected);
       }

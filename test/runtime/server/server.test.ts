@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { API_KEY, KEY, OPEN, serverPod, untilEnded } from './support';
 import { BATCH_TYPE } from '../../../src/contract/batch';
 import { RECORDING_MESSAGE } from '../../../src/contract/recording';
-import { Client, EVENT_HEADERS } from '../support/client';
+import { Client, EVENT_HEADERS, BROKEN_OFF } from '../support/client';
 import { NODE, Pod, usePod } from '../support/pod';
 import { closedUrl, useSink } from '../support/sink';
 
@@ -159,7 +159,7 @@ describe('a server behind the runtime', () => {
     await pod().logged({ message: 'The program gave no answer', callId: 'dropped' });
     const delivery = { ...EVENT_HEADERS, 'cdk8s-fn-trigger': 't' };
     expect((await pod().internal.call({ action: 'drop', headers: delivery, json: 1 })).status).toBe(502);
-    await expect(pod().public.call({ action: 'half', id: 'half' })).rejects.toThrow();
+    await expect(pod().public.call({ action: 'half', id: 'half' })).rejects.toMatchObject(BROKEN_OFF);
     expect((await pod().logged({ callId: 'half' })).error.message).toBe('The program broke its answer off.');
   });
 
@@ -237,7 +237,7 @@ describe('its life', () => {
   test('its death ends the pod, and breaks a delivery off in place of failing it', async () => {
     const pod = await start().ready();
     const headers = { ...EVENT_HEADERS, 'cdk8s-fn-trigger': 't' };
-    await expect(pod.internal.call({ action: 'exit', headers, json: 1 })).rejects.toThrow();
+    await expect(pod.internal.call({ action: 'exit', headers, json: 1 })).rejects.toMatchObject(BROKEN_OFF);
     expect(await pod.exited).toBe(1);
     await pod.logged({ level: 'error', message: `The program "${process.execPath}" exited with code 3` });
   });

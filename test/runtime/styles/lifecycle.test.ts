@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { RuntimePath } from '../../../src/contract/pod-layout';
 import { RECORDING_MESSAGE } from '../../../src/contract/recording';
 import type { RuntimeConfig } from '../../../src/contract/runtime-config';
+import { BROKEN_OFF } from '../support/client';
 import { NODE, Pod, readFiles } from '../support/pod';
 
 function podOf(style: string, config: Partial<RuntimeConfig> = {}): Pod {
@@ -38,7 +39,7 @@ test.each([
 
 test('a failure midway breaks the connection', async () => {
   const pod = await podOf('fission').ready();
-  await expect(pod.internal.call({ action: 'broken' })).rejects.toThrow();
+  await expect(pod.internal.call({ action: 'broken' })).rejects.toMatchObject(BROKEN_OFF);
   expect((await pod.logged({ message: 'The handler failed' })).error.message).toBe('midway');
 });
 

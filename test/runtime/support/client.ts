@@ -31,6 +31,9 @@ export const EVENT_HEADERS = {
   'ce-type': 'order.created',
 };
 
+/** The error of a call whose connection the server ends early. One that is refused, or that times out, has another. */
+export const BROKEN_OFF = { code: 'ECONNRESET' };
+
 /** Unlike `fetch`, sends any path and Host as they are. */
 export class Client {
   constructor(public readonly port: number) {}

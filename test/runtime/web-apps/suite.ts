@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import type { RuntimeConfig } from '../../../src/contract/runtime-config';
-import { EVENT_HEADERS } from '../support/client';
+import { EVENT_HEADERS, BROKEN_OFF } from '../support/client';
 import { Pod, type PodOptions, type Program, usePod } from '../support/pod';
 import { useSink } from '../support/sink';
 
@@ -160,9 +160,9 @@ export function webApp({ program, config, env, hasForms, closes, worksLater }: W
   });
 
   test('the timeout answers 504, or breaks a stream off', async () => {
-    const stream = text(await strict().internal.begin({ path: '/stream/never' })).catch(() => 'broken off');
+    const stream = text(await strict().internal.begin({ path: '/stream/never' })).catch(({ code }) => code);
     const { status, json } = await strict().internal.call({ id: 'late', path: '/slow/never' });
-    expect([status, json.callId, await stream]).toEqual([504, 'late', 'broken off']);
+    expect([status, json.callId, await stream]).toEqual([504, 'late', BROKEN_OFF.code]);
     await strict().logged({ callId: 'late', message: 'waiting at never' });
     strict().open('never');
     await strict().internal.metric('cdk8s_fn_calls_total{function="probe",trigger="",code="504"} 2');
