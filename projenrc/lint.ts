@@ -4,6 +4,11 @@ const LINTED = ['src', 'test', 'examples', 'scripts', 'bench', 'projenrc', '.pro
 /** It imports packages that only the e2e tier installs, so that tier checks its types. */
 const SHOP_FUNCTIONS = 'examples/shop/functions';
 
+const ANY_ERROR = [
+  'CallExpression[callee.property.name="toThrow"][arguments.length=0]:not([callee.object.property.name="not"])',
+  'ExpressionStatement > AwaitExpression > CallExpression[callee.name="failureOf"]',
+];
+
 const SHARED = ['contract', 'rules'];
 const CORE = [...SHARED, 'constructs/core'];
 const POD = [...SHARED, 'runtime/shared'];
@@ -121,7 +126,23 @@ export function configureLint(project: cdk8s.ConstructLibraryCdk8s): void {
   });
   eslint.addOverride({
     files: ['test/**', '**/*.test.ts'],
-    rules: { '@typescript-eslint/explicit-function-return-type': 'off', '@typescript-eslint/no-explicit-any': 'off' },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': 'off',
+      '@typescript-eslint/no-explicit-any': 'off',
+      'no-restricted-syntax': [
+        'error',
+        ...ANY_ERROR.map((selector) => ({ selector, message: 'Any error satisfies this. Say which one is expected.' })),
+      ],
+    },
+  });
+  eslint.addOverride({
+    files: ['src/runner/index.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'ExportAllDeclaration', message: 'List the names, so that none becomes public by accident.' },
+      ],
+    },
   });
 }
 

@@ -29,7 +29,7 @@ def main() -> NoReturn:
     if os.name != "nt":
         os.execv(node, command)
     # Windows cannot replace a process, and sends Ctrl-C to both.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.exit(subprocess.call(command))
 
 
