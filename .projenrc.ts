@@ -134,7 +134,7 @@ const project = new cdk8s.ConstructLibraryCdk8s({
     'pyright',
     'tsx',
   ],
-  gitignore: ['__pycache__/', '*.generated.ts', '/examples/*/dist/', '/examples/*/package-lock.json'],
+  gitignore: ['/artifacts/', '__pycache__/', '*.generated.ts', '/examples/*/dist/', '/examples/*/package-lock.json'],
 });
 
 project.package.addField('version', '0.3.0');

@@ -26,7 +26,7 @@ export function configureTasks(project: cdk8s.ConstructLibraryCdk8s): void {
   project.tasks.tryFind('docgen')!.exec('tsx scripts/relative-api-links.ts');
 
   const wheel = project.tasks.tryFind('package:python')!;
-  wheel.reset('jsii-pacmak --target python --code-only');
+  wheel.reset('jsii-pacmak --target python --code-only --no-npmignore');
   wheel.exec('tsx scripts/build-wheel.ts');
 
   // projen's default updates snapshots, so they could never fail.

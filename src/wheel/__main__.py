@@ -68,6 +68,9 @@ def _unpack(tarballs: dict[str, Path], folder: Path) -> None:
                 tarball.extraction_filter = getattr(tarfile, "data_filter", None)
                 tarball.extractall(scratch)
             Path(scratch, "package").rename(modules / name)
+        # `init` and `import` give a new project the package from wherever this copy came.
+        shutil.copy(tarballs["cdk8s-fn"], modules.with_name("cdk8s-fn.tgz"))
+        modules.with_name("package.json").write_text('{ "dependencies": { "cdk8s-fn": "file:cdk8s-fn.tgz" } }')
         modules.parent.rename(folder)
 
 

@@ -24,14 +24,14 @@ const SETTINGS = {
 };
 
 const manifestOf = (cwd: string) => readFileSync(join(cwd, 'dist/shop.k8s.yaml'), 'utf8');
-let starter: string;
+// Made at once: with no folder, a hook that follows a failed one would run npm in this checkout.
+const starter = folderWith({});
 let cwd: string;
 
 beforeAll(async () => {
   const destination = folderWith({});
   await run('npm', ['pack', '--pack-destination', destination], { cwd: ROOT });
   const tarball = join(destination, `cdk8s-fn-${version}.tgz`);
-  starter = folderWith({});
   const init = ['--yes', '--package', tarball, 'cdk8s-fn', 'init'];
   await run('npx', init, { cwd: starter, env: { ...env, npm_config_prefer_offline: 'true' } });
 

@@ -112,6 +112,13 @@ test.each([
   expect(stderr).not.toMatch(hidden);
 });
 
+test("`init` gives its project the wheel's own tarball, and not a name to look up", async () => {
+  const cwd = folderWith({});
+  await run(command, ['init', '--no-install'], { cwd, env });
+  const tarball = /"cdk8s-fn": "file:(.+)"/.exec(read(cwd, 'package.json'))![1];
+  expect(await run('tar', ['-tf', tarball])).toContain('package/dist/cli/main.js');
+});
+
 test('the command says what it lacks', async () => {
   expect(await attempt(command, ['diff'], { env: { ...env, PATH: home } })).toMatchObject({
     status: 2,
