@@ -1,6 +1,6 @@
 import type { LoggedSpan } from '../contract/tracing';
-import type { CloudEvent } from '../runtime/shared/cloud-event';
 import type { JournalEntry } from '../contract/workflow';
+import type { CloudEvent } from '../runtime/shared/cloud-event';
 
 /** One event's way from one part of the app to another, with all its tries. */
 export interface Hop {
@@ -58,6 +58,7 @@ export interface RunReport {
   readonly type: 'run';
   readonly workflow: string;
   readonly id: string;
+  readonly uid: string;
   readonly entry: JournalEntry;
 }
 

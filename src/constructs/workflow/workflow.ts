@@ -10,6 +10,7 @@ import { unlessEmpty } from '../core/objects/metadata';
 import { resolveName } from '../core/objects/names';
 import { checkReachable } from '../core/objects/references';
 import { CallType, ObjectReference, TargetConfig, TargetContext } from '../core/target';
+import { resolveProps } from '../function/defaults/resolve-props';
 import { FunctionBase } from '../function/function-base';
 import { INetworkPeer, NetworkPeerConfig } from '../function/network-peer';
 import { NetworkRules } from '../function/network-policy';
@@ -70,7 +71,7 @@ export class Workflow extends FunctionBase {
   constructor(scope: Construct, id: string, props: WorkflowProps) {
     super(scope, id);
     const { check } = this;
-    props = checkOptions(check, 'WorkflowProps', props);
+    props = resolveProps(this, 'WorkflowProps', props);
     const name = resolveName(this, props.name);
     const description = (this.description = `workflow "${name}"`);
     const version = check.integer('version', props.version ?? 1, { min: 1 });
@@ -169,7 +170,9 @@ export class Workflow extends FunctionBase {
 function checkScaling(check: Checker, scaling: Scaling | undefined): Scaling {
   if (scaling && check.implements('scaling', scaling, '_bind', 'a Scaling, such as Scaling.onDemand()')) {
     if (scaling._front !== 'serving') return scaling;
-    check.fail('Under Scaling.knative() any pod could call the workflow, and so run its steps. Use Scaling.onDemand().');
+    check.fail(
+      'Under Scaling.knative() any pod could call the workflow, and so run its steps. Use Scaling.onDemand().',
+    );
   }
   return Scaling.autoscaled();
 }

@@ -1,11 +1,11 @@
 import type { JetStreamPlan } from './plan';
+import type { JournalEntry, RunHead } from '../../contract/workflow';
 import type { Leg, Observer, Try } from '../../engine/ports';
 import { labelOf } from '../../rules/queues';
 import type { CloudEvent } from '../../runtime/shared/cloud-event';
 import type { Directory } from '../directory';
 import { endingInBatch, endingOf } from '../events/tries';
 import type { Hop, Reporter } from '../reports';
-import type { JournalEntry, RunHead } from '../../contract/workflow';
 
 export interface ObserverOptions {
   readonly directory: () => Directory;
@@ -56,8 +56,8 @@ export class LocalObserver implements Observer {
     this.notice('info', `Kept as the dead letter ${id}. To send it again, POST to /dead-letters/redrive?id=${id}`);
   }
 
-  public recorded(workflow: string, { id }: RunHead, entries: readonly JournalEntry[]): void {
-    for (const entry of entries) this.app.report({ type: 'run', workflow, id, entry });
+  public recorded(workflow: string, { id, uid }: RunHead, entries: readonly JournalEntry[]): void {
+    for (const entry of entries) this.app.report({ type: 'run', workflow, id, uid, entry });
   }
 
   public warn(message: string, fields: Readonly<Record<string, unknown>>): void {

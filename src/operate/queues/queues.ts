@@ -49,9 +49,13 @@ export function listQueues(cluster: Cluster, options: QueuesOptions = {}): Promi
 export function peekQueue(cluster: Cluster, options: PeekQueueOptions): Promise<QueuedEvent[]> {
   return inNamespaces(cluster, options, async (context) => {
     const states = statesOf(options);
+    const { limit = 10, after } = options;
+    if (after !== undefined && states.length > 1) {
+      throw new RunnerError('input', 'Each state has its own order, so --after needs exactly one --state.');
+    }
     const { dispatcher, storedAs } = queueNamed(context, await findQueues(context, options), options.trigger);
     const read = (state: EventState): Promise<QueuedEvent[]> =>
-      readOldest(context, dispatcher, { trigger: storedAs, state }, options.limit ?? 10);
+      readOldest(context, dispatcher, { trigger: storedAs, state, after }, limit);
     return (await Promise.all(states.map(read))).flat();
   });
 }
@@ -71,6 +75,7 @@ export function moveQueue(cluster: Cluster, options: MoveQueueOptions): Promise<
           : `"${options.to}" ${to ? 'is the same queue' : 'has left the app'}. Name another trigger to move the events to.`,
       );
     }
+    [from, to].forEach(assertNoWorkflowNeeds);
     const question = `Move ${describeEvents(from)} from "${from.name}" to "${to.name}" ${describeScope(context)}`;
     return change(options, from, question, () =>
       askDispatcher(context.api, from.dispatcher, '/queues/move', { from: from.storedAs, to: to.storedAs }),
@@ -83,6 +88,7 @@ export function purgeQueue(cluster: Cluster, options: PurgeQueueOptions): Promis
   return inNamespaces(cluster, options, async (context) => {
     const states = statesOf(options);
     const queue = queueNamed(context, await findQueues(context, options), options.trigger);
+    assertNoWorkflowNeeds(queue);
     const countOf = (state: EventState, count: number): number => (states.includes(state) ? count : 0);
     const chosen = {
       ...queue,
@@ -107,7 +113,9 @@ export function exportQueues(cluster: Cluster, options: ExportQueuesOptions = {}
     const [all, found] = await Promise.all([findQueues(context, options), findWorkflows(context, jetStream)]);
     const workflows = options.states ? [] : found.all.filter(({ name }) => name === (trigger ?? name));
     const isOnlyWorkflow = workflows.length > 0 && !all.some((queue) => isNamed(queue, trigger!));
-    const queues = trigger === undefined ? all : isOnlyWorkflow ? [] : [queueNamed(context, all, trigger)];
+    // An imported run sets its timers and makes its calls again.
+    const ofTriggers = all.filter(({ workflow }) => workflow === undefined);
+    const queues = trigger === undefined ? ofTriggers : isOnlyWorkflow ? [] : [queueNamed(context, all, trigger)];
     assertReachable(queues, all);
     for (const queue of queues) {
       for await (const event of eventsOf(context, queue, states)) {
@@ -136,6 +144,13 @@ export async function* eventsOf(
       if ((count += page.length) > eventsIn(queue)) break;
     }
   }
+}
+
+/** A run that lost its wake-up or its call would wait for ever. */
+function assertNoWorkflowNeeds({ name, workflow, isDeclared }: FoundQueue): void {
+  if (workflow === undefined) return;
+  const fix = `"cdk8s-fn runs ${isDeclared ? `cancel ${workflow} ID` : `purge ${workflow}`}"`;
+  throw new RunnerError('input', `"${name}" is the workflow's own queue, and its runs need it. Use ${fix} instead.`);
 }
 
 async function change(

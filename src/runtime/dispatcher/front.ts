@@ -1,4 +1,5 @@
 import type { Dispatcher } from './dispatcher';
+import { renderStoreUp } from './metrics';
 import { PARTIAL_STATUS, type PartialAnswer } from '../../contract/batch';
 import { BACKLOG_PATH, type HubRoute, type WorkflowRoute } from '../../contract/dispatcher';
 import type { RouteConfig } from '../../contract/runtime-config';
@@ -33,7 +34,9 @@ export class Front implements Adapter {
       const event = eventOfRequest(route, { ...message, path, query: rawQuery, caller: http.auth });
       const { hubs, workflows } = this.current.engine;
       const target = route as HubRoute | WorkflowRoute;
-      if ('workflow' in target) return json(202, { id: (await workflows.start(target.workflow, withTrace(event, headers))).id });
+      if ('workflow' in target) {
+        return json(202, { id: (await workflows.start(target.workflow, withTrace(event, headers))).id });
+      }
       await hubs.publish(target.hub, withTrace(event, headers));
       return json(202, { id: event.attributes.id });
     }
@@ -52,7 +55,7 @@ export class Front implements Adapter {
   }
 
   public async metrics(): Promise<string> {
-    return this.dispatcher?.metrics() ?? '';
+    return this.dispatcher?.metrics() ?? renderStoreUp(false);
   }
 
   public measure(path: string): Promise<object> | undefined {

@@ -5,7 +5,14 @@ import { Reporter } from './reporter';
 import { type StepSetting, Try } from './step';
 import { storable } from './values';
 import { MAX_VALUE_BYTES, UNDO_PREFIX } from '../../../contract/workflow';
-import { HEARTBEAT_MS, LEASE_MS, type Receipt, type Turn, TURN_MS, type TurnEnding } from '../../../contract/workflow-turn';
+import {
+  HEARTBEAT_MS,
+  LEASE_MS,
+  type Receipt,
+  type Turn,
+  TURN_MS,
+  type TurnEnding,
+} from '../../../contract/workflow-turn';
 import type { Logger, LogMethod, WorkflowHandler } from '../../shared/handler';
 
 /** In characters. What is over waits for the next report. */
@@ -195,7 +202,9 @@ export class TurnPlayer implements Asker {
     const { stray, unstarted } = ledger;
     // The undos that are stored are asked for later.
     if (stray !== undefined && !(this.undoing === 'due' && stray.startsWith(UNDO_PREFIX))) {
-      this.halt = { outcome: 'mismatch', stored: stray, asked: [...unstarted][0]?.request.name };
+      // An undo is not what the code has asked for.
+      const asked = this.verdict ? undefined : [...unstarted][0]?.request.name;
+      this.halt = { outcome: 'mismatch', stored: stray, asked };
     } else if (!turn.reporting) {
       this.halt = WAITING;
     } else {
