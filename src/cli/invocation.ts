@@ -83,7 +83,7 @@ export class Invocation {
       throw new UsageError(
         flags.filename
           ? 'With -f, name the release with --release. Objects that leave the files are pruned from that release.'
-          : 'There is no package.json with a name here. Run this in a cdk8s project, or name the release with --release.',
+          : 'There is no package.json or pyproject.toml with a name here. Run this in a cdk8s project, or name the release with --release.',
       );
     }
     const cluster = await this.connect();
