@@ -94,7 +94,7 @@ export class IncomingCall {
     this.requirePost();
     const message = await readMessage(this.request);
     if (takesBatches && isBatch(message.headers)) return this.takeBatch(message, accept);
-    const event = eventIn(message) ?? (type ? wrap(message, type, source) : undefined);
+    const event = eventIn(message) ?? (type ? wrap(message, { source, ...attributesIn(this.request.url!), type }) : undefined);
     if (event === undefined) {
       throw new Refusal(
         400,
@@ -164,9 +164,17 @@ export class IncomingCall {
   }
 }
 
-function wrap({ headers, body }: Message, type: string, source: string): CloudEvent {
+/** As at a pod's address for publishing, the query has a plain body's attributes, such as `subject`. */
+function attributesIn(url: string): Record<string, string> {
+  const query = [...new URLSearchParams(url.replace(/^[^?]*/, ''))].filter(([, value]) => value !== '');
+  const odd = query.find(([name]) => !/^(?!(data|specversion)$)[a-z0-9]+$/.test(name));
+  if (odd) throw new Refusal(400, `"${odd[0]}" in the query is no attribute of an event. Use a to z and digits.`);
+  return Object.fromEntries(query);
+}
+
+function wrap({ headers, body }: Message, attributes: { type: string; source: string }): CloudEvent {
   const given = headers['content-type'];
   // That is what `curl -d` calls any body.
   const isMislabelled = mediaType(given ?? FORM_TYPE) === FORM_TYPE && /^\s*[[{]/.test(body.toString('latin1', 0, 100));
-  return createEvent({ type, source, datacontenttype: isMislabelled ? JSON_TYPE : given }, body);
+  return createEvent({ ...attributes, datacontenttype: isMislabelled ? JSON_TYPE : given }, body);
 }
