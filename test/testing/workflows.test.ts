@@ -74,7 +74,8 @@ test('a script starts a run and reads it, and reaches nothing else by that addre
   });
   const [started, read, stray] = String((await app.request('http://shop.example.com/')).body)
     .trim()
-    .replaceAll('\n', '').split('|');
+    .replaceAll('\n', '')
+    .split('|');
   expect(started).toMatch(/"id":"o1".* 20\d$/);
   expect(read).toMatch(/"result":"42".* 200$/);
   expect(stray).toMatch(/End a workflow's address with.* 404$/);

@@ -94,7 +94,8 @@ export class IncomingCall {
     this.requirePost();
     const message = await readMessage(this.request);
     if (takesBatches && isBatch(message.headers)) return this.takeBatch(message, accept);
-    const event = eventIn(message) ?? (type ? wrap(message, { source, ...attributesIn(this.request.url!), type }) : undefined);
+    const event =
+      eventIn(message) ?? (type ? wrap(message, { source, ...attributesIn(this.request.url!), type }) : undefined);
     if (event === undefined) {
       throw new Refusal(
         400,

@@ -76,14 +76,20 @@ test('a Secret that a job names is not pruned', async () => {
 
 test('a status sees in one request that sleeping functions have their code, and which has lost it', async () => {
   const { namespace } = box;
-  const { objects } = synth((chart) => ['a', 'b', 'c'].map((id) => fn(chart, id, { scaling: Scaling.fixed(0) })), { namespace });
+  const { objects } = synth((chart) => ['a', 'b', 'c'].map((id) => fn(chart, id, { scaling: Scaling.fixed(0) })), {
+    namespace,
+  });
   await box.apply(objects);
   const code = objects.find(({ metadata }) => metadata.name.startsWith('b-code'))!;
   await box.delete(code);
 
   proxy.exchanges = [];
   const { functions } = await status(proxy.cluster, { namespace });
-  const lacking = functions.filter(({ problems }) => problems.join().includes(`"${code.metadata.name}" does not exist`));
+  const lacking = functions.filter(({ problems }) =>
+    problems.join().includes(`"${code.metadata.name}" does not exist`),
+  );
   expect(lacking.map(({ name }) => name)).toEqual(['b']);
-  expect(proxy.exchanges.flatMap(({ url }) => /configmaps\/([^?]+)/.exec(url)?.[1] ?? [])).toEqual([code.metadata.name]);
+  expect(proxy.exchanges.flatMap(({ url }) => /configmaps\/([^?]+)/.exec(url)?.[1] ?? [])).toEqual([
+    code.metadata.name,
+  ]);
 });

@@ -104,7 +104,8 @@ export function describeLocalWorkflows(language: Language) {
       for (const run of [ahead, ...broken]) await run.signal('go');
       expect(await ahead.result()).toBe('post');
       for (const run of broken) {
-        const [step, detail] = run === broken.at(-1) ? ['go', ', but the code goes on, returns or throws'] : ['charge', ''];
+        const [step, detail] =
+          run === broken.at(-1) ? ['go', ', but the code goes on, returns or throws'] : ['charge', ''];
         const message = expect.stringContaining(`has stored "${step}"${detail}`);
         expect((await run.is('paused')).error).toMatchObject({ step, message });
         expect(run.effects).toEqual(['charge']);

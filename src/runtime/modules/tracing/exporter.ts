@@ -95,7 +95,10 @@ export class Exporter {
     this.queue = [];
     let isRetried = true;
     try {
-      const payload = { contentType: JSON_TYPE, body: Buffer.concat([start, spans[0].subarray(1), ...spans.slice(1), end]) };
+      const payload = {
+        contentType: JSON_TYPE,
+        body: Buffer.concat([start, spans[0].subarray(1), ...spans.slice(1), end]),
+      };
       const options = { headers: this.headers, payload, timeoutMs: TIMEOUT_MS, isRepeatable: true };
       const reply = await exchange(new URL(config.url!), options);
       isRetried = RETRIED_STATUSES.includes(reply.status);

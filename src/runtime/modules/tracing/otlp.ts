@@ -32,7 +32,9 @@ export function envelope(resource: Readonly<Record<string, string | undefined>>)
     stringValue ? [{ key, value: { stringValue } }] : [],
   );
   return [
-    Buffer.from(`{"resourceSpans":[{"resource":${JSON.stringify({ attributes })},"scopeSpans":[{"scope":{"name":"cdk8s-fn"},"spans":[`),
+    Buffer.from(
+      `{"resourceSpans":[{"resource":${JSON.stringify({ attributes })},"scopeSpans":[{"scope":{"name":"cdk8s-fn"},"spans":[`,
+    ),
     Buffer.from(']}]}]}'),
   ];
 }
