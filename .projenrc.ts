@@ -155,6 +155,7 @@ project.package.addField('files', [
   'docs',
   // The manual links to them.
   'examples',
+  '!examples/.*',
   '!examples/**/node_modules',
   '!examples/*/{dist,package-lock.json}',
 ]);

@@ -23,6 +23,11 @@ export const HEARTBEAT_MS = 1000;
  * No dispatcher is replaced sooner than this.
  */
 export const LEASE_MS = 1000;
+/**
+ * A receipt that took longer than the lease may come from a dispatcher that froze before it answered, so the turn asks again.
+ * After so many in a row it goes on, as a store that is always slow must not keep steps from starting.
+ */
+export const MAX_CONFIRMATIONS = 3;
 /** On the workflow's port. It takes `{ reports: Report[] }`, and gives `{ receipts: Receipt[] }` in that order. */
 export const REPORTS_PATH = '/_fn/reports';
 

@@ -11,10 +11,12 @@ const PATIENCE_SECONDS = 30;
 
 const cwd = projectWith({});
 cpSync(join(ROOT, 'examples/approval'), cwd, { recursive: true });
+const CHART = readFileSync(join(cwd, 'chart.ts'), 'utf8');
 const ORDER = readFileSync(join(cwd, 'functions/order.ts'), 'utf8');
 
 /** The example, with this code for the workflow. Each version also rolls the dispatcher. */
-function synth(code: string, version: number): Promise<string> {
+function synth(code: string, version: number, name = 'order'): Promise<string> {
+  writeFileSync(join(cwd, 'chart.ts'), CHART.replace("Workflow(this, 'order'", `Workflow(this, '${name}'`));
   writeFileSync(join(cwd, 'functions/order.ts'), code);
   const program = `
     const { App, Duration, JsonPatch } = require('cdk8s');
@@ -44,6 +46,7 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
   const edited = ORDER.replace('  return {', "  await workflow.step('ship', () => 'shipped');\n  return {");
   const [first, second] = [await synth(ORDER, 1), await synth(edited, 2)];
   const renamed = await synth(ORDER.replace("'charge'", "'pay'"), 1);
+  const replaced = await synth(ORDER, 1, 'purchase');
   expect(await release(['apply', '--yes'], first)).toMatchObject({ status: 0 });
   await eventually(async () => expect((await call(host, '/desk/none')).body).toBe('There is no such order.'));
 
@@ -52,6 +55,10 @@ test('orders are charged once, and approved or refunded, through a redeploy in m
   await eventually(async () =>
     expect(await runsWith('waiting')).toMatchObject([{ id: 'ignored', waitsFor: 'approval' }]),
   );
+  const refused = await release(['apply', '--yes'], replaced);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('"order" has 1 open run') });
+  // Its timer is no event that the user could move.
+  expect(refused.stdout + refused.stderr).not.toContain('order/turns');
   expect((await release(['diff'], renamed)).stdout).toMatch(/would pause 1 of 1 open run/);
   expect(await cli(['runs', 'check', '-f', '-'], { input: renamed })).toMatchObject({
     status: 1,

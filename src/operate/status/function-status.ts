@@ -3,6 +3,7 @@ import { restartsOf } from './restarts';
 import type { StartProblems } from './start-problems';
 import { urlOf } from './trigger-text';
 import { wakerProblemOf } from './waker-problem';
+import { isWaking } from './waking';
 import { Kind, isKind } from '../../contract/kinds';
 import { Label } from '../../contract/labels';
 import { LiveObject, at } from '../../kube/objects/object';
@@ -63,7 +64,8 @@ function serverDetails(observation: Observation, node: FunctionNode): Details {
     ? { ready: routed.filter(isServing).length, wanted: (routed.length > 0 ? routed : newest).length }
     : { ready: at<number>(workload, 'status', 'readyReplicas') ?? 0, wanted: replicasOf(workload) ?? 1 };
 
-  const problems = verdictsOn(objects);
+  const isWakingUp = node.waker !== undefined && isWaking(workload, pods);
+  const problems = verdictsOn(isWakingUp ? objects.filter((object) => object !== workload) : objects);
   if (problems.length > 0) problems.push(...observation.symptomsOf(newest));
   if (scaler?.kind === 'hpa' && replicas.wanted === 0) {
     problems.push(

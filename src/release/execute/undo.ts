@@ -4,7 +4,7 @@ import { pauseKeptSources } from './pause';
 import { Discovery } from '../../kube/client/discovery';
 import { mapConcurrently } from '../../kube/concurrency';
 import { errorOf, messageOf } from '../../kube/errors';
-import { contentOf, describe, keyOf } from '../../kube/objects/object';
+import { at, contentOf, describe, keyOf } from '../../kube/objects/object';
 import type { ReleaseContext } from '../context';
 import { StaleObject, Step, isDeleted, objectOf } from '../plan/change-set';
 import { kafkaNotes } from '../plan/kafka/kafka-notes';
@@ -71,7 +71,9 @@ async function removeCreated(context: ReleaseContext, failed: Attempt): Promise<
     ...(failed.changeSet.createsNamespace ? [`Namespace ${context.release.namespace}`] : []),
     ...staleObjects.filter((staleObject) => !isDeleted(staleObject)).map(({ live }) => describe(live)),
   ];
-  return `There was no earlier revision, so what this apply created was removed${kept.length > 0 ? `, except for ${kept.join(', ')}` : ''}.`;
+  const hasClaims = staleObjects.some((one) => isDeleted(one) && at(one.live, 'spec', 'volumeClaimTemplates'));
+  const claims = hasClaims ? " Its StatefulSets' volume claims stay too." : '';
+  return `There was no earlier revision, so what this apply created was removed${kept.length > 0 ? `, except for ${kept.join(', ')}` : ''}.${claims}`;
 }
 
 /** Nobody is shown the plan of an undo, so this says what it leaves in place for Kafka's sake or by Knative's fault. */

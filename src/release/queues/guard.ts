@@ -97,7 +97,10 @@ async function judge(context: ReleaseContext, edit: Edit): Promise<Finding[]> {
 
   const store = typeof pod === 'string' ? pod : await orReason(context, readStore(context.api, dispatcher));
   if (typeof store === 'string') return unasked(edit, running, store);
-  const held = store.queues.filter((state) => eventsIn(state) > 0);
+  // A workflow's own queues matter only to its open runs. An ended run leaves its timers there.
+  const isNeeded = ({ workflow }: QueueReading): boolean =>
+    workflow === undefined || (!departure && after!.workflows.includes(workflow));
+  const held = store.queues.filter((state) => eventsIn(state) > 0 && isNeeded(state));
   const runs = strandedRuns(edit, store.workflows).map((harm) => ({ edit, ...harm }));
   if (departure) return held.length === 0 ? runs : [leftBehind(edit, held), ...runs];
   const events = held.flatMap((state) => {
@@ -113,6 +116,11 @@ function findingOn(edit: Edit, state: QueueReading, fate: Fate): Finding[] {
   if (fate.kind === 'stays') return [];
   if (fate.kind === 'follows') {
     return [{ edit, note: `${queue}. Its events follow it to its new name, "${fate.heir.label}".` }];
+  }
+
+  if (state.workflow !== undefined) {
+    const wayOut = `Keep the grant until those calls are made, or cancel their runs of "${state.workflow}".`;
+    return [{ edit, note: `${queue}. These calls would be stranded, as their function is removed.`, wayOut }];
   }
 
   const noun = isStep({ name }) ? 'step' : 'trigger';

@@ -74,6 +74,7 @@ test.concurrent(
     const burst = (name: string) => Promise.all(Array.from({ length: 500 }, () => outcomeOf(many.call(name, '/in'))));
     const [node, python] = await Promise.all([burst('node'), burst('python')]);
     expect([countOf(node), countOf(python)]).toEqual([{ '200 v2': 500 }, { '200 v1': 500 }]);
+    expect(await many.cli(['status', 'python'])).toMatchObject({ status: 0 });
 
     // A new function replaces the one waker, which alone answers for a function that nothing wakes.
     await many.asleep('node');

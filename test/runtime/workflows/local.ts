@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Admin, defineFlow, effectsFolder, Language, Run, scenarios } from './app';
 import { describeRuns } from './conformance';
 import { Function } from '../../../src';
+import { LEASE_MS, TURN_TYPE } from '../../../src/contract/workflow-turn';
 import { LocalApp, Report, systemClock } from '../../../src/local';
 import { checkRuns } from '../../../src/operate/runs/check';
 import { manifestsOf, until } from '../../nats/support/system';
+import { useCallee } from '../support/callee';
 
 function useApp(language: Language) {
   const effects = effectsFolder();
@@ -41,7 +44,8 @@ export function describeLocalWorkflows(language: Language) {
   });
 
   describe('a workflow', () => {
-    const { start, deploy, objectsOf, reports, url } = useApp(language);
+    const { admin, effects, start, deploy, objectsOf, reports, url } = useApp(language);
+    const frozen = useCallee();
     const call = async (request: object) => {
       const options = {
         method: 'POST',
@@ -50,6 +54,30 @@ export function describeLocalWorkflows(language: Language) {
       };
       return (await fetch(`${await url}/function/caller`, options)).json();
     };
+
+    test('starts no step on the late receipt of a dispatcher that may have been replaced', async () => {
+      const event = {
+        attributes: { specversion: '1.0', id: 'e', source: '/s', type: 't', datacontenttype: 'application/json' },
+        base64: btoa('{"scenario":"inOrder"}'),
+      };
+      const reporting = { url: frozen.url(), token: 'void', cursor: 0, openedAt: 0 };
+      const body = JSON.stringify({ id: 'void', version: 1, startedAt: 0, uid: 'u', notices: [], event, reporting });
+      const first = frozen.next();
+      const ending = fetch(`${await url}/function/flow`, {
+        method: 'POST',
+        headers: { 'content-type': TURN_TYPE },
+        body,
+      });
+      const receipt = (order?: string) => JSON.stringify({ receipts: [{ notices: [], cursor: 0, order }] });
+
+      const late = await first;
+      await sleep(LEASE_MS + 100);
+      const second = frozen.next();
+      late.end(receipt());
+      (await second).end(receipt('drop'));
+      expect(await (await ending).json()).toEqual({ outcome: 'yielded' });
+      expect(new Run(admin, effects, 'void').effects).toEqual([]);
+    });
 
     test('is steered by a function with a grant', async () => {
       const id = 'order 1/é';

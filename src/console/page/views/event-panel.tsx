@@ -59,6 +59,8 @@ export function EventPanel({ id, event, error, cause, children }: EventPanelProp
   );
 }
 
+const MAX_OWN_LINES = 5;
+
 export function DeadLetterPanel(props: { queue: QueueRef; id: string; children: ComponentChildren }): JSX.Element {
   const { queue, id, children } = props;
   const { app } = useSurroundings();
@@ -73,26 +75,36 @@ export function DeadLetterPanel(props: { queue: QueueRef; id: string; children: 
 
 /** A function does not tell its caller what it threw. Its log does, for as long as that is kept. */
 function Cause({ query, eventId }: { query: LogQuery; eventId: string }): JSX.Element {
-  const [row, setRow] = useState<LogRow>();
-  useEffect(() => {
-    const left = new AbortController();
-    const take = (rows: LogRow[]): void => {
-      const last = rows.findLast(({ level }) => level === 'error');
-      if (last) setRow(last);
-    };
-    // The link below leads to the log, which says why it cannot be read.
-    readLogs({ ...query, call: eventId }, left.signal, take).catch(() => undefined);
-    return () => left.abort();
-  }, []);
+  const failure = useErrors(query, eventId).at(-1);
+  // A handler that fails an event of a batch may have logged why, under the batch's call id alone.
+  const batchCall = failure?.stack === undefined && failure?.fields.callId !== eventId && failure?.fields.callId;
+  const own = useErrors(query, batchCall || undefined).filter(({ fields }) => fields.eventId === undefined);
   return (
     <>
-      {row && <h3>Cause, from the log</h3>}
-      {row && (
+      {failure && <h3>Cause, from the log</h3>}
+      {failure && (
         <div class="log cause" aria-label="Cause">
-          <LogLine row={{ ...row, fields: {} }} />
+          {[...own.slice(-MAX_OWN_LINES), failure].map((row, index) => (
+            <LogLine key={index} row={{ ...row, fields: {} }} />
+          ))}
         </div>
       )}
       <a href={to.function(query, { q: eventId })}>See this event in the log of {query.name}</a>
     </>
   );
+}
+
+/** The errors that were logged for a call or an event. */
+function useErrors(query: LogQuery, call: string | undefined): LogRow[] {
+  const [errors, setErrors] = useState<LogRow[]>([]);
+  useEffect(() => {
+    const left = new AbortController();
+    const take = (rows: LogRow[]): void =>
+      setErrors((all) => [...all, ...rows.filter(({ level }) => level === 'error')]);
+    setErrors([]);
+    // The panel links to the log, which says why it cannot be read.
+    if (call) readLogs({ ...query, call }, left.signal, take).catch(() => undefined);
+    return () => left.abort();
+  }, [call]);
+  return errors;
 }

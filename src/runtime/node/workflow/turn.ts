@@ -8,6 +8,7 @@ import { MAX_VALUE_BYTES, UNDO_PREFIX } from '../../../contract/workflow';
 import {
   HEARTBEAT_MS,
   LEASE_MS,
+  MAX_CONFIRMATIONS,
   type Receipt,
   type Turn,
   TURN_MS,
@@ -39,6 +40,7 @@ export class TurnPlayer implements Asker {
   private confirmedAt: number;
   /** Set while a step waits for that. */
   private needsConfirming = false;
+  private confirmations = 0;
   private movedAt = this.startedAt;
   /** Set when the handler has ended. Undos may follow. */
   private verdict?: TurnEnding;
@@ -269,8 +271,8 @@ export class TurnPlayer implements Asker {
     const operations = this.unreported.splice(0, excess < 0 ? Infinity : excess + 1).join(',');
     const fields = `"token":${JSON.stringify(token)},"cursor":${this.cursor},"operations":[${operations}]`;
     const reporter = Reporter.of(url);
-    // A store that is always slow must not keep steps from starting.
-    const sentAt = this.needsConfirming ? undefined : performance.now();
+    this.confirmations = this.needsConfirming ? this.confirmations + 1 : 0;
+    const sentAt = this.confirmations < MAX_CONFIRMATIONS ? performance.now() : undefined;
     this.needsConfirming = false;
     this.isReporting = true;
     (isIdle ? reporter.sendAlone(`{${fields},"isIdle":true}`) : reporter.send(`{${fields}}`)).then(

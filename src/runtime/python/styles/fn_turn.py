@@ -14,7 +14,7 @@ from fn_replay_loop import ReplayLoop
 from fn_reporter import reporter_of
 from fn_run_errors import Misuse, is_bug, leaves_of, storable, to_run_error
 from fn_step import RunLogger, StepSetting, Try
-from fn_turn_protocol import HEARTBEAT_MS, LEASE_MS, MAX_VALUE_BYTES, TURN_MS, UNDO_PREFIX, Message, Receipt, Turn, message
+from fn_turn_protocol import HEARTBEAT_MS, LEASE_MS, MAX_CONFIRMATIONS, MAX_VALUE_BYTES, TURN_MS, UNDO_PREFIX, Message, Receipt, Turn, message
 from fn_workflow_context import Workflow
 
 WorkflowHandler = Callable[[Event[object], Workflow], Awaitable[object]]
@@ -53,6 +53,7 @@ class TurnPlayer:
         # When the turn was last known not to be void.
         self._confirmed_at = time.monotonic() - (time.time() - (self._reporting["openedAt"] / 1000 if self._reporting else 0))
         self._needs_confirming = False
+        self._confirmations = 0
         # Set when the handler has ended. Undos may follow.
         self._verdict: Message | None = None
         self._undoing: Literal["due", "under way"] | None = None
@@ -257,8 +258,8 @@ class TurnPlayer:
         fields = encode_json(message(token=self._reporting["token"], cursor=self._reporting["cursor"], isIdle=is_idle or None))
         report = fields[:-1] + b',"operations":[' + b",".join(operations) + b"]}"
         reporter = reporter_of(self._reporting["url"])
-        # A store that is always slow must not keep steps from starting.
-        sent_at = None if self._needs_confirming else time.monotonic()
+        self._confirmations = self._confirmations + 1 if self._needs_confirming else 0
+        sent_at = time.monotonic() if self._confirmations < MAX_CONFIRMATIONS else None
         self._needs_confirming = False
         self._is_reporting = True
         (reporter.send_alone if is_idle else reporter.send)(report, partial(self._on_receipt, is_idle, sent_at))
