@@ -2,6 +2,7 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import type { Duplex } from 'node:stream';
 import { MAX_EVENT_BYTES } from '../../contract/dispatcher';
+import { TURN_TYPE } from '../../contract/workflow-turn';
 import { BrokenCall, Unreachable } from '../../engine/ports';
 import type { Answer, Message } from '../shared/cloud-event';
 
@@ -23,7 +24,7 @@ const agents: Readonly<Record<string, http.Agent>> = {
 };
 
 /** Sends one request. Of a body that is too large for an event, only enough is kept to show that. */
-export function exchange(url: URL, request: Request, mayRepeat = true): Promise<Answer> {
+export function exchange(url: URL, request: Request, mayRepeat = isRepeatable(request)): Promise<Answer> {
   const { method, headers, body, timeoutMs } = request;
   // Node sends a list of headers much faster than an object, but then adds none of its own.
   const lines = ['host', url.host, 'content-length', String(body.length)];
@@ -97,6 +98,11 @@ export function exchange(url: URL, request: Request, mayRepeat = true): Promise<
     });
     outgoing.end(body);
   });
+}
+
+/** A pod may have died in mid-turn. Another that got the same turn would not know the steps stored since, and run them again. */
+function isRepeatable({ headers }: Request): boolean {
+  return headers['content-type'] !== TURN_TYPE;
 }
 
 function shortLived(agent: http.Agent): http.Agent {
