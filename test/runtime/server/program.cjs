@@ -33,11 +33,12 @@ const actions = {
   helper: (_request, response) => response.end(String(spawn('sleep', ['600'], { stdio: 'ignore' }).pid)),
   hang(request, response) {
     const id = request.headers['x-request-id'];
+    // First, as the signal may follow the line at once, and would otherwise kill this process.
+    process.once('SIGUSR2', () => response.end('released'));
     say('Hanging', { id });
     if (request.headers['x-begin']) response.write('begun');
     request.resume().on('error', () => {});
     response.on('close', () => say('Closed', { id, isWhole: request.complete }));
-    process.once('SIGUSR2', () => response.end('released'));
   },
 };
 
