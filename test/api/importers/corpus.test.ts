@@ -87,9 +87,8 @@ describe.each(PROJECTS)('%s', (name) => {
 });
 
 test('the comparison notices a field that is changed, and one that is lost without a report', () => {
-  const name = PROJECTS.find(
-    (project) => JSON.stringify(manifests.get(project)).includes('"memory":"64Mi"') && project.startsWith('openfaas'),
-  )!;
+  // Its stack asks for 64Mi.
+  const name = 'openfaas/cloud-core';
   const changed = JSON.parse(JSON.stringify(manifests.get(name)).replaceAll('"memory":"64Mi"', '"memory":"65Mi"'));
   expect(unaccountedFor(join(CORPUS_DIR, name), changed, imports.get(name)!)).toContainEqual(
     expect.stringContaining('memory'),

@@ -96,6 +96,7 @@ function viewOf(name: string, objects: any[]): View {
   const containers = [...(template?.spec.containers ?? []), ...(template?.spec.initContainers ?? [])];
   const container = containers.find((one) => one.name === 'function') ?? containers[0] ?? {};
   const env = envOf(container);
+  const sidecar = containers.find((one) => one.name === 'cdk8s-fn');
   const connectors = connectorsOf(objects);
   const queues = objects.flatMap(
     ({ spec }) => JSON.parse(envOf(spec?.template?.spec.containers[0] ?? {}).CDK8S_FN_DISPATCHER ?? '{}').queues ?? [],
@@ -109,7 +110,7 @@ function viewOf(name: string, objects: any[]): View {
     template,
     container,
     env,
-    config: JSON.parse(env.CDK8S_FN_CONFIG ?? '{}'),
+    config: JSON.parse(envOf(sidecar ?? container).CDK8S_FN_CONFIG ?? '{}'),
     min: woken.min ?? hpa?.minReplicas ?? workload?.spec.replicas,
     max: woken.max ?? hpa?.maxReplicas ?? workload?.spec.replicas,
     idleSeconds: woken.idleMs / 1000,

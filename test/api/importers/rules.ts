@@ -54,7 +54,7 @@ const hasFile: Check = ({ imported, value }) => imported.sources.some((file) => 
 
 const variable = equals(({ env, key }) => env[key]);
 const image = equals(({ container }) => container.image);
-const port = equals(({ container }) => container.ports[0].containerPort);
+const port = equals(({ config, container }) => config.child?.port ?? container.ports[0].containerPort);
 const namespace = equals(({ workload }) => workload.metadata.namespace);
 const timeout = equals(
   ({ config, template }) => (config.timeoutMs ?? (template.spec.terminationGracePeriodSeconds - 10) * 1000) / 1000,
