@@ -27,7 +27,10 @@ const run = promisify(execFile);
 
 function java(...args: string[]): string[] {
   const jars = join(installed('kafka/Client.class'), '..');
-  return ['java', '-Xmx512m', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-cp', `${jars}:${jars}/*`, ...args];
+  const small = ['-Xmx512m', '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
+  // The broker looks up its own name for each SASL connection. Where no DNS answers, that stops it for seconds.
+  const noDns = '-Djdk.net.hosts.file=/dev/null';
+  return ['java', ...small, noDns, '-cp', `${jars}:${jars}/*`, ...args];
 }
 
 /** Apache's broker as one KRaft node, and its Java client. It has a port for plain text, for SASL and for mutual TLS. */
