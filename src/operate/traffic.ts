@@ -13,7 +13,7 @@ import { Builtin } from '../kube/client/resources';
 import { mapConcurrently } from '../kube/concurrency';
 import { RunnerError, interrupted, messageOf } from '../kube/errors';
 import type { LiveObject } from '../kube/objects/object';
-import { loggedStatusOf } from '../kube/pods/pod-log';
+import { restartCountsOf } from '../kube/pods/pod-log';
 import { groupBy } from '../rules/grouping';
 import { fullName } from '../topology';
 
@@ -127,7 +127,7 @@ function ownerOf({ metadata }: LiveObject): string {
   return fullName({ name: metadata.labels![Label.FUNCTION], namespace: metadata.namespace });
 }
 
-/** Counters start again with the container. */
+/** Counters start again with the container that takes the calls. */
 function processOf(pod: LiveObject): string {
-  return `${pod.metadata.uid}/${loggedStatusOf(pod)?.restartCount ?? 0}`;
+  return `${pod.metadata.uid}/${restartCountsOf(pod).at(-1)}`;
 }

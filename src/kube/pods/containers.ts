@@ -21,8 +21,8 @@ export function servingContainerOf(pod: unknown): Container {
   return containersOf(pod).find(({ name }) => name === SIDECAR.container) ?? mainContainerOf(pod);
 }
 
-/** Containers that run side by side have a log each. So this gives a pod with a sidecar again, as if that were all it had. */
-export function logViewsOf(pod: LiveObject): LiveObject[] {
+/** Containers side by side log and restart apart. So this gives a pod with a sidecar again, as if that were all it had. */
+export function containerViewsOf(pod: LiveObject): LiveObject[] {
   const serving = servingContainerOf(pod);
   return serving === mainContainerOf(pod) ? [pod] : [pod, { ...pod, spec: { containers: [serving] } }];
 }

@@ -1,4 +1,4 @@
-import { containerStatusesOf, stagesOf } from './containers';
+import { containerStatusesOf, containerViewsOf, stagesOf } from './containers';
 import type { Api } from '../client/api';
 import { tolerate } from '../client/api-error';
 import { Builtin, addressOf } from '../client/resources';
@@ -34,6 +34,11 @@ export function loggedStatusOf(pod: LiveObject): ContainerStatus | undefined {
     .map(({ name }) => statuses.find((status) => status.name === name))
     .filter((status) => status?.state?.running || status?.state?.terminated || status?.lastState?.terminated)
     .at(-1);
+}
+
+/** The restarts of a pod's main container, and then of its sidecar if it has one. */
+export function restartCountsOf(pod: LiveObject): number[] {
+  return containerViewsOf(pod).map((view) => loggedStatusOf(view)?.restartCount ?? 0);
 }
 
 /** The log of one pod. Each read goes on where the last one ended, whichever stage or run it is of. */

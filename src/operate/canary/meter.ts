@@ -4,7 +4,7 @@ import { hasStatus } from '../../kube/client/api-error';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { LiveObject, at } from '../../kube/objects/object';
-import { loggedStatusOf } from '../../kube/pods/pod-log';
+import { restartCountsOf } from '../../kube/pods/pod-log';
 import type { ReleaseContext } from '../../release/context';
 import { wakerOf } from '../../topology';
 import { Target, findFunction } from '../find';
@@ -113,7 +113,7 @@ export class Meter {
 }
 
 function restartsOf(pod: LiveObject): number {
-  return loggedStatusOf(pod)?.restartCount ?? 0;
+  return restartCountsOf(pod).reduce((total, count) => total + count);
 }
 
 function callTimeoutOf({ name, object }: Target): number {

@@ -11,7 +11,7 @@ import { sleep } from '../../kube/concurrency';
 import { stoppable } from '../../kube/context';
 import { RunnerError, messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
-import { logViewsOf, mainContainerOf } from '../../kube/pods/containers';
+import { containerViewsOf, mainContainerOf } from '../../kube/pods/containers';
 import { PodLog, loggedStatusOf } from '../../kube/pods/pod-log';
 import type { NamespacesContext } from '../context';
 import type { PodSet } from '../pods';
@@ -81,7 +81,7 @@ class Follower {
   }
 
   private readAll(): void {
-    const pods = new Map([...this.pods.objects!.values()].flatMap(logViewsOf).map((pod) => [keyOf(pod), pod]));
+    const pods = new Map([...this.pods.objects!.values()].flatMap(containerViewsOf).map((pod) => [keyOf(pod), pod]));
     for (const key of this.tails.keys()) if (!pods.has(key)) this.tails.delete(key);
     for (const [key, pod] of pods) {
       const tail = this.tails.get(key) ?? { log: new SelectedLog(pod, this.selection), restarts: 0 };
@@ -97,7 +97,7 @@ class Follower {
     tail.isReading = true;
     for (let fruitless = 0, hasWarned = false; !signal?.aborted;) {
       const pod = this.pods.objects?.get(name);
-      const latest = pod && logViewsOf(pod).find((view) => keyOf(view) === keyOf(first));
+      const latest = pod && containerViewsOf(pod).find((view) => keyOf(view) === keyOf(first));
       const status = latest && loggedStatusOf(latest);
       const run = status && `${status.name}/${status.restartCount}`;
       if (!status || tail.finished === run) break;

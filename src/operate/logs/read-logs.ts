@@ -5,7 +5,7 @@ import { ApiError, hasStatus } from '../../kube/client/api-error';
 import { mapConcurrently } from '../../kube/concurrency';
 import { RunnerError, messageOf } from '../../kube/errors';
 import type { LiveObject } from '../../kube/objects/object';
-import { logViewsOf } from '../../kube/pods/containers';
+import { containerViewsOf } from '../../kube/pods/containers';
 import { loggedStatusOf } from '../../kube/pods/pod-log';
 import type { NamespacesContext } from '../context';
 import type { LogsOptions } from '../options';
@@ -27,7 +27,7 @@ export async function* readLogs(
 ): AsyncGenerator<LogLine> {
   const pods = (await mapConcurrently(sets, (set) => listPods(reader.api, set))).flat();
   const logged = pods
-    .flatMap(logViewsOf)
+    .flatMap(containerViewsOf)
     .filter((pod) => (window.previous ? loggedStatusOf(pod)?.restartCount : loggedStatusOf(pod)));
   if (logged.length === 0) reader.report({ type: 'info', message: whyEmpty(pods, window, sets) });
 

@@ -1,5 +1,6 @@
+import { SIDECAR } from '../../contract/child';
 import { LiveObject, at } from '../../kube/objects/object';
-import { containerStatusesOf, mainContainerOf } from '../../kube/pods/containers';
+import { containerStatusesOf, containerViewsOf, mainContainerOf } from '../../kube/pods/containers';
 import { compareText } from '../../rules/text';
 import type { FunctionStatus, Restart } from '../types';
 
@@ -25,20 +26,21 @@ const LIVENESS_FAILED = 'LivenessProbeFailed';
 /** Node aborts when its heap is full. As PID 1 it cannot signal itself, and ends by a trap or a fault in place of SIGABRT. */
 const ABORT_CODES = [133, 134, 139];
 
-/** How often the code in some pods has been started again, and why it last was. */
+/** How often the code in some pods, or its sidecar, has been started again, and why it last was. */
 export function restartsOf(
   pods: readonly LiveObject[],
   runtime: FunctionStatus['runtime'],
   killingsOf: KillingsOf,
 ): Pick<FunctionStatus, 'restarts' | 'lastRestart'> {
-  const ends = pods.flatMap((pod) => {
+  const views = pods.flatMap(containerViewsOf);
+  const ends = views.flatMap((pod) => {
     const status = statusOf(pod);
     // In a crash loop, the newest run may have ended too.
     const end = status?.restartCount ? (status.state?.terminated ?? status.lastState?.terminated) : undefined;
     return end ? describeEnd(pod, end, runtime, killingsOf(pod)) : [];
   });
   return {
-    restarts: pods.reduce((total, pod) => total + (statusOf(pod)?.restartCount ?? 0), 0),
+    restarts: views.reduce((total, pod) => total + (statusOf(pod)?.restartCount ?? 0), 0),
     lastRestart: ends.sort((a, b) => compareText(a.time ?? '', b.time ?? '')).at(-1),
   };
 }
@@ -76,6 +78,10 @@ function describeEnd(
 ): Restart {
   const { exitCode, reason = 'Error', finishedAt } = end;
   const restart = { pod: pod.metadata.name, time: finishedAt ?? undefined, exitCode, reason };
+  if (mainContainerOf(pod).name === SIDECAR.container) {
+    const fix = reason === OOM_KILLED ? ` Use \`addJsonPatch\` to raise its memory limit${limitOf(pod)}.` : '';
+    return { ...restart, advice: `That was its sidecar, the container "${SIDECAR.container}".${fix}` };
+  }
   if (reason === OOM_KILLED) return { ...restart, advice: outOfMemory(pod) };
   if (killings.some((event) => isForLiveness(event, end))) {
     const advice =

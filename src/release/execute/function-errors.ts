@@ -4,7 +4,7 @@ import { denialOf } from '../../kube/client/denial';
 import { Builtin } from '../../kube/client/resources';
 import { mapConcurrently } from '../../kube/concurrency';
 import { messageOf } from '../../kube/errors';
-import { logViewsOf } from '../../kube/pods/containers';
+import { containerViewsOf } from '../../kube/pods/containers';
 import { LogGuard } from '../../kube/pods/log-guard';
 import { PodLine, PodLog, loggedStatusOf } from '../../kube/pods/pod-log';
 import { parseLogEntry } from '../../rules/log-entry';
@@ -50,7 +50,7 @@ async function lastErrorsOf(context: ReleaseContext, namespace: string | undefin
   );
   const pods = items.filter((pod) => !pod.metadata.deletionTimestamp && loggedStatusOf(pod)).slice(0, MAX_PODS);
   const guard = new LogGuard({ ...context, api });
-  const logs = await mapConcurrently(pods.flatMap(logViewsOf), async (pod) =>
+  const logs = await mapConcurrently(pods.flatMap(containerViewsOf), async (pod) =>
     (await guard.allows(pod)) ? new PodLog(pod).backlog(api, { tail: LINES_READ }) : [],
   );
   return logs

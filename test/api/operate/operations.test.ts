@@ -1,8 +1,10 @@
 import { ApiObject } from 'cdk8s';
 import { app, box, node, remarks, where } from './support/shop';
 import { version } from '../../../package.json';
-import { CallType, Channel, ChannelClass, ISource, JetStream, Trigger } from '../../../src';
+import { CallType, Channel, ChannelClass, Code, Function, ISource, JetStream, Trigger } from '../../../src';
 import { formatStatus } from '../../../src/cli/format-status';
+import { SIDECAR } from '../../../src/contract/child';
+import { restartCountsOf } from '../../../src/kube/pods/pod-log';
 import * as runner from '../../../src/runner';
 import { manifestsOf, object, secret, withMetadata } from '../../runner/support/objects';
 import { roleFor } from '../../runner/support/roles';
@@ -117,6 +119,25 @@ describe('status', () => {
     expect((await ofQueue()).lastRestart).toMatchObject({ reason: 'Error' });
     await box.create(object('v1', 'Event', 'of-that-run', { ...killing, lastTimestamp: '2030-01-01T10:03:30Z' }));
     expect((await ofQueue()).lastRestart).toMatchObject({ reason: 'LivenessProbeFailed' });
+  });
+
+  test("counts the restarts of an image's sidecar, and does not blame the image", async () => {
+    const code = Code.fromImage('example.com/guarded:1', { runtimeSidecar: true });
+    const guarded = synth((chart) => new Function(chart, 'guarded', { code }), { namespace: box.namespace });
+    await box.apply(guarded.objects, { release: 'guarded' });
+    const lastState = { terminated: { exitCode: 137, reason: 'OOMKilled' } };
+    const containerStatuses = [
+      { name: 'function', restartCount: 0, state: { running: {} } },
+      { name: SIDECAR.container, restartCount: 3, state: { running: {} }, lastState },
+    ];
+    await node.run('guarded-1', guarded.one('Deployment').spec.template, { status: { containerStatuses } });
+    const { functions } = await status(box.cluster, { ...where(), release: 'guarded' });
+    await box.destroy({ release: 'guarded' });
+    expect(functions).toMatchObject([
+      { restarts: 3, lastRestart: { advice: expect.stringMatching(/its sidecar.*`addJsonPatch`.*512Mi/) } },
+    ]);
+    expect(restartCountsOf(await box.get(object('v1', 'Pod', 'guarded-1')))).toEqual([0, 3]);
+    await box.delete(object('v1', 'Pod', 'guarded-1'));
   });
 
   test("warns of the restarts of a JetStream's dispatcher and server", async () => {
