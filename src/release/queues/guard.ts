@@ -1,7 +1,7 @@
 import { editsOf } from './edits';
 import { type Fate, type Stored, fateOf, isHarm, isStep, readerOf } from './fates';
 import { strandedRuns } from './stranded-runs';
-import { type Edit, type Version, versionOf } from './version';
+import { type Edit, type Version, isClaimOfJetStream, versionOf } from './version';
 import { denialOf } from '../../kube/client/denial';
 import { RunnerError, messageOf } from '../../kube/errors';
 import { conditionOf, keyOf } from '../../kube/objects/object';
@@ -14,7 +14,7 @@ import {
   readStore,
   readUsedBytes,
 } from '../dispatcher-client';
-import type { StaleObject } from '../plan/change-set';
+import { type StaleObject, isDeleted } from '../plan/change-set';
 import type { Refusal } from '../types';
 
 const MAX_NAMED = 5;
@@ -49,10 +49,13 @@ export function notesOf(findings: readonly Finding[]): (readonly [string, string
 
 /** For a `destroy`, which keeps the claims unless it is told to purge, and so is not refused. */
 export function findHarmOfDeleting(context: ReleaseContext, staleObjects: readonly StaleObject[]): Promise<Finding[]> {
-  return findHarm(
-    context,
-    editsOf([], staleObjects).map((edit) => ({ ...edit, departure: 'is deleted' })),
-  );
+  const deleted = staleObjects.filter(isDeleted).map(({ live }) => live);
+  const edits = editsOf([], staleObjects).map((edit) => ({
+    ...edit,
+    departure: 'is deleted',
+    isPurged: deleted.some((object) => isClaimOfJetStream(object, edit.dispatcher)),
+  }));
+  return findHarm(context, edits);
 }
 
 /** Refuses a smaller `size` that the events do not fit in, as such a store could not drain. */
@@ -146,6 +149,7 @@ function leftBehind(edit: Edit, held: readonly QueueReading[]): Finding {
   const sum = (field: 'backlog' | 'delayed' | 'deadLetters'): number =>
     held.reduce((total, state) => total + state[field], 0);
   const events = describeEvents({ backlog: sum('backlog'), delayed: sum('delayed'), deadLetters: sum('deadLetters') });
+  const loss = edit.isPurged ? `destroys ${events}` : `leaves ${events} behind`;
   const where = `-n ${dispatcher.namespace} --jetstream ${dispatcher.name}`;
   const wayOut = held[0].isFormat1
     ? UPGRADE_FIRST
@@ -153,7 +157,7 @@ function leftBehind(edit: Edit, held: readonly QueueReading[]): Finding {
       'and run "cdk8s-fn queues import" afterwards.';
   return {
     edit,
-    note: `The JetStream "${dispatcher.name}" ${departure}. That leaves ${events} behind, in ${named(held.map(({ name }) => name))}.`,
+    note: `The JetStream "${dispatcher.name}" ${departure}. That ${loss}, in ${named(held.map(({ name }) => name))}.`,
     wayOut: capitalized(wayOut),
   };
 }

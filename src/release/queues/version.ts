@@ -35,6 +35,8 @@ export interface Edit {
   readonly after?: Version;
   /** Set if the whole store is left behind. It says why, and follows the JetStream's name in a sentence. */
   readonly departure?: string;
+  /** Set if the store's claims are deleted too. */
+  readonly isPurged?: boolean;
   /** The keys of the objects whose write makes the edit. */
   readonly keys: readonly string[];
   /** The release's objects as they are now, by key. */
@@ -91,4 +93,9 @@ function identify(
   const cronJob = objects.get(keyOf({ ...Kind.CRON_JOB, namespace, name: address.cronJob }));
   const job = at<string>(cronJob, 'spec', 'jobTemplate', 'spec', 'template', 'metadata', 'labels', Label.JOB);
   return `${namespace}/${job ?? address.cronJob}`;
+}
+
+export function isClaimOfJetStream(object: KubeObject, { name, namespace }: DispatcherRef): boolean {
+  const { metadata } = object;
+  return isKind(object, Kind.CLAIM) && metadata.namespace === namespace && metadata.labels?.[Label.JETSTREAM] === name;
 }

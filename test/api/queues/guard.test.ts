@@ -5,7 +5,7 @@ import { DEAD, DELAYED, Site } from './site';
 import { ADMIN_PORT } from '../../../src/contract/pod-layout';
 import * as runner from '../../../src/runner';
 import { until } from '../../nats/support/system';
-import { object } from '../../runner/support/objects';
+import { claim, object, withMetadata } from '../../runner/support/objects';
 import { failureOf } from '../../runner/support/sandbox';
 
 jest.setTimeout(180_000);
@@ -55,6 +55,17 @@ test('a change that would strand an event is refused, and events follow a rename
   await runner.moveQueue(site.box.cluster, { ...site.where, from: 'renamed', to: 'other' });
   await holds({ other: [0, 0, 1] });
   expect((await failureOf(site.box.rollback())).message).toContain('The queue "other"');
+});
+
+test('the plan of a destroy says whether the events stay, or go with their claim', async () => {
+  await site.put('on-order', DEAD);
+  const [{ metadata, spec }] = await site.box.list(object('apps/v1', 'StatefulSet', ''));
+  const name = `${spec.volumeClaimTemplates[0].metadata.name}-${metadata.name}-0`;
+  await site.box.create(withMetadata(claim(name), { labels: spec.selector.matchLabels }));
+  const notesOf = async (options: object) =>
+    (await site.box.destroy({ ...options, confirm: () => false })).plan.changes.flatMap(({ notes }) => notes).join();
+  expect(await notesOf({})).toContain('That leaves 1 dead letter behind');
+  expect(await notesOf({ purge: true })).toContain('That destroys 1 dead letter, in the queue "on-order"');
 });
 
 test('steps may be added, but not so that a waiting event skips or repeats one', async () => {

@@ -5,7 +5,7 @@ import { keyOf } from '../../../kube/objects/object';
 import type { KubeObject } from '../../../kube/types';
 import type { ReleaseContext } from '../../context';
 import { type Finding, notesOf } from '../../queues/guard';
-import { serverNameOf } from '../../queues/version';
+import { isClaimOfJetStream, serverNameOf } from '../../queues/version';
 import { runNotes } from '../../runs/run-notes';
 import { StaleObject, Step, isDeleted } from '../change-set';
 import { Notes, kafkaNotes } from '../kafka/kafka-notes';
@@ -37,10 +37,7 @@ function deletionNotes(live: KubeObject, deleted: readonly KubeObject[]): string
   }
   const name = serverNameOf(live);
   if (!name) return [];
-  const takesEvents = (other: KubeObject): boolean =>
-    isKind(other, Kind.CLAIM) &&
-    other.metadata.namespace === live.metadata.namespace &&
-    other.metadata.labels?.[Label.JETSTREAM] === name;
+  const takesEvents = (other: KubeObject): boolean => isClaimOfJetStream(other, { ...live.metadata, name });
   if (deleted.some(takesEvents)) return ['Its claims are deleted too, with every event and workflow run in them.'];
   return [
     `Its claims are kept, with every event in them, for the next JetStream named "${name}". ` +
