@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from './free-port';
 import { median } from './median';
+import { freePort } from '../test/support/free-port';
 
 const ROOT = resolve(__dirname, '..');
 /** Below examples/, where this checkout can be imported by its name. */

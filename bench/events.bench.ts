@@ -7,7 +7,8 @@ import { Handler, idleLatency, type Load, publishAll, throughput } from './event
 import { median } from './median';
 import { check, listed, peakOf } from './targets';
 import { MAX_BLOCKED_KEYS } from '../src/contract/dispatcher';
-import { freePort, until } from '../test/nats/support/system';
+import { until } from '../test/nats/support/system';
+import { freePort } from '../test/support/free-port';
 
 const PARTS = listed('BENCH_PARTS', 'sync,nosync,fanout,memory');
 const SERVERS = listed('BENCH_SERVERS', '1,3').map(Number);

@@ -5,10 +5,10 @@ import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from './free-port';
 import { median } from './median';
 import { locate } from '../test/api/control-plane/programs';
 import { TestRegistry } from '../test/images/support/registry';
+import { freePort } from '../test/support/free-port';
 import { ROOT, run } from '../test/support/run';
 
 /** Below examples/, where this checkout can be imported by its name. */

@@ -2,7 +2,6 @@
 import { mkdtempSync, cpSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { freePort } from './free-port';
 import { median } from './median';
 import { type Contender, ours } from './runtime/contenders';
 import { load } from './runtime/load';
@@ -11,6 +10,7 @@ import { bundlePodPrograms } from '../scripts/bundle-pod-programs';
 import { EXEC_STYLE, SERVER_STYLE, heapFlagOf } from '../src/contract/child';
 import { adapterFolder, PodProgram } from '../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../src/contract/runtime-config';
+import { freePort } from '../test/support/free-port';
 
 const WARM_UP_TURNS = 6;
 const TURNS = 21;

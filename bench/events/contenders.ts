@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Size } from 'cdk8s';
 import { Channel, ChannelClass, type DeliveryOptions, JetStream, Source, Target, Trigger } from '../../src';
-import { freePort, listening, manifestsOf, Process, System } from '../../test/nats/support/system';
+import { listening, manifestsOf, Process, System } from '../../test/nats/support/system';
+import { freePort } from '../../test/support/free-port';
 
 export interface Setting {
   readonly handlerPort: number;

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Contender } from './contenders';
 import { callUntil, requestWith } from './load';
-import { freePort } from '../free-port';
+import { freePort } from '../../test/support/free-port';
 
 const START_LIMIT_MS = 20_000;
 

@@ -2,9 +2,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import { bundleWithClient } from '../../scripts/bundle-inputs';
-import { freePort, listening, Process, until } from '../../test/nats/support/system';
+import { listening, Process, until } from '../../test/nats/support/system';
 import { podNode } from '../../test/sources/support/programs';
 import { Rig, Upstream } from '../../test/sources/support/rig';
+import { freePort } from '../../test/support/free-port';
 import { median } from '../median';
 
 /** A source, and a bare client of the same queue. They take turns, so each must acknowledge what it has read. */

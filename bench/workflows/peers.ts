@@ -3,7 +3,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isIsolated } from './isolation';
 import { type Contender, postJson } from './load';
-import { freePort, listening, Process, System, until } from '../../test/nats/support/system';
+import { listening, Process, System, until } from '../../test/nats/support/system';
+import { freePort } from '../../test/support/free-port';
 import { NpmPeers } from '../npm-peers';
 
 const PEERS = new NpmPeers('workflow', {

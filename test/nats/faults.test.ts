@@ -4,9 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 import { Duration } from 'cdk8s';
-import { freePort, listening, manifestsOf, post, Process, System, until } from './support/system';
+import { listening, manifestsOf, post, Process, System, until } from './support/system';
 import { Backoff, Channel, ChannelClass, JetStream, Source, Trigger } from '../../src';
 import { readTopology } from '../../src/topology';
+import { freePort } from '../support/free-port';
 import { ROOT } from '../support/run';
 import { fn } from '../support/synth';
 

@@ -1,6 +1,7 @@
 import { app } from './support/apps';
 import { scenario } from './support/scenario';
-import { freePort, until } from './support/system';
+import { until } from './support/system';
+import { freePort } from '../support/free-port';
 import { attempt, run } from '../support/run';
 
 scenario(

@@ -8,7 +8,8 @@ import { Rig, RigOptions, SourceUnderTest, Upstream } from './support/rig';
 import { Bucket, BucketSourceOptions, JetStream, Source } from '../../src';
 import { BACKLOG_PATH, DispatcherEnv } from '../../src/contract/dispatcher';
 import { DispatcherClient } from '../../src/runtime/connectors/dispatcher-client';
-import { freePort, until } from '../nats/support/system';
+import { until } from '../nats/support/system';
+import { freePort } from '../support/free-port';
 
 // The dispatcher's side of sources. No connector runs: the tests make its calls, with its client.
 

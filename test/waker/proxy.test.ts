@@ -4,7 +4,6 @@ import { createServer, type IncomingMessage, request, type RequestListener, type
 import { type AddressInfo, connect } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from '../../bench/free-port';
 import { type RuntimeConfig, RuntimeEnv, TIME_LEFT_HEADER, TRIGGER_HEADER } from '../../src/contract/runtime-config';
 import type { WokenFunction } from '../../src/contract/waker';
 import { Listeners } from '../../src/runtime/proxy/listeners';
@@ -15,6 +14,7 @@ import { Entrance } from '../../src/runtime/waker/entrance';
 import { renderMetrics } from '../../src/runtime/waker/metrics';
 import { Lobby } from '../../src/runtime/waker/rules/lobby';
 import { Room } from '../../src/runtime/waker/rules/room';
+import { freePort } from '../support/free-port';
 
 const host = (process.env[RuntimeEnv.HOST] = '127.0.0.1');
 const cleanUps: (() => unknown)[] = [];

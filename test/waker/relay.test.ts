@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createServer, get } from 'node:http';
-import { freePort } from '../../bench/free-port';
 import { RuntimeEnv } from '../../src/contract/runtime-config';
 import type { WokenFunction } from '../../src/contract/waker';
 import { Relay } from '../../src/runtime/relay/relay';
 import { ClusterPorts } from '../../src/runtime/waker/cluster-ports';
 import type { OwnLabels } from '../../src/runtime/waker/own-labels';
+import { freePort } from '../support/free-port';
 
 const host = (process.env[RuntimeEnv.HOST] = '127.0.0.1');
 

@@ -2,12 +2,12 @@ import { ChildProcess, execFile, spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { locate } from './programs';
+import { freePort } from '../../support/free-port';
 
 const START_TIMEOUT_MS = 90_000;
 
@@ -65,7 +65,7 @@ export class ControlPlane {
   private readonly kill = (): void => this.processes.forEach((child) => child.kill('SIGKILL'));
 
   private async launch(etcd: string, apiServer: string): Promise<void> {
-    const [clientPort, peerPort, apiPort] = await freePorts(3);
+    const [clientPort, peerPort, apiPort] = await Promise.all(Array.from({ length: 3 }, freePort));
     const [clientUrl, peerUrl] = [clientPort, peerPort].map((port) => `http://127.0.0.1:${port}`);
     this.writeCredentials(apiPort);
     this.run('etcd', etcd, {
@@ -150,12 +150,4 @@ export class ControlPlane {
 
 function isRunning(child: ChildProcess): boolean {
   return child.exitCode === null && child.signalCode === null;
-}
-
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }

@@ -4,10 +4,11 @@ import { Channel, ChannelClass, JetStream, JetStreamProps, Scaling, Sequence, So
 import { Label } from '../../../src/contract/labels';
 import { ADMIN_PORT, INTERNAL_PORT } from '../../../src/contract/pod-layout';
 import * as runner from '../../../src/runner';
-import { freePort, post, Sent, System } from '../../nats/support/system';
+import { post, Sent, System } from '../../nats/support/system';
 import { runCli } from '../../runner/support/cli';
 import { object } from '../../runner/support/objects';
 import type { Sandbox } from '../../runner/support/sandbox';
+import { freePort } from '../../support/free-port';
 import { fn, synth } from '../../support/synth';
 import { FakeNode } from '../operate/support/fake-node';
 import { newSandbox } from '../support/api-sandbox';

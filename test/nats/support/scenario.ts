@@ -4,7 +4,8 @@ import { text } from 'node:stream/consumers';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, MsgHdrsImpl } from '@nats-io/transport-node';
 import { Chart } from 'cdk8s';
-import { DispatcherProcess, freePort, manifestsOf, post, postBatch, Sent, System, until } from './system';
+import { DispatcherProcess, manifestsOf, post, postBatch, Sent, System, until } from './system';
+import { freePort } from '../../support/free-port';
 
 interface Call {
   readonly headers: IncomingMessage['headers'];

@@ -1,7 +1,7 @@
 import { ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { AddressInfo, connect, createServer } from 'node:net';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -13,6 +13,7 @@ import { NATS_USER, PasswordEnv } from '../../../src/contract/passwords';
 import { POD_ADDRESS_VARIABLE } from '../../../src/contract/waker';
 import { workflowPath } from '../../../src/contract/workflow-api';
 import { toDeadLetter } from '../../../src/rules/queues';
+import { freePort } from '../../support/free-port';
 
 // Runs the servers and the dispatcher of a chart on loopback, from its manifests. Benchmarks use it too.
 
@@ -33,22 +34,6 @@ export function manifestsOf(define: (chart: Chart) => unknown): any[] {
   const chart = new Chart(new App(), 'app', { namespace: 'ns' });
   define(chart);
   return chart.toJson();
-}
-
-const taken = new Set<number>();
-
-/** Below the range from which the kernel gives out ports, so none is taken while its process is down. */
-export async function freePort(): Promise<number> {
-  for (;;) {
-    const port = 12_000 + Math.floor(Math.random() * 18_000);
-    const server = createServer().listen(port, '127.0.0.1');
-    const isFree = await once(server, 'listening').then(
-      () => !taken.has((server.address() as AddressInfo).port),
-      () => false,
-    );
-    await new Promise((resolve) => server.close(resolve));
-    if (isFree && taken.add(port)) return port;
-  }
 }
 
 export async function until<T>(check: () => T | Promise<T>, seconds = 40): Promise<T> {

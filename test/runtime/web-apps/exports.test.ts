@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { serve } from '../../images/support/servers';
+import { freePort } from '../../support/free-port';
 import { ROOT } from '../../support/run';
 import { NODE, Pod } from '../support/pod';
 
@@ -24,12 +25,6 @@ const start = (style: string | undefined, text: string, env = {}) =>
     env: { NODE_PATH: join(ROOT, 'node_modules'), ...env },
     config: { entry: 'app.cjs', handler: 'default', style },
   });
-
-async function freePort(): Promise<string> {
-  const { host, close } = await serve(() => {});
-  close();
-  return host.split(':')[1];
-}
 
 test.each([
   ['node-http', 'exports.default = Promise.resolve(createServer())'],
@@ -75,7 +70,7 @@ describe("a call to listen on the runtime's port", () => {
     'const app = require("express")().use(listener); app.listen(process.env.PORT, () => console.log("up")); module.exports = app',
     'const app = fastify(); exports.default = app.listen({ port: +process.env.PORT }).then(() => (console.log("up"), app))',
   ])('does no harm: %s', async (text) => {
-    const pod = await start('node-http', text, { PORT: await freePort() }).ready();
+    const pod = await start('node-http', text, { PORT: String(await freePort()) }).ready();
     await pod.logged({ message: 'up' });
     expect((await pod.internal.call()).text).toBe('served');
     pod.kill('SIGTERM');
@@ -85,7 +80,7 @@ describe("a call to listen on the runtime's port", () => {
   test('is named as the cause in any other style', async () => {
     const text =
       'module.exports = new Promise((done) => createServer().listen(process.env.PORT, "127.0.0.1", () => done({ default() {} })))';
-    const pod = start(undefined, text, { PORT: await freePort() });
+    const pod = start(undefined, text, { PORT: String(await freePort()) });
     expect(await pod.exited).toBe(1);
     expect(pod.lines[0].error.message).toContain('remove its call to `listen`');
   });

@@ -6,7 +6,8 @@ import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
 import { Chart } from 'cdk8s';
 import { KafkaSourceOptions, Source } from '../../../src';
-import { freePort, Process } from '../../nats/support/system';
+import { Process } from '../../nats/support/system';
+import { freePort } from '../../support/free-port';
 import { installed } from '../support/programs';
 import { Upstream } from '../support/rig';
 

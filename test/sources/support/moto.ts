@@ -6,7 +6,8 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateQueueCommand, GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { installed } from './programs';
-import { freePort, listening, Process } from '../../nats/support/system';
+import { listening, Process } from '../../nats/support/system';
+import { freePort } from '../../support/free-port';
 
 export const REGION = 'eu-west-1';
 export const DUMMY_KEYS = { accessKeyId: 'testing', secretAccessKey: 'testing-secret' };

@@ -13,7 +13,8 @@ import { Secret } from 'cdk8s-plus-27';
 import { installed } from './programs';
 import type { SourceUnderTest } from './rig';
 import { Bucket as BucketConstruct, BucketSourceOptions, Source } from '../../../src';
-import { freePort, Process, until } from '../../nats/support/system';
+import { Process, until } from '../../nats/support/system';
+import { freePort } from '../../support/free-port';
 
 export const STORE_KEYS = { AWS_ACCESS_KEY_ID: 'testing', AWS_SECRET_ACCESS_KEY: 'testing-secret' };
 export const WEBHOOK_TOKEN = 'a-token-for-tests-only';

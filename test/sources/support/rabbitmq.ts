@@ -7,7 +7,8 @@ import { Secret } from 'cdk8s-plus-27';
 import { installed } from './programs';
 import type { Upstream } from './rig';
 import { Source } from '../../../src';
-import { freePort, listening, Process, until } from '../../nats/support/system';
+import { listening, Process, until } from '../../nats/support/system';
+import { freePort } from '../../support/free-port';
 
 /** It has what a URL must escape, and a letter that is not ASCII. */
 export const PASSWORD = 'p@ss/wörd#77';

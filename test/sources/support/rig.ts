@@ -21,7 +21,8 @@ import { ConnectorEnv } from '../../../src/contract/connector';
 import { DeadLetter, DispatcherEnv, QueueState } from '../../../src/contract/dispatcher';
 import { Label } from '../../../src/contract/labels';
 import { RUNTIME_DIR, RuntimePath } from '../../../src/contract/pod-layout';
-import { DispatcherProcess, envOf, freePort, manifestsOf, Process, System, until } from '../../nats/support/system';
+import { DispatcherProcess, envOf, manifestsOf, Process, System, until } from '../../nats/support/system';
+import { freePort } from '../../support/free-port';
 
 // Runs one trigger with an outside source on loopback, from its manifests. Benchmarks use it too.
 
