@@ -124,7 +124,7 @@ describe('status', () => {
   test("counts the restarts of an image's sidecar, and does not blame the image", async () => {
     const code = Code.fromImage('example.com/guarded:1', { runtimeSidecar: true });
     const guarded = synth((chart) => new Function(chart, 'guarded', { code }), { namespace: box.namespace });
-    await box.apply(guarded.objects, { release: 'guarded' });
+    await box.apply([guarded.one('Deployment')], { release: 'guarded' });
     const lastState = { terminated: { exitCode: 137, reason: 'OOMKilled' } };
     const containerStatuses = [
       { name: 'function', restartCount: 0, state: { running: {} } },
