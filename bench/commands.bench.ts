@@ -79,7 +79,8 @@ const ROWS: readonly Row[] = [
   },
   {
     ours: 'cli destroy --yes',
-    peer: 'kubectl delete -f dist',
+    // Its wait asks for five objects a second.
+    peer: 'kubectl delete -f dist --wait=false',
     before: { ours: 'cli apply --yes', peer: `${APPLY} && ${AVAILABLE}` },
   },
 ];

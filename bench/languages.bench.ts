@@ -7,7 +7,7 @@ import { type Contender, ours } from './runtime/contenders';
 import { load } from './runtime/load';
 import { Server } from './runtime/server';
 import { bundlePodPrograms } from '../scripts/bundle-pod-programs';
-import { EXEC_STYLE, SERVER_STYLE, heapFlagOf } from '../src/contract/child';
+import { EXEC_STYLE, SERVER_STYLE, HEAP_FLAGS } from '../src/contract/child';
 import { adapterFolder, PodProgram } from '../src/contract/pod-layout';
 import { type RuntimeConfig, RuntimeEnv } from '../src/contract/runtime-config';
 import { freePort } from '../test/support/free-port';
@@ -37,7 +37,7 @@ function adapted(settings: Partial<RuntimeConfig> & { style: string }): Contende
   const config = { ...JSON.parse(plain.env![RuntimeEnv.CONFIG]), drainDelayMs: 0, ...settings };
   return {
     ...plain,
-    command: [...plain.command.slice(0, -1), heapFlagOf(style), join(folder, PodProgram.node.main)],
+    command: [...plain.command.slice(0, -1), ...HEAP_FLAGS, join(folder, PodProgram.node.main)],
     env: { ...plain.env, [RuntimeEnv.CONFIG]: JSON.stringify(config) },
   };
 }

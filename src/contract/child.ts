@@ -32,13 +32,13 @@ export const SIDECAR = { container: 'cdk8s-fn', port: 18080, publicPort: 18081, 
 /** The part of the container's memory limit by which the runtime bounds its calls. The rest is the program's. */
 export const RUNTIME_MEMORY_SHARE = 1 / 4;
 
-/**
- * A flag of the runtime. Node's default young generation would grow to take memory that the program needs, and to slow
- * each start of a process. Before a server, a smaller one costs a fifth of the calls.
- */
-export function heapFlagOf(style: string | undefined): string {
-  return `--max-semi-space-size=${style === SERVER_STYLE ? 16 : 4}`;
-}
+/** For the runtime, where a program does the work. */
+export const HEAP_FLAGS: readonly string[] = [
+  // Node's default young generation would grow to take memory that the program needs, and slow each start of a process.
+  '--max-semi-space-size=4',
+  // V8 would take the objects of calls in flight for long-lived ones, which costs a fifth of the calls.
+  '--no-allocation-site-pretenuring',
+];
 
 /** Where an init container puts Node, for an image that has none. Its libraries are in the same folder. */
 export const NODE_COPY = {

@@ -1,7 +1,7 @@
 // What the languages share whose code is another program, behind the Node runtime.
 import { startHost } from './host';
 import { Start } from './language';
-import { ChildConfig, COPIED_NODE, heapFlagOf } from '../../../contract/child';
+import { ChildConfig, COPIED_NODE, HEAP_FLAGS } from '../../../contract/child';
 import { Checker } from '../../core/checks/checker';
 import { checkNoCredential, USE_A_VARIABLE } from '../../core/checks/credentials';
 import { clusterOf } from '../../core/cluster';
@@ -35,7 +35,7 @@ export function startChild(context: CodeContext, { style, hasNode, programs, ...
   const nodeCopy = isInImage ? undefined : nodeCopyOf(scope);
   return {
     ...start,
-    command: [...(nodeCopy ? COPIED_NODE : [node]), heapFlagOf(style), ...args],
+    command: [...(nodeCopy ? COPIED_NODE : [node]), ...HEAP_FLAGS, ...args],
     handler: { entry: '', handler: '', style, child },
     volumes: [...start.volumes, ...(nodeCopy?.volumes ?? [])],
     volumeMounts: [...start.volumeMounts, ...(nodeCopy?.volumeMounts ?? [])],

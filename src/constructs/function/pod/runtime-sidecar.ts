@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { PodExtras } from './pod';
 import { RUNTIME_SERVER, ServerTraits } from './program';
-import { SERVER_STYLE, SIDECAR, heapFlagOf } from '../../../contract/child';
+import { SERVER_STYLE, SIDECAR, HEAP_FLAGS } from '../../../contract/child';
 import { RuntimePath } from '../../../contract/pod-layout';
 import { RuntimeConfig, RuntimeEnv } from '../../../contract/runtime-config';
 import { DRAINED_PATH, POD_ADDRESS_VARIABLE } from '../../../contract/waker';
@@ -63,7 +63,7 @@ export class RuntimeSidecar {
     return {
       name: CONTAINER,
       image: clusterOf(scope).nodeImage,
-      command: [node, heapFlagOf(SERVER_STYLE), ...args],
+      command: [node, ...HEAP_FLAGS, ...args],
       env: [
         literalEnv(RuntimeEnv.CONFIG, toJsonText(config)),
         fieldEnv(POD_ADDRESS_VARIABLE, 'status.podIP'),

@@ -5,7 +5,7 @@ import type { StartProcess } from './link';
 import { MemoryGauge } from './memory';
 import { Pool } from './pool';
 import { startBootstrap } from './runtime-api';
-import { heapFlagOf } from '../../../../contract/child';
+import { HEAP_FLAGS } from '../../../../contract/child';
 import { LAMBDA_CLIENT_FILES } from '../../../../contract/lambda';
 import {
   DEFAULT_MEMORY_LIMIT_BYTES,
@@ -39,7 +39,7 @@ function starterOf(config: RuntimeConfig, launcher: Launcher): StartProcess {
   const variables = (): NodeJS.ProcessEnv => lambdaVariables(config, launcher.folder, randomUUID());
   if (client === undefined) return (listener) => startBootstrap(launcher, { env: variables() }, maxBytes, listener);
 
-  const ownNode = [process.execPath, ...process.execArgv.filter((flag) => flag !== heapFlagOf(config.style))];
+  const ownNode = [process.execPath, ...process.execArgv.filter((flag) => !HEAP_FLAGS.includes(flag))];
   const command = [...(client === 'node' ? ownNode : launcher.command), join(__dirname, LAMBDA_CLIENT_FILES[client])];
   const own = { [RuntimeEnv.CONFIG]: JSON.stringify(config) };
   return async (listener) => startClient(launcher, { command, env: { ...variables(), ...own } }, maxBytes, listener);
