@@ -24,12 +24,11 @@ beforeAll(async () => {
   registry = await TestRegistry.start();
   const debian = (tag: string, release: string) =>
     registry.pushBase(`python:${tag}`, { cpus: ['amd64'], step: `# debian.sh --arch 'amd64' out/ '${release}'` });
-  await Promise.all([
-    debian('3.13-old', 'bookworm'),
-    debian('3.13-new', 'trixie'),
-    registry.pushBase('python:3.13'),
-    registry.pushBase('python:3.13-alpine', { cpus: ['amd64'] }),
-  ]);
+  // One at a time, as docker-registry loses sight of a blob while it is written again.
+  await debian('3.13-old', 'bookworm');
+  await debian('3.13-new', 'trixie');
+  await registry.pushBase('python:3.13');
+  await registry.pushBase('python:3.13-alpine', { cpus: ['amd64'] });
 });
 afterAll(() => registry?.close());
 

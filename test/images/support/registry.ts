@@ -9,6 +9,7 @@ import { entriesOf, gzip, sha256, tarOf } from './archives';
 import { serve } from './servers';
 import { FAMILIES } from '../../../src/images/oci';
 import { isPlatformTag } from '../../../src/images/tags';
+import { freePort } from '../../support/free-port';
 import { ROOT } from '../../support/run';
 
 /** What each user may do to a repository. Every password is `s3cret:` and the name. */
@@ -53,9 +54,7 @@ export class TestRegistry {
   }
 
   public async open({ auth, tls }: { auth?: 'token' | 'basic'; tls?: boolean } = {}): Promise<string> {
-    const probe = await serve(() => {});
-    probe.close();
-    const { host } = probe;
+    const host = `127.0.0.1:${await freePort()}`;
     const [config, htpasswd] = [join(this.folder, `${host}.json`), join(this.folder, 'htpasswd')];
     writeFileSync(htpasswd, HTPASSWD);
     const settings = {
